@@ -1,0 +1,172 @@
+"""Writes the bundled price table from genai-prices and the corrections below. Run `make prices`."""
+
+import json
+import re
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, time
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from genai_prices.data import providers
+from msgspec.structs import replace
+
+from ctxwatch.prices.book import TABLE_PATH
+from ctxwatch.prices.model import ModelPrice, Period, Rates
+from ctxwatch.prices.names import canonical
+
+# The day on which the corrections were last checked against Claude Code's charges and OpenAI's pages.
+CHECKED = "2026-12-25"
+
+CODING_MODELS = {
+    "anthropic": r"claude-(?!2|v1)",
+    "deepseek": r"deepseek-",
+    "openai": r"(?!.*(image|search|healthcare|law|rosalind))(gpt-[56]|gpt-4\.1|codex|o3$|o4-mini$)",
+    "zai": r"(?!.*OCR)GLM-",
+    "moonshotai": r"kimi-",
+}
+
+# Claude Code 2.1.358 charges these, and genai-prices lacks them or has them otherwise.
+PRICED_LIKE = {"claude-opus-5-6": "claude-opus-5-5", "claude-sonnet-5-6": "claude-sonnet-5-5"}
+FAST_FACTORS = {"claude-opus-4-6": 6.0, "claude-opus-4-7": 6.0}
+DEFAULT_WINDOWS = {"claude-opus-4-6": 200_000, "claude-sonnet-4-6": 200_000}  # 1M only by choice
+
+# DeepSeek doubles its prices at peak hours on weekdays from this day. genai-prices does so on every day.
+DEEPSEEK_PEAK_FROM = date(2026, 8, 17)
+DEEPSEEK_PEAK_MODELS = ("deepseek-flash", "deepseek-v4-flash", "deepseek-v4-pro")
+
+# OpenAI promises a lifetime from GPT-5.6 on. Anthropic and Kimi K3 sell one with each write.
+OPENAI_LIFETIME = 1800
+OPENAI_LIFETIME_MODELS = r"gpt-(5-6|6)"
+
+CHEAPER = {
+    r"claude-(fable|mythos)": "claude-opus-5-6",
+    r"claude-opus": "claude-sonnet-5-6",
+    r"claude-sonnet": "claude-haiku-5-5",
+    r"deepseek-v4-pro": "deepseek-v4-flash",
+    r"gpt-6.*astra": "gpt-6.2-sol",
+    r"gpt-6.*sol": "gpt-6.1-terra",
+    r"gpt-5-6-sol|gpt-5-5$": "gpt-5.6-terra",
+    r"gpt-5-6-terra": "gpt-5.6-luna",
+    r"gpt-5-4$": "gpt-5.4-mini",
+    r"glm-5(-\d)?$": "glm-5.3-flash",
+}
+
+
+def rates_of(prices: Any, *, long: bool = False) -> Rates:
+    def amount(price: Any, default: float = 0) -> float:
+        if price is None:
+            return default
+        if not hasattr(price, "tiers"):
+            return float(price)
+        return float(price.tiers[-1].price if long else price.base)
+
+    uncached = amount(prices.input_mtok)
+    write = amount(prices.cache_write_mtok, uncached)
+    return Rates(
+        input=uncached,
+        read=amount(prices.cache_read_mtok, uncached),
+        write_5m=write,
+        write_1h=amount(prices.cache_write_1h_mtok, write),
+        output=amount(prices.output_mtok),
+    )
+
+
+def midnight(day: date) -> int:
+    return int(datetime.combine(day, time(), UTC).timestamp())
+
+
+def period_of(prices: Any, start: date | None = None) -> Period:
+    period = Period(rates_of(prices), start=midnight(start) if start else 0)
+    if tiers := getattr(prices.input_mtok, "tiers", None):
+        return replace(period, long_above=tiers[-1].start, long=rates_of(prices, long=True))
+    return period
+
+
+def periods_of(name: str, prices: Any) -> list[Period]:
+    if not isinstance(prices, list):
+        return [period_of(prices)]
+    peaks = [entry for entry in prices if hasattr(entry.constraint, "start_time")]
+    periods = [
+        period_of(entry.prices, entry.constraint and entry.constraint.start_date)
+        for entry in prices
+        if entry not in peaks
+    ]
+    hours = tuple(
+        (begin.hour + begin.minute / 60, end.hour + end.minute / 60)
+        for begin, end in ((peak.constraint.start_time, peak.constraint.end_time) for peak in peaks)
+    )
+    if name in DEEPSEEK_PEAK_MODELS:
+        return with_weekday_peaks(periods, hours)
+    if peaks:
+        return [replace(period, peak=rates_of(peaks[0].prices), peak_hours=hours) for period in periods]
+    return periods
+
+
+def with_weekday_peaks(periods: list[Period], hours: tuple[tuple[float, float], ...]) -> list[Period]:
+    start = midnight(DEEPSEEK_PEAK_FROM)
+    if len(periods) == 1:
+        periods = [periods[0], replace(periods[0], start=start)]
+    return [
+        replace(period, peak=period.rates.times(2), peak_hours=hours, peak_days=5)
+        if period.start >= start
+        else period
+        for period in periods
+    ]
+
+
+def fast_factor(model: Any, standard: Rates) -> float | None:
+    """The newest variant against the newest standard rates."""
+    variants = [v for v in model.price_variants or [] if {"fast", "priority"} & set(v.when.values())]
+    if not variants:
+        return None
+    newest = max(variants, key=lambda v: v.constraint.start_date if v.constraint else date.min)
+    return round(rates_of(newest.prices).input / standard.input, 2)
+
+
+def price_of(name: str, model: Any) -> ModelPrice:
+    periods = periods_of(name, model.prices)
+    latest = model.prices[-1].prices if isinstance(model.prices, list) else model.prices
+    if latest.cache_write_1h_mtok is not None:
+        lifetime = None
+    else:
+        lifetime = OPENAI_LIFETIME if re.match(OPENAI_LIFETIME_MODELS, name) else 0
+    return ModelPrice(
+        periods=tuple(reversed(periods)),
+        bills_writes=latest.cache_write_mtok is not None,
+        lifetime=lifetime,
+        window=DEFAULT_WINDOWS.get(name, model.context_window),
+        fast=FAST_FACTORS.get(name) or fast_factor(model, periods[-1].rates),
+        cheaper=next((target for pattern, target in CHEAPER.items() if re.match(pattern, name)), None),
+    )
+
+
+def spellings(clause: Any) -> Iterator[str]:
+    """Each name that a match clause spells out. A prefix is taken as a whole name, never as a family."""
+    for part in getattr(clause, "or_", [clause]):
+        name = getattr(part, "equals", None) or getattr(part, "starts_with", None)
+        if name and not re.search(r"([-@]|-20\d\d)$", name):
+            yield canonical(name)
+
+
+def table_text() -> str:
+    models: dict[str, ModelPrice] = {}
+    aliases: dict[str, str] = {}
+    for provider in providers:
+        for model in provider.models:
+            if re.match(CODING_MODELS.get(provider.id, "(?!)"), model.id):
+                name = canonical(model.id)
+                models[name] = price_of(name, model)
+                aliases |= dict.fromkeys(spellings(model.match), name)
+    models |= {name: models[twin] for name, twin in PRICED_LIKE.items()}
+    aliases = {alias: name for alias, name in sorted(aliases.items()) if alias not in models}
+    rows = ",\n".join(f' "{name}": {msgspec.json.encode(models[name]).decode()}' for name in sorted(models))
+    return (
+        f'{{"date": "{CHECKED}",\n"source": "genai-prices {version("genai-prices")}",\n'
+        f'"aliases": {json.dumps(aliases, indent=1)},\n"models": {{\n{rows}\n}}}}\n'
+    )
+
+
+if __name__ == "__main__":
+    Path(TABLE_PATH).write_text(table_text())

@@ -1,0 +1,3 @@
+from ctxwatch.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,52 @@
+"""One API request, as counts and short labels. Every agent's decoder yields these."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+FIVE_MINUTES = 300
+ONE_HOUR = 3600
+LABEL_LENGTH = 160
+
+Role = Literal["thread", "side", "compaction"]
+"""`thread` is the file's own conversation. The others count toward cost only."""
+
+Trigger = Literal["prompt", "tool", "subagent", "wakeup", "unknown"]
+ItemKind = Literal["file", "command", "tool", "prompt", "attachment"]
+
+
+class Item(Struct, array_like=True, frozen=True, gc=False):
+    """Something that entered the context between two calls."""
+
+    kind: ItemKind
+    label: str
+    characters: int
+    near_limit: bool = False  # command output just short enough for the client to keep whole
+
+
+class Call(Struct, array_like=True, gc=False):
+    key: str  # the same in every file that holds a copy of the call
+    at: float
+    started: float  # when the request left, which is when the cache's lifetime began
+    model: str
+    input: int  # uncached
+    write: int  # of either lifetime
+    write_1h: int
+    read: int
+    output: int
+    context: int
+    role: Role = "thread"
+    copied: bool = False  # replayed from a parent session, which paid for it
+    trigger: Trigger = "unknown"
+    after_compaction: bool = False
+    ttl: int = 0  # the lifetime that the request bought for its writes, if it names one
+    fast: bool = False
+    us_only: bool = False
+    searches: int = 0
+    effort: str = ""
+    version: str = ""
+    changed: Literal["", "tools", "prefix"] = ""  # what the API itself blamed for a miss
+    edits: bool = False
+    loads_tools: bool = False
+    items: tuple[Item, ...] = ()
+    index: int = 0  # its place in the log

@@ -1,0 +1,34 @@
+"""What differs between agents, as data, so that nothing downstream asks which agent it has."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Dialect(Struct, frozen=True):
+    """An agent's names for itself and for the moves."""
+
+    name: str
+    product: str
+    clear: str
+    compact: str
+    rewind: str
+    model: str
+    fast: str
+    output_limit: str  # the setting that caps a command's output
+
+
+class Client(Struct, frozen=True):
+    """A running process, and what it says about its session."""
+
+    pid: int
+    status: Literal["busy", "waiting", "unknown"]
+
+
+class IdleCompaction(Struct, frozen=True):
+    """When a client compacts an idle session by itself. Times are seconds since the last request."""
+
+    ttl: int
+    min_context: int
+    expected_after: int
+    overdue_after: int

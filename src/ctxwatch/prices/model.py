@@ -1,0 +1,79 @@
+"""What one model charges."""
+
+from msgspec import Struct
+
+from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR
+
+MILLION = 1_000_000
+WEB_SEARCH_USD = 0.01
+_US_ONLY_FACTOR = 1.1
+_DAY = 86_400
+_EPOCH_WEEKDAY = 3  # 1970-01-01 was a Thursday
+
+
+class Rates(Struct, array_like=True, frozen=True, gc=False):
+    """USD for each token, except in the table on disk, which is by the million."""
+
+    input: float
+    read: float
+    write_5m: float
+    write_1h: float
+    output: float
+
+    @classmethod
+    def assumed(cls, input_price: float) -> "Rates":
+        """The usual ratios, for a model that has no price."""
+        return cls(1, 0.1, 1.25, 2, 5).times(input_price)
+
+    def times(self, factor: float) -> "Rates":
+        return Rates(
+            self.input * factor,
+            self.read * factor,
+            self.write_5m * factor,
+            self.write_1h * factor,
+            self.output * factor,
+        )
+
+    def write(self, ttl: int) -> float:
+        """The price of getting a token into the cache. With no TTL written, that is the input price."""
+        return self.write_1h if ttl == ONE_HOUR else self.write_5m if ttl == FIVE_MINUTES else self.input
+
+
+class Period(Struct, frozen=True, omit_defaults=True):
+    """The rates in force from `start` until the next period."""
+
+    rates: Rates
+    start: float = 0
+    long_above: int = 0
+    long: Rates | None = None
+    peak: Rates | None = None
+    peak_hours: tuple[tuple[float, float], ...] = ()  # UTC
+    peak_days: int = 7  # counted from Monday
+
+    def rates_for(self, at: float, context: int) -> Rates:
+        if self.long is not None and context > self.long_above:
+            return self.long
+        if self.peak is not None:
+            day, second = divmod(at, _DAY)
+            in_hours = any(first <= second / 3600 < last for first, last in self.peak_hours)
+            if in_hours and (day + _EPOCH_WEEKDAY) % 7 < self.peak_days:
+                return self.peak
+        return self.rates
+
+
+class ModelPrice(Struct, frozen=True, omit_defaults=True):
+    periods: tuple[Period, ...]  # newest first
+    bills_writes: bool = False
+    lifetime: int | None = None  # of the cache, in seconds: 0 if none is promised, None if each write says
+    window: int | None = None
+    fast: float | None = None  # the factor for fast mode, or the priority tier
+    cheaper: str | None = None  # the model to price a switch to
+
+    def rates(self, at: float, context: int, fast: bool = False, us_only: bool = False) -> Rates:
+        for period in self.periods:
+            if at >= period.start:
+                break
+        rates = period.rates_for(at, context)
+        if fast and self.fast:
+            rates = rates.times(self.fast)
+        return rates.times(_US_ONLY_FACTOR) if us_only else rates

@@ -1,0 +1,202 @@
+"""Everything that a front end may show, frozen. Times are epoch seconds, and None means unknown."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from ctxwatch.ledger.call import ItemKind, Trigger
+from ctxwatch.ledger.dialect import Dialect
+from ctxwatch.ledger.ledger import PlanLimit
+
+Zone = Literal["warming", "valley", "climbing", "tail"]
+Status = Literal["busy", "waiting", "closed", "unknown"]
+Cause = Literal["idle", "model", "fast", "effort", "tools", "prefix", "unknown"]
+MoveName = Literal["continue", "clear", "compact", "rewind", "model", "fast"]
+AdviceKind = Literal["loop", "expiring", "cold", "tail", "window"]
+
+
+class Tokens(Struct, frozen=True):
+    input: int = 0
+    cache_write: int = 0
+    cache_read: int = 0
+    output: int = 0
+
+
+class Position(Struct, frozen=True, cache_hash=True):
+    """Where the current cycle stands in the valley."""
+
+    calls: int = 0
+    floor_tokens: int | None = None
+    growth_tokens: float | None = None
+    ratio: float | None = None
+    ratio_effective: float | None = None
+    best_restart_call: float | None = None
+    wall_tokens: int | None = None
+    calls_to_tail: int | None = None
+    calls_to_window: int | None = None
+    u: float = 0.0
+    share: float | None = None
+    premium: float = 0.0
+    rent_usd: float | None = 0.0
+    excess_usd: float | None = 0.0
+    zone: Zone = "warming"
+    assumed_prices: bool = False
+    floor_is_set: bool = False
+
+
+class CacheClock(Struct, frozen=True):
+    state: Literal["warm", "cold", "unknown"] = "unknown"
+    ttl_seconds: int | None = None
+    expires_at: float | None = None
+    warm_call_usd: float | None = None
+    cold_call_usd: float | None = None
+    ttl_dropped: bool = False  # from one hour to five minutes
+    compacts_at: float | None = None  # when the client is expected to compact by itself
+
+    @property
+    def stake_usd(self) -> float:
+        return (self.cold_call_usd or 0) - (self.warm_call_usd or 0)
+
+
+class Miss(Struct, frozen=True, array_like=True, gc=False):
+    call: int
+    at: float
+    cause: Cause
+    tokens: int
+    usd: float | None
+    gap_seconds: float
+    ended_by: Trigger  # what the session had been waiting for
+
+
+class Move(Struct, frozen=True):
+    """An estimate. Without prices it still has a payback, from the assumed ratios."""
+
+    name: MoveName
+    cost_usd: float | None
+    saves_per_call_usd: float | None = None
+    payback_calls: float | None = None
+    payback_mid_task_calls: float | None = None  # clear, if the files have to be read again
+    saves_before_break_usd: float | None = None  # compact, against doing so once the cache is cold
+    cut_tokens: int | None = None  # rewind
+    model: str | None = None  # the model switched to
+
+
+class Heavy(Struct, frozen=True):
+    kind: ItemKind
+    label: str
+    tokens: int
+    rent_usd: float | None
+    times: int
+    near_limit: bool
+
+
+class Loop(Struct, frozen=True):
+    """Averages over the latest scheduled wake-ups."""
+
+    firings: int
+    cold_firings: int
+    calls_per_firing: float
+    last_at: float
+    interval_seconds: float | None
+    firing_usd: float | None
+    fresh_firing_usd: float | None
+    usd_per_day: float | None
+    fresh_usd_per_day: float | None
+
+
+class Subagent(Struct, frozen=True):
+    label: str
+    model: str | None
+    calls: int
+    cost_usd: float | None
+    misses: tuple[Miss, ...] = ()
+
+
+class Point(Struct, frozen=True, array_like=True, gc=False):
+    """The main thread after a call. The dollars are running totals, so thinning the points loses none."""
+
+    call: int
+    context: int
+    floor: int
+    read_usd: float
+    uncached_usd: float
+    output_usd: float
+
+    @property
+    def usd(self) -> float:
+        return self.read_usd + self.uncached_usd + self.output_usd
+
+
+class Curve(Struct, frozen=True, cache_hash=True):
+    points: tuple[Point, ...] = ()
+    restarts: tuple[int, ...] = ()  # the first call of each cycle after the first
+    misses: tuple[int, ...] = ()
+
+
+class Advice(Struct, frozen=True):
+    kind: AdviceKind
+    avoidable_usd: float
+    near_window: bool = False
+
+
+class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
+    id: str
+    path: str
+    dialect: Dialect
+    title: str
+    project: str
+    model: str | None
+    status: Status
+    pid: int | None
+    waits_for_user: bool
+    last_call_at: float | None
+    last_active_at: float
+    calls: int
+    cycles: int
+    context_tokens: int
+    just_compacted: bool  # the context is an estimate until the next call
+    window_tokens: int | None
+    cost_usd: float | None
+    main_cost_usd: float | None
+    subagent_cost_usd: float | None
+    compaction_cost_usd: float | None
+    tokens: Tokens
+    total_excess_usd: float | None
+    cycle: Position
+    curve: Curve
+    misses: tuple[Miss, ...]
+    heavy: tuple[Heavy, ...]
+    subagents: tuple[Subagent, ...]
+    loop: Loop | None
+    unpriced_models: tuple[str, ...]
+    skipped_lines: int
+    usd_per_hour: float | None = None
+    cache: CacheClock = CacheClock()
+    moves: tuple[Move, ...] = ()
+    advice: Advice | None = None
+
+    def move(self, name: MoveName) -> Move | None:
+        return next((move for move in self.moves if move.name == name), None)
+
+    @property
+    def avoidable_usd(self) -> float:
+        return self.advice.avoidable_usd if self.advice else 0.0
+
+
+class Progress(Struct, frozen=True):
+    done_bytes: int
+    total_bytes: int
+
+
+class Snapshot(Struct, frozen=True, kw_only=True):
+    at: float
+    pain: float
+    sessions: tuple[Session, ...] = ()
+    cost_usd: float | None = 0.0  # history that sessions share is counted once
+    priced_as: str | None = None
+    limits: tuple[PlanLimit, ...] = ()
+    searched: tuple[str, ...] = ()
+    older_files: int = 0
+    skipped_lines: int = 0
+    problems: tuple[str, ...] = ()
+    loading: Progress | None = None

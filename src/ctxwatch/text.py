@@ -1,0 +1,41 @@
+"""Turns text from a transcript or a file name into something that is safe to show."""
+
+import re
+import unicodedata
+
+_ESCAPE_SEQUENCE = r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b]*(?:\x07|\x1b\\)"
+_VARIATION_SELECTORS = "\ufe0e\ufe0f"  # terminals disagree on how wide these make a character
+
+
+def clean(text: str) -> str:
+    """One line of printable characters, with no escape codes."""
+    if text.isascii() and text.isprintable():
+        return text.strip()
+    words = valid_unicode(re.sub(_ESCAPE_SEQUENCE, "", text)).split()
+    return "".join(c for c in " ".join(words) if c.isprintable() and c not in _VARIATION_SELECTORS)
+
+
+def valid_unicode(text: str) -> str:
+    """File names that are not UTF-8 hold surrogates, which no encoder accepts."""
+    return text.encode(errors="replace").decode()
+
+
+def cell_width(text: str) -> int:
+    """Terminal columns taken, for the one-line outputs that cannot afford to import Rich."""
+    return sum(
+        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text
+    )
+
+
+def shorten(text: str, width: int) -> str:
+    if cell_width(text) <= width:
+        return text
+    text = text[:width]
+    while text and cell_width(text) >= width:
+        text = text[:-1]
+    return text.rstrip() + "…" if width > 0 else ""
+
+
+def project_name(cwd: str) -> str:
+    """The last part of a working directory, which may have been written on Windows."""
+    return clean(cwd.replace("\\", "/").rstrip("/").rpartition("/")[2])

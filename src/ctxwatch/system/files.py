@@ -1,0 +1,29 @@
+"""Opening files that other programs own."""
+
+import errno
+import os
+import stat
+from typing import BinaryIO
+
+
+def open_regular(path: str, buffering: int = -1) -> BinaryIO:
+    """Refuses a FIFO or a device, where a plain `open` would wait for ever."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
+        os.close(descriptor)
+        raise OSError(errno.EINVAL, "Not a regular file", path)
+    return open(descriptor, "rb", buffering=buffering)
+
+
+def read_small(path: str, limit: int = 1 << 20) -> bytes:
+    with open_regular(path) as file:
+        data = file.read(limit + 1)
+    if len(data) > limit:
+        raise OSError(errno.EFBIG, f"Larger than the limit of {limit >> 20} MB", path)
+    return data
+
+
+def xdg_folder(variable: str, default: str) -> str:
+    """ctxwatch's own folder under an XDG base folder."""
+    base = os.environ.get(variable, "")
+    return os.path.join(base if os.path.isabs(base) else os.path.expanduser(default), "ctxwatch")

@@ -1,0 +1,110 @@
+"""Where Claude Code keeps things, and what its running clients say."""
+
+import os
+from typing import Annotated, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct
+
+from ctxwatch.ledger.call import ONE_HOUR
+from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction
+from ctxwatch.system.files import read_small
+from ctxwatch.system.processes import is_running
+from ctxwatch.transcripts.agent import Agent, Place, Root
+from ctxwatch.transcripts.claude import paths
+from ctxwatch.transcripts.claude.decoder import NAME, ClaudeDecoder
+
+T = TypeVar("T")
+
+_IDLE_COMPACTION = IdleCompaction(ONE_HOUR, min_context=200_000, expected_after=54 * 60, overdue_after=56 * 60)
+_IDLE_COMPACTION_SINCE = [2, 1, 286]
+
+
+class _ClientFile(Struct, rename="camel"):
+    pid: Annotated[int, Meta(gt=0)]
+    session_id: str
+    proc_start: str | int | None = None
+    status: str | None = None
+
+
+class _ClientSettings(Struct, rename="camel"):
+    idle_compaction: bool | None = None
+
+
+class _SubagentMeta(Struct, rename="camel"):
+    agent_type: str = ""
+    description: str = ""
+
+
+class ClaudeCode(Agent):
+    decoder = ClaudeDecoder
+    dialect = Dialect(
+        name=NAME,
+        product="Claude Code",
+        clear="/clear",
+        compact="/compact",
+        rewind="/rewind",
+        model="/model",
+        fast="/fast",
+        output_limit="BASH_MAX_OUTPUT_LENGTH",
+    )
+
+    def default_folders(self) -> list[str]:
+        listed = [home.strip() for home in os.environ.get("CLAUDE_CONFIG_DIR", "").split(",")]
+        homes = [home for home in listed if home] or ["~/.claude", "~/.config/claude"]
+        return [os.path.join(os.path.expanduser(home), "projects") for home in homes]
+
+    def place(self, folder: str, name: str) -> Place | None:
+        if not name.endswith(".jsonl") and name != paths.COMPACTION_RECORD:
+            return None
+        if owner := paths.session_folder(folder):
+            project, _, session = owner.rpartition(os.sep)
+            return Place(session, project, may_assist=True)
+        return Place(paths.stem(name), folder, may_assist=name.startswith(paths.SUBAGENT_PREFIX))
+
+    def neighbours(self, path: str) -> list[Root]:
+        return [
+            Root(os.path.join(paths.stem(path), "subagents"), helpers_only=True),
+            Root(os.path.dirname(path), recursive=False, prefix=paths.SUBAGENT_PREFIX, helpers_only=True),
+        ]
+
+    def home_of(self, folder: str) -> str | None:
+        home, found, _ = (folder + os.sep).rpartition(f"{os.sep}projects{os.sep}")
+        return home if found else None
+
+    def clients(self, home: str) -> dict[str, Client]:
+        folder = os.path.join(home, "sessions")
+        try:
+            names = sorted(name for name in os.listdir(folder) if name.endswith(".json"))
+        except OSError:
+            return {}
+        running = {}
+        for name in names:
+            client = _read(os.path.join(folder, name), _ClientFile)
+            if client and is_running(client.pid, None if client.proc_start is None else str(client.proc_start)):
+                running[client.session_id] = _client_of(client)
+        return running
+
+    def describe_subagent(self, path: str) -> str | None:
+        meta = _read(f"{paths.stem(path)}.meta.json", _SubagentMeta)
+        return ": ".join(filter(None, (meta.agent_type, meta.description))) if meta else None
+
+    def idle_compaction(self, home: str | None, version: str) -> IdleCompaction | None:
+        if [int(part) for part in version.split(".") if part.isdecimal()] < _IDLE_COMPACTION_SINCE:
+            return None
+        settings = _read(os.path.join(home, "settings.json"), _ClientSettings) if home else None
+        return None if settings and settings.idle_compaction is False else _IDLE_COMPACTION
+
+
+def _client_of(file: _ClientFile) -> Client:
+    if file.status == "busy":
+        return Client(file.pid, "busy")
+    return Client(file.pid, "waiting" if file.status in ("idle", "waiting") else "unknown")
+
+
+def _read(path: str, shape: type[T]) -> T | None:
+    """These files are optional, and the client may be half-way through writing one."""
+    try:
+        return msgspec.json.decode(read_small(path).decode("utf-8-sig"), type=shape)
+    except (OSError, ValueError, RecursionError):
+        return None

@@ -1,0 +1,106 @@
+"""Builds calls from Claude Code's usage records, and folds the several lines of one call together."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ctxwatch.ledger.call import FIVE_MINUTES, LABEL_LENGTH, ONE_HOUR, Call
+from ctxwatch.ledger.call_log import CallLog
+from ctxwatch.transcripts.claude.lines import Counts, Usage
+
+_InputCounts = tuple[int, int, int]
+
+
+def call_of(key: str, at: float, model: str | None, counts: Counts) -> Call | None:
+    """None if nothing was billed."""
+    uncached, write, write_1h, read, output = counts.tokens()
+    context = uncached + write + read
+    if not context and not output:
+        return None
+    name = model[:LABEL_LENGTH] if model else "unknown"
+    call = Call(key, at, at, name, uncached, write, write_1h, read, output, context)
+    call.ttl = _ttl(write, write_1h)
+    if isinstance(counts, Usage):
+        call.fast = counts.speed == "fast"
+        call.us_only = counts.inference_geo == "us"
+        if counts.server_tool_use:
+            call.searches = counts.server_tool_use.web_search_requests or 0
+        if counts.iterations and len(counts.iterations) > 1:
+            call.context = _last_context(counts) or context
+    return call
+
+
+def advisor_calls(call: Call, usage: Usage) -> list[Call]:
+    """Consulting the advisor is billed on its own model, and left out of the top-level counts."""
+    consulted = (
+        call_of(f"{call.key}:advisor:{number}", call.at, iteration.model, iteration)
+        for number, iteration in enumerate(usage.iterations or ())
+        if iteration.type == "advisor_message"
+    )
+    return [replace(extra, role="side", copied=call.copied) for extra in consulted if extra]
+
+
+def merged(known: Call, again: Call) -> Call:
+    """Early lines can hold partial counts, so each count is the largest seen."""
+    write, write_1h = max(known.write, again.write), max(known.write_1h, again.write_1h)
+    uncached, read = max(known.input, again.input), max(known.read, again.read)
+    iterated = [c.context for c in (again, known) if c.context != c.input + c.write + c.read]
+    return replace(
+        known,
+        input=uncached,
+        write=write,
+        write_1h=write_1h,
+        read=read,
+        output=max(known.output, again.output),
+        context=iterated[0] if iterated else uncached + write + read,
+        ttl=_ttl(write, write_1h),
+        searches=max(known.searches, again.searches),
+        fast=known.fast or again.fast,
+        us_only=known.us_only or again.us_only,
+        changed=known.changed or again.changed,
+        edits=known.edits or again.edits,
+        loads_tools=known.loads_tools or again.loads_tools,
+    )
+
+
+class RelayKeys(Struct, array_like=True):
+    """Keys for replies that have no request id. Some relays give every reply the same message id."""
+
+    message: str = ""
+    key: str = ""
+    counts: _InputCounts = (0, 0, 0)
+
+    def key_for(self, message: str, call: Call, log: CallLog) -> str:
+        """`message` is the message id, scoped to its session."""
+        counts = _input_counts(call)
+        same_message = message == self.message
+        if not (same_message and (counts == self.counts or not any(counts) or not any(self.counts))):
+            first = log.find(message)
+            is_another = (
+                first is not None
+                and first.context > 0
+                and any(counts)
+                and (counts != _input_counts(first) or (same_message and call.at > first.at))
+            )
+            self.message, self.counts = message, counts
+            self.key = f"{message}:{call.at}:{counts}" if is_another else message
+        elif any(counts):
+            self.counts = counts
+        return self.key
+
+
+def _input_counts(call: Call) -> _InputCounts:
+    return call.input, call.write, call.read
+
+
+def _ttl(write: int, write_1h: int) -> int:
+    """A call that wrote both kinds runs on the one that holds more of what it wrote."""
+    return 0 if not write else ONE_HOUR if 2 * write_1h >= write else FIVE_MINUTES
+
+
+def _last_context(usage: Usage) -> int:
+    """The top level sums the iterations, so only the last one shows how large the context is."""
+    for iteration in reversed(usage.iterations or ()):
+        if iteration.type == "message":
+            uncached, write, _, read, _ = iteration.tokens()
+            return uncached + write + read
+    return 0

@@ -1,0 +1,262 @@
+"""Reads Claude Code's lines into a ledger."""
+
+import os
+from typing import Literal, Self
+
+from msgspec import field
+from msgspec.structs import replace
+
+from ctxwatch.ledger.call import LABEL_LENGTH, Call, Item
+from ctxwatch.ledger.ledger import ClientTotal, Compaction, Heading, Ledger
+from ctxwatch.text import valid_unicode
+from ctxwatch.transcripts.agent import CHARACTERS_PER_TOKEN, Decoder, text_of
+from ctxwatch.transcripts.claude import items, paths
+from ctxwatch.transcripts.claude.calls import RelayKeys, advisor_calls, call_of, merged
+from ctxwatch.transcripts.claude.lines import Block, Line, Message, Usage, parse
+from ctxwatch.transcripts.pending import Pending
+
+NAME = "claude"
+_UNTITLED, _PROMPT_TITLE, _AI_TITLE, _CUSTOM_TITLE = range(4)
+_INTERRUPTED = "[Request interrupted"
+_NOT_A_PROMPT = ("<", "Caveat: ", _INTERRUPTED)
+_REMEMBERED_STARTS = 8
+_REMEMBERED_USES = 128
+_BLAME: dict[str, Literal["tools", "prefix"]] = {
+    "tools_changed": "tools",
+    "system_changed": "prefix",
+    "messages_changed": "prefix",
+}
+
+
+class ClaudeDecoder(Decoder):
+    assists: bool = False  # the file is a subagent's, or the record of compaction calls
+    path_session: str = ""  # the session that the file's name or folder stands for
+    title_rank: int = _UNTITLED
+    pending: Pending = field(default_factory=Pending)
+    starts: list[tuple[str, float]] = []  # request ids and times; a user line stands in, with no id
+    uses: dict[str, items.ToolUse] = {}  # by tool use id, until the result comes
+    relay: RelayKeys = field(default_factory=RelayKeys)
+    recorded_model: str | None = None
+
+    @classmethod
+    def start(cls, path: str) -> Self:
+        folder, name = os.path.split(valid_unicode(path))
+        heading = Heading(NAME, paths.stem(name))
+        if name.startswith(paths.SUBAGENT_PREFIX) or name == paths.COMPACTION_RECORD:
+            owner = os.path.basename(paths.session_folder(folder) or "")
+            return cls(Ledger(heading), assists=True, path_session=owner)
+        return cls(Ledger(heading), path_session=heading.id if paths.is_uuid(heading.id) else "")
+
+    def feed(self, line: bytes, until: float) -> None:
+        parsed = parse(line)
+        at = self.time_of(parsed.timestamp, until)
+        match parsed.type:
+            case "assistant" if parsed.message:
+                self._reply(parsed, parsed.message, at)
+            case "user" if parsed.message:
+                self._user(parsed, parsed.message, at)
+            case "attachment":
+                self._attachment(parsed, at)
+            case "system" if not self._is_side(parsed):
+                self._system(parsed, at)
+            case "api-request":
+                self._note_start(text_of(parsed.id) or "request", at)
+                self.ledger.request_started = at
+            case "custom-title":
+                self._title(parsed.custom_title, _CUSTOM_TITLE)
+            case "ai-title":
+                self._title(parsed.ai_title, _AI_TITLE)
+            case "cost-state":
+                self._close(parsed)
+
+    def _reply(self, line: Line, message: Message, at: float) -> None:
+        usage = message.usage or Usage()
+        call = call_of(message.id or "", at, message.model, usage)
+        if call is None or call.model == "<synthetic>":
+            self._note_uses(message, None)
+            self.ledger.request_started = None
+            return
+        self._identify(line, at)
+        if not line.request_id:
+            scoped = f"{line.session_id or self.ledger.heading.id}:{call.key}"
+            call.key = self.relay.key_for(scoped, call, self.ledger.calls)
+        elif not call.key:
+            call.key = line.request_id
+        call.copied = bool(line.forked_from)
+        if message.diagnostics:
+            call.changed = _blame(message.diagnostics)
+        if self._is_side(line):
+            call.role = "side"
+        else:
+            self.ledger.mid_turn = self._note_uses(message, call) or message.stop_reason == "tool_use"
+        self._record(call, line)
+        if usage.iterations and len(usage.iterations) > 1:
+            for consulted in advisor_calls(call, usage):
+                self._record(consulted, line)
+
+    def _record(self, call: Call, line: Line) -> None:
+        log = self.ledger.calls
+        known = log.find(call.key)
+        if known is None:
+            if call.role == "thread":
+                self._place_in_thread(call, line)
+            self.ledger.heading.closed = False
+            log.append(call)
+        elif (revised := merged(known, call)) != known:
+            log.revise(revised)
+
+    def _place_in_thread(self, call: Call, line: Line) -> None:
+        ledger = self.ledger
+        call.effort, call.version = text_of(line.effort)[:32], text_of(line.version)[:32]
+        if call.version and call.version not in ledger.heading.versions:
+            ledger.heading.versions.append(call.version)
+        if ledger.compaction:
+            if call.at < ledger.compaction.at:
+                return  # from before the boundary, written again
+            call.after_compaction, ledger.compaction = True, None
+        call.started = self._take_start(text_of(line.request_ref), call.at)
+        self.pending.hand_to(call)
+
+    def _note_start(self, request: str, at: float) -> None:
+        self.starts.append((request, at))
+        del self.starts[:-_REMEMBERED_STARTS]
+
+    def _take_start(self, request: str, replied_at: float) -> float:
+        """The next request's line can come before this reply's, so times decide, not order."""
+        started, rank, later = replied_at, 0, []
+        for name, at in self.starts:
+            if at > replied_at:
+                later.append((name, at))
+            elif (fit := 1 if not name else 3 if name == request else 2) >= rank:
+                started, rank = at, fit
+        self.starts = later
+        self.ledger.request_started = next((at for name, at in later if name), None) if later else None
+        return started
+
+    def _note_uses(self, message: Message, call: Call | None) -> bool:
+        used = False
+        for block in message.content if isinstance(message.content, list) else ():
+            if isinstance(block, Block) and block.type == "tool_use":
+                used = True
+                self.uses[block.id or ""] = items.describe_use(block)
+                if len(self.uses) > _REMEMBERED_USES:
+                    del self.uses[next(iter(self.uses))]
+                if call:
+                    call.edits |= block.name in items.EDITING_TOOLS
+                    call.loads_tools |= block.name == "ToolSearch"
+        return used
+
+    def _user(self, line: Line, message: Message, at: float) -> None:
+        self._identify(line, at)
+        if self._is_side(line) or message.content is None:
+            return
+        self._note_start("", at)
+        if line.is_compact_summary:
+            self.ledger.summary_tokens = items.length(message.content) // CHARACTERS_PER_TOKEN
+            return
+        for block in [message.content] if isinstance(message.content, str) else message.content:
+            if isinstance(block, str):
+                self._prompt(line, block, len(block))
+            elif block.type == "tool_result":
+                self._result(block)
+            else:
+                self._prompt(line, block.text or "", items.length(block))
+
+    def _result(self, block: Block) -> None:
+        use = self.uses.pop(block.tool_use_id or "", None)
+        self.pending.add(items.result_item(block, use))
+        self.pending.trigger = "subagent" if use and use[0] in items.DELEGATING_TOOLS else "tool"
+        self.ledger.mid_turn = True
+
+    def _prompt(self, line: Line, text: str, size: int) -> None:
+        pending = self.pending
+        if line.is_meta:
+            pending.add(Item("attachment", "client notes and skills", size))
+            return
+        pending.add(items.prompt_item(text, size))
+        pending.trigger = "subagent" if text.startswith("<task-notification>") else "prompt"
+        if text.startswith(_INTERRUPTED):
+            self.ledger.mid_turn = False
+        elif not text.startswith(_NOT_A_PROMPT):
+            self.ledger.mid_turn = True
+            if self.title_rank == _UNTITLED:
+                self._title(text, _PROMPT_TITLE)
+
+    def _attachment(self, line: Line, at: float) -> None:
+        attachment = line.attachment
+        if attachment and attachment.type == "model_call":
+            if attachment.sent:
+                self.recorded_model = attachment.sent.model
+            if attachment.came and attachment.came.usage:
+                self._compaction_call(line, attachment.came.request_id, attachment.came.usage, at)
+        elif not self._is_side(line) and (item := items.attachment_item(line)):
+            self.pending.add(item)
+
+    def _compaction_call(self, line: Line, request: str | None, usage: Usage, at: float) -> None:
+        if call := call_of(request or f"{line.session_id}:{at}", at, self.recorded_model, usage):
+            self._identify(line, at)
+            self._record(replace(call, role="compaction", copied=bool(line.forked_from)), line)
+
+    def _system(self, line: Line, at: float) -> None:
+        if line.subtype == "compact_boundary":
+            took = (line.compact_metadata and line.compact_metadata.duration_ms) or 0
+            self.ledger.compaction = Compaction(at, started=at - min(max(took / 1000, 0), 3600))
+            self.ledger.heading.saw(at)
+            self.ledger.request_started = None
+            self.pending.items = []
+        elif line.subtype == "scheduled_task_fire":
+            self.pending.trigger = "wakeup"
+            self.ledger.mid_turn = True
+        elif line.subtype == "turn_duration":
+            self.ledger.mid_turn = False
+
+    def _close(self, line: Line) -> None:
+        heading = self.ledger.heading
+        heading.closed = True
+        heading.client_totals = {
+            model: ClientTotal(
+                used.usd,
+                used.input_tokens,
+                used.cache_creation_input_tokens,
+                used.write_1h,
+                used.cache_read_input_tokens,
+                used.output_tokens,
+            )
+            for model, used in (line.model_usage or {}).items()
+        }
+
+    def _title(self, title: str | None, rank: int) -> None:
+        if rank >= self.title_rank and title and (title := title.strip()[:LABEL_LENGTH]):
+            self.ledger.heading.title, self.title_rank = title, rank
+
+    def _is_side(self, line: Line) -> bool:
+        """Claude Code 1.x writes subagents into the main file."""
+        return bool(line.is_sidechain) and not self.assists
+
+    def _identify(self, line: Line, at: float) -> None:
+        heading = self.ledger.heading
+        if not heading.first_at and line.is_sidechain and line.agent_id and not self.path_session:
+            self.assists = True  # a subagent's file under another name
+        heading.saw(at)
+        heading.cwd = heading.cwd or text_of(line.cwd)
+        if not line.session_id:
+            return
+        if not self.assists:
+            heading.id = self.path_session or line.session_id
+        elif heading.parent_id is None:
+            heading.parent_id = line.session_id
+        elif heading.parent_id != line.session_id == self.path_session:
+            self._adopt(line.session_id)
+
+    def _adopt(self, session: str) -> None:
+        """A fork has resumed its copy of a subagent. The calls so far remain the parent's."""
+        self.ledger.heading.parent_id = session
+        for call in list(self.ledger.calls.since()):
+            self.ledger.calls.revise(replace(call, copied=True))
+
+
+def _blame(diagnostics: object) -> Literal["", "tools", "prefix"]:
+    match diagnostics:
+        case {"cache_miss_reason": {"type": str(reason)}}:
+            return _BLAME.get(reason, "")
+    return ""

@@ -1,0 +1,145 @@
+"""The fields of Claude Code's lines that matter. One flat shape decodes faster than a tagged union."""
+
+from datetime import datetime
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from ctxwatch.transcripts.agent import Count, type_of
+
+
+class CacheCreation(Struct, gc=False):
+    ephemeral_5m_input_tokens: Count = None
+    ephemeral_1h_input_tokens: Count = None
+
+
+class ServerToolUse(Struct, gc=False):
+    web_search_requests: Count = None
+
+
+class Counts(Struct, gc=False):
+    input_tokens: Count = None
+    cache_creation_input_tokens: Count = None
+    cache_read_input_tokens: Count = None
+    output_tokens: Count = None
+    cache_creation: CacheCreation | None = None
+
+    def tokens(self) -> tuple[int, int, int, int, int]:
+        """Uncached input, all writes, 1-hour writes, reads and output."""
+        write, write_1h = self.cache_creation_input_tokens or 0, 0
+        if split := self.cache_creation:
+            write_1h = split.ephemeral_1h_input_tokens or 0
+            write = max(write, write_1h + (split.ephemeral_5m_input_tokens or 0))
+        return self.input_tokens or 0, write, write_1h, self.cache_read_input_tokens or 0, self.output_tokens or 0
+
+
+class Iteration(Counts, gc=False):
+    type: str | None = None
+    model: str | None = None
+
+
+class Usage(Counts, gc=False):
+    speed: object = None
+    inference_geo: object = None
+    server_tool_use: ServerToolUse | None = None
+    iterations: list[Iteration] | None = None
+
+
+class ToolInput(Struct, gc=False):
+    file_path: object = None
+    command: object = None
+    pattern: object = None
+    url: object = None
+    description: object = None
+
+
+class Block(Struct, gc=False):
+    type: str | None = None
+    text: str | None = None
+    id: str | None = None
+    name: str | None = None
+    input: ToolInput | str | list[object] | None = None
+    tool_use_id: str | None = None
+    content: "str | list[Block | str] | Block | None" = None
+
+
+class Message(Struct, gc=False):
+    id: str | None = None
+    model: str | None = None
+    content: str | list[Block | str] | None = None
+    usage: Usage | None = None
+    stop_reason: object = None
+    diagnostics: object = None
+
+
+class Exchange(Struct, gc=False, rename="camel"):
+    """Either half of a recorded model call."""
+
+    model: str | None = None
+    request_id: str | None = None
+    usage: Usage | None = None
+
+
+class Attachment(Struct, gc=False):
+    type: str | None = None
+    filename: object = None
+    content: object = None
+    snippet: object = None
+    prompt: object = None
+    sent: Exchange | None = None
+    came: Exchange | None = None
+
+
+class CompactMetadata(Struct, gc=False, rename="camel"):
+    duration_ms: float | None = None
+
+
+Total = Annotated[int, Meta(ge=0, le=10**15)]
+
+
+class ModelUsage(Struct, gc=False, rename="camel"):
+    input_tokens: Total = 0
+    cache_creation_input_tokens: Total = 0
+    write_1h: Total = msgspec.field(default=0, name="cacheCreationEphemeral1hInputTokens")
+    cache_read_input_tokens: Total = 0
+    output_tokens: Total = 0
+    usd: Annotated[float, Meta(ge=0, le=1e9)] = msgspec.field(default=0, name="costUSD")
+
+
+class Line(Struct, gc=False, rename="camel"):
+    type: str | None = None
+    subtype: str | None = None
+    timestamp: datetime | None = None
+    session_id: str | None = None
+    agent_id: object = None
+    cwd: object = None
+    version: object = None
+    is_sidechain: bool | None = None
+    is_meta: bool | None = None
+    is_compact_summary: bool | None = None
+    forked_from: object = None
+    id: object = None
+    request_id: str | None = None
+    request_ref: object = None
+    effort: object = None
+    message: Message | None = None
+    attachment: Attachment | None = None
+    rendered: list[Block | str] | str | None = None
+    compact_metadata: CompactMetadata | None = None
+    custom_title: str | None = None
+    ai_title: str | None = None
+    model_usage: dict[str, ModelUsage] | None = None
+
+
+_decode = msgspec.json.Decoder(Line).decode
+_TYPES_WITH_FIGURES = ("assistant", "user", "cost-state")
+
+
+def parse(data: bytes) -> Line:
+    try:
+        return _decode(data)
+    except msgspec.ValidationError:
+        if type_of(data) in _TYPES_WITH_FIGURES:
+            raise
+        return Line()  # another kind of line may use these names for other things

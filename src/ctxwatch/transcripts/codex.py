@@ -1,0 +1,293 @@
+"""Codex CLI: where its rollouts are, and how their lines become a ledger."""
+
+import os
+from datetime import datetime
+from typing import Annotated, Self
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from ctxwatch.ledger.call import LABEL_LENGTH, Call, Item, ItemKind
+from ctxwatch.ledger.dialect import Dialect
+from ctxwatch.ledger.ledger import Compaction, Heading, Ledger, PlanLimit
+from ctxwatch.text import valid_unicode
+from ctxwatch.transcripts.agent import IMAGE_CHARACTERS, Agent, Count, Decoder, Place, Root, text_of, type_of
+from ctxwatch.transcripts.pending import Pending
+
+_NAME = "codex"
+_PREFIX = "rollout-"
+_FOLDERS = ("sessions", "archived_sessions")
+_UUID_LENGTH = 36
+_REPLAY_SECONDS = 2  # a fork writes its parent's history out again within this time of its first line
+_REMEMBERED_USES = 128
+_TOOL_CALLS = ("function_call", "custom_tool_call", "local_shell_call")
+_TOOL_OUTPUTS = ("function_call_output", "custom_tool_call_output")
+
+
+class _Usage(Struct, gc=False):
+    input_tokens: Count = None
+    cached_input_tokens: Count = None
+    cache_write_input_tokens: Count = None
+    output_tokens: Count = None
+
+
+class _Info(Struct, gc=False):
+    total_token_usage: dict[str, object] | None = None
+    last_token_usage: _Usage | None = None
+    model_context_window: Count = None
+
+
+class _Limit(Struct, gc=False):
+    used_percent: Annotated[float, Meta(ge=0, le=1000)]
+    window_minutes: Annotated[int, Meta(gt=0, le=10**6)]
+    resets_at: float | None = None
+
+
+class _ThreadSettings(Struct, gc=False):
+    service_tier: object = None
+
+
+class _Payload(Struct, gc=False):
+    type: str | None = None
+    id: object = None
+    cwd: object = None
+    cli_version: object = None
+    forked_from_id: object = None
+    parent_thread_id: object = None
+    source: object = None
+    model: object = None
+    effort: object = None
+    thread_settings: _ThreadSettings | None = None
+    thread_name: object = None
+    info: _Info | None = None
+    rate_limits: dict[str, object] | None = None
+    role: object = None
+    message: object = None
+    content: object = None
+    name: object = None
+    call_id: object = None
+    arguments: object = None
+    output: object = None
+
+
+class _Line(Struct, gc=False):
+    type: str | None = None
+    timestamp: datetime | None = None
+    payload: _Payload | None = None
+
+
+class _Envelope(Struct):
+    type: object = None
+    payload: msgspec.Raw = msgspec.Raw(b"{}")
+
+
+_decode = msgspec.json.Decoder(_Line).decode
+
+
+def _parse(data: bytes) -> _Line:
+    try:
+        return _decode(data)
+    except msgspec.ValidationError:
+        envelope = msgspec.json.decode(data, type=_Envelope)
+        holds_figures = envelope.type == "event_msg" and type_of(envelope.payload) == "token_count"
+        if holds_figures or envelope.type in ("session_meta", "turn_context", "compacted"):
+            raise
+        return _Line()
+
+
+class CodexDecoder(Decoder):
+    named: bool = False  # only the first session_meta is this session's
+    replay_ends: float = 0.0
+    titled: bool = False
+    model: str = "unknown"
+    effort: str = ""
+    fast: bool = False
+    total: bytes = b""
+    pending: Pending = field(default_factory=Pending)
+    input_at: float = 0.0
+    # A tool's output can be written before the count of the call that asked for it, yet is not in its context.
+    reply: Call | None = None
+    uses: dict[str, tuple[ItemKind, str]] = {}
+
+    @classmethod
+    def start(cls, path: str) -> Self:
+        return cls(Ledger(Heading(_NAME, _session_in(valid_unicode(os.path.basename(path))))))
+
+    def feed(self, line: bytes, until: float) -> None:
+        parsed = _parse(line)
+        at = self.time_of(parsed.timestamp, until)
+        payload = parsed.payload or _Payload()
+        match parsed.type:
+            case "event_msg":
+                self._event(payload, at)
+            case "response_item":
+                self._item(payload, at)
+            case "turn_context":
+                self.model = text_of(payload.model)[:LABEL_LENGTH] or self.model
+                self.effort = text_of(payload.effort)[:32]
+            case "compacted":
+                self.ledger.compaction = Compaction(at, started=at)
+                self.ledger.heading.saw(at)
+                self.pending.items, self.reply = [], None
+            case "session_meta" if not self.named:
+                self._name(payload, at)
+
+    def _name(self, meta: _Payload, at: float) -> None:
+        heading = self.ledger.heading
+        self.named = True
+        heading.saw(at)
+        heading.id = text_of(meta.id) or heading.id
+        heading.cwd = text_of(meta.cwd)
+        heading.versions = [version] if (version := text_of(meta.cli_version)[:32]) else []
+        heading.parent_id = _parent_of(meta)
+        if meta.forked_from_id:
+            self.replay_ends = at + _REPLAY_SECONDS
+
+    def _event(self, event: _Payload, at: float) -> None:
+        match event.type:
+            case "token_count":
+                self._count(event, at)
+            case "user_message":
+                self._prompt(text_of(event.message), at)
+            case "task_started" | "task_complete" | "turn_aborted":
+                self.ledger.mid_turn = event.type == "task_started"
+                self.reply = None
+            case "thread_settings_applied" if event.thread_settings:
+                self.fast = event.thread_settings.service_tier in ("priority", "fast")
+            case "thread_name_updated" if name := text_of(event.thread_name):
+                self.ledger.heading.title, self.titled = name[:LABEL_LENGTH], True
+
+    def _prompt(self, text: str, at: float) -> None:
+        self.ledger.heading.saw(at)
+        self.pending.trigger, self.input_at = "prompt", at
+        self.pending.add(Item("prompt", text[:60], len(text)))
+        if not self.titled and text.strip():
+            self.ledger.heading.title = text.strip()[:LABEL_LENGTH]
+            self.titled = at > self.replay_ends
+
+    def _item(self, item: _Payload, at: float) -> None:
+        if item.type in _TOOL_OUTPUTS:
+            kind, label = self.uses.pop(text_of(item.call_id), ("tool", "tool result"))
+            self.pending.add(Item(kind, label, _length(item.output)))
+            self.pending.trigger, self.input_at = "subagent" if label == "wait_agent" else "tool", at
+        elif item.type == "reasoning" or item.role == "assistant":
+            self._open_reply(at)
+        elif item.type in _TOOL_CALLS:
+            self._open_reply(at).edits |= item.name == "apply_patch"
+            self.uses[text_of(item.call_id)] = _describe_use(item)
+            if len(self.uses) > _REMEMBERED_USES:
+                del self.uses[next(iter(self.uses))]
+        elif item.role == "developer" or item.type == "agent_message":
+            self.pending.add(Item("attachment", "instructions and agent messages", _length(item.content)))
+
+    def _open_reply(self, at: float) -> Call:
+        if self.reply is None:
+            self.reply = Call("", at, min(self.input_at or at, at), "", 0, 0, 0, 0, 0, 0)
+            self.pending.hand_to(self.reply)
+        return self.reply
+
+    def _count(self, event: _Payload, at: float) -> None:
+        ledger, info = self.ledger, event.info
+        if event.rate_limits and at > self.replay_ends:
+            ledger.limits = _limits_of(event.rate_limits, at) or ledger.limits
+        if info is None or info.last_token_usage is None:
+            return
+        ledger.window = info.model_context_window or ledger.window
+        total = msgspec.json.encode(info.total_token_usage or info.last_token_usage, order="sorted")
+        repeated, self.total = total == self.total, total
+        if not repeated and info.last_token_usage.input_tokens:
+            self._bill(info.last_token_usage, at)
+
+    def _bill(self, usage: _Usage, at: float) -> None:
+        ledger, call = self.ledger, self._open_reply(at)
+        call.key, call.at = f"{ledger.heading.id}:{len(ledger.calls)}", at
+        call.model, call.effort, call.fast = self.model, self.effort, self.fast
+        call.context, call.output = usage.input_tokens or 0, usage.output_tokens or 0
+        call.read = min(usage.cached_input_tokens or 0, call.context)
+        call.write = min(usage.cache_write_input_tokens or 0, call.context - call.read)
+        call.input = call.context - call.read - call.write
+        call.copied = 0 < at <= self.replay_ends
+        call.after_compaction, ledger.compaction = ledger.compaction is not None, None
+        ledger.calls.append(call)
+        ledger.heading.saw(at)
+        self.reply, self.input_at = None, at if self.pending.items else 0.0
+
+
+class Codex(Agent):
+    decoder = CodexDecoder
+    dialect = Dialect(
+        name=_NAME,
+        product="Codex CLI",
+        clear="/new",
+        compact="/compact",
+        rewind="Esc Esc",
+        model="/model",
+        fast="/fast",
+        output_limit="tool_output_token_limit",
+    )
+
+    def default_folders(self) -> list[str]:
+        home = os.path.expanduser(os.environ.get("CODEX_HOME") or "~/.codex")
+        return [os.path.join(home, folder) for folder in _FOLDERS]
+
+    def place(self, folder: str, name: str) -> Place | None:
+        if name.startswith(_PREFIX) and name.endswith(".jsonl"):
+            return Place(_session_in(name), _NAME, may_assist=True)
+        return None
+
+    def neighbours(self, path: str) -> list[Root]:
+        """Rollouts are filed by day, and a subagent can start on a later one."""
+        folder = os.path.dirname(path)
+        tree, *date = folder.rsplit(os.sep, 3)
+        by_day = all(part.isdecimal() for part in date)
+        return [Root(tree if by_day else folder, recursive=by_day, prefix=_PREFIX, helpers_only=True)]
+
+    def recognises(self, first_line: bytes) -> bool:
+        return b'"session_meta"' in first_line[:256]
+
+
+def _session_in(name: str) -> str:
+    return name.removesuffix(".jsonl")[-_UUID_LENGTH:]
+
+
+def _parent_of(meta: _Payload) -> str | None:
+    match meta.source:
+        case {"subagent": {"thread_spawn": {"parent_thread_id": str(parent)}} | {"parent_thread_id": str(parent)}}:
+            return parent
+    return text_of(meta.parent_thread_id) or None
+
+
+def _describe_use(call: _Payload) -> tuple[ItemKind, str]:
+    try:
+        arguments = msgspec.json.decode(text_of(call.arguments))
+    except (ValueError, RecursionError):
+        arguments = None
+    match arguments:
+        case {"cmd": str(command)} | {"command": str(command)} | {"command": [_, "-lc" | "-c", str(command)]}:
+            return "command", command[:LABEL_LENGTH]
+        case {"command": list(words)}:
+            return "command", " ".join(map(str, words))[:LABEL_LENGTH]
+        case {"path": str(path)} | {"file_path": str(path)}:
+            return "file", path[-LABEL_LENGTH:]
+    return "tool", text_of(call.name)[:LABEL_LENGTH] or "tool"
+
+
+def _length(content: object) -> int:
+    match content:
+        case str():
+            return len(content)
+        case list():
+            return sum(_length(part) for part in content if not isinstance(part, list))
+        case {"type": "input_image"}:
+            return IMAGE_CHARACTERS
+        case {"text": str(text)} | {"content": str(text)}:
+            return len(text)
+    return 0
+
+
+def _limits_of(reported: dict[str, object], at: float) -> tuple[PlanLimit, ...]:
+    try:
+        limits = [msgspec.convert(reported[key], _Limit) for key in ("primary", "secondary") if reported.get(key)]
+    except msgspec.ValidationError:
+        return ()
+    return tuple(PlanLimit(_NAME, x.window_minutes, x.used_percent / 100, x.resets_at, at) for x in limits)

@@ -1,0 +1,60 @@
+"""Whether a session gives its user anything to do, and how many dollars that could still save."""
+
+from collections.abc import Iterable
+
+from ctxwatch.economics import loops
+from ctxwatch.economics.clock import is_expiring
+from ctxwatch.economics.terms import Thresholds
+from ctxwatch.snapshot import Advice, Session
+
+HORIZON_CALLS = 50  # savings that recur are counted this far ahead, to rank them beside one-off ones
+NEAR_WINDOW_CALLS = 20
+
+
+def advise(session: Session, thresholds: Thresholds, now: float) -> Advice | None:
+    clear, cache = session.move("clear"), session.cache
+    if session.status == "closed" or session.just_compacted or clear is None:
+        return None
+    left = session.cycle.calls_to_window
+    near_window = left is not None and left <= NEAR_WINDOW_CALLS
+    clear_saves = clear.payback_calls is not None
+    in_tail = session.cycle.zone == "tail" and clear_saves
+    rent_ahead = (clear.saves_per_call_usd or 0) * HORIZON_CALLS
+    restart_saving = max(0.0, rent_ahead - (clear.cost_usd or 0))
+    recurring = restart_saving if in_tail else 0.0
+
+    if (loop_saving := _loop_saving(session, thresholds, now)) is not None:
+        return Advice("loop", max(loop_saving, recurring), near_window)
+    at_stake = cache.stake_usd > 0 and cache.stake_usd >= thresholds.stake_usd
+    idle = session.status != "busy" and not _wakes_in_time(session, now)
+    if at_stake and idle and is_expiring(cache, thresholds, now):
+        return Advice("expiring", cache.stake_usd + recurring, near_window)
+    if cache.state == "cold" and clear_saves and (at_stake or in_tail):
+        once = (cache.cold_call_usd or 0) - (clear.cost_usd or 0)
+        return Advice("cold", once + (rent_ahead if in_tail else 0), near_window)
+    if in_tail:
+        return Advice("tail", restart_saving, near_window)
+    return Advice("window", restart_saving, near_window) if near_window else None
+
+
+def by_urgency(sessions: Iterable[Session]) -> list[Session]:
+    """Those with advice first, by the dollars still avoidable, then the open ones by premium."""
+    return sorted(sessions, key=lambda s: (not s.advice, -s.avoidable_usd, s.status == "closed", -s.cycle.premium))
+
+
+def _loop_saving(session: Session, thresholds: Thresholds, now: float) -> float | None:
+    """The premium assumes warm restarts, so a loop is judged against fresh sessions, whatever its zone."""
+    loop = session.loop
+    if loop is None or not loops.is_running(loop, now):
+        return None
+    daily = (loop.usd_per_day or 0) - (loop.fresh_usd_per_day or 0)
+    if daily <= 0 or daily < thresholds.stake_usd:
+        return None
+    return ((loop.firing_usd or 0) - (loop.fresh_firing_usd or 0)) * HORIZON_CALLS / loop.calls_per_firing
+
+
+def _wakes_in_time(session: Session, now: float) -> bool:
+    loop, expires_at = session.loop, session.cache.expires_at
+    if loop is None or loop.interval_seconds is None or expires_at is None:
+        return False
+    return now <= loop.last_at + loop.interval_seconds < expires_at

@@ -1,0 +1,47 @@
+"""When the cache runs out, and what that would cost."""
+
+from msgspec.structs import replace
+
+from ctxwatch.economics.meter import Meter
+from ctxwatch.economics.moves import Outlook
+from ctxwatch.economics.terms import Thresholds
+from ctxwatch.ledger.call import FIVE_MINUTES, Call
+from ctxwatch.ledger.dialect import IdleCompaction
+from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.snapshot import CacheClock
+
+
+def cache_clock(
+    meter: Meter, last: Call, ledger: Ledger, view: Outlook, idle: IdleCompaction | None, now: float
+) -> CacheClock:
+    warm, cold = view.warm_call, view.cold_call
+    if ledger.compaction:  # the next call writes its new context either way
+        warm = cold = view.rebuild(min(view.floor + view.summary, view.context))
+    clock = CacheClock(warm_call_usd=warm, cold_call_usd=cold) if view.priced else CacheClock()
+    ttl = meter.ttl
+    if not meter.caches or ttl is None:
+        return clock
+
+    used_at = ledger.compaction.started if ledger.compaction else last.started
+    if ledger.request_started and used_at < ledger.request_started:
+        used_at = ledger.request_started
+    compacts_at = None
+    if idle and ttl == idle.ttl and last.context >= idle.min_context and not ledger.compaction:
+        compacts_at = used_at + idle.expected_after if now < used_at + idle.overdue_after else None
+    return replace(
+        clock,
+        state="warm" if now < used_at + ttl else "cold",
+        ttl_seconds=ttl,
+        expires_at=used_at + ttl,
+        ttl_dropped=meter.ttl_dropped,
+        compacts_at=compacts_at,
+    )
+
+
+def is_expiring(clock: CacheClock, thresholds: Thresholds, now: float) -> bool:
+    """Never while the client is still expected to compact by itself."""
+    if clock.state != "warm" or clock.expires_at is None or clock.ttl_seconds is None or clock.compacts_at:
+        return False
+    warning = thresholds.warning_seconds or min(FIVE_MINUTES, clock.ttl_seconds / 5)
+    # A warning as long as the TTL would sound after every call.
+    return clock.expires_at - now <= min(warning, clock.ttl_seconds / 2)

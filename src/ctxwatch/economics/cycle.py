@@ -1,0 +1,80 @@
+"""The calls since a restart, and the sums from which their place in the valley follows."""
+
+from math import sqrt
+
+from msgspec import Struct
+
+from ctxwatch.economics import theory
+from ctxwatch.economics.charge import Charge
+
+
+class Cycle(Struct, array_like=True, gc=False):
+    first_call: int
+    floor_cap: int | None = None  # the previous floor, if no compaction came between
+    calls: int = 0
+    priced_calls: int = 0
+    floor: int = 0
+    largest: int = 0
+    first_edit_context: int | None = None
+    # Sums over the calls after the warm-up.
+    rent: float = 0.0
+    priced_rent: float = 0.0
+    u_squared: float = 0.0
+    fixed: float = 0.0
+    carried: int = 0
+    rent_in_writes: float = 0.0
+    growth: int = 0
+    output: int = 0
+
+    def count(self, charge: Charge, set_floor: int | None) -> None:
+        context = charge.call.context
+        self.calls += 1
+        self.priced_calls += charge.priced
+        if context > self.largest:
+            self.largest = context
+        if self.calls <= theory.WARM_UP_CALLS:
+            self.floor = set_floor or min(context, self.floor_cap or context)
+        if charge.call.edits and self.first_edit_context is None:
+            self.first_edit_context = context
+
+    def pay_rent(self, charge: Charge, previous_context: int, write_price: float) -> float:
+        """For a call after the warm-up. `write_price` is that of a request of the floor's size."""
+        call, floor = charge.call, self.floor
+        kept = min(previous_context, call.context)
+        carried = max(0, kept - floor)
+        missed = max(0, kept - max(call.read, floor))
+        rent = (carried - missed) * charge.rates.read + (missed and missed * charge.uncached_price)
+        if write_price:  # a model can be priced as free
+            self.u_squared += rent / (floor * write_price)
+            self.rent_in_writes += rent / write_price
+        self.rent += rent
+        self.priced_rent += rent * charge.priced
+        self.fixed += charge.total - rent
+        self.carried += carried
+        self.growth += call.context - kept
+        self.output += call.output
+        return rent
+
+    @property
+    def paying_calls(self) -> int:
+        return max(0, self.calls - theory.WARM_UP_CALLS)
+
+    @property
+    def u(self) -> float:
+        return sqrt(self.u_squared)
+
+    @property
+    def share(self) -> float | None:
+        return theory.measured_share(self.rent, self.u, self.fixed) if self.u_squared else None
+
+    @property
+    def premium(self) -> float:
+        return theory.premium(self.share or 0, self.u)
+
+    @property
+    def excess_usd(self) -> float | None:
+        return theory.excess(self.priced_rent, self.u) if self.priced_calls else None
+
+    @property
+    def mean_growth(self) -> float | None:
+        return self.growth / self.paying_calls if self.paying_calls else None

@@ -1,0 +1,99 @@
+"""Scheduled wake-ups: what each firing costs, here and in a fresh session."""
+
+from itertools import pairwise
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ctxwatch.economics.heavy import carry_price
+from ctxwatch.economics.meter import Step
+from ctxwatch.snapshot import Loop
+
+_AVERAGED_FIRINGS = 10
+_DAY = 86_400
+
+
+class Firing(Struct, frozen=True, array_like=True, gc=False):
+    """A wake-up and the calls that follow it, up to the next prompt or wake-up."""
+
+    at: float
+    cold: bool
+    old_tokens: int  # the context above the floor that it woke up with
+    calls: int = 0
+    usd: float = 0.0
+    fresh_usd: float = 0.0
+    priced: bool = True
+
+
+def next_firing(firing: Firing | None, step: Step, write_price: float) -> Firing | None:
+    """The firing that is under way after this step, if any."""
+    charge, previous = step.charge, step.previous
+    call = charge.call
+    if call.trigger == "prompt" or step.cycle is None:
+        return None
+    kept = min(previous.context, call.context) if previous else 0
+    if call.trigger == "wakeup":
+        # A fresh session would write the floor where this one carries everything that it has kept.
+        floor, read = min(step.cycle.floor, kept), min(call.read, kept)
+        carrying = read * charge.rates.read + (kept - read) * charge.uncached_price
+        firing = Firing(call.started, bool(step.miss and step.miss.cause == "idle"), kept - floor)
+        saving = carrying - floor * write_price
+    elif firing is None:
+        return None
+    elif previous is None:
+        firing, saving = replace(firing, old_tokens=0), 0.0
+    else:
+        saving = min(firing.old_tokens, kept) * carry_price(step, previous)
+    return replace(
+        firing,
+        calls=firing.calls + 1,
+        usd=firing.usd + charge.total,
+        fresh_usd=firing.fresh_usd + max(0.0, charge.total - saving),
+        priced=firing.priced and charge.priced,
+    )
+
+
+class Firings(Struct):
+    latest: list[Firing] = []
+    under_way: bool = False
+
+    def copy(self) -> "Firings":
+        return Firings(list(self.latest), self.under_way)
+
+    def add(self, step: Step, write_price: float) -> None:
+        firing = next_firing(self.latest[-1] if self.under_way else None, step, write_price)
+        self.under_way = firing is not None
+        if firing and firing.calls == 1:
+            self.latest = [*self.latest[1 - _AVERAGED_FIRINGS :], firing]
+        elif firing:
+            self.latest[-1] = firing
+
+    def summary(self) -> Loop | None:
+        firings = self.latest
+        if not firings:
+            return None
+        gaps = sorted(later.at - earlier.at for earlier, later in pairwise(firings) if later.at > earlier.at)
+        interval = gaps[(len(gaps) - 1) // 2] if gaps else None  # the median ignores a pause in the loop
+        priced = [firing for firing in firings if firing.priced]
+        usd = sum(firing.usd for firing in priced) / len(priced) if priced else None
+        fresh = sum(firing.fresh_usd for firing in priced) / len(priced) if priced else None
+
+        def per_day(amount: float | None) -> float | None:
+            return amount * _DAY / interval if amount is not None and interval else None
+
+        return Loop(
+            firings=len(firings),
+            cold_firings=sum(firing.cold for firing in firings),
+            calls_per_firing=sum(firing.calls for firing in firings) / len(firings),
+            last_at=firings[-1].at,
+            interval_seconds=interval,
+            firing_usd=usd,
+            fresh_firing_usd=fresh,
+            usd_per_day=per_day(usd),
+            fresh_usd_per_day=per_day(fresh),
+        )
+
+
+def is_running(loop: Loop, now: float) -> bool:
+    """Nothing marks a loop's end, so it counts as stopped once it has missed two firings."""
+    return loop.interval_seconds is not None and now - loop.last_at <= 2 * loop.interval_seconds + 60

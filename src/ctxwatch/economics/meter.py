@@ -1,0 +1,85 @@
+"""The heart of the fold: takes a file's calls in order, and says what each cost and meant."""
+
+from copy import copy
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ctxwatch.economics.charge import Charge
+from ctxwatch.economics.cycle import Cycle
+from ctxwatch.economics.misses import miss_of
+from ctxwatch.economics.terms import Terms
+from ctxwatch.economics.theory import WARM_UP_CALLS
+from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR, Call
+from ctxwatch.prices.model import ModelPrice, Rates
+from ctxwatch.snapshot import Miss
+
+
+class Step(Struct, gc=False):
+    charge: Charge
+    cycle: Cycle | None = None  # None for a call that counts toward cost only
+    previous: Call | None = None  # None for the first call of a cycle
+    rent: float = 0.0
+    miss: Miss | None = None
+
+
+class Meter(Struct):
+    calls: int = 0
+    cycles: list[Cycle] = []
+    last: Call | None = None
+    caches: bool = False  # some call has reported a cache read or write
+    written_ttl: int = 0  # decides the write price; 0 while no write has been billed
+    ttl: int | None = None  # how long the cache is promised to live
+    ttl_dropped: bool = False
+    last_input_price: float = 1e-6  # scales the assumed ratios; any value does until a call is priced
+
+    def copy(self) -> "Meter":
+        return replace(self, cycles=[*self.cycles[:-1], *map(copy, self.cycles[-1:])])
+
+    def rates(self, price: ModelPrice | None, call: Call, at: float, context: int) -> Rates:
+        """For a request like `call`, of another size or at another time."""
+        if price is None:
+            return Rates.assumed(self.last_input_price)
+        return price.rates(at, context, call.fast, call.us_only)
+
+    def step(self, call: Call, terms: Terms) -> Step:
+        price = terms.price_of(call.model)
+        billed = terms.restate(call, self.ttl is not None) if terms.as_model else call
+        charge = Charge.of(billed, self.rates(price, call, call.at, call.context), price is not None)
+        if call.role != "thread" or not call.context:
+            return Step(charge)
+
+        self.calls += 1
+        self.caches = self.caches or call.read > 0 or call.write > 0
+        if billed.write:
+            self.written_ttl = ONE_HOUR if billed.write_1h and call.ttl == ONE_HOUR else FIVE_MINUTES
+        if price and charge.rates.input:
+            self.last_input_price = charge.rates.input
+
+        previous = None if self._restarts(call) else self.last
+        cycle = self.cycles[-1] if previous else self._open_cycle(call)
+        cycle.count(charge, terms.floor)
+        step = Step(charge, cycle, previous)
+        if previous:
+            if cycle.calls > WARM_UP_CALLS:
+                write_price = self.rates(price, call, call.at, cycle.floor).write(self.written_ttl)
+                step.rent = cycle.pay_rent(charge, previous.context, write_price)
+            if self.caches:
+                step.miss = miss_of(self.calls, previous, charge, self.ttl)
+        self._note_lifetime(call, terms.book.find(call.model) if terms.as_model else price)
+        self.last = call
+        return step
+
+    def _restarts(self, call: Call) -> bool:
+        return not self.cycles or call.after_compaction or 2 * call.context < self.cycles[-1].largest
+
+    def _open_cycle(self, call: Call) -> Cycle:
+        inherits = self.cycles and not call.after_compaction
+        self.cycles.append(Cycle(self.calls, floor_cap=self.cycles[-1].floor if inherits else None))
+        return self.cycles[-1]
+
+    def _note_lifetime(self, call: Call, price: ModelPrice | None) -> None:
+        if price and price.lifetime is not None:
+            self.ttl, self.ttl_dropped = price.lifetime or None, False
+        elif call.ttl and call.ttl != self.ttl:
+            self.ttl, self.ttl_dropped = call.ttl, self.ttl == ONE_HOUR

@@ -1,0 +1,42 @@
+"""Calls that had to pay again for context that had been cached, and why."""
+
+from ctxwatch.economics.charge import Charge
+from ctxwatch.ledger.call import Call
+from ctxwatch.snapshot import Cause, Miss
+
+# Claude Code's own rule for what counts as a miss.
+MIN_LOST_TOKENS = 2_000
+MIN_LOST_SHARE = 0.05
+
+
+def miss_of(number: int, previous: Call, charge: Charge, ttl: int | None) -> Miss | None:
+    """`ttl` is the lifetime that `previous` left the cache with."""
+    call = charge.call
+    kept = min(previous.context, call.context)
+    lost = kept - call.read
+    if lost < MIN_LOST_TOKENS or lost <= MIN_LOST_SHARE * kept:
+        return None
+    usd = lost * (charge.uncached_price - charge.rates.read) if charge.priced else None
+    gap = call.started - previous.started
+    return Miss(number, call.at, _cause(previous, call, ttl), lost, usd, gap, call.trigger)
+
+
+def _cause(previous: Call, call: Call, ttl: int | None) -> Cause:
+    if ttl and call.started - previous.started > ttl:
+        return "idle"
+    if call.model != previous.model:
+        return "model"
+    if call.fast and not previous.fast:
+        return "fast"
+    if _differ(call.effort, previous.effort):
+        return "effort"
+    if call.changed == "tools" or previous.loads_tools:
+        return "tools"
+    if call.changed == "prefix" or _differ(call.version, previous.version) or call.context < previous.context:
+        return "prefix"
+    return "unknown"
+
+
+def _differ(one: str, other: str) -> bool:
+    """A value that was not recorded is no evidence."""
+    return bool(one and other and one != other)

@@ -1,0 +1,56 @@
+"""The current cycle's place in the valley, and where steady growth would take it."""
+
+from bisect import bisect_left
+from math import sqrt
+
+from ctxwatch.economics import theory
+from ctxwatch.economics.cycle import Cycle
+from ctxwatch.economics.meter import Meter
+from ctxwatch.economics.terms import Terms
+from ctxwatch.ledger.call import Call
+from ctxwatch.snapshot import Position
+
+_FORECAST_CALLS = 100_000
+
+
+def position(meter: Meter, last: Call, terms: Terms, pain: float, window: int | None) -> Position:
+    cycle, price = meter.cycles[-1], terms.price_of(last.model)
+    rates = meter.rates(price, last, last.at, last.context)
+    ratio = rates.write(meter.written_ttl) / rates.read if rates.read else None
+    rebuild = cycle.floor * meter.rates(price, last, last.at, cycle.floor).write(meter.written_ttl)
+    growth, u = cycle.mean_growth, cycle.u
+    return Position(
+        calls=cycle.calls,
+        floor_tokens=cycle.floor,
+        growth_tokens=growth,
+        ratio=ratio,
+        ratio_effective=cycle.carried / cycle.rent_in_writes if u else None,
+        best_restart_call=theory.WARM_UP_CALLS + cycle.paying_calls / u if u else None,
+        wall_tokens=None if ratio is None else round(cycle.floor * (1 + ratio)),
+        calls_to_tail=_calls_to_tail(cycle, last.context, rates.read, rebuild, pain) if u and rebuild else None,
+        calls_to_window=max(0, int((window - last.context) / growth)) if window and growth else None,
+        u=u,
+        share=cycle.share,
+        premium=cycle.premium,
+        rent_usd=cycle.priced_rent if cycle.priced_calls else None,
+        excess_usd=cycle.excess_usd,
+        zone=theory.zone(u, cycle.premium, pain),
+        assumed_prices=cycle.priced_calls < cycle.calls,
+        floor_is_set=terms.floor is not None,
+    )
+
+
+def _calls_to_tail(cycle: Cycle, context: int, read_price: float, rebuild: float, pain: float) -> int | None:
+    """With warm calls that grow and cost as the cycle's have on average."""
+    growth, carried = cycle.mean_growth or 0, max(0, context - cycle.floor)
+
+    def in_tail_after(calls: int) -> bool:
+        rent = (carried * calls + growth * calls * (calls - 1) / 2) * read_price
+        u = sqrt(cycle.u_squared + rent / rebuild)
+        share = theory.measured_share(cycle.rent + rent, u, cycle.fixed * (1 + calls / cycle.paying_calls))
+        return theory.premium(share, u) >= pain
+
+    if in_tail_after(0):
+        return 0
+    calls = bisect_left(range(_FORECAST_CALLS), True, key=in_tail_after)
+    return calls if calls < _FORECAST_CALLS else None

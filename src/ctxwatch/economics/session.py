@@ -1,0 +1,151 @@
+"""Puts one session's figures together: first those that its calls fix, then those that move with the time."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ctxwatch.economics.advice import advise
+from ctxwatch.economics.charge import Spend
+from ctxwatch.economics.clock import cache_clock
+from ctxwatch.economics.moves import DEFAULT_SUMMARY_TOKENS, moves, outlook
+from ctxwatch.economics.position import position
+from ctxwatch.economics.terms import Terms, Thresholds
+from ctxwatch.economics.thread import Thread
+from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction
+from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.snapshot import Curve, Position, Session, Status, Subagent, Tokens
+from ctxwatch.text import clean, project_name
+
+_LONG_WINDOW = 1_000_000
+
+
+class Helper(Struct, frozen=True):
+    """A subagent's file, or the record of a session's compaction calls."""
+
+    label: str
+    ledger: Ledger
+    thread: Thread
+
+
+class Evidence(Struct, frozen=True):
+    """All that is known about one session."""
+
+    path: str
+    dialect: Dialect
+    ledger: Ledger
+    thread: Thread
+    terms: Terms
+    helpers: tuple[Helper, ...] = ()
+    client: Client | None = None
+    idle_compaction: IdleCompaction | None = None
+
+    @property
+    def threads(self) -> list[Thread]:
+        return [self.thread, *(helper.thread for helper in self.helpers)]
+
+    @property
+    def summary_tokens(self) -> int:
+        recorded = (thread.last_compaction.output for thread in self.threads if thread.last_compaction)
+        return next(recorded, 0) or self.ledger.summary_tokens or DEFAULT_SUMMARY_TOKENS
+
+
+def measure(evidence: Evidence, pain: float) -> Session:
+    ledger, thread = evidence.ledger, evidence.thread
+    heading, meter, last = ledger.heading, thread.meter, thread.meter.last
+    headings = [heading, *(helper.ledger.heading for helper in evidence.helpers)]
+    main = thread.spent("thread")
+    subagents = sum((t.spent("side") for t in evidence.threads), Spend())
+    subagents = sum((helper.thread.spent("thread") for helper in evidence.helpers), subagents)
+    compactions = sum((t.spent("compaction") for t in evidence.threads), Spend())
+    total = main + subagents + compactions
+    excesses = [cycle.excess_usd for cycle in meter.cycles if cycle.excess_usd is not None]
+    status, window = _status(evidence), _window(evidence)
+    context, cycle = _standing(evidence, pain, window)
+    unpriced = {model for t in evidence.threads for model in t.unpriced}
+    return Session(
+        id=clean(heading.id),
+        path=evidence.path,
+        dialect=evidence.dialect,
+        title=clean(heading.title) or clean(heading.id)[:8],
+        project=project_name(heading.cwd),
+        model=last and clean(last.model),
+        status=status,
+        pid=evidence.client and evidence.client.pid,
+        waits_for_user=status == "waiting" or (status == "unknown" and not ledger.mid_turn),
+        last_call_at=last and last.at,
+        last_active_at=max(h.last_at for h in headings),
+        calls=meter.calls,
+        cycles=len(meter.cycles),
+        context_tokens=context,
+        just_compacted=ledger.compaction is not None,
+        window_tokens=window,
+        cost_usd=total.usd,
+        main_cost_usd=main.usd,
+        subagent_cost_usd=subagents.usd,
+        compaction_cost_usd=compactions.usd,
+        tokens=Tokens(total.input, total.write, total.read, total.output),
+        total_excess_usd=sum(excesses) if excesses or not meter.cycles else None,
+        cycle=cycle,
+        curve=Curve(
+            thread.trace.all_points(),
+            restarts=tuple(cycle.first_call for cycle in meter.cycles[1:]),
+            misses=tuple(miss.call for miss in thread.misses),
+        ),
+        misses=tuple(thread.misses),
+        heavy=thread.inventory.heaviest(cycle.rent_usd is not None, heading.cwd) if cycle.calls else (),
+        subagents=_subagents(evidence),
+        loop=thread.firings.summary(),
+        unpriced_models=tuple(sorted(map(clean, unpriced))),
+        skipped_lines=sum(h.skipped_lines for h in headings),
+    )
+
+
+def as_of(measured: Session, evidence: Evidence, thresholds: Thresholds, now: float) -> Session:
+    thread, last = evidence.thread, evidence.thread.meter.last
+    rate = None if measured.cost_usd is None else sum(t.recent.usd_per_hour(now) for t in evidence.threads)
+    if last is None:
+        return replace(measured, usd_per_hour=rate)
+    view = outlook(thread, last, evidence.summary_tokens, evidence.terms, now)
+    idle = None if measured.status == "closed" else evidence.idle_compaction
+    clock = cache_clock(thread.meter, last, evidence.ledger, view, idle, now)
+    priced_moves = () if measured.just_compacted else moves(view, clock.state == "cold" or not thread.meter.caches)
+    session = replace(measured, usd_per_hour=rate, cache=clock, moves=priced_moves)
+    return replace(session, advice=advise(session, thresholds, now))
+
+
+def _standing(evidence: Evidence, pain: float, window: int | None) -> tuple[int, Position]:
+    """The context, and the place in the valley."""
+    meter = evidence.thread.meter
+    if meter.last is None:
+        return 0, Position()
+    now = position(meter, meter.last, evidence.terms, pain, window)
+    if evidence.ledger.compaction is None:
+        return meter.last.context, now
+    estimate = min(meter.cycles[-1].floor + evidence.summary_tokens, meter.last.context)
+    return estimate, Position(ratio=now.ratio, assumed_prices=now.assumed_prices)
+
+
+def _status(evidence: Evidence) -> Status:
+    if evidence.client:
+        return evidence.client.status
+    return "closed" if evidence.ledger.heading.closed else "unknown"
+
+
+def _window(evidence: Evidence) -> int | None:
+    """A context that has outgrown the model's usual window shows that the long one was chosen."""
+    last, largest = evidence.thread.meter.last, evidence.thread.largest_on_model
+    if evidence.ledger.window or last is None:
+        return evidence.ledger.window
+    price = evidence.terms.book.find(last.model)
+    usual = _LONG_WINDOW if last.model.endswith("[1m]") else price and price.window
+    return next((size for size in (usual, _LONG_WINDOW) if size and size >= largest), None) if usual else None
+
+
+def _subagents(evidence: Evidence) -> tuple[Subagent, ...]:
+    found = [
+        Subagent(clean(helper.label), clean(last.model), spend.calls, spend.usd, tuple(helper.thread.misses))
+        for helper in evidence.helpers
+        if (last := helper.thread.meter.last) and (spend := helper.thread.spent("thread")).calls
+    ]
+    if (inline := sum((t.spent("side") for t in evidence.threads), Spend())).calls:
+        found.append(Subagent("inline subagents and advisors", None, inline.calls, inline.usd))
+    return tuple(sorted(found, key=lambda subagent: -(subagent.cost_usd or 0)))

@@ -1,0 +1,43 @@
+"""The user's choices that the figures depend on."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ctxwatch.ledger.call import Call
+from ctxwatch.prices.book import PriceBook
+from ctxwatch.prices.model import ModelPrice
+
+
+class Terms(Struct, frozen=True):
+    """A change to any of these means folding the calls again."""
+
+    book: PriceBook
+    as_model: str | None = None
+    floor: int | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        return f"{self.book.fingerprint}:{self.as_model}:{self.floor}"
+
+    def price_of(self, model: str) -> ModelPrice | None:
+        return self.book.find(self.as_model or model)
+
+    def restate(self, call: Call, has_written: bool) -> Call:
+        """The call's tokens as `as_model` would bill them. Reads stay reads."""
+        target, source = self.price_of(call.model), self.book.find(call.model)
+        source_bills_writes = source.bills_writes if source else has_written or call.write > 0
+        if target is None or target.bills_writes == source_bills_writes:
+            return call
+        if target.bills_writes:
+            return replace(call, input=0, write=call.input + call.write, write_1h=0)
+        return replace(call, input=call.input + call.write, write=0, write_1h=0)
+
+
+class Thresholds(Struct, frozen=True):
+    """When a figure becomes worth a word."""
+
+    pain: float = 0.25
+    tail_excess_usd: float = 1.0
+    stake_usd: float = 1.0
+    warning_seconds: float | None = None  # None: a fifth of the TTL, and five minutes at most
+    rate_usd_per_hour: float | None = None

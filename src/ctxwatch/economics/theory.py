@@ -1,0 +1,45 @@
+"""The economic order quantity, as Longju Cheng maps it onto prompt caching in "Context Is Inventory"."""
+
+from math import sqrt
+
+from ctxwatch.snapshot import Zone
+
+WARM_UP_CALLS = 5
+WARMING_BELOW_U = 0.5
+VALLEY_SHARE_OF_PAIN = 0.4
+
+
+def best_length(floor: float, growth: float, ratio: float) -> float:
+    return sqrt(2 * ratio * floor / growth)
+
+
+def timing_factor(u: float) -> float:
+    return (u + 1 / u - 2) / 2
+
+
+def movable_share(floor: float, growth: float, ratio: float) -> float:
+    """The part of a well-timed bill that timing can move. It never passes sqrt(2) - 1."""
+    movable = sqrt(2 * ratio * floor * growth)
+    return movable / (movable + floor + ratio * growth)
+
+
+def measured_share(rent: float, u: float, fixed: float) -> float:
+    movable = 2 * rent / u
+    return movable / (movable + fixed)
+
+
+def premium(share: float, u: float) -> float:
+    """A young session is never told off."""
+    return share * timing_factor(u) if u > 1 else 0.0
+
+
+def excess(rent: float, u: float) -> float:
+    return rent * (1 - 1 / u) ** 2 if u > 1 else 0.0
+
+
+def zone(u: float, premium: float, pain: float) -> Zone:
+    if u < WARMING_BELOW_U:
+        return "warming"
+    if premium < VALLEY_SHARE_OF_PAIN * pain:
+        return "valley"
+    return "climbing" if premium < pain else "tail"

@@ -1,0 +1,172 @@
+"""Reads config.toml. Every mistake gets one line that names the key and the fix."""
+
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar, get_args
+
+from msgspec.structs import replace
+
+from ctxwatch.economics.terms import Thresholds
+from ctxwatch.errors import UserError
+from ctxwatch.prices.book import PriceBook, bundled_price
+from ctxwatch.prices.model import ModelPrice, Period, Rates
+from ctxwatch.settings import quantities
+from ctxwatch.settings.settings import Delivery, Settings, Theme, require_price, suggestion
+from ctxwatch.system.files import read_small, xdg_folder
+
+T = TypeVar("T")
+
+
+def settings_path() -> str:
+    return os.path.join(xdg_folder("XDG_CONFIG_HOME", "~/.config"), "config.toml")
+
+
+def load_settings() -> Settings:
+    path = settings_path()
+    if not os.path.lexists(path):
+        return Settings()
+    import tomllib  # most users have no settings file, and the status line counts milliseconds
+
+    try:
+        return replace(_settings(tomllib.loads(read_small(path).decode("utf-8-sig"))), path=path)
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise UserError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UserError(f'{path}: not valid TOML: {error}. Text and units need quotes, as in floor = "60k"') from None
+    except UserError as error:
+        raise UserError(f"{path}: {error}") from None
+
+
+class _Table:
+    """A TOML table that knows its own name, and refuses keys that are not in `known`."""
+
+    def __init__(self, name: str, values: object, known: str | None = None) -> None:
+        if not isinstance(values, dict):
+            raise UserError(f"{name}: expected a table, written [{name}]")
+        self.values: dict[str, Any] = values
+        self._prefix = f"{name}." if name else ""
+        for key in values:
+            if known and key not in known.split():
+                hint = suggestion(key, known.split()) or f" (known here: {', '.join(known.split())})"
+                if name and isinstance(values[key], dict):
+                    hint = " (a name with a dot in it needs quotes)"
+                raise UserError(f"unknown setting {self._prefix}{key}{hint}")
+
+    def get(self, key: str, parse: Callable[[Any], T], default: T) -> T:
+        return self.require(key, parse) if key in self.values else default
+
+    def require(self, key: str, parse: Callable[[Any], T]) -> T:
+        if key not in self.values:
+            raise UserError(f"{self._prefix}{key} is missing")
+        try:
+            return parse(self.values[key])
+        except ValueError as error:
+            raise UserError(f"{self._prefix}{key}: {error}") from None
+
+    def table(self, key: str, known: str | None = None) -> "_Table":
+        return _Table(self._prefix + key, self.values.get(key, {}), known)
+
+
+def _settings(values: dict[str, Any]) -> Settings:
+    top = _Table("", values, "since pain floor as folders theme alerts projects prices aliases")
+    alerts = top.table("alerts", "enabled bell command tail_excess cache_stake cache_warning rate")
+    projects, usual = top.table("projects"), Settings()
+    settings = Settings(
+        since=top.get("since", quantities.duration, usual.since),
+        floor=top.get("floor", quantities.tokens, None),
+        project_floors={
+            os.path.normpath(os.path.expanduser(name)): projects.table(name, "floor").require("floor", quantities.tokens)
+            for name in projects.values
+        },
+        as_model=top.get("as", _text, None),
+        folders=top.get("folders", _folders, ()),
+        theme=top.get("theme", _theme, usual.theme),
+        thresholds=Thresholds(
+            pain=top.get("pain", quantities.percent, usual.thresholds.pain),
+            tail_excess_usd=alerts.get("tail_excess", quantities.dollars, usual.thresholds.tail_excess_usd),
+            stake_usd=alerts.get("cache_stake", quantities.dollars, usual.thresholds.stake_usd),
+            warning_seconds=alerts.get("cache_warning", quantities.duration, None),
+            rate_usd_per_hour=alerts.get("rate", quantities.dollars, None),
+        ),
+        delivery=Delivery(
+            enabled=alerts.get("enabled", _switch, True),
+            bell=alerts.get("bell", _switch, True),
+            command=alerts.get("command", _command, ()),
+        ),
+        book=_book(top.table("prices"), top.table("aliases")),
+    )
+    if settings.as_model:
+        require_price(settings.book, settings.as_model, "as")
+    return settings
+
+
+def _book(prices: _Table, aliases: _Table) -> PriceBook:
+    keys = "input output read write_5m write_1h fast window"
+    own = {model: _price(model, prices.table(model, keys)) for model in prices.values}
+    targets = {alias: aliases.require(alias, _text) for alias in aliases.values}
+    for alias, target in targets.items():
+        require_price(PriceBook(own), target, f"aliases.{alias}")
+    return PriceBook(own, targets)
+
+
+def _price(model: str, entry: _Table) -> ModelPrice:
+    """The rates replace the bundled ones for every date. What is not a rate is kept unless given."""
+    uncached = entry.require("input", quantities.dollars)
+    usual = Rates.assumed(uncached)
+    rates = Rates(
+        input=uncached,
+        output=entry.require("output", quantities.dollars),
+        read=entry.require("read", quantities.dollars),
+        write_5m=entry.get("write_5m", quantities.dollars, usual.write_5m),
+        write_1h=entry.get("write_1h", quantities.dollars, usual.write_1h),
+    )
+    base = bundled_price(model) or ModelPrice(())
+    return replace(
+        base,
+        periods=(Period(rates),),
+        bills_writes=base.bills_writes or "write_5m" in entry.values or "write_1h" in entry.values,
+        fast=entry.get("fast", quantities.factor, base.fast),
+        window=entry.get("window", quantities.tokens, base.window),
+    )
+
+
+def _text(value: object) -> str:
+    if isinstance(value, dict):
+        raise ValueError("a name with a dot in it needs quotes")
+    if not isinstance(value, str) or not value.strip() or "\0" in value:
+        raise ValueError(f"expected text in quotes, not {value!r}")
+    return value.strip()
+
+
+def _switch(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError(f"expected true or false, without quotes, not {value!r}")
+    return value
+
+
+def _theme(value: object) -> Theme:
+    themes: tuple[Theme, ...] = get_args(Theme)
+    for theme in themes:
+        if theme == _text(value).lower():
+            return theme
+    raise ValueError(f"expected one of {', '.join(themes)}, not {value!r}")
+
+
+def _folders(value: object) -> tuple[str, ...]:
+    listed = value if isinstance(value, list) else [value]
+    folders = tuple(os.path.expanduser(os.path.expandvars(_text(folder))) for folder in listed)
+    for folder in folders:
+        if not os.path.isabs(folder):
+            raise ValueError(f"expected a path that starts with / or ~, not {folder!r}")
+    return folders
+
+
+def _command(value: object) -> tuple[str, ...]:
+    import shlex
+
+    if value in ("", []):
+        return ()
+    words = [_text(word) for word in value] if isinstance(value, list) else shlex.split(_text(value))
+    return (os.path.expanduser(words[0]), *words[1:])

@@ -1,0 +1,55 @@
+"""The settings file's values, and the command line's on top of them."""
+
+import os
+from typing import Literal
+
+from msgspec import Struct, field
+
+from ctxwatch.economics.terms import Terms, Thresholds
+from ctxwatch.errors import UserError
+from ctxwatch.prices.book import PriceBook
+
+Theme = Literal["dark", "light", "terminal"]
+
+
+class Delivery(Struct, frozen=True):
+    """How an alert reaches the user."""
+
+    enabled: bool = True
+    bell: bool = True
+    command: tuple[str, ...] = ()
+
+
+class Settings(Struct, frozen=True):
+    path: str | None = None  # of the file that was read
+    since: float = 2 * 3_600
+    at: float | None = None
+    floor: int | None = None
+    project_floors: dict[str, int] = {}  # by folder, or by the folder's name
+    as_model: str | None = None
+    folders: tuple[str, ...] = ()
+    theme: Theme = "dark"
+    thresholds: Thresholds = Thresholds()
+    delivery: Delivery = Delivery()
+    book: PriceBook = field(default_factory=PriceBook)
+
+    def terms_for(self, cwd: str) -> Terms:
+        """The floor is that of the innermost project that has one."""
+        folder = cwd if self.project_floors else ""
+        while name := os.path.basename(folder):
+            if floor := self.project_floors.get(folder) or self.project_floors.get(name):
+                return Terms(self.book, self.as_model, floor)
+            folder = os.path.dirname(folder)
+        return Terms(self.book, self.as_model, self.floor)
+
+
+def require_price(book: PriceBook, model: str, where: str) -> None:
+    if book.find(model) is None:
+        raise UserError(f"{where}: no price for {model!r}{suggestion(model, book.names())}")
+
+
+def suggestion(typed: str, known: list[str]) -> str:
+    from difflib import get_close_matches  # only on the way to an error
+
+    close = get_close_matches(typed.lower(), known, n=1)
+    return f" (did you mean {close[0]}?)" if close else ""

@@ -1,0 +1,72 @@
+"""Our totals against the client's own, so that a wrong price shows itself."""
+
+from collections import defaultdict
+from typing import Literal
+
+from msgspec import Struct
+
+from ctxwatch.history.account import Account
+from ctxwatch.history.tally import Sums, total
+from ctxwatch.ledger.ledger import ClientTotal
+from ctxwatch.prices.book import PriceBook
+from ctxwatch.prices.names import canonical
+from ctxwatch.text import clean
+
+TOLERANCE = 0.01
+
+
+class ModelAudit(Struct, frozen=True):
+    model: str
+    sessions: int
+    client_usd: float
+    our_usd: float | None
+    unseen_usd: float  # the tokens that only the client counted, at our prices
+
+    @property
+    def verdict(self) -> Literal["agrees", "differs", "unpriced"]:
+        if self.our_usd is None:
+            return "unpriced"
+        gap = abs(self.our_usd + self.unseen_usd - self.client_usd)
+        return "agrees" if gap <= TOLERANCE * self.client_usd else "differs"
+
+
+def audit(accounts: tuple[Account, ...], book: PriceBook) -> list[ModelAudit]:
+    """Only closed sessions are compared: an open one has calls that the client's total does not cover yet."""
+    by_model: dict[str, list[ModelAudit]] = defaultdict(list)
+    for account in accounts:
+        heading = account.main.heading
+        if not heading.closed:
+            continue
+        reported: dict[str, list[ClientTotal]] = defaultdict(list)
+        for model, theirs in heading.client_totals.items():
+            reported[canonical(model)].append(theirs)
+        for model, totals in reported.items():
+            ours = total(sums for key, sums, _ in account.sums() if canonical(key.model) == model)
+            by_model[model].append(_compare(model, totals, ours, book, heading.last_at))
+    return [
+        ModelAudit(
+            clean(model),
+            len(rows),
+            sum(row.client_usd for row in rows),
+            None if any(row.our_usd is None for row in rows) else sum(row.our_usd or 0 for row in rows),
+            sum(row.unseen_usd for row in rows),
+        )
+        for model, rows in sorted(by_model.items())
+    ]
+
+
+def _compare(model: str, theirs: list[ClientTotal], ours: Sums, book: PriceBook, at: float) -> ModelAudit:
+    client_usd, price = sum(part.usd for part in theirs), book.find(model)
+    if price is None:
+        return ModelAudit(model, 1, client_usd, ours.known_usd if ours.calls else None, 0.0)
+    rates = price.rates(at, context=0)
+    writes = sum(part.write for part in theirs) - ours.write
+    writes_1h = max(0, sum(part.write_1h for part in theirs) - ours.write_1h)
+    unseen = (
+        (sum(part.input for part in theirs) - ours.input) * rates.input
+        + (writes - writes_1h) * rates.write_5m
+        + writes_1h * rates.write_1h
+        + (sum(part.read for part in theirs) - ours.read) * rates.read
+        + (sum(part.output for part in theirs) - ours.output) * rates.output
+    )
+    return ModelAudit(model, 1, client_usd, ours.known_usd, max(0.0, unseen))

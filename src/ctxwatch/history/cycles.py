@@ -1,0 +1,77 @@
+"""How the user's cycles ended, and what length would suit them."""
+
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from statistics import median
+
+from ctxwatch.economics import theory
+from ctxwatch.history.account import Account
+from ctxwatch.history.tables import BestLength, Bin, Cycles, Habits, TailCycle
+from ctxwatch.history.tally import CountedCycle, Tally
+from ctxwatch.text import clean
+
+LATE_U = 3
+_BIN_EDGES = (0, 0.5, 1, 1.5, 2, 3, 4, 6, 10)
+_COSTLIEST = 5
+
+
+def past_warm_up(tallies: Iterable[Tally]) -> list[CountedCycle]:
+    return [cycle for tally in tallies for cycle in tally.cycles if cycle.end.calls > theory.WARM_UP_CALLS]
+
+
+def late_share(cycles: list[CountedCycle]) -> float | None:
+    return sum(cycle.end.u > LATE_U for cycle in cycles) / len(cycles) if cycles else None
+
+
+def cycle_table(accounts: list[Account], pain: float) -> Cycles:
+    cycles = past_warm_up(account.main.tally for account in accounts)
+    us = [cycle.end.u for cycle in cycles]
+    counts = Counter(bisect_right(_BIN_EDGES, u) - 1 for u in us)
+    in_tail = [
+        (cycle, account)
+        for account in accounts
+        for cycle in account.main.tally.cycles
+        if cycle.end.premium >= pain and cycle.excess_usd
+    ]
+    in_tail.sort(key=lambda pair: -pair[0].excess_usd)
+    return Cycles(
+        count=len(us),
+        median_u=median(us) if us else None,
+        early_share=counts[0] / len(us) if us else None,
+        late_share=late_share(cycles),
+        histogram=tuple(
+            Bin(low, high, counts[number])
+            for number, (low, high) in enumerate(zip(_BIN_EDGES, (*_BIN_EDGES[1:], None), strict=True))
+        ),
+        costliest=tuple(_tail_cycle(*pair) for pair in in_tail[:_COSTLIEST]),
+    )
+
+
+def habits(cycles: list[CountedCycle]) -> Habits:
+    if not cycles:
+        return Habits(None, None, ())
+    floor = median(cycle.end.floor for cycle in cycles)
+    growth = median(cycle.end.growth or 0 for cycle in cycles)
+    by_age = sorted(cycles, key=lambda cycle: cycle.ended_at)
+    latest_ratios = {cycle.end.model: cycle.end.ratio for cycle in by_age if cycle.end.ratio}
+    lengths = (
+        BestLength(clean(model), ratio, theory.WARM_UP_CALLS + theory.best_length(floor, growth, ratio))
+        for model, ratio in sorted(latest_ratios.items())
+    )
+    return Habits(floor, growth, tuple(lengths) if growth else ())
+
+
+def _tail_cycle(cycle: CountedCycle, account: Account) -> TailCycle:
+    heading, end = account.main.heading, cycle.end
+    return TailCycle(
+        session=clean(heading.id),
+        title=heading.name,
+        project=heading.project,
+        day=datetime.fromtimestamp(cycle.ended_at, UTC).astimezone().date(),
+        calls=end.calls,
+        u=end.u,
+        premium=end.premium,
+        excess_usd=cycle.excess_usd,
+    )

@@ -1,0 +1,147 @@
+"""The shape of a report. `report --json` prints exactly this."""
+
+from datetime import date, datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from ctxwatch.snapshot import Cause, Tokens
+
+Habit = Literal["restart", "idle", "switch", "prefix", "ttl", "loops"]
+
+
+class Totals(Struct, frozen=True):
+    cost_usd: float | None
+    excess_usd: float | None
+    miss_usd: float | None  # the main threads'
+    subagent_miss_usd: float | None
+    subagent_cost_usd: float | None
+    calls: int
+    tokens: Tokens
+
+
+class Saving(Struct, frozen=True):
+    habit: Habit
+    usd: float
+
+
+class Row(Struct, frozen=True):
+    name: str
+    cost_usd: float | None
+    subagent_cost_usd: float | None
+    calls: int
+    unpriced_calls: int
+
+
+class Kind(Struct, frozen=True):
+    name: Literal["cache_read", "cache_write", "input", "output", "web_search"]
+    cost_usd: float | None
+    tokens: int | None
+
+
+class Bin(Struct, frozen=True):
+    from_u: float
+    to_u: float | None
+    cycles: int
+
+
+class TailCycle(Struct, frozen=True):
+    session: str
+    title: str
+    project: str
+    day: date
+    calls: int
+    u: float
+    premium: float
+    excess_usd: float
+
+
+class Cycles(Struct, frozen=True):
+    """Those of more than five calls."""
+
+    count: int
+    median_u: float | None
+    early_share: float | None
+    late_share: float | None
+    histogram: tuple[Bin, ...]
+    costliest: tuple[TailCycle, ...]
+
+
+class MissRow(Struct, frozen=True):
+    cause: Cause
+    count: int
+    tokens: int
+    usd: float | None
+
+
+class LightsOut(Struct, frozen=True):
+    idle_usd: float
+    unattended_usd: float
+    usd: float  # a cold firing is in both of the above, and here once
+    share: float | None
+
+
+class BestLength(Struct, frozen=True):
+    model: str
+    ratio: float
+    calls: float
+
+
+class Habits(Struct, frozen=True):
+    median_floor_tokens: float | None
+    median_growth_tokens: float | None
+    best_lengths: tuple[BestLength, ...]
+
+
+class TtlChoice(Struct, frozen=True):
+    actual_usd: float
+    five_minute_usd: float
+    one_hour_usd: float
+    cheaper: Literal["5m", "1h"]
+    difference_usd: float
+
+
+class Comparison(Struct, frozen=True):
+    model: str
+    actual_cost_usd: float | None
+    cost_usd: float | None
+    actual_late_share: float | None
+    late_share: float | None
+    actual_excess_usd: float
+    excess_usd: float
+
+
+class SessionRow(Struct, frozen=True):
+    id: str
+    agent: str
+    path: str
+    title: str
+    project: str
+    calls: int
+    cost_usd: float | None
+    subagent_cost_usd: float | None
+    excess_usd: float | None
+    miss_usd: float | None
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    schema: int = 1
+    at: datetime
+    since: datetime | None
+    totals: Totals
+    savings: tuple[Saving, ...]
+    by_kind: tuple[Kind, ...]
+    by_day: tuple[Row, ...]
+    by_project: tuple[Row, ...]
+    by_model: tuple[Row, ...]
+    by_agent: tuple[Row, ...]
+    cycles: Cycles
+    misses: tuple[MissRow, ...]
+    lights_out: LightsOut
+    habits: Habits
+    ttl: TtlChoice | None
+    comparison: Comparison | None
+    sessions: tuple[SessionRow, ...]
+    unpriced_models: tuple[str, ...]
+    skipped_lines: int
+    problems: tuple[str, ...]

@@ -187,6 +187,10 @@ class Progress(Struct, frozen=True):
     done_bytes: int
     total_bytes: int
 
+    @property
+    def share(self) -> float:
+        return self.done_bytes / max(1, self.total_bytes)
+
 
 class Snapshot(Struct, frozen=True, kw_only=True):
     at: float

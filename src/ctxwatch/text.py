@@ -34,8 +34,3 @@ def shorten(text: str, width: int) -> str:
     while text and cell_width(text) >= width:
         text = text[:-1]
     return text.rstrip() + "…" if width > 0 else ""
-
-
-def project_name(cwd: str) -> str:
-    """The last part of a working directory, which may have been written on Windows."""
-    return clean(cwd.replace("\\", "/").rstrip("/").rpartition("/")[2])

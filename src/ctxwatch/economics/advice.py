@@ -39,7 +39,9 @@ def advise(session: Session, thresholds: Thresholds, now: float) -> Advice | Non
 
 def by_urgency(sessions: Iterable[Session]) -> list[Session]:
     """Those with advice first, by the dollars still avoidable, then the open ones by premium."""
-    return sorted(sessions, key=lambda s: (not s.advice, -s.avoidable_usd, s.status == "closed", -s.cycle.premium))
+    return sorted(
+        sessions, key=lambda s: (not s.advice, -s.avoidable_usd, s.status == "closed", -s.cycle.premium)
+    )
 
 
 def _loop_saving(session: Session, thresholds: Thresholds, now: float) -> float | None:

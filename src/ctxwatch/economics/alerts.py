@@ -38,7 +38,11 @@ class AlertGate:
         if session.status == "closed":
             return
         limits, cycle = self._thresholds, session.cycle
-        if cycle.zone == "tail" and cycle.excess_usd is not None and cycle.excess_usd >= limits.tail_excess_usd:
+        if (
+            cycle.zone == "tail"
+            and cycle.excess_usd is not None
+            and cycle.excess_usd >= limits.tail_excess_usd
+        ):
             yield "tail", session.cycles
         if session.advice and session.advice.kind == "expiring" and session.waits_for_user:
             yield "expiring", session.calls

@@ -24,7 +24,9 @@ class Charge(Struct, gc=False):
         write = (call.write - call.write_1h) * rates.write_5m + call.write_1h * rates.write_1h
         read, output = call.read * rates.read, call.output * rates.output
         searches = call.searches * WEB_SEARCH_USD if priced else 0.0
-        return cls(call, rates, priced, uncached, write, read, output, uncached + write + read + output + searches)
+        return cls(
+            call, rates, priced, uncached, write, read, output, uncached + write + read + output + searches
+        )
 
     @property
     def uncached_price(self) -> float:

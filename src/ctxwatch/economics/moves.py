@@ -48,7 +48,9 @@ class Outlook(Struct, frozen=True):
 def outlook(thread: Thread, last: Call, summary: int, terms: Terms, now: float) -> Outlook:
     meter, price = thread.meter, terms.price_of(last.model)
     cycle, context = meter.cycles[-1], last.context + last.output
-    other = terms.book.find(price.cheaper) if price and price.cheaper else None
+    other_model = price.cheaper if price else None
+    other = terms.book.find(other_model) if other_model else None
+    offers_fast = price and price.fast and not last.fast
     return Outlook(
         context=context,
         floor=cycle.floor,
@@ -61,22 +63,29 @@ def outlook(thread: Thread, last: Call, summary: int, terms: Terms, now: float) 
         rates=meter.rates(price, last, now, context),
         floor_rates=meter.rates(price, last, now, cycle.floor),
         priced=price is not None,
-        fast_rates=price.rates(now, context, True, last.us_only) if price and price.fast and not last.fast else None,
-        other_model=price and price.cheaper,
-        other_rates=other and other.rates(now, context, us_only=last.us_only),
+        fast_rates=price.rates(now, context, True, last.us_only) if price and offers_fast else None,
+        other_model=other_model,
+        other_rates=other.rates(now, context, us_only=last.us_only) if other else None,
     )
 
 
 def moves(view: Outlook, cold: bool) -> tuple[Move, ...]:
     carry_on = view.cold_call if cold else view.warm_call
-    found = [Move("continue", carry_on, 0.0), _clear(view, cold), _compact(view, carry_on), _rewind(view, cold)]
+    found = [
+        Move("continue", carry_on, 0.0),
+        _clear(view, cold),
+        _compact(view, carry_on),
+        _rewind(view, cold),
+    ]
     if view.other_rates:
         found.append(replace(_switch("model", view, view.other_rates, carry_on), model=view.other_model))
     if view.fast_rates:
         found.append(_switch("fast", view, view.fast_rates, carry_on))
     if view.priced:
         return tuple(found)
-    return tuple(replace(m, cost_usd=None, saves_per_call_usd=None, saves_before_break_usd=None) for m in found)
+    return tuple(
+        replace(m, cost_usd=None, saves_per_call_usd=None, saves_before_break_usd=None) for m in found
+    )
 
 
 def _clear(view: Outlook, cold: bool) -> Move:
@@ -95,13 +104,17 @@ def _compact(view: Outlook, carry_on: float) -> Move:
     extra = view.summary * view.rates.output + view.rebuild(remains)
     saving = max(0, view.context - remains) * view.rates.read
     before_break = view.cold_call - view.warm_call if saving and carry_on < view.cold_call else None
-    return Move("compact", carry_on + extra, saving, _payback(extra, saving), saves_before_break_usd=before_break)
+    return Move(
+        "compact", carry_on + extra, saving, _payback(extra, saving), saves_before_break_usd=before_break
+    )
 
 
 def _rewind(view: Outlook, cold: bool) -> Move:
     """Priced for going back to before the last prompt."""
     saving = view.last_turn * view.rates.read
-    return Move("rewind", view.cold_call if cold else 0.0, saving, _payback(0, saving), cut_tokens=view.last_turn)
+    return Move(
+        "rewind", view.cold_call if cold else 0.0, saving, _payback(0, saving), cut_tokens=view.last_turn
+    )
 
 
 def _switch(name: MoveName, view: Outlook, rates: Rates, carry_on: float) -> Move:

@@ -27,7 +27,9 @@ def position(meter: Meter, last: Call, terms: Terms, pain: float, window: int | 
         ratio_effective=cycle.carried / cycle.rent_in_writes if u else None,
         best_restart_call=theory.WARM_UP_CALLS + cycle.paying_calls / u if u else None,
         wall_tokens=None if ratio is None else round(cycle.floor * (1 + ratio)),
-        calls_to_tail=_calls_to_tail(cycle, last.context, rates.read, rebuild, pain) if u and rebuild else None,
+        calls_to_tail=_calls_to_tail(cycle, last.context, rates.read, rebuild, pain)
+        if u and rebuild
+        else None,
         calls_to_window=max(0, int((window - last.context) / growth)) if window and growth else None,
         u=u,
         share=cycle.share,

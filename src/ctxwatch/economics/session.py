@@ -13,7 +13,7 @@ from ctxwatch.economics.thread import Thread
 from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.snapshot import Curve, Position, Session, Status, Subagent, Tokens
-from ctxwatch.text import clean, project_name
+from ctxwatch.text import clean
 
 _LONG_WINDOW = 1_000_000
 
@@ -65,13 +65,13 @@ def measure(evidence: Evidence, pain: float) -> Session:
         id=clean(heading.id),
         path=evidence.path,
         dialect=evidence.dialect,
-        title=clean(heading.title) or clean(heading.id)[:8],
-        project=project_name(heading.cwd),
-        model=last and clean(last.model),
+        title=heading.name,
+        project=heading.project,
+        model=clean(last.model) if last else None,
         status=status,
-        pid=evidence.client and evidence.client.pid,
+        pid=evidence.client.pid if evidence.client else None,
         waits_for_user=status == "waiting" or (status == "unknown" and not ledger.mid_turn),
-        last_call_at=last and last.at,
+        last_call_at=last.at if last else None,
         last_active_at=max(h.last_at for h in headings),
         calls=meter.calls,
         cycles=len(meter.cycles),
@@ -107,7 +107,9 @@ def as_of(measured: Session, evidence: Evidence, thresholds: Thresholds, now: fl
     view = outlook(thread, last, evidence.summary_tokens, evidence.terms, now)
     idle = None if measured.status == "closed" else evidence.idle_compaction
     clock = cache_clock(thread.meter, last, evidence.ledger, view, idle, now)
-    priced_moves = () if measured.just_compacted else moves(view, clock.state == "cold" or not thread.meter.caches)
+    priced_moves = (
+        () if measured.just_compacted else moves(view, clock.state == "cold" or not thread.meter.caches)
+    )
     session = replace(measured, usd_per_hour=rate, cache=clock, moves=priced_moves)
     return replace(session, advice=advise(session, thresholds, now))
 

@@ -41,7 +41,9 @@ class Appraiser:
             terms = replace(terms, floor=floors.get(main.path, terms.floor))
             known = self._appraisals.get(main.path)
             if not family.is_loading:
-                appraisals[main.path] = self._appraise(family, terms, clients.get(main.heading.id), known, now)
+                appraisals[main.path] = self._appraise(
+                    family, terms, clients.get(main.heading.id), known, now
+                )
                 continue
             main.thread(terms)  # keeps the fold level with the reading, so that both are saved part-way
             if known:

@@ -52,12 +52,6 @@ class Engine:
         """Have the next poll list the folders again."""
         self._rescan_at = -math.inf
 
-    def snapshot(self, now: float, until: float = math.inf) -> Snapshot:
-        """Read to the end, however long that takes."""
-        while (snapshot := self.poll(now, until)).loading:
-            pass
-        return snapshot
-
     def poll(self, now: float, until: float = math.inf) -> Snapshot:
         """Read for one slice of time. With an `until`, later lines and running clients are ignored."""
         scanned = self._scan_if_due(now)
@@ -81,7 +75,7 @@ class Engine:
             cost_usd=self._total(sessions),
             priced_as=self._settings.as_model,
             limits=current_limits(limits, now),
-            searched=tuple(map(clean, [*self.catalog.files, *self.catalog.folders])),
+            searched=self.catalog.searched,
             older_files=self._older_files(),
             skipped_lines=sum(track.heading.skipped_lines for family in families for track in family.tracks),
             problems=self._problems(),
@@ -105,13 +99,17 @@ class Engine:
         return True
 
     def _clients(self) -> dict[str, Client]:
-        return {key: client for agent, home in self.catalog.homes for key, client in agent.clients(home).items()}
+        return {
+            key: client for agent, home in self.catalog.homes for key, client in agent.clients(home).items()
+        }
 
     def _has_content(self, family: Family) -> bool:
         if any(len(track.ledger.calls) for track in family.tracks):
             return True
         heading = family.main.heading
-        return heading.first_at > 0 and (family.main.path in self.catalog.files or heading.id in self._running)
+        return heading.first_at > 0 and (
+            family.main.path in self.catalog.files or heading.id in self._running
+        )
 
     def _total(self, sessions: list[Session]) -> float | None:
         costs = [session.cost_usd for session in sessions if session.cost_usd is not None]
@@ -124,12 +122,16 @@ class Engine:
         """Only the empty screen mentions these, so they are not counted otherwise."""
         if self._library.tracks:
             return 0
-        return sum(source.stamp.size > 0 and not source.helper_only for source in self.catalog.sources.values())
+        return sum(
+            source.stamp.size > 0 and not source.helper_only for source in self.catalog.sources.values()
+        )
 
     def _problems(self) -> tuple[str, ...]:
         tracks = self._library.tracks.values()
         unreadable = {track.path: track.problem for track in tracks if track.problem and not track.is_gone}
-        return tuple(clean(f"{path}: {why}") for path, why in sorted((self.catalog.problems | unreadable).items()))
+        return tuple(
+            clean(f"{path}: {why}") for path, why in sorted((self.catalog.problems | unreadable).items())
+        )
 
     def _progress(self) -> Progress | None:
         loading = [track.tail for track in self._library.tracks.values() if track.is_loading]

@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Collection
 
 from msgspec import Struct
 
@@ -88,7 +87,10 @@ class Library:
         glimpse = self._glimpses.get(source.path)
         if glimpse is None:
             return source.modified_at >= selection.active_since or source.place.session in selection.running
-        return min(source.modified_at, glimpse.last_at) >= selection.active_since or glimpse.id in selection.running
+        return (
+            min(source.modified_at, glimpse.last_at) >= selection.active_since
+            or glimpse.id in selection.running
+        )
 
     def _counts(self, family: Family, selection: Selection) -> bool:
         sources = self.catalog.sources

@@ -58,7 +58,9 @@ class CallLog(Struct, array_like=True):
 
     def since(self, start: int = 0) -> Iterator[Call]:
         for number in range(start // _PAGE_CALLS, len(self.pages)):
-            yield from islice(_unpack(self.pages[number]).values(), max(0, start - number * _PAGE_CALLS), None)
+            yield from islice(
+                _unpack(self.pages[number]).values(), max(0, start - number * _PAGE_CALLS), None
+            )
         yield from islice(self.recent.values(), max(0, start - len(self.pages) * _PAGE_CALLS), None)
 
     def _pack_oldest(self) -> None:
@@ -66,7 +68,9 @@ class CallLog(Struct, array_like=True):
         number = len(self.pages).to_bytes(4)
         for key in page:
             checksum = zlib.crc32(key.encode())
-            self.packed_keys.setdefault(checksum % _BUCKETS, bytearray()).extend(checksum.to_bytes(4) + number)
+            self.packed_keys.setdefault(checksum % _BUCKETS, bytearray()).extend(
+                checksum.to_bytes(4) + number
+            )
         self.pages.append(_pack(page))
 
 

@@ -2,7 +2,9 @@
 
 from msgspec import Struct, field
 
+from ctxwatch.ledger.call import LABEL_LENGTH
 from ctxwatch.ledger.call_log import CallLog
+from ctxwatch.text import clean
 
 
 class PlanLimit(Struct, frozen=True):
@@ -45,6 +47,15 @@ class Heading(Struct):
     skipped_lines: int = 0
     closed: bool = False  # the client wrote its closing totals after the last call
     client_totals: dict[str, ClientTotal] = {}
+
+    @property
+    def name(self) -> str:
+        return clean(self.title) or clean(self.id)[:8]
+
+    @property
+    def project(self) -> str:
+        """The last part of the working directory, which may have been written on Windows."""
+        return clean(self.cwd.replace("\\", "/").rstrip("/").rpartition("/")[2][:LABEL_LENGTH])
 
     def saw(self, at: float) -> None:
         if at > self.last_at:

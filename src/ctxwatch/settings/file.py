@@ -34,7 +34,9 @@ def load_settings() -> Settings:
     except UnicodeDecodeError:
         raise UserError(f"{path}: not UTF-8 text; save it as UTF-8") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise UserError(f'{path}: not valid TOML: {error}. Text and units need quotes, as in floor = "60k"') from None
+        raise UserError(
+            f'{path}: not valid TOML: {error}. Text and units need quotes, as in floor = "60k"'
+        ) from None
     except UserError as error:
         raise UserError(f"{path}: {error}") from None
 
@@ -77,7 +79,9 @@ def _settings(values: dict[str, Any]) -> Settings:
         since=top.get("since", quantities.duration, usual.since),
         floor=top.get("floor", quantities.tokens, None),
         project_floors={
-            os.path.normpath(os.path.expanduser(name)): projects.table(name, "floor").require("floor", quantities.tokens)
+            os.path.normpath(os.path.expanduser(name)): projects.table(name, "floor").require(
+                "floor", quantities.tokens
+            )
             for name in projects.values
         },
         as_model=top.get("as", _text, None),

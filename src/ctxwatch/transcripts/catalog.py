@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from ctxwatch.errors import UserError
+from ctxwatch.text import clean
 from ctxwatch.transcripts.agent import Agent, Place, Root
 from ctxwatch.transcripts.registry import AGENTS, locate, locate_named
 from ctxwatch.transcripts.tail import Stamp
@@ -36,13 +37,17 @@ class Catalog:
 
     @classmethod
     def of(cls, paths: Sequence[str], extra_folders: Sequence[str] = ()) -> "Catalog":
-        """The paths given, which must be readable, or else every agent's own folders, which need not exist."""
+        """The paths given, which must be readable, or else the agents' own folders, which need not exist."""
         if not paths:
             defaults = [folder for agent in reversed(AGENTS.values()) for folder in agent.default_folders()]
             return cls(folders=[*defaults, *extra_folders])
         expanded = [os.path.expanduser(path) for path in paths]
         folders = [path for path in expanded if _is_readable_folder(path)]
         return cls([path for path in expanded if path not in folders], folders)
+
+    @property
+    def searched(self) -> tuple[str, ...]:
+        return tuple(map(clean, [*self.files, *self.folders]))
 
     def scan(self) -> None:
         self.sources, self.problems = {}, {}

@@ -105,7 +105,7 @@ class CodexDecoder(Decoder):
     total: bytes = b""
     pending: Pending = field(default_factory=Pending)
     input_at: float = 0.0
-    # A tool's output can be written before the count of the call that asked for it, yet is not in its context.
+    # A tool's output can come before the count of the call that asked for it, yet is not in its context.
     reply: Call | None = None
     uses: dict[str, tuple[ItemKind, str]] = {}
 
@@ -252,7 +252,10 @@ def _session_in(name: str) -> str:
 
 def _parent_of(meta: _Payload) -> str | None:
     match meta.source:
-        case {"subagent": {"thread_spawn": {"parent_thread_id": str(parent)}} | {"parent_thread_id": str(parent)}}:
+        case {
+            "subagent": {"thread_spawn": {"parent_thread_id": str(parent)}}
+            | {"parent_thread_id": str(parent)}
+        }:
             return parent
     return text_of(meta.parent_thread_id) or None
 
@@ -287,7 +290,9 @@ def _length(content: object) -> int:
 
 def _limits_of(reported: dict[str, object], at: float) -> tuple[PlanLimit, ...]:
     try:
-        limits = [msgspec.convert(reported[key], _Limit) for key in ("primary", "secondary") if reported.get(key)]
+        limits = [
+            msgspec.convert(reported[key], _Limit) for key in ("primary", "secondary") if reported.get(key)
+        ]
     except msgspec.ValidationError:
         return ()
     return tuple(PlanLimit(_NAME, x.window_minutes, x.used_percent / 100, x.resets_at, at) for x in limits)

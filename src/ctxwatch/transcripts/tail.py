@@ -86,8 +86,10 @@ class Tail:
             return False
         if stamp.size == known.size and stamp.modified_ns != known.modified_ns:
             return False
-        if mark.unterminated and os.pread(file.fileno(), 2, mark.offset).lstrip(b"\r")[:1] not in (b"", b"\n"):
-            return False
+        if mark.unterminated:
+            following = os.pread(file.fileno(), 2, mark.offset).lstrip(b"\r")
+            if following and not following.startswith(b"\n"):
+                return False
         return _fingerprint(file, mark.offset) == mark.fingerprint
 
     def _read(self, file: BinaryIO, until: float, stop: float) -> bool:
@@ -120,7 +122,8 @@ class Tail:
             self.ledger.heading.skipped_lines += 1
             mark.offset += length
             return ended or self._skip_line(file)
-        if not ended and not os.pread(file.fileno(), 8, mark.offset + max(0, length - 8)).rstrip().endswith(b"}"):
+        ending = os.pread(file.fileno(), 8, mark.offset + max(0, length - 8))
+        if not ended and not ending.rstrip().endswith(b"}"):
             return False
         line = os.pread(file.fileno(), length, mark.offset)
         if not self._try(line, until):
@@ -153,7 +156,7 @@ class Tail:
 
 
 def _measure_line(file: BinaryIO, limit: float) -> tuple[int, bool]:
-    """Moves to the end of the line, or past `limit` bytes of it. Returns the distance, and whether it ended."""
+    """Moves to the line's end, or past `limit` bytes of it. Returns the distance, and whether it ended."""
     length = 0
     while length <= limit and (piece := file.readline(_PIECE_BYTES)):
         length += len(piece)

@@ -16,8 +16,10 @@ from ctxwatch.transcripts.claude.decoder import NAME, ClaudeDecoder
 
 T = TypeVar("T")
 
-_IDLE_COMPACTION = IdleCompaction(ONE_HOUR, min_context=200_000, expected_after=54 * 60, overdue_after=56 * 60)
-_IDLE_COMPACTION_SINCE = [2, 1, 286]
+_IDLE_COMPACTION = IdleCompaction(
+    ONE_HOUR, min_context=200_000, expected_after=54 * 60, overdue_after=56 * 60
+)
+_IDLE_COMPACTION_SINCE = [2, 1, 300]  # the earliest release checked that has the setting; 2.1.280 does not
 
 
 class _ClientFile(Struct, rename="camel"):
@@ -81,7 +83,9 @@ class ClaudeCode(Agent):
         running = {}
         for name in names:
             client = _read(os.path.join(folder, name), _ClientFile)
-            if client and is_running(client.pid, None if client.proc_start is None else str(client.proc_start)):
+            if client and is_running(
+                client.pid, None if client.proc_start is None else str(client.proc_start)
+            ):
                 running[client.session_id] = _client_of(client)
         return running
 

@@ -46,7 +46,10 @@ def attachment_item(line: Line) -> Item | None:
     size = length(line.rendered) if line.rendered else len(str(body or ""))
     if not size:
         return None
-    kind, path = (attachment.type or "attachment")[:LABEL_LENGTH], text_of(attachment.filename)[-LABEL_LENGTH:]
+    kind, path = (
+        (attachment.type or "attachment")[:LABEL_LENGTH],
+        text_of(attachment.filename)[-LABEL_LENGTH:],
+    )
     if kind == "file" and path:
         return Item("file", path, size)
     return Item("attachment", f"{kind.replace('_', ' ')} {path}".rstrip(), size)

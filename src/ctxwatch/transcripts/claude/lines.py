@@ -31,7 +31,13 @@ class Counts(Struct, gc=False):
         if split := self.cache_creation:
             write_1h = split.ephemeral_1h_input_tokens or 0
             write = max(write, write_1h + (split.ephemeral_5m_input_tokens or 0))
-        return self.input_tokens or 0, write, write_1h, self.cache_read_input_tokens or 0, self.output_tokens or 0
+        return (
+            self.input_tokens or 0,
+            write,
+            write_1h,
+            self.cache_read_input_tokens or 0,
+            self.output_tokens or 0,
+        )
 
 
 class Iteration(Counts, gc=False):

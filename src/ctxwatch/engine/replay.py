@@ -1,0 +1,87 @@
+"""A past session on a clock that the user controls."""
+
+import math
+import time
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable
+from itertools import accumulate
+
+from ctxwatch.engine.engine import Engine
+from ctxwatch.engine.feed import Feed
+from ctxwatch.errors import UserError
+from ctxwatch.snapshot import Snapshot
+from ctxwatch.transcripts.tail import Tail
+
+SPEEDS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600)
+_SEEKS_END_TO_END = 20
+
+
+def moments_of(path: str) -> list[float]:
+    """The times at which each call has been read. Timestamps can step back, and reading is in file order."""
+    tail = Tail(path)
+    try:
+        tail.advance()
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}") from None
+    times = [call.at for call in tail.ledger.calls.since()]
+    if not times:
+        raise UserError(f"{path}: no API calls to replay")
+    return sorted({*accumulate(times, max), max(*times, tail.ledger.heading.last_at)})
+
+
+class Replay(Feed):
+    def __init__(
+        self,
+        engine: Engine,
+        moments: list[float],
+        speed: float,
+        start: float | None = None,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        super().__init__(engine, clock=clock)
+        self.speed = speed
+        self._moments = moments
+        self._playing = True
+        self._anchor = (moments[0] if start is None else start, clock())  # transcript time, and our own
+
+    @property
+    def position(self) -> float:
+        at, when = self._anchor
+        elapsed = (self._clock() - when) * self.speed if self._playing else 0
+        return max(self._moments[0], min(at + elapsed, self._moments[-1]))
+
+    @property
+    def is_playing(self) -> bool:
+        return self._playing and self.position < self._moments[-1]
+
+    @property
+    def progress(self) -> float:
+        return bisect_right(self._moments, self.position) / len(self._moments)
+
+    def poll(self) -> Snapshot:
+        at = self.position
+        return self.engine.poll(at, until=at)
+
+    def toggle(self) -> None:
+        ended = self.position >= self._moments[-1]
+        self._go_to(self._moments[0] if ended else self.position)
+        self._playing = ended or not self._playing
+
+    def change_speed(self, faster: bool) -> None:
+        self._go_to(self.position)
+        index = bisect_right(SPEEDS, self.speed) if faster else bisect_left(SPEEDS, self.speed) - 1
+        self.speed = SPEEDS[max(0, min(index, len(SPEEDS) - 1))]
+
+    def step(self, calls: int) -> None:
+        self._move(calls)
+        self._playing = False
+
+    def seek(self, twentieths: int) -> None:
+        self._move(twentieths * math.ceil(len(self._moments) / _SEEKS_END_TO_END))
+
+    def _move(self, calls: int) -> None:
+        index = bisect_right(self._moments, self.position) - 1 + calls
+        self._go_to(self._moments[max(0, min(index, len(self._moments) - 1))])
+
+    def _go_to(self, at: float) -> None:
+        self._anchor = (at, self._clock())

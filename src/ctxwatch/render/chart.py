@@ -1,0 +1,118 @@
+"""Braille charts. The only module that uses plotext, which draws the curves; the axes and marks are ours."""
+
+import re
+from collections.abc import Sequence
+from itertools import groupby
+
+from msgspec import Struct
+from rich.text import Text
+
+from ctxwatch.render.lines import FRAME, MUTED, Lines
+
+Spot = tuple[float, float]  # from (0, 0) at the bottom left to (1, 1) at the top right
+_Cell = tuple[str, str]  # a character and its style
+
+_RUN = re.compile(r"\x1b\[38;2;0;0;(\d+)m([^\x1b]*)|\x1b\[[\d;]*m|([^\x1b]+)")
+
+
+class Series(Struct, frozen=True):
+    spots: Sequence[Spot]
+    style: str
+    filled: bool = False
+    joined: bool = True
+
+
+class Mark(Struct, frozen=True):
+    spot: Spot
+    text: str
+    style: str
+
+
+def chart(
+    series: Sequence[Series],
+    size: tuple[int, int],
+    y_labels: Sequence[tuple[float, str]] = (),
+    x_labels: Sequence[tuple[float, str]] = (),
+    marks: Sequence[Mark] = (),
+    gutter: int = 4,
+) -> Lines:
+    """The last line holds the x labels. Where labels collide, the earlier one stays."""
+    gutter = max([gutter, *(len(label) for _, label in y_labels)])
+    columns, rows = size[0] - gutter - 1, size[1] - 1
+    if columns < 4 or rows < 1:
+        return [Text(" " * size[0]) for _ in range(size[1])]
+
+    grid = _draw(series, columns, rows)
+    for mark in marks:
+        start = min(_column(mark.spot[0], columns), columns - len(mark.text))
+        if start >= 0:
+            grid[_row(mark.spot[1], rows)][start : start + len(mark.text)] = [
+                (c, mark.style) for c in mark.text
+            ]
+    beside_row = {_row(y, rows): label for y, label in reversed(y_labels)}
+    lines = [
+        Text.assemble(
+            (beside_row.get(row, "").rjust(gutter), MUTED),
+            ("┤" if row in beside_row else "│", FRAME),
+            *_runs(cells),
+        )
+        for row, cells in enumerate(grid)
+    ]
+    return [*lines, Text(" " * (gutter + 1) + _x_axis(x_labels, columns), MUTED)]
+
+
+def _draw(series: Sequence[Series], columns: int, rows: int) -> list[list[_Cell]]:
+    import plotext  # slow to import, and a folded panel or a report draws no curve
+
+    drawn = [one for one in series if one.spots]
+    if not drawn:
+        return [[(" ", "")] * columns for _ in range(rows)]
+    plotext.clear_figure()
+    plotext.limit_size(False, False)
+    plotext.plot_size(columns, rows)
+    plotext.theme("clear")
+    plotext.frame(False)
+    plotext.xticks([])
+    plotext.yticks([])
+    plotext.xlim(0, 1)
+    plotext.ylim(0, 1)
+    for number, one in enumerate(drawn):
+        # Clipped, because plotext hangs on a far-off point; and the colour only carries the series' number.
+        spots = [*one.spots[: -1 : max(1, len(one.spots) // (2 * columns))], one.spots[-1]]
+        xs, ys = [_clip(x) for x, _ in spots], [_clip(y) for _, y in spots]
+        draw = plotext.plot if one.joined else plotext.scatter
+        draw(xs, ys, marker="braille", color=(0, 0, number), fillx=one.filled)
+    return [
+        [
+            (character, drawn[int(number)].style if number else "")
+            for number, coloured, plain in _RUN.findall(line)
+            for character in coloured or plain
+        ]
+        for line in plotext.build().splitlines()[:rows]
+    ]
+
+
+def _runs(cells: list[_Cell]) -> list[_Cell]:
+    return [("".join(c for c, _ in run), style) for style, run in groupby(cells, key=lambda cell: cell[1])]
+
+
+def _x_axis(labels: Sequence[tuple[float, str]], columns: int) -> str:
+    axis = " " * columns
+    for x, label in labels:
+        start = max(0, min(_column(x, columns) - (len(label) - 1) // 2, columns - len(label)))
+        if len(label) <= columns and axis[max(0, start - 1) : start + len(label) + 1].isspace():
+            axis = axis[:start] + label + axis[start + len(label) :]
+    return axis
+
+
+def _column(x: float, columns: int) -> int:
+    """The cell in which plotext puts this point: each is two dots wide and four high."""
+    return int(0.5 + (2 * columns - 1) * _clip(x)) // 2
+
+
+def _row(y: float, rows: int) -> int:
+    return rows - 1 - int(0.5 + (4 * rows - 1) * _clip(y)) // 4
+
+
+def _clip(value: float) -> float:
+    return min(1.0, max(0.0, value))

@@ -1,0 +1,170 @@
+"""The worded sections of the details screen."""
+
+from math import ceil
+
+from rich.text import Text
+
+from ctxwatch.economics.theory import WARM_UP_CALLS
+from ctxwatch.render import figures, phrases
+from ctxwatch.render.figures import about, counted, tokens, usd
+from ctxwatch.render.lines import MISS, MUTED, WARNING, Cells, Lines, glossary, table, titles, wrap
+from ctxwatch.snapshot import Miss, Move, Session
+
+_MISSES_SHOWN = 200
+
+
+def model_inputs(session: Session, width: int) -> Lines:
+    cycle = session.cycle
+    if cycle.floor_tokens is None:
+        why = "Just compacted: the new cycle starts" if session.just_compacted else "The first cycle starts"
+        return wrap(Text(f"{why} with the next call.", MUTED), width)
+
+    def row(name: str, value: str, meaning: str) -> tuple[str, Text]:
+        return name, Text.assemble((value, "bold"), (f" {meaning}", MUTED))
+
+    floor = (
+        "as you set it" if cycle.floor_is_set else "so far" if cycle.calls < WARM_UP_CALLS else "as measured"
+    )
+    effective = (
+        f"; {figures.ratio(cycle.ratio_effective)} effective, after misses" if cycle.ratio_effective else ""
+    )
+    assumed = " (assumed)" * cycle.assumed_prices
+    rows = [
+        row("floor", tokens(cycle.floor_tokens), f"for a restart to rebuild, {floor}"),
+        row("growth", tokens(cycle.growth_tokens), "tokens a call"),
+        row("R", figures.ratio(cycle.ratio), f"reads cost one write{assumed}{effective}"),
+        row("cycle", counted(cycle.calls, "call"), f"in cycle {session.cycles}, of {session.calls:,} in all"),
+    ]
+    if cycle.best_restart_call:
+        rows.append(
+            row("best", f"call ~{cycle.best_restart_call:.0f}", "is the cheapest at which to restart")
+        )
+    excess = f"of {usd(cycle.rent_usd)} rent; {usd(session.total_excess_usd)} over all cycles"
+    rows.append(row("excess", usd(cycle.excess_usd), excess))
+    if cycle.calls_to_tail:
+        rows.append(row("tail", f"~{counted(cycle.calls_to_tail, 'call')}", "away, at this growth"))
+    if cycle.calls_to_window is not None:
+        rows.append(row("window", f"~{counted(cycle.calls_to_window, 'call')}", "until it is full"))
+    rows.append(row("wall", tokens(cycle.wall_tokens), "where one call's rent equals a rebuild"))
+    return glossary(rows, width)
+
+
+def priced_moves(session: Session, width: int) -> Lines:
+    if not session.moves:
+        return []
+    rows = [titles("", "now", "saves/call", "pays back")]
+    rows += [
+        [_move_name(session, m), about(m.cost_usd), _saving(m), _payback(m.payback_calls)]
+        for m in session.moves
+    ]
+    notes = [note for move in session.moves if (note := _move_note(session, move))]
+    return table(rows, width, "<>>>") + [line for note in notes for line in wrap(Text(note, MUTED), width)]
+
+
+def loop_costs(session: Session, width: int) -> Lines:
+    loop = session.loop
+    if loop is None:
+        return []
+    pace = f"Fires every {figures.span(loop.interval_seconds + 1)}. " if loop.interval_seconds else ""
+    rows: list[Cells] = [
+        titles("", "a firing", "a day"),
+        ["in this session", about(loop.firing_usd), about(loop.usd_per_day)],
+        ["in a fresh one", about(loop.fresh_firing_usd), about(loop.fresh_usd_per_day)],
+    ]
+    summary = f"{pace}{loop.cold_firings} of the last {counted(loop.firings, 'firing')} landed cold."
+    return [*wrap(summary, width), *table(rows, width, "<>>")]
+
+
+def miss_ledger(session: Session, width: int) -> Lines:
+    if not session.misses:
+        return [Text("None.", MUTED)]
+    overlap = "Misses are part of the rent, so do not add them to the excess."
+    return _misses(session.misses, session, width) + wrap(Text(overlap, MUTED), width)
+
+
+def heavy_items(session: Session, width: int) -> Lines:
+    if not session.heavy:
+        return []
+    rows = [titles("", "tokens", "rent")]
+    for item in session.heavy:
+        name = {"command": f"$ {item.label}", "prompt": f"“{item.label}”"}.get(item.kind, item.label)
+        times = f"{item.times}× " if item.times > 1 else ""
+        flagged = item.near_limit or (item.kind == "file" and item.times > 1)
+        label = Text.assemble(("! " * flagged, WARNING), (times, MUTED), name)
+        rows.append([label, f"~{tokens(item.tokens)}", about(item.rent_usd)])
+    notes = [
+        f"! {item.label} was read {item.times} times, and every copy pays rent."
+        for item in session.heavy
+        if item.kind == "file" and item.times > 1
+    ][:2]
+    if any(item.near_limit for item in session.heavy):
+        notes.append(
+            "! Command output of 20,000 to 30,000 characters is just under the limit, so it stays in the "
+            f"context whole. Lower {session.dialect.output_limit}, or filter the output."
+        )
+    return table(rows, width, "<>>") + [line for note in notes for line in wrap(Text(note, WARNING), width)]
+
+
+def subagents(session: Session, width: int) -> Lines:
+    if not session.subagents and not session.compaction_cost_usd:
+        return []
+    rows = [titles("", "calls", "cost")]
+    rows.append(["main thread", f"{session.calls:,}", usd(session.main_cost_usd)])
+    rows += [[one.label, f"{one.calls:,}", usd(one.cost_usd)] for one in session.subagents]
+    rows += [["compactions", "", usd(session.compaction_cost_usd)]] if session.compaction_cost_usd else []
+    listed = table(rows, width, "<>>")
+    for number, one in reversed(list(enumerate(session.subagents, start=3))):
+        if one.misses:
+            listed[number:number] = [
+                Text.assemble("  ", line) for line in _misses(one.misses, session, width - 2)
+            ]
+    return listed
+
+
+def _misses(misses: tuple[Miss, ...], session: Session, width: int) -> Lines:
+    """Newest first, then how to avoid each kind."""
+    shown = misses[: -_MISSES_SHOWN - 1 : -1]
+    pattern = "%b %d %H:%M" if width >= 50 else "%H:%M"
+    rows: list[Cells] = [
+        [
+            Text(figures.local_time(miss.at, pattern), MUTED),
+            tokens(miss.tokens),
+            Text(usd(miss.usd), MISS),
+            phrases.miss_cause(miss),
+        ]
+        for miss in shown
+    ]
+    lines = table(rows, width, "<>><", flexible=3)
+    if len(misses) > len(shown):
+        lines.append(Text(f"{len(misses) - len(shown):,} earlier ones are in --once --json", MUTED))
+    remedies = {phrases.miss_remedy(miss, session): miss.cause for miss in shown}
+    return lines + glossary([(cause, Text(remedy, MUTED)) for remedy, cause in remedies.items()], width)
+
+
+def _move_name(session: Session, move: Move) -> str:
+    if move.name == "continue":
+        return "continue"
+    command: str = getattr(session.dialect, move.name)
+    return f"{command} {figures.model_name(move.model)}" if move.model else command
+
+
+def _saving(move: Move) -> str:
+    if move.name == "continue":
+        return ""
+    return "nothing" if move.saves_per_call_usd == 0 else about(move.saves_per_call_usd)
+
+
+def _payback(calls: float | None) -> str:
+    return "" if calls is None else counted(ceil(calls), "call") if calls else "at once"
+
+
+def _move_note(session: Session, move: Move) -> str | None:
+    name = _move_name(session, move)
+    if move.payback_mid_task_calls:
+        payback = _payback(move.payback_mid_task_calls)
+        return f"Mid-task, with files to read again, {name} pays back in {payback}."
+    if move.saves_before_break_usd:
+        return f"{name} before a break saves {about(move.saves_before_break_usd)} over {name} after it."
+    if move.cut_tokens:
+        return f"{name} is priced for cutting the {tokens(move.cut_tokens)} tokens since your last prompt."
+    return None

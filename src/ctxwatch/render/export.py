@@ -1,0 +1,89 @@
+"""The snapshot as `--once --json` prints it. Field names here are a public interface."""
+
+from datetime import UTC, datetime
+
+import msgspec
+from msgspec.structs import asdict
+
+from ctxwatch.render.advice import advice_line
+from ctxwatch.snapshot import Miss, Session, Snapshot
+from ctxwatch.text import valid_unicode
+
+SCHEMA = 1
+_Json = dict[str, object]
+
+
+def dump(value: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(value), indent=2).decode()
+
+
+def snapshot_json(snapshot: Snapshot) -> _Json:
+    return {
+        "schema": SCHEMA,
+        "at": _time(snapshot.at),
+        "cost_usd": snapshot.cost_usd,
+        "pain": snapshot.pain,
+        "priced_as": snapshot.priced_as,
+        "sessions": [_session(session, snapshot.at) for session in snapshot.sessions],
+        "rate_limits": [_with_times(limit, "resets_at", "seen_at") for limit in snapshot.limits],
+        "skipped_lines": snapshot.skipped_lines,
+        "problems": snapshot.problems,
+    }
+
+
+def _session(session: Session, now: float) -> _Json:
+    return {
+        "id": session.id,
+        "agent": session.dialect.name,
+        "path": valid_unicode(session.path),
+        "title": session.title,
+        "project": session.project or None,
+        "model": session.model,
+        "status": session.status,
+        "last_call_at": _time(session.last_call_at),
+        "calls": session.calls,
+        "context_tokens": session.context_tokens,
+        "context_estimated": session.just_compacted,
+        "window_tokens": session.window_tokens,
+        "cycles": session.cycles,
+        "cost_usd": session.cost_usd,
+        "main_cost_usd": session.main_cost_usd,
+        "subagent_cost_usd": session.subagent_cost_usd,
+        "compaction_cost_usd": session.compaction_cost_usd,
+        "tokens": session.tokens,
+        "usd_per_hour": session.usd_per_hour,
+        "total_excess_usd": session.total_excess_usd,
+        "advice": advice_line(session, now),
+        "advice_kind": session.advice and session.advice.kind,
+        "avoidable_usd": session.avoidable_usd if session.cache.warm_call_usd is not None else None,
+        "cycle": session.cycle,
+        "cache": _with_times(session.cache, "expires_at", "compacts_at"),
+        "misses": [_miss(miss) for miss in session.misses],
+        "moves": session.moves,
+        "heavy": session.heavy,
+        "subagents": [
+            asdict(one) | {"misses": [_miss(miss) for miss in one.misses]} for one in session.subagents
+        ],
+        "loop": session.loop and _with_times(session.loop, "last_at"),
+        "unpriced_models": session.unpriced_models,
+        "skipped_lines": session.skipped_lines,
+    }
+
+
+def _miss(miss: Miss) -> _Json:
+    return _with_times(miss, "at")
+
+
+def _with_times(value: msgspec.Struct, *fields: str) -> _Json:
+    return asdict(value) | {field: _time(getattr(value, field)) for field in fields}
+
+
+def _time(at: float | None) -> str | None:
+    if at is None or not 0 <= at < 2**34:
+        return None
+    return (
+        datetime.fromtimestamp(at, UTC)
+        .isoformat(timespec="milliseconds")
+        .replace(".000", "")
+        .replace("+00:00", "Z")
+    )

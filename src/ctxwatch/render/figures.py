@@ -1,0 +1,81 @@
+"""Numbers as they appear on screen. `?` is unknown, `~` an estimate, `≥` a sum that lacks unpriced calls."""
+
+from datetime import UTC, datetime
+
+UNKNOWN = "?"
+
+
+def usd(amount: float | None) -> str:
+    if amount is None:
+        return f"${UNKNOWN}"
+    if amount < 0:
+        return f"-{usd(-amount)}"
+    if amount >= 999.995:
+        return f"${amount:,.0f}"
+    if 0 < amount < 0.0095:
+        return f"${amount:.3f}" if amount >= 0.0005 else "<$0.001"
+    return f"${amount:.2f}"
+
+
+def about(amount: float | None) -> str:
+    text = usd(amount)
+    return text if amount is None or text.startswith("<") else f"~{text}"
+
+
+def at_least(amount: float | None, incomplete: object) -> str:
+    return f"≥{usd(amount).lstrip('<')}" if incomplete and amount is not None else usd(amount)
+
+
+def axis_usd(amount: float) -> str:
+    """Four characters wherever it can be, so that the plots of different panels line up."""
+    if amount >= 9.95 or not amount:
+        return f"${amount:,.0f}"
+    return f"${amount:.1f}" if amount >= 0.995 else usd(amount).replace("$0.", "$.")
+
+
+def tokens(count: float | None) -> str:
+    if count is None:
+        return UNKNOWN
+    for size, suffix in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if count >= size * 0.9995:
+            scaled = count / size
+            return (f"{scaled:.1f}".removesuffix(".0") if scaled < 9.95 else f"{scaled:.0f}") + suffix
+    return f"{count:.0f}"
+
+
+def percent(fraction: float | None) -> str:
+    return UNKNOWN if fraction is None else f"{fraction:.0%}"
+
+
+def ratio(value: float | None) -> str:
+    return UNKNOWN if value is None else f"{value:.1f}".removesuffix(".0")
+
+
+def counted(count: float, noun: str, plural: str | None = None) -> str:
+    whole = round(count)
+    return f"{whole:,} {noun if whole == 1 else plural or noun + 's'}"
+
+
+def countdown(seconds: float) -> str:
+    minutes, rest = divmod(max(0, int(seconds)), 60)
+    return f"{minutes}:{rest:02}"
+
+
+def span(seconds: float) -> str:
+    """A rough length of time."""
+    for size, unit, from_count in ((86_400, "d", 2), (3_600, "h", 1), (60, "m", 1)):
+        if seconds >= size * from_count:
+            count = seconds / size
+            return (ratio(count) if unit == "h" and count < 10 else str(int(count))) + unit
+    return f"{max(0, int(seconds))}s"
+
+
+def local_time(at: float, pattern: str = "%b %d %H:%M") -> str:
+    return datetime.fromtimestamp(at, UTC).astimezone().strftime(pattern)
+
+
+def model_name(model: str | None) -> str:
+    """Without the maker's name or a date, where the rest is enough."""
+    name = (model or "no calls yet").rpartition("/")[2].rpartition("claude-")[2]
+    start, _, end = name.rpartition("-")
+    return start if start and len(end) == 8 and end.isdecimal() else name

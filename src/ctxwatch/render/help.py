@@ -1,0 +1,61 @@
+"""What each key does and each figure means."""
+
+from rich.text import Text
+
+from ctxwatch.economics.theory import VALLEY_SHARE_OF_PAIN
+from ctxwatch.render.figures import percent
+from ctxwatch.render.lines import ACCENT, MUTED, Lines, glossary, heading, wrap
+from ctxwatch.render.phrases import API_PRICES
+
+_KEYS = (
+    ("j k", "Switch session; also the arrows, tab and a click. In details, j and k scroll."),
+    ("1-9", "Jump to that session."),
+    ("enter", "Open the details. Escape goes back."),
+    ("[ ]", "In details, lower or raise the floor. 0 resets it."),
+    ("s", "Sort by dollars avoidable, by cost, by last activity, or by number."),
+    ("m", "Mute the session's banner and alerts until its next cycle."),
+    ("g", "Go to the tmux pane that runs the session."),
+    ("q", "Quit."),
+)
+_REPLAY_KEYS = (
+    ("space", "Pause or play."),
+    ("+ -", "Faster or slower."),
+    (", .", "Step one call back or on."),
+    ("← →", "Seek by a twentieth of the calls. Home and end go all the way."),
+)
+_FIGURES = (
+    (
+        "rent",
+        "Every call re-reads the whole conversation. Rent is what it pays for the part above the floor.",
+    ),
+    ("floor", "What a restart would have to rebuild: the context at a cycle's fifth call."),
+    ("cycle", "The calls since the last restart or compaction."),
+    ("u", "The cycle's length over its cheapest length. 1 is ideal, and 0.5 to 2 costs about the same."),
+    ("+62%", "The premium: how much more this cycle has cost than the same work with well-timed restarts."),
+    ("excess", "The premium in dollars."),
+    ("R", "The price of a cache write, in cache reads. Effective R falls below it as misses pile up."),
+    ("$/h", "The last 15 minutes' pace, subagents included."),
+    ("cache", "The time until it goes cold. After that, one call pays to write everything again."),
+    ("✕ ▼ ●", "A cache miss, a restart, and where the session is now."),
+    ("~ ≥ ?", "An estimate, a sum that lacks unpriced calls, and unknown."),
+)
+
+
+def help_page(width: int, pain: float, replaying: bool) -> Lines:
+    zones = (
+        ("warming", "u is under 0.5. Too young to judge."),
+        ("valley", f"The premium is under {percent(VALLEY_SHARE_OF_PAIN * pain)}. Nothing to do."),
+        ("climbing", f"Under {percent(pain)}. Restart at the next natural break."),
+        ("tail", f"{percent(pain)} or more, and it only grows. The banner prices the ways out."),
+    )
+    sections = [("Replay", _REPLAY_KEYS)] * replaying + [
+        ("Keys", _KEYS),
+        ("Zones", zones),
+        ("Figures", _FIGURES),
+    ]
+    lines = [
+        line
+        for title, rows in sections
+        for line in (*heading(title, width), *glossary(rows, width, f"bold {ACCENT}"))
+    ]
+    return [*lines[1:], Text(), *wrap(Text(API_PRICES, MUTED), width)]

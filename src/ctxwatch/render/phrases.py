@@ -1,0 +1,165 @@
+"""A session's facts in words, shared by the panels and the one-line outputs. No UI library is needed."""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+from ctxwatch.ledger.ledger import PlanLimit
+from ctxwatch.render import figures
+from ctxwatch.render.figures import about, counted, percent, span
+from ctxwatch.snapshot import Loop, Miss, Progress, Session
+from ctxwatch.text import cell_width
+
+T = TypeVar("T")
+
+API_PRICES = "Dollars are API list prices. On a subscription, they are what the same calls would cost."
+_IDLE_FILLERS = {
+    "prompt": "you were away",
+    "tool": "a tool ran or awaited approval",
+    "subagent": "a subagent ran",
+    "wakeup": "a wake-up was due",
+}
+_IDLE_REMEDIES = {
+    "tool": "Run slow commands in the background, and answer permission prompts before the clock runs out.",
+    "subagent": "Give subagents shorter tasks, or use a longer cache lifetime.",
+    "wakeup": "Wake up more often than the cache expires, or run the loop in a fresh session.",
+}
+_REMEDIES = {
+    "idle": "Before a break, {compact}; after one, {clear} unless you need the history.",
+    "model": "Each model has its own cache, so switch right after {clear} or {compact}.",
+    "fast": "Fast mode has its own cache, so turn it on at the start of a session.",
+    "effort": "Choose the effort level at the start, or right after {clear} or {compact}.",
+    "tools": "The tool list changed, so load tools and connect servers early.",
+    "prefix": "Earlier context changed, so leave upgrades and edits to instructions for a restart.",
+    "unknown": "The transcript shows no cause; a smaller context makes any miss cheaper.",
+}
+
+
+def first_fitting(width: int, variants: Sequence[str]) -> str:
+    return next((text for text in variants if cell_width(text) <= width), variants[-1])
+
+
+def keep_fitting(width: int, parts: Sequence[tuple[int, T]], gap: int) -> list[T]:
+    """Drops the parts with the highest rank until the rest, in their order, fit."""
+    kept = [(rank, part, cell_width(str(part))) for rank, part in parts if str(part)]
+    while len(kept) > 1 and sum(size + gap for _, _, size in kept) - gap > width:
+        del kept[max(range(len(kept)), key=lambda index: (kept[index][0], index))]
+    return [part for _, part, _ in kept]
+
+
+def standing(session: Session) -> str:
+    cycle = session.cycle
+    if session.just_compacted:
+        return "compacted"
+    return "warming" if cycle.zone == "warming" else f"+{percent(cycle.premium)} {cycle.zone}"
+
+
+def place(session: Session) -> str:
+    return f"u {session.cycle.u:.1f}"
+
+
+def cost(session: Session) -> str:
+    return (
+        "unpriced"
+        if session.cost_usd is None
+        else figures.at_least(session.cost_usd, session.unpriced_models)
+    )
+
+
+def context(session: Session) -> str:
+    size = "~" * session.just_compacted + figures.tokens(session.context_tokens)
+    return f"{size} of {figures.tokens(session.window_tokens)}" if session.window_tokens else size
+
+
+def time_left(session: Session, now: float) -> str:
+    """Empty where no lifetime is promised."""
+    cache = session.cache
+    if cache.expires_at is None:
+        return ""
+    return figures.countdown(cache.expires_at - now) if cache.state == "warm" else "cold"
+
+
+def cache_state(session: Session, now: float) -> list[str]:
+    cache = session.cache
+    if cache.expires_at is None:
+        return ["cache lifetime unknown", "cache ?"]
+    if cache.state == "warm":
+        return [f"cache warm {time_left(session, now)}", f"warm {time_left(session, now)}"]
+    ago = span(now - cache.expires_at) if now - cache.expires_at >= 60 else ""
+    return [f"cache cold for {ago}" if ago else "cache cold", "cache cold"]
+
+
+def next_call(session: Session) -> list[str]:
+    cache = session.cache
+    warm, cold = about(cache.warm_call_usd), about(cache.cold_call_usd)
+    if cache.warm_call_usd is None:
+        return [""]
+    if cache.state == "cold" or session.just_compacted:
+        return [f"next call {cold}", f"next {cold}"]
+    return [
+        f"next call {warm}, cold {cold}",
+        f"next {warm}, cold {cold}",
+        f"{warm}, cold {cold}",
+        f"cold {cold}",
+    ]
+
+
+def clock_notes(session: Session, now: float) -> list[str]:
+    cache, notes = session.cache, []
+    if cache.ttl_dropped:
+        notes.append("cache lifetime dropped from 1h to 5m")
+    if cache.compacts_at and session.waits_for_user:
+        when = f"in {span(cache.compacts_at - now + 59)}" if cache.compacts_at > now else "now"
+        notes.append(f"should compact itself {when}")
+    return notes
+
+
+def loop_summary(loop: Loop) -> list[str]:
+    pace = f"every {span(loop.interval_seconds + 1)}" if loop.interval_seconds else "fired once"
+    landing = "cold" if 2 * loop.cold_firings > loop.firings else "warm"
+    each = f"{about(loop.firing_usd)} a firing"
+    if loop.usd_per_day is None:
+        return [f"loop {pace}, {landing} · {each}", f"loop · {each}"]
+    daily = f"{about(loop.usd_per_day)}/day"
+    return [
+        f"loop {pace}, {landing} · {each} · {daily}",
+        f"loop {pace}, {landing} · {daily}",
+        f"loop · {daily}",
+    ]
+
+
+def miss_cause(miss: Miss) -> str:
+    if miss.cause != "idle":
+        return miss.cause
+    filler = _IDLE_FILLERS.get(miss.ended_by)
+    return f"idle {span(miss.gap_seconds)}" + (f", {filler}" if filler else "")
+
+
+def miss_remedy(miss: Miss, session: Session) -> str:
+    remedy = (miss.cause == "idle" and _IDLE_REMEDIES.get(miss.ended_by)) or _REMEDIES[miss.cause]
+    return remedy.format(clear=session.dialect.clear, compact=session.dialect.compact)
+
+
+def misses_summary(session: Session) -> str:
+    if not session.misses:
+        return ""
+    priced = [miss.usd for miss in session.misses if miss.usd is not None]
+    total = f" {figures.at_least(sum(priced), len(priced) < len(session.misses))}" if priced else ""
+    return f"✕ {counted(len(session.misses), 'miss', 'misses')}{total}"
+
+
+def limit_use(limit: PlanLimit) -> str:
+    return f"{span(limit.window_minutes * 60)} {percent(limit.used)}"
+
+
+def reading(progress: Progress) -> str:
+    return f"reading {progress.share:4.0%} of {progress.total_bytes / 1e6:,.0f} MB"
+
+
+def skipped(lines: int) -> str:
+    return f"{counted(lines, 'line')} skipped" if lines else ""
+
+
+def price_snippet(model: str) -> list[str]:
+    """The rates are left blank: pasted unedited, a made-up one would pass for real."""
+    name = model.replace("\\", "\\\\").replace('"', '\\"')
+    return [f'[prices."{name}"]  # USD per million tokens', "input = ...", "read = ...", "output = ..."]

@@ -1,0 +1,140 @@
+"""A session's plots. Each is remembered by its inputs, so a ticking clock redraws none of them."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import groupby, pairwise
+from math import log
+
+from rich.text import Text
+
+from ctxwatch.economics import theory
+from ctxwatch.render import figures
+from ctxwatch.render.chart import Mark, Series, Spot, chart
+from ctxwatch.render.lines import ACCENT, DANGER, FRAME, MISS, MUTED, ZONE_STYLES, Lines, fit, join_fitting
+from ctxwatch.snapshot import Curve, Point, Position
+
+Size = tuple[int, int]
+
+_REMEMBERED = 32
+_LEFT_U, _LEAST_RIGHT_U = 0.25, 5.0
+_U_TICKS = (1, 2, 0.5, 5, 10, 3, 20, 50, 100)
+_SKETCH_SHARE = 0.3  # shapes the unlabelled valley that stands in until the share is known
+_COMPACTION, _MISS, _NOW = "▼", "✕", "●"
+_LAYERS: tuple[tuple[str, str, Callable[[Point], float]], ...] = (  # each is drawn over the one before
+    ("output", MISS, lambda point: point.usd),
+    ("write", "yellow", lambda point: point.read_usd + point.uncached_usd),
+    ("read", "blue", lambda point: point.read_usd),
+)
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def cost_plot(curve: Curve, size: Size) -> Lines:
+    points = curve.points
+    top = points[-1].usd if points else 0
+    if not top:
+        return _titled([Text("cost", MUTED), Text("unpriced" if points else "no calls yet", MUTED)], size, [])
+
+    def spot(call: int) -> Spot:
+        point = points[min(bisect_left(points, call, key=lambda p: p.call), len(points) - 1)]
+        return call / points[-1].call, point.usd / top
+
+    marks = [Mark(spot(call), _MISS, f"bold {MISS}") for call in curve.misses[-size[0] * 4 :]]
+    marks += [Mark(spot(call), _COMPACTION, "bold") for call in curve.restarts[-size[0] * 4 :]]
+    legend = [Text("cost", MUTED)]
+    legend += [Text.assemble((_MISS, MISS), (" miss", MUTED))] if curve.misses else []
+    legend += [Text.assemble(_COMPACTION, (" restart", MUTED))] if curve.restarts else []
+    line = Series([(0, 0), *((p.call / points[-1].call, p.usd / top) for p in points)], ACCENT)
+    return _titled(legend, size, [line], [(1, figures.axis_usd(top)), (0, "$0")], _call_labels(points), marks)
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def valley_plot(cycle: Position, pain: float, size: Size) -> Lines:
+    right = max(_LEAST_RIGHT_U, cycle.u * 1.4)
+    share = _SKETCH_SHARE if cycle.share is None else cycle.share
+    top = max(pain * 1.25, min(share * theory.timing_factor(right), max(cycle.premium * 1.5, pain * 2)))
+
+    def spot(u: float) -> Spot:
+        u = max(u, _LEFT_U)
+        return log(u / _LEFT_U) / log(right / _LEFT_U), share * theory.timing_factor(u) / top
+
+    steps = 2 * size[0]
+    us = [u for step in range(steps + 1) if spot(u := _LEFT_U * (right / _LEFT_U) ** (step / steps))[1] <= 1]
+    x_labels = [(1, "u"), *((spot(u)[0], f"{u:g}".lstrip("0")) for u in _U_TICKS if u < right)]
+    if cycle.share is None:
+        legend = [Text("valley", MUTED), Text("no rent yet", MUTED)]
+        return _titled(legend, size, [Series([spot(u) for u in us], FRAME)], [], x_labels)
+
+    zones = groupby(us, key=lambda u: theory.zone(u, theory.premium(share, u), pain))
+    walls = [Series([spot(u) for u in run], ZONE_STYLES[zone]) for zone, run in zones]
+    pain_line = Series([(step / steps, pain / top) for step in range(0, steps + 1, 5)], FRAME, joined=False)
+    style = "bold" if cycle.zone == "warming" else f"bold {ZONE_STYLES[cycle.zone]}"
+    legend = [Text("valley", MUTED), Text.assemble((_NOW, style), (" now", MUTED))]
+    y_labels = [(0, "0%"), (pain / top, figures.percent(pain)), (1, figures.percent(top))]
+    return _titled(legend, size, [pain_line, *walls], y_labels, x_labels, [Mark(spot(cycle.u), _NOW, style)])
+
+
+@lru_cache(maxsize=2)
+def per_call_plot(curve: Curve, size: Size) -> Lines:
+    """Stacked by kind, and averaged over the calls that share a dot."""
+    points = curve.points
+    if not points or not points[-1].usd:
+        return _titled([Text("cost per call", MUTED), Text("unpriced", MUTED)], size, [])
+    stride = -(-len(points) // size[0])
+    ends = [Point(0, 0, 0, 0, 0, 0), *points[stride - 1 : -1 : stride], points[-1]]
+    means = [[(upto(b) - upto(a)) / (b.call - a.call) for a, b in pairwise(ends)] for _, _, upto in _LAYERS]
+    # One miss would flatten every other call, so the scale follows the bulk and spikes are cut off.
+    top = min(max(means[0]), 1.5 * sorted(means[0])[int(0.9 * (len(means[0]) - 1))]) or max(means[0])
+    calls = points[-1].call
+    series = [
+        Series(
+            [
+                (p.call / calls, mean / top)
+                for pair, mean in zip(pairwise(ends), heights, strict=True)
+                for p in pair
+            ],
+            style,
+            filled=True,
+        )
+        for (_, style, _), heights in zip(_LAYERS, means, strict=True)
+    ]
+    legend = [Text("per call", MUTED), *(Text(name, style) for name, style, _ in reversed(_LAYERS))]
+    return _titled(legend, size, series, [(1, figures.axis_usd(top)), (0, "$0")], _call_labels(points))
+
+
+@lru_cache(maxsize=2)
+def context_plot(curve: Curve, window: int | None, size: Size) -> Lines:
+    points = curve.points
+    legend = [Text("context", ACCENT), Text("floor", "green")]
+    if not points:
+        return _titled(legend, size, [])
+    largest = max(max(point.context, point.floor) for point in points)
+    top = window if window and largest <= window <= 5 * largest else largest
+    series = [
+        Series([(point.call / points[-1].call, point.floor / top) for point in points], "green"),
+        Series([(point.call / points[-1].call, point.context / top) for point in points], ACCENT),
+    ]
+    if window:
+        legend.append(Text(f"window {figures.tokens(window)}" + " ↑" * (top < window), DANGER))
+        series.insert(0, Series([(0, window / top), (1, window / top)] if top >= window else [], DANGER))
+    return _titled(legend, size, series, [(1, figures.tokens(top)), (0, "0")], _call_labels(points))
+
+
+def _call_labels(points: tuple[Point, ...]) -> list[tuple[float, str]]:
+    return [(1, str(points[-1].call)), (0, "0"), (0.5, "calls")]
+
+
+def _titled(
+    legend: list[Text],
+    size: Size,
+    series: list[Series],
+    y_labels: Sequence[tuple[float, str]] = (),
+    x_labels: Sequence[tuple[float, str]] = (),
+    marks: Sequence[Mark] = (),
+) -> Lines:
+    """The legend goes first when there is not the height for it."""
+    width, height = size
+    if height < 5:
+        return chart(series, size, y_labels, x_labels, marks)
+    title = fit(join_fitting(width, list(enumerate(legend)), "  "), width)
+    return [title, *chart(series, (width, height - 1), y_labels, x_labels, marks)]

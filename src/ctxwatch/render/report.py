@@ -1,0 +1,230 @@
+"""The history report, for 80 columns."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from ctxwatch.history.cycles import LATE_U
+from ctxwatch.history.tables import Habit, Report, Row
+from ctxwatch.render import figures, phrases
+from ctxwatch.render.figures import about, at_least, counted, percent, tokens, usd
+from ctxwatch.render.lines import (
+    ACCENT,
+    DANGER,
+    MISS,
+    MUTED,
+    WARNING,
+    Cells,
+    Lines,
+    bar,
+    glossary,
+    heading,
+    table,
+    titles,
+    wrap,
+)
+
+_ROWS_SHOWN = 8
+_DAYS_SHOWN = 31
+_KIND_NAMES = {
+    "cache_read": "cache reads",
+    "cache_write": "cache writes",
+    "input": "uncached input",
+    "output": "output",
+    "web_search": "web searches",
+}
+_BIN_STYLES = ((LATE_U, DANGER), (2, WARNING), (0.5, "green"), (0, MUTED))
+_TTL_NAMES = {"5m": "5-minute", "1h": "1-hour"}
+_HABITS: dict[Habit, str] = {
+    "restart": "Restart sooner. This is the rent that well-timed restarts would have spared.",
+    "idle": "Compact before a break, or start afresh after one. This went on caches that expired.",
+    "switch": "Choose the model, effort and speed at the start. Changing them later rewrote the cache.",
+    "prefix": "Load tools and change instructions early in a session. Doing so later rewrote the cache.",
+    "loops": "Run loops in fresh sessions, so that each firing does not carry the old context.",
+    "ttl": "Use the {ttl} cache throughout. It suits the gaps between your calls better.",
+}
+
+
+def report_page(report: Report, width: int) -> Lines:
+    sections = (
+        ("Largest savings (estimates)", _savings),
+        ("On another model", _comparison),
+        ("The bill", _bill),
+        ("Where cycles ended", _cycles),
+        ("Cache misses", _misses),
+        ("Your best session length", _habits),
+        ("5-minute or 1-hour cache (estimates)", _ttl),
+    )
+    lines = _title(report, width)
+    for title, section in sections:
+        if body := section(report, width):
+            lines += [*heading(title, width), *body]
+    return [*lines, Text(), *_caveats(report, width)]
+
+
+def _title(report: Report, width: int) -> Lines:
+    period = (
+        f"since {figures.local_time(report.since.timestamp(), '%Y-%m-%d')}" if report.since else "all time"
+    )
+    priced_as = f" as {report.comparison.model}" if report.comparison else ""
+    facts = (
+        f" · {counted(len(report.sessions), 'session')} · {counted(report.totals.calls, 'call')} · {period}"
+    )
+    cost = at_least(report.totals.cost_usd, report.unpriced_models)
+    return wrap(
+        Text.assemble((" ctxwatch ", f"bold reverse {ACCENT}"), " ", (cost + priced_as, "bold"), facts), width
+    )
+
+
+def _savings(report: Report, width: int) -> Lines:
+    if not report.savings:
+        return [Text("Nothing to save." if report.totals.cost_usd is not None else "Unknown without prices.")]
+    ttl = _TTL_NAMES[report.ttl.cheaper] if report.ttl else ""
+    size = max(len(about(saving.usd)) for saving in report.savings)
+    entries = [
+        (about(saving.usd).rjust(size), _HABITS[saving.habit].format(ttl=ttl)) for saving in report.savings
+    ]
+    overlap = [Text("These overlap, so do not add them up.", MUTED)] if len(entries) > 1 else []
+    return glossary(entries, width, "bold green") + overlap
+
+
+def _comparison(report: Report, width: int) -> Lines:
+    other = report.comparison
+    if other is None:
+        return []
+    rows: list[Cells] = [
+        titles("", "as used", other.model),
+        ["bill", usd(other.actual_cost_usd), about(other.cost_usd)],
+        ["excess", usd(other.actual_excess_usd), about(other.excess_usd)],
+        [f"cycles past u = {LATE_U}", percent(other.actual_late_share), percent(other.late_share)],
+    ]
+    return table(rows, width, "<>>") + wrap(
+        Text(f"Everything else here is priced as {other.model}.", MUTED), width
+    )
+
+
+def _bill(report: Report, width: int) -> Lines:
+    whole, span = report.totals.cost_usd, width // 4
+    largest = max(kind.cost_usd or 0 for kind in report.by_kind) or 1
+    rows = [titles("by kind", "", "cost", "share", "tokens")]
+    for kind in report.by_kind:
+        count = "" if kind.tokens is None else tokens(kind.tokens)
+        drawn = bar((kind.cost_usd or 0) / largest, span, ACCENT)
+        rows.append([_KIND_NAMES[kind.name], drawn, usd(kind.cost_usd), _share(kind.cost_usd, whole), count])
+    breakdowns = [
+        ("by day", report.by_day[-_DAYS_SHOWN:], report.by_day[:-_DAYS_SHOWN], "earlier"),
+        ("by project", report.by_project[:_ROWS_SHOWN], report.by_project[_ROWS_SHOWN:], "more"),
+        ("by model", report.by_model[:_ROWS_SHOWN], report.by_model[_ROWS_SHOWN:], "more"),
+        ("by agent", report.by_agent, (), ""),
+    ]
+    for title, shown, rest, word in breakdowns:
+        rows += [[""] * 5, titles(title, "", "cost", "share", "subagents"), *_breakdown(shown, whole, span)]
+        if rest:
+            cost = sum(row.cost_usd or 0 for row in rest)
+            rows.append([Text(f"{len(rest)} {word}", MUTED), "", usd(cost), _share(cost, whole), ""])
+    subagents = report.totals.subagent_cost_usd
+    note = f"Subagents spent {usd(subagents)}, {_share(subagents, whole)} of the bill." if subagents else ""
+    return table(rows, width, "<<>>>") + (wrap(Text(note, MUTED), width) if note else [])
+
+
+def _breakdown(rows: Sequence[Row], whole: float | None, span: int) -> list[Cells]:
+    largest = max(row.cost_usd or 0 for row in rows) or 1
+    return [
+        [
+            row.name,
+            bar((row.cost_usd or 0) / largest, span, ACCENT),
+            "unpriced" if row.cost_usd is None else at_least(row.cost_usd, row.unpriced_calls),
+            _share(row.cost_usd, whole),
+            _share(row.subagent_cost_usd, row.cost_usd) if row.subagent_cost_usd else "",
+        ]
+        for row in rows
+    ]
+
+
+def _cycles(report: Report, width: int) -> Lines:
+    cycles = report.cycles
+    if cycles.median_u is None:
+        return [Text("No cycle has more than five calls.", MUTED)]
+    summary = (
+        f"{counted(cycles.count, 'cycle')} of over five calls: median u {cycles.median_u:.2f}, "
+        f"where 1 is ideal. {percent(cycles.early_share)} ended early, under u = 0.5, "
+        f"and {percent(cycles.late_share)} past u = {LATE_U}."
+    )
+    tallest = max(one.cycles for one in cycles.histogram)
+    rows: list[Cells] = []
+    for one in cycles.histogram:
+        style = next(style for from_u, style in _BIN_STYLES if one.from_u >= from_u)
+        name = f"u {one.from_u:g}–{one.to_u:g}" if one.to_u else f"u {one.from_u:g}+"
+        rows.append([name, str(one.cycles), bar(one.cycles / tallest, width // 2, style)])
+    lines = wrap(summary, width) + table(rows, width, "<><")
+    if cycles.costliest:
+        rows = [titles("costliest in the tail", "ended", "calls", "u", "excess")]
+        for cycle in cycles.costliest:
+            label = Text.assemble((f"{cycle.project} " if cycle.project else "", MUTED), cycle.title)
+            rows.append([label, str(cycle.day), str(cycle.calls), f"{cycle.u:.1f}", usd(cycle.excess_usd)])
+        lines += [Text(), *table(rows, width, "<<>>>")]
+    return lines
+
+
+def _misses(report: Report, width: int) -> Lines:
+    largest = max((row.usd or 0 for row in report.misses), default=0) or 1
+    rows = [titles("cause", "", "cost", "misses", "tokens")]
+    for row in report.misses:
+        drawn = bar((row.usd or 0) / largest, width // 4, MISS)
+        rows.append([row.cause, drawn, usd(row.usd), f"{row.count:,}", tokens(row.tokens)])
+    lines = table(rows, width, "<<>>>") if report.misses else [Text("None in the main threads.", MUTED)]
+    if report.totals.subagent_miss_usd:
+        lines += wrap(
+            Text(f"Subagents' misses cost another {usd(report.totals.subagent_miss_usd)}.", MUTED), width
+        )
+    dark = report.lights_out
+    if dark.share is None:
+        return lines
+    penalty = f"Lights-out penalty: {usd(dark.usd)}, {percent(dark.share)} of the bill"
+    parts = f" (idle gaps {usd(dark.idle_usd)}, unattended firings {usd(dark.unattended_usd)})."
+    return lines + wrap(Text.assemble((penalty, "bold"), parts), width)
+
+
+def _habits(report: Report, width: int) -> Lines:
+    habits = report.habits
+    if habits.median_floor_tokens is None:
+        return []
+    summary = (
+        f"Your median floor is {tokens(habits.median_floor_tokens)} tokens, "
+        f"and your median growth {tokens(habits.median_growth_tokens)} a call."
+    )
+    rows = [titles("model", "R", "restart after")]
+    rows += [
+        [best.model, figures.ratio(best.ratio), f"~{counted(best.calls, 'call')}"]
+        for best in habits.best_lengths
+    ]
+    return wrap(summary, width) + (table(rows, width, "<>>") if habits.best_lengths else [])
+
+
+def _ttl(report: Report, width: int) -> Lines:
+    ttl = report.ttl
+    if ttl is None:
+        return []
+    rows = [["as you ran them", usd(ttl.actual_usd)], ["all 5-minute", about(ttl.five_minute_usd)]]
+    rows.append(["all 1-hour", about(ttl.one_hour_usd)])
+    verdict = (
+        f"On your main threads' real gaps, the {_TTL_NAMES[ttl.cheaper]} cache "
+        f"would have cost {about(ttl.difference_usd)} less than the other."
+    )
+    return wrap(verdict, width) + table(rows, width, "<>")
+
+
+def _caveats(report: Report, width: int) -> Lines:
+    warnings = []
+    if report.unpriced_models:
+        warnings.append(
+            f"Left out, with no price: {', '.join(report.unpriced_models)}. See `ctxwatch doctor`."
+        )
+    if report.skipped_lines:
+        warnings.append(f"{phrases.skipped(report.skipped_lines)}: they could not be read.")
+    lines = [line for warning in warnings for line in wrap(Text(warning, WARNING), width)]
+    return lines + wrap(Text(phrases.API_PRICES, MUTED), width)
+
+
+def _share(part: float | None, whole: float | None) -> str:
+    return percent(part / whole) if part is not None and whole else ""

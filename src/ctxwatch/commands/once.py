@@ -1,0 +1,34 @@
+"""One snapshot on stdout."""
+
+import sys
+
+from ctxwatch.commands.options import Options
+from ctxwatch.engine.feed import Feed
+
+IN_THE_TAIL = 3
+
+
+def print_snapshot(feed: Feed, options: Options) -> int:
+    """Each format imports only what it needs: tmux runs `--line` every few seconds."""
+    snapshot = feed.snapshot()
+    if options.json:
+        from ctxwatch.render.export import dump, snapshot_json
+
+        print(dump(snapshot_json(snapshot)))
+    elif options.line:
+        from ctxwatch.render.one_line import tmux_line
+
+        print(tmux_line(snapshot))
+    else:
+        from ctxwatch.commands.output import print_lines, terminal_width
+        from ctxwatch.render.overview import whole_page
+
+        print_lines(whole_page(snapshot, terminal_width()))
+    for problem in snapshot.problems:
+        print(f"ctxwatch: cannot read {problem}", file=sys.stderr)
+    in_tail = any(s.cycle.zone == "tail" and s.status != "closed" for s in snapshot.sessions)
+    return IN_THE_TAIL if options.check and in_tail else 0
+
+
+def is_headless(options: Options) -> bool:
+    return options.once or options.json or options.line or options.check or not sys.stdout.isatty()

@@ -1,0 +1,24 @@
+"""Writing to the terminal, or to a pipe."""
+
+import shutil
+import sys
+
+from rich.console import Console
+
+from ctxwatch.render.lines import Lines
+
+_NARROWEST = 24
+
+
+def terminal_width(most: int = 250) -> int:
+    return max(_NARROWEST, min(shutil.get_terminal_size().columns, most))
+
+
+def print_lines(lines: Lines) -> None:
+    """In colour on a terminal, and plain anywhere else."""
+    if not sys.stdout.isatty():
+        print("\n".join(line.plain.rstrip() for line in lines))
+        return
+    console = Console()
+    for line in lines:
+        console.print(line, soft_wrap=True)

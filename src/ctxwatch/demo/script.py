@@ -1,0 +1,106 @@
+"""The demo's six sessions. Each writes its past, then yields the time of its next act before it acts."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from random import Random
+
+from ctxwatch.demo.writers import ClaudeWriter, CodexWriter, Work
+from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR
+
+Acts = Iterator[float]
+
+_CHORES: tuple[Work, ...] = (
+    ("Read", "src/lexer.py", 1_900),
+    ("Bash", "pytest -q", 700),
+    ("Edit", "src/parser.py", 60),
+    ("Bash", "git diff", 1_100),
+    ("Read", "src/parser.py", 2_600),
+    ("Bash", "ruff check .", 120),
+    ("Edit", "tests/test_parser.py", 60),
+)
+
+
+def _work(
+    writer: ClaudeWriter | CodexWriter, start: float, calls: int, every: float, scale: float = 1
+) -> Acts:
+    dice = Random(calls)
+    for number in range(calls):
+        at, (tool, given, tokens) = start + number * every, dice.choice(_CHORES)
+        yield at
+        writer.call(at, (tool, given, round(tokens * scale * dice.uniform(0.4, 1.6))))
+
+
+def _drifts_into_the_tail(folder: Path, start: float) -> Acts:
+    writer = ClaudeWriter(
+        folder / "claude", "parser rewrite", "compiler", "claude-opus-5-6", ONE_HOUR, 30_000
+    )
+    writer.prompt(start - 4_000, "Rewrite the parser so that errors carry source positions.")
+    yield from _work(writer, start - 4_000, calls=50, every=30)
+    writer.call(start - 2_500, ("Bash", "pytest -vv", 7_000))
+    yield from _work(writer, start - 2_470, calls=95, every=26)
+    yield from _work(writer, start, calls=90, every=0.8)
+    writer.call(start + 72)
+
+
+def _stays_in_the_valley(folder: Path, start: float) -> Acts:
+    writer = ClaudeWriter(folder / "claude", "fix flaky test", "web", "claude-sonnet-5-6", ONE_HOUR, 34_000)
+    writer.prompt(start - 1_500, "Find out why the checkout test fails one run in ten.")
+    yield from _work(writer, start - 1_500, calls=60, every=25, scale=0.5)
+    yield from _work(writer, start - 1, calls=40, every=5, scale=0.5)
+    writer.call(start + 200)
+
+
+def _compacts(folder: Path, start: float) -> Acts:
+    writer = ClaudeWriter(folder / "claude", "migrate billing", "api", "claude-opus-5-6", ONE_HOUR, 36_000)
+    writer.prompt(start - 3_000, "Move the invoices to the new schema.")
+    yield from _work(writer, start - 3_000, calls=126, every=23.9)
+    yield start + 20
+    writer.compact(start + 20, down_to=33_000)
+    yield from _work(writer, start + 26, calls=60, every=3)
+    writer.call(start + 204)
+
+
+def _goes_cold(folder: Path, start: float) -> Acts:
+    writer = ClaudeWriter(
+        folder / "claude", "design review", "docs", "claude-fable-5-1", FIVE_MINUTES, 96_000
+    )
+    expires_at = start + 50
+    writer.prompt(expires_at - 1_400, "Read the design and tell me what is missing.")
+    yield from _work(writer, expires_at - 1_400, calls=44, every=25)
+    writer.prompt(expires_at - FIVE_MINUTES, "Sum it up.")
+    writer.call(expires_at - FIVE_MINUTES)
+    yield expires_at + 10
+    writer.prompt(expires_at + 10, "Back from lunch. Go on.")
+    writer.call(expires_at + 10)
+
+
+def _loops(folder: Path, start: float) -> Acts:
+    writer = ClaudeWriter(
+        folder / "claude", "watch the build", "infra", "claude-sonnet-5-6", FIVE_MINUTES, 22_000
+    )
+    writer.prompt(start - 1_800, "Fix the pipeline, then check it every ten minutes.")
+    yield from _work(writer, start - 1_800, calls=30, every=20)
+    for firing in range(-1, 50):
+        at = start + 70 + 600 * firing
+        yield at
+        writer.wake_up(at)
+        writer.call(at, ("Bash", "gh run list", 300))
+        writer.call(at)
+
+
+def _runs_in_codex(folder: Path, start: float) -> Acts:
+    writer = CodexWriter(
+        folder / "codex", start - 1_200, "port the CLI to Rust", "tools", "gpt-5.6-sol", 24_000
+    )
+    yield from _work(writer, start - 1_200, calls=28, every=42, scale=0.4)
+    yield from _work(writer, start - 2, calls=24, every=7, scale=0.4)
+
+
+SESSIONS: tuple[Callable[[Path, float], Acts], ...] = (
+    _drifts_into_the_tail,
+    _stays_in_the_valley,
+    _compacts,
+    _goes_cold,
+    _loops,
+    _runs_in_codex,
+)

@@ -1,0 +1,133 @@
+"""Writes invented sessions in the agents' own formats."""
+
+import json
+import os
+from datetime import UTC, datetime
+from pathlib import Path
+from uuid import NAMESPACE_URL, uuid5
+
+from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR
+
+_Line = dict[str, object]
+Work = tuple[str, str, int]  # a tool, what it is given, and how many tokens it returns
+
+
+class _Writer:
+    def __init__(self, path: Path, start_tokens: int) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._path = path
+        self._serial = 0
+        self._cached = 0
+        self._context = start_tokens
+        self._last_call_at = 0.0
+
+    def _write(self, at: float | None, line: _Line) -> None:
+        stamp = {"timestamp": datetime.fromtimestamp(at, UTC).isoformat()} if at else {}
+        with self._path.open("a", encoding="utf-8") as file:
+            print(json.dumps(stamp | line), file=file)
+
+    def _next_call(self, at: float, ttl: int, output: int) -> tuple[int, int]:
+        """The tokens read from the cache, and those that are not in it."""
+        read = self._cached if at - self._last_call_at <= ttl else 0
+        fresh = self._context - read
+        self._serial += 1
+        self._last_call_at, self._cached = at, self._context
+        self._context += output
+        return read, fresh
+
+
+class ClaudeWriter(_Writer):
+    def __init__(self, home: Path, title: str, project: str, model: str, ttl: int, start_tokens: int) -> None:
+        self._id = str(uuid5(NAMESPACE_URL, title))
+        super().__init__(home / "projects" / f"-src-{project}" / f"{self._id}.jsonl", start_tokens)
+        self._client_file = home / "sessions" / f"{self._id}.json"
+        self._client_file.parent.mkdir(exist_ok=True)
+        self._common = {"sessionId": self._id, "cwd": f"/src/{project}"}
+        self._model, self._ttl = model, ttl
+        self._write(None, {"type": "custom-title", "customTitle": title})
+
+    def prompt(self, at: float, text: str) -> None:
+        self._user(at, text, tokens=len(text) // 4)
+
+    def wake_up(self, at: float) -> None:
+        self._write(at, {"type": "system", "subtype": "scheduled_task_fire"})
+        self._user(at, "Check the build.", tokens=40, isMeta=True)
+
+    def call(self, at: float, work: Work | None = None, output: int = 320) -> None:
+        """A call, and the result of the tool that it asks for. Without one, the turn ends."""
+        read, write = self._next_call(at, self._ttl, output)
+        key, lifetime = f"{self._id}-{self._serial}", {FIVE_MINUTES: "5m", ONE_HOUR: "1h"}[self._ttl]
+        usage = {
+            "input_tokens": 0,
+            "cache_read_input_tokens": read,
+            "cache_creation_input_tokens": write,
+            "cache_creation": {f"ephemeral_{lifetime}_input_tokens": write},
+            "output_tokens": output,
+        }
+        message: _Line = {"id": key, "model": self._model, "usage": usage}
+        if work:
+            given = {"command" if work[0] == "Bash" else "file_path": work[1]}
+            message["content"] = [{"type": "tool_use", "id": key, "name": work[0], "input": given}]
+        self._write(at, {"type": "assistant", "requestId": key, "message": message, **self._common})
+        if work:
+            self._user(
+                at, [{"type": "tool_result", "tool_use_id": key, "content": "word" * work[2]}], work[2]
+            )
+        status = {"pid": os.getpid(), "sessionId": self._id, "status": "busy" if work else "idle"}
+        self._client_file.write_text(json.dumps(status), encoding="utf-8")
+
+    def compact(self, at: float, down_to: int) -> None:
+        self._write(at, {"type": "system", "subtype": "compact_boundary"})
+        self._cached, self._context = 0, down_to
+        self._user(at, "word" * 3_000, tokens=3_000, isCompactSummary=True)
+
+    def _user(self, at: float, content: object, tokens: int, **flags: bool) -> None:
+        self._context += tokens
+        self._write(at, {"type": "user", "message": {"content": content}, **self._common, **flags})
+
+
+class CodexWriter(_Writer):
+    _TTL = 1_800
+
+    def __init__(
+        self, home: Path, at: float, title: str, project: str, model: str, start_tokens: int
+    ) -> None:
+        session = str(uuid5(NAMESPACE_URL, title))
+        super().__init__(home / "sessions" / f"rollout-{session}.jsonl", start_tokens)
+        self._began_at = at
+        self._event(at, "session_meta", id=session, cwd=f"/src/{project}")
+        self._event(at, "turn_context", model=model)
+        self._event(at, "event_msg", type="task_started")
+        self._event(at, "event_msg", type="user_message", message=title)
+
+    def call(self, at: float, work: Work, output: int = 260) -> None:
+        read, fresh = self._next_call(at, self._TTL, output)
+        key, arguments = (
+            str(self._serial),
+            json.dumps({"cmd": work[1] if work[0] == "Bash" else f"cat {work[1]}"}),
+        )
+        usage = {
+            "input_tokens": read + fresh,
+            "cached_input_tokens": read,
+            "cache_write_input_tokens": fresh,
+            "output_tokens": output,
+        }
+        info = {
+            "total_token_usage": {"calls": self._serial},
+            "last_token_usage": usage,
+            "model_context_window": 258_400,
+        }
+        plan = {
+            "used_percent": min(99, 8 + self._serial / 3),
+            "window_minutes": 300,
+            "resets_at": self._began_at + 18_000,
+        }
+        self._event(
+            at, "response_item", type="function_call", name="exec_command", call_id=key, arguments=arguments
+        )
+        self._event(at, "event_msg", type="token_count", info=info, rate_limits={"primary": plan})
+        self._event(at, "response_item", type="function_call_output", call_id=key, output="word" * work[2])
+        self._context += work[2]
+
+    def _event(self, at: float, kind: str, **payload: object) -> None:
+        self._write(at, {"type": kind, "payload": payload})

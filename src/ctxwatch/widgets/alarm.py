@@ -1,0 +1,39 @@
+"""Delivers alerts: a toast, the bell, and the user's command."""
+
+from collections.abc import Container
+
+from textual.app import App
+
+from ctxwatch.economics.alerts import AlertGate
+from ctxwatch.render.advice import alert_line
+from ctxwatch.settings.settings import Settings
+from ctxwatch.snapshot import Snapshot
+from ctxwatch.system.notifier import run_alert_command
+
+_TOAST_SECONDS = 10
+
+
+class Alarm:
+    def __init__(self, app: App[None], settings: Settings) -> None:
+        self._app = app
+        self._delivery = settings.delivery
+        self._gate = AlertGate(settings.thresholds)
+        self._failure_reported = False
+
+    def check(self, snapshot: Snapshot, muted: Container[str]) -> None:
+        alerts = self._gate.due(snapshot, muted) if self._delivery.enabled else []
+        if not alerts:
+            return
+        lines = [alert_line(alert, snapshot.at) for alert in alerts]
+        self._app.notify("\n".join(lines), severity="warning", timeout=_TOAST_SECONDS, markup=False)
+        if self._delivery.bell:
+            self._app.bell()
+        if self._delivery.command:
+            self._app.run_worker(self._run_command(" ".join(lines)))
+
+    async def _run_command(self, text: str) -> None:
+        failure = await run_alert_command(self._delivery.command, text)
+        if failure and not self._failure_reported:
+            self._failure_reported = True
+            message = f"The alert command {self._delivery.command[0]} failed: {failure}."
+            self._app.notify(message, severity="error", timeout=_TOAST_SECONDS, markup=False)

@@ -1,0 +1,68 @@
+"""The user's arrangement of the sessions: their numbers, order, selection and mutes."""
+
+from collections.abc import Callable, Sequence
+from itertools import count
+
+from ctxwatch.economics.advice import by_urgency
+from ctxwatch.render.panel import Seat
+from ctxwatch.snapshot import Session
+
+_ORDERS: dict[str, Callable[[list[Session]], list[Session]]] = {
+    "number": list,
+    "dollars avoidable": by_urgency,
+    "cost": lambda sessions: sorted(sessions, key=lambda session: -(session.cost_usd or 0)),
+    "last activity": lambda sessions: sorted(sessions, key=lambda session: -session.last_active_at),
+}
+
+
+class Seating:
+    def __init__(self) -> None:
+        self.order = next(iter(_ORDERS))
+        self.muted: dict[str, int] = {}  # by path, the cycle in which it was muted
+        self._sessions: dict[str, Session] = {}
+        self._numbers: dict[str, int] = {}
+        self._selected: str | None = None
+
+    def update(self, sessions: Sequence[Session]) -> None:
+        """A session keeps its number for as long as it is shown. A newcomer takes the lowest free one."""
+        self._sessions = {session.path: session for session in sessions}
+        self._numbers = {path: number for path, number in self._numbers.items() if path in self._sessions}
+        taken = set(self._numbers.values())
+        free = (number for number in count(1) if number not in taken)
+        for session in sessions:
+            if session.path not in self._numbers:
+                self._numbers[session.path] = next(free)
+            if self.muted.get(session.path) != session.cycles:
+                self.muted.pop(session.path, None)
+        if sessions and self._selected not in self._sessions:
+            urgent = by_urgency(sessions)[0]
+            self._selected = urgent.path if urgent.advice else self.seats[0].session.path
+
+    @property
+    def seats(self) -> list[Seat]:
+        by_number = sorted(self._sessions.values(), key=lambda session: self._numbers[session.path])
+        return [self._seat(session) for session in _ORDERS[self.order](by_number)]
+
+    @property
+    def selected(self) -> Seat | None:
+        session = self._sessions.get(self._selected or "")
+        return self._seat(session) if session else None
+
+    def move(self, by: int) -> None:
+        if paths := [seat.session.path for seat in self.seats]:
+            self._selected = paths[(paths.index(self._selected or "") + by) % len(paths)]
+
+    def jump(self, number: int) -> None:
+        self._selected = next((path for path, n in self._numbers.items() if n == number), self._selected)
+
+    def next_order(self) -> None:
+        names = list(_ORDERS)
+        self.order = names[(names.index(self.order) + 1) % len(names)]
+
+    def toggle_mute(self) -> None:
+        if (seat := self.selected) and self.muted.pop(seat.session.path, None) is None:
+            self.muted[seat.session.path] = seat.session.cycles
+
+    def _seat(self, session: Session) -> Seat:
+        path = session.path
+        return Seat(session, self._numbers[path], selected=path == self._selected, muted=path in self.muted)

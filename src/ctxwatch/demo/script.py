@@ -37,7 +37,7 @@ def _drifts_into_the_tail(folder: Path, start: float) -> Acts:
     writer.prompt(start - 4_000, "Rewrite the parser so that errors carry source positions.")
     yield from _work(writer, start - 4_000, calls=50, every=30)
     writer.call(start - 2_500, ("Bash", "pytest -vv", 7_000))
-    yield from _work(writer, start - 2_470, calls=95, every=26)
+    yield from _work(writer, start - 2_470, calls=76, every=32.5)
     yield from _work(writer, start, calls=90, every=0.8)
     writer.call(start + 72)
 
@@ -62,11 +62,11 @@ def _compacts(folder: Path, start: float) -> Acts:
 
 def _goes_cold(folder: Path, start: float) -> Acts:
     writer = ClaudeWriter(
-        folder / "claude", "design review", "docs", "claude-fable-5-1", FIVE_MINUTES, 96_000
+        folder / "claude", "design review", "docs", "claude-fable-5-1", FIVE_MINUTES, 48_000
     )
     expires_at = start + 50
     writer.prompt(expires_at - 1_400, "Read the design and tell me what is missing.")
-    yield from _work(writer, expires_at - 1_400, calls=44, every=25)
+    yield from _work(writer, expires_at - 1_400, calls=55, every=20, scale=3.4)
     writer.prompt(expires_at - FIVE_MINUTES, "Sum it up.")
     writer.call(expires_at - FIVE_MINUTES)
     yield expires_at + 10

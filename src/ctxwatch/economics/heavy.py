@@ -12,6 +12,7 @@ from ctxwatch.text import clean
 
 SHOWN = 8
 _FLAGGED_SHOWN = 4
+_LEAST_TOKENS = 50
 _MAX_GROUPS = 512  # past this the lighter half is dropped, so that a call's cost in time stays flat
 _REWINDABLE = 256
 
@@ -56,7 +57,7 @@ class Inventory(Struct):
 
     def heaviest(self, priced: bool, cwd: str) -> tuple[Heavy, ...]:
         """The costliest, then any others that the user could have avoided."""
-        present = (group for group in self.groups.values() if group.tokens >= 1)
+        present = (group for group in self.groups.values() if group.tokens >= _LEAST_TOKENS)
         ranked = sorted(present, key=lambda group: (-round(self._rent(group), 9), -group.tokens))
         flagged = [g for g in ranked[SHOWN:] if g.near_limit or (g.kind == "file" and g.times > 1)]
         return tuple(

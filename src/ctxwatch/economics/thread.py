@@ -50,7 +50,8 @@ class Thread(Struct):
         self.folded += 1
         if not step.charge.priced:
             self.unpriced |= {call.model}
-        if not call.copied and not paid_elsewhere:
+        is_own = not call.copied and not paid_elsewhere
+        if is_own:
             self._pay(step.charge)
         if call.role == "compaction":
             self.last_compaction = call
@@ -59,7 +60,7 @@ class Thread(Struct):
 
         same_model = last is not None and last.model == call.model
         self.largest_on_model = max(call.context, self.largest_on_model if same_model else 0)
-        self.trace.add(step.charge, step.cycle.floor)
+        self.trace.add(step.charge, step.cycle.floor, is_own)
         if step.miss:
             self.misses.append(step.miss)
         if step.previous is None:

@@ -20,8 +20,8 @@ class Trace(Struct):
     def copy(self) -> "Trace":
         return replace(self, points=list(self.points))
 
-    def add(self, charge: Charge, floor: int) -> None:
-        last, priced = self.latest, charge.priced
+    def add(self, charge: Charge, floor: int, is_own: bool) -> None:
+        last, priced = self.latest, charge.priced and is_own
         self.latest = Point(
             last.call + 1,
             charge.call.context,

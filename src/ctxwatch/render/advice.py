@@ -55,6 +55,7 @@ def actions(session: Session, advice: Advice) -> list[str]:
         return [
             "Cache cold: " + " · ".join(ways),
             "Cold: " + " · ".join(ways),
+            " · ".join(ways),
             f"Cold: {ways[-1]}, {ways[0]}",
         ]
     if clear and compact:
@@ -124,7 +125,12 @@ def _overpaying(session: Session) -> list[str]:
         else figures.at_least(cycle.excess_usd, cycle.assumed_prices)
     )
     premium = figures.percent(cycle.premium)
-    return [f"{premium} over well-timed restarts ({excess})", f"+{premium} ({excess})", f"+{premium}"]
+    return [
+        f"{premium} over well-timed restarts ({excess})",
+        f"overpaying by {premium} ({excess})",
+        f"+{premium} ({excess})",
+        f"+{premium}",
+    ]
 
 
 def _window(session: Session) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from msgspec import Struct
 from rich.text import Text
@@ -12,6 +12,8 @@ from ctxwatch.render.lines import FRAME, MUTED, Lines
 Spot = tuple[float, float]  # from (0, 0) at the bottom left to (1, 1) at the top right
 _Cell = tuple[str, str]  # a character and its style
 
+_LEAST_GUTTER = 4
+_FULL_CELL = "⣿"
 _RUN = re.compile(r"\x1b\[38;2;0;0;(\d+)m([^\x1b]*)|\x1b\[[\d;]*m|([^\x1b]+)")
 
 
@@ -19,7 +21,10 @@ class Series(Struct, frozen=True):
     spots: Sequence[Spot]
     style: str
     filled: bool = False
-    joined: bool = True
+    inner_style: str | None = None  # for the cells that the fill covers whole
+
+    def style_of(self, character: str) -> str:
+        return self.inner_style if self.inner_style and character == _FULL_CELL else self.style
 
 
 class Mark(Struct, frozen=True):
@@ -34,15 +39,20 @@ def chart(
     y_labels: Sequence[tuple[float, str]] = (),
     x_labels: Sequence[tuple[float, str]] = (),
     marks: Sequence[Mark] = (),
-    gutter: int = 4,
+    rule: float | None = None,
 ) -> Lines:
-    """The last line holds the x labels. Where labels collide, the earlier one stays."""
-    gutter = max([gutter, *(len(label) for _, label in y_labels)])
+    """The last line holds the x labels; where they collide, the earlier stays. `rule` is a height to dash."""
+    gutter = max([_LEAST_GUTTER, *(len(label) for _, label in y_labels)])
     columns, rows = size[0] - gutter - 1, size[1] - 1
     if columns < 4 or rows < 1:
         return [Text(" " * size[0]) for _ in range(size[1])]
 
     grid = _draw(series, columns, rows)
+    if len(series) > 1 and all(one.filled for one in series):
+        _close_seams(grid)
+    if rule is not None and _row(rule, rows) < rows - 1:
+        ruled = grid[_row(rule, rows)]
+        ruled[:] = [("╌", FRAME) if cell[0] == " " else cell for cell in ruled]
     for mark in marks:
         start = min(_column(mark.spot[0], columns), columns - len(mark.text))
         if start >= 0:
@@ -80,16 +90,24 @@ def _draw(series: Sequence[Series], columns: int, rows: int) -> list[list[_Cell]
         # Clipped, because plotext hangs on a far-off point; and the colour only carries the series' number.
         spots = [*one.spots[: -1 : max(1, len(one.spots) // (2 * columns))], one.spots[-1]]
         xs, ys = [_clip(x) for x, _ in spots], [_clip(y) for _, y in spots]
-        draw = plotext.plot if one.joined else plotext.scatter
-        draw(xs, ys, marker="braille", color=(0, 0, number), fillx=one.filled)
+        plotext.plot(xs, ys, marker="braille", color=(0, 0, number), fillx=one.filled)
     return [
         [
-            (character, drawn[int(number)].style if number else "")
+            (character, drawn[int(number)].style_of(character) if number else "")
             for number, coloured, plain in _RUN.findall(line)
             for character in coloured or plain
         ]
         for line in plotext.build().splitlines()[:rows]
     ]
+
+
+def _close_seams(grid: list[list[_Cell]]) -> None:
+    """A cell has one colour, so where two fills meet it goes whole to the one that has more of it."""
+    for upper, lower in pairwise(grid):
+        for column, ((above, above_style), (character, style)) in enumerate(zip(upper, lower, strict=True)):
+            if above != " " and character not in (" ", _FULL_CELL):
+                dots = (ord(character) & 0xFF).bit_count()
+                lower[column] = _FULL_CELL, style if dots >= 4 else above_style
 
 
 def _runs(cells: list[_Cell]) -> list[_Cell]:

@@ -44,7 +44,7 @@ def details_body(session: Session, width: int, plot_height: int, pain: float, no
     size = (each, plot_height)
     line = advice.advice_line(session, now)
     valley = [Text(), *plots.valley_plot(session.cycle, pain, size)]
-    cost = [Text(), *plots.cost_plot(session.curve, size)]
+    cost = [Text(), *plots.cost_plot(session.curve, size, bool(session.subagents))]
     per_call = [Text(), *plots.per_call_plot(session.curve, size)]
     context = [Text(), *plots.context_plot(session.curve, session.window_tokens, size)]
     inputs, moves, loop, misses, heavy, helpers, source = (

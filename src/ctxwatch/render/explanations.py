@@ -25,9 +25,7 @@ def model_inputs(session: Session, width: int) -> Lines:
     floor = (
         "as you set it" if cycle.floor_is_set else "so far" if cycle.calls < WARM_UP_CALLS else "as measured"
     )
-    effective = (
-        f"; {figures.ratio(cycle.ratio_effective)} effective, after misses" if cycle.ratio_effective else ""
-    )
+    effective = f"; effective R {figures.ratio(cycle.ratio_effective)}" if cycle.ratio_effective else ""
     assumed = " (assumed)" * cycle.assumed_prices
     rows = [
         row("floor", tokens(cycle.floor_tokens), f"for a restart to rebuild, {floor}"),
@@ -90,10 +88,10 @@ def heavy_items(session: Session, width: int) -> Lines:
         name = {"command": f"$ {item.label}", "prompt": f"“{item.label}”"}.get(item.kind, item.label)
         times = f"{item.times}× " if item.times > 1 else ""
         flagged = item.near_limit or (item.kind == "file" and item.times > 1)
-        label = Text.assemble(("! " * flagged, WARNING), (times, MUTED), name)
+        label = Text.assemble(("! " if flagged else "  ", WARNING), (times, MUTED), name)
         rows.append([label, f"~{tokens(item.tokens)}", about(item.rent_usd)])
     notes = [
-        f"! {item.label} was read {item.times} times, and every copy pays rent."
+        f"! {item.label} was read {item.times} times; every copy pays rent."
         for item in session.heavy
         if item.kind == "file" and item.times > 1
     ][:2]
@@ -151,7 +149,10 @@ def _move_name(session: Session, move: Move) -> str:
 def _saving(move: Move) -> str:
     if move.name == "continue":
         return ""
-    return "nothing" if move.saves_per_call_usd == 0 else about(move.saves_per_call_usd)
+    saving = move.saves_per_call_usd
+    if saving is not None and saving <= 0:
+        return f"adds {about(-saving)}" if saving else "nothing"
+    return about(saving)
 
 
 def _payback(calls: float | None) -> str:

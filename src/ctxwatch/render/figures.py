@@ -19,7 +19,7 @@ def usd(amount: float | None) -> str:
 
 def about(amount: float | None) -> str:
     text = usd(amount)
-    return text if amount is None or text.startswith("<") else f"~{text}"
+    return text if not amount or text.startswith("<") else f"~{text}"
 
 
 def at_least(amount: float | None, incomplete: object) -> str:

@@ -6,8 +6,9 @@ COLUMN_WIDTH = 58
 PLOTTED_HEIGHT = 11  # the least that gives plots worth a look
 _SQUEEZED_HEIGHT = 9
 _CARD_HEIGHT = 4
+_ROOMY_WIDTH, _ROOMY_HEIGHT = 100, 18
 _TALLEST = 22
-_TALLEST_BESIDE_FOLDED = 15
+_TALLEST_BESIDE_FOLDED = 19
 
 
 class Slot(Struct, frozen=True):
@@ -18,15 +19,16 @@ class Slot(Struct, frozen=True):
     height: int
 
 
-def column_widths(count: int, width: int) -> list[int]:
-    columns = max(1, min(count, width // COLUMN_WIDTH))
+def column_widths(count: int, width: int, height: int = 0) -> list[int]:
+    """A tall screen gets fewer columns, and more rows to fill it."""
+    needed = max(-(-count // max(1, height // _ROOMY_HEIGHT)), width // _ROOMY_WIDTH)
+    columns = max(1, min(count, needed, width // COLUMN_WIDTH))
     columns = -(-count // -(-count // columns)) if count else 1  # four panels make 2 x 2, not 3 and 1
     return [(width + column) // columns for column in range(columns)]
 
 
-def arrange(count: int, selected: int, width: int, height: int) -> list[Slot]:
+def arrange(count: int, selected: int, widths: list[int], height: int) -> list[Slot]:
     """Panels that are scrolled out of view get no slot."""
-    widths = column_widths(count, width)
     slots, y = [], 0
     for row, row_height in _row_heights(-(-count // len(widths)), selected // len(widths), height).items():
         for column, column_width in enumerate(widths):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from statistics import mode
 
 from rich.text import Text
 
@@ -26,7 +27,7 @@ from ctxwatch.snapshot import Progress, Snapshot
 from ctxwatch.text import shorten
 
 _NEARLY_USED = 0.8
-_LEAST_TITLE_WIDTH = 10
+_LEAST_TITLE_WIDTH = 18
 
 
 def header(snapshot: Snapshot, width: int) -> Lines:
@@ -71,9 +72,11 @@ def banner(seats: Sequence[Seat], width: int, now: float, height: int = 3) -> Li
     if not advised:
         return []
     session = by_urgency(seat.session for seat in advised.values())[0]
+    number = f"{advised[session.path].number} " if len(seats) > 1 else ""
     assert session.advice
     style, room = advice_style(session), width - 3
-    tag = Text.assemble((f" ▲ {advice.label(session, session.advice)} ", f"bold reverse {style}"), " ")
+    label = f" ▲ {advice.label(session, session.advice)} "
+    tag = Text.assemble((label, f"bold reverse {style}"), " ", (number, f"bold {ACCENT}"))
     others = Text(f"+{len(advised) - 1} more " if len(advised) > 1 else "", f"bold {style}")
     shares_top = height < 3 or width >= 100
     space = width - tag.cell_len - 2 - (others.cell_len + 1 if others and shares_top else 0)
@@ -95,11 +98,14 @@ def banner(seats: Sequence[Seat], width: int, now: float, height: int = 3) -> Li
 
 
 def board(seats: Sequence[Seat], slots: Sequence[Slot], pain: float, now: float) -> Lines:
-    mixed = len({seat.session.dialect.name for seat in seats}) > 1
-    lines = []
-    for _, row in groupby(slots, key=lambda slot: slot.y):
-        lines += beside((panel(seats[s.index], s.width, s.height, pain, now, mixed), s.width) for s in row)
-    return lines
+    """A folded row has little room, so it names its agent only if most sessions have another."""
+    usual = mode(sorted(seat.session.dialect.name for seat in seats))
+
+    def block(slot: Slot) -> tuple[Lines, int]:
+        seat = seats[slot.index]
+        return panel(seat, slot.width, slot.height, pain, now, seat.session.dialect.name != usual), slot.width
+
+    return [line for _, row in groupby(slots, key=lambda slot: slot.y) for line in beside(map(block, row))]
 
 
 def whole_page(snapshot: Snapshot, width: int) -> Lines:
@@ -107,8 +113,9 @@ def whole_page(snapshot: Snapshot, width: int) -> Lines:
     seats = [Seat(session, number) for number, session in enumerate(snapshot.sessions, start=1)]
     if not seats:
         return [*header(snapshot, width), *empty_state(snapshot, width)]
-    rows = -(-len(seats) // len(column_widths(len(seats), width)))
-    slots = arrange(len(seats), 0, width, rows * (PLOTTED_HEIGHT + 2))
+    widths = column_widths(len(seats), width)
+    rows = -(-len(seats) // len(widths))
+    slots = arrange(len(seats), 0, widths, rows * (PLOTTED_HEIGHT + 2))
     return [
         *header(snapshot, width),
         *banner(seats, width, snapshot.at),

@@ -40,25 +40,20 @@ class Seat(Struct, frozen=True):
 
 
 def panel(seat: Seat, width: int, height: int, pain: float, now: float, name_agent: bool = False) -> Lines:
-    """`name_agent` labels a folded session too, for a screen that mixes agents."""
+    """`name_agent` labels the session even when it is folded."""
     session = seat.session
-    if height <= 2:
-        row = _row(seat, width, phrases.time_left(session, now), name_agent)
-        lines = (
-            [row, fit(Text.assemble(" " * 4, second_line(session, width - 5, now)), width)]
-            if height == 2
-            else [row]
-        )
+    if height == 1:
+        lines = [_row(seat, width, phrases.time_left(session, now), name_agent)]
+    elif height == 2:
+        below = Text.assemble(" " * 4, _second_line(session, width - 5, now))
+        lines = [fit(_row_start(seat, width - 1, name_agent), width), fit(below, width)]
     else:
         inner, (top, figures_row, bottom) = width - 4, _frame(seat, width)
         room = height - 4 - _LEAST_PLOT_HEIGHT
         texts = [clock_line(session, inner, now), *_notes(session, inner, now)[: max(0, room)]]
         plots = _plots(seat, width, height - 3 - len(texts), pain)
-        lines = [
-            top,
-            *[figures_row, *(_walled(seat, text, inner) for text in texts), *plots][: height - 2],
-            bottom,
-        ]
+        body = [figures_row, *(_walled(seat, text, inner) for text in texts), *plots]
+        lines = [top, *body[: height - 2], bottom]
     return [_dimmed(line) for line in lines] if session.status == "closed" and not seat.selected else lines
 
 
@@ -81,13 +76,18 @@ def clock_line(session: Session, width: int, now: float) -> Text:
     return Text.assemble((state, _clock_style(session)), (dot + price, MUTED))
 
 
-def second_line(session: Session, width: int, now: float) -> Text:
-    notes = _notes(session, width, now)
-    return notes[0] if notes and session.advice else clock_line(session, width, now)
-
-
 def advice_style(session: Session) -> str:
     return DANGER if session.advice and advice.label(session, session.advice) == "TAIL" else WARNING
+
+
+def _second_line(session: Session, width: int, now: float) -> Text:
+    if session.status == "closed":
+        return Text("closed")
+    if session.advice is None:
+        return clock_line(session, width, now)
+    left = phrases.time_left(session, now) if session.cache.state == "warm" else ""
+    action = _notes(session, width - len(left) - 3 * bool(left), now)[0]
+    return join_fitting(width, [(0, action), (1, Text(left, _clock_style(session)))])
 
 
 def _notes(session: Session, width: int, now: float) -> Lines:
@@ -153,7 +153,7 @@ def _plots(seat: Seat, width: int, height: int, pain: float) -> Lines:
     left = (inner - 1) // 2
     right = inner - 1 - left
     plots = (
-        (cost_plot(session.curve, (left, height)), left),
+        (cost_plot(session.curve, (left, height), bool(session.subagents)), left),
         (valley_plot(session.cycle, pain, (right, height)), right),
     )
     return [_walled(seat, line, inner) for line in beside(plots, gap=1)]
@@ -162,16 +162,19 @@ def _plots(seat: Seat, width: int, height: int, pain: float) -> Lines:
 @lru_cache(maxsize=_REMEMBERED)
 def _row_start(seat: Seat, width: int, name_agent: bool) -> Text:
     session = seat.session
+    standing = _standing(session)
+    if width < 44 and session.cycle.zone != "tail":  # the zone alone leaves the title more room
+        standing = Text(standing.plain.rpartition(" ")[2], standing.style)
     columns = [
-        (0, fit(_standing(session), 13)),
+        (0, fit(standing, 10 if width < 44 else 13)),
         (2, fit(phrases.place(session), 6)),
         (1, Text(phrases.cost(session).rjust(8), WARNING if session.unpriced_models else "")),
         (3, Text(figures.tokens(session.context_tokens).rjust(4), MUTED)),
     ]
-    right = join_fitting(width - (28 if width >= 60 else 18 if width >= 50 else 12), columns, " ")
+    right = join_fitting(width - (30 if width >= 59 else 22 if width >= 50 else 15), columns, " ")
     flag = ("▲", advice_style(session)) if session.advice and not seat.muted else " "
     room = width - right.cell_len - 5
-    agent = f" {session.dialect.name}" if name_agent and room >= 16 else ""
+    agent = f" {session.dialect.name}" if name_agent and room >= 12 else ""
     title = Text.assemble((shorten(session.title, room - len(agent)), "bold" * seat.selected), (agent, MUTED))
     number = (f"{seat.number:>2} ", f"bold {ACCENT}" + " reverse" * seat.selected)
     return Text.assemble(flag, number, fit(title, room), " ", right)

@@ -29,11 +29,11 @@ _LAYERS: tuple[tuple[str, str, Callable[[Point], float]], ...] = (  # each is dr
 
 
 @lru_cache(maxsize=_REMEMBERED)
-def cost_plot(curve: Curve, size: Size) -> Lines:
+def cost_plot(curve: Curve, size: Size, has_subagents: bool) -> Lines:
     points = curve.points
     top = points[-1].usd if points else 0
     if not top:
-        return _titled([Text("cost", MUTED), Text("unpriced" if points else "no calls yet", MUTED)], size, [])
+        return _titled([Text("cost", MUTED), Text("no priced calls", MUTED)], size, [])
 
     def spot(call: int) -> Spot:
         point = points[min(bisect_left(points, call, key=lambda p: p.call), len(points) - 1)]
@@ -41,11 +41,12 @@ def cost_plot(curve: Curve, size: Size) -> Lines:
 
     marks = [Mark(spot(call), _MISS, f"bold {MISS}") for call in curve.misses[-size[0] * 4 :]]
     marks += [Mark(spot(call), _COMPACTION, "bold") for call in curve.restarts[-size[0] * 4 :]]
-    legend = [Text("cost", MUTED)]
+    legend = [Text("main cost" if has_subagents else "cost", MUTED)]
     legend += [Text.assemble((_MISS, MISS), (" miss", MUTED))] if curve.misses else []
     legend += [Text.assemble(_COMPACTION, (" restart", MUTED))] if curve.restarts else []
-    line = Series([(0, 0), *((p.call / points[-1].call, p.usd / top) for p in points)], ACCENT)
-    return _titled(legend, size, [line], [(1, figures.axis_usd(top)), (0, "$0")], _call_labels(points), marks)
+    spots = [(0.0, 0.0), *((p.call / points[-1].call, p.usd / top) for p in points)]
+    area = Series(spots, ACCENT, filled=True, inner_style=f"{MUTED} {ACCENT}")
+    return _titled(legend, size, [area], [(1, figures.axis_usd(top)), (0, "$0")], _call_labels(points), marks)
 
 
 @lru_cache(maxsize=_REMEMBERED)
@@ -67,11 +68,10 @@ def valley_plot(cycle: Position, pain: float, size: Size) -> Lines:
 
     zones = groupby(us, key=lambda u: theory.zone(u, theory.premium(share, u), pain))
     walls = [Series([spot(u) for u in run], ZONE_STYLES[zone]) for zone, run in zones]
-    pain_line = Series([(step / steps, pain / top) for step in range(0, steps + 1, 5)], FRAME, joined=False)
     style = "bold" if cycle.zone == "warming" else f"bold {ZONE_STYLES[cycle.zone]}"
     legend = [Text("valley", MUTED), Text.assemble((_NOW, style), (" now", MUTED))]
     y_labels = [(0, "0%"), (pain / top, figures.percent(pain)), (1, figures.percent(top))]
-    return _titled(legend, size, [pain_line, *walls], y_labels, x_labels, [Mark(spot(cycle.u), _NOW, style)])
+    return _titled(legend, size, walls, y_labels, x_labels, [Mark(spot(cycle.u), _NOW, style)], pain / top)
 
 
 @lru_cache(maxsize=2)
@@ -79,7 +79,7 @@ def per_call_plot(curve: Curve, size: Size) -> Lines:
     """Stacked by kind, and averaged over the calls that share a dot."""
     points = curve.points
     if not points or not points[-1].usd:
-        return _titled([Text("cost per call", MUTED), Text("unpriced", MUTED)], size, [])
+        return _titled([Text("cost per call", MUTED), Text("no priced calls", MUTED)], size, [])
     stride = -(-len(points) // size[0])
     ends = [Point(0, 0, 0, 0, 0, 0), *points[stride - 1 : -1 : stride], points[-1]]
     means = [[(upto(b) - upto(a)) / (b.call - a.call) for a, b in pairwise(ends)] for _, _, upto in _LAYERS]
@@ -131,10 +131,9 @@ def _titled(
     y_labels: Sequence[tuple[float, str]] = (),
     x_labels: Sequence[tuple[float, str]] = (),
     marks: Sequence[Mark] = (),
+    rule: float | None = None,
 ) -> Lines:
     """The legend goes first when there is not the height for it."""
     width, height = size
-    if height < 5:
-        return chart(series, size, y_labels, x_labels, marks)
-    title = fit(join_fitting(width, list(enumerate(legend)), "  "), width)
-    return [title, *chart(series, (width, height - 1), y_labels, x_labels, marks)]
+    title = [fit(join_fitting(width, list(enumerate(legend)), "  "), width)] if height >= 5 else []
+    return title + chart(series, (width, height - len(title)), y_labels, x_labels, marks, rule)

@@ -93,7 +93,7 @@ class MonitorApp(App[None]):
     async def _poll(self) -> None:
         self._stale.clear()
         self.snapshot = await asyncio.to_thread(self._feed.poll)
-        self.seating.update(self.snapshot.sessions)
+        self.seating.update(self.snapshot)
         self._alarm.check(self.snapshot, self.seating.muted)
         self.redraw()
 
@@ -122,6 +122,7 @@ class MonitorApp(App[None]):
 
     def action_details(self) -> None:
         if self.seating.selected:
+            self.seating.settle()
             self.push_screen(Details(self))
 
     def action_help(self) -> None:

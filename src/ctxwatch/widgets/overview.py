@@ -43,7 +43,7 @@ class Overview(Page):
         hints = _HINTS if seats else _HINTS[-2:]
         room = height - len(top) - len(self.monitor.footer([], width))
         selected = next((index for index, seat in enumerate(seats) if seat.selected), 0)
-        slots = arrange(len(seats), selected, width, room)
+        slots = arrange(len(seats), selected, column_widths(len(seats), width, height), room)
         self._shown = [(slot, seats[slot.index]) for slot in slots]
 
         above, below = (slots[0].index, len(seats) - 1 - slots[-1].index) if slots else (0, 0)
@@ -60,7 +60,7 @@ class Overview(Page):
 
     def action_move_row(self, rows: int) -> None:
         seating = self.monitor.seating
-        seating.move(rows * len(column_widths(len(seating.seats), self.size.width)))
+        seating.move(rows * len(column_widths(len(seating.seats), *self.app.size)))
         self.redraw()
 
     def action_sort(self) -> None:

@@ -1,11 +1,11 @@
 """The user's arrangement of the sessions: their numbers, order, selection and mutes."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from itertools import count
 
 from ctxwatch.economics.advice import by_urgency
 from ctxwatch.render.panel import Seat
-from ctxwatch.snapshot import Session
+from ctxwatch.snapshot import Session, Snapshot
 
 _ORDERS: dict[str, Callable[[list[Session]], list[Session]]] = {
     "number": list,
@@ -22,9 +22,14 @@ class Seating:
         self._sessions: dict[str, Session] = {}
         self._numbers: dict[str, int] = {}
         self._selected: str | None = None
+        self._provisional = True  # until start-up ends or the user picks a session
 
-    def update(self, sessions: Sequence[Session]) -> None:
+    def update(self, snapshot: Snapshot) -> None:
         """A session keeps its number for as long as it is shown. A newcomer takes the lowest free one."""
+        sessions = snapshot.sessions
+        if self._provisional and len(sessions) != len(self._sessions):
+            self._numbers, self._selected = {}, None  # or the seats would depend on which file loaded first
+        self._provisional &= snapshot.loading is not None
         self._sessions = {session.path: session for session in sessions}
         self._numbers = {path: number for path, number in self._numbers.items() if path in self._sessions}
         taken = set(self._numbers.values())
@@ -48,11 +53,16 @@ class Seating:
         session = self._sessions.get(self._selected or "")
         return self._seat(session) if session else None
 
+    def settle(self) -> None:
+        self._provisional = False
+
     def move(self, by: int) -> None:
+        self.settle()
         if paths := [seat.session.path for seat in self.seats]:
             self._selected = paths[(paths.index(self._selected or "") + by) % len(paths)]
 
     def jump(self, number: int) -> None:
+        self.settle()
         self._selected = next((path for path, n in self._numbers.items() if n == number), self._selected)
 
     def next_order(self) -> None:

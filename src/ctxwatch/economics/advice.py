@@ -8,15 +8,14 @@ from ctxwatch.economics.terms import Thresholds
 from ctxwatch.snapshot import Advice, Session
 
 HORIZON_CALLS = 50  # savings that recur are counted this far ahead, to rank them beside one-off ones
-NEAR_WINDOW_CALLS = 20
+_FEW_CALLS, _WELL_FILLED, _NEARLY_FULL = 20, 2 / 3, 0.9
 
 
 def advise(session: Session, thresholds: Thresholds, now: float) -> Advice | None:
     clear, cache = session.move("clear"), session.cache
     if session.status == "closed" or session.just_compacted or clear is None:
         return None
-    left = session.cycle.calls_to_window
-    near_window = left is not None and left <= NEAR_WINDOW_CALLS
+    near_window = _is_near_window(session)
     clear_saves = clear.payback_calls is not None
     in_tail = session.cycle.zone == "tail" and clear_saves
     rent_ahead = (clear.saves_per_call_usd or 0) * HORIZON_CALLS
@@ -42,6 +41,15 @@ def by_urgency(sessions: Iterable[Session]) -> list[Session]:
     return sorted(
         sessions, key=lambda s: (not s.advice, -s.avoidable_usd, s.status == "closed", -s.cycle.premium)
     )
+
+
+def _is_near_window(session: Session) -> bool:
+    """One large file early in a cycle inflates the growth, so a short forecast alone is not enough."""
+    left, window = session.cycle.calls_to_window, session.window_tokens
+    if left is None or window is None:
+        return False
+    used = session.context_tokens / window
+    return used >= _NEARLY_FULL or (used >= _WELL_FILLED and left <= _FEW_CALLS)
 
 
 def _loop_saving(session: Session, thresholds: Thresholds, now: float) -> float | None:

@@ -1,0 +1,174 @@
+"""Writes transcripts for the tests, and reads them back through the real engine."""
+
+import json
+import math
+import os
+import sys
+from datetime import UTC, datetime
+from pathlib import Path
+from uuid import NAMESPACE_DNS, uuid5
+
+from ctxwatch.engine.engine import Engine
+from ctxwatch.engine.feed import Feed
+from ctxwatch.settings.settings import Settings
+from ctxwatch.transcripts.catalog import Catalog
+
+PROGRAM = str(Path(sys.executable).with_name("ctxwatch"))
+START = datetime(2026, 12, 1, 12, tzinfo=UTC).timestamp()
+FIRST_CONTEXT, GROWTH, FLOOR = 37_400, 650, 40_000
+# What claude-sonnet-4-6 charges for a token.
+READ, WRITE, WRITE_1H, OUTPUT = 0.3e-6, 3.75e-6, 6e-6, 15e-6
+
+
+def iso(at):
+    return datetime.fromtimestamp(at, UTC).isoformat()
+
+
+def session_id(name):
+    return str(uuid5(NAMESPACE_DNS, name))
+
+
+def engine_on(*paths, store=None, **settings):
+    return Engine(
+        Catalog.of([str(path) for path in paths]), Settings(**{"since": math.inf} | settings), store
+    )
+
+
+def snapshot_of(engine, now):
+    """As if it were time to list the folders again."""
+    engine.rescan()
+    return Feed(engine, clock=lambda: now).snapshot()
+
+
+def look(*paths, now=START + 86_400, **settings):
+    return snapshot_of(engine_on(*paths, **settings), now)
+
+
+class Transcript:
+    def __init__(self, path, at):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+        self.path, self.at, self.context, self.count = path, at, 0, 0
+
+    def raw(self, data):
+        with self.path.open("ab") as file:
+            file.write(data)
+        return self
+
+    def write(self, line, after=0):
+        self.at += after
+        return self.raw(json.dumps({"timestamp": iso(self.at)} | line).encode() + b"\n")
+
+    def calls(self, count, *arguments, **options):
+        for _ in range(count):
+            self.call(*arguments, **options)
+        return self
+
+    def seen(self, after=0, **settings):
+        """The session, `after` seconds past its last line."""
+        (session,) = look(self.path, now=self.at + after, **settings).sessions
+        return session
+
+
+class Claude(Transcript):
+    """By default, calls grow as in the worked example of docs/model.md."""
+
+    def __init__(self, home, name="one", model="claude-sonnet-4-6", ttl="5m", at=START, path=None, **common):
+        self.home, self.name, self.id, self.model, self.ttl = home, name, session_id(name), model, ttl
+        self.common = {"sessionId": self.id, "cwd": "/src/api"} | common
+        super().__init__(path or home / "projects" / "-src-api" / f"{self.id}.jsonl", at)
+
+    def line(self, kind, after=0, **fields):
+        return self.write({"type": kind} | self.common | fields, after)
+
+    def call(self, grow=None, *, after=10, read=None, output=0, usage=(), message=(), **fields):
+        """Reads the previous context from the cache, unless `read` says otherwise, and writes the rest."""
+        before = self.context
+        self.context += grow if grow is not None else GROWTH if before else FIRST_CONTEXT
+        self.count += 1
+        read = min(before, self.context) if read is None else read
+        written, key = self.context - read, f"{self.name}-{self.count}"
+        counts = {
+            "input_tokens": 0,
+            "cache_read_input_tokens": read,
+            "cache_creation_input_tokens": written,
+            "cache_creation": {f"ephemeral_{self.ttl}_input_tokens": written},
+            "output_tokens": output,
+        }
+        reply = {"id": key, "model": self.model, "usage": counts | dict(usage)} | dict(message)
+        return self.line("assistant", after, **{"requestId": f"req-{key}", "message": reply} | fields)
+
+    def reply(self, key, after=1, request="req", model=None, **usage):
+        """One assistant line with exactly these counts."""
+        message = {"id": key, "model": model or self.model, "usage": usage}
+        return self.line("assistant", after, requestId=request, message=message)
+
+    def prompt(self, text="Go on.", after=1, **fields):
+        return self.line("user", after, message={"role": "user", "content": text}, **fields)
+
+    def use(self, tool, result="done", took=1, grow=None, output=0, **given):
+        """A call that asks for a tool, and the tool's result."""
+        key = f"use-{self.count}"
+        asked = {"type": "tool_use", "id": key, "name": tool, "input": given}
+        self.call(grow, output=output, message={"content": [asked]})
+        answer = {"type": "tool_result", "tool_use_id": key, "content": result}
+        return self.line("user", took, message={"content": [answer]})
+
+    def title(self, text):
+        return self.line("custom-title", customTitle=text)
+
+    def compact(self, after=10):
+        self.context = 0
+        self.line("system", after, subtype="compact_boundary", compactMetadata={"postTokens": 3_000})
+        return self.prompt("word" * 4_000, after=0, isCompactSummary=True)
+
+    def wake(self, after):
+        return self.line("system", after, subtype="scheduled_task_fire").prompt(after=0, isMeta=True)
+
+    def close(self, **usage_by_model):
+        return self.line("cost-state", modelUsage=usage_by_model)
+
+    def subagent(self, name, folder=None):
+        folder = folder or self.path.with_suffix("") / "subagents"
+        path = folder / f"agent-{name}.jsonl"
+        return Claude(
+            self.home, name, at=self.at, path=path, sessionId=self.id, isSidechain=True, agentId=name
+        )
+
+    def run_by(self, status, pid=None, **fields):
+        folder, pid = self.home / "sessions", pid or os.getpid()
+        folder.mkdir(exist_ok=True)
+        client = {"pid": pid, "sessionId": self.id, "status": status} | fields
+        (folder / f"{pid}-{self.name}.json").write_text(json.dumps(client))
+        return self
+
+
+class Codex(Transcript):
+    def __init__(self, home, name="codex", model="gpt-5.4", at=START, **meta):
+        self.id, self.total = session_id(name), 0
+        super().__init__(home / "sessions/2026/12/01" / f"rollout-2026-12-01T12-00-00-{self.id}.jsonl", at)
+        self.line("session_meta", id=self.id, cwd="/src/tools", cli_version="0.150.0", **meta)
+        self.line("turn_context", model=model, effort="high")
+
+    def line(self, kind, after=0, **payload):
+        return self.write({"type": kind, "payload": payload}, after)
+
+    def event(self, kind, after=0, **payload):
+        return self.line("event_msg", after, type=kind, **payload)
+
+    def call(self, grow=None, *, after=10, read=None, output=0, rate_limits=None, **usage):
+        before = self.context
+        self.context += grow if grow is not None else GROWTH if before else FIRST_CONTEXT
+        self.total += self.context
+        cached = min(before, self.context) if read is None else read
+        self.info = {
+            "total_token_usage": {"input_tokens": self.total},
+            "last_token_usage": {
+                "input_tokens": self.context,
+                "cached_input_tokens": cached,
+                "output_tokens": output,
+            }
+            | usage,
+            "model_context_window": 258_400,
+        }
+        return self.event("token_count", after, info=self.info, rate_limits=rate_limits)

@@ -1,0 +1,74 @@
+import io
+import signal
+import sys
+import time
+from typing import NamedTuple
+
+import pytest
+
+from ctxwatch import cli
+from tests.builders import Claude, Codex
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """No test sees the transcripts, settings, cache or tmux of whoever runs it."""
+    folder = tmp_path / "home"
+    folder.mkdir()
+    monkeypatch.setenv("HOME", str(folder))
+    for variable, name in {
+        "CLAUDE_CONFIG_DIR": "claude",
+        "CODEX_HOME": "codex",
+        "XDG_CONFIG_HOME": "config",
+        "XDG_CACHE_HOME": "cache",
+        "XDG_DATA_HOME": "data",
+        "XDG_STATE_HOME": "state",
+    }.items():
+        monkeypatch.setenv(variable, str(folder / name))
+    for variable in ("TMUX", "TMUX_PANE", "NO_COLOR", "FORCE_COLOR"):
+        monkeypatch.delenv(variable, raising=False)
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setenv("TZ", "UTC")
+    time.tzset()
+    return folder
+
+
+@pytest.fixture
+def claude(home):
+    """Makes Claude Code sessions where ctxwatch looks by default."""
+    return lambda *arguments, **options: Claude(home / "claude", *arguments, **options)
+
+
+@pytest.fixture
+def codex(home):
+    return lambda *arguments, **options: Codex(home / "codex", *arguments, **options)
+
+
+@pytest.fixture
+def configure(home):
+    def write(content):
+        path = home / "config" / "ctxwatch" / "config.toml"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def run(capsys, monkeypatch):
+    """Runs the command line in this process."""
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+
+    def invoke(*arguments, stdin=b""):
+        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin)))
+        status = cli.main([str(argument) for argument in arguments])
+        return Outcome(status, *capsys.readouterr())
+
+    return invoke

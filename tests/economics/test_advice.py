@@ -1,0 +1,96 @@
+import pytest
+from pytest import approx
+
+from ctxwatch.economics.advice import by_urgency
+from ctxwatch.render.advice import advice_line
+from tests.builders import READ, WRITE
+
+
+def said(writer, after=0, **settings):
+    return advice_line(writer.seen(after, **settings), writer.at + after)
+
+
+@pytest.fixture
+def large(claude):
+    """In the valley, with $1.52 riding on its cache."""
+    return claude("large").calls(5).call(400_000)
+
+
+@pytest.mark.parametrize("calls", [3, 45, 100])
+@pytest.mark.parametrize("after", [0, 290, 4_000])
+def test_quiet_while_little_is_at_stake(claude, calls, after):
+    assert said(claude().calls(calls), after) is None
+
+
+def test_in_the_tail(claude):
+    assert said(claude().calls(165)) == (
+        "40% over well-timed restarts ($1.41). New task: /clear ~$0.15 · same task: /compact ~$0.27. "
+        "Either pays back within 8 calls; carrying on is ~$0.04 a call."
+    )
+
+
+def test_close_to_the_window(claude):
+    assert said(claude().call(180_000).calls(9, 1_000)).startswith("About 11 calls left in the 200k window.")
+
+
+def test_one_large_file_early_on_is_no_cause_for_a_window_warning(claude):
+    session = claude().calls(5).call(40_000).seen()
+    assert (session.cycle.calls_to_window, session.advice) == (3, None)
+
+
+def test_about_to_expire(large):
+    assert said(large, 239) is None
+    assert said(large, 250).startswith(
+        "Cache goes cold in 0:50, ~$1.52 at stake. Reply ~$0.13, /compact ~$0.36 or hand off and /clear ~$0.15."
+    )
+
+
+def test_a_busy_session_is_not_asked_to_reply(large):
+    assert said(large.run_by("busy"), 250) is None
+
+
+def test_already_cold(large):
+    assert "carry on ~$1.65 · /compact ~$1.88 · /clear ~$0.15" in said(large, 300)
+
+
+def test_a_closed_session_gets_none(claude):
+    assert said(claude().calls(165).close()) is None
+
+
+def test_a_move_that_saves_nothing_is_not_advised(claude):
+    assert "/c" not in said(claude().call(400_000), 250)
+
+
+def test_sessions_rank_by_the_dollars_still_avoidable(claude, large):
+    quiet, tail = claude("quiet").calls(45).seen(), claude("tail").calls(165).seen()
+    expiring, deep = large.seen(250), claude("deep").calls(405).seen()
+    assert by_urgency([quiet, tail, expiring, deep]) == [deep, expiring, tail, quiet]
+
+
+class TestLoops:
+    @staticmethod
+    def loop(claude, every, read):
+        writer = claude().calls(5).call(80_000)
+        for _ in range(4):
+            writer.wake(after=every).call(0, after=0, read=read)
+        return writer
+
+    def test_one_that_lands_cold_is_compared_with_fresh_sessions(self, claude):
+        session = self.loop(claude, every=600, read=0).seen()
+        loop = session.loop
+        assert (loop.firings, loop.cold_firings, loop.interval_seconds) == (4, 4, 600)
+        assert (loop.firing_usd, loop.fresh_firing_usd) == approx((120_000 * WRITE, 40_000 * WRITE))
+        assert (loop.usd_per_day, loop.fresh_usd_per_day) == approx((64.8, 21.6))
+        assert session.advice.kind == "loop"
+
+    def test_one_that_lands_warm_is_cheaper_where_it_is(self, claude):
+        session = self.loop(claude, every=240, read=None).seen()
+        assert (session.loop.cold_firings, session.loop.firing_usd) == (0, approx(120_000 * READ))
+        assert session.advice is None
+
+    def test_one_that_has_stopped_is_not_advised_on(self, claude):
+        assert self.loop(claude, every=600, read=0).seen(1_300).advice.kind != "loop"
+
+    def test_a_firing_lasts_until_the_next_prompt(self, claude):
+        loop = claude().calls(5).wake(after=60).calls(3).prompt().calls(9).seen().loop
+        assert (loop.firings, loop.calls_per_firing, loop.usd_per_day) == (1, 3, None)

@@ -1,0 +1,83 @@
+import pytest
+
+from ctxwatch.economics.alerts import AlertGate
+from ctxwatch.economics.terms import Thresholds
+from tests.builders import engine_on, snapshot_of
+
+
+class Listener:
+    def __init__(self, writer, **thresholds):
+        self.writer, limits = writer, Thresholds(**thresholds)
+        self.engine, self.gate = engine_on(writer.home, thresholds=limits), AlertGate(limits)
+        self.at_start_up = self.hear()
+
+    def hear(self, after=0, muted=False):
+        snapshot = snapshot_of(self.engine, self.writer.at + after)
+        return [alert.kind for alert in self.gate.due(snapshot, [str(self.writer.path)] * muted)]
+
+
+@pytest.fixture
+def large(claude):
+    return claude().calls(5).call(400_000)
+
+
+def test_the_tail_alerts_at_a_dollar_of_excess_and_once_a_cycle(claude):
+    writer = claude().calls(100)
+    listener = Listener(writer)
+    assert (writer.calls(35).seen().cycle.zone, listener.hear()) == ("tail", [])
+    writer.calls(30)
+    assert listener.hear() == ["tail"]
+    writer.calls(30)
+    assert listener.hear() == []
+    writer.compact().calls(165)
+    assert listener.hear() == ["tail"]
+
+
+def test_an_expiring_cache_alerts_once_for_each_idle_spell(large):
+    listener = Listener(large.run_by("idle"))
+    assert [listener.hear(after) for after in (200, 245, 250, 400)] == [[], ["expiring"], [], []]
+    large.prompt(after=500).call(read=0, after=0)
+    assert [listener.hear(after) for after in (0, 245)] == [[], ["expiring"]]
+
+
+def test_it_alerts_only_while_the_session_waits_for_its_user(large):
+    listener = Listener(large.use("Bash"))
+    assert listener.hear(250) == []
+    large.run_by("waiting")
+    assert listener.hear(251) == ["expiring"]
+
+
+def test_the_rate_alerts_only_past_a_limit_that_is_set(claude):
+    writer = claude().call()
+    without, limited = Listener(writer), Listener(writer, rate_usd_per_hour=5)
+    writer.subagent("runaway").call(400_000, after=0)
+    assert (without.hear(), limited.hear(), limited.hear(1)) == ([], ["rate"], [])
+
+
+@pytest.mark.parametrize(
+    ("thresholds", "after", "heard"),
+    [({"stake_usd": 2}, 250, []), ({"warning_seconds": 120}, 185, ["expiring"])],
+)
+def test_thresholds_are_settings(large, thresholds, after, heard):
+    assert Listener(large, **thresholds).hear(after) == heard
+
+
+def test_history_read_at_start_up_is_silent(claude):
+    writer = claude().calls(200)
+    listener = Listener(writer)
+    writer.call()
+    assert (listener.at_start_up, listener.hear()) == ([], [])
+
+
+def test_a_closed_session_is_silent(claude):
+    writer = claude().call()
+    listener = Listener(writer, rate_usd_per_hour=0.6)
+    writer.calls(400).close()
+    assert listener.hear(250) == []
+
+
+def test_a_muted_session_is_silent_even_once_unmuted(claude):
+    writer = claude().call()
+    listener = Listener(writer)
+    writer.calls(200)
+    assert (listener.hear(muted=True), listener.hear()) == ([], [])

@@ -1,0 +1,153 @@
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+from ctxwatch.prices.book import TABLE_PATH, PriceBook, bundled_price, bundled_table
+from scripts.generate_prices import table_text
+from tests.builders import START, WRITE, WRITE_1H
+
+
+def at(time):
+    return datetime.fromisoformat(time).timestamp()
+
+
+def test_the_bundled_table_is_what_the_script_generates():
+    assert Path(TABLE_PATH).read_text() == table_text()
+
+
+@pytest.mark.parametrize(
+    ("model", "uncached", "read", "output", "fast", "window"),
+    [
+        ("fable-5-2", 8, 0.2, 40, 2, 1_000_000),
+        ("fable-5-1", 10, 0.25, 50, None, 1_000_000),
+        ("fable-5", 10, 1, 50, None, 1_000_000),
+        ("opus-5-6", 4, 0.2, 20, 2, 1_000_000),
+        ("opus-5-5", 4, 0.2, 20, 2, 1_000_000),
+        ("opus-5", 5, 0.5, 25, 2, 1_000_000),
+        ("opus-4-8", 5, 0.5, 25, 2, 1_000_000),
+        ("opus-4-7", 5, 0.5, 25, 6, 1_000_000),
+        ("opus-4-6", 5, 0.5, 25, 6, 200_000),
+        ("opus-4-5", 5, 0.5, 25, None, 200_000),
+        ("sonnet-5-6", 2, 0.1, 10, None, 1_000_000),
+        ("sonnet-5-5", 2, 0.1, 10, None, 1_000_000),
+        ("sonnet-5", 2, 0.2, 10, None, 1_000_000),
+        ("sonnet-4-6", 3, 0.3, 15, None, 200_000),
+        ("sonnet-4-5", 3, 0.3, 15, None, 200_000),
+        ("haiku-5-5", 0.1, 0.01, 0.5, None, 1_000_000),
+        ("haiku-4-5", 1, 0.1, 5, None, 200_000),
+    ],
+)
+def test_claude_prices(model, uncached, read, output, fast, window):
+    price = bundled_price(f"claude-{model}")
+    rates = price.rates(at("2026-12-25T12:00Z"), context=50_000)
+    assert (rates.input, rates.read, rates.output) == approx((uncached, read, output))
+    assert (rates.write_5m, rates.write_1h) == approx((1.25 * uncached, 2 * uncached))
+    assert (price.fast, price.window) == (fast, window)
+
+
+@pytest.mark.parametrize(
+    ("decorated", "plain"),
+    [
+        ("claude-opus-4-5-20251101", "claude-opus-4-5"),
+        ("claude-sonnet-4-20250514", "claude-sonnet-4-0"),
+        ("claude-opus-4-6[1m]", "claude-opus-4-6"),
+        ("us.anthropic.claude-opus-4-5-20251101-v1:0", "claude-opus-4-5"),
+        ("global.anthropic.claude-opus-4-6-v1", "claude-opus-4-6"),
+        ("claude-opus-4-5@20251101", "claude-opus-4-5"),
+        ("openrouter/anthropic/claude-opus-4.5", "claude-opus-4-5"),
+        ("openai/GPT-5.4", "gpt-5.4"),
+        ("moonshotai/kimi-k2.5", "kimi-k2.5"),
+        ("z-ai/glm-5", "glm-5"),
+    ],
+)
+def test_decoration_is_ignored(decorated, plain):
+    assert bundled_price(decorated) == bundled_price(plain) is not None
+
+
+@pytest.mark.parametrize("model", ["claude-opus-9", "claude-opus-5-6-turbo", "opus", "gpt-5.4-ultra", ""])
+def test_a_familiar_name_is_not_guessed_at(model):
+    assert PriceBook().find(model) is None
+
+
+def test_every_cheaper_model_and_alias_is_in_the_table():
+    table = bundled_table()
+    named = [*table.aliases.values(), *filter(None, (bundled_price(model).cheaper for model in table.models))]
+    assert [model for model in named if bundled_price(model) is None] == []
+
+
+@pytest.mark.parametrize(
+    ("model", "limit", "factor"), [("claude-haiku-5-5", 100_000, 5), ("gpt-5.4", 272_000, 2)]
+)
+def test_long_context_tiers(model, limit, factor):
+    price = bundled_price(model)
+    assert price.rates(START, limit + 1).read == approx(factor * price.rates(START, limit).read)
+
+
+@pytest.mark.parametrize(
+    ("time", "uncached", "ratio"),
+    [
+        ("2026-06-25T02:00Z", 0.435, 120),  # before peak hours began
+        ("2026-12-01T12:00Z", 0.66, 30),
+        ("2026-12-01T02:00Z", 1.32, 30),
+        ("2026-12-01T09:59Z", 1.32, 30),
+        ("2026-12-05T02:00Z", 0.66, 30),  # a Saturday
+    ],
+)
+def test_deepseek_is_priced_by_date_and_hour(time, uncached, ratio):
+    rates = bundled_price("deepseek-v4-pro").rates(at(time), 1)
+    assert (rates.input, rates.input / rates.read) == approx((uncached, ratio))
+
+
+def test_the_two_lifetimes_are_priced_apart_and_a_remainder_is_five_minutes(claude):
+    split = {"ephemeral_1h_input_tokens": 600, "ephemeral_5m_input_tokens": 100}
+    session = claude().reply("a", cache_creation_input_tokens=1_000, cache_creation=split).seen()
+    assert session.cost_usd == approx(600 * WRITE_1H + 400 * WRITE)
+
+
+@pytest.mark.parametrize(
+    ("usage", "usd"),
+    [
+        ({}, 0.5),
+        ({"speed": "fast"}, 1.0),
+        ({"inference_geo": "us"}, 0.55),
+        ({"speed": "fast", "inference_geo": "us"}, 1.1),
+        ({"server_tool_use": {"web_search_requests": 3}}, 0.53),
+    ],
+)
+def test_surcharges(claude, usage, usd):
+    assert claude(model="claude-opus-5-6").call(100_000, usage=usage).seen().cost_usd == approx(usd)
+
+
+def test_an_unpriced_model_has_a_zone_but_no_dollars(claude):
+    session = claude(model="mystery-1").calls(165).seen()
+    assert session.unpriced_models == ("mystery-1",)
+    assert (session.cost_usd, session.cycle.excess_usd, session.cache.cold_call_usd) == (None, None, None)
+    assert (session.cycle.zone, session.cycle.assumed_prices) == ("tail", True)
+    assert session.cycle.u == approx(4.066, abs=1e-3)
+    assert [move.cost_usd for move in session.moves if move.cost_usd is not None] == []
+
+
+def test_dollars_cover_the_priced_calls_only(claude, run):
+    writer = claude().calls(10)
+    priced = writer.seen().cost_usd
+    writer.model = "mystery-1"
+    assert writer.calls(10).seen().cost_usd == priced
+    assert f"≥${priced:.2f}" in run(writer.path).out
+
+
+def test_as_a_model_that_bills_no_writes(claude):
+    session = claude().calls(2).seen(as_model="gpt-5.4")
+    assert (session.tokens.input, session.tokens.cache_write, session.tokens.cache_read) == (
+        38_050,
+        0,
+        37_400,
+    )
+    assert session.cost_usd == approx(38_050 * 2.5e-6 + 37_400 * 0.25e-6)
+
+
+def test_as_a_model_that_bills_writes(codex):
+    session = codex().calls(2).seen(as_model="claude-sonnet-4-6")
+    assert (session.tokens.input, session.tokens.cache_write) == (0, 38_050)
+    assert session.cost_usd == approx(38_050 * WRITE + 37_400 * 0.3e-6)

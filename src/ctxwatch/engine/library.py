@@ -67,7 +67,7 @@ class Library:
                 break
         kept = {family.main.path for family in counted}
         for family in families:
-            if family.main.path not in kept:
+            if family.main.path not in kept and not self._may_yet_assist(family.main):
                 self._close(family)
         return counted
 
@@ -100,6 +100,10 @@ class Library:
             or (track.heading.last_at >= selection.active_since and not sources[track.path].helper_only)
             for track in family.tracks
         )
+
+    def _may_yet_assist(self, track: Track) -> bool:
+        """In a replay, a subagent's file names its session only once the clock reaches its first line."""
+        return track.tail.is_held_back and self.catalog.sources[track.path].helper_only
 
     def _open_relatives(self, families: list[Family]) -> list[Track]:
         """A session's parent and subagents count with it, however long ago they were written."""

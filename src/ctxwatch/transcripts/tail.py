@@ -47,7 +47,8 @@ class Tail:
         self.path = path
         self.bookmark = Bookmark()
         self.decoder: Decoder = agent_for(path, b"").decoder.start(path)
-        self._stopped_at: float | None = None  # the `until` that held the last read back
+        self.is_held_back = False  # the next line is stamped later than the time to read up to
+        self._until = -math.inf
 
     @property
     def ledger(self) -> Ledger:
@@ -56,26 +57,30 @@ class Tail:
     @property
     def unread_bytes(self) -> int:
         mark = self.bookmark
-        if mark.finished or mark.stamp is None or self._stopped_at is not None:
+        if mark.finished or mark.stamp is None or self.is_held_back:
             return 0
         return max(1, mark.stamp.size - mark.offset)
 
     def advance(self, until: float = math.inf, max_bytes: float = math.inf) -> bool:
         """Read about `max_bytes` more. Returns whether the file had to be read. Raises `OSError`."""
+        if until < self._until:
+            self.bookmark = Bookmark()
         mark = self.bookmark
-        if (mark.finished or self._stopped_at == until) and Stamp.of(os.stat(self.path)) == mark.stamp:
+        at_rest = mark.finished or (self.is_held_back and until == self._until)
+        self._until = until
+        if at_rest and Stamp.of(os.stat(self.path)) == mark.stamp:
             return False
         with open_regular(self.path, _BUFFER_BYTES) as file:
             stamp = Stamp.of(os.fstat(file.fileno()))
-            if not self._continues(file, stamp) or self.ledger.heading.last_at > until:
+            if not self._continues(file, stamp):
                 self.bookmark = mark = Bookmark()
             if mark.offset == 0:
                 self.decoder = agent_for(self.path, os.pread(file.fileno(), 256, 0)).decoder.start(self.path)
-            mark.stamp, mark.finished, self._stopped_at = stamp, False, None
+            mark.stamp, mark.finished, self.is_held_back = stamp, False, False
             try:
                 mark.finished = self._read(file, until, mark.offset + max_bytes)
             except LaterLine:
-                self._stopped_at = until
+                self.is_held_back = True
             mark.fingerprint = _fingerprint(file, mark.offset)
         return True
 

@@ -13,6 +13,7 @@ from typing import NoReturn
 from ctxwatch.commands.options import Options
 from ctxwatch.errors import UserError
 from ctxwatch.settings import quantities
+from ctxwatch.settings.settings import suggestion
 from ctxwatch.text import clean
 
 USAGE_ERROR = 2
@@ -48,6 +49,8 @@ def _run(command: str, words: list[str]) -> int:
     try:
         values = vars(_parser(command).parse_intermixed_args(words))
         options = Options(tuple(values.pop("paths", ())), **values)
+        if command == "monitor":
+            _refuse_misspelt_command(options.paths)
         status: int = import_module(f"ctxwatch.commands.{command}").run(options)
     except UserError as error:
         if command == "statusline":
@@ -56,6 +59,14 @@ def _run(command: str, words: list[str]) -> int:
         print(f"ctxwatch: {clean(str(error))}", file=sys.stderr)
         return USAGE_ERROR
     return status
+
+
+def _refuse_misspelt_command(paths: tuple[str, ...]) -> None:
+    if paths and paths[0].isalpha() and not os.path.lexists(paths[0]):
+        if paths[0] in _COMMANDS:
+            raise UserError(f"the command comes first, as in: ctxwatch {paths[0]} [options]")
+        hint = suggestion(paths[0], list(_COMMANDS)) or " (see --help)"
+        raise UserError(f"{paths[0]}: no such command, file or folder{hint}")
 
 
 def _unwind(number: int, _frame: object) -> NoReturn:

@@ -41,7 +41,8 @@ def test_one_large_file_early_on_is_no_cause_for_a_window_warning(claude):
 def test_about_to_expire(large):
     assert said(large, 239) is None
     assert said(large, 250).startswith(
-        "Cache goes cold in 0:50, ~$1.52 at stake. Reply ~$0.13, /compact ~$0.36 or hand off and /clear ~$0.15."
+        "Cache goes cold in 0:50, ~$1.52 at stake. "
+        "Reply ~$0.13, /compact ~$0.36 or hand off and /clear ~$0.15."
     )
 
 

@@ -90,12 +90,13 @@ class Engine:
         hinted = {self._hints.get() for _ in range(self._hints.qsize())}
         news = any(self.catalog.would_list(path) for path in hinted - self._library.tracks.keys())
         jumped, self._polled_at = now < self._polled_at, now
-        started = time.monotonic()
-        if not news and not jumped and started < self._rescan_at:
+        if not news and not jumped and time.monotonic() < self._rescan_at:
             return False
+        started = time.thread_time()
         self.catalog.scan()
+        affordable = (time.thread_time() - started) / _RESCAN_SHARE
         soonest, latest = _RESCAN_SECONDS
-        self._rescan_at = started + min(max(soonest, (time.monotonic() - started) / _RESCAN_SHARE), latest)
+        self._rescan_at = time.monotonic() + min(max(soonest, affordable), latest)
         return True
 
     def _clients(self) -> dict[str, Client]:

@@ -76,8 +76,9 @@ def tally(bill: Bill, counted: set[str], since: float) -> Tally:
 
     slices: dict[tuple[date, str, bool], list[Entry]] = defaultdict(list)
     by_cycle: dict[int, list[Entry]] = defaultdict(list)
+    local_day = cache(_local_day)
     for entry in entries:
-        slices[_local_day(entry.at // _ZONE_STEP_SECONDS), entry.model, entry.is_side].append(entry)
+        slices[local_day(entry.at // _ZONE_STEP_SECONDS), entry.model, entry.is_side].append(entry)
         by_cycle[entry.cycle].append(entry)
     firings = [entry for entry in entries if entry.fresh_usd is not None]
     choices = [(entry.usd, *entry.ttl_costs) for entry in entries if entry.ttl_costs]
@@ -103,6 +104,5 @@ def _counted(end: CycleEnd, entries: list[Entry]) -> CountedCycle:
     return CountedCycle(end, entries[-1].at, theory.excess(sum([entry.rent for entry in entries]), end.u))
 
 
-@cache
 def _local_day(step: float) -> date:
     return datetime.fromtimestamp(step * _ZONE_STEP_SECONDS, UTC).astimezone().date()

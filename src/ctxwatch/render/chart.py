@@ -22,9 +22,12 @@ class Series(Struct, frozen=True):
     style: str
     filled: bool = False
     inner_style: str | None = None  # for the cells that the fill covers whole
+    bands: Sequence[tuple[float, str]] = ()  # other styles, each from its x on
 
-    def style_of(self, character: str) -> str:
-        return self.inner_style if self.inner_style and character == _FULL_CELL else self.style
+    def style_of(self, character: str, x: float) -> str:
+        if self.inner_style and character == _FULL_CELL:
+            return self.inner_style
+        return next((style for start, style in reversed(self.bands) if x >= start), self.style)
 
 
 class Mark(Struct, frozen=True):
@@ -91,13 +94,14 @@ def _draw(series: Sequence[Series], columns: int, rows: int) -> list[list[_Cell]
         spots = [*one.spots[: -1 : max(1, len(one.spots) // (2 * columns))], one.spots[-1]]
         xs, ys = [_clip(x) for x, _ in spots], [_clip(y) for _, y in spots]
         plotext.plot(xs, ys, marker="braille", color=(0, 0, number), fillx=one.filled)
+    return [_cells(line, drawn, columns) for line in plotext.build().splitlines()[:rows]]
+
+
+def _cells(line: str, series: Sequence[Series], columns: int) -> list[_Cell]:
+    owned = ((c, number) for number, coloured, plain in _RUN.findall(line) for c in coloured or plain)
     return [
-        [
-            (character, drawn[int(number)].style_of(character) if number else "")
-            for number, coloured, plain in _RUN.findall(line)
-            for character in coloured or plain
-        ]
-        for line in plotext.build().splitlines()[:rows]
+        (character, series[int(number)].style_of(character, (column + 0.5) / columns) if number else "")
+        for column, (character, number) in enumerate(owned)
     ]
 
 

@@ -75,7 +75,8 @@ def time_left(session: Session, now: float) -> str:
     cache = session.cache
     if cache.expires_at is None:
         return ""
-    return figures.countdown(cache.expires_at - now) if cache.state == "warm" else "cold"
+    left = min(cache.expires_at - now, cache.ttl_seconds or 0)  # the client's clock can be ahead of ours
+    return figures.countdown(left) if cache.state == "warm" else "cold"
 
 
 def cache_state(session: Session, now: float) -> list[str]:

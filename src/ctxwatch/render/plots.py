@@ -67,7 +67,8 @@ def valley_plot(cycle: Position, pain: float, size: Size) -> Lines:
         return _titled(legend, size, [Series([spot(u) for u in us], FRAME)], [], x_labels)
 
     zones = groupby(us, key=lambda u: theory.zone(u, theory.premium(share, u), pain))
-    walls = [Series([spot(u) for u in run], ZONE_STYLES[zone]) for zone, run in zones]
+    bands = [(spot(next(run))[0], ZONE_STYLES[zone]) for zone, run in zones]
+    walls = [Series([spot(u) for u in us], MUTED, bands=bands)]
     style = "bold" if cycle.zone == "warming" else f"bold {ZONE_STYLES[cycle.zone]}"
     legend = [Text("valley", MUTED), Text.assemble((_NOW, style), (" now", MUTED))]
     y_labels = [(0, "0%"), (pain / top, figures.percent(pain)), (1, figures.percent(top))]

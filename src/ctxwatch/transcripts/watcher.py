@@ -44,9 +44,11 @@ async def _watch_while_unchanged(
         yield_on_timeout=True,
         ignore_permission_denied=True,
     )
+    unwatched = set(present)  # whatever happened there before the watches were set raised no event
     async for batch in changes:
-        if batch:
-            changed({path for _, path in batch})
+        if batch or unwatched:
+            changed({path for _, path in batch} | unwatched)
+            unwatched = set()
         if _inodes(paths) != present or any((Change.deleted, path) in batch for path in present):
             await changes.aclose()
 

@@ -1,0 +1,38 @@
+import re
+
+import pytest
+
+from ctxwatch.prices.book import bundled_table
+
+
+def test_it_lists_what_was_searched_found_and_skipped(claude, codex, run, home):
+    writer = claude(version="2.1.7").calls(2).raw(b"oops\n")
+    codex().call()
+    out = run("doctor").out
+    for expected in (
+        f"{home}/claude/projects  1 file",
+        f"{home}/codex/archived_sessions  not there",
+        "Claude Code: 1 session, 1 file, 2 calls\n  versions 2.1.7",
+        "Codex CLI: 1 session, 1 file, 1 call\n  versions 0.150.0",
+        f"1 line skipped in {writer.path}",
+        f"The table is from {bundled_table().date}",
+    ):
+        assert expected in out
+
+
+def test_the_snippet_for_an_unpriced_model_works_once_filled_in(claude, run, configure):
+    claude(model='odd "name" 1.5').call()
+    snippet = re.search(r"^\[prices.*?output = \.\.\.", run("doctor").out, re.DOTALL | re.MULTILINE)[0]
+    configure(snippet.replace("...", "1"))
+    assert "Every model found has a price." in run("doctor").out
+
+
+@pytest.mark.parametrize(
+    ("usd", "unseen_tokens", "verdict"),
+    [(0.375, 0, "agrees"), (0.405, 10_000, "agrees"), (0.75, 0, "check the price")],
+)
+def test_a_wrong_price_shows_itself(claude, run, usd, unseen_tokens, verdict):
+    total = {"costUSD": usd, "cacheCreationInputTokens": 100_000, "inputTokens": unseen_tokens}
+    claude().call(100_000).close(**{"claude-sonnet-4-6[1m]": total})
+    (row,) = (line for line in run("doctor").out.splitlines() if line.startswith("claude-sonnet-4-6"))
+    assert row.endswith(verdict)

@@ -1,0 +1,142 @@
+import errno
+import json
+import sys
+import time
+
+import pytest
+from pytest import approx
+
+from ctxwatch.commands import progress
+from ctxwatch.engine import billing
+from ctxwatch.transcripts import tail
+from tests.builders import READ, START, WRITE, WRITE_1H, iso
+from tests.mutation import busy_claude, busy_codex
+
+
+@pytest.fixture
+def report(run):
+    return lambda *flags: json.loads(run("report", "--json", *(flags or ["--all"])).out)
+
+
+def test_every_breakdown_adds_up_to_the_total(claude, codex, report):
+    writer = busy_claude(claude())
+    writer.subagent("a").calls(3)
+    busy_codex(codex(at=START - 86_400))
+    found = report()
+    for table in ("by_kind", "by_day", "by_project", "by_model", "by_agent", "sessions"):
+        assert sum(row["cost_usd"] for row in found[table]) == approx(found["totals"]["cost_usd"])
+    assert found["totals"]["subagent_cost_usd"] == approx(writer.seen().subagent_cost_usd)
+
+
+def test_it_opens_with_the_three_largest_savings_and_fits_80_columns(claude, run, report, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    writer = claude(cwd="/" + "long" * 40).title("長い題名" * 40).calls(165)
+    writer.call(read=0, after=9_000).call(read=0, usage={"speed": "fast"}).call(read=100_000, version="2")
+    assert [saving["habit"] for saving in report()["savings"]] == ["restart", "switch", "idle"]
+    lines = run("report", "--all").out.splitlines()
+    assert lines[2].startswith("Largest savings")
+    assert max(map(len, lines)) <= 80
+
+
+def test_where_cycles_ended_and_the_best_length(claude, report):
+    for calls in (5, 15, 45, 85, 165):
+        claude(str(calls)).calls(calls).title(f"{calls} calls")
+    found = report()
+    cycles, habits = found["cycles"], found["habits"]
+    assert (cycles["count"], cycles["early_share"], cycles["late_share"]) == (4, 0.25, 0.25)
+    assert cycles["median_u"] == approx((1.007 + 2.027) / 2, abs=1e-3)
+    assert [(row["title"], round(row["excess_usd"], 2)) for row in cycles["costliest"]] == [
+        ("165 calls", 1.41)
+    ]
+    assert (habits["median_floor_tokens"], habits["median_growth_tokens"]) == (40_000, 650)
+    assert habits["best_lengths"][0]["calls"] == approx(5 + 39.2, abs=0.05)
+
+
+def test_the_lights_out_penalty_counts_a_cold_firing_once(claude, report):
+    claude().call(100_000).prompt(after=900).call(0, read=0).wake(after=900).call(0, read=0)
+    lights_out, miss = report()["lights_out"], 100_000 * (WRITE - READ)
+    assert (lights_out["idle_usd"], lights_out["unattended_usd"]) == approx((2 * miss, 100_000 * WRITE))
+    assert lights_out["share"] == approx((miss + 100_000 * WRITE) / (300_000 * WRITE))
+
+
+@pytest.mark.parametrize(("ttl", "read"), [("5m", 0), ("1h", None)])
+def test_which_cache_was_cheaper_does_not_depend_on_which_was_used(claude, report, ttl, read):
+    claude(ttl=ttl).call(100_000).calls(2, 0, after=900, read=read)
+    choice = report()["ttl"]
+    assert choice["cheaper"] == "1h"
+    assert (choice["five_minute_usd"], choice["one_hour_usd"]) == approx(
+        (3e5 * WRITE, 1e5 * WRITE_1H + 2e5 * READ)
+    )
+
+
+def test_as_another_model(claude, report):
+    writer = claude().calls(165)
+    other = report("--all", "--as", "deepseek-v4-pro")["comparison"]
+    assert other["actual_cost_usd"] == approx(writer.seen().cost_usd)
+    assert other["cost_usd"] == approx(writer.seen(as_model="deepseek-v4-pro").cost_usd)
+    assert (other["actual_late_share"], other["late_share"]) == (1, 0)
+
+
+def test_days_are_local(claude, report, monkeypatch):
+    claude().call()
+    monkeypatch.setenv("TZ", "NZDT-13")
+    time.tzset()
+    assert [row["name"] for row in report()["by_day"]] == ["2026-12-02"]
+
+
+def test_since_selects_calls_and_defaults_to_30_days(claude, report, run):
+    claude(at=time.time() - 40 * 86_400).call().call(after=20 * 86_400).call(after=19.5 * 86_400)
+    assert json.loads(run("report", "--json").out)["totals"]["calls"] == 2
+    assert [report(*flags)["totals"]["calls"] for flags in (["--since", "1d"], ["--all"])] == [1, 3]
+
+
+def test_at_leaves_out_what_came_later(claude, report):
+    claude().calls(9)
+    assert report("--at", iso(START + 35))["totals"]["calls"] == 3
+
+
+def test_unpriced_calls_are_named_and_never_zero(claude, report, run):
+    claude(model="mystery-1").calls(9)
+    assert (report()["totals"]["cost_usd"], report()["unpriced_models"]) == (None, ["mystery-1"])
+    assert "$0.00" not in run("report", "--all").out
+
+
+def test_an_empty_history_says_so(run, report):
+    status, out, _ = run("report")
+    assert (status, out.startswith("No calls found"), report()["sessions"]) == (0, True, [])
+
+
+def test_an_unreadable_file_is_named_and_the_rest_reported(claude, run, monkeypatch):
+    claude("fine").calls(4)
+    locked, open_regular = str(claude("locked").call().path), tail.open_regular
+
+    def refuse(path, size):
+        if path == locked:
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return open_regular(path, size)
+
+    monkeypatch.setattr(tail, "open_regular", refuse)
+    status, out, err = run("report", "--all")
+    assert (status, "4 calls" in out, err) == (
+        0,
+        True,
+        f"ctxwatch: cannot read {locked}: Permission denied\n",
+    )
+
+
+def test_several_cores_give_the_same_report_as_one(claude, report, monkeypatch):
+    for number in range(9):
+        busy_claude(claude(str(number)))
+    flags = ("--at", iso(START + 9_000))
+    serial = report(*flags)
+    monkeypatch.setattr(billing, "_PARALLEL_FROM_BYTES", 0)
+    monkeypatch.setattr(billing, "_BATCH_BYTES", 30_000)
+    assert report(*flags) == serial
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_progress_shows_on_a_terminal_only(claude, run, monkeypatch, is_terminal):
+    claude().call()
+    monkeypatch.setattr(progress, "_LONG_READ_BYTES", 0)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    assert ("reading 100%" in run("report", "--all").err) == is_terminal

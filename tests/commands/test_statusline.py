@@ -1,0 +1,99 @@
+import json
+import subprocess
+import time
+
+import pytest
+
+from ctxwatch.text import cell_width
+from tests.builders import PROGRAM, iso
+
+
+@pytest.fixture(autouse=True)
+def no_colour(monkeypatch):
+    monkeypatch.setenv("NO_COLOR", "1")
+
+
+def given(writer, **fields):
+    return json.dumps({"transcript_path": str(writer.path)} | fields).encode()
+
+
+def test_the_line(claude, run, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "120")
+    writer = claude().calls(165)
+    assert run("statusline", "--at", iso(writer.at + 10), stdin=given(writer)).out == (
+        "+40% tail · u 4.1 · $4.99 · cache 4:50 · New task: /clear ~$0.15 · same task: /compact ~$0.27\n"
+    )
+
+
+@pytest.mark.parametrize("columns", [1, 12, 30, 50, 80])
+def test_it_fits_the_columns(claude, run, monkeypatch, columns):
+    monkeypatch.setenv("COLUMNS", str(columns))
+    line = run("statusline", stdin=given(claude().calls(165))).out.rstrip("\n")
+    assert 0 < cell_width(line) <= columns
+    assert columns < 12 or line.startswith("+40% tail")
+
+
+def test_only_the_zone_is_coloured(claude, run, monkeypatch):
+    monkeypatch.delenv("NO_COLOR")
+    assert run("statusline", stdin=given(claude().calls(45))).out.startswith(
+        "\x1b[32m+0% valley\x1b[0m · u 1.0"
+    )
+
+
+@pytest.mark.parametrize(
+    "stdin",
+    [
+        b"",
+        b"\xff\xfe{",
+        b"[]",
+        b'{"transcript_path": 5, "rate_limits": []}',
+        b'{"transcript_path": "/"}',
+        b'{"transcript_path": "a\\u0000b"}',
+        b'{"rate_limits": {"five_hour": {"used_percentage": "much"}, "seven_day": null}}',
+        b"[" * 3_000_000,
+    ],
+    ids=lambda stdin: repr(stdin[:24]),
+)
+def test_any_input_gets_one_calm_line(run, stdin):
+    status, out, err = run("statusline", stdin=stdin)
+    assert (status, err) == (0, "")
+    assert out in ("ctxwatch: no calls yet\n", "ctxwatch: no status line JSON on stdin\n")
+
+
+def test_wrong_settings_or_flags_do_not_blank_it(claude, run, configure):
+    configure("flor = 1")
+    status, out, _ = run("statusline", stdin=given(claude().calls(45)))
+    assert (status, "valley" in out, "bad settings" in out) == (0, True, True)
+    assert run("statusline", "--nope")[:2] == (0, "ctxwatch: unrecognized arguments: --nope\n")
+
+
+def test_plan_limits_are_shown_and_left_for_the_monitor_with_their_age(claude, run):
+    writer, later = claude(at=time.time() - 200).call(), time.time() + 999
+    assert "5h" not in run("statusline", stdin=given(writer)).out + run("--once").out
+    limits = {
+        "five_hour": {"used_percentage": 23.5, "resets_at": later},
+        "seven_day": {"used_percentage": 81, "resets_at": iso(later)},
+    }
+    assert "5h 24% · 7d 81%" in run("statusline", stdin=given(writer, rate_limits=limits)).out
+    assert "claude 5h 24% 7d 81% (3m ago)" in run("--once").out
+
+
+def test_a_limit_that_has_been_reset_is_not_shown(claude, run):
+    limits = {"five_hour": {"used_percentage": 99, "resets_at": time.time() - 5}}
+    assert "99%" not in run("statusline", stdin=given(claude().call(), rate_limits=limits)).out
+
+
+def test_ten_at_once(claude, home):
+    writer = claude().calls(165)
+    for _ in range(2):
+        running = [
+            subprocess.Popen([PROGRAM, "statusline"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+            for _ in range(10)
+        ]
+        for process in running:
+            process.stdin.write(given(writer))
+            process.stdin.flush()
+        (line,) = {process.communicate()[0].decode() for process in running}
+        assert f"${writer.seen().cost_usd:.2f}" in line
+        writer.call()
+    assert list(home.glob("cache/**/*.tmp")) == []

@@ -1,0 +1,88 @@
+"""Transcripts that use most of each format, ways to damage them, and every view that must survive that."""
+
+import json
+import math
+
+from ctxwatch.engine.archive import read_history
+from ctxwatch.history.audit import audit
+from ctxwatch.history.report import build_report
+from ctxwatch.render.details import details_body
+from ctxwatch.render.export import dump, snapshot_json
+from ctxwatch.render.one_line import status_line, tmux_line
+from ctxwatch.render.overview import whole_page
+from ctxwatch.render.report import report_page
+from ctxwatch.settings.settings import Settings
+from ctxwatch.transcripts.catalog import Catalog
+from tests.builders import START, look
+
+ODD_VALUES = [
+    None,
+    True,
+    0,
+    1,
+    -1,
+    0.5,
+    10**8,
+    10**30,
+    1e308,
+    "",
+    "\ud83d",
+    "\x1b[31m[/x]\0",
+    "x" * 999,
+    [],
+    [[]],
+    {},
+]
+
+
+def busy_claude(writer):
+    writer.prompt("Fix it").calls(6, output=50).use("Read", "x" * 900, file_path="/src/api/a.py").call(9_000)
+    writer.line("attachment", attachment={"type": "file", "filename": "b.py", "content": "y" * 99})
+    writer.line("api-request", id="r").use("Edit").call(isSidechain=True, effort="high", version="2.1.358")
+    writer.reply("late", input_tokens=50_000).calls(9).reply("late", input_tokens=50_000, output_tokens=70)
+    writer.compact().calls(7).title("Fixed")
+    for _ in range(2):
+        writer.wake(after=600).call(read=0)
+    return writer.close(**{writer.model: {"costUSD": 1.5, "inputTokens": 7}}).call()
+
+
+def busy_codex(writer):
+    writer.event("task_started").event("user_message", message="Port it").calls(6, output=50)
+    writer.line(
+        "response_item", type="function_call", name="shell", call_id="1", arguments='{"cmd": "ls"}'
+    ).call()
+    writer.line("response_item", type="function_call_output", call_id="1", output="x" * 900).call(read=0)
+    writer.event("thread_settings_applied", thread_settings={"service_tier": "priority"}).line("compacted")
+    limits = {"primary": {"used_percent": 5, "window_minutes": 300, "resets_at": START + 900_000}}
+    return writer.calls(7, rate_limits=limits).event("task_complete")
+
+
+def mutated(data, dice):
+    lines = [json.loads(line) for line in data.splitlines()]
+    for _ in range(dice.randrange(1, 60)):
+        holder = dice.choice(lines)
+        while holder:
+            key = dice.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
+            if not isinstance(holder[key], dict | list) or dice.random() < 0.1:
+                holder[key] = json.loads(json.dumps(dice.choice(ODD_VALUES)))
+                break
+            holder = holder[key]
+    damaged = bytearray("".join(json.dumps(line) + "\n" for line in lines).encode())
+    for _ in range(dice.randrange(4)):
+        damaged[dice.randrange(len(damaged))] = dice.randrange(256)
+    return bytes(damaged)
+
+
+def exercise(path):
+    snapshot, settings = look(path, now=START + 1_700), Settings(since=math.inf)
+    history = read_history(Catalog.of([str(path)]), settings, None, snapshot.at)
+    report = build_report(history, snapshot.pain)
+    audit(history.accounts, settings.book)
+    lines = whole_page(snapshot, 60) + (report_page(report, 80) if report.totals.calls else [])
+    texts = [tmux_line(snapshot)]
+    for session in snapshot.sessions:
+        lines += details_body(session, 60, 8, snapshot.pain, snapshot.at)
+        texts.append(status_line(session, "", snapshot.limits, snapshot.at, 80, colour=False))
+    assert all(text.isprintable() for text in [*texts, *(line.plain for line in lines)])
+    assert json.loads(dump([report, snapshot_json(snapshot)]))
+    return snapshot

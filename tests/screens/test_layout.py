@@ -1,0 +1,94 @@
+import pytest
+from msgspec.structs import replace
+
+from ctxwatch.render import figures
+from ctxwatch.render.details import details_body, details_top
+from ctxwatch.render.layout import arrange, column_widths
+from ctxwatch.render.overview import banner, board
+from ctxwatch.render.panel import Seat, panel
+from tests.mutation import busy_claude
+
+
+def plain(lines):
+    return "\n".join(line.plain for line in lines)
+
+
+@pytest.mark.parametrize(("width", "height"), [(40, 9), (60, 19), (60, 55), (130, 30), (250, 65)])
+@pytest.mark.parametrize("count", [1, 2, 5, 8, 40])
+def test_the_selected_panel_always_has_room_for_plots_and_nothing_overflows(count, width, height):
+    for selected in range(count):
+        slots = {
+            slot.index: slot for slot in arrange(count, selected, column_widths(count, width, height), height)
+        }
+        assert slots[selected].height >= 9
+        assert all(slot.x + slot.width <= width and slot.y + slot.height <= height for slot in slots.values())
+
+
+def test_eight_sessions_fit_under_the_banner_at_60_by_24():
+    assert len(arrange(8, 3, column_widths(8, 60, 24), height=24 - 5)) == 8
+
+
+@pytest.mark.parametrize(
+    ("count", "size", "columns"), [(6, (60, 70), 1), (4, (200, 40), 2), (6, (250, 40), 3)]
+)
+def test_wide_terminals_get_a_grid(count, size, columns):
+    assert len(column_widths(count, *size)) == columns
+
+
+@pytest.mark.parametrize("height", [1, 2, 4, 9, 14])
+def test_a_panel_fills_its_slot_exactly_at_any_width(claude, height):
+    session = busy_claude(claude()).title("日本語の題 🎉 [/x]" * 5).seen()
+    for width in range(1, 130, 3):
+        lines = panel(Seat(session, 12, selected=True), width, height, 0.25, session.last_active_at)
+        assert len(lines) == height
+        assert width < 24 or {line.cell_len for line in lines} == {width}
+
+
+def test_the_banner_names_the_costliest_unmuted_session_and_counts_the_rest(claude):
+    sessions = [claude(str(calls)).calls(calls).title(f"of {calls}").seen() for calls in (45, 165, 400)]
+    seats = [Seat(session, number) for number, session in enumerate(sessions, start=1)]
+    shown = plain(banner(seats, 60, 0))
+    assert ("▲ TAIL  3 of 400" in shown, "+1 more" in shown) == (True, True)
+    assert "2 of 165" in plain(banner([*seats[:2], replace(seats[2], muted=True)], 60, 0))
+    assert banner(seats[:1], 60, 0) == []
+
+
+def test_a_folded_session_of_the_other_agent_is_labelled(claude, codex):
+    sessions = [claude("a").call().seen(), claude("b").call().seen(), codex().call().seen()]
+    seats = [Seat(session, number) for number, session in enumerate(sessions)]
+    assert "codex" in board(seats, arrange(3, 0, [60], 13), 0.25, 0)[-1].plain
+
+
+@pytest.mark.parametrize("width", [40, 57, 140])
+def test_the_details_hold_every_section(claude, width):
+    writer = claude().calls(6).use("Bash", "x" * 25_000, command="cat log").call(7_000)
+    writer.subagent("a").prompt("explore").call().call(read=0, effort="x")
+    session = writer.wake(after=600).call(read=0).seen()
+    lines = details_top(Seat(session, 1), width, writer.at) + details_body(session, width, 8, 0.25, writer.at)
+    assert max(line.cell_len for line in lines) <= width
+    wanted = [
+        "valley",
+        "per call",
+        "window 200k",
+        "effective",
+        "/rewind",
+        "in a fresh one",
+        "idle 10m",
+        "explore",
+    ]
+    assert [text for text in [*wanted, "BASH_MAX_OUTPUT_LENGTH"] if text not in plain(lines)] == []
+
+
+@pytest.mark.parametrize(
+    ("amount", "shown"),
+    [
+        (None, "$?"),
+        (0, "$0.00"),
+        (0.0001, "<$0.001"),
+        (0.004, "$0.004"),
+        (0.0096, "$0.01"),
+        (1234.5, "$1,234"),
+    ],
+)
+def test_a_small_or_unknown_amount_is_never_shown_as_zero(amount, shown):
+    assert figures.usd(amount) == shown

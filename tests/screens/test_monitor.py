@@ -1,0 +1,234 @@
+"""The Textual app on a real engine and an injected clock."""
+
+import asyncio
+import functools
+import inspect
+import sys
+from pathlib import Path
+
+import pytest
+
+from ctxwatch.engine.feed import Feed
+from ctxwatch.settings.settings import Delivery, Settings
+from ctxwatch.transcripts import watcher
+from ctxwatch.widgets.app import MonitorApp
+from tests.builders import START, engine_on
+
+
+def asynchronous(test):
+    @functools.wraps(test)
+    def run(*arguments, **fixtures):
+        asyncio.run(test(*arguments, **fixtures))
+
+    return run
+
+
+class Monitor(MonitorApp):
+    CSS_PATH = Path(inspect.getfile(MonitorApp)).with_name(MonitorApp.CSS_PATH)
+    TICK_SECONDS = 0.05
+
+    def __init__(self, now=START + 1_660, **settings):
+        self.now, self.bells, self.toasts = now, 0, []
+        super().__init__(Feed(engine_on(), clock=lambda: self.now), Settings(**settings))
+
+    def bell(self):
+        self.bells += 1
+
+    def notify(self, message, **options):
+        self.toasts.append(message)
+        super().notify(message, **options)
+
+    @property
+    def text(self):
+        page = self.screen
+        return "\n".join(line.plain for view in (page.top, page.body, page.bottom) for line in view.lines)
+
+    async def until(self, condition):
+        async with asyncio.timeout(20):
+            while not condition():
+                await asyncio.sleep(0.02)
+
+    async def shows(self, text, present=True):
+        try:
+            await self.until(lambda: (text in self.text) == present)
+        except TimeoutError:
+            pytest.fail(f"{text!r} {'missing from' if present else 'still in'}\n{self.text}")
+
+
+@pytest.fixture
+def pair(claude):
+    """Numbered 1 and 2."""
+    return claude("calm", at=START + 1_400).calls(26).title("calm"), claude("costly").calls(165).title(
+        "costly"
+    )
+
+
+@asynchronous
+async def test_it_keeps_watching_a_folder_that_does_not_exist_yet(claude):
+    app = Monitor()
+    async with app.run_test(size=(60, 24)):
+        await app.shows("No live sessions")
+        claude().call().title("fix [/x] [bold]bug")
+        await app.shows("fix [/x] [bold]bug")
+
+
+@asynchronous
+async def test_keys_and_the_mouse_switch_sessions(pair):
+    app = Monitor()
+    async with app.run_test(size=(60, 30)) as pilot:
+        await app.shows("┏━ 2 costly")
+        for key, selected in [("j", 1), ("k", 2), ("tab", 1), ("down", 2), ("1", 1), ("9", 1), ("up", 2)]:
+            await pilot.press(key)
+            await app.shows(f"┏━ {selected} ")
+        await pilot.click(offset=(9, 7))
+        await app.shows("┏━ 1 calm")
+        await pilot.click(offset=(9, 7))
+        await app.shows("The model's inputs")
+
+
+@asynchronous
+async def test_panels_keep_their_place_until_sorted_and_their_number_always(pair, claude):
+    app = Monitor()
+    async with app.run_test(size=(60, 40)) as pilot:
+        await app.shows("2 costly")
+        claude("newest", at=app.now - 20).call().title("newest")
+        pair[1].call(after=20)
+        await app.shows("3 newest")
+        assert [seat.number for seat in app.seating.seats] == [1, 2, 3]
+        await pilot.press("s")
+        assert [seat.number for seat in app.seating.seats] == [2, 1, 3]
+        await app.shows("by dollars avoidable")
+
+
+@asynchronous
+async def test_the_floor_keys_move_the_valley(pair):
+    app = Monitor()
+    async with app.run_test(size=(60, 40)) as pilot:
+        await app.shows("+40% tail")
+        await pilot.press("enter", *"]]]]")
+        await app.shows("70k for a restart to rebuild, as you set it")
+        assert "climbing" in app.text or "valley   u" in app.text
+        await pilot.press("0")
+        await app.shows("+40% tail")
+        await pilot.press("[")
+        await app.shows("35k for a restart")
+        await pilot.press("escape", "?")
+        await app.shows("Go to the tmux pane")
+
+
+@asynchronous
+async def test_a_mute_lasts_until_the_next_cycle(pair):
+    app = Monitor()
+    async with app.run_test(size=(60, 24)) as pilot:
+        await app.shows("▲ TAIL")
+        await pilot.press("m")
+        await app.shows("▲ TAIL", present=False)
+        pair[1].compact().calls(165, after=0)
+        await app.shows("▲ TAIL")
+
+
+@asynchronous
+async def test_the_countdown_runs_out(pair):
+    app = Monitor()
+    async with app.run_test(size=(60, 30)):
+        await app.shows("cache warm 5:00")
+        app.now += 301
+        await app.shows("cache warm", present=False)
+        assert "carry on ~$0.54 · /compact ~$0.76 · /clear ~$0.15" in app.text
+
+
+@asynchronous
+async def test_alerts_due_together_merge_and_reach_the_command_as_one_argument(claude, tmp_path):
+    heard = tmp_path / "heard"
+    for name in ("one", "$(two) [/x]"):
+        claude(name).calls(5).call(400_000).title(name)
+    record = f"import sys; open({str(heard)!r}, 'w').write(repr(sys.argv[1:]))"
+    app = Monitor(START + 60, delivery=Delivery(command=(sys.executable, "-c", record)))
+    async with app.run_test(size=(60, 24), notifications=True):
+        await app.shows("2 live")
+        app.now += 250
+        await app.until(lambda: heard.exists() and heard.read_text())
+    (toast,) = app.toasts
+    assert (app.bells, toast.count("cache goes cold in 0:50")) == (1, 2)
+    assert heard.read_text() == repr(["ctxwatch: " + toast.replace("\n", " ")])
+
+
+@pytest.mark.parametrize("command", ["/no/such/program", "false"])
+@asynchronous
+async def test_a_failing_command_is_reported_once_and_stops_nothing(claude, command):
+    writer = claude().call()
+    app = Monitor(delivery=Delivery(command=(command,)))
+    async with app.run_test(size=(60, 24)):
+        await app.shows("1 live")
+        writer.calls(165)
+        await app.until(lambda: len(app.toasts) == 2)
+        writer.compact().calls(165)
+        await app.until(lambda: app.bells == 2 and len(app.workers) <= 2)
+    assert ["failed" in toast for toast in app.toasts] == [False, True, False]
+
+
+@asynchronous
+async def test_it_carries_on_when_the_watcher_fails(claude, monkeypatch):
+    failures = []
+
+    def out_of_watches(*_, **__):
+        failures.append(True)
+        raise OSError("OS file watch limit reached")
+
+    monkeypatch.setattr(watcher, "awatch", out_of_watches)
+    writer, app = claude().call(), Monitor()
+    async with app.run_test(size=(60, 24)):
+        await app.until(lambda: failures)
+        writer.calls(164)
+        claude("new").call()
+        await app.shows("2 live")
+        assert "▲ TAIL" in app.text
+
+
+@asynchronous
+async def test_a_growing_rollout_updates_its_panel(codex):
+    writer, app = codex().call(), Monitor()
+    async with app.run_test(size=(60, 24)):
+        await app.shows("37k of 258k")
+        writer.call(50_000)
+        await app.shows("87k of 258k")
+        assert "codex gpt-5.4" in app.text
+
+
+@asynchronous
+async def test_details_close_when_their_session_goes(claude):
+    writer, app = claude().call(), Monitor()
+    async with app.run_test(size=(60, 24)) as pilot:
+        await app.shows("1 live")
+        await pilot.press("enter")
+        writer.path.unlink()
+        await app.shows("No live sessions")
+        await pilot.press("enter", "j", "m", "g", "s", "1")
+        assert app.is_running
+
+
+@pytest.mark.parametrize("keys", [(), ("enter",), ("?",)])
+@asynchronous
+async def test_every_screen_survives_shrinking_to_one_cell(pair, keys):
+    app = Monitor()
+    async with app.run_test(size=(60, 24)) as pilot:
+        await app.shows("▲ TAIL")
+        await pilot.press(*keys)
+        before = app.text
+        for size in [(1, 1), (3, 2), (200, 1), (1, 60), (14, 7), (60, 24)]:
+            await pilot.resize_terminal(*size)
+            await pilot.pause()
+        await app.until(lambda: app.text == before)
+
+
+@asynchronous
+async def test_g_says_why_it_cannot_jump(claude):
+    writer, app = claude().call(), Monitor()
+    async with app.run_test(size=(60, 24)) as pilot:
+        await app.shows("1 live")
+        await pilot.press("g")
+        writer.run_by("busy")
+        await app.shows("busy")
+        await pilot.press("g")
+    assert "No running Claude Code process" in app.toasts[0]
+    assert "not running inside tmux" in app.toasts[1]

@@ -1,0 +1,96 @@
+"""How lines become calls."""
+
+import pytest
+from pytest import approx
+
+from ctxwatch.snapshot import Tokens
+from tests.builders import engine_on, snapshot_of
+
+
+def test_the_lines_of_one_call_fold_to_each_counts_maximum(claude):
+    writer = (
+        claude().reply("a", input_tokens=10, output_tokens=1).reply("b", input_tokens=20, output_tokens=5)
+    )
+    session = writer.reply("a", input_tokens=10, output_tokens=90).reply("a", output_tokens=2).seen()
+    assert (session.calls, session.context_tokens, session.tokens) == (2, 20, Tokens(input=30, output=95))
+
+
+@pytest.mark.parametrize("calls_between", [0, 20, 600])
+def test_a_later_line_revises_a_call_already_shown(claude, calls_between):
+    writer = claude().reply("early", input_tokens=30_000, output_tokens=1).calls(calls_between)
+    engine = engine_on(writer.path)
+    snapshot_of(engine, writer.at)
+    writer.reply("early", input_tokens=30_000, output_tokens=700)
+    (session,) = snapshot_of(engine, writer.at).sessions
+    assert (session.calls, session.tokens.output) == (calls_between + 1, 700)
+    assert session == writer.seen()
+
+
+def test_the_request_id_is_not_the_key(claude):
+    assert (
+        claude().reply("a", request="1", input_tokens=5).reply("a", request="2", input_tokens=5).seen().calls
+        == 1
+    )
+
+
+def test_a_relay_that_reuses_one_id_is_split_where_the_input_changes(claude):
+    writer = claude()
+    for uncached, output in [(100, 1), (100, 9), (0, 12), (150, 3), (150, 4), (100, 2)]:
+        writer.reply("same", request=None, input_tokens=uncached, output_tokens=output)
+    assert (writer.seen().calls, writer.seen().tokens) == (3, Tokens(input=350, output=18))
+
+
+def test_what_is_not_a_call(claude):
+    writer = claude().reply("real", input_tokens=5, output_tokens=None)
+    writer.reply("made-up", model="<synthetic>", input_tokens=9).reply("empty", input_tokens=0).reply(
+        "absent"
+    )
+    usage = {"input_tokens": 1_000}
+    writer.prompt(toolUseResult={"usage": usage})
+    writer.line("progress", data={"message": {"type": "assistant", "message": {"id": "p", "usage": usage}}})
+    writer.line("something-new", message=7, id=[], timestamp=None)
+    session = writer.seen()
+    assert (session.calls, session.tokens, session.skipped_lines) == (1, Tokens(input=5), 0)
+
+
+def test_an_advisor_is_an_extra_call_and_the_context_is_the_last_iterations(claude):
+    iterations = [
+        {"type": "message", "input_tokens": 10_000},
+        {"type": "advisor_message", "model": "claude-opus-5-6", "input_tokens": 50_000},
+        {"type": "message", "input_tokens": 12_000},
+    ]
+    writer = claude()
+    for _ in range(2):
+        writer.reply("a", input_tokens=22_000, iterations=iterations)
+    session = writer.seen()
+    assert (session.calls, session.context_tokens) == (1, 12_000)
+    assert (session.main_cost_usd, session.cost_usd) == approx((0.066, 0.266))
+
+
+def test_calls_written_again_after_a_boundary_do_not_open_the_cycle(claude):
+    writer = claude().calls(10)
+    repeated = writer.path.read_bytes().splitlines(keepends=True)[-1]
+    session = writer.compact().raw(repeated).seen()
+    assert (session.cycles, session.calls, session.just_compacted) == (1, 10, True)
+    assert writer.call().seen().cycles == 2
+
+
+def test_file_order_beats_timestamps(claude):
+    assert claude().call(30_000).call(1_000, after=-500).seen().context_tokens == 31_000
+
+
+def test_titles_by_rank(claude):
+    writer = claude().call()
+    assert writer.line("summary", summary="of another file").seen().title == writer.id[:8]
+    writer.prompt("<command-name>/model</command-name>").prompt("notes", isMeta=True)
+    assert writer.prompt("Fix the\nbuild").prompt("Again").seen().title == "Fix the build"
+    assert (
+        writer.line("ai-title", aiTitle="old").line("ai-title", aiTitle="Build fix").seen().title
+        == "Build fix"
+    )
+    assert writer.title("mine").line("ai-title", aiTitle="later").seen().title == "mine"
+
+
+@pytest.mark.parametrize("cwd", ["/src/my.app", "/src/my.app/", "C:\\src\\my.app"])
+def test_the_project_comes_from_the_working_directory(claude, cwd):
+    assert claude(cwd=cwd).call().seen().project == "my.app"

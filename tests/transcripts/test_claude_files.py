@@ -1,0 +1,151 @@
+"""How files become sessions."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from pytest import approx
+
+from ctxwatch.transcripts import tail
+from tests.builders import START, WRITE, Claude, look
+
+HOUR = 3_600
+
+
+def age(writer):
+    os.utime(writer.path, (writer.at, writer.at))
+    return writer
+
+
+@pytest.mark.parametrize(
+    "folder", ["{id}/subagents", "{id}/subagents/workflows/run-1", ".", "other/subagents"]
+)
+def test_a_subagent_belongs_to_the_session_that_its_lines_name(claude, folder):
+    parent = claude().call(10_000)
+    parent.subagent("a", parent.path.parent / folder.format(id=parent.id)).call(20_000)
+    (session,) = look().sessions
+    assert (session.calls, session.context_tokens) == (1, 10_000)
+    assert (session.main_cost_usd, session.subagent_cost_usd) == approx((10_000 * WRITE, 20_000 * WRITE))
+
+
+def test_inline_subagents_count_toward_cost_only(claude):
+    session = claude().call(10_000).call(10_000, read=0, isSidechain=True).seen()
+    assert (session.calls, session.misses, session.subagent_cost_usd) == (1, (), approx(20_000 * WRITE))
+
+
+def test_a_subagent_is_named_by_its_description(claude):
+    parent = claude().call()
+    meta = parent.subagent("a").call().path.with_suffix(".meta.json")
+    meta.write_text('{"agentType": "Explore", "description": "find callers"}')
+    assert parent.seen().subagents[0].label == "Explore: find callers"
+
+
+def test_the_recorded_compaction_call_is_billed(claude):
+    parent = claude().call(10_000)
+    record = claude(path=parent.path.with_suffix("") / "subagents/model-calls/calls.jsonl.record")
+    record.line("attachment", attachment={"type": "model_call", "sent": {"model": "claude-haiku-4-5"}})
+    record.line("attachment", attachment={"type": "model_call", "came": {"usage": {"output_tokens": 2_000}}})
+    session = parent.seen()
+    assert (session.subagent_cost_usd, session.cost_usd) == (0, approx(10_000 * WRITE + 0.01))
+
+
+def fork_of(parent, claude, **mark):
+    fork = claude("zz-fork", at=parent.at, path=parent.path.with_name("zz-fork.jsonl"))
+    for line in parent.path.read_text().splitlines():
+        fork.write(json.loads(line) | {"sessionId": fork.id} | mark)
+    fork.context = parent.context
+    return fork
+
+
+def test_a_forks_copies_shape_its_figures_and_are_paid_by_its_parent(claude):
+    parent = claude().calls(100)
+    parent.subagent("a").calls(3)
+    fork = fork_of(parent, claude, forkedFrom={"sessionId": parent.id})
+    shutil.copytree(parent.path.with_suffix(""), fork.path.with_suffix(""))
+    forked, original = fork.seen(), parent.seen()
+    assert (forked.calls, forked.cycle.u, forked.cost_usd) == (100, original.cycle.u, 0)
+    assert forked.curve.points[-1].usd == 0
+    assert look().cost_usd == approx(original.cost_usd)
+
+
+def test_totals_count_unmarked_copies_once(claude, run):
+    parent = claude().calls(99).call(read=0)
+    fork = fork_of(parent, claude).call()
+    whole = fork.seen()
+    totals = json.loads(run("report", "--all", "--json").out)["totals"]
+    assert look().cost_usd == approx(whole.cost_usd)
+    assert (totals["calls"], totals["cost_usd"]) == (101, approx(whole.cost_usd))
+    assert totals["miss_usd"] == approx(whole.misses[0].usd)
+
+
+@pytest.mark.parametrize(
+    ("client", "closed", "status"),
+    [
+        ("busy", False, "busy"),
+        ("idle", False, "waiting"),
+        ("idle", True, "waiting"),
+        (None, True, "closed"),
+        (None, False, "unknown"),
+    ],
+)
+def test_status(claude, client, closed, status):
+    writer = claude().call()
+    if client:
+        writer.run_by(client)
+    assert (writer.close() if closed else writer).seen().status == status
+
+
+def test_a_resumed_session_is_open_again(claude):
+    assert claude().call().close().call().seen().status == "unknown"
+
+
+def test_a_client_file_left_by_a_crash_is_ignored(claude):
+    with subprocess.Popen(["true"]) as ended:
+        ended.wait()
+    assert claude().call().run_by("busy", pid=ended.pid).seen().status == "unknown"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="start times come from /proc")
+def test_a_pid_that_another_process_has_taken_is_ignored(claude):
+    assert claude().call().run_by("busy", procStart="1").seen().status == "unknown"
+
+
+def test_which_sessions_count_and_that_no_other_file_is_opened(claude, monkeypatch):
+    age(claude("recent").call().title("recent"))
+    old = age(claude("old", at=START - 9 * HOUR).call().title("old"))
+    age(claude("running", at=START - 9 * HOUR).call().title("running").run_by("idle"))
+    delegating = age(claude("delegating", at=START - 9 * HOUR).call().title("delegating"))
+    age(delegating.subagent("a").call(after=9 * HOUR))
+    opened, open_regular = [], tail.open_regular
+    monkeypatch.setattr(
+        tail, "open_regular", lambda path, size: opened.append(path) or open_regular(path, size)
+    )
+
+    titles = {session.title for session in look(now=START + HOUR, since=2 * HOUR).sessions}
+    assert titles == {"recent", "running", "delegating"}
+    assert str(old.path) not in opened
+    assert look(old.path, now=START + HOUR, since=2 * HOUR).sessions[0].title == "old"
+
+
+def test_a_file_that_was_only_touched_is_not_active(claude):
+    os.utime(claude(at=START - 9 * HOUR).call().path, (START, START))
+    assert look(now=START, since=2 * HOUR).sessions == ()
+
+
+def test_empty_files_and_other_json_lines_are_not_sessions(claude):
+    claude("empty")
+    claude("history").raw(b'{"display": "hello", "timestamp": 1790000000000}\n')
+    snapshot = look()
+    assert (snapshot.sessions, snapshot.skipped_lines) == ((), 0)
+
+
+def test_the_default_folders(home, monkeypatch):
+    for folder in (".claude", ".config/claude", "a", "b"):
+        Claude(home / folder, folder).call().title(folder)
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", f"{home}/a, ~/b")
+    assert {session.title for session in look().sessions} == {"a", "b"}
+    monkeypatch.delenv("CLAUDE_CONFIG_DIR")
+    assert {session.title for session in look().sessions} == {".claude", ".config/claude"}

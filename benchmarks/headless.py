@@ -41,7 +41,7 @@ def statusline(bench: Workbench) -> Iterator[Result]:
     home = bench.home("statusline")
     short, long = (
         Transcript.under(home, Random(calls), time.time() - calls).add_calls(calls, gap=1)
-        for calls in (50, 6_000)
+        for calls in (50, 6_100)
     )
 
     def after_a_call(transcript: Transcript) -> float:

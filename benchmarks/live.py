@@ -76,7 +76,7 @@ def latency(bench: Workbench) -> Iterator[Result]:
 
 def huge(bench: Workbench) -> Iterator[Result]:
     home = bench.home("huge")
-    transcript = Transcript.under(home, Random(1), time.time() - 60_000).add_calls(60_000, gap=1)
+    transcript = Transcript.under(home, Random(1), time.time() - 60_000).add_calls(61_000, gap=1)
     transcript.path.touch()
     bench.forget()
     with Terminal(bench.environment(home)) as terminal:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 
-from ctxwatch.engine.billing import Biller
+from ctxwatch.engine.billing import statements
 from ctxwatch.engine.library import Library, Selection
 from ctxwatch.history.account import Account, File, History
 from ctxwatch.history.tally import tally
@@ -40,7 +40,7 @@ def read_history(
 
     def take(batch: list[Source]) -> None:
         done, size = 0, sum(source.stamp.size for source in batch)
-        for source, statement in Biller(settings, store).statements(batch):
+        for source, statement in statements(batch, settings, store):
             done += source.stamp.size
             progress(Progress(done, size))
             if isinstance(statement, str):

@@ -2,8 +2,10 @@
 
 import math
 import os
-import signal
 from collections.abc import Generator, Iterator
+from contextlib import closing
+from functools import partial
+from itertools import groupby
 
 import msgspec
 from msgspec import Struct
@@ -17,10 +19,9 @@ from ctxwatch.system.store import Store
 from ctxwatch.transcripts.catalog import Source
 from ctxwatch.transcripts.tail import Stamp
 
-_SAVED_KIND = "bill"
+_SAVED_KIND = "bills"
 _PARALLEL_FROM_BYTES = 24 << 20  # below this, starting the workers takes longer than they save
 _BATCH_BYTES = 4 << 20
-_MAX_WORKERS = 8
 
 
 class Statement(Struct, array_like=True):
@@ -35,68 +36,52 @@ class _Saved(Struct, array_like=True):
     statement: bytes  # left encoded until it is wanted, so that only one file's calls are in memory
 
 
-class Biller:
-    def __init__(self, settings: Settings, store: Store | None) -> None:
-        self._settings = settings
-        self._until = math.inf if settings.at is None else settings.at
-        self._store = store if settings.at is None else None
-        self._basis = f"{settings.terms_for('').fingerprint}:{settings.project_floors}"
+_Binder = dict[bytes, _Saved]  # one project's, by path: a cache file for each transcript is slow to write
 
-    def statements(self, sources: list[Source]) -> Iterator[tuple[Source, Statement | str]]:
-        """In the order given. A string says why the file could not be read."""
-        saved = {source.path: found for source in sources if (found := self._saved(source))}
-        fresh = self._read_all([source for source in sources if source.path not in saved])
-        try:
-            for source in sources:
-                result = saved.pop(source.path, None) or next(fresh)
-                yield (
-                    source,
-                    result if isinstance(result, str) else msgspec.msgpack.decode(result, type=Statement),
-                )
-        finally:
-            fresh.close()
 
-    def _saved(self, source: Source) -> bytes | None:
-        saved = self._store and self._store.load(_SAVED_KIND, source.path + self._basis, _Saved)
-        return saved.statement if saved and saved.stamp == source.stamp else None
+def statements(
+    sources: list[Source], settings: Settings, store: Store | None
+) -> Iterator[tuple[Source, Statement | str]]:
+    """In the order given. A string says why the file could not be read."""
+    basis = f":{settings.terms_for('').fingerprint}:{settings.project_floors}"
+    binders = {
+        scope: (store.load(_SAVED_KIND, scope + basis, _Binder) if store else None) or {}
+        for scope in {source.place.scope for source in sources}
+    }
+    stale = {source.path: source for source in sources if not _is_saved(source, binders[source.place.scope])}
+    with closing(_read_all(list(stale.values()), settings, store)) as fresh:
+        for scope, group in groupby(sources, key=lambda source: source.place.scope):
+            binder, has_news = binders[scope], False
+            for source in group:
+                name = os.fsencode(source.path)
+                result = next(fresh) if source.path in stale else binder[name]
+                if isinstance(result, str):
+                    yield source, result
+                    continue
+                binder[name], has_news = result, has_news or source.path in stale
+                yield source, msgspec.msgpack.decode(result.statement, type=Statement)
+            if store and has_news:
+                kept = {name: saved for name, saved in binder.items() if os.path.exists(name)}
+                store.save(_SAVED_KIND, scope + basis, kept)
 
-    def _read_all(self, sources: list[Source]) -> Generator[bytes | str, None, None]:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        if cores == 1 or sum(source.stamp.size for source in sources) < _PARALLEL_FROM_BYTES:
-            yield from (self._read(source.path) for source in sources)
-            return
-        import multiprocessing  # a repeated report does not need it
 
-        with multiprocessing.get_context("fork").Pool(
-            min(cores, _MAX_WORKERS), _leave_signals_to_parent
-        ) as pool:
-            for results in pool.imap(self._read_batch, _batches(sources)):
-                yield from results
+def _is_saved(source: Source, binder: _Binder) -> bool:
+    saved = binder.get(os.fsencode(source.path))
+    return saved is not None and saved.stamp == source.stamp
 
-    def _read_batch(self, paths: list[str]) -> list[bytes | str]:
-        return [self._read(path) for path in paths]
 
-    def _read(self, path: str) -> bytes | str:
-        track = Track(path, self._store)
-        track.advance(self._until, math.inf)
-        if track.problem:
-            return track.problem
-        ledger, terms = track.ledger, self._settings.terms_for(track.heading.cwd)
-        first = next(ledger.calls.since(), None)
-        statement = msgspec.msgpack.encode(
-            Statement(
-                track.heading,
-                bill_of(ledger, terms),
-                bill_of(ledger, replace(terms, as_model=None)) if terms.as_model else None,
-                is_compaction_record=first is not None and first.role == "compaction",
-            )
-        )
-        if self._store:
-            track.save(after_bytes=SAVE_EVERY_BYTES)
-            self._store.save(
-                _SAVED_KIND, track.path + self._basis, _Saved(track.tail.bookmark.stamp, statement)
-            )
-        return statement
+def _read_all(
+    sources: list[Source], settings: Settings, store: Store | None
+) -> Generator[_Saved | str, None, None]:
+    read = partial(_read_batch, settings=settings, store=store)
+    if sum(source.stamp.size for source in sources) < _PARALLEL_FROM_BYTES:
+        yield from read([source.path for source in sources])
+        return
+    from ctxwatch.system.parallel import map_on_every_core  # slow to import, and a repeat has little to read
+
+    with closing(map_on_every_core(read, list(_batches(sources)))) as batches:
+        for batch in batches:
+            yield from batch
 
 
 def _batches(sources: list[Source]) -> Iterator[list[str]]:
@@ -110,8 +95,22 @@ def _batches(sources: list[Source]) -> Iterator[list[str]]:
     yield batch
 
 
-def _leave_signals_to_parent() -> None:
-    """The parent ends the pool. A worker that took Ctrl-C itself would print a traceback."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+def _read_batch(paths: list[str], settings: Settings, store: Store | None) -> list[_Saved | str]:
+    return [_read(path, settings, store) for path in paths]
+
+
+def _read(path: str, settings: Settings, store: Store | None) -> _Saved | str:
+    track = Track(path, store, with_items=False)
+    track.advance(math.inf if settings.at is None else settings.at, math.inf)
+    if track.problem:
+        return track.problem
+    track.save(after_bytes=SAVE_EVERY_BYTES)
+    ledger, terms = track.ledger, settings.terms_for(track.heading.cwd)
+    first = next(ledger.calls.since(), None)
+    statement = Statement(
+        track.heading,
+        bill_of(ledger, terms),
+        bill_of(ledger, replace(terms, as_model=None)) if terms.as_model else None,
+        is_compaction_record=first is not None and first.role == "compaction",
+    )
+    return _Saved(track.tail.bookmark.stamp, msgspec.msgpack.encode(statement))

@@ -13,7 +13,6 @@ from ctxwatch.system.store import Store
 from ctxwatch.transcripts.registry import AGENTS
 from ctxwatch.transcripts.tail import Bookmark, Tail
 
-_SAVED_KIND = "progress"
 SAVE_EVERY_BYTES = 16 << 20
 
 
@@ -32,16 +31,17 @@ class _Saved(Struct):
 
 
 class Track:
-    def __init__(self, path: str, store: Store | None) -> None:
+    def __init__(self, path: str, store: Store | None, with_items: bool = True) -> None:
         self.path = path
-        self.tail = Tail(path)
+        self.tail = Tail(path, with_items)
         self.problem: str | None = None
         self.is_gone = False
         self.revision = 0
         self._store = store
+        self._saved_kind = "progress" if with_items else "bare"
         self._settled = _Settled()
         self._current: tuple[tuple[int, str], Thread] | None = None
-        if store and (saved := store.load(_SAVED_KIND, path, _Saved)):
+        if store and (saved := store.load(self._saved_kind, path, _Saved)):
             self.tail.bookmark, self._settled = saved.bookmark, saved.settled
             self.tail.decoder = msgspec.msgpack.decode(saved.decoder, type=AGENTS[saved.agent].decoder)
         self._saved_as = (0, self._settled.basis)
@@ -93,7 +93,6 @@ class Track:
         state, offset = (self.revision, self._settled.basis), self.tail.bookmark.offset
         if self._store and state != self._saved_as and abs(offset - self._saved_offset) >= after_bytes:
             decoder = msgspec.Raw(msgspec.msgpack.encode(self.tail.decoder))
-            self._store.save(
-                _SAVED_KIND, self.path, _Saved(self.heading.agent, self.tail.bookmark, decoder, self._settled)
-            )
+            saved = _Saved(self.heading.agent, self.tail.bookmark, decoder, self._settled)
+            self._store.save(self._saved_kind, self.path, saved)
             self._saved_as, self._saved_offset = state, offset

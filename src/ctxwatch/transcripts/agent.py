@@ -26,6 +26,7 @@ class Decoder(Struct):
     """Reads one file's lines into its ledger. Being a Struct, it can be saved between any two lines."""
 
     ledger: Ledger
+    with_items: bool = True  # if not, a decoder may save time by leaving out what entered the context
 
     @classmethod
     def start(cls, path: str) -> Self:

@@ -43,8 +43,9 @@ class Bookmark(Struct, array_like=True):
 
 
 class Tail:
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, with_items: bool = True) -> None:
         self.path = path
+        self._with_items = with_items
         self.bookmark = Bookmark()
         self.decoder: Decoder = agent_for(path, b"").decoder.start(path)
         self.is_held_back = False  # the next line is stamped later than the time to read up to
@@ -76,6 +77,7 @@ class Tail:
                 self.bookmark = mark = Bookmark()
             if mark.offset == 0:
                 self.decoder = agent_for(self.path, os.pread(file.fileno(), 256, 0)).decoder.start(self.path)
+                self.decoder.with_items = self._with_items
             mark.stamp, mark.finished, self.is_held_back = stamp, False, False
             try:
                 mark.finished = self._read(file, until, mark.offset + max_bytes)

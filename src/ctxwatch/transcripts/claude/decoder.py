@@ -12,7 +12,7 @@ from ctxwatch.text import valid_unicode
 from ctxwatch.transcripts.agent import CHARACTERS_PER_TOKEN, Decoder, text_of
 from ctxwatch.transcripts.claude import items, paths
 from ctxwatch.transcripts.claude.calls import RelayKeys, advisor_calls, call_of, merged
-from ctxwatch.transcripts.claude.lines import Block, Line, Message, Usage, parse
+from ctxwatch.transcripts.claude.lines import Block, Line, Message, Usage, parse, parse_usage
 from ctxwatch.transcripts.pending import Pending
 
 NAME = "claude"
@@ -37,6 +37,7 @@ class ClaudeDecoder(Decoder):
     uses: dict[str, items.ToolUse] = {}  # by tool use id, until the result comes
     relay: RelayKeys = field(default_factory=RelayKeys)
     recorded_model: str | None = None
+    last_billing: tuple[str | None, str | None, bytes] | None = None  # request id, message id and usage
 
     @classmethod
     def start(cls, path: str) -> Self:
@@ -48,7 +49,7 @@ class ClaudeDecoder(Decoder):
         return cls(Ledger(heading), path_session=heading.id if paths.is_uuid(heading.id) else "")
 
     def feed(self, line: bytes, until: float) -> None:
-        parsed = parse(line)
+        parsed = parse(line, self.with_items)
         at = self.time_of(parsed.timestamp, until)
         match parsed.type:
             case "assistant" if parsed.message:
@@ -70,10 +71,14 @@ class ClaudeDecoder(Decoder):
                 self._close(parsed)
 
     def _reply(self, line: Line, message: Message, at: float) -> None:
-        usage = message.usage or Usage()
+        billing = (line.request_id, message.id, bytes(message.usage))
+        if billing == self.last_billing and not message.diagnostics and not self._is_side(line):
+            self._continue_reply(message, at)
+            return
+        usage = parse_usage(message.usage) or Usage()
         call = call_of(message.id or "", at, message.model, usage)
         if call is None or call.model == "<synthetic>":
-            self._note_uses(message, None)
+            self._note_uses(message)
             self.ledger.request_started = None
             return
         self._identify(line, at)
@@ -88,11 +93,20 @@ class ClaudeDecoder(Decoder):
         if self._is_side(line):
             call.role = "side"
         else:
-            self.ledger.mid_turn = self._note_uses(message, call) or message.stop_reason == "tool_use"
+            call.edits, call.loads_tools = self._note_turn(message)
         self._record(call, line)
+        self.last_billing = billing if line.request_id and message.id else None
         if usage.iterations and len(usage.iterations) > 1:
             for consulted in advisor_calls(call, usage):
                 self._record(consulted, line)
+
+    def _continue_reply(self, message: Message, at: float) -> None:
+        """Another block of the call just recorded, with the same counts."""
+        self.ledger.heading.saw(at)
+        edits, loads_tools = self._note_turn(message)
+        if (edits or loads_tools) and (known := self.ledger.calls.find(message.id or "")):
+            edits, loads_tools = known.edits or edits, known.loads_tools or loads_tools
+            self.ledger.calls.revise(replace(known, edits=edits, loads_tools=loads_tools))
 
     def _record(self, call: Call, line: Line) -> None:
         log = self.ledger.calls
@@ -133,18 +147,21 @@ class ClaudeDecoder(Decoder):
         self.ledger.request_started = next((at for name, at in later if name), None) if later else None
         return started
 
-    def _note_uses(self, message: Message, call: Call | None) -> bool:
-        used = False
+    def _note_turn(self, message: Message) -> tuple[bool, bool]:
+        """Returns whether the reply edits files, and whether it loads tools."""
+        tools = self._note_uses(message)
+        self.ledger.mid_turn = bool(tools) or message.stop_reason == "tool_use"
+        return not items.EDITING_TOOLS.isdisjoint(tools), "ToolSearch" in tools
+
+    def _note_uses(self, message: Message) -> list[str]:
+        tools = []
         for block in message.content if isinstance(message.content, list) else ():
             if isinstance(block, Block) and block.type == "tool_use":
-                used = True
-                self.uses[block.id or ""] = items.describe_use(block)
+                use = self.uses[block.id or ""] = items.describe_use(block)
+                tools.append(use[0])
                 if len(self.uses) > _REMEMBERED_USES:
                     del self.uses[next(iter(self.uses))]
-                if call:
-                    call.edits |= block.name in items.EDITING_TOOLS
-                    call.loads_tools |= block.name == "ToolSearch"
-        return used
+        return tools
 
     def _user(self, line: Line, message: Message, at: float) -> None:
         self._identify(line, at)
@@ -164,7 +181,8 @@ class ClaudeDecoder(Decoder):
 
     def _result(self, block: Block) -> None:
         use = self.uses.pop(block.tool_use_id or "", None)
-        self.pending.add(items.result_item(block, use))
+        if self.with_items:
+            self.pending.add(items.result_item(block, use))
         self.pending.trigger = "subagent" if use and use[0] in items.DELEGATING_TOOLS else "tool"
         self.ledger.mid_turn = True
 
@@ -189,7 +207,7 @@ class ClaudeDecoder(Decoder):
                 self.recorded_model = attachment.sent.model
             if attachment.came and attachment.came.usage:
                 self._compaction_call(line, attachment.came.request_id, attachment.came.usage, at)
-        elif not self._is_side(line) and (item := items.attachment_item(line)):
+        elif self.with_items and not self._is_side(line) and (item := items.attachment_item(line)):
             self.pending.add(item)
 
     def _compaction_call(self, line: Line, request: str | None, usage: Usage, at: float) -> None:

@@ -1,7 +1,7 @@
 """The fields of Claude Code's lines that matter. One flat shape decodes faster than a tagged union."""
 
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
@@ -65,7 +65,7 @@ class Block(Struct, gc=False):
     text: str | None = None
     id: str | None = None
     name: str | None = None
-    input: ToolInput | str | list[object] | None = None
+    input: ToolInput | str | float | bool | list[object] | None = None
     tool_use_id: str | None = None
     content: "str | list[Block | str] | Block | None" = None
 
@@ -74,7 +74,7 @@ class Message(Struct, gc=False):
     id: str | None = None
     model: str | None = None
     content: str | list[Block | str] | None = None
-    usage: Usage | None = None
+    usage: msgspec.Raw = msgspec.Raw(b"null")  # most lines repeat the one before, and need not be decoded
     stop_reason: object = None
     diagnostics: object = None
 
@@ -138,13 +138,41 @@ class Line(Struct, gc=False, rename="camel"):
     model_usage: dict[str, ModelUsage] | None = None
 
 
-_decode = msgspec.json.Decoder(Line).decode
+def _unread(name: str) -> Any:
+    """A field under a name that no line has, so that the decoder passes over its value."""
+    return msgspec.field(default=None, name=f"unread {name}")
+
+
+class _BareBlock(Block, gc=False):
+    input: None = _unread("input")
+    content: None = _unread("content")
+
+
+class _BareMessage(Message, gc=False):
+    content: str | list[_BareBlock | str] | None = None  # type: ignore[assignment]
+
+
+class _BareAttachment(Attachment, gc=False):
+    content: None = _unread("content")
+    snippet: None = _unread("snippet")
+
+
+class _BareLine(Line, gc=False):
+    """Without the bulky text that only the heavy items need. Decoding that takes a fifth of a read."""
+
+    message: _BareMessage | None = None
+    attachment: _BareAttachment | None = None
+    rendered: None = _unread("rendered")
+
+
+_decode, _decode_bare = msgspec.json.Decoder(Line).decode, msgspec.json.Decoder(_BareLine).decode
+parse_usage = msgspec.json.Decoder(Usage | None).decode
 _TYPES_WITH_FIGURES = ("assistant", "user", "cost-state")
 
 
-def parse(data: bytes) -> Line:
+def parse(data: bytes, with_items: bool) -> Line:
     try:
-        return _decode(data)
+        return _decode(data) if with_items else _decode_bare(data)
     except msgspec.ValidationError:
         if type_of(data) in _TYPES_WITH_FIGURES:
             raise

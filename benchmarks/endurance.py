@@ -1,6 +1,5 @@
 """Weeks of appended calls, on an injected clock, through the engine and the rendering."""
 
-import gc
 import os
 import time
 from collections.abc import Iterator
@@ -21,44 +20,58 @@ from ctxwatch.settings.settings import Settings
 from ctxwatch.transcripts.catalog import Catalog
 
 _SESSIONS, _CALLS = 20, 100_000
-_ROUNDS = _CALLS // _SESSIONS
+_LATER_WAVES = 3
 
 
 def endurance(bench: Workbench) -> Iterator[Result]:
     with ProcessPoolExecutor(1, get_context("spawn")) as fresh_process:
-        seconds, (begun, full, after) = fresh_process.submit(_follow, bench.home("endurance")).result()
-    tenth = _ROUNDS // 10
-    early, late = median(seconds[tenth : 2 * tenth]) / _SESSIONS, median(seconds[-tenth:]) / _SESSIONS
-    what = f"{_CALLS:,} calls over {_SESSIONS} sessions"
-    measured = f"{early * 1e3:.2f} ms in the second tenth, {late * 1e3:.2f} ms in the last"
-    yield Result(f"{what}: time for each", measured, "no slowdown (10%)", late <= 1.1 * early)
-    measured = f"{begun:.0f} MB, then {full:.0f} MB, and {after:.0f} MB once they age out"
-    yield Result(f"{what}: memory", measured, "most given back", after - begun < (full - begun) / 2)
+        yield from fresh_process.submit(_endure, bench.home("endurance")).result()
 
 
-def _follow(home: Path) -> tuple[list[float], tuple[float, float, float]]:
-    dice, now, seconds = Random(0), time.time(), []
-    transcripts = [Transcript.under(home, dice, now).add_calls(1, gap=0) for _ in range(_SESSIONS)]
-    feed = Feed(Engine(Catalog(folders=[str(home)]), Settings()), clock=lambda: now)
-
-    def draw() -> None:
-        snapshot = feed.snapshot()
-        seats = [Seat(session, number) for number, session in enumerate(snapshot.sessions)]
-        if seats:
-            board(seats, arrange(len(seats), 0, [60], 36), snapshot.pain, now)
-
-    draw()
+def _endure(home: Path) -> list[Result]:
+    monitor = _Monitor(home)
     begun = megabytes(os.getpid())
-    for _ in range(_ROUNDS):
-        now += 30
-        for transcript in transcripts:
-            transcript.at = now
-            transcript.add_calls(1, gap=0, bulk=0.05)
-        started = time.perf_counter()
-        draw()
-        seconds.append(time.perf_counter() - started)
-    full = megabytes(os.getpid())
-    now += 86_400
-    draw()
-    gc.collect()
-    return seconds, (begun, full, megabytes(os.getpid()))
+    seconds = monitor.follow_new_sessions(calls_per_frame=1)
+    first = megabytes(os.getpid())
+    # Python keeps freed memory for its own use, so that it was freed shows as a flat total from here on.
+    for _ in range(_LATER_WAVES):
+        monitor.now += 86_400
+        monitor.follow_new_sessions(calls_per_frame=50)
+    last = megabytes(os.getpid())
+
+    tenth, what = len(seconds) // 10, f"{_CALLS:,} calls over {_SESSIONS} sessions"
+    early, late = median(seconds[tenth : 2 * tenth]) / _SESSIONS, median(seconds[-tenth:]) / _SESSIONS
+    times = f"{early * 1e3:.2f} ms in the second tenth, {late * 1e3:.2f} ms in the last"
+    memory = f"{begun:.0f} MB, then {first:.0f} MB; {last:.0f} MB after {_LATER_WAVES} more such waves"
+    return [
+        Result(f"{what}: time for each", times, "no slowdown", late <= 1.1 * early),
+        Result(f"{what}: memory", memory, "freed as they age out", last - first < (first - begun) / 2),
+    ]
+
+
+class _Monitor:
+    def __init__(self, home: Path) -> None:
+        self.now, self._home, self._dice = time.time(), home, Random(0)
+        self._feed = Feed(Engine(Catalog(folders=[str(home)]), Settings()), clock=lambda: self.now)
+
+    def follow_new_sessions(self, calls_per_frame: int) -> list[float]:
+        """Returns the time that each frame took. The files of the sessions before stay on disk."""
+        transcripts = [Transcript.under(self._home, self._dice, self.now) for _ in range(_SESSIONS)]
+        self._feed.engine.rescan()
+        seconds = []
+        for _ in range(_CALLS // _SESSIONS // calls_per_frame):
+            self.now += 30
+            for transcript in transcripts:
+                transcript.at = self.now
+                transcript.add_calls(calls_per_frame, gap=0, bulk=0.05)
+                os.utime(transcript.path, (self.now, self.now))
+            started = time.perf_counter()
+            self._draw()
+            seconds.append(time.perf_counter() - started)
+        return seconds
+
+    def _draw(self) -> None:
+        snapshot = self._feed.snapshot()
+        assert len(snapshot.sessions) == _SESSIONS
+        seats = [Seat(session, number) for number, session in enumerate(snapshot.sessions)]
+        board(seats, arrange(len(seats), 0, [60], 36), snapshot.pain, self.now)

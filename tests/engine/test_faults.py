@@ -1,6 +1,7 @@
 """After each fault, a monitor that kept running shows what a fresh start shows."""
 
 import errno
+import gc
 import os
 import shutil
 
@@ -8,8 +9,9 @@ import pytest
 
 from ctxwatch.engine import engine as engine_module
 from ctxwatch.engine import library
+from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.transcripts import tail
-from tests.builders import START, engine_on, look, snapshot_of
+from tests.builders import START, Claude, engine_on, look, snapshot_of
 
 NOW = START + 400
 
@@ -142,6 +144,18 @@ def test_a_session_that_aged_out_returns_with_its_next_call(writer):
     os.utime(writer.call(after=90_000).path, (writer.at, writer.at))
     engine.hint([str(writer.path)])
     assert [session.calls for session in engine.poll(NOW + 90_001).sessions] == [31]
+
+
+def test_a_session_that_aged_out_is_let_go(writer):
+    engine = engine_on(since=7_200)
+
+    def held():
+        gc.collect()
+        return any(isinstance(one, Ledger) and one.heading.id == fresh.id for one in gc.get_objects())
+
+    fresh = Claude(writer.home, "let go").calls(3)
+    assert (len(engine.poll(NOW).sessions), held()) == (3, True)
+    assert (len(engine.poll(NOW + 90_000).sessions), held()) == (0, False)
 
 
 def test_a_long_load_shows_progress_and_no_half_read_figures(claude, monkeypatch):

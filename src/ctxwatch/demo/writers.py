@@ -42,7 +42,7 @@ class ClaudeWriter(_Writer):
         super().__init__(home / "projects" / f"-src-{project}" / f"{self._id}.jsonl", start_tokens)
         self._client_file = home / "sessions" / f"{self._id}.json"
         self._client_file.parent.mkdir(exist_ok=True)
-        self._common = {"sessionId": self._id, "cwd": f"/src/{project}"}
+        self._common = {"sessionId": self._id, "cwd": f"/src/{project}", "version": "2.1.280"}
         self._model, self._ttl = model, ttl
         self._write(None, {"type": "custom-title", "customTitle": title})
 
@@ -95,7 +95,7 @@ class CodexWriter(_Writer):
         session = str(uuid5(NAMESPACE_URL, title))
         super().__init__(home / "sessions" / f"rollout-{session}.jsonl", start_tokens)
         self._began_at = at
-        self._event(at, "session_meta", id=session, cwd=f"/src/{project}")
+        self._event(at, "session_meta", id=session, cwd=f"/src/{project}", cli_version="0.139.0")
         self._event(at, "turn_context", model=model)
         self._event(at, "event_msg", type="task_started")
         self._event(at, "event_msg", type="user_message", message=title)

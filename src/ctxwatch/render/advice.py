@@ -44,6 +44,7 @@ def actions(session: Session, advice: Advice) -> list[str]:
         firing, daily = about(loop.fresh_firing_usd), about(loop.fresh_usd_per_day)
         return [
             f"Run it in fresh sessions: {firing} a firing, {daily} a day",
+            f"Fresh sessions: {daily} a day, not {about(loop.usd_per_day)}",
             f"Fresh sessions: {daily} a day",
         ]
     if advice.kind == "expiring":

@@ -41,7 +41,7 @@ def _folders(checkup: Checkup) -> Lines:
         for folder in checkup.folders
     ]
     settings = Text.assemble(("settings: ", MUTED), checkup.settings_path)
-    settings.append("" if checkup.has_settings else "  not there, so the defaults apply", MUTED)
+    settings.append("" if checkup.has_settings else "  not there", MUTED)
     return [*lines, settings, Text.assemble(("saved progress: ", MUTED), checkup.cache_folder)]
 
 

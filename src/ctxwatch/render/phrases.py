@@ -11,7 +11,7 @@ from ctxwatch.text import cell_width
 
 T = TypeVar("T")
 
-API_PRICES = "Dollars are API list prices. On a subscription, they are what the same calls would cost."
+API_PRICES = "On a subscription, dollars are what the same calls would cost on the API."
 _IDLE_FILLERS = {
     "prompt": "you were away",
     "tool": "a tool ran or awaited approval",

@@ -36,12 +36,12 @@ _KIND_NAMES = {
 _BIN_STYLES = ((LATE_U, DANGER), (2, WARNING), (0.5, "green"), (0, MUTED))
 _TTL_NAMES = {"5m": "5-minute", "1h": "1-hour"}
 _HABITS: dict[Habit, str] = {
-    "restart": "Restart sooner. This is the rent that well-timed restarts would have spared.",
-    "idle": "Compact before a break, or start afresh after one. This went on caches that expired.",
-    "switch": "Choose the model, effort and speed at the start. Changing them later rewrote the cache.",
-    "prefix": "Load tools and change instructions early in a session. Doing so later rewrote the cache.",
-    "loops": "Run loops in fresh sessions, so that each firing does not carry the old context.",
-    "ttl": "Use the {ttl} cache throughout. It suits the gaps between your calls better.",
+    "restart": "Restart sooner: this is the rent that good timing would have spared.",
+    "idle": "Compact before a break, or clear after one: these caches expired.",
+    "switch": "Set the model, effort and speed early: changes rewrote the cache.",
+    "prefix": "Load tools and edit instructions early: changes rewrote the cache.",
+    "loops": "Run loops in fresh sessions: each firing carried the old context.",
+    "ttl": "Use the {ttl} cache throughout: it suits the gaps between calls.",
 }
 
 
@@ -156,7 +156,7 @@ def _cycles(report: Report, width: int) -> Lines:
         style = next(style for from_u, style in _BIN_STYLES if one.from_u >= from_u)
         name = f"u {one.from_u:g}–{one.to_u:g}" if one.to_u else f"u {one.from_u:g}+"
         rows.append([name, str(one.cycles), bar(one.cycles / tallest, width // 2, style)])
-    lines = wrap(summary, width) + table(rows, width, "<><")
+    lines = [*wrap(summary, width), Text(), *table(rows, width, "<><")]
     if cycles.costliest:
         rows = [titles("costliest in the tail", "ended", "calls", "u", "excess")]
         for cycle in cycles.costliest:
@@ -181,8 +181,14 @@ def _misses(report: Report, width: int) -> Lines:
     if dark.share is None:
         return lines
     penalty = f"Lights-out penalty: {usd(dark.usd)}, {percent(dark.share)} of the bill"
-    parts = f" (idle gaps {usd(dark.idle_usd)}, unattended firings {usd(dark.unattended_usd)})."
-    return lines + wrap(Text.assemble((penalty, "bold"), parts), width)
+    parts = f"Idle gaps {usd(dark.idle_usd)}, unattended firings {usd(dark.unattended_usd)}"
+    overlap = "; a cold firing is in both" * (dark.idle_usd + dark.unattended_usd - dark.usd >= 0.005)
+    return [
+        *lines,
+        Text(),
+        *wrap(Text(penalty, "bold"), width),
+        *wrap(Text(f"{parts}{overlap}.", MUTED), width),
+    ]
 
 
 def _habits(report: Report, width: int) -> Lines:
@@ -198,7 +204,7 @@ def _habits(report: Report, width: int) -> Lines:
         [best.model, figures.ratio(best.ratio), f"~{counted(best.calls, 'call')}"]
         for best in habits.best_lengths
     ]
-    return wrap(summary, width) + (table(rows, width, "<>>") if habits.best_lengths else [])
+    return wrap(summary, width) + ([Text(), *table(rows, width, "<>>")] if habits.best_lengths else [])
 
 
 def _ttl(report: Report, width: int) -> Lines:
@@ -207,11 +213,9 @@ def _ttl(report: Report, width: int) -> Lines:
         return []
     rows = [["as you ran them", usd(ttl.actual_usd)], ["all 5-minute", about(ttl.five_minute_usd)]]
     rows.append(["all 1-hour", about(ttl.one_hour_usd)])
-    verdict = (
-        f"On your main threads' real gaps, the {_TTL_NAMES[ttl.cheaper]} cache "
-        f"would have cost {about(ttl.difference_usd)} less than the other."
-    )
-    return wrap(verdict, width) + table(rows, width, "<>")
+    cheaper, margin = _TTL_NAMES[ttl.cheaper], about(ttl.difference_usd)
+    verdict = f"On your main threads' real gaps, the {cheaper} cache beats the other by {margin}."
+    return [*wrap(verdict, width), Text(), *table(rows, width, "<>")]
 
 
 def _caveats(report: Report, width: int) -> Lines:

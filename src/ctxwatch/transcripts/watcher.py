@@ -9,7 +9,7 @@ from watchfiles import Change, awatch
 
 _RETRY_SECONDS = 2.0
 _SLOWEST_RETRY_SECONDS = 120.0
-_GATHER_MS = 40
+_GATHER_MS = 75  # the watcher also wakes this often while nothing changes
 _RECHECK_MS = 2_000
 
 logging.getLogger("watchfiles").addHandler(logging.NullHandler())

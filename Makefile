@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run demo test lint format screenshots prices bench
+.PHONY: run demo test lint format screenshots prices bench fuzz
 
 run: .venv/.runtime
 	@$(BIN)/ctxwatch $(ARGS)
@@ -30,6 +30,10 @@ prices: .venv/.dev
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
+
+fuzz: .venv/.dev
+	$(BIN)/pip install --quiet --disable-pip-version-check atheris
+	$(BIN)/python -m scripts.fuzz -max_total_time=240
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(0 if sys.version_info >= (3, 11) else "ctxwatch needs Python 3.11 or later: try make PYTHON=python3.11")'

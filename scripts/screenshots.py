@@ -1,0 +1,133 @@
+"""Makes screenshots/ from the real program, on the demo's sessions. Needs the DejaVu Sans Mono font."""
+
+import asyncio
+import contextlib
+import io
+import json
+import os
+import subprocess
+import sys
+import time
+from datetime import UTC, datetime
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import resvg_py
+from rich.console import Console
+from rich.text import Text
+
+from ctxwatch.demo.stage import DemoFeed, demo_settings
+from ctxwatch.engine.engine import Engine
+from ctxwatch.engine.feed import Feed
+from ctxwatch.engine.replay import Replay, moments_of
+from ctxwatch.settings.settings import Settings, Theme
+from ctxwatch.transcripts.catalog import Catalog
+from ctxwatch.widgets.app import MonitorApp
+from ctxwatch.widgets.replay import ReplayApp
+from ctxwatch.widgets.themes import DARK
+
+FOLDER = Path(__file__).parent.parent / "screenshots"
+START = datetime(2026, 12, 24, 15, tzinfo=UTC).timestamp()
+SHOWN_HOME = "/home/you"
+
+
+def save(name: str, svg: str) -> None:
+    png = resvg_py.svg_to_bytes(svg_string=svg.replace("Fira Code", "DejaVu Sans Mono"))
+    (FOLDER / f"{name}.png").write_bytes(bytes(png))
+
+
+def demo_after(seconds: float, folder: str, theme: Theme = "dark") -> MonitorApp:
+    now, settings = START, demo_settings(theme)
+    feed = DemoFeed(folder, settings, lambda: now)
+    now += seconds
+    return MonitorApp(feed, settings)
+
+
+async def shoot(name: str, app: MonitorApp, size: tuple[int, int], *keys: str) -> None:
+    async with app.run_test(size=size) as pilot:
+        while app.snapshot is None or app.snapshot.loading:
+            await pilot.pause(0.05)
+        await pilot.press(*keys)
+        await pilot.pause(0.5)
+        save(name, app.export_screenshot())
+
+
+def output_of(arguments: list[str], columns: int, stdin: str = "") -> str:
+    """On a terminal, so that it is in colour."""
+    screen, theirs = os.openpty()
+    command, environment = (
+        [sys.executable, "-m", "ctxwatch", *arguments],
+        os.environ | {"COLUMNS": str(columns)},
+    )
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=theirs, env=environment) as process:
+        os.close(theirs)
+        process.stdin.write(stdin.encode())
+        process.stdin.close()
+        written = b""
+        with (
+            open(screen, "rb", buffering=0) as reader,
+            contextlib.suppress(OSError),
+        ):  # Linux ends a pty with EIO
+            while chunk := reader.read(1 << 16):
+                written += chunk
+    return written.decode().replace("\r", "").replace(os.environ["HOME"], SHOWN_HOME)
+
+
+def shoot_text(name: str, title: str, text: str, columns: int) -> None:
+    console = Console(width=columns, record=True, file=io.StringIO(), force_terminal=True)
+    console.print(Text.from_ansi(text.rstrip()))
+    save(name, console.export_svg(title=title, theme=DARK))
+
+
+def shoot_monitor() -> None:
+    for name, seconds, size, keys, theme in (
+        ("monitor", 24, (60, 28), "1", "dark"),
+        ("grid", 72, (150, 46), "", "dark"),
+        ("expiring", 38, (60, 28), "5", "dark"),
+        ("details", 72, (130, 54), ("6", "enter"), "dark"),
+        ("small", 24, (40, 14), "", "dark"),
+        ("light", 72, (60, 28), "", "light"),
+        ("help", 0, (70, 42), "?", "dark"),
+    ):
+        with TemporaryDirectory(prefix="demo") as folder:
+            asyncio.run(shoot(name, demo_after(seconds, folder, theme), size, *keys))
+    nowhere = Catalog(folders=[f"{SHOWN_HOME}/.claude/projects", f"{SHOWN_HOME}/.codex/sessions"])
+    asyncio.run(shoot("empty", MonitorApp(Feed(Engine(nowhere, Settings())), Settings()), (60, 14)))
+
+
+def shoot_commands(home: Path) -> None:
+    now = START
+    feed = DemoFeed(str(home), demo_settings("dark"), lambda: now)
+    now += 200
+    path = next(session.path for session in feed.snapshot().sessions if session.title == "parser rewrite")
+    at = ["--at", datetime.fromtimestamp(now, UTC).isoformat()]
+
+    replay = Replay(Engine(Catalog([path]), Settings()), moments_of(path), 60, START - 900, clock=lambda: 0)
+    asyncio.run(shoot("replay", ReplayApp(replay, Settings()), (70, 20)))
+    shoot_text("once", "ctxwatch --once", output_of(["--once", path, *at], 70), 70)
+    shoot_text("report", "ctxwatch report", output_of(["report", *at], 80), 80)
+    shoot_text("doctor", "ctxwatch doctor", output_of(["doctor"], 80), 80)
+    status = output_of(["statusline", *at], 100, json.dumps({"transcript_path": path}))
+    lines = f"$ ctxwatch statusline\n{status}\n$ ctxwatch --once --line\n{output_of(['--line', *at], 100)}"
+    shoot_text("lines", "one-line outputs", lines, 100)
+
+
+def main() -> None:
+    FOLDER.mkdir(exist_ok=True)
+    with TemporaryDirectory() as home:
+        folders = {
+            "CLAUDE_CONFIG_DIR": "claude",
+            "CODEX_HOME": "codex",
+            "XDG_CONFIG_HOME": ".config",
+            "XDG_CACHE_HOME": ".cache",
+        }
+        os.environ.update({variable: f"{home}/{name}" for variable, name in folders.items()})
+        os.environ.update(HOME=home, TZ="UTC", TERM="xterm-256color")
+        os.environ.pop("NO_COLOR", None)
+        time.tzset()
+        shoot_monitor()
+        shoot_commands(Path(home))
+
+
+if __name__ == "__main__":
+    main()

@@ -74,6 +74,11 @@ def test_a_mistake_gets_one_line_that_names_it(configure, run, content, cause):
     assert cause in err
 
 
+def test_a_command_pasted_from_a_web_page(configure):
+    configure('[alerts]\ncommand = "say\N{NO-BREAK SPACE}-v"')
+    assert load_settings().delivery.command == ("say", "-v")
+
+
 def test_the_innermost_projects_floor_applies_and_the_flag_beats_them_all(configure, claude, run):
     configure('floor = "10k"\n[projects."/src"]\nfloor = "20k"\n[projects.web]\nfloor = "30k"')
     for cwd in ("/other", "/src/api", "/src/web/app"):

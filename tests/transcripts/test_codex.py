@@ -105,6 +105,13 @@ def test_a_folder_that_mixes_agents_under_any_names(claude, codex, tmp_path, run
     assert len(json.loads(run("report", "--all", "--json", mixed).out)["by_agent"]) == 2
 
 
+def test_a_renamed_rollout_with_sorted_keys(codex, tmp_path):
+    lines = codex(instructions="x" * 999).call().path.read_text().splitlines()
+    copy = tmp_path / "copy.jsonl"
+    copy.write_text("\n".join(json.dumps(json.loads(line), sort_keys=True) for line in lines))
+    assert look(copy).sessions[0].calls == 1
+
+
 def test_a_damaged_count_is_skipped_and_counted(codex):
     session = codex().call().call(output=-1).raw(b"{oops\n").call().seen()
     assert (session.calls, session.skipped_lines) == (2, 2)

@@ -172,5 +172,8 @@ def _command(value: object) -> tuple[str, ...]:
 
     if value in ("", []):
         return ()
-    words = [_text(word) for word in value] if isinstance(value, list) else shlex.split(_text(value))
+    if isinstance(value, list):
+        words = [_text(word) for word in value]
+    else:
+        words = shlex.split(_text(value).replace("\N{NO-BREAK SPACE}", " "))  # as pasted from a web page
     return (os.path.expanduser(words[0]), *words[1:])

@@ -243,7 +243,7 @@ class Codex(Agent):
         return [Root(tree if by_day else folder, recursive=by_day, prefix=_PREFIX, helpers_only=True)]
 
     def recognises(self, first_line: bytes) -> bool:
-        return b'"session_meta"' in first_line[:256]
+        return b'"session_meta"' in first_line or first_line.startswith(b'{"payload"')  # if keys were sorted
 
 
 def _session_in(name: str) -> str:

@@ -152,6 +152,7 @@ class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
     last_call_at: float | None
     last_active_at: float
     calls: int
+    copied_calls: int  # of those, the ones that a parent session made and paid for
     cycles: int
     context_tokens: int
     just_compacted: bool  # the context is an estimate until the next call

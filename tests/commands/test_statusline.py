@@ -60,6 +60,11 @@ def test_any_input_gets_one_calm_line(run, stdin):
     assert out in ("ctxwatch: no calls yet\n", "ctxwatch: no status line JSON on stdin\n")
 
 
+def test_a_transcript_that_should_exist_and_does_not(run):
+    stdin = b'{"transcript_path": "/no/such.jsonl", "cost": {"total_cost_usd": 0.9}}'
+    assert run("statusline", stdin=stdin).out == "ctxwatch: transcript not found\n"
+
+
 def test_wrong_settings_or_flags_do_not_blank_it(claude, run, configure):
     configure("flor = 1")
     status, out, _ = run("statusline", stdin=given(claude().calls(45)))

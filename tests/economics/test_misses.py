@@ -81,6 +81,12 @@ def test_an_idle_miss_says_what_filled_the_gap(writer, wait, said):
     assert miss_cause(wait(writer).call(read=0).seen().misses[0]).startswith(f"idle 10m, {said}")
 
 
+def test_without_a_promised_lifetime_a_pause_is_mentioned_but_not_blamed(codex):
+    session = codex().calls(2).call(read=0, after=7_200).seen()
+    assert miss_cause(session.misses[0]) == "unknown, after 2h"
+    assert "may have lapsed" in miss_remedy(session.misses[0], session)
+
+
 def test_a_subagents_misses_are_listed_under_it(writer):
     writer.subagent("a").call().call(read=0, after=400)
     session = writer.seen()

@@ -80,6 +80,9 @@ async def test_keys_and_the_mouse_switch_sessions(pair):
         for key, selected in [("j", 1), ("k", 2), ("tab", 1), ("down", 2), ("1", 1), ("9", 1), ("up", 2)]:
             await pilot.press(key)
             await app.shows(f"┏━ {selected} ")
+        await pilot.press("1")
+        await pilot.click(offset=(9, 1))
+        await app.shows("┏━ 2 costly")
         await pilot.click(offset=(9, 7))
         await app.shows("┏━ 1 calm")
         await pilot.click(offset=(9, 7))

@@ -67,7 +67,7 @@ def test_a_forks_copies_shape_its_figures_and_are_paid_by_its_parent(claude):
     shutil.copytree(parent.path.with_suffix(""), fork.path.with_suffix(""))
     forked, original = fork.seen(), parent.seen()
     assert (forked.calls, forked.cycle.u, forked.cost_usd) == (100, original.cycle.u, 0)
-    assert forked.curve.points[-1].usd == 0
+    assert (forked.copied_calls, forked.curve.points[-1].usd) == (100, 0)
     assert look().cost_usd == approx(original.cost_usd)
 
 

@@ -52,12 +52,16 @@ def _line(options: Options) -> str:
     if store and limits:
         leave_limits(store, limits)
     if session is None or not session.calls:
-        session, note = (
-            None,
-            note or f"ctxwatch: {'no calls yet' if given else 'no status line JSON on stdin'}",
-        )
+        session, note = None, note or f"ctxwatch: {_why_no_session(given)}"
     colour = not os.environ.get("NO_COLOR")
     return status_line(session, note, current_limits(limits, now), now, _columns(), colour)
+
+
+def _why_no_session(given: dict[str, object]) -> str:
+    match given:
+        case {"transcript_path": str(path), "cost": {"total_cost_usd": float(usd)}} if usd > 0:
+            return "no calls yet" if os.path.isfile(path) else "transcript not found"
+    return "no calls yet" if given else "no status line JSON on stdin"
 
 
 def _input() -> dict[str, object]:

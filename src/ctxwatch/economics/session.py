@@ -74,6 +74,7 @@ def measure(evidence: Evidence, pain: float) -> Session:
         last_call_at=last.at if last else None,
         last_active_at=max(h.last_at for h in headings),
         calls=meter.calls,
+        copied_calls=max(0, meter.calls - main.calls),
         cycles=len(meter.cycles),
         context_tokens=context,
         just_compacted=ledger.compaction is not None,

@@ -50,7 +50,8 @@ def actions(session: Session, advice: Advice) -> list[str]:
     if advice.kind == "expiring":
         ways = [f"Reply{carry_on}", *filter(None, [compact])]
         hand_off = f" or hand off and {clear}" if clear else ""
-        return [", ".join(ways) + hand_off, ", ".join(ways) + " or hand off" * bool(clear), " or ".join(ways)]
+        listed = " · ".join([*ways, *filter(None, [clear])])
+        return [", ".join(ways) + hand_off, listed, " or ".join(ways)]
     if advice.kind == "cold":
         ways = [f"carry on{carry_on}", *filter(None, [compact, clear])]
         return [
@@ -91,7 +92,8 @@ def afterthoughts(session: Session, advice: Advice) -> list[str]:
         window = _window(session)[-1]
         return [f"{pays}. Window: {window}.", f"Window: {window}."]
     each = _cost(session, "continue")
-    return [f"{pays}; carrying on is{each} a call.", f"{pays}."] if each else [f"{pays}."]
+    call = "a warm call" if session.cache.state == "unknown" else "a call"
+    return [f"{pays}; carrying on is{each} {call}.", f"{pays}."] if each else [f"{pays}."]
 
 
 def advice_line(session: Session, now: float) -> str | None:

@@ -84,6 +84,9 @@ def details_body(session: Session, width: int, plot_height: int, pain: float, no
 
 def _source(session: Session, width: int) -> Lines:
     lines = wrap(Text(clean(session.path), MUTED), width)
+    if session.copied_calls:
+        inherited = figures.counted(session.copied_calls, "call")
+        lines += wrap(f"This is a fork. Its parent paid for {inherited}, and for any misses in them.", width)
     if session.skipped_lines:
         lines += wrap(
             Text(f"{phrases.skipped(session.skipped_lines)}: they could not be read.", WARNING), width

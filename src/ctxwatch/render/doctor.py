@@ -48,7 +48,7 @@ def _folders(checkup: Checkup) -> Lines:
 def _found(checkup: Checkup, width: int) -> Lines:
     by_product = defaultdict(list)
     for account in checkup.history.accounts:
-        if any(file.heading.first_at for file in account.files):
+        if any(file.tally.sums for file in account.files):
             by_product[account.dialect.product].append(account)
     lines = []
     for product, accounts in sorted(by_product.items()):
@@ -62,7 +62,7 @@ def _found(checkup: Checkup, width: int) -> Lines:
             versions[1 : 2 - _VERSIONS_SHOWN] = [f"{len(versions) - _VERSIONS_SHOWN + 1} others"]
         lines += wrap(Text.assemble((product, "bold"), counts), width)
         lines += wrap(Text(f"versions {', '.join(versions) or 'not recorded'}", MUTED), width, indent=2)
-    return lines or [Text("No transcripts. `ctxwatch demo` shows the monitor on invented ones.")]
+    return lines or [Text("No calls in any transcript. `ctxwatch demo` shows the monitor on invented ones.")]
 
 
 def _not_read(checkup: Checkup) -> Lines:

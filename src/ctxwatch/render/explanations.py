@@ -29,7 +29,11 @@ def model_inputs(session: Session, width: int) -> Lines:
     assumed = " (assumed)" * cycle.assumed_prices
     rows = [
         row("floor", tokens(cycle.floor_tokens), f"for a restart to rebuild, {floor}"),
-        row("growth", tokens(cycle.growth_tokens), "tokens a call"),
+        row(
+            "growth",
+            tokens(cycle.growth_tokens),
+            "tokens a call" + ", until the warm-up ends" * (cycle.growth_tokens is None),
+        ),
         row("R", figures.ratio(cycle.ratio), f"reads cost one write{assumed}{effective}"),
         row("cycle", counted(cycle.calls, "call"), f"in cycle {session.cycles}, of {session.calls:,} in all"),
     ]
@@ -43,7 +47,7 @@ def model_inputs(session: Session, width: int) -> Lines:
         rows.append(row("tail", f"~{counted(cycle.calls_to_tail, 'call')}", "away, at this growth"))
     if cycle.calls_to_window is not None:
         rows.append(row("window", f"~{counted(cycle.calls_to_window, 'call')}", "until it is full"))
-    rows.append(row("wall", tokens(cycle.wall_tokens), "where one call's rent equals a rebuild"))
+    rows.append(row("wall", tokens(cycle.wall_tokens), "of context would make each call cost a rebuild"))
     return glossary(rows, width)
 
 

@@ -42,6 +42,7 @@ def _session(session: Session, now: float) -> _Json:
         "status": session.status,
         "last_call_at": _time(session.last_call_at),
         "calls": session.calls,
+        "copied_calls": session.copied_calls,
         "context_tokens": session.context_tokens,
         "context_estimated": session.just_compacted,
         "window_tokens": session.window_tokens,

@@ -66,13 +66,19 @@ def progress_line(progress: Progress, width: int) -> Text:
     return Text.assemble((label, MUTED), bar(progress.share, max(1, min(40, width - len(label) - 1)), ACCENT))
 
 
-def banner(seats: Sequence[Seat], width: int, now: float, height: int = 3) -> Lines:
-    """Names the session with the most cost still to avoid, and counts the others."""
+def most_urgent(seats: Sequence[Seat]) -> list[Seat]:
+    """The seats that the banner speaks for, with the most cost still to avoid first."""
     advised = {seat.session.path: seat for seat in seats if seat.session.advice and not seat.muted}
+    return [advised[session.path] for session in by_urgency(seat.session for seat in advised.values())]
+
+
+def banner(seats: Sequence[Seat], width: int, now: float, height: int = 3) -> Lines:
+    """Names one session, and counts the others."""
+    advised = most_urgent(seats)
     if not advised:
         return []
-    session = by_urgency(seat.session for seat in advised.values())[0]
-    number = f"{advised[session.path].number} " if len(seats) > 1 else ""
+    session = advised[0].session
+    number = f"{advised[0].number} " if len(seats) > 1 else ""
     assert session.advice
     style, room = advice_style(session), width - 3
     label = f" ▲ {advice.label(session, session.advice)} "
@@ -127,7 +133,7 @@ def whole_page(snapshot: Snapshot, width: int) -> Lines:
 def empty_state(snapshot: Snapshot, width: int, watching: bool = False) -> Lines:
     if snapshot.loading:
         return []
-    older = figures.counted(snapshot.older_files, "older transcript")
+    older = figures.counted(snapshot.older_files, "older file")
     offers = [("ctxwatch demo", "shows it on invented sessions")]
     offers += [("ctxwatch --all", f"includes {older}")] if snapshot.older_files else []
     lines = [Text(), Text("  No live sessions.", "bold"), Text()]

@@ -135,6 +135,7 @@ def _frame(seat: Seat, width: int) -> tuple[Text, Text, Text]:
     footnotes = [
         (2, Text(phrases.misses_summary(session), MISS)),
         (3, Text(subagents, MUTED)),
+        (2, Text(f"{session.copied_calls:,} calls inherited" if session.copied_calls else "", MUTED)),
         (0, Text(phrases.skipped(session.skipped_lines), WARNING)),
         (1, Text("muted" * seat.muted, MUTED)),
     ]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
+from ctxwatch.ledger.call import FIVE_MINUTES
 from ctxwatch.ledger.ledger import PlanLimit
 from ctxwatch.render import figures
 from ctxwatch.render.figures import about, counted, percent, span
@@ -66,6 +67,8 @@ def cost(session: Session) -> str:
 
 
 def context(session: Session) -> str:
+    if not session.calls:
+        return ""
     size = "~" * session.just_compacted + figures.tokens(session.context_tokens)
     return f"{size} of {figures.tokens(session.window_tokens)}" if session.window_tokens else size
 
@@ -96,6 +99,8 @@ def next_call(session: Session) -> list[str]:
         return [""]
     if cache.state == "cold" or session.just_compacted:
         return [f"next call {cold}", f"next {cold}"]
+    if cache.state == "unknown":
+        return [f"next call {warm} warm, {cold} cold", f"{warm} warm, {cold} cold", f"cold {cold}"]
     return [
         f"next call {warm}, cold {cold}",
         f"next {warm}, cold {cold}",
@@ -130,13 +135,16 @@ def loop_summary(loop: Loop) -> list[str]:
 
 def miss_cause(miss: Miss) -> str:
     if miss.cause != "idle":
-        return miss.cause
+        return miss.cause + f", after {span(miss.gap_seconds)}" * (miss.gap_seconds > FIVE_MINUTES)
     filler = _IDLE_FILLERS.get(miss.ended_by)
     return f"idle {span(miss.gap_seconds)}" + (f", {filler}" if filler else "")
 
 
 def miss_remedy(miss: Miss, session: Session) -> str:
     remedy = (miss.cause == "idle" and _IDLE_REMEDIES.get(miss.ended_by)) or _REMEDIES[miss.cause]
+    paused = miss.gap_seconds > FIVE_MINUTES and session.cache.ttl_seconds is None
+    if paused and miss.cause in ("prefix", "unknown"):
+        remedy = "This cache has no promised lifetime and may have lapsed, so {compact} before a break."
     return remedy.format(clear=session.dialect.clear, compact=session.dialect.compact)
 
 

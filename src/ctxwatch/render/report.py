@@ -104,7 +104,7 @@ def _comparison(report: Report, width: int) -> Lines:
 
 
 def _bill(report: Report, width: int) -> Lines:
-    whole, span = report.totals.cost_usd, width // 4
+    whole, span = report.totals.cost_usd, _bar_width(width)
     largest = max(kind.cost_usd or 0 for kind in report.by_kind) or 1
     rows = [titles("by kind", "", "cost", "share", "tokens")]
     for kind in report.by_kind:
@@ -114,14 +114,17 @@ def _bill(report: Report, width: int) -> Lines:
     breakdowns = [
         ("by day", report.by_day[-_DAYS_SHOWN:], report.by_day[:-_DAYS_SHOWN], "earlier"),
         ("by project", report.by_project[:_ROWS_SHOWN], report.by_project[_ROWS_SHOWN:], "more"),
-        ("by model", report.by_model[:_ROWS_SHOWN], report.by_model[_ROWS_SHOWN:], "more"),
+        ("by model used", report.by_model[:_ROWS_SHOWN], report.by_model[_ROWS_SHOWN:], "more"),
         ("by agent", report.by_agent, (), ""),
     ]
     for title, shown, rest, word in breakdowns:
-        rows += [[""] * 5, titles(title, "", "cost", "share", "subagents"), *_breakdown(shown, whole, span)]
+        listed = _breakdown(shown, whole, span)
         if rest:
             cost = sum(row.cost_usd or 0 for row in rest)
-            rows.append([Text(f"{len(rest)} {word}", MUTED), "", usd(cost), _share(cost, whole), ""])
+            shown_cost = at_least(cost, any(row.unpriced_calls for row in rest))
+            others: Cells = [Text(f"{len(rest)} {word}", MUTED), "", shown_cost, _share(cost, whole), ""]
+            listed.insert(0 if word == "earlier" else len(listed), others)
+        rows += [[""] * 5, titles(title, "", "cost", "share", "subagents"), *listed]
     subagents = report.totals.subagent_cost_usd
     note = f"Subagents spent {usd(subagents)}, {_share(subagents, whole)} of the bill." if subagents else ""
     return table(rows, width, "<<>>>") + (wrap(Text(note, MUTED), width) if note else [])
@@ -170,7 +173,7 @@ def _misses(report: Report, width: int) -> Lines:
     largest = max((row.usd or 0 for row in report.misses), default=0) or 1
     rows = [titles("cause", "", "cost", "misses", "tokens")]
     for row in report.misses:
-        drawn = bar((row.usd or 0) / largest, width // 4, MISS)
+        drawn = bar((row.usd or 0) / largest, _bar_width(width), MISS)
         rows.append([row.cause, drawn, usd(row.usd), f"{row.count:,}", tokens(row.tokens)])
     lines = table(rows, width, "<<>>>") if report.misses else [Text("None in the main threads.", MUTED)]
     if report.totals.subagent_miss_usd:
@@ -181,8 +184,8 @@ def _misses(report: Report, width: int) -> Lines:
     if dark.share is None:
         return lines
     penalty = f"Lights-out penalty: {usd(dark.usd)}, {percent(dark.share)} of the bill"
-    parts = f"Idle gaps {usd(dark.idle_usd)}, unattended firings {usd(dark.unattended_usd)}"
-    overlap = "; a cold firing is in both" * (dark.idle_usd + dark.unattended_usd - dark.usd >= 0.005)
+    parts = f"Caches that expired: {usd(dark.idle_usd)}. Loops run unattended: {usd(dark.unattended_usd)}"
+    overlap = ", partly the same" * (dark.idle_usd + dark.unattended_usd - dark.usd >= 0.005)
     return [
         *lines,
         Text(),
@@ -199,7 +202,7 @@ def _habits(report: Report, width: int) -> Lines:
         f"Your median floor is {tokens(habits.median_floor_tokens)} tokens, "
         f"and your median growth {tokens(habits.median_growth_tokens)} a call."
     )
-    rows = [titles("model", "R", "restart after")]
+    rows = [titles("model", "write/read price (R)", "restart after")]
     rows += [
         [best.model, figures.ratio(best.ratio), f"~{counted(best.calls, 'call')}"]
         for best in habits.best_lengths
@@ -228,6 +231,11 @@ def _caveats(report: Report, width: int) -> Lines:
         warnings.append(f"{phrases.skipped(report.skipped_lines)}: they could not be read.")
     lines = [line for warning in warnings for line in wrap(Text(warning, WARNING), width)]
     return lines + wrap(Text(phrases.API_PRICES, MUTED), width)
+
+
+def _bar_width(width: int) -> int:
+    """The bars give way before the names do."""
+    return max(0, min(20, width - 52))
 
 
 def _share(part: float | None, whole: float | None) -> str:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ctxwatch.economics.terms import Thresholds
 from ctxwatch.errors import UserError
 from ctxwatch.prices.book import PriceBook, bundled_price
-from ctxwatch.prices.model import ModelPrice, Period, Rates
+from ctxwatch.prices.model import MILLION, ModelPrice, Period, Rates
 from ctxwatch.settings import quantities
 from ctxwatch.settings.settings import Delivery, Settings, Theme, require_price, suggestion
 from ctxwatch.system.files import read_small, xdg_folder
@@ -88,7 +88,7 @@ def _settings(values: dict[str, Any]) -> Settings:
         folders=top.get("folders", _folders, ()),
         theme=top.get("theme", _theme, usual.theme),
         thresholds=Thresholds(
-            pain=top.get("pain", quantities.percent, usual.thresholds.pain),
+            pain=top.get("pain", _percent, usual.thresholds.pain),
             tail_excess_usd=alerts.get("tail_excess", quantities.dollars, usual.thresholds.tail_excess_usd),
             stake_usd=alerts.get("cache_stake", quantities.dollars, usual.thresholds.stake_usd),
             warning_seconds=alerts.get("cache_warning", quantities.duration, None),
@@ -117,14 +117,14 @@ def _book(prices: _Table, aliases: _Table) -> PriceBook:
 
 def _price(model: str, entry: _Table) -> ModelPrice:
     """The rates replace the bundled ones for every date. What is not a rate is kept unless given."""
-    uncached = entry.require("input", quantities.dollars)
+    uncached = entry.require("input", _rate)
     usual = Rates.assumed(uncached)
     rates = Rates(
         input=uncached,
-        output=entry.require("output", quantities.dollars),
-        read=entry.require("read", quantities.dollars),
-        write_5m=entry.get("write_5m", quantities.dollars, usual.write_5m),
-        write_1h=entry.get("write_1h", quantities.dollars, usual.write_1h),
+        output=entry.require("output", _rate),
+        read=entry.require("read", _rate),
+        write_5m=entry.get("write_5m", _rate, usual.write_5m),
+        write_1h=entry.get("write_1h", _rate, usual.write_1h),
     )
     base = bundled_price(model) or ModelPrice(())
     return replace(
@@ -134,6 +134,18 @@ def _price(model: str, entry: _Table) -> ModelPrice:
         fast=entry.get("fast", quantities.factor, base.fast),
         window=entry.get("window", quantities.tokens, base.window),
     )
+
+
+def _percent(value: object) -> float:
+    if isinstance(value, float) and 0 < value < 1:
+        raise ValueError(f'{value} could be a fraction: write "{value:.0%}", or "{value}%" if you mean that')
+    return quantities.percent(value)
+
+
+def _rate(value: object) -> float:
+    if isinstance(value, float) and 0 < value < 1e-4:
+        raise ValueError(f"rates are per million tokens: did you mean {value * MILLION:g}?")
+    return quantities.dollars(value)
 
 
 def _text(value: object) -> str:

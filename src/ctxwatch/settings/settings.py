@@ -51,5 +51,6 @@ def require_price(book: PriceBook, model: str, where: str) -> None:
 def suggestion(typed: str, known: list[str]) -> str:
     from difflib import get_close_matches  # only on the way to an error
 
-    close = get_close_matches(typed.lower(), known, n=1)
-    return f" (did you mean {close[0]}?)" if close else ""
+    family = sorted(name for name in known if f"-{typed.lower()}-" in f"-{name}")[:-4:-1]
+    close = family or get_close_matches(typed.lower(), known, n=1)
+    return f" (did you mean {' or '.join(close)}?)" if close else ""

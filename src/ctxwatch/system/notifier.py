@@ -14,7 +14,7 @@ async def run_alert_command(command: Sequence[str], text: str) -> str | None:
     """Returns what went wrong, if anything. The text is one argument, and no shell sees it."""
     argument = f"ctxwatch: {text}"  # a title that starts with "-" must not read as an option
     if os.path.basename(command[0]) == "tmux":
-        argument = argument.replace("#", "##")
+        argument = argument.replace("#", "##").replace("%", "%%")
     try:
         process = await asyncio.create_subprocess_exec(
             *command, argument, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True

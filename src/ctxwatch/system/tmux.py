@@ -21,9 +21,15 @@ def go_to_pane(pid: int) -> None:
     if not pid:
         raise UserError("Its client is not running in a pane of this tmux server.")
     pane = panes[str(pid)]
+    if pane == os.environ.get("TMUX_PANE"):
+        raise UserError("It runs in this one.")
     _tmux("select-window", "-t", pane, ";", "select-pane", "-t", pane)
     if _tmux("list-clients"):  # the pane may be in another tmux session
         _tmux("switch-client", "-t", pane)
+
+
+def is_in_popup() -> bool:
+    return "TMUX" in os.environ and "TMUX_PANE" not in os.environ
 
 
 def _tmux(*arguments: str) -> str:

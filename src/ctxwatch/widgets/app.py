@@ -14,7 +14,7 @@ from ctxwatch.render.lines import Lines
 from ctxwatch.render.overview import key_hints
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Snapshot
-from ctxwatch.system.tmux import go_to_pane
+from ctxwatch.system.tmux import go_to_pane, is_in_popup
 from ctxwatch.text import clean
 from ctxwatch.transcripts.watcher import watch
 from ctxwatch.widgets import themes
@@ -138,5 +138,7 @@ class MonitorApp(App[None]):
                     f"No running {seat.session.dialect.product} process has claimed this session."
                 )
             await asyncio.to_thread(go_to_pane, seat.session.pid)
+            if is_in_popup():  # which would hide the pane
+                self.exit()
         except UserError as error:
             self.notify(f"Cannot go to its pane. {clean(str(error))}", severity="warning", markup=False)

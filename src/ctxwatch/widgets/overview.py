@@ -68,8 +68,10 @@ class Overview(Page):
         self.redraw()
 
     async def on_click(self, event: events.Click) -> None:
-        """A click selects a panel, and a second one opens it."""
+        """A click selects a panel, or the banner's, and a second one opens it."""
         x, y = event.screen_x, event.screen_y - len(self.top.lines)
+        if y < 0 and (urgent := overview.most_urgent(self.monitor.seating.seats)):
+            await self.run_action(f"app.jump({urgent[0].number})")
         for slot, seat in self._shown:
             if slot.x <= x < slot.x + slot.width and slot.y <= y < slot.y + slot.height:
                 await self.run_action("app.details" if seat.selected else f"app.jump({seat.number})")

@@ -64,6 +64,8 @@ class ScrollingPage(Page):
         Binding("k,up", "scroll(-2)"),
         Binding("pagedown,ctrl+d", "turn(1)"),
         Binding("pageup,ctrl+u", "turn(-1)"),
+        Binding("end", "turn(1000)"),
+        Binding("home", "turn(-1000)"),
     ]
 
     def action_scroll(self, lines: int) -> None:

@@ -30,6 +30,7 @@ _DESCRIPTION = "Watches Claude Code and Codex sessions, and says when one has be
 def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     command = words.pop(0) if words and words[0] in _COMMANDS else "monitor"
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115 - None if it was closed
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     for ending in (signal.SIGTERM, signal.SIGHUP):
@@ -37,9 +38,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         status = _run(command, words)
         sys.stdout.flush()
-    except BrokenPipeError:
+    except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains at exit
-        return 0
+        if isinstance(error, BrokenPipeError) or command == "statusline":
+            return 0
+        print(f"ctxwatch: {clean(str(error))}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     return status

@@ -137,3 +137,11 @@ def test_a_closed_pipe_ends_quietly(claude, command):
     done = subprocess.run([PROGRAM, *command], input=b"", stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@pytest.mark.parametrize(("command", "status", "lines"), [("--once", 1, 1), ("statusline", 0, 0)])
+def test_output_to_a_full_disk(command, status, lines):
+    with open("/dev/full", "w") as full:
+        done = subprocess.run([PROGRAM, command], input=b"", stdout=full, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr.count(b"\n")) == (status, lines)

@@ -92,6 +92,15 @@ class TestLoops:
     def test_one_that_has_stopped_is_not_advised_on(self, claude):
         assert self.loop(claude, every=600, read=0).seen(1_300).advice.kind != "loop"
 
+    def test_a_firing_includes_the_subagents_that_it_launches(self, claude, run):
+        writer = claude().call(1_000)
+        writer.subagent("before").call(100_000)
+        for number in range(2):
+            writer.wake(after=600).call(0, after=0)
+            writer.subagent(str(number)).call(100_000, after=2)
+        assert writer.seen().loop.firing_usd == approx(1_000 * READ + 100_000 * WRITE)
+        assert "Loops run unattended: $0.75" in run("report", "--all").out
+
     def test_a_firing_lasts_until_the_next_prompt(self, claude):
         loop = claude().calls(5).wake(after=60).calls(3).prompt().calls(9).seen().loop
         assert (loop.firings, loop.calls_per_firing, loop.usd_per_day) == (1, 3, None)

@@ -104,6 +104,17 @@ def test_the_rate_is_the_last_quarter_hours_with_subagents(claude):
     assert writer.seen(902).usd_per_hour == 0
 
 
+def test_one_call_stamped_far_ahead_does_not_wipe_the_rate(claude):
+    writer = claude().calls(2)
+    rate = writer.seen().usd_per_hour
+    assert writer.call(after=7_200).seen(-7_200).usd_per_hour == rate
+
+
+@pytest.mark.parametrize(("context", "window"), [(100_000, None), (300_000, 1_000_000)])
+def test_the_window_of_a_model_that_is_not_listed(claude, context, window):
+    assert claude(model="mystery-1").call(context).seen().window_tokens == window
+
+
 def test_a_long_curve_is_thinned_and_still_ends_at_the_total(claude):
     session = claude().calls(2_000, 20).seen()
     assert len(session.curve.points) <= 512

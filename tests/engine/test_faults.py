@@ -69,6 +69,16 @@ def test_rewritten_at_the_same_size(engine, writer):
     assert snapshot_of(engine, NOW).sessions[0].tokens.output == 135
 
 
+def test_a_call_that_a_subagent_shares_with_its_parent_is_paid_once_at_every_stage(engine, writer):
+    size = writer.path.stat().st_size
+    writer.subagent("a").reply("shared", input_tokens=50_000).calls(20)
+    assert calls(engine) == [3, 30]
+    writer.reply("shared", input_tokens=50_000)
+    assert calls(engine) == [3, 31]
+    os.truncate(writer.path, size)
+    assert calls(engine) == [3, 30]
+
+
 def test_deleted_and_brought_back(engine, writer):
     data = writer.path.read_bytes()
     writer.path.unlink()

@@ -40,6 +40,47 @@ def test_a_relay_that_reuses_one_id_is_split_where_the_input_changes(claude):
     assert (writer.seen().calls, writer.seen().tokens) == (3, Tokens(input=350, output=18))
 
 
+def test_subagents_on_such_a_relay_are_not_taken_for_copies(claude, run):
+    parent = claude().reply("same", request=None, input_tokens=10_000)
+    for size in (100_000, 190_000):
+        parent.subagent(str(size)).reply("same", request=None, input_tokens=size)
+    assert parent.seen().cost_usd == approx(0.9)
+    assert "$0.90" in run("report", "--all").out
+
+
+def test_lines_without_a_request_id_fold_when_interleaved(claude):
+    writer = claude()
+    for key, size, output in [("a", 100, 1), ("b", 200, 1), ("a", 0, 9), ("b", 200, 5)]:
+        writer.reply(key, request=None, input_tokens=size, output_tokens=output)
+    assert (writer.seen().calls, writer.seen().tokens) == (2, Tokens(input=300, output=14))
+
+
+def test_a_new_kind_of_block_does_not_cost_the_call(claude):
+    block = {"type": "new", "id": 7, "text": {}, "input": 1, "content": [{"id": 7}, None, [3]]}
+    session = claude().call(message={"content": [block]}).prompt([block]).seen()
+    assert (session.calls, session.skipped_lines) == (1, 0)
+
+
+def test_an_advisors_second_run_does_not_hide_a_miss(claude):
+    runs = [
+        {"type": "message", "cache_creation_input_tokens": 50_000},
+        {"type": "message", "cache_read_input_tokens": 50_000},
+    ]
+    writer = claude().call(50_000).reply("a", after=999, iterations=runs, **runs[0] | runs[1])
+    assert [(miss.cause, miss.tokens) for miss in writer.seen().misses] == [("idle", 50_000)]
+
+
+def test_a_clock_that_steps_back_over_a_boundary(claude):
+    session = claude().calls(100).compact().call(after=-1).seen()
+    assert (session.cycles, session.just_compacted) == (2, False)
+
+
+def test_history_written_again_changes_nothing(claude):
+    writer = claude().calls(9).compact().calls(9)
+    before = writer.seen()
+    assert writer.raw(writer.path.read_bytes()).seen() == before
+
+
 def test_what_is_not_a_call(claude):
     writer = claude().reply("real", input_tokens=5, output_tokens=None)
     writer.reply("made-up", model="<synthetic>", input_tokens=9).reply("empty", input_tokens=0).reply(

@@ -21,7 +21,8 @@ def age(writer):
 
 
 @pytest.mark.parametrize(
-    "folder", ["{id}/subagents", "{id}/subagents/workflows/run-1", ".", "other/subagents"]
+    "folder",
+    ["{id}/subagents", "{id}/subagents/workflows/run-1", ".", "other/subagents", "../x/{id}/subagents"],
 )
 def test_a_subagent_belongs_to_the_session_that_its_lines_name(claude, folder):
     parent = claude().call(10_000)
@@ -29,6 +30,24 @@ def test_a_subagent_belongs_to_the_session_that_its_lines_name(claude, folder):
     (session,) = look().sessions
     assert (session.calls, session.context_tokens) == (1, 10_000)
     assert (session.main_cost_usd, session.subagent_cost_usd) == approx((10_000 * WRITE, 20_000 * WRITE))
+
+
+def test_a_named_file_finds_its_subagents_under_another_project(claude):
+    parent = claude().call()
+    parent.subagent("a", parent.path.parent.with_name("worktree") / parent.id / "subagents").call()
+    assert len(parent.seen().subagents) == 1
+
+
+def test_subagent_files_are_told_apart_by_their_calls_and_not_their_names(claude):
+    parent = claude().call(10_000)
+    for folder, key in [("1", "shared"), ("2", "shared"), ("3", "own")]:
+        subagent = parent.subagent("a", parent.path.with_suffix("") / "subagents" / folder)
+        subagent.reply(key, cache_creation_input_tokens=10_000)
+    assert parent.seen().subagent_cost_usd == approx(20_000 * WRITE)
+
+
+def test_null_totals_still_close_a_session(claude):
+    assert claude().call().close(model={"inputTokens": None, "costUSD": None}).seen().status == "closed"
 
 
 def test_inline_subagents_count_toward_cost_only(claude):

@@ -65,6 +65,14 @@ def test_a_subagent_costs_its_parent_or_stands_alone(codex, link):
     assert [session.cost_usd for session in look().sessions] == approx([0.05])
 
 
+def test_a_named_rollout_finds_its_archived_subagent(codex, home):
+    parent, archive = codex("parent").call(), home / "codex" / "archived_sessions"
+    child = codex("child", parent_thread_id=parent.id).call().path
+    archive.mkdir()
+    child.rename(archive / child.name)
+    assert len(parent.seen().subagents) == 1
+
+
 def test_a_fork_pays_only_for_its_own_calls(codex):
     fork = codex(forked_from_id="gone").line("session_meta", id="gone", cwd="/elsewhere")
     session = fork.calls(50, after=0.01).call(1_000, after=5).seen()

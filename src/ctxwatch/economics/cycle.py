@@ -42,7 +42,7 @@ class Cycle(Struct, array_like=True, gc=False):
         call, floor = charge.call, self.floor
         kept = min(previous_context, call.context)
         carried = max(0, kept - floor)
-        missed = max(0, kept - max(call.read, floor))
+        missed = max(0, kept - max(call.reused, floor))
         rent = (carried - missed) * charge.rates.read + (missed and missed * charge.uncached_price)
         if write_price:  # a model can be priced as free
             self.u_squared += rent / (floor * write_price)

@@ -10,6 +10,7 @@ from ctxwatch.economics.meter import Step
 from ctxwatch.snapshot import Loop
 
 _AVERAGED_FIRINGS = 10
+_LAUNCH_SECONDS = 10  # from the call that asks for a subagent to its first line
 _DAY = 86_400
 
 
@@ -23,6 +24,10 @@ class Firing(Struct, frozen=True, array_like=True, gc=False):
     usd: float = 0.0
     fresh_usd: float = 0.0
     priced: bool = True
+    last_call_at: float = 0.0
+
+    def launched(self, subagent_began_at: float) -> bool:
+        return self.at <= subagent_began_at <= self.last_call_at + _LAUNCH_SECONDS
 
 
 def next_firing(firing: Firing | None, step: Step, write_price: float) -> Firing | None:
@@ -34,7 +39,7 @@ def next_firing(firing: Firing | None, step: Step, write_price: float) -> Firing
     kept = min(previous.context, call.context) if previous else 0
     if call.trigger == "wakeup":
         # A fresh session would write the floor where this one carries everything that it has kept.
-        floor, read = min(step.cycle.floor, kept), min(call.read, kept)
+        floor, read = min(step.cycle.floor, kept), min(call.reused, kept)
         carrying = read * charge.rates.read + (kept - read) * charge.uncached_price
         firing = Firing(call.started, bool(step.miss and step.miss.cause == "idle"), kept - floor)
         saving = carrying - floor * write_price
@@ -50,6 +55,7 @@ def next_firing(firing: Firing | None, step: Step, write_price: float) -> Firing
         usd=firing.usd + charge.total,
         fresh_usd=firing.fresh_usd + max(0.0, charge.total - saving),
         priced=firing.priced and charge.priced,
+        last_call_at=call.at,
     )
 
 
@@ -68,15 +74,17 @@ class Firings(Struct):
         elif firing:
             self.latest[-1] = firing
 
-    def summary(self) -> Loop | None:
+    def summary(self, subagents: list[tuple[float, float]]) -> Loop | None:
+        """`subagents` says when each began and what it cost. They cost the same from a fresh session."""
         firings = self.latest
         if not firings:
             return None
         gaps = sorted(later.at - earlier.at for earlier, later in pairwise(firings) if later.at > earlier.at)
         interval = gaps[(len(gaps) - 1) // 2] if gaps else None  # the median ignores a pause in the loop
         priced = [firing for firing in firings if firing.priced]
-        usd = sum(firing.usd for firing in priced) / len(priced) if priced else None
-        fresh = sum(firing.fresh_usd for firing in priced) / len(priced) if priced else None
+        delegated = sum(cost for at, cost in subagents if any(firing.launched(at) for firing in priced))
+        usd = (delegated + sum(firing.usd for firing in priced)) / len(priced) if priced else None
+        fresh = (delegated + sum(firing.fresh_usd for firing in priced)) / len(priced) if priced else None
 
         def per_day(amount: float | None) -> float | None:
             return amount * _DAY / interval if amount is not None and interval else None

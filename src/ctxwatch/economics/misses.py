@@ -13,7 +13,7 @@ def miss_of(number: int, previous: Call, charge: Charge, ttl: int | None) -> Mis
     """`ttl` is the lifetime that `previous` left the cache with."""
     call = charge.call
     kept = min(previous.context, call.context)
-    lost = kept - call.read
+    lost = kept - call.reused
     if lost < MIN_LOST_TOKENS or lost <= MIN_LOST_SHARE * kept:
         return None
     usd = lost * (charge.uncached_price - charge.rates.read) if charge.priced else None

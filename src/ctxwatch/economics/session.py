@@ -15,7 +15,7 @@ from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.snapshot import Curve, Position, Session, Status, Subagent, Tokens
 from ctxwatch.text import clean
 
-_LONG_WINDOW = 1_000_000
+_SHORT_WINDOW, _LONG_WINDOW = 200_000, 1_000_000
 
 
 class Helper(Struct, frozen=True):
@@ -61,6 +61,7 @@ def measure(evidence: Evidence, pain: float) -> Session:
     status, window = _status(evidence), _window(evidence)
     context, cycle = _standing(evidence, pain, window)
     unpriced = {model for t in evidence.threads for model in t.unpriced}
+    delegated = [(h.ledger.heading.first_at, h.thread.spent("thread").priced_usd) for h in evidence.helpers]
     return Session(
         id=clean(heading.id),
         path=evidence.path,
@@ -94,7 +95,7 @@ def measure(evidence: Evidence, pain: float) -> Session:
         misses=tuple(thread.misses),
         heavy=thread.inventory.heaviest(cycle.rent_usd is not None, heading.cwd) if cycle.calls else (),
         subagents=_subagents(evidence),
-        loop=thread.firings.summary(),
+        loop=thread.firings.summary(delegated),
         unpriced_models=tuple(sorted(map(clean, unpriced))),
         skipped_lines=sum(h.skipped_lines for h in headings),
     )
@@ -139,8 +140,10 @@ def _window(evidence: Evidence) -> int | None:
     if evidence.ledger.window or last is None:
         return evidence.ledger.window
     price = evidence.terms.book.find(last.model)
-    usual = _LONG_WINDOW if last.model.endswith("[1m]") else price and price.window
-    return next((size for size in (usual, _LONG_WINDOW) if size and size >= largest), None) if usual else None
+    usual = price.window if price else None
+    if last.model.endswith("[1m]") or largest > (usual or _SHORT_WINDOW):
+        return _LONG_WINDOW if largest <= _LONG_WINDOW else None
+    return usual
 
 
 def _subagents(evidence: Evidence) -> tuple[Subagent, ...]:

@@ -43,21 +43,22 @@ class Trace(Struct):
 
 class RecentSpending(Struct):
     by_second: dict[int, float] = {}
-    latest: int = 0
+    previous: int = 0
+    tidy_at_size: int = 0
 
     def copy(self) -> "RecentSpending":
-        return RecentSpending(dict(self.by_second), self.latest)
+        return replace(self, by_second=dict(self.by_second))
 
     def add(self, at: float, usd: float) -> None:
         second = int(at)
         self.by_second[second] = self.by_second.get(second, 0.0) + usd
-        self.latest = max(self.latest, second)
-        oldest = self.latest - RATE_SECONDS
-        while (first := next(iter(self.by_second))) < oldest:
-            del self.by_second[first]
+        if len(self.by_second) > self.tidy_at_size:
+            oldest = min(second, self.previous) - RATE_SECONDS  # one wrong timestamp must not clear the rest
+            self.by_second = {when: spent for when, spent in self.by_second.items() if when >= oldest}
+            self.tidy_at_size = 2 * len(self.by_second)
+        self.previous = second
 
     def usd_per_hour(self, now: float) -> float:
-        start = now - RATE_SECONDS
-        if self.latest < start:
-            return 0.0
-        return sum(usd for second, usd in self.by_second.items() if second >= start) * 3600 / RATE_SECONDS
+        """A client's clock can run a little ahead of ours."""
+        recent = (usd for second, usd in self.by_second.items() if abs(now - second) <= RATE_SECONDS)
+        return sum(recent, 0.0) * 3600 / RATE_SECONDS

@@ -77,9 +77,9 @@ def _gather(family: Family, terms: Terms, client: Client | None) -> Evidence:
         Helper(
             agent.describe_subagent(track.path) or track.heading.title or track.heading.id,
             track.ledger,
-            track.thread(replace(terms, floor=None), parent=main),
+            track.thread(replace(terms, floor=None), copies),
         )
-        for track in family.distinct_helpers()
+        for track, copies in family.helpers_with_copies()
     )
     idle = agent.idle_compaction(agent.home_of(main.path), versions[-1]) if versions else None
     return Evidence(main.path, agent.dialect, main.ledger, thread, terms, helpers, client, idle)

@@ -1,10 +1,12 @@
 """A session's files."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 
 from msgspec import Struct
 
 from ctxwatch.engine.track import Track
+from ctxwatch.ledger.call_log import CallLog
 from ctxwatch.transcripts.lineage import group_by_session
 
 
@@ -20,13 +22,29 @@ class Family(Struct, frozen=True):
     def is_loading(self) -> bool:
         return any(track.is_loading for track in self.tracks)
 
-    def distinct_helpers(self) -> list[Track]:
-        """A fork copies its parent's subagent files. Of the copies, the longest is the one that went on."""
-        longest: dict[str, Track] = {}
-        for track in self.helpers:
-            if len(track.ledger.calls) > len(longest.setdefault(track.heading.id, track).ledger.calls):
-                longest[track.heading.id] = track
-        return list(longest.values())
+    def helpers_with_copies(self) -> list[tuple[Track, int]]:
+        """Each with how many of its first calls another file pays for.
+
+        A subagent can start with its parent's calls, and a fork copies whole subagent files. Of such
+        copies the longest pays, since it is the one that went on.
+        """
+        by_first_call: dict[str, list[CallLog]] = defaultdict(lambda: [self.main.ledger.calls])
+        found = []
+        for track in sorted(self.helpers, key=lambda track: -len(track.ledger.calls)):
+            log = track.ledger.calls
+            payers = by_first_call[log.first_key]
+            found.append((track, _shared_start(log, payers)))
+            payers.append(log)
+        return found
+
+
+def _shared_start(log: CallLog, others: list[CallLog]) -> int:
+    def is_shared(key: str) -> bool:
+        return any(other.find(key) for other in others)
+
+    if not is_shared(log.first_key):  # which spares unpacking any page
+        return 0
+    return next((call.index for call in log.since() if not is_shared(call.key)), len(log))
 
 
 def families_of(tracks: Mapping[str, Track]) -> list[Family]:

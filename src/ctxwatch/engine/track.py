@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ctxwatch.economics.terms import Terms
 from ctxwatch.economics.thread import Thread
-from ctxwatch.ledger.call_log import OPEN_CALLS, CallLog
+from ctxwatch.ledger.call_log import OPEN_CALLS
 from ctxwatch.ledger.ledger import Heading, Ledger
 from ctxwatch.system.store import Store
 from ctxwatch.transcripts.registry import AGENTS
@@ -70,10 +70,10 @@ class Track:
         if self.ledger is not ledger:  # the file was read again from its start
             self._settled = _Settled()
 
-    def thread(self, terms: Terms, parent: "Track | None" = None) -> Thread:
-        """The fold over every call. A subagent that repeats its parent's calls does not pay for them."""
-        log, parent_log = self.ledger.calls, parent.ledger.calls if parent else CallLog()
-        basis = f"{terms.fingerprint}:{log.rewrites}:{parent and parent.heading.id}"
+    def thread(self, terms: Terms, copies: int = 0) -> Thread:
+        """The fold over every call. Another file pays for the first `copies` of them."""
+        log = self.ledger.calls
+        basis = f"{terms.fingerprint}:{log.rewrites}:{copies}"
         if self._current and self._current[0] == (self.revision, basis):
             return self._current[1]
         if self._settled.basis != basis:
@@ -81,10 +81,10 @@ class Track:
         settled = self._settled.thread
         calls = log.since(settled.folded)
         for call in islice(calls, max(0, len(log) - OPEN_CALLS - settled.folded)):
-            settled.add(call, terms, parent_log.find(call.key) is not None)
+            settled.add(call, terms, paid_elsewhere=call.index < copies)
         thread = settled.copy()
         for call in calls:
-            thread.add(call, terms, parent_log.find(call.key) is not None)
+            thread.add(call, terms, paid_elsewhere=call.index < copies)
         self._current = (self.revision, basis), thread
         return thread
 

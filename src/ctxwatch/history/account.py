@@ -28,6 +28,13 @@ class Account(Struct, frozen=True):
     def files(self) -> tuple[File, ...]:
         return self.main, *self.helpers
 
+    @property
+    def unattended_usd(self) -> float:
+        """Scheduled firings, with the subagents that they launched."""
+        firings = self.main.tally.firings
+        launched = (f for f in self.helpers if any(one.launched(f.heading.first_at) for one in firings))
+        return self.main.tally.firing_usd + sum(s.usd for file in launched for s in file.tally.sums.values())
+
     def sums(self) -> Iterator[tuple[Slice, Sums, bool]]:
         """Each with whether subagents spent it."""
         for file in self.files:

@@ -48,12 +48,14 @@ class CycleEnd(Struct, array_like=True, frozen=True, gc=False):
 class Bill(Struct, array_like=True):
     entries: list[Entry]
     cycles: list[CycleEnd]
+    firings: list[Firing]
 
 
 def bill_of(ledger: Ledger, terms: Terms) -> Bill:
     meter, entries = Meter(), []
     ends: dict[int, tuple[Step, int]] = {}
     firing: Firing | None = None
+    firings: dict[float, Firing] = {}
     for call in ledger.calls.since():
         step = meter.step(call, terms)
         entry = _entry(call, step)
@@ -67,9 +69,11 @@ def bill_of(ledger: Ledger, terms: Terms) -> Bill:
                 before = firing.fresh_usd if firing and call.trigger != "wakeup" else 0.0
                 firing = next_firing(firing, step, rates.write(meter.written_ttl))
                 entry.fresh_usd = firing.fresh_usd - before if firing and entry.priced else None
+                firings |= {firing.at: firing} if firing else {}
         if not call.copied:
             entries.append(entry)
-    return Bill(entries, [_cycle_end(meter, number, *end, terms) for number, end in ends.items()])
+    cycles = [_cycle_end(meter, number, *end, terms) for number, end in ends.items()]
+    return Bill(entries, cycles, list(firings.values()))
 
 
 def _entry(call: Call, step: Step) -> Entry:
@@ -102,7 +106,7 @@ def _cost_of_ttl(step: Step, ttl: int) -> float:
     if miss and expired_then and gap <= ttl and previous and previous.model == call.model:
         moved = -min(miss.tokens, call.write)
     elif gap > ttl and not expired_then:
-        moved = call.read
+        moved = call.reused
     return (call.write + moved) * rates.write(ttl) - moved * rates.read - charge.write
 
 

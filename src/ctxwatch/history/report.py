@@ -71,7 +71,7 @@ def build_report(history: History, pain: float) -> Report:
         by_agent=agents.by_cost(),
         cycles=cycles.cycle_table(accounts, pain),
         misses=misses,
-        lights_out=_lights_out(mains, _lost_to(misses, "idle"), everything.usd),
+        lights_out=_lights_out(accounts, _lost_to(misses, "idle"), everything.usd),
         habits=cycles.habits(cycles.past_warm_up(mains)),
         ttl=ttl,
         comparison=_comparison(history.priced_as, accounts, everything) if history.priced_as else None,
@@ -157,9 +157,9 @@ def _lost_to(misses: tuple[MissRow, ...], *causes: Cause) -> float:
     return sum((row.usd or 0 for row in misses if row.cause in causes), 0.0)
 
 
-def _lights_out(mains: list[Tally], idle: float, bill: float) -> LightsOut:
-    unattended = sum((tally.firing_usd for tally in mains), 0.0)
-    both = idle + unattended - sum(tally.firing_idle_usd for tally in mains)
+def _lights_out(accounts: list[Account], idle: float, bill: float) -> LightsOut:
+    unattended = sum((account.unattended_usd for account in accounts), 0.0)
+    both = idle + unattended - sum(account.main.tally.firing_idle_usd for account in accounts)
     return LightsOut(idle, unattended, both, both / bill if bill else None)
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from ctxwatch.economics import theory
+from ctxwatch.economics.loops import Firing
 from ctxwatch.history.bill import Bill, CycleEnd, Entry
 from ctxwatch.snapshot import Miss
 
@@ -61,7 +62,8 @@ class Tally(Struct):
     sums: dict[Slice, Sums]
     cycles: list[CountedCycle]
     misses: list[Miss]
-    firing_usd: float  # scheduled firings
+    firings: list[Firing]  # all of the file's, counted or not
+    firing_usd: float
     fresh_firing_usd: float
     firing_idle_usd: float  # the idle misses among them, so that the two are not added twice
     ttl_usd: float  # the calls whose cache lifetime could have been chosen
@@ -87,6 +89,7 @@ def tally(bill: Bill, counted: set[str], since: float) -> Tally:
         sums={Slice(*key): _sums(group) for key, group in slices.items()},
         cycles=[_counted(bill.cycles[number], group) for number, group in by_cycle.items() if number >= 0],
         misses=[entry.miss for entry in entries if entry.miss],
+        firings=bill.firings,
         firing_usd=sum(entry.usd for entry in firings),
         fresh_firing_usd=sum(entry.fresh_usd or 0 for entry in firings),
         firing_idle_usd=sum(e.miss.usd or 0 for e in firings if e.miss and e.miss.cause == "idle"),

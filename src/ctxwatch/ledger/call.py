@@ -49,4 +49,10 @@ class Call(Struct, array_like=True, gc=False):
     edits: bool = False
     loads_tools: bool = False
     items: tuple[Item, ...] = ()
+    first_read: int | None = None  # if the request ran the model several times, what the first run read
     index: int = 0  # its place in the log
+
+    @property
+    def reused(self) -> int:
+        """What it found in the cache of the context before it."""
+        return self.read if self.first_read is None else self.first_read

@@ -21,6 +21,7 @@ class CallLog(Struct, array_like=True):
     pages: list[bytes] = []
     recent: dict[str, Call] = {}
     packed_keys: dict[int, bytearray] = {}  # runs of (key checksum, page number), 4 bytes each
+    first_key: str = ""
     rewrites: int = 0  # revisions to calls that were no longer open
 
     def __len__(self) -> int:
@@ -28,6 +29,7 @@ class CallLog(Struct, array_like=True):
 
     def append(self, call: Call) -> None:
         call.index = len(self.pages) * _PAGE_CALLS + len(self.recent)
+        self.first_key = self.first_key or call.key
         self.recent[call.key] = call
         if len(self.recent) >= _PAGE_CALLS + OPEN_CALLS:
             self._pack_oldest()

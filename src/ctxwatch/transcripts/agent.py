@@ -11,7 +11,7 @@ from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction
 from ctxwatch.ledger.ledger import Ledger
 
 MAX_TOKENS = 100_000_000
-IMAGE_CHARACTERS = 6_000  # an image takes about 1,500 tokens, whatever its size on disk
+_IMAGE_CHARACTERS = 6_000  # an image takes about 1,500 tokens, whatever its size on disk
 CHARACTERS_PER_TOKEN = 4
 _LAST_PLAUSIBLE_TIME = 2.0**33
 
@@ -106,6 +106,24 @@ class _Typed(Struct):
 def type_of(json: bytes | msgspec.Raw) -> object:
     """The `type` of an object whose other fields did not fit, to tell damage from a kind that we ignore."""
     return msgspec.json.decode(json, type=_Typed).type
+
+
+def length_of(content: object) -> int:
+    """The characters that the model saw of some text, or of blocks however nested."""
+    if isinstance(content, str):
+        return len(content)
+    length, parts = 0, [content]
+    for part in parts:
+        match part:
+            case str():
+                length += len(part)
+            case list():
+                parts += part
+            case {"type": "image" | "input_image" | "document"}:
+                length += _IMAGE_CHARACTERS
+            case dict():
+                parts.append(part.get("text") or part.get("content"))
+    return length
 
 
 def text_of(value: object) -> str:

@@ -11,7 +11,7 @@ from ctxwatch.ledger.call import LABEL_LENGTH, Call, Item, ItemKind
 from ctxwatch.ledger.dialect import Dialect
 from ctxwatch.ledger.ledger import Compaction, Heading, Ledger, PlanLimit
 from ctxwatch.text import valid_unicode
-from ctxwatch.transcripts.agent import IMAGE_CHARACTERS, Agent, Count, Decoder, Place, Root, text_of, type_of
+from ctxwatch.transcripts.agent import Agent, Count, Decoder, Place, Root, length_of, text_of, type_of
 from ctxwatch.transcripts.pending import Pending
 
 _NAME = "codex"
@@ -168,7 +168,7 @@ class CodexDecoder(Decoder):
     def _item(self, item: _Payload, at: float) -> None:
         if item.type in _TOOL_OUTPUTS:
             kind, label = self.uses.pop(text_of(item.call_id), ("tool", "tool result"))
-            self.pending.add(Item(kind, label, _length(item.output)))
+            self.pending.add(Item(kind, label, length_of(item.output)))
             self.pending.trigger, self.input_at = "subagent" if label == "wait_agent" else "tool", at
         elif item.type == "reasoning" or item.role == "assistant":
             self._open_reply(at)
@@ -178,7 +178,7 @@ class CodexDecoder(Decoder):
             if len(self.uses) > _REMEMBERED_USES:
                 del self.uses[next(iter(self.uses))]
         elif item.role == "developer" or item.type == "agent_message":
-            self.pending.add(Item("attachment", "instructions and agent messages", _length(item.content)))
+            self.pending.add(Item("attachment", "instructions and agent messages", length_of(item.content)))
 
     def _open_reply(self, at: float) -> Call:
         if self.reply is None:
@@ -236,11 +236,14 @@ class Codex(Agent):
         return None
 
     def neighbours(self, path: str) -> list[Root]:
-        """Rollouts are filed by day, and a subagent can start on a later one."""
+        """Rollouts are filed by day, and a subagent can start on a later one, or be archived on its own."""
         folder = os.path.dirname(path)
         tree, *date = folder.rsplit(os.sep, 3)
         by_day = all(part.isdecimal() for part in date)
-        return [Root(tree if by_day else folder, recursive=by_day, prefix=_PREFIX, helpers_only=True)]
+        home, name = os.path.split(tree if by_day else folder)
+        names = _FOLDERS if name in _FOLDERS else (name,)
+        recursive = by_day or name in _FOLDERS
+        return [Root(os.path.join(home, one), recursive, _PREFIX, helpers_only=True) for one in names]
 
     def recognises(self, first_line: bytes) -> bool:
         return b'"session_meta"' in first_line or first_line.startswith(b'{"payload"')  # if keys were sorted
@@ -273,19 +276,6 @@ def _describe_use(call: _Payload) -> tuple[ItemKind, str]:
         case {"path": str(path)} | {"file_path": str(path)}:
             return "file", path[-LABEL_LENGTH:]
     return "tool", text_of(call.name)[:LABEL_LENGTH] or "tool"
-
-
-def _length(content: object) -> int:
-    match content:
-        case str():
-            return len(content)
-        case list():
-            return sum(_length(part) for part in content if not isinstance(part, list))
-        case {"type": "input_image"}:
-            return IMAGE_CHARACTERS
-        case {"text": str(text)} | {"content": str(text)}:
-            return len(text)
-    return 0
 
 
 def _limits_of(reported: dict[str, object], at: float) -> tuple[PlanLimit, ...]:

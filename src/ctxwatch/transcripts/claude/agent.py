@@ -1,6 +1,7 @@
 """Where Claude Code keeps things, and what its running clients say."""
 
 import os
+from contextlib import suppress
 from typing import Annotated, TypeVar
 
 import msgspec
@@ -65,9 +66,18 @@ class ClaudeCode(Agent):
         return Place(paths.stem(name), folder, may_assist=name.startswith(paths.SUBAGENT_PREFIX))
 
     def neighbours(self, path: str) -> list[Root]:
+        """A session that moves to another working directory files its later subagents under that project."""
+        project, name = os.path.split(path)
+        projects, folders = os.path.dirname(project), [project]
+        if os.path.basename(projects) == "projects":
+            with suppress(OSError):
+                folders += [os.path.join(projects, other) for other in sorted(os.listdir(projects))]
         return [
-            Root(os.path.join(paths.stem(path), "subagents"), helpers_only=True),
-            Root(os.path.dirname(path), recursive=False, prefix=paths.SUBAGENT_PREFIX, helpers_only=True),
+            *(
+                Root(os.path.join(folder, paths.stem(name), "subagents"), helpers_only=True)
+                for folder in folders
+            ),
+            Root(project, recursive=False, prefix=paths.SUBAGENT_PREFIX, helpers_only=True),
         ]
 
     def home_of(self, folder: str) -> str | None:

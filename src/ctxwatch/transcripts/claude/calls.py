@@ -5,9 +5,10 @@ from msgspec.structs import replace
 
 from ctxwatch.ledger.call import FIVE_MINUTES, LABEL_LENGTH, ONE_HOUR, Call
 from ctxwatch.ledger.call_log import CallLog
-from ctxwatch.transcripts.claude.lines import Counts, Usage
+from ctxwatch.transcripts.claude.lines import Counts, Iteration, Usage
 
 _InputCounts = tuple[int, int, int]
+_REMEMBERED_MESSAGES = 64
 
 
 def call_of(key: str, at: float, model: str | None, counts: Counts) -> Call | None:
@@ -25,7 +26,7 @@ def call_of(key: str, at: float, model: str | None, counts: Counts) -> Call | No
         if counts.server_tool_use:
             call.searches = counts.server_tool_use.web_search_requests or 0
         if counts.iterations and len(counts.iterations) > 1:
-            call.context = _last_context(counts) or context
+            _note_iterations(call, counts.iterations)
     return call
 
 
@@ -43,7 +44,7 @@ def merged(known: Call, again: Call) -> Call:
     """Early lines can hold partial counts, so each count is the largest seen."""
     write, write_1h = max(known.write, again.write), max(known.write_1h, again.write_1h)
     uncached, read = max(known.input, again.input), max(known.read, again.read)
-    iterated = [c.context for c in (again, known) if c.context != c.input + c.write + c.read]
+    iterated = next((call for call in (again, known) if call.first_read is not None), None)
     return replace(
         known,
         input=uncached,
@@ -51,7 +52,8 @@ def merged(known: Call, again: Call) -> Call:
         write_1h=write_1h,
         read=read,
         output=max(known.output, again.output),
-        context=iterated[0] if iterated else uncached + write + read,
+        context=iterated.context if iterated else uncached + write + read,
+        first_read=iterated.first_read if iterated else None,
         ttl=_ttl(write, write_1h),
         searches=max(known.searches, again.searches),
         fast=known.fast or again.fast,
@@ -65,31 +67,21 @@ def merged(known: Call, again: Call) -> Call:
 class RelayKeys(Struct, array_like=True):
     """Keys for replies that have no request id. Some relays give every reply the same message id."""
 
-    message: str = ""
-    key: str = ""
-    counts: _InputCounts = (0, 0, 0)
+    latest: dict[str, tuple[str, _InputCounts]] = {}  # by message, its latest call's key and counts
 
     def key_for(self, message: str, call: Call, log: CallLog) -> str:
         """`message` is the message id, scoped to its session."""
-        counts = _input_counts(call)
-        same_message = message == self.message
-        if not (same_message and (counts == self.counts or not any(counts) or not any(self.counts))):
-            first = log.find(message)
-            is_another = (
-                first is not None
-                and first.context > 0
-                and any(counts)
-                and (counts != _input_counts(first) or (same_message and call.at > first.at))
-            )
-            self.message, self.counts = message, counts
-            self.key = f"{message}:{call.at}:{counts}" if is_another else message
-        elif any(counts):
-            self.counts = counts
-        return self.key
-
-
-def _input_counts(call: Call) -> _InputCounts:
-    return call.input, call.write, call.read
+        counts = call.input, call.write, call.read
+        key, known = self.latest.pop(message, ("", counts))
+        if not key or (any(counts) and any(known) and counts != known):
+            is_reused, key = bool(key), f"{message}:{counts}"
+            twin = log.find(key) if is_reused else None
+            if not any(counts) or (twin and call.at > twin.at):
+                key += f":{call.at}"
+        self.latest[message] = key, counts if any(counts) else known
+        if len(self.latest) > _REMEMBERED_MESSAGES:
+            del self.latest[next(iter(self.latest))]
+        return key
 
 
 def _ttl(write: int, write_1h: int) -> int:
@@ -97,10 +89,8 @@ def _ttl(write: int, write_1h: int) -> int:
     return 0 if not write else ONE_HOUR if 2 * write_1h >= write else FIVE_MINUTES
 
 
-def _last_context(usage: Usage) -> int:
-    """The top level sums the iterations, so only the last one shows how large the context is."""
-    for iteration in reversed(usage.iterations or ()):
-        if iteration.type == "message":
-            uncached, write, _, read, _ = iteration.tokens()
-            return uncached + write + read
-    return 0
+def _note_iterations(call: Call, iterations: list[Iteration]) -> None:
+    """The top level sums them. The first shows what the cache held, and the last how large the context is."""
+    if runs := [iteration.tokens() for iteration in iterations if iteration.type == "message"]:
+        uncached, write, _, read, _ = runs[-1]
+        call.context, call.first_read = uncached + write + read or call.context, runs[0][3]

@@ -36,6 +36,8 @@ class ClaudeDecoder(Decoder):
     starts: list[tuple[str, float]] = []  # request ids and times; a user line stands in, with no id
     uses: dict[str, items.ToolUse] = {}  # by tool use id, until the result comes
     relay: RelayKeys = field(default_factory=RelayKeys)
+    last_context: int = 0
+    boundaries: list[float] = []
     recorded_model: str | None = None
     last_billing: tuple[str | None, str | None, bytes] | None = None  # request id, message id and usage
 
@@ -125,9 +127,10 @@ class ClaudeDecoder(Decoder):
         if call.version and call.version not in ledger.heading.versions:
             ledger.heading.versions.append(call.version)
         if ledger.compaction:
-            if call.at < ledger.compaction.at:
-                return  # from before the boundary, written again
+            if call.at < ledger.compaction.at and 2 * call.context >= self.last_context:
+                return  # from before the boundary, written again; had it shrunk, the clock stepped back
             call.after_compaction, ledger.compaction = True, None
+        self.last_context = call.context
         call.started = self._take_start(text_of(line.request_ref), call.at)
         self.pending.hand_to(call)
 
@@ -157,7 +160,7 @@ class ClaudeDecoder(Decoder):
         tools = []
         for block in message.content if isinstance(message.content, list) else ():
             if isinstance(block, Block) and block.type == "tool_use":
-                use = self.uses[block.id or ""] = items.describe_use(block)
+                use = self.uses[text_of(block.id)] = items.describe_use(block)
                 tools.append(use[0])
                 if len(self.uses) > _REMEMBERED_USES:
                     del self.uses[next(iter(self.uses))]
@@ -168,19 +171,20 @@ class ClaudeDecoder(Decoder):
         if self._is_side(line) or message.content is None:
             return
         self._note_start("", at)
+        blocks = [message.content] if isinstance(message.content, str) else message.content
         if line.is_compact_summary:
-            self.ledger.summary_tokens = items.length(message.content) // CHARACTERS_PER_TOKEN
+            self.ledger.summary_tokens = sum(map(items.block_length, blocks)) // CHARACTERS_PER_TOKEN
             return
-        for block in [message.content] if isinstance(message.content, str) else message.content:
+        for block in blocks:
             if isinstance(block, str):
                 self._prompt(line, block, len(block))
             elif block.type == "tool_result":
                 self._result(block)
             else:
-                self._prompt(line, block.text or "", items.length(block))
+                self._prompt(line, text_of(block.text), items.block_length(block))
 
     def _result(self, block: Block) -> None:
-        use = self.uses.pop(block.tool_use_id or "", None)
+        use = self.uses.pop(text_of(block.tool_use_id), None)
         if self.with_items:
             self.pending.add(items.result_item(block, use))
         self.pending.trigger = "subagent" if use and use[0] in items.DELEGATING_TOOLS else "tool"
@@ -217,6 +221,9 @@ class ClaudeDecoder(Decoder):
 
     def _system(self, line: Line, at: float) -> None:
         if line.subtype == "compact_boundary":
+            if at < self.ledger.heading.last_at and at in self.boundaries:
+                return  # history, written again
+            self.boundaries.append(at)
             took = (line.compact_metadata and line.compact_metadata.duration_ms) or 0
             self.ledger.compaction = Compaction(at, started=at - min(max(took / 1000, 0), 3600))
             self.ledger.heading.saw(at)
@@ -233,12 +240,12 @@ class ClaudeDecoder(Decoder):
         heading.closed = True
         heading.client_totals = {
             model: ClientTotal(
-                used.usd,
-                used.input_tokens,
-                used.cache_creation_input_tokens,
-                used.write_1h,
-                used.cache_read_input_tokens,
-                used.output_tokens,
+                used.usd or 0,
+                used.input_tokens or 0,
+                used.cache_creation_input_tokens or 0,
+                used.write_1h or 0,
+                used.cache_read_input_tokens or 0,
+                used.output_tokens or 0,
             )
             for model, used in (line.model_usage or {}).items()
         }

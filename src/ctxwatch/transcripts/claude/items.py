@@ -1,7 +1,7 @@
 """Sizes and labels what enters the context, by what the model saw of it."""
 
 from ctxwatch.ledger.call import LABEL_LENGTH, Item, ItemKind
-from ctxwatch.transcripts.agent import IMAGE_CHARACTERS, text_of
+from ctxwatch.transcripts.agent import length_of, text_of
 from ctxwatch.transcripts.claude.lines import Block, Line, ToolInput
 
 NEAR_OUTPUT_LIMIT = range(20_000, 30_001)  # past 30,000 characters the client keeps the output in a file
@@ -14,7 +14,7 @@ ToolUse = tuple[str, ItemKind, str]  # the tool's name, then the kind and label 
 
 
 def describe_use(block: Block) -> ToolUse:
-    name = (block.name or "tool")[:LABEL_LENGTH]
+    name = (text_of(block.name) or "tool")[:LABEL_LENGTH]
     given = block.input
     if not isinstance(given, ToolInput):
         return name, "tool", name
@@ -28,8 +28,14 @@ def describe_use(block: Block) -> ToolUse:
 
 def result_item(block: Block, use: ToolUse | None) -> Item:
     _, kind, label = use or ("", "tool", "tool result")
-    size = length(block.content)
+    size = length_of(block.content)
     return Item(kind, label, size, kind == "command" and size in NEAR_OUTPUT_LIMIT)
+
+
+def block_length(block: Block | str) -> int:
+    if isinstance(block, str):
+        return len(block)
+    return length_of({"type": block.type, "text": block.text, "content": block.content})
 
 
 def prompt_item(text: str, size: int) -> Item:
@@ -43,7 +49,7 @@ def attachment_item(line: Line) -> Item | None:
     if attachment is None or (attachment.type in _UNSEEN_ATTACHMENTS and not line.rendered):
         return None
     body = attachment.content or attachment.snippet or attachment.prompt
-    size = length(line.rendered) if line.rendered else len(str(body or ""))
+    size = length_of(line.rendered) if line.rendered else len(str(body or ""))
     if not size:
         return None
     kind, path = (
@@ -53,15 +59,3 @@ def attachment_item(line: Line) -> Item | None:
     if kind == "file" and path:
         return Item("file", path, size)
     return Item("attachment", f"{kind.replace('_', ' ')} {path}".rstrip(), size)
-
-
-def length(content: str | list[Block | str] | Block | None) -> int:
-    if isinstance(content, str):
-        return len(content)
-    if isinstance(content, list):
-        return sum(map(length, content))
-    if content is None:
-        return 0
-    if content.type in ("image", "document"):
-        return IMAGE_CHARACTERS
-    return length(content.text or content.content)

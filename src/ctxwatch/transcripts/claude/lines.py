@@ -61,13 +61,15 @@ class ToolInput(Struct, gc=False):
 
 
 class Block(Struct, gc=False):
-    type: str | None = None
-    text: str | None = None
-    id: str | None = None
-    name: str | None = None
+    """Loosely typed, because a new kind of block must not cost the call that holds it."""
+
+    type: object = None
+    text: object = None
+    id: object = None
+    name: object = None
     input: ToolInput | str | float | bool | list[object] | None = None
-    tool_use_id: str | None = None
-    content: "str | list[Block | str] | Block | None" = None
+    tool_use_id: object = None
+    content: object = None
 
 
 class Message(Struct, gc=False):
@@ -101,7 +103,7 @@ class CompactMetadata(Struct, gc=False, rename="camel"):
     duration_ms: float | None = None
 
 
-Total = Annotated[int, Meta(ge=0, le=10**15)]
+Total = Annotated[int, Meta(ge=0, le=10**15)] | None
 
 
 class ModelUsage(Struct, gc=False, rename="camel"):
@@ -110,7 +112,7 @@ class ModelUsage(Struct, gc=False, rename="camel"):
     write_1h: Total = msgspec.field(default=0, name="cacheCreationEphemeral1hInputTokens")
     cache_read_input_tokens: Total = 0
     output_tokens: Total = 0
-    usd: Annotated[float, Meta(ge=0, le=1e9)] = msgspec.field(default=0, name="costUSD")
+    usd: Annotated[float, Meta(ge=0, le=1e9)] | None = msgspec.field(default=0, name="costUSD")
 
 
 class Line(Struct, gc=False, rename="camel"):
@@ -131,7 +133,7 @@ class Line(Struct, gc=False, rename="camel"):
     effort: object = None
     message: Message | None = None
     attachment: Attachment | None = None
-    rendered: list[Block | str] | str | None = None
+    rendered: object = None
     compact_metadata: CompactMetadata | None = None
     custom_title: str | None = None
     ai_title: str | None = None

@@ -38,6 +38,13 @@ def test_it_opens_with_the_three_largest_savings_and_fits_80_columns(claude, run
     assert max(map(len, lines)) <= 80
 
 
+def test_the_subagents_column_comes_with_the_first_subagent(claude, run):
+    writer = claude().calls(3)
+    assert "subagents" not in run("report", "--all").out
+    writer.subagent("a").call()
+    assert "subagents" in run("report", "--all").out
+
+
 def test_where_cycles_ended_and_the_best_length(claude, report):
     for calls in (5, 15, 45, 85, 165):
         claude(str(calls)).calls(calls).title(f"{calls} calls")

@@ -3,9 +3,11 @@ from msgspec.structs import replace
 
 from ctxwatch.render import figures
 from ctxwatch.render.details import details_body, details_top
+from ctxwatch.render.explanations import heavy_items
 from ctxwatch.render.layout import arrange, column_widths
 from ctxwatch.render.overview import banner, board
 from ctxwatch.render.panel import Seat, panel
+from ctxwatch.render.plots import per_call_plot
 from tests.mutation import busy_claude
 
 
@@ -77,6 +79,23 @@ def test_the_details_hold_every_section(claude, width):
         "explore",
     ]
     assert [text for text in [*wanted, "BASH_MAX_OUTPUT_LENGTH"] if text not in plain(lines)] == []
+
+
+def test_the_per_call_axis_says_when_a_spike_is_cut_off(claude):
+    def top_label(writer):
+        return per_call_plot(writer.seen().curve, (60, 8))[1].plain.partition("┤")[0]
+
+    assert top_label(claude("missed").calls(40).call(read=0)).endswith("+")
+    assert top_label(claude("single").call())[-1].isdigit()
+
+
+def test_heavy_items_line_up_whatever_their_counts(claude):
+    writer = claude().calls(6)
+    for name in ["many"] * 10 + ["few"] * 2 + ["one"]:
+        writer.use("Bash", "x" * 4_000, command=name)
+    rows = [line.plain for line in heavy_items(writer.call(1_000).seen(), 60)[1:]]
+    assert len(rows) == 3
+    assert len({row.index("$ ") for row in rows}) == 1
 
 
 @pytest.mark.parametrize(

@@ -88,11 +88,12 @@ def heavy_items(session: Session, width: int) -> Lines:
     if not session.heavy:
         return []
     rows = [titles("", "tokens", "rent")]
-    for item in session.heavy:
+    counts = [f"{item.times}× " if item.times > 1 else "" for item in session.heavy]
+    indent = max(map(len, counts))
+    for item, times in zip(session.heavy, counts, strict=True):
         name = {"command": f"$ {item.label}", "prompt": f"“{item.label}”"}.get(item.kind, item.label)
-        times = f"{item.times}× " if item.times > 1 else ""
         flagged = item.near_limit or (item.kind == "file" and item.times > 1)
-        label = Text.assemble(("! " if flagged else "  ", WARNING), (times, MUTED), name)
+        label = Text.assemble(("! " if flagged else "  ", WARNING), (times.rjust(indent), MUTED), name)
         rows.append([label, f"~{tokens(item.tokens)}", about(item.rent_usd)])
     notes = [
         f"! {item.label} was read {item.times} times; every copy pays rent."

@@ -100,7 +100,8 @@ def per_call_plot(curve: Curve, size: Size) -> Lines:
         for (_, style, _), heights in zip(_LAYERS, means, strict=True)
     ]
     legend = [Text("per call", MUTED), *(Text(name, style) for name, style, _ in reversed(_LAYERS))]
-    return _titled(legend, size, series, [(1, figures.axis_usd(top)), (0, "$0")], _call_labels(points))
+    y_labels = [(1, figures.axis_usd(top) + "+" * (max(means[0]) > top)), (0, "$0")]
+    return _titled(legend, size, series, y_labels, _call_labels(points))
 
 
 @lru_cache(maxsize=2)

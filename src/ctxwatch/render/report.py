@@ -117,6 +117,7 @@ def _bill(report: Report, width: int) -> Lines:
         ("by model used", report.by_model[:_ROWS_SHOWN], report.by_model[_ROWS_SHOWN:], "more"),
         ("by agent", report.by_agent, (), ""),
     ]
+    subagents = report.totals.subagent_cost_usd
     for title, shown, rest, word in breakdowns:
         listed = _breakdown(shown, whole, span)
         if rest:
@@ -124,8 +125,7 @@ def _bill(report: Report, width: int) -> Lines:
             shown_cost = at_least(cost, any(row.unpriced_calls for row in rest))
             others: Cells = [Text(f"{len(rest)} {word}", MUTED), "", shown_cost, _share(cost, whole), ""]
             listed.insert(0 if word == "earlier" else len(listed), others)
-        rows += [[""] * 5, titles(title, "", "cost", "share", "subagents"), *listed]
-    subagents = report.totals.subagent_cost_usd
+        rows += [[""] * 5, titles(title, "", "cost", "share", "subagents" if subagents else ""), *listed]
     note = f"Subagents spent {usd(subagents)}, {_share(subagents, whole)} of the bill." if subagents else ""
     return table(rows, width, "<<>>>") + (wrap(Text(note, MUTED), width) if note else [])
 

@@ -11,6 +11,7 @@ from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
 from ctxwatch.engine.limits import current_limits, leave_limits
 from ctxwatch.errors import UserError
+from ctxwatch.ledger.call import LAST_PLAUSIBLE_TIME
 from ctxwatch.ledger.ledger import PlanLimit
 from ctxwatch.render.one_line import status_line
 from ctxwatch.settings import quantities
@@ -92,8 +93,10 @@ def _limits(reported: object, seen_at: float) -> list[PlanLimit]:
 
 
 def _time(value: object) -> float | None:
+    if isinstance(value, int | float) and 0 < value < LAST_PLAUSIBLE_TIME:
+        return value
     try:
-        return value if isinstance(value, int | float) and 0 < value < 2**33 else quantities.moment(value)
+        return quantities.moment(value)
     except ValueError:
         return None
 

@@ -34,6 +34,11 @@ class Charge(Struct, gc=False):
         tokens = self.call.input + self.call.write
         return (self.input + self.write) / tokens if tokens else self.rates.input
 
+    def for_keeping(self, tokens: int) -> float:
+        """What it paid for this much old context: the read price, as far as the cache still held it."""
+        read = min(self.call.reused, tokens)
+        return read * self.rates.read + (tokens - read) * self.uncached_price
+
 
 class Spend(Struct, array_like=True, gc=False):
     calls: int = 0

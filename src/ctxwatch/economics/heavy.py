@@ -98,5 +98,4 @@ def carry_price(step: Step, previous: Call) -> float:
     kept = min(previous.context, charge.call.context)
     if step.rent and step.cycle:
         return step.rent / (kept - step.cycle.floor)
-    read = min(charge.call.reused, kept)
-    return (read * charge.rates.read + (kept - read) * charge.uncached_price) / kept
+    return charge.for_keeping(kept) / kept

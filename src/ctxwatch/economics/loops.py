@@ -39,10 +39,9 @@ def next_firing(firing: Firing | None, step: Step, write_price: float) -> Firing
     kept = min(previous.context, call.context) if previous else 0
     if call.trigger == "wakeup":
         # A fresh session would write the floor where this one carries everything that it has kept.
-        floor, read = min(step.cycle.floor, kept), min(call.reused, kept)
-        carrying = read * charge.rates.read + (kept - read) * charge.uncached_price
+        floor = min(step.cycle.floor, kept)
         firing = Firing(call.started, bool(step.miss and step.miss.cause == "idle"), kept - floor)
-        saving = carrying - floor * write_price
+        saving = charge.for_keeping(kept) - floor * write_price
     elif firing is None:
         return None
     elif previous is None:

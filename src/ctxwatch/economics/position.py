@@ -16,7 +16,7 @@ _FORECAST_CALLS = 100_000
 def position(meter: Meter, last: Call, terms: Terms, pain: float, window: int | None) -> Position:
     cycle, price = meter.cycles[-1], terms.price_of(last.model)
     rates = meter.rates(price, last, last.at, last.context)
-    ratio = rates.write(meter.written_ttl) / rates.read if rates.read else None
+    ratio = rates.ratio(meter.written_ttl)
     rebuild = cycle.floor * meter.rates(price, last, last.at, cycle.floor).write(meter.written_ttl)
     growth, u = cycle.mean_growth, cycle.u
     return Position(

@@ -10,6 +10,7 @@ from ctxwatch.economics.moves import DEFAULT_SUMMARY_TOKENS, moves, outlook
 from ctxwatch.economics.position import position
 from ctxwatch.economics.terms import Terms, Thresholds
 from ctxwatch.economics.thread import Thread
+from ctxwatch.ledger.call import Role
 from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.snapshot import Curve, Position, Session, Status, Subagent, Tokens
@@ -42,6 +43,10 @@ class Evidence(Struct, frozen=True):
     def threads(self) -> list[Thread]:
         return [self.thread, *(helper.thread for helper in self.helpers)]
 
+    def spent(self, role: Role) -> Spend:
+        """Over all of the session's files."""
+        return sum((thread.spent(role) for thread in self.threads), Spend())
+
     @property
     def summary_tokens(self) -> int:
         recorded = (thread.last_compaction.output for thread in self.threads if thread.last_compaction)
@@ -53,9 +58,8 @@ def measure(evidence: Evidence, pain: float) -> Session:
     heading, meter, last = ledger.heading, thread.meter, thread.meter.last
     headings = [heading, *(helper.ledger.heading for helper in evidence.helpers)]
     main = thread.spent("thread")
-    subagents = sum((t.spent("side") for t in evidence.threads), Spend())
-    subagents = sum((helper.thread.spent("thread") for helper in evidence.helpers), subagents)
-    compactions = sum((t.spent("compaction") for t in evidence.threads), Spend())
+    subagents = sum((helper.thread.spent("thread") for helper in evidence.helpers), evidence.spent("side"))
+    compactions = evidence.spent("compaction")
     total = main + subagents + compactions
     excesses = [cycle.excess_usd for cycle in meter.cycles if cycle.excess_usd is not None]
     status, window = _status(evidence), _window(evidence)
@@ -152,6 +156,6 @@ def _subagents(evidence: Evidence) -> tuple[Subagent, ...]:
         for helper in evidence.helpers
         if (last := helper.thread.meter.last) and (spend := helper.thread.spent("thread")).calls
     ]
-    if (inline := sum((t.spent("side") for t in evidence.threads), Spend())).calls:
+    if (inline := evidence.spent("side")).calls:
         found.append(Subagent("inline subagents and advisors", None, inline.calls, inline.usd))
     return tuple(sorted(found, key=lambda subagent: -(subagent.cost_usd or 0)))

@@ -29,6 +29,10 @@ class Account(Struct, frozen=True):
         return self.main, *self.helpers
 
     @property
+    def has_calls(self) -> bool:
+        return any(file.tally.sums for file in self.files)
+
+    @property
     def unattended_usd(self) -> float:
         """Scheduled firings, with the subagents that they launched."""
         firings = self.main.tally.firings

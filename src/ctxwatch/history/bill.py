@@ -112,6 +112,6 @@ def _cost_of_ttl(step: Step, ttl: int) -> float:
 
 def _cycle_end(meter: Meter, number: int, last: Step, ttl: int, terms: Terms) -> CycleEnd:
     cycle, charge = meter.cycles[number], last.charge
-    ratio = charge.rates.write(ttl) / charge.rates.read if charge.priced and charge.rates.read else None
+    ratio = charge.rates.ratio(ttl) if charge.priced else None
     model = terms.as_model or charge.call.model
     return CycleEnd(cycle.calls, cycle.u, cycle.premium, cycle.floor, cycle.mean_growth, model, ratio)

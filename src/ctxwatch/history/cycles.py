@@ -3,13 +3,12 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from statistics import median
 
 from ctxwatch.economics import theory
 from ctxwatch.history.account import Account
 from ctxwatch.history.tables import BestLength, Bin, Cycles, Habits, TailCycle
-from ctxwatch.history.tally import CountedCycle, Tally
+from ctxwatch.history.tally import CountedCycle, Tally, local_day
 from ctxwatch.text import clean
 
 LATE_U = 3
@@ -69,7 +68,7 @@ def _tail_cycle(cycle: CountedCycle, account: Account) -> TailCycle:
         session=clean(heading.id),
         title=heading.name,
         project=heading.project,
-        day=datetime.fromtimestamp(cycle.ended_at, UTC).astimezone().date(),
+        day=local_day(cycle.ended_at),
         calls=end.calls,
         u=end.u,
         premium=end.premium,

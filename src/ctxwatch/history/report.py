@@ -45,7 +45,7 @@ class _Breakdown:
 
 
 def build_report(history: History, pain: float) -> Report:
-    accounts = [account for account in history.accounts if any(file.tally.sums for file in account.files)]
+    accounts = [account for account in history.accounts if account.has_calls]
     days, projects, models, agents = _Breakdown(), _Breakdown(), _Breakdown(), _Breakdown()
     for account in accounts:
         project = account.main.heading.project or "(unknown)"
@@ -83,7 +83,7 @@ def build_report(history: History, pain: float) -> Report:
 
 
 def _row(name: str, main: Sums, subagents: Sums) -> Row:
-    both = main.plus(subagents)
+    both = total((main, subagents))
     return Row(clean(name), both.known_usd, subagents.known_usd, both.calls, both.calls - both.priced)
 
 

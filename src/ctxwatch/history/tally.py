@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from datetime import UTC, date, datetime
 from functools import cache
-from operator import add, attrgetter
+from operator import attrgetter
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -34,9 +34,6 @@ class Sums(NamedTuple):
     @property
     def known_usd(self) -> float | None:
         return self.usd if self.priced or not self.calls else None
-
-    def plus(self, other: "Sums") -> "Sums":
-        return Sums._make(map(add, self, other))
 
 
 _summed_fields = attrgetter(*Sums._fields[1:])
@@ -78,9 +75,9 @@ def tally(bill: Bill, counted: set[str], since: float) -> Tally:
 
     slices: dict[tuple[date, str, bool], list[Entry]] = defaultdict(list)
     by_cycle: dict[int, list[Entry]] = defaultdict(list)
-    local_day = cache(_local_day)
+    day_of_step = cache(lambda step: local_day(step * _ZONE_STEP_SECONDS))
     for entry in entries:
-        slices[local_day(entry.at // _ZONE_STEP_SECONDS), entry.model, entry.is_side].append(entry)
+        slices[day_of_step(entry.at // _ZONE_STEP_SECONDS), entry.model, entry.is_side].append(entry)
         by_cycle[entry.cycle].append(entry)
     firings = [entry for entry in entries if entry.fresh_usd is not None]
     choices = [(entry.usd, *entry.ttl_costs) for entry in entries if entry.ttl_costs]
@@ -107,5 +104,5 @@ def _counted(end: CycleEnd, entries: list[Entry]) -> CountedCycle:
     return CountedCycle(end, entries[-1].at, theory.excess(sum([entry.rent for entry in entries]), end.u))
 
 
-def _local_day(step: float) -> date:
-    return datetime.fromtimestamp(step * _ZONE_STEP_SECONDS, UTC).astimezone().date()
+def local_day(at: float) -> date:
+    return datetime.fromtimestamp(at, UTC).astimezone().date()

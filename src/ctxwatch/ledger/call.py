@@ -7,6 +7,8 @@ from msgspec import Struct
 FIVE_MINUTES = 300
 ONE_HOUR = 3600
 LABEL_LENGTH = 160
+MAX_TOKENS = 100_000_000
+LAST_PLAUSIBLE_TIME = 2.0**33
 
 Role = Literal["thread", "side", "compaction"]
 """`thread` is the file's own conversation. The others count toward cost only."""

@@ -38,6 +38,10 @@ class Rates(Struct, array_like=True, frozen=True, gc=False):
         """The price of getting a token into the cache. With no TTL written, that is the input price."""
         return self.write_1h if ttl == ONE_HOUR else self.write_5m if ttl == FIVE_MINUTES else self.input
 
+    def ratio(self, ttl: int) -> float | None:
+        """R: the price of a write, in reads."""
+        return self.write(ttl) / self.read if self.read else None
+
 
 class Period(Struct, frozen=True, omit_defaults=True):
     """The rates in force from `start` until the next period."""

@@ -48,7 +48,7 @@ def _folders(checkup: Checkup) -> Lines:
 def _found(checkup: Checkup, width: int) -> Lines:
     by_product = defaultdict(list)
     for account in checkup.history.accounts:
-        if any(file.tally.sums for file in account.files):
+        if account.has_calls:
             by_product[account.dialect.product].append(account)
     lines = []
     for product, accounts in sorted(by_product.items()):

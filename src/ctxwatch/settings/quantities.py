@@ -3,6 +3,8 @@
 import re
 from datetime import datetime
 
+from ctxwatch.ledger.call import LAST_PLAUSIBLE_TIME, MAX_TOKENS
+
 _SECONDS = {
     name: seconds
     for names, seconds in (
@@ -15,7 +17,6 @@ _SECONDS = {
     for name in names.split()
 }
 _NUMBER = r"(\d{1,12}(?:\.\d+)?|\.\d+)"
-_MAX_TOKENS = 100_000_000
 
 
 def tokens(value: object) -> int:
@@ -23,7 +24,7 @@ def tokens(value: object) -> int:
     match = re.fullmatch(rf"{_NUMBER} ?([km]?)(?: tokens)?", text)
     if match and (match[2] or "." not in match[1]):  # 60.000 could be sixty, or sixty thousand
         count = round(float(match[1]) * {"": 1, "k": 1e3, "m": 1e6}[match[2]])
-        if 0 < count <= _MAX_TOKENS:
+        if 0 < count <= MAX_TOKENS:
             return count
     raise _expected("a positive number of tokens up to 100M, such as 60k", value)
 
@@ -65,7 +66,7 @@ def moment(value: object) -> float:
         at = datetime.fromisoformat(_typed(value).upper()).timestamp()
     except (ValueError, OverflowError):
         at = -1
-    if not 0 <= at < 2**33:
+    if not 0 <= at < LAST_PLAUSIBLE_TIME:
         raise _expected("an ISO time, such as 2026-12-25T16:30Z", value)
     return at
 

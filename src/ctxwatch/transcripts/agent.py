@@ -7,13 +7,12 @@ from typing import Annotated, ClassVar, Self
 import msgspec
 from msgspec import Meta, Struct
 
+from ctxwatch.ledger.call import LAST_PLAUSIBLE_TIME, MAX_TOKENS
 from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction
 from ctxwatch.ledger.ledger import Ledger
 
-MAX_TOKENS = 100_000_000
 _IMAGE_CHARACTERS = 6_000  # an image takes about 1,500 tokens, whatever its size on disk
 CHARACTERS_PER_TOKEN = 4
-_LAST_PLAUSIBLE_TIME = 2.0**33
 
 Count = Annotated[int, Meta(ge=0, le=MAX_TOKENS)] | None
 
@@ -40,7 +39,7 @@ class Decoder(Struct):
         if stamp is None:
             return self.ledger.heading.last_at
         at = (stamp if stamp.tzinfo else stamp.replace(tzinfo=UTC)).timestamp()
-        if not 0 <= at < _LAST_PLAUSIBLE_TIME:
+        if not 0 <= at < LAST_PLAUSIBLE_TIME:
             raise ValueError("the timestamp is out of range")
         if at > until:
             raise LaterLine

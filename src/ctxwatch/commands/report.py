@@ -11,7 +11,7 @@ from ctxwatch.engine.archive import read_history
 from ctxwatch.history.account import History
 from ctxwatch.history.report import build_report
 from ctxwatch.render.figures import local_time
-from ctxwatch.render.phrases import skipped
+from ctxwatch.render.phrases import why_skipped
 from ctxwatch.transcripts.catalog import Catalog
 
 DEFAULT_SECONDS = 30 * 86_400
@@ -52,5 +52,5 @@ def _nothing_found(history: History, skipped_lines: int) -> str:
     lines = [f"No calls found{period}, so there is no history to report. Looked in:"]
     lines += [f"  {path}" for path in history.searched]
     lines += ["`ctxwatch report --all` includes older calls."] if history.since else []
-    lines += [f"{skipped(skipped_lines)}: they could not be read."] if skipped_lines else []
+    lines += [why_skipped(skipped_lines)] if skipped_lines else []
     return "\n".join(lines)

@@ -10,7 +10,6 @@ from ctxwatch.history.tally import tally
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Progress
 from ctxwatch.system.store import Store
-from ctxwatch.text import clean
 from ctxwatch.transcripts.catalog import Catalog, Source
 from ctxwatch.transcripts.lineage import group_by_session
 from ctxwatch.transcripts.registry import AGENTS
@@ -34,7 +33,7 @@ def read_history(
         if path in named or (not source.helper_only and source.modified_at >= since)
     ]
     files: dict[str, File] = {}
-    problems = dict(catalog.problems)
+    problems: dict[str, str] = {}
     counted: set[str] = set()
     counted_as_used: set[str] = set()
 
@@ -74,7 +73,7 @@ def read_history(
         since=None if whole else since,
         priced_as=settings.as_model,
         searched=catalog.searched,
-        problems=tuple(clean(f"{path}: {why}") for path, why in sorted(problems.items())),
+        problems=catalog.problems_with(problems),
     )
 
 

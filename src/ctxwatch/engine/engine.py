@@ -15,7 +15,6 @@ from ctxwatch.ledger.dialect import Client
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Progress, Session, Snapshot
 from ctxwatch.system.store import Store
-from ctxwatch.text import clean
 from ctxwatch.transcripts.catalog import Catalog
 
 SLICE_SECONDS = 0.1
@@ -130,9 +129,7 @@ class Engine:
     def _problems(self) -> tuple[str, ...]:
         tracks = self._library.tracks.values()
         unreadable = {track.path: track.problem for track in tracks if track.problem and not track.is_gone}
-        return tuple(
-            clean(f"{path}: {why}") for path, why in sorted((self.catalog.problems | unreadable).items())
-        )
+        return self.catalog.problems_with(unreadable)
 
     def _progress(self) -> Progress | None:
         loading = [track.tail for track in self._library.tracks.values() if track.is_loading]

@@ -3,7 +3,7 @@
 from math import ceil
 
 from ctxwatch.economics.alerts import Alert
-from ctxwatch.render import figures
+from ctxwatch.render import figures, phrases
 from ctxwatch.render.figures import about, counted, usd
 from ctxwatch.snapshot import Advice, Move, MoveName, Session
 
@@ -75,7 +75,7 @@ def afterthoughts(session: Session, advice: Advice) -> list[str]:
     """What the action buys."""
     loop, dialect = session.loop, session.dialect
     if advice.kind == "loop" and loop:
-        return [f"{loop.cold_firings} of the last {counted(loop.firings, 'firing')} landed cold."]
+        return [phrases.cold_firings(loop)]
     if advice.kind == "expiring":
         return [f"Once cold, one message costs {about(session.cache.cold_call_usd)}."]
     if advice.kind == "cold":

@@ -32,7 +32,7 @@ class Series(Struct, frozen=True):
 
 class Mark(Struct, frozen=True):
     spot: Spot
-    text: str
+    character: str
     style: str
 
 
@@ -57,11 +57,8 @@ def chart(
         ruled = grid[_row(rule, rows)]
         ruled[:] = [("╌", FRAME) if cell[0] == " " else cell for cell in ruled]
     for mark in marks:
-        start = min(_column(mark.spot[0], columns), columns - len(mark.text))
-        if start >= 0:
-            grid[_row(mark.spot[1], rows)][start : start + len(mark.text)] = [
-                (c, mark.style) for c in mark.text
-            ]
+        x, y = mark.spot
+        grid[_row(y, rows)][_column(x, columns)] = mark.character, mark.style
     beside_row = {_row(y, rows): label for y, label in reversed(y_labels)}
     lines = [
         Text.assemble(

@@ -88,9 +88,7 @@ def _source(session: Session, width: int) -> Lines:
         inherited = figures.counted(session.copied_calls, "call")
         lines += wrap(f"This is a fork. Its parent paid for {inherited}, and for any misses in them.", width)
     if session.skipped_lines:
-        lines += wrap(
-            Text(f"{phrases.skipped(session.skipped_lines)}: they could not be read.", WARNING), width
-        )
+        lines += wrap(Text(phrases.why_skipped(session.skipped_lines), WARNING), width)
     if session.unpriced_models:
         hint = f"No price for {', '.join(session.unpriced_models)}. `ctxwatch doctor` shows how to set one."
         lines += wrap(Text(hint, WARNING), width)

@@ -73,7 +73,7 @@ def loop_costs(session: Session, width: int) -> Lines:
         ["in this session", about(loop.firing_usd), about(loop.usd_per_day)],
         ["in a fresh one", about(loop.fresh_firing_usd), about(loop.fresh_usd_per_day)],
     ]
-    summary = f"{pace}{loop.cold_firings} of the last {counted(loop.firings, 'firing')} landed cold."
+    summary = pace + phrases.cold_firings(loop)
     return [*wrap(summary, width), *table(rows, width, "<>>")]
 
 

@@ -133,6 +133,10 @@ def loop_summary(loop: Loop) -> list[str]:
     ]
 
 
+def cold_firings(loop: Loop) -> str:
+    return f"{loop.cold_firings} of the last {counted(loop.firings, 'firing')} landed cold."
+
+
 def miss_cause(miss: Miss) -> str:
     if miss.cause != "idle":
         return miss.cause + f", after {span(miss.gap_seconds)}" * (miss.gap_seconds > FIVE_MINUTES)
@@ -166,6 +170,10 @@ def reading(progress: Progress) -> str:
 
 def skipped(lines: int) -> str:
     return f"{counted(lines, 'line')} skipped" if lines else ""
+
+
+def why_skipped(lines: int) -> str:
+    return f"{skipped(lines)}: they could not be read."
 
 
 def price_snippet(model: str) -> list[str]:

@@ -228,7 +228,7 @@ def _caveats(report: Report, width: int) -> Lines:
             f"Left out, with no price: {', '.join(report.unpriced_models)}. See `ctxwatch doctor`."
         )
     if report.skipped_lines:
-        warnings.append(f"{phrases.skipped(report.skipped_lines)}: they could not be read.")
+        warnings.append(phrases.why_skipped(report.skipped_lines))
     lines = [line for warning in warnings for line in wrap(Text(warning, WARNING), width)]
     return lines + wrap(Text(phrases.API_PRICES, MUTED), width)
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from datetime import UTC, datetime
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar, Self, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -11,6 +11,9 @@ from ctxwatch.ledger.call import LAST_PLAUSIBLE_TIME, MAX_TOKENS
 from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction
 from ctxwatch.ledger.ledger import Ledger
 
+T = TypeVar("T")
+
+_REMEMBERED_USES = 128
 _IMAGE_CHARACTERS = 6_000  # an image takes about 1,500 tokens, whatever its size on disk
 CHARACTERS_PER_TOKEN = 4
 
@@ -123,6 +126,13 @@ def length_of(content: object) -> int:
             case dict():
                 parts.append(part.get("text") or part.get("content"))
     return length
+
+
+def remember(memo: dict[str, T], key: str, value: T, most: int = _REMEMBERED_USES) -> None:
+    """Past `most` entries the oldest goes, since the line that would claim it may never come."""
+    memo[key] = value
+    if len(memo) > most:
+        del memo[next(iter(memo))]
 
 
 def text_of(value: object) -> str:

@@ -49,6 +49,10 @@ class Catalog:
     def searched(self) -> tuple[str, ...]:
         return tuple(map(clean, [*self.files, *self.folders]))
 
+    def problems_with(self, unreadable: dict[str, str]) -> tuple[str, ...]:
+        """A line for each path that could not be listed, and each of these that could not be read."""
+        return tuple(clean(f"{path}: {why}") for path, why in sorted((self.problems | unreadable).items()))
+
     def scan(self) -> None:
         self.sources, self.problems = {}, {}
         seen: set[tuple[int, int]] = set()  # by inode, so that links neither loop nor count twice

@@ -11,7 +11,17 @@ from ctxwatch.ledger.call import LABEL_LENGTH, Call, Item, ItemKind
 from ctxwatch.ledger.dialect import Dialect
 from ctxwatch.ledger.ledger import Compaction, Heading, Ledger, PlanLimit
 from ctxwatch.text import valid_unicode
-from ctxwatch.transcripts.agent import Agent, Count, Decoder, Place, Root, length_of, text_of, type_of
+from ctxwatch.transcripts.agent import (
+    Agent,
+    Count,
+    Decoder,
+    Place,
+    Root,
+    length_of,
+    remember,
+    text_of,
+    type_of,
+)
 from ctxwatch.transcripts.pending import Pending
 
 _NAME = "codex"
@@ -19,7 +29,6 @@ _PREFIX = "rollout-"
 _FOLDERS = ("sessions", "archived_sessions")
 _UUID_LENGTH = 36
 _REPLAY_SECONDS = 2  # a fork writes its parent's history out again within this time of its first line
-_REMEMBERED_USES = 128
 _TOOL_CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _TOOL_OUTPUTS = ("function_call_output", "custom_tool_call_output")
 
@@ -174,9 +183,7 @@ class CodexDecoder(Decoder):
             self._open_reply(at)
         elif item.type in _TOOL_CALLS:
             self._open_reply(at).edits |= item.name == "apply_patch"
-            self.uses[text_of(item.call_id)] = _describe_use(item)
-            if len(self.uses) > _REMEMBERED_USES:
-                del self.uses[next(iter(self.uses))]
+            remember(self.uses, text_of(item.call_id), _describe_use(item))
         elif item.role == "developer" or item.type == "agent_message":
             self.pending.add(Item("attachment", "instructions and agent messages", length_of(item.content)))
 

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from ctxwatch.ledger.call import FIVE_MINUTES, LABEL_LENGTH, ONE_HOUR, Call
 from ctxwatch.ledger.call_log import CallLog
+from ctxwatch.transcripts.agent import remember
 from ctxwatch.transcripts.claude.lines import Counts, Iteration, Usage
 
 _InputCounts = tuple[int, int, int]
@@ -78,9 +79,7 @@ class RelayKeys(Struct, array_like=True):
             twin = log.find(key) if is_reused else None
             if not any(counts) or (twin and call.at > twin.at):
                 key += f":{call.at}"
-        self.latest[message] = key, counts if any(counts) else known
-        if len(self.latest) > _REMEMBERED_MESSAGES:
-            del self.latest[next(iter(self.latest))]
+        remember(self.latest, message, (key, counts if any(counts) else known), _REMEMBERED_MESSAGES)
         return key
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ctxwatch.ledger.call import LABEL_LENGTH, Call, Item
 from ctxwatch.ledger.ledger import ClientTotal, Compaction, Heading, Ledger
 from ctxwatch.text import valid_unicode
-from ctxwatch.transcripts.agent import CHARACTERS_PER_TOKEN, Decoder, text_of
+from ctxwatch.transcripts.agent import CHARACTERS_PER_TOKEN, Decoder, remember, text_of
 from ctxwatch.transcripts.claude import items, paths
 from ctxwatch.transcripts.claude.calls import RelayKeys, advisor_calls, call_of, merged
 from ctxwatch.transcripts.claude.lines import Block, Line, Message, Usage, parse, parse_usage
@@ -20,7 +20,6 @@ _UNTITLED, _PROMPT_TITLE, _AI_TITLE, _CUSTOM_TITLE = range(4)
 _INTERRUPTED = "[Request interrupted"
 _NOT_A_PROMPT = ("<", "Caveat: ", _INTERRUPTED)
 _REMEMBERED_STARTS = 8
-_REMEMBERED_USES = 128
 _BLAME: dict[str, Literal["tools", "prefix"]] = {
     "tools_changed": "tools",
     "system_changed": "prefix",
@@ -160,10 +159,9 @@ class ClaudeDecoder(Decoder):
         tools = []
         for block in message.content if isinstance(message.content, list) else ():
             if isinstance(block, Block) and block.type == "tool_use":
-                use = self.uses[text_of(block.id)] = items.describe_use(block)
+                use = items.describe_use(block)
+                remember(self.uses, text_of(block.id), use)
                 tools.append(use[0])
-                if len(self.uses) > _REMEMBERED_USES:
-                    del self.uses[next(iter(self.uses))]
         return tools
 
     def _user(self, line: Line, message: Message, at: float) -> None:

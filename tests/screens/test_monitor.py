@@ -115,6 +115,8 @@ async def test_the_floor_keys_move_the_valley(pair):
         await app.shows("+40% tail")
         await pilot.press("[")
         await app.shows("35k for a restart")
+        await pilot.press("escape", "enter")
+        await app.shows("0 reset")
         await pilot.press("escape", "?")
         await app.shows("Go to the tmux pane")
 

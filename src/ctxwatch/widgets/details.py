@@ -31,7 +31,7 @@ class Details(ScrollingPage):
     def __init__(self, monitor: Monitor) -> None:
         super().__init__(monitor)
         self._body: tuple[object, Lines] = (None, [])
-        self._asked: dict[str, int] = {}  # keys can come faster than snapshots
+        self._asked = monitor.seating.floors  # keys can come faster than snapshots
 
     def draw(self, snapshot: Snapshot, width: int, height: int) -> None:
         seat = self.monitor.seating.selected

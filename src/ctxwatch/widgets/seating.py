@@ -1,4 +1,4 @@
-"""The user's arrangement of the sessions: their numbers, order, selection and mutes."""
+"""The user's arrangement of the sessions: their numbers, order, selection, mutes and floors."""
 
 from collections.abc import Callable
 from itertools import count
@@ -19,6 +19,7 @@ class Seating:
     def __init__(self) -> None:
         self.order = next(iter(_ORDERS))
         self.muted: dict[str, int] = {}  # by path, the cycle in which it was muted
+        self.floors: dict[str, int] = {}  # by path, as set with the keys
         self._sessions: dict[str, Session] = {}
         self._numbers: dict[str, int] = {}
         self._selected: str | None = None

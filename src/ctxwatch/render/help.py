@@ -46,7 +46,7 @@ def help_page(width: int, pain: float, replaying: bool) -> Lines:
         ("warming", "u is under 0.5. Too young to judge."),
         ("valley", f"The premium is under {percent(VALLEY_SHARE_OF_PAIN * pain)}. Nothing to do."),
         ("climbing", f"Under {percent(pain)}. Restart at the next natural break."),
-        ("tail", f"{percent(pain)} or more, and it only grows. The banner prices the ways out."),
+        ("tail", f"{percent(pain)} or more, with no upper bound. The banner prices the ways out."),
     )
     sections = [("Replay", _REPLAY_KEYS)] * replaying + [
         ("Keys", _KEYS),

@@ -11,13 +11,13 @@ from statistics import median
 
 from benchmarks.history import Transcript
 from benchmarks.workbench import Result, Workbench, megabytes
+from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
 from ctxwatch.render.layout import arrange
 from ctxwatch.render.overview import board
 from ctxwatch.render.panel import Seat
 from ctxwatch.settings.settings import Settings
-from ctxwatch.transcripts.catalog import Catalog
 
 _SESSIONS, _CALLS = 20, 100_000
 _LATER_WAVES = 3

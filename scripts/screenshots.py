@@ -16,12 +16,12 @@ import resvg_py
 from rich.console import Console
 from rich.text import Text
 
+from ctxwatch.agents.catalog import Catalog
 from ctxwatch.demo.stage import DemoFeed, demo_settings
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
 from ctxwatch.engine.replay import Replay, moments_of
 from ctxwatch.settings.settings import Settings, Theme
-from ctxwatch.transcripts.catalog import Catalog
 from ctxwatch.widgets.app import MonitorApp
 from ctxwatch.widgets.replay import ReplayApp
 from ctxwatch.widgets.themes import DARK

@@ -8,10 +8,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from uuid import NAMESPACE_DNS, uuid5
 
+from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
 from ctxwatch.settings.settings import Settings
-from ctxwatch.transcripts.catalog import Catalog
 
 PROGRAM = str(Path(sys.executable).with_name("ctxwatch"))
 START = datetime(2026, 12, 1, 12, tzinfo=UTC).timestamp()

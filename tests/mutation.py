@@ -3,6 +3,7 @@
 import json
 import math
 
+from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.archive import read_history
 from ctxwatch.history.audit import audit
 from ctxwatch.history.report import build_report
@@ -12,7 +13,6 @@ from ctxwatch.render.one_line import status_line, tmux_line
 from ctxwatch.render.overview import whole_page
 from ctxwatch.render.report import report_page
 from ctxwatch.settings.settings import Settings
-from ctxwatch.transcripts.catalog import Catalog
 from tests.builders import START, look
 
 ODD_VALUES = [

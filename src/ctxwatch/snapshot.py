@@ -176,6 +176,11 @@ class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
     moves: tuple[Move, ...] = ()
     advice: Advice | None = None
 
+    @property
+    def key(self) -> str:
+        """Who the session is, wherever its files are."""
+        return f"{self.dialect.name}:{self.id}"
+
     def move(self, name: MoveName) -> Move | None:
         return next((move for move in self.moves if move.name == name), None)
 

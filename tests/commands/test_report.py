@@ -6,9 +6,9 @@ import time
 import pytest
 from pytest import approx
 
+from ctxwatch.agents import tail
 from ctxwatch.commands import progress
 from ctxwatch.engine import billing
-from ctxwatch.transcripts import tail
 from tests.builders import READ, START, WRITE, WRITE_1H, iso
 from tests.mutation import busy_claude, busy_codex
 

@@ -13,7 +13,7 @@ class Listener:
 
     def hear(self, after=0, muted=False):
         snapshot = snapshot_of(self.engine, self.writer.at + after)
-        return [alert.kind for alert in self.gate.due(snapshot, [str(self.writer.path)] * muted)]
+        return [alert.kind for alert in self.gate.due(snapshot, [f"claude:{self.writer.id}"] * muted)]
 
 
 @pytest.fixture

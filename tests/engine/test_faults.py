@@ -7,10 +7,10 @@ import shutil
 
 import pytest
 
+from ctxwatch.agents import tail
 from ctxwatch.engine import engine as engine_module
 from ctxwatch.engine import library
 from ctxwatch.ledger.ledger import Ledger
-from ctxwatch.transcripts import tail
 from tests.builders import START, Claude, engine_on, look, snapshot_of
 
 NOW = START + 400

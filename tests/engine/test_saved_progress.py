@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
+from ctxwatch.agents.claude.decoder import ClaudeDecoder
 from ctxwatch.engine import engine as engine_module
 from ctxwatch.engine import library
 from ctxwatch.system import store as store_module
 from ctxwatch.system.store import Store
-from ctxwatch.transcripts.claude.decoder import ClaudeDecoder
 from tests.builders import START, engine_on, snapshot_of
 from tests.mutation import busy_claude
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from ctxwatch.agents import watcher
 from ctxwatch.engine.feed import Feed
 from ctxwatch.settings.settings import Delivery, Settings
-from ctxwatch.transcripts import watcher
 from ctxwatch.widgets.app import MonitorApp
 from tests.builders import START, engine_on
 

@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime
 
 from msgspec.structs import replace
 
+from ctxwatch.agents.catalog import Catalog
 from ctxwatch.commands.options import Options, open_store
 from ctxwatch.commands.output import print_lines, terminal_width
 from ctxwatch.commands.progress import progress_meter
@@ -18,7 +19,6 @@ from ctxwatch.render.doctor import doctor_page
 from ctxwatch.settings.file import settings_path
 from ctxwatch.system.store import Store
 from ctxwatch.text import clean
-from ctxwatch.transcripts.catalog import Catalog
 
 
 def run(options: Options) -> int:

@@ -1,11 +1,11 @@
 """`ctxwatch [PATH...]`"""
 
+from ctxwatch.agents.catalog import Catalog
 from ctxwatch.commands.once import is_headless, print_snapshot
 from ctxwatch.commands.options import Options, open_store
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
 from ctxwatch.settings.settings import Settings
-from ctxwatch.transcripts.catalog import Catalog
 
 
 def run(options: Options) -> int:

@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from ctxwatch.agents.catalog import Catalog
 from ctxwatch.commands.once import is_headless, print_snapshot
 from ctxwatch.commands.options import Options
 from ctxwatch.engine.engine import Engine
@@ -9,7 +10,6 @@ from ctxwatch.engine.feed import Feed
 from ctxwatch.engine.replay import Replay, moments_of
 from ctxwatch.errors import UserError
 from ctxwatch.settings.settings import Delivery
-from ctxwatch.transcripts.catalog import Catalog
 
 
 def run(options: Options) -> int:

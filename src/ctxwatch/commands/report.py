@@ -5,6 +5,7 @@ import time
 
 from msgspec.structs import replace
 
+from ctxwatch.agents.catalog import Catalog
 from ctxwatch.commands.options import Options, open_store
 from ctxwatch.commands.progress import progress_meter
 from ctxwatch.engine.archive import read_history
@@ -12,7 +13,6 @@ from ctxwatch.history.account import History
 from ctxwatch.history.report import build_report
 from ctxwatch.render.figures import local_time
 from ctxwatch.render.phrases import why_skipped
-from ctxwatch.transcripts.catalog import Catalog
 
 DEFAULT_SECONDS = 30 * 86_400
 WIDTH = 80

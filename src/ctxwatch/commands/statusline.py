@@ -6,6 +6,8 @@ import time
 
 import msgspec
 
+from ctxwatch.agents.catalog import Catalog
+from ctxwatch.agents.repair import repaired
 from ctxwatch.commands.options import Options, open_store
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
@@ -19,8 +21,6 @@ from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Session
 from ctxwatch.system.store import Store
 from ctxwatch.text import clean
-from ctxwatch.transcripts.catalog import Catalog
-from ctxwatch.transcripts.repair import repaired
 
 MAX_INPUT_BYTES = 1 << 20
 _DEFAULT_COLUMNS = 120

@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable
 from pathlib import Path
 
+from ctxwatch.agents.catalog import Catalog
 from ctxwatch.demo.script import SESSIONS
 from ctxwatch.economics.terms import Thresholds
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
 from ctxwatch.settings.settings import Settings, Theme
 from ctxwatch.snapshot import Snapshot
-from ctxwatch.transcripts.catalog import Catalog
 
 
 def demo_settings(theme: Theme) -> Settings:

@@ -27,9 +27,9 @@ class AlertGate:
         alerts = []
         for session in snapshot.sessions:
             for kind, occasion in self._reasons(session):
-                is_new = self._spent.get((session.path, kind)) != occasion
-                self._spent[session.path, kind] = occasion
-                if is_new and self._past_start_up and session.path not in muted:
+                is_new = self._spent.get((session.key, kind)) != occasion
+                self._spent[session.key, kind] = occasion
+                if is_new and self._past_start_up and session.key not in muted:
                     alerts.append(Alert(kind, session))
         self._past_start_up = self._past_start_up or snapshot.loading is None
         return alerts

@@ -5,13 +5,13 @@ from collections.abc import Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ctxwatch.agents.registry import AGENTS
 from ctxwatch.economics.session import Evidence, Helper, as_of, measure
 from ctxwatch.economics.terms import Terms
 from ctxwatch.engine.family import Family
 from ctxwatch.ledger.dialect import Client
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Session
-from ctxwatch.transcripts.registry import AGENTS
 
 _SETTLED_AFTER_SECONDS = 2 * 3_600  # by then no cache is warm and the rate is zero
 _SETTLED_REFRESH_SECONDS = 60
@@ -38,7 +38,7 @@ class Appraiser:
         for family in families:
             main = family.main
             terms = self._settings.terms_for(main.heading.cwd)
-            terms = replace(terms, floor=floors.get(main.path, terms.floor))
+            terms = replace(terms, floor=floors.get(f"{main.heading.agent}:{main.heading.id}", terms.floor))
             known = self._appraisals.get(main.path)
             if not family.is_loading:
                 appraisals[main.path] = self._appraise(

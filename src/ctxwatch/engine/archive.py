@@ -3,6 +3,9 @@
 import math
 from collections.abc import Callable
 
+from ctxwatch.agents.catalog import Catalog, Source
+from ctxwatch.agents.lineage import group_by_session
+from ctxwatch.agents.registry import AGENTS
 from ctxwatch.engine.billing import statements
 from ctxwatch.engine.library import Library, Selection
 from ctxwatch.history.account import Account, File, History
@@ -10,9 +13,6 @@ from ctxwatch.history.tally import tally
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Progress
 from ctxwatch.system.store import Store
-from ctxwatch.transcripts.catalog import Catalog, Source
-from ctxwatch.transcripts.lineage import group_by_session
-from ctxwatch.transcripts.registry import AGENTS
 
 
 def read_history(

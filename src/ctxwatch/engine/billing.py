@@ -11,13 +11,13 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ctxwatch.agents.catalog import Source
+from ctxwatch.agents.tail import Stamp
 from ctxwatch.engine.track import SAVE_EVERY_BYTES, Track
 from ctxwatch.history.bill import Bill, bill_of
 from ctxwatch.ledger.ledger import Heading
 from ctxwatch.settings.settings import Settings
 from ctxwatch.system.store import Store
-from ctxwatch.transcripts.catalog import Source
-from ctxwatch.transcripts.tail import Stamp
 
 _SAVED_KIND = "bills"
 _PARALLEL_FROM_BYTES = 24 << 20  # below this, starting the workers takes longer than they save

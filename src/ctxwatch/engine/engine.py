@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable
 from queue import SimpleQueue
 
+from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.appraiser import Appraiser
 from ctxwatch.engine.family import Family
 from ctxwatch.engine.library import Library, Selection
@@ -15,7 +16,6 @@ from ctxwatch.ledger.dialect import Client
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Progress, Session, Snapshot
 from ctxwatch.system.store import Store
-from ctxwatch.transcripts.catalog import Catalog
 
 SLICE_SECONDS = 0.1
 # Change hints get lost, so the folders are also listed again, as often as this share of a core allows.

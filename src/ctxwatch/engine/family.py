@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 from msgspec import Struct
 
+from ctxwatch.agents.lineage import group_by_session
 from ctxwatch.engine.track import Track
 from ctxwatch.ledger.call_log import CallLog
-from ctxwatch.transcripts.lineage import group_by_session
 
 
 class Family(Struct, frozen=True):

@@ -5,12 +5,12 @@ import time
 
 from msgspec import Struct
 
+from ctxwatch.agents.catalog import Catalog, Source
+from ctxwatch.agents.tail import Stamp, Tail
 from ctxwatch.engine.family import Family, families_of
 from ctxwatch.engine.track import SAVE_EVERY_BYTES, Track
 from ctxwatch.ledger.ledger import Heading
 from ctxwatch.system.store import Store
-from ctxwatch.transcripts.catalog import Catalog, Source
-from ctxwatch.transcripts.tail import Stamp, Tail
 
 _SLICE_BYTES = 2 << 20
 _PEEK_LINES = 4

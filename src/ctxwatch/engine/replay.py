@@ -6,11 +6,11 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from itertools import accumulate
 
+from ctxwatch.agents.tail import Tail
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
 from ctxwatch.errors import UserError
 from ctxwatch.snapshot import Snapshot
-from ctxwatch.transcripts.tail import Tail
 
 SPEEDS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600)
 _SEEKS_END_TO_END = 20

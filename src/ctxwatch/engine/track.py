@@ -5,13 +5,13 @@ from itertools import islice
 import msgspec
 from msgspec import Struct
 
+from ctxwatch.agents.registry import AGENTS
+from ctxwatch.agents.tail import Bookmark, Tail
 from ctxwatch.economics.terms import Terms
 from ctxwatch.economics.thread import Thread
 from ctxwatch.ledger.call_log import OPEN_CALLS
 from ctxwatch.ledger.ledger import Heading, Ledger
 from ctxwatch.system.store import Store
-from ctxwatch.transcripts.registry import AGENTS
-from ctxwatch.transcripts.tail import Bookmark, Tail
 
 SAVE_EVERY_BYTES = 16 << 20
 

@@ -68,8 +68,8 @@ def progress_line(progress: Progress, width: int) -> Text:
 
 def most_urgent(seats: Sequence[Seat]) -> list[Seat]:
     """The seats that the banner speaks for, with the most cost still to avoid first."""
-    advised = {seat.session.path: seat for seat in seats if seat.session.advice and not seat.muted}
-    return [advised[session.path] for session in by_urgency(seat.session for seat in advised.values())]
+    advised = {seat.session.key: seat for seat in seats if seat.session.advice and not seat.muted}
+    return [advised[session.key] for session in by_urgency(seat.session for seat in advised.values())]
 
 
 def banner(seats: Sequence[Seat], width: int, now: float, height: int = 3) -> Lines:

@@ -8,6 +8,7 @@ from contextlib import suppress
 from textual.app import App
 from textual.binding import Binding
 
+from ctxwatch.agents.watcher import watch
 from ctxwatch.engine.feed import Feed
 from ctxwatch.errors import UserError
 from ctxwatch.render.lines import Lines
@@ -16,7 +17,6 @@ from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Snapshot
 from ctxwatch.system.tmux import go_to_pane, is_in_popup
 from ctxwatch.text import clean
-from ctxwatch.transcripts.watcher import watch
 from ctxwatch.widgets import themes
 from ctxwatch.widgets.alarm import Alarm
 from ctxwatch.widgets.details import Details

@@ -51,18 +51,18 @@ class Details(ScrollingPage):
                 basis,
                 details_body(session, max(8, width - _MARGINS), plot_height, snapshot.pain, snapshot.at),
             )
-        hints: Hints = [*_HINTS, (1, "0", "reset")] if session.path in self._asked else _HINTS
+        hints: Hints = [*_HINTS, (1, "0", "reset")] if session.key in self._asked else _HINTS
         self.show(details_top(seat, width, snapshot.at), self._body[1], self.monitor.footer(hints, width))
 
     def action_change_floor(self, direction: int) -> None:
         seat = self.monitor.seating.selected
-        if seat and (floor := self._asked.get(seat.session.path) or seat.session.cycle.floor_tokens):
+        if seat and (floor := self._asked.get(seat.session.key) or seat.session.cycle.floor_tokens):
             steps = round(floor / _FLOOR_STEP)
             steps += direction * max(1, round(abs(steps * _FLOOR_FACTOR**direction - steps)))
-            self._asked[seat.session.path] = min(max(1, steps), 10_000) * _FLOOR_STEP
-            self.monitor.set_floor(seat.session.path, self._asked[seat.session.path])
+            self._asked[seat.session.key] = min(max(1, steps), 10_000) * _FLOOR_STEP
+            self.monitor.set_floor(seat.session.key, self._asked[seat.session.key])
 
     def action_reset_floor(self) -> None:
         if seat := self.monitor.seating.selected:
-            self._asked.pop(seat.session.path, None)
-            self.monitor.set_floor(seat.session.path, None)
+            self._asked.pop(seat.session.key, None)
+            self.monitor.set_floor(seat.session.key, None)

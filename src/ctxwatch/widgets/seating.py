@@ -18,8 +18,8 @@ _ORDERS: dict[str, Callable[[list[Session]], list[Session]]] = {
 class Seating:
     def __init__(self) -> None:
         self.order = next(iter(_ORDERS))
-        self.muted: dict[str, int] = {}  # by path, the cycle in which it was muted
-        self.floors: dict[str, int] = {}  # by path, as set with the keys
+        self.muted: dict[str, int] = {}  # by session key, the cycle in which it was muted
+        self.floors: dict[str, int] = {}  # by session key, as set with the keys
         self._sessions: dict[str, Session] = {}
         self._numbers: dict[str, int] = {}
         self._selected: str | None = None
@@ -31,22 +31,22 @@ class Seating:
         if self._provisional and len(sessions) != len(self._sessions):
             self._numbers, self._selected = {}, None  # or the seats would depend on which file loaded first
         self._provisional &= snapshot.loading is not None
-        self._sessions = {session.path: session for session in sessions}
+        self._sessions = {session.key: session for session in sessions}
         self._numbers = {path: number for path, number in self._numbers.items() if path in self._sessions}
         taken = set(self._numbers.values())
         free = (number for number in count(1) if number not in taken)
         for session in sessions:
-            if session.path not in self._numbers:
-                self._numbers[session.path] = next(free)
-            if self.muted.get(session.path) != session.cycles:
-                self.muted.pop(session.path, None)
+            if session.key not in self._numbers:
+                self._numbers[session.key] = next(free)
+            if self.muted.get(session.key) != session.cycles:
+                self.muted.pop(session.key, None)
         if sessions and self._selected not in self._sessions:
             urgent = by_urgency(sessions)[0]
-            self._selected = urgent.path if urgent.advice else self.seats[0].session.path
+            self._selected = urgent.key if urgent.advice else self.seats[0].session.key
 
     @property
     def seats(self) -> list[Seat]:
-        by_number = sorted(self._sessions.values(), key=lambda session: self._numbers[session.path])
+        by_number = sorted(self._sessions.values(), key=lambda session: self._numbers[session.key])
         return [self._seat(session) for session in _ORDERS[self.order](by_number)]
 
     @property
@@ -59,7 +59,7 @@ class Seating:
 
     def move(self, by: int) -> None:
         self.settle()
-        if paths := [seat.session.path for seat in self.seats]:
+        if paths := [seat.session.key for seat in self.seats]:
             self._selected = paths[(paths.index(self._selected or "") + by) % len(paths)]
 
     def jump(self, number: int) -> None:
@@ -71,9 +71,9 @@ class Seating:
         self.order = names[(names.index(self.order) + 1) % len(names)]
 
     def toggle_mute(self) -> None:
-        if (seat := self.selected) and self.muted.pop(seat.session.path, None) is None:
-            self.muted[seat.session.path] = seat.session.cycles
+        if (seat := self.selected) and self.muted.pop(seat.session.key, None) is None:
+            self.muted[seat.session.key] = seat.session.cycles
 
     def _seat(self, session: Session) -> Seat:
-        path = session.path
+        path = session.key
         return Seat(session, self._numbers[path], selected=path == self._selected, muted=path in self.muted)

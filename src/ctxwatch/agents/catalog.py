@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from ctxwatch.agents.agent import Agent, Place, Root
+from ctxwatch.agents.registry import AGENTS, locate, locate_named
+from ctxwatch.agents.tail import Stamp
 from ctxwatch.errors import UserError
 from ctxwatch.text import clean
-from ctxwatch.transcripts.agent import Agent, Place, Root
-from ctxwatch.transcripts.registry import AGENTS, locate, locate_named
-from ctxwatch.transcripts.tail import Stamp
 
 
 class Source(Struct, frozen=True, gc=False):

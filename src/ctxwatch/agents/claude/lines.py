@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from ctxwatch.transcripts.agent import Count, type_of
+from ctxwatch.agents.agent import Count, type_of
 
 
 class CacheCreation(Struct, gc=False):

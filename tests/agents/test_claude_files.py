@@ -9,7 +9,7 @@ import sys
 import pytest
 from pytest import approx
 
-from ctxwatch.transcripts import tail
+from ctxwatch.agents import tail
 from tests.builders import START, WRITE, Claude, look
 
 HOUR = 3_600

@@ -8,11 +8,11 @@ from typing import BinaryIO
 
 from msgspec import Struct
 
+from ctxwatch.agents.agent import Decoder, LaterLine
+from ctxwatch.agents.registry import agent_for
+from ctxwatch.agents.repair import repaired, split_at_crash
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.system.files import open_regular
-from ctxwatch.transcripts.agent import Decoder, LaterLine
-from ctxwatch.transcripts.registry import agent_for
-from ctxwatch.transcripts.repair import repaired, split_at_crash
 
 MAX_LINE_BYTES = 64 << 20
 _PIECE_BYTES = 2 << 20  # a longer line is measured before it is held

@@ -6,14 +6,14 @@ from typing import Literal, Self
 from msgspec import field
 from msgspec.structs import replace
 
+from ctxwatch.agents.agent import CHARACTERS_PER_TOKEN, Decoder, remember, text_of
+from ctxwatch.agents.claude import items, paths
+from ctxwatch.agents.claude.calls import RelayKeys, advisor_calls, call_of, merged
+from ctxwatch.agents.claude.lines import Block, Line, Message, Usage, parse, parse_usage
+from ctxwatch.agents.pending import Pending
 from ctxwatch.ledger.call import LABEL_LENGTH, Call, Item
 from ctxwatch.ledger.ledger import ClientTotal, Compaction, Heading, Ledger
 from ctxwatch.text import valid_unicode
-from ctxwatch.transcripts.agent import CHARACTERS_PER_TOKEN, Decoder, remember, text_of
-from ctxwatch.transcripts.claude import items, paths
-from ctxwatch.transcripts.claude.calls import RelayKeys, advisor_calls, call_of, merged
-from ctxwatch.transcripts.claude.lines import Block, Line, Message, Usage, parse, parse_usage
-from ctxwatch.transcripts.pending import Pending
 
 NAME = "claude"
 _UNTITLED, _PROMPT_TITLE, _AI_TITLE, _CUSTOM_TITLE = range(4)

@@ -7,11 +7,7 @@ from typing import Annotated, Self
 import msgspec
 from msgspec import Meta, Struct, field
 
-from ctxwatch.ledger.call import LABEL_LENGTH, Call, Item, ItemKind
-from ctxwatch.ledger.dialect import Dialect
-from ctxwatch.ledger.ledger import Compaction, Heading, Ledger, PlanLimit
-from ctxwatch.text import valid_unicode
-from ctxwatch.transcripts.agent import (
+from ctxwatch.agents.agent import (
     Agent,
     Count,
     Decoder,
@@ -22,7 +18,11 @@ from ctxwatch.transcripts.agent import (
     text_of,
     type_of,
 )
-from ctxwatch.transcripts.pending import Pending
+from ctxwatch.agents.pending import Pending
+from ctxwatch.ledger.call import LABEL_LENGTH, Call, Item, ItemKind
+from ctxwatch.ledger.dialect import Dialect
+from ctxwatch.ledger.ledger import Compaction, Heading, Ledger, PlanLimit
+from ctxwatch.text import valid_unicode
 
 _NAME = "codex"
 _PREFIX = "rollout-"

@@ -2,9 +2,9 @@
 
 import os
 
-from ctxwatch.transcripts.agent import Agent, Place
-from ctxwatch.transcripts.claude.agent import ClaudeCode
-from ctxwatch.transcripts.codex import Codex
+from ctxwatch.agents.agent import Agent, Place
+from ctxwatch.agents.claude.agent import ClaudeCode
+from ctxwatch.agents.codex.agent import Codex
 
 # Claude Code accepts any .jsonl name, so it comes last.
 AGENTS: dict[str, Agent] = {agent.dialect.name: agent for agent in (Codex(), ClaudeCode())}

@@ -6,8 +6,8 @@ from random import Random
 
 import pytest
 
+from ctxwatch.agents.tail import MAX_LINE_BYTES
 from ctxwatch.system.store import Store
-from ctxwatch.transcripts.tail import MAX_LINE_BYTES
 from tests.builders import engine_on, look, snapshot_of
 from tests.mutation import busy_claude, busy_codex, exercise, mutated
 

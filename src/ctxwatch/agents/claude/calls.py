@@ -3,10 +3,10 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ctxwatch.agents.agent import remember
+from ctxwatch.agents.claude.lines import Counts, Iteration, Usage
 from ctxwatch.ledger.call import FIVE_MINUTES, LABEL_LENGTH, ONE_HOUR, Call
 from ctxwatch.ledger.call_log import CallLog
-from ctxwatch.transcripts.agent import remember
-from ctxwatch.transcripts.claude.lines import Counts, Iteration, Usage
 
 _InputCounts = tuple[int, int, int]
 _REMEMBERED_MESSAGES = 64

@@ -7,13 +7,13 @@ from typing import Annotated, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
+from ctxwatch.agents.agent import Agent, Place, Root
+from ctxwatch.agents.claude import paths
+from ctxwatch.agents.claude.decoder import NAME, ClaudeDecoder
 from ctxwatch.ledger.call import ONE_HOUR
 from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction
 from ctxwatch.system.files import read_small
 from ctxwatch.system.processes import is_running
-from ctxwatch.transcripts.agent import Agent, Place, Root
-from ctxwatch.transcripts.claude import paths
-from ctxwatch.transcripts.claude.decoder import NAME, ClaudeDecoder
 
 T = TypeVar("T")
 

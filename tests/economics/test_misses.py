@@ -91,3 +91,9 @@ def test_a_subagents_misses_are_listed_under_it(writer):
     writer.subagent("a").call().call(read=0, after=400)
     session = writer.seen()
     assert (session.misses, [miss.cause for miss in session.subagents[0].misses]) == ((), ["idle"])
+
+
+def test_input_that_was_never_cached_cannot_be_lost(claude):
+    writer = claude().reply("a", input_tokens=9_000, cache_creation_input_tokens=20_000)
+    writer.reply("b", cache_read_input_tokens=20_000, cache_creation_input_tokens=9_500)
+    assert writer.seen().misses == ()

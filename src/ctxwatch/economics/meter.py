@@ -28,6 +28,7 @@ class Meter(Struct):
     cycles: list[Cycle] = []
     last: Call | None = None
     caches: bool = False  # some call has reported a cache read or write
+    writes: bool = False  # some call has reported a write
     written_ttl: int = 0  # decides the write price; 0 while no write has been billed
     ttl: int | None = None  # how long the cache is promised to live
     ttl_dropped: bool = False
@@ -51,6 +52,7 @@ class Meter(Struct):
 
         self.calls += 1
         self.caches = self.caches or call.read > 0 or call.write > 0
+        self.writes = self.writes or call.write > 0
         if billed.write:
             self.written_ttl = ONE_HOUR if billed.write_1h and call.ttl == ONE_HOUR else FIVE_MINUTES
         if price and charge.rates.input:
@@ -65,7 +67,7 @@ class Meter(Struct):
                 write_price = self.rates(price, call, call.at, cycle.floor).write(self.written_ttl)
                 step.rent = cycle.pay_rent(charge, previous.context, write_price)
             if self.caches:
-                step.miss = miss_of(self.calls, previous, charge, self.ttl)
+                step.miss = miss_of(self.calls, previous, charge, self.ttl, self.writes)
         self._note_lifetime(call, terms.book.find(call.model) if terms.as_model else price)
         self.last = call
         return step

@@ -9,10 +9,12 @@ MIN_LOST_TOKENS = 2_000
 MIN_LOST_SHARE = 0.05
 
 
-def miss_of(number: int, previous: Call, charge: Charge, ttl: int | None) -> Miss | None:
-    """`ttl` is the lifetime that `previous` left the cache with."""
+def miss_of(number: int, previous: Call, charge: Charge, ttl: int | None, writes: bool) -> Miss | None:
+    """`ttl` is the lifetime that `previous` left the cache with, and `writes` whether any are reported."""
     call = charge.call
-    kept = min(previous.context, call.context)
+    # Where writes are reported, uncached input never entered the cache, so it cannot have been lost.
+    cached = min(previous.context, previous.read + previous.write) if writes else previous.context
+    kept = min(cached, call.context)
     lost = kept - call.reused
     if lost < MIN_LOST_TOKENS or lost <= MIN_LOST_SHARE * kept:
         return None

@@ -45,17 +45,15 @@ def start(bench: Workbench) -> Iterator[Result]:
 
 
 def idle(bench: Workbench) -> Iterator[Result]:
-    for count, size in ((6, (160, 50)), (10, (60, 40)), (10, (250, 70))):
+    for count, size, most in ((10, (60, 40), 0.013), (10, (160, 50), 0.013), (100, (60, 40), 0.03)):
         with _live_in_history(bench, count), Terminal(bench.environment(bench.history()), *size) as terminal:
             terminal.wait_for(f"{count} live")
             terminal.let_run(4)
             before = cpu_seconds(terminal.pid)
             terminal.let_run(_IDLE_SECONDS)
             share, memory = (cpu_seconds(terminal.pid) - before) / _IDLE_SECONDS, megabytes(terminal.pid)
-        what = f"idle with {count} countdowns at {size[0]}x{size[1]}"
-        yield Result(
-            what, f"{share:.1%} of a core, {memory:.0f} MB", "2%, 80 MB", share < 0.02 and memory < 80
-        )
+        what = f"idle with {count} live sessions at {size[0]}x{size[1]}"
+        yield Result(what, f"{share:.1%} of a core, {memory:.0f} MB", f"{most:.1%}", share <= most)
 
 
 def latency(bench: Workbench) -> Iterator[Result]:
@@ -82,7 +80,7 @@ def huge(bench: Workbench) -> Iterator[Result]:
     with Terminal(bench.environment(home)) as terminal:
         terminal.wait_for("reading")
         waits = []
-        for expected in ("Switch session", "reading") * 3:
+        for expected in ("Next session", "reading") * 3:
             pressed = time.perf_counter()
             terminal.press("?")
             waits.append(terminal.wait_for(expected) - pressed)

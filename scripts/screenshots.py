@@ -22,7 +22,7 @@ from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
 from ctxwatch.engine.replay import Replay, moments_of
 from ctxwatch.settings.settings import Settings, Theme
-from ctxwatch.widgets.app import MonitorApp
+from ctxwatch.widgets.app import BaseApp, MonitorApp
 from ctxwatch.widgets.replay import ReplayApp
 from ctxwatch.widgets.themes import DARK
 
@@ -43,9 +43,9 @@ def demo_after(seconds: float, folder: str, theme: Theme = "dark") -> MonitorApp
     return MonitorApp(feed, settings)
 
 
-async def shoot(name: str, app: MonitorApp, size: tuple[int, int], *keys: str) -> None:
+async def shoot(name: str, app: BaseApp, size: tuple[int, int], *keys: str) -> None:
     async with app.run_test(size=size) as pilot:
-        while app.snapshot is None or app.snapshot.loading:
+        while app.screen.snapshot is None or app.screen.snapshot.loading:
             await pilot.pause(0.05)
         await pilot.press(*keys)
         await pilot.pause(0.5)
@@ -120,6 +120,7 @@ def main() -> None:
             "CODEX_HOME": "codex",
             "XDG_CONFIG_HOME": ".config",
             "XDG_CACHE_HOME": ".cache",
+            "XDG_DATA_HOME": ".local/share",
         }
         os.environ.update({variable: f"{home}/{name}" for variable, name in folders.items()})
         os.environ.update(HOME=home, TZ="UTC", TERM="xterm-256color")

@@ -26,8 +26,8 @@ class Tmux:
         command = ["tmux", "-u", "-L", self._socket, "-f", os.devnull, *map(str, arguments)]
         return subprocess.run(command, capture_output=True, encoding="utf-8", check=False).stdout.strip()
 
-    def start(self, *arguments):
-        launch = ["sh", "-c", 'echo $$ > "$0"; exec "$@"', self._pid_file, PROGRAM, *arguments]
+    def start(self, *arguments, through=()):
+        launch = [*through, "sh", "-c", 'echo $$ > "$0"; exec "$@"', self._pid_file, PROGRAM, *arguments]
         script = f"before=$(stty -g); {shlex.join(map(str, launch))}; status=$?; "
         script += '[ "$before" = "$(stty -g)" ] && echo "restored, exit $status"; sleep 60'
         self("new-session", "-d", "-x", 60, "-y", 24, "env", "-u", "COLUMNS", "sh", "-c", script)
@@ -96,9 +96,12 @@ def test_it_ends_cleanly(tmux, tmp_path, monkeypatch, ending):
     assert not list(tmp_path.glob("ctxwatch-demo-*"))
 
 
-def test_it_ends_when_its_terminal_goes(tmux, claude):
+@pytest.mark.parametrize("through", [(), ("setsid", "-w")], ids=["with SIGHUP", "without"])
+def test_it_ends_when_its_terminal_goes(tmux, claude, through):
+    if through and not shutil.which("setsid"):
+        pytest.skip("needs setsid")
     claude(at=time.time()).call()
-    tmux.start()
+    tmux.start(through=through)
     tmux.shows("1 live")
     tmux("kill-server")
     tmux.until(lambda _: not is_running(tmux.pid))

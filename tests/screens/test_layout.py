@@ -4,10 +4,12 @@ from msgspec.structs import replace
 from ctxwatch.render import figures
 from ctxwatch.render.details import details_body, details_top
 from ctxwatch.render.explanations import heavy_items
-from ctxwatch.render.layout import arrange, column_widths
-from ctxwatch.render.overview import banner, board
+from ctxwatch.render.layout import arrange, column_count
+from ctxwatch.render.overview import banner
 from ctxwatch.render.panel import Seat, panel
 from ctxwatch.render.plots import per_call_plot
+from ctxwatch.widgets.seating import Seating
+from tests.builders import look
 from tests.mutation import busy_claude
 
 
@@ -17,24 +19,19 @@ def plain(lines):
 
 @pytest.mark.parametrize(("width", "height"), [(40, 9), (60, 19), (60, 55), (130, 30), (250, 65)])
 @pytest.mark.parametrize("count", [1, 2, 5, 8, 40])
-def test_the_selected_panel_always_has_room_for_plots_and_nothing_overflows(count, width, height):
+def test_the_selected_panel_always_has_room_for_plots(claude, count, width, height):
+    session = claude().call().seen()
     for selected in range(count):
-        slots = {
-            slot.index: slot for slot in arrange(count, selected, column_widths(count, width, height), height)
-        }
-        assert slots[selected].height >= 9
-        assert all(slot.x + slot.width <= width and slot.y + slot.height <= height for slot in slots.values())
-
-
-def test_eight_sessions_fit_under_the_banner_at_60_by_24():
-    assert len(arrange(8, 3, column_widths(8, 60, 24), height=24 - 5)) == 8
+        rows = arrange([Seat(session, n, n == selected) for n in range(count)], width, height)
+        assert next(size for row, size in rows if any(seat.selected for seat in row)) >= 9
+        assert sum(size for _, size in rows) <= max(height, 8 + len(rows))
 
 
 @pytest.mark.parametrize(
     ("count", "size", "columns"), [(6, (60, 70), 1), (4, (200, 40), 2), (6, (250, 40), 3)]
 )
 def test_wide_terminals_get_a_grid(count, size, columns):
-    assert len(column_widths(count, *size)) == columns
+    assert column_count(count, *size) == columns
 
 
 @pytest.mark.parametrize("height", [1, 2, 4, 9, 14])
@@ -56,9 +53,10 @@ def test_the_banner_names_the_costliest_unmuted_session_and_counts_the_rest(clau
 
 
 def test_a_folded_session_of_the_other_agent_is_labelled(claude, codex):
-    sessions = [claude("a").call().seen(), claude("b").call().seen(), codex().call().seen()]
-    seats = [Seat(session, number) for number, session in enumerate(sessions)]
-    assert "codex" in board(seats, arrange(3, 0, [60], 13), 0.25, 0)[-1].plain
+    claude("a").call(), claude("b").call(), codex().call()
+    seating = Seating()
+    seating.update(look())
+    assert sum("codex" in plain(panel(seat, 60, 1, 0.25, 0)) for seat in seating.seats) == 1
 
 
 @pytest.mark.parametrize("width", [40, 57, 140])

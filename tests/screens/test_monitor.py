@@ -2,15 +2,14 @@
 
 import asyncio
 import functools
-import inspect
 import sys
-from pathlib import Path
 
 import pytest
 
 from ctxwatch.agents import watcher
 from ctxwatch.engine.feed import Feed
 from ctxwatch.settings.settings import Delivery, Settings
+from ctxwatch.widgets import board, monitor
 from ctxwatch.widgets.app import MonitorApp
 from tests.builders import START, engine_on
 
@@ -23,10 +22,12 @@ def asynchronous(test):
     return run
 
 
-class Monitor(MonitorApp):
-    CSS_PATH = Path(inspect.getfile(MonitorApp)).with_name(MonitorApp.CSS_PATH)
-    TICK_SECONDS = 0.05
+@pytest.fixture(autouse=True)
+def _quick_ticks(monkeypatch):
+    monkeypatch.setattr(monitor.Monitor, "TICK_SECONDS", 0.05)
 
+
+class Monitor(MonitorApp):
     def __init__(self, now=START + 1_660, **settings):
         self.now, self.bells, self.toasts = now, 0, []
         super().__init__(Feed(engine_on(), clock=lambda: self.now), Settings(**settings))
@@ -40,8 +41,12 @@ class Monitor(MonitorApp):
 
     @property
     def text(self):
-        page = self.screen
-        return "\n".join(line.plain for view in (page.top, page.body, page.bottom) for line in view.lines)
+        """What is painted on the screen."""
+        return "\n".join(strip.text for strip in self.screen._compositor.render_strips())
+
+    @property
+    def seating(self):
+        return self.screen_stack[0].seating
 
     async def until(self, condition):
         async with asyncio.timeout(20):
@@ -90,6 +95,54 @@ async def test_keys_and_the_mouse_switch_sessions(pair):
 
 
 @asynchronous
+async def test_the_palette_runs_what_the_keys_do(pair):
+    app = Monitor()
+    async with app.run_test(size=(60, 30)) as pilot:
+        await app.shows("▲ TAIL")
+        await pilot.press("ctrl+p", *"mute")
+        await app.until(lambda: "Mute its banner" in app.text and "Open its" not in app.text)
+        await pilot.press("enter")
+        await app.shows("muted")
+
+
+@asynchronous
+async def test_the_footer_drops_whole_keys_and_keeps_the_help(pair):
+    app = Monitor()
+    async with app.run_test(size=(40, 20)):
+        await app.shows("? help")
+        assert app.text.splitlines()[-1].split() == ["j/k", "switch", "enter", "details", "?", "help"]
+
+
+@asynchronous
+async def test_the_board_scrolls_to_the_selection_and_draws_nothing_out_of_view(claude, monkeypatch):
+    for number in range(40):
+        claude(str(number), at=START + 1_600 - number).call().title(f"task {number + 1}.")
+    drawn, draw = set(), board.panel
+    monkeypatch.setattr(board, "panel", lambda seat, *rest: drawn.add(seat.number) or draw(seat, *rest))
+    app = Monitor()
+    async with app.run_test(size=(60, 20)) as pilot:
+        await app.shows("┏━ 1 task 1.")
+        await pilot.press("k")
+        await app.shows("┏━ 40 task 40.")
+        drawn.clear()
+        app.now += 1
+        await app.until(lambda: drawn)
+        assert drawn == set(range(31, 41))
+
+
+@asynchronous
+async def test_it_runs_without_posix_signals(pair, monkeypatch):
+    def unsupported(*_):
+        raise NotImplementedError
+
+    monkeypatch.delattr("signal.SIGHUP")
+    monkeypatch.setattr(asyncio.get_running_loop(), "add_signal_handler", unsupported)
+    app = Monitor()
+    async with app.run_test(size=(60, 20)):
+        await app.shows("2 live")
+
+
+@asynchronous
 async def test_panels_keep_their_place_until_sorted_and_their_number_always(pair, claude):
     app = Monitor()
     async with app.run_test(size=(60, 40)) as pilot:
@@ -117,7 +170,11 @@ async def test_the_floor_keys_move_the_valley(pair):
         await app.shows("35k for a restart")
         await pilot.press("escape", "enter")
         await app.shows("0 reset")
-        await pilot.press("escape", "?")
+        await pilot.press("1")
+        await app.shows("1  calm")
+        await pilot.press("escape")
+        await app.shows("┏━ 1 calm")
+        await pilot.press("?")
         await app.shows("Go to the tmux pane")
 
 
@@ -219,6 +276,7 @@ async def test_every_screen_survives_shrinking_to_one_cell(pair, keys):
     async with app.run_test(size=(60, 24)) as pilot:
         await app.shows("▲ TAIL")
         await pilot.press(*keys)
+        await app.shows("q quit" if keys == ("?",) else "? help")
         before = app.text
         for size in [(1, 1), (3, 2), (200, 1), (1, 60), (14, 7), (60, 24)]:
             await pilot.resize_terminal(*size)

@@ -1,5 +1,7 @@
 """Everything about one session, at length."""
 
+from itertools import chain
+
 from rich.text import Text
 
 from ctxwatch.render import advice, figures, phrases, plots
@@ -31,7 +33,11 @@ def details_top(seat: Seat, width: int, now: float) -> Lines:
         (0, Text("muted" * seat.muted, MUTED)),
     ]
     return [
-        Text.assemble((f" {seat.number} ", f"bold reverse {ACCENT}"), " ", join_fitting(width - 5, about)),
+        Text.assemble(
+            (f" {seat.number} " if seat.number else "", f"bold reverse {ACCENT}"),
+            " ",
+            join_fitting(width - 5, about),
+        ),
         Text.assemble(" ", figures_line(session, width - 2)),
         Text.assemble(" ", clock_line(session, width - 2, now)),
         *(Text(f" {note}", WARNING) for note in phrases.clock_notes(session, now)),
@@ -61,20 +67,9 @@ def details_body(session: Session, width: int, plot_height: int, pain: float, no
     )
     lines = wrap(Text(f"▲ {line}", advice_style(session)), width) if line else []
     if columns == 1:
-        return [
-            *lines,
-            *valley,
-            *inputs,
-            *moves,
-            *loop,
-            *cost,
-            *misses,
-            *per_call,
-            *context,
-            *heavy,
-            *helpers,
-            *source,
-        ]
+        return list(
+            chain(lines, valley, inputs, moves, loop, cost, misses, per_call, context, heavy, helpers, source)
+        )
     left, right = (
         [*valley, *context, *inputs, *heavy, *source],
         [*cost, *per_call, *moves, *loop, *misses, *helpers],

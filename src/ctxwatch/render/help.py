@@ -7,22 +7,6 @@ from ctxwatch.render.figures import percent
 from ctxwatch.render.lines import ACCENT, MUTED, Lines, glossary, heading, wrap
 from ctxwatch.render.phrases import API_PRICES
 
-_KEYS = (
-    ("j k", "Switch session; also the arrows, tab and a click. In details, j and k scroll."),
-    ("1-9", "Jump to that session."),
-    ("enter", "Open the details. Escape goes back."),
-    ("[ ]", "In details, lower or raise the floor. 0 resets it."),
-    ("s", "Sort by dollars avoidable, by cost, by last activity, or by number."),
-    ("m", "Mute the session's banner and alerts until its next cycle."),
-    ("g", "Go to the tmux pane that runs the session."),
-    ("q", "Quit."),
-)
-_REPLAY_KEYS = (
-    ("space", "Pause or play."),
-    ("+ -", "Faster or slower."),
-    (", .", "Step one call back or on."),
-    ("← →", "Seek by a twentieth of the calls. Home and end go all the way."),
-)
 _FIGURES = (
     (
         "rent",
@@ -41,18 +25,16 @@ _FIGURES = (
 )
 
 
-def help_page(width: int, pain: float, replaying: bool) -> Lines:
+def help_page(keys: dict[str, list[str]], width: int, pain: float) -> Lines:
+    """`keys` has those that lead to each effect."""
+    listed = [(" ".join(k) if len(k) < 9 else f"{k[0]}-{k[-1]}", effect) for effect, k in keys.items()]
     zones = (
         ("warming", "u is under 0.5. Too young to judge."),
         ("valley", f"The premium is under {percent(VALLEY_SHARE_OF_PAIN * pain)}. Nothing to do."),
         ("climbing", f"Under {percent(pain)}. Restart at the next natural break."),
         ("tail", f"{percent(pain)} or more, with no upper bound. The banner prices the ways out."),
     )
-    sections = [("Replay", _REPLAY_KEYS)] * replaying + [
-        ("Keys", _KEYS),
-        ("Zones", zones),
-        ("Figures", _FIGURES),
-    ]
+    sections = [("Keys", listed), ("Zones", zones), ("Figures", _FIGURES)]
     lines = [
         line
         for title, rows in sections

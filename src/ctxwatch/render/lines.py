@@ -1,7 +1,6 @@
 """Small tools for building screens out of lines of Rich text. Strings never pass through markup."""
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from itertools import zip_longest
 
 from rich.console import Console
@@ -45,22 +44,11 @@ def beside(blocks: Iterable[tuple[Lines, int]], gap: int = 0) -> Lines:
     columns, widths = zip(*blocks, strict=True)
     if len(columns) == 1:
         return list(columns[0])
-    return [_joined(_ByIdentity(row), widths, gap) for row in zip_longest(*columns)]
-
-
-class _ByIdentity(tuple[Text | None, ...]):
-    def __hash__(self) -> int:
-        return hash(tuple(map(id, self)))
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, tuple) and list(map(id, self)) == list(map(id, other))
-
-
-@lru_cache(maxsize=192)
-def _joined(row: _ByIdentity, widths: tuple[int, ...], gap: int) -> Text:
-    """Remembered, because from one second to the next nearly every line of a grid is the same."""
-    cells = (Text(" " * width) if cell is None else cell for cell, width in zip(row, widths, strict=True))
-    return Text(" " * gap).join(cells)
+    blanks = [Text(" " * width) for width in widths]
+    return [
+        Text(" " * gap).join(cell or blank for cell, blank in zip(row, blanks, strict=True))
+        for row in zip_longest(*columns)
+    ]
 
 
 def wrap(text: Text | str, width: int, indent: int = 0) -> Lines:

@@ -1,17 +1,17 @@
-"""The main screen's parts: the header, the banner, the board of panels and the empty state."""
+"""The main screen's parts: the header, the banner, the empty state and a replay's position."""
 
 from collections.abc import Sequence
 from itertools import groupby
-from statistics import mode
 
 from rich.text import Text
 
 from ctxwatch.economics.advice import by_urgency
 from ctxwatch.render import advice, figures, phrases
-from ctxwatch.render.layout import PLOTTED_HEIGHT, Slot, arrange, column_widths
+from ctxwatch.render.layout import PLOTTED_HEIGHT, column_count
 from ctxwatch.render.lines import (
     ACCENT,
     DANGER,
+    FRAME,
     MUTED,
     WARNING,
     Lines,
@@ -103,29 +103,22 @@ def banner(seats: Sequence[Seat], width: int, now: float, height: int = 3) -> Li
     ][:height]
 
 
-def board(seats: Sequence[Seat], slots: Sequence[Slot], pain: float, now: float) -> Lines:
-    """A folded row has little room, so it names its agent only if most sessions have another."""
-    usual = mode(sorted(seat.session.dialect.name for seat in seats))
-
-    def block(slot: Slot) -> tuple[Lines, int]:
-        seat = seats[slot.index]
-        return panel(seat, slot.width, slot.height, pain, now, seat.session.dialect.name != usual), slot.width
-
-    return [line for _, row in groupby(slots, key=lambda slot: slot.y) for line in beside(map(block, row))]
-
-
 def whole_page(snapshot: Snapshot, width: int) -> Lines:
     """Every panel unfolded, for `--once`."""
     seats = [Seat(session, number) for number, session in enumerate(snapshot.sessions, start=1)]
     if not seats:
         return [*header(snapshot, width), *empty_state(snapshot, width)]
-    widths = column_widths(len(seats), width)
-    rows = -(-len(seats) // len(widths))
-    slots = arrange(len(seats), 0, widths, rows * (PLOTTED_HEIGHT + 2))
+    columns = column_count(len(seats), width)
+    each = width // columns
+    panels = [(panel(seat, each, PLOTTED_HEIGHT + 2, snapshot.pain, snapshot.at), each) for seat in seats]
     return [
         *header(snapshot, width),
         *banner(seats, width, snapshot.at),
-        *board(seats, slots, snapshot.pain, snapshot.at),
+        *(
+            line
+            for start in range(0, len(seats), columns)
+            for line in beside(panels[start : start + columns])
+        ),
         *wrap(Text(f"~ is an estimate. {phrases.API_PRICES}", MUTED), width, indent=1),
     ]
 
@@ -145,13 +138,16 @@ def empty_state(snapshot: Snapshot, width: int, watching: bool = False) -> Lines
     return lines
 
 
-def key_hints(hints: Sequence[tuple[int, str, str]], width: int, aside: str = "") -> Text:
-    """Each hint is a rank for dropping it, a key and what the key does."""
-    parts = [
-        (rank, Text.assemble((key, f"bold {ACCENT}"), (f" {effect}", MUTED))) for rank, key, effect in hints
-    ]
-    left = Text.assemble(" ", join_fitting(width - 2 - (len(aside) + 2 if aside else 0), parts, "  "))
-    return spread(left, Text(f"{aside} ", WARNING), width)
+def order_note(order: str) -> Lines:
+    return [] if order == "number" else [Text(f" sorted by {order}", WARNING)]
+
+
+def transport_line(playing: bool, speed: float, at: float, progress: float, width: int) -> Text:
+    state = Text.assemble((" ▶ " if playing else " ‖ ", f"bold {ACCENT}"), f"{speed:g}× ".ljust(6))
+    state.append(figures.local_time(at, "%b %d %H:%M:%S "), MUTED)
+    room = max(0, width - state.cell_len - 1)
+    done = round(progress * room)
+    return Text.assemble(state, ("━" * done, ACCENT), ("─" * (room - done), FRAME))
 
 
 def _plan_use(snapshot: Snapshot, width: int) -> Text:

@@ -34,19 +34,19 @@ class Seat(Struct, frozen=True):
     """A session and how the user has it."""
 
     session: Session
-    number: int
+    number: int = 0  # 0 outside the monitor
     selected: bool = False
     muted: bool = False
+    names_agent: bool = False  # even when folded, since most sessions have another
 
 
-def panel(seat: Seat, width: int, height: int, pain: float, now: float, name_agent: bool = False) -> Lines:
-    """`name_agent` labels the session even when it is folded."""
-    session = seat.session
+def panel(seat: Seat, width: int, height: int, pain: float, now: float) -> Lines:
+    session, is_dim = seat.session, seat.session.status == "closed" and not seat.selected
     if height == 1:
-        lines = [_row(seat, width, phrases.time_left(session, now), name_agent)]
+        lines = [_row(seat, width, phrases.time_left(session, now))]
     elif height == 2:
         below = Text.assemble(" " * 4, _second_line(session, width - 5, now))
-        lines = [fit(_row_start(seat, width - 1, name_agent), width), fit(below, width)]
+        lines = [fit(_row_start(seat, width - 1), width), fit(below, width)]
     else:
         inner, (top, figures_row, bottom) = width - 4, _frame(seat, width)
         room = height - 4 - _LEAST_PLOT_HEIGHT
@@ -54,7 +54,7 @@ def panel(seat: Seat, width: int, height: int, pain: float, now: float, name_age
         plots = _plots(seat, width, height - 3 - len(texts), pain)
         body = [figures_row, *(_walled(seat, text, inner) for text in texts), *plots]
         lines = [top, *body[: height - 2], bottom]
-    return [_dimmed(line) for line in lines] if session.status == "closed" and not seat.selected else lines
+    return [Text(line.plain, MUTED) for line in lines] if is_dim else lines
 
 
 def figures_line(session: Session, width: int) -> Text:
@@ -160,8 +160,8 @@ def _plots(seat: Seat, width: int, height: int, pain: float) -> Lines:
     return [_walled(seat, line, inner) for line in beside(plots, gap=1)]
 
 
-@lru_cache(maxsize=_REMEMBERED)
-def _row_start(seat: Seat, width: int, name_agent: bool) -> Text:
+@lru_cache(maxsize=4 * _REMEMBERED)
+def _row_start(seat: Seat, width: int) -> Text:
     session = seat.session
     standing = _standing(session)
     if width < 44 and session.cycle.zone != "tail":  # the zone alone leaves the title more room
@@ -175,17 +175,17 @@ def _row_start(seat: Seat, width: int, name_agent: bool) -> Text:
     right = join_fitting(width - (30 if width >= 59 else 22 if width >= 50 else 15), columns, " ")
     flag = ("▲", advice_style(session)) if session.advice and not seat.muted else " "
     room = width - right.cell_len - 5
-    agent = f" {session.dialect.name}" if name_agent and room >= 12 else ""
+    agent = f" {session.dialect.name}" if seat.names_agent and room >= 12 else ""
     title = Text.assemble((shorten(session.title, room - len(agent)), "bold" * seat.selected), (agent, MUTED))
     number = (f"{seat.number:>2} ", f"bold {ACCENT}" + " reverse" * seat.selected)
     return Text.assemble(flag, number, fit(title, room), " ", right)
 
 
-def _row(seat: Seat, width: int, time_left: str, name_agent: bool) -> Text:
+def _row(seat: Seat, width: int, time_left: str) -> Text:
     clock_width = 7 if width >= 44 else 0
     word = "closed" if seat.session.status == "closed" else "muted" if seat.muted else time_left
     clock = (word.rjust(clock_width), _clock_style(seat.session)) if clock_width else ""
-    return fit(Text.assemble(_row_start(seat, width - clock_width - 1, name_agent), clock), width)
+    return fit(Text.assemble(_row_start(seat, width - clock_width - 1), clock), width)
 
 
 def _standing(session: Session) -> Text:
@@ -208,7 +208,3 @@ def _frame_style(seat: Seat) -> str:
 def _walled(seat: Seat, text: Text, inner: int) -> Text:
     wall = ("┃" if seat.selected else "│", _frame_style(seat))
     return Text.assemble(wall, " ", fit(text, inner), " ", wall)
-
-
-def _dimmed(line: Text) -> Text:
-    return Text(line.plain, MUTED)

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from subprocess import DEVNULL
@@ -28,6 +29,9 @@ async def run_alert_command(command: Sequence[str], text: str) -> str | None:
     finally:
         if process.returncode is None:
             with suppress(ProcessLookupError):
-                os.killpg(process.pid, signal.SIGKILL)
+                if sys.platform == "win32":
+                    process.kill()
+                else:  # with whatever it started
+                    os.killpg(process.pid, signal.SIGKILL)
             await process.wait()
     return f"exit status {status}" if status else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from textual.app import App
+from textual.widget import Widget
 
 from ctxwatch.economics.alerts import AlertGate
 from ctxwatch.render.advice import alert_line
@@ -14,8 +14,8 @@ _TOAST_SECONDS = 10
 
 
 class Alarm:
-    def __init__(self, app: App[None], settings: Settings) -> None:
-        self._app = app
+    def __init__(self, owner: Widget, settings: Settings) -> None:
+        self._owner = owner
         self._delivery = settings.delivery
         self._gate = AlertGate(settings.thresholds)
         self._failure_reported = False
@@ -25,15 +25,15 @@ class Alarm:
         if not alerts:
             return
         lines = [alert_line(alert, snapshot.at) for alert in alerts]
-        self._app.notify("\n".join(lines), severity="warning", timeout=_TOAST_SECONDS, markup=False)
+        self._owner.notify("\n".join(lines), severity="warning", timeout=_TOAST_SECONDS, markup=False)
         if self._delivery.bell:
-            self._app.bell()
+            self._owner.app.bell()
         if self._delivery.command:
-            self._app.run_worker(self._run_command(" ".join(lines)))
+            self._owner.run_worker(self._run_command(" ".join(lines)))
 
     async def _run_command(self, text: str) -> None:
         failure = await run_alert_command(self._delivery.command, text)
         if failure and not self._failure_reported:
             self._failure_reported = True
             message = f"The alert command {self._delivery.command[0]} failed: {failure}."
-            self._app.notify(message, severity="error", timeout=_TOAST_SECONDS, markup=False)
+            self._owner.notify(message, severity="error", timeout=_TOAST_SECONDS, markup=False)

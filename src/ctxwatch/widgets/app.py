@@ -1,144 +1,103 @@
-"""The monitor: polls the feed off the event loop, and hands each snapshot to the screen in view."""
+"""What every screen runs in: the theme, the help, the command palette and the ways out."""
 
 import asyncio
+import os
 import signal
-import time
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 
-from textual.app import App
-from textual.binding import Binding
+from textual.app import App, SystemCommand
+from textual.binding import ActiveBinding, Binding
+from textual.keys import format_key
+from textual.screen import Screen
 
-from ctxwatch.agents.watcher import watch
 from ctxwatch.engine.feed import Feed
-from ctxwatch.errors import UserError
-from ctxwatch.render.lines import Lines
-from ctxwatch.render.overview import key_hints
+from ctxwatch.render.help import help_page
 from ctxwatch.settings.settings import Settings
-from ctxwatch.snapshot import Snapshot
-from ctxwatch.system.tmux import go_to_pane, is_in_popup
-from ctxwatch.text import clean
 from ctxwatch.widgets import themes
-from ctxwatch.widgets.alarm import Alarm
-from ctxwatch.widgets.details import Details
-from ctxwatch.widgets.help import Help
-from ctxwatch.widgets.overview import Overview
-from ctxwatch.widgets.page import Hints, Page
-from ctxwatch.widgets.seating import Seating
+from ctxwatch.widgets.monitor import Monitor
+from ctxwatch.widgets.page import Page
+
+_HANG_UP_CHECK_SECONDS = 0.25
 
 
-class MonitorApp(App[None]):
-    TITLE = "ctxwatch"
-    CSS_PATH = "ctxwatch.tcss"
-    ENABLE_COMMAND_PALETTE = False
-    ALLOW_SELECT = False
-    BINDINGS = [
-        Binding("q,ctrl+c", "quit", priority=True),
-        Binding("tab", "move(1)", priority=True),
-        Binding("shift+tab", "move(-1)", priority=True),
-        Binding("right,l", "move(1)"),
-        Binding("left,h", "move(-1)"),
-        *(Binding(str(number), f"jump({number})") for number in range(1, 10)),
-        Binding("m", "mute"),
-        Binding("g", "go_to_pane"),
-        Binding("question_mark", "help"),
-    ]
-    TICK_SECONDS = 1.0
+def _keys_by_effect(screen: Screen[object]) -> dict[str, list[ActiveBinding]]:
+    """The help and the palette are made from the bindings that have a tooltip."""
+    effects: dict[str, list[ActiveBinding]] = {}
+    for key in screen.active_bindings.values():
+        if key.tooltip:
+            effects.setdefault(key.tooltip, []).append(key)
+    return effects
 
-    def __init__(self, feed: Feed, settings: Settings) -> None:
+
+class Help(Page):
+    BINDINGS = [Binding("question_mark,enter", "app.pop_screen", show=False)]
+
+    def __init__(self, about: Screen[object], pain: float) -> None:
         super().__init__()
-        self.snapshot: Snapshot | None = None
-        self.seating = Seating()
-        self._feed = feed
-        self._alarm = Alarm(self, settings)
-        self._stale = asyncio.Event()
-        self._stopping = asyncio.Event()
+        self._pain = pain
+        self._keys = {
+            effect: [format_key(key.binding.key).replace("⏎", "enter") for key in keys]
+            for effect, keys in _keys_by_effect(about).items()
+        }
+
+    def redraw(self) -> None:
+        self.body.show(help_page(self._keys, max(16, self.size.width - self.MARGINS), self._pain))
+
+
+class BaseApp(App[None], inherit_bindings=False):
+    TITLE = "ctxwatch"
+    CSS_PATH = Path(__file__).with_name("ctxwatch.tcss")
+    ALLOW_SELECT = False
+    AUTO_FOCUS = None
+    BINDINGS = [
+        Binding("question_mark", "help", "help", tooltip="Help"),
+        Binding("ctrl+p", "command_palette", show=False, tooltip="Find a command by name"),
+        Binding("q", "quit", "quit", tooltip="Quit"),
+        Binding("ctrl+c,ctrl+q", "quit", show=False, priority=True),
+    ]
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.settings = settings
+        self.animation_level = "none"
         self.ansi_theme_dark, self.ansi_theme_light = themes.DARK, themes.LIGHT
         for theme in themes.THEMES:
             self.register_theme(theme)
         self.theme = themes.THEME_NAMES[settings.theme]
 
-    def get_default_screen(self) -> Overview:
-        return Overview(self)
-
     def on_mount(self) -> None:
-        for ending in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(ending, self.exit)
-        self.run_worker(self._follow())
+        for name in ("SIGTERM", "SIGINT", "SIGHUP"):
+            with suppress(AttributeError, NotImplementedError):  # Windows has no SIGHUP, and no such handlers
+                asyncio.get_running_loop().add_signal_handler(getattr(signal, name), self.exit)
+        if not self.is_headless:
+            self.run_worker(self._exit_with_the_terminal())
 
-    def on_unmount(self) -> None:
-        self._stopping.set()
+    async def _exit_with_the_terminal(self) -> None:
+        """SIGHUP does not always come, and Textual would read the dead terminal in a busy loop."""
+        while os.isatty(1):
+            await asyncio.sleep(_HANG_UP_CHECK_SECONDS)
+        self.exit()
 
-    async def _follow(self) -> None:
-        await self._poll()
-        # Setting the watches takes a while on a large history, so the first frame goes ahead of it.
-        self.set_timer(0.2, self._start_watching)
-        while True:
-            if not (self.snapshot and self.snapshot.loading):
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(self.TICK_SECONDS - time.time() % self.TICK_SECONDS):
-                        await self._stale.wait()
-            await self._poll()
+    def get_system_commands(self, screen: Screen[object]) -> Iterator[SystemCommand]:
+        for effect, keys in _keys_by_effect(screen).items():
+            if len({key.binding.action for key in keys}) == 1 and keys[0].binding.action != "command_palette":
+                run = partial(self.run_action, keys[0].binding.action, keys[0].node)
+                yield SystemCommand(effect, self.get_key_display(keys[0].binding), run)
 
-    def _start_watching(self) -> None:
-        catalog = self._feed.engine.catalog
-        self.run_worker(watch([*catalog.folders, *catalog.files], self._files_changed, self._stopping))
-
-    def _files_changed(self, paths: set[str]) -> None:
-        self._feed.engine.hint(paths)
-        self.poll_now()
-
-    def poll_now(self) -> None:
-        self._stale.set()
-
-    async def _poll(self) -> None:
-        self._stale.clear()
-        self.snapshot = await asyncio.to_thread(self._feed.poll)
-        self.seating.update(self.snapshot)
-        self._alarm.check(self.snapshot, self.seating.muted)
-        self.redraw()
-
-    def redraw(self) -> None:
-        if self.screen_stack and isinstance(self.screen, Page):
-            self.screen.redraw()
-
-    def footer(self, hints: Hints, width: int, aside: str = "") -> Lines:
-        return [key_hints(hints, width, aside)]
-
-    def set_floor(self, path: str, floor: int | None) -> None:
-        self._feed.engine.set_floor(path, floor)
-        self.poll_now()
-
-    def action_move(self, by: int) -> None:
-        self.seating.move(by)
-        self.redraw()
-
-    def action_jump(self, number: int) -> None:
-        self.seating.jump(number)
-        self.redraw()
-
-    def action_mute(self) -> None:
-        self.seating.toggle_mute()
-        self.redraw()
-
-    def action_details(self) -> None:
-        if self.seating.selected:
-            self.seating.settle()
-            self.push_screen(Details(self))
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "pop_screen" or len(self.screen_stack) > 1
 
     def action_help(self) -> None:
-        self.push_screen(Help(self, replaying=False))
+        self.push_screen(Help(self.screen, self.settings.thresholds.pain))
 
-    async def action_go_to_pane(self) -> None:
-        seat = self.seating.selected
-        if seat is None:
-            return
-        try:
-            if seat.session.pid is None:
-                raise UserError(
-                    f"No running {seat.session.dialect.product} process has claimed this session."
-                )
-            await asyncio.to_thread(go_to_pane, seat.session.pid)
-            if is_in_popup():  # which would hide the pane
-                self.exit()
-        except UserError as error:
-            self.notify(f"Cannot go to its pane. {clean(str(error))}", severity="warning", markup=False)
+
+class MonitorApp(BaseApp):
+    def __init__(self, feed: Feed, settings: Settings) -> None:
+        super().__init__(settings)
+        self._feed = feed
+
+    def get_default_screen(self) -> Monitor:
+        return Monitor(self._feed, self.settings)

@@ -1,68 +1,98 @@
 """The screen for one session."""
 
-from textual.binding import Binding
+from typing import TYPE_CHECKING
+
+from textual import events
+from textual.binding import ActiveBinding, Binding
 
 from ctxwatch.render.details import details_body, details_top
-from ctxwatch.render.lines import Lines
-from ctxwatch.snapshot import Snapshot
-from ctxwatch.widgets.page import Hints, Monitor, ScrollingPage
+from ctxwatch.render.panel import Seat
+from ctxwatch.snapshot import Session, Snapshot
+from ctxwatch.widgets.page import Page
+
+if TYPE_CHECKING:
+    from ctxwatch.widgets.monitor import Monitor
 
 _FLOOR_FACTOR = 1.15
 _FLOOR_STEP = 1_000
-_MARGINS = 3  # padding on both sides, and the scrollbar
-_HINTS: Hints = [
-    (0, "esc", "back"),
-    (2, "j/k", "scroll"),
-    (1, "[ ]", "floor"),
-    (3, "tab", "next"),
-    (4, "m", "mute"),
-    (2, "?", "help"),
-]
 
 
-class Details(ScrollingPage):
+class Details(Page):
+    """A session as it was at one time."""
+
+    BINDINGS = [Binding("enter", "app.pop_screen", show=False)]
+
+    def __init__(self, session: Session, pain: float, now: float) -> None:
+        super().__init__()
+        self.seat, self._pain, self._now = Seat(session), pain, now
+        self._drawn: object = None
+
+    def redraw(self) -> None:
+        session, (width, height) = self.seat.session, self.app.size
+        self.top.show(details_top(self.seat, width, self._now))
+        counts_down = session.advice and session.advice.kind == "expiring"
+        if self._drawn != (basis := (session, width, height, counts_down and int(self._now))):
+            self._drawn, plot_height = basis, max(6, min(14, height // 3))
+            self.body.show(
+                details_body(session, max(8, width - self.MARGINS), plot_height, self._pain, self._now)
+            )
+
+
+class LiveDetails(Details):
+    """The monitor's selected session, with the monitor's shared keys."""
+
     BINDINGS = [
-        Binding("enter", "app.pop_screen"),
-        Binding("left_square_bracket", "change_floor(-1)"),
-        Binding("right_square_bracket", "change_floor(1)"),
-        Binding("0", "reset_floor"),
+        Binding(
+            "left_square_bracket", "change_floor(-1)", "floor", key_display="[ ]", tooltip="Lower the floor"
+        ),
+        Binding("right_square_bracket", "change_floor(1)", show=False, tooltip="Raise the floor"),
+        Binding("0", "reset_floor", "reset", tooltip="Go back to the measured floor"),
+        Binding("tab", "move(1)", "next", tooltip="Next session"),
+        Binding("shift+tab", "move(-1)", show=False),
     ]
 
-    def __init__(self, monitor: Monitor) -> None:
-        super().__init__(monitor)
-        self._body: tuple[object, Lines] = (None, [])
+    def __init__(self, monitor: "Monitor", seat: Seat, snapshot: Snapshot) -> None:
+        super().__init__(seat.session, snapshot.pain, snapshot.at)
+        self.monitor = monitor
         self._asked = monitor.seating.floors  # keys can come faster than snapshots
 
-    def draw(self, snapshot: Snapshot, width: int, height: int) -> None:
-        seat = self.monitor.seating.selected
-        if seat is None:
+    @property
+    def active_bindings(self) -> dict[str, ActiveBinding]:
+        own, shared = super().active_bindings, Binding.make_bindings(self.monitor.SHARED)
+        return own | {
+            b.key: ActiveBinding(self.monitor, b, True, b.tooltip) for b in shared if b.key not in own
+        }
+
+    async def on_key(self, event: events.Key) -> None:
+        if (key := self.active_bindings.get(event.key)) and key.node is self.monitor:
+            await self.app.run_action(key.binding.action, self.monitor)
+
+    def redraw(self) -> None:
+        seat, snapshot = self.monitor.seating.selected, self.monitor.snapshot
+        if seat and snapshot:
+            self.seat, self._now = seat, snapshot.at
+            self.bottom.show(self.monitor.bottom_lines(self.app.size.width))
+            super().redraw()
+        elif self.is_active:
             self.app.pop_screen()
-            return
-        session = seat.session
-        basis = (
-            session,
-            width,
-            height,
-            session.advice and session.advice.kind == "expiring" and int(snapshot.at),
-        )
-        if basis != self._body[0]:
-            plot_height = max(6, min(14, height // 3))
-            self._body = (
-                basis,
-                details_body(session, max(8, width - _MARGINS), plot_height, snapshot.pain, snapshot.at),
-            )
-        hints: Hints = [*_HINTS, (1, "0", "reset")] if session.key in self._asked else _HINTS
-        self.show(details_top(seat, width, snapshot.at), self._body[1], self.monitor.footer(hints, width))
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "reset_floor" or self.seat.session.key in self._asked
+
+    def action_move(self, by: int) -> None:
+        self.monitor.action_move(by)
+        self.refresh_bindings()
 
     def action_change_floor(self, direction: int) -> None:
-        seat = self.monitor.seating.selected
-        if seat and (floor := self._asked.get(seat.session.key) or seat.session.cycle.floor_tokens):
+        session = self.seat.session
+        if floor := self._asked.get(session.key) or session.cycle.floor_tokens:
             steps = round(floor / _FLOOR_STEP)
             steps += direction * max(1, round(abs(steps * _FLOOR_FACTOR**direction - steps)))
-            self._asked[seat.session.key] = min(max(1, steps), 10_000) * _FLOOR_STEP
-            self.monitor.set_floor(seat.session.key, self._asked[seat.session.key])
+            self._asked[session.key] = min(max(1, steps), 10_000) * _FLOOR_STEP
+            self.monitor.set_floor(session.key, self._asked[session.key])
+            self.refresh_bindings()
 
     def action_reset_floor(self) -> None:
-        if seat := self.monitor.seating.selected:
-            self._asked.pop(seat.session.key, None)
-            self.monitor.set_floor(seat.session.key, None)
+        del self._asked[self.seat.session.key]
+        self.monitor.set_floor(self.seat.session.key, None)
+        self.refresh_bindings()

@@ -1,75 +1,63 @@
 """What the screens have in common."""
 
-from typing import Protocol
-
 from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.containers import VerticalScroll
 from textual.screen import Screen
+from textual.widgets import Footer
+from textual.widgets._footer import FooterKey
 
-from ctxwatch.render.lines import Lines
-from ctxwatch.snapshot import Snapshot
+from ctxwatch.render.phrases import keep_fitting
 from ctxwatch.widgets.line_view import LineView
-from ctxwatch.widgets.seating import Seating
 
-Hints = list[tuple[int, str, str]]
+BACK = Binding("escape,backspace", "app.pop_screen", "back", tooltip="Go back")
 
 
-class Monitor(Protocol):
-    """What a page may ask of the app."""
+class FittedFooter(Footer):
+    """Drops whole keys from the end, but never the help, where Textual's would cut one in half."""
 
-    snapshot: Snapshot | None
-    seating: Seating
+    def __init__(self) -> None:
+        super().__init__(compact=True, show_command_palette=False)
 
-    def footer(self, hints: Hints, width: int, aside: str = "") -> Lines: ...
+    def compose(self) -> ComposeResult:
+        keys = {f"{k.key_display} {k.description}": k for k in super().compose() if isinstance(k, FooterKey)}
+        ranked = [(not label.endswith(" help"), label) for label in keys]
+        return [keys[label] for label in keep_fitting(self.app.size.width - 1, ranked, gap=2)]
 
-    def set_floor(self, path: str, floor: int | None) -> None: ...
+    def on_resize(self) -> None:
+        self.refresh(recompose=True)
 
 
 class Page(Screen[None]):
-    """Lines that stay at the top, a body, and key hints at the bottom."""
+    """Lines that stay at the top, over a body that scrolls."""
 
-    def __init__(self, monitor: Monitor) -> None:
+    MARGINS = 3  # of the body: padding on both sides, and the scrollbar
+    BINDINGS = [
+        BACK,
+        Binding("j,down", "scroll(2)", "scroll", key_display="j/k", tooltip="Scroll down"),
+        Binding("k,up", "scroll(-2)", show=False, tooltip="Scroll up"),
+        Binding("pagedown,ctrl+d", "turn(1)", show=False),
+        Binding("pageup,ctrl+u", "turn(-1)", show=False),
+        Binding("end", "turn(1000)", show=False),
+        Binding("home", "turn(-1000)", show=False),
+    ]
+
+    def __init__(self) -> None:
         super().__init__()
-        self.monitor = monitor
-        self.top, self.body, self.bottom = LineView("top"), LineView("body"), LineView("bottom")
+        self.top, self.body, self.bottom = LineView(), LineView(), LineView()
+        self._scroller = VerticalScroll(self.body, can_focus=False)
 
     def compose(self) -> ComposeResult:
-        yield from (self.top, self.body, self.bottom)
+        yield from (self.top, self._scroller, self.bottom, FittedFooter())
 
     def on_resize(self) -> None:
         self.redraw()
 
-    def on_screen_resume(self) -> None:
-        self.redraw()
-
     def redraw(self) -> None:
-        if self.monitor.snapshot:
-            self.draw(self.monitor.snapshot, *self.app.size)
-
-    def draw(self, snapshot: Snapshot, width: int, height: int) -> None:
         raise NotImplementedError
 
-    def show(self, top: Lines, body: Lines, bottom: Lines) -> None:
-        for view, lines in ((self.top, top), (self.bottom, bottom)):
-            if len(lines) != len(view.lines):
-                view.styles.height = len(lines)
-            view.show(lines)
-        self.body.show(body)
-
-
-class ScrollingPage(Page):
-    BINDINGS = [
-        Binding("escape,backspace", "app.pop_screen"),
-        Binding("j,down", "scroll(2)"),
-        Binding("k,up", "scroll(-2)"),
-        Binding("pagedown,ctrl+d", "turn(1)"),
-        Binding("pageup,ctrl+u", "turn(-1)"),
-        Binding("end", "turn(1000)"),
-        Binding("home", "turn(-1000)"),
-    ]
-
     def action_scroll(self, lines: int) -> None:
-        self.body.scroll_relative(y=lines, animate=False)
+        self._scroller.scroll_relative(y=lines)
 
     def action_turn(self, pages: int) -> None:
-        self.action_scroll(pages * max(1, self.body.size.height - 2))
+        self.action_scroll(pages * max(1, self._scroller.size.height - 2))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import count
+from statistics import mode
 
 from ctxwatch.economics.advice import by_urgency
 from ctxwatch.render.panel import Seat
@@ -23,6 +24,7 @@ class Seating:
         self._sessions: dict[str, Session] = {}
         self._numbers: dict[str, int] = {}
         self._selected: str | None = None
+        self._usual_agent = ""
         self._provisional = True  # until start-up ends or the user picks a session
 
     def update(self, snapshot: Snapshot) -> None:
@@ -32,7 +34,8 @@ class Seating:
             self._numbers, self._selected = {}, None  # or the seats would depend on which file loaded first
         self._provisional &= snapshot.loading is not None
         self._sessions = {session.key: session for session in sessions}
-        self._numbers = {path: number for path, number in self._numbers.items() if path in self._sessions}
+        self._numbers = {key: number for key, number in self._numbers.items() if key in self._sessions}
+        self._usual_agent = mode(sorted(session.dialect.name for session in sessions) or [""])
         taken = set(self._numbers.values())
         free = (number for number in count(1) if number not in taken)
         for session in sessions:
@@ -59,12 +62,12 @@ class Seating:
 
     def move(self, by: int) -> None:
         self.settle()
-        if paths := [seat.session.key for seat in self.seats]:
-            self._selected = paths[(paths.index(self._selected or "") + by) % len(paths)]
+        if keys := [seat.session.key for seat in self.seats]:
+            self._selected = keys[(keys.index(self._selected or "") + by) % len(keys)]
 
     def jump(self, number: int) -> None:
         self.settle()
-        self._selected = next((path for path, n in self._numbers.items() if n == number), self._selected)
+        self._selected = next((key for key, n in self._numbers.items() if n == number), self._selected)
 
     def next_order(self) -> None:
         names = list(_ORDERS)
@@ -75,5 +78,6 @@ class Seating:
             self.muted[seat.session.key] = seat.session.cycles
 
     def _seat(self, session: Session) -> Seat:
-        path = session.key
-        return Seat(session, self._numbers[path], selected=path == self._selected, muted=path in self.muted)
+        key = session.key
+        stands_out = session.dialect.name != self._usual_agent
+        return Seat(session, self._numbers[key], key == self._selected, key in self.muted, stands_out)

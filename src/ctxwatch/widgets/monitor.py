@@ -1,0 +1,167 @@
+"""The main screen. It polls its feed off the event loop, and keeps polling under any other screen."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.screen import Screen
+from textual.widget import Widget
+
+from ctxwatch.agents.watcher import watch
+from ctxwatch.engine.feed import Feed
+from ctxwatch.errors import UserError
+from ctxwatch.render import overview
+from ctxwatch.render.layout import column_count
+from ctxwatch.render.lines import Lines
+from ctxwatch.settings.settings import Settings
+from ctxwatch.snapshot import Snapshot
+from ctxwatch.system.tmux import go_to_pane, is_in_popup
+from ctxwatch.text import clean
+from ctxwatch.widgets.alarm import Alarm
+from ctxwatch.widgets.board import Banner, Board, SessionPanel
+from ctxwatch.widgets.details import LiveDetails
+from ctxwatch.widgets.line_view import LineView
+from ctxwatch.widgets.page import FittedFooter
+from ctxwatch.widgets.seating import Seating
+
+OPEN = Binding("enter", "details", "details", key_display="enter", tooltip="Open its details")
+MUTE = Binding("m", "mute", "mute", tooltip="Mute its banner and alerts until its next cycle")
+
+
+class Monitor(Screen[None]):
+    SHARED = [  # these work in the details too
+        Binding("right,l", "move(1)", show=False, tooltip="Next session"),
+        Binding("left,h", "move(-1)", show=False, tooltip="Previous session"),
+        *(Binding(str(n), f"jump({n})", show=False, tooltip="Jump to that session") for n in range(1, 10)),
+        MUTE,
+        Binding("g", "go_to_pane", "go to pane", tooltip="Go to the tmux pane that runs it"),
+    ]
+    BINDINGS = [
+        Binding("j", "move(1)", "switch", key_display="j/k", tooltip="Next session"),
+        Binding("k", "move(-1)", show=False, tooltip="Previous session"),
+        Binding("down", "move_row(1)", show=False),
+        Binding("up", "move_row(-1)", show=False),
+        OPEN,
+        Binding("s", "sort", "sort", tooltip="Sort by dollars avoidable, cost, last activity or number"),
+        *SHARED,
+    ]
+    TICK_SECONDS = 1.0
+
+    def __init__(self, feed: Feed, settings: Settings) -> None:
+        super().__init__()
+        self.snapshot: Snapshot | None = None
+        self.seating = Seating()
+        self._feed, self._alarm = feed, Alarm(self, settings)
+        self._stale, self._stopping = asyncio.Event(), asyncio.Event()
+        self._top, self._banner, self._board, self._bottom = LineView(), Banner(), Board(), LineView()
+
+    def compose(self) -> ComposeResult:
+        yield from (self._top, self._banner, self._board, self._bottom, FittedFooter())
+
+    def on_mount(self) -> None:
+        self.watch(self, "focused", self._select, init=False)
+        self.run_worker(self._follow())
+
+    def on_unmount(self) -> None:
+        self._stopping.set()
+
+    async def _follow(self) -> None:
+        await self._poll()
+        # Setting the watches takes a while on a large history, so the first frame goes ahead of it.
+        self.set_timer(0.2, self._start_watching)
+        while True:
+            if not (self.snapshot and self.snapshot.loading):
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(self.TICK_SECONDS - time.time() % self.TICK_SECONDS):
+                        await self._stale.wait()
+            await self._poll()
+
+    def _start_watching(self) -> None:
+        catalog = self._feed.engine.catalog
+        self.run_worker(watch([*catalog.folders, *catalog.files], self._files_changed, self._stopping))
+
+    def _files_changed(self, paths: set[str]) -> None:
+        self._feed.engine.hint(paths)
+        self.poll_now()
+
+    def poll_now(self) -> None:
+        self._stale.set()
+
+    async def _poll(self) -> None:
+        self._stale.clear()
+        self.snapshot = await asyncio.to_thread(self._feed.poll)
+        self.seating.update(self.snapshot)
+        self._alarm.check(self.snapshot, self.seating.muted)
+        self.redraw()
+
+    def redraw(self) -> None:
+        if not (self.snapshot and self.app.screen_stack):
+            return
+        if isinstance(page := self.app.screen, LiveDetails) and page.monitor is self:
+            page.redraw()
+        elif page is self:
+            seats, (width, height) = self.seating.seats, self.app.size
+            empty = [] if seats else overview.empty_state(self.snapshot, width, watching=True)
+            self._top.show(overview.header(self.snapshot, width) + empty)
+            self._banner.advise(seats, self.snapshot.at)
+            self._bottom.show(self.bottom_lines(width))
+            taken = sum(len(view.lines) for view in (self._top, self._banner, self._bottom)) + 1
+            self._board.seat(seats, self.snapshot, height - taken)
+
+    on_resize = on_screen_resume = redraw
+
+    def bottom_lines(self, width: int) -> Lines:
+        return overview.order_note(self.seating.order)
+
+    def set_floor(self, key: str, floor: int | None) -> None:
+        self._feed.engine.set_floor(key, floor)
+        self.poll_now()
+
+    def _select(self, focused: Widget | None) -> None:
+        if isinstance(focused, SessionPanel) and not focused.seat.selected:
+            self.action_jump(focused.seat.number)
+
+    def action_move(self, by: int) -> None:
+        self.seating.move(by)
+        self.redraw()
+
+    def action_move_row(self, rows: int) -> None:
+        self.action_move(rows * column_count(len(self.seating.seats), *self.app.size))
+
+    def on_mouse_scroll_down(self) -> None:
+        self.action_move(1)
+
+    def on_mouse_scroll_up(self) -> None:
+        self.action_move(-1)
+
+    def action_jump(self, number: int) -> None:
+        self.seating.jump(number)
+        self.redraw()
+
+    def action_sort(self) -> None:
+        self.seating.next_order()
+        self.redraw()
+
+    def action_mute(self) -> None:
+        self.seating.toggle_mute()
+        self.redraw()
+
+    def action_details(self) -> None:
+        if self.snapshot and (seat := self.seating.selected):
+            self.seating.settle()
+            self.app.push_screen(LiveDetails(self, seat, self.snapshot))
+
+    async def action_go_to_pane(self) -> None:
+        if (seat := self.seating.selected) is None:
+            return
+        pid, product = seat.session.pid, seat.session.dialect.product
+        try:
+            if pid is None:
+                raise UserError(f"No running {product} process has claimed this session.")
+            await asyncio.to_thread(go_to_pane, pid)
+            if is_in_popup():  # which would hide the pane
+                self.app.exit()
+        except UserError as error:
+            self.notify(f"Cannot go to its pane. {clean(str(error))}", severity="warning", markup=False)

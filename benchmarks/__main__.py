@@ -6,12 +6,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.endurance import endurance
-from benchmarks.headless import report, scaling, statusline
+from benchmarks.headless import line, report, rewind, scaling, statusline
 from benchmarks.live import huge, idle, latency, start
 from benchmarks.workbench import Workbench
 
 BENCHMARKS = {
-    run.__name__: run for run in (report, statusline, start, latency, idle, huge, scaling, endurance)
+    run.__name__: run
+    for run in (report, statusline, line, rewind, start, latency, idle, huge, scaling, endurance)
 }
 
 

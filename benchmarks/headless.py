@@ -1,14 +1,21 @@
-"""The report and the status line."""
+"""The commands that draw no screen."""
 
 import json
+import shutil
 import sys
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from random import Random
+from statistics import median
 
-from benchmarks.history import Transcript
+from benchmarks.history import Transcript, write_live_sessions
 from benchmarks.workbench import CTXWATCH, Result, Workbench, at_most, side_by_side
+from ctxwatch.agents.catalog import Catalog
+from ctxwatch.engine.engine import Engine
+from ctxwatch.engine.replay import Replay, moments_of
+from ctxwatch.settings.settings import Settings
 
 _REPORT = (CTXWATCH, "report", "--all")
 
@@ -25,7 +32,7 @@ def report(bench: Workbench) -> Iterator[Result]:
         lambda: bench.seconds(home, *_REPORT),
     )
     yield at_most("`report --all`, nothing cached, against ccusage", first, theirs, 1.0)
-    yield at_most("`report --all` again, against ccusage", again, theirs, 0.4)
+    yield at_most("`report --all` again, against ccusage", again, theirs, 0.25)
     bench.forget()
     ours, peers = bench.peak_megabytes(home, *_REPORT), bench.peak_megabytes(home, *peer)
     yield Result("`report --all`, peak memory", f"{ours:.0f} MB against {peers:.0f} MB", "less", ours < peers)
@@ -44,20 +51,52 @@ def statusline(bench: Workbench) -> Iterator[Result]:
         for calls in (50, 6_100)
     )
 
-    def after_a_call(transcript: Transcript) -> float:
-        given = json.dumps({"transcript_path": str(transcript.add_calls(1, gap=0).path)})
-        return bench.seconds(home, CTXWATCH, "statusline", stdin=given.encode())
+    def as_it_is(transcript: Transcript) -> float:
+        given = {"transcript_path": str(transcript.path), "cost": {"total_duration_ms": time.time()}}
+        return bench.seconds(home, CTXWATCH, "statusline", stdin=json.dumps(given).encode())
 
-    bare, small, large = side_by_side(
+    def after_a_call(transcript: Transcript) -> float:
+        return as_it_is(transcript.add_calls(1, gap=0))
+
+    bench.forget()
+    bare, small, large, unchanged = side_by_side(
         40,
         lambda: bench.seconds(home, sys.executable, "-c", "pass"),
         lambda: after_a_call(short),
         lambda: after_a_call(long),
+        lambda: as_it_is(long),
     )
+    yield at_most("`statusline` with nothing new, against `python -c pass`", unchanged, bare, 2.5)
     yield at_most("`statusline` after one more call, against `python -c pass`", small, bare, 8)
-    yield at_most(
-        f"the same on {long.path.stat().st_size / 1e6:.0f} MB, against a small transcript", large, small, 1.3
+    yield at_most(f"the same on a transcript of {long.path.stat().st_size / 1e6:.0f} MB", large, bare, 8)
+
+
+def line(bench: Workbench) -> Iterator[Result]:
+    """A restored or synced folder has old sessions whose file times are all fresh."""
+    crowded, alone = bench.home("touched"), bench.home("alone")
+    shutil.copytree(bench.history(), crowded, copy_function=shutil.copyfile)
+    for home in (crowded, alone):
+        write_live_sessions(home, 3)
+    bench.forget()
+    times = side_by_side(
+        15, *(partial(bench.seconds, home, CTXWATCH, "--once", "--line") for home in (crowded, alone))
     )
+    yield at_most("`--once --line` beside a history with fresh file times, against alone", *times, 1.5)
+    shutil.rmtree(crowded)
+
+
+def rewind(bench: Workbench) -> Iterator[Result]:
+    transcript = Transcript.under(bench.home("rewind"), Random(2), time.time() - 10**6)
+    engine = Engine(Catalog([str(transcript.add_calls(50_000, gap=1, bulk=0.05).path)]), Settings())
+    replay, seconds = Replay(engine, moments_of(engine), speed=1), []
+    replay.seek(20)
+    for _ in range(100):
+        replay.step(-1)
+        started = time.perf_counter()
+        replay.snapshot()
+        seconds.append(time.perf_counter() - started)
+    measured = f"median {median(seconds) * 1e3:.0f} ms, slowest of 100 {max(seconds) * 1e3:.0f} ms"
+    yield Result("a step back in a replay of 50,000 calls", measured, "100 ms", max(seconds) < 0.1)
 
 
 def _uncached(bench: Workbench, home: Path) -> float:

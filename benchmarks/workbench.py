@@ -60,13 +60,15 @@ class Workbench:
         return scratch | {
             "CLAUDE_CONFIG_DIR": str(home),
             "XDG_CACHE_HOME": str(self.folder / "cache"),
+            "XDG_DATA_HOME": str(self.folder / "data"),
             "PATH": os.environ["PATH"],
             "LANG": "C.UTF-8",
             "TERM": "xterm-256color",
         }
 
     def forget(self) -> None:
-        shutil.rmtree(self.folder / "cache", ignore_errors=True)
+        for kept in ("cache", "data"):
+            shutil.rmtree(self.folder / kept, ignore_errors=True)
 
     def seconds(self, home: Path, *command: str, stdin: bytes = b"") -> float:
         environment, started = self.environment(home), time.perf_counter()

@@ -102,7 +102,8 @@ def shoot_commands(home: Path) -> None:
     path = next(session.path for session in feed.snapshot().sessions if session.title == "parser rewrite")
     at = ["--at", datetime.fromtimestamp(now, UTC).isoformat()]
 
-    replay = Replay(Engine(Catalog([path]), Settings()), moments_of(path), 60, START - 900, clock=lambda: 0)
+    engine = Engine(Catalog([path]), Settings())
+    replay = Replay(engine, moments_of(engine), 60, START - 900, clock=lambda: 0)
     asyncio.run(shoot("replay", ReplayApp(replay, Settings()), (70, 20)))
     shoot_text("once", "ctxwatch --once", output_of(["--once", path, *at], 70), 70)
     shoot_text("report", "ctxwatch report", output_of(["report", *at], 80), 80)

@@ -8,10 +8,15 @@ from datetime import UTC, datetime
 from pathlib import Path
 from uuid import NAMESPACE_DNS, uuid5
 
+from pytest import approx
+
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
 from ctxwatch.settings.settings import Settings
+from ctxwatch.store.cache import Cache
+from ctxwatch.store.store import Store
+from ctxwatch.system.folders import cache_folder
 
 PROGRAM = str(Path(sys.executable).with_name("ctxwatch"))
 START = datetime(2026, 12, 1, 12, tzinfo=UTC).timestamp()
@@ -34,6 +39,10 @@ def engine_on(*paths, store=None, **settings):
     )
 
 
+def cache_only():
+    return Store(Cache(cache_folder()))
+
+
 def snapshot_of(engine, now):
     """As if it were time to list the folders again."""
     engine.rescan()
@@ -42,6 +51,22 @@ def snapshot_of(engine, now):
 
 def look(*paths, now=START + 86_400, **settings):
     return snapshot_of(engine_on(*paths, **settings), now)
+
+
+def agreed_costs(run, *paths):
+    """Each session's cost by id, once the monitor and the report have been found to agree on it."""
+    shown, reported = (
+        json.loads(run(*command, "--all", "--json", *paths).out) for command in ([], ["report"])
+    )
+    rows = {row["id"]: row for row in reported["sessions"]}
+    assert shown["cost_usd"] == approx(reported["totals"]["cost_usd"])
+    assert rows.keys() == {session["id"] for session in shown["sessions"] if session["cost_usd"]}
+    for session in filter(lambda session: session["cost_usd"], shown["sessions"]):
+        row, missed = rows[session["id"]], sum(miss["usd"] for miss in session["misses"])
+        assert (row["cost_usd"], row["subagent_cost_usd"], row["excess_usd"], row["miss_usd"]) == approx(
+            (session["cost_usd"], session["subagent_cost_usd"], session["total_excess_usd"], missed)
+        )
+    return {session["id"]: session["cost_usd"] for session in shown["sessions"]}
 
 
 class Transcript:
@@ -134,6 +159,14 @@ class Claude(Transcript):
         return Claude(
             self.home, name, at=self.at, path=path, sessionId=self.id, isSidechain=True, agentId=name
         )
+
+    def fork(self, name="fork", keeps_ids=False, **mark):
+        """A new session that begins with a copy of this one's lines."""
+        fork = Claude(self.home, name, at=self.at)
+        for line in self.path.read_text().splitlines():
+            fork.write(json.loads(line) | ({} if keeps_ids else {"sessionId": fork.id}) | mark)
+        fork.context = self.context
+        return fork
 
     def run_by(self, status, pid=None, **fields):
         folder, pid = self.home / "sessions", pid or os.getpid()

@@ -1,4 +1,5 @@
 import io
+import json
 import signal
 import sys
 import time
@@ -7,7 +8,11 @@ from typing import NamedTuple
 import pytest
 
 from ctxwatch import cli
+from ctxwatch.agents.claude.decoder import ClaudeDecoder
 from tests.builders import Claude, Codex
+
+_UNSET = ["TMUX", "TMUX_PANE", "NO_COLOR", "FORCE_COLOR", "CLAUDE_CODE_AUTO_COMPACT_WINDOW"]
+_UNSET += ["PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR", "OPENCODE_DB", "GEMINI_CLI_HOME"]
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +30,7 @@ def home(tmp_path, monkeypatch):
         "XDG_STATE_HOME": "state",
     }.items():
         monkeypatch.setenv(variable, str(folder / name))
-    for variable in ("TMUX", "TMUX_PANE", "NO_COLOR", "FORCE_COLOR"):
+    for variable in _UNSET:
         monkeypatch.delenv(variable, raising=False)
     monkeypatch.setenv("COLUMNS", "80")
     monkeypatch.setenv("TZ", "UTC")
@@ -53,6 +58,18 @@ def configure(home):
         return path
 
     return write
+
+
+@pytest.fixture
+def lines_decoded(monkeypatch):
+    lines, feed = [], ClaudeDecoder.feed
+    monkeypatch.setattr(ClaudeDecoder, "feed", lambda self, line: lines.append(line) or feed(self, line))
+    return lines
+
+
+@pytest.fixture
+def report(run):
+    return lambda *flags: json.loads(run("report", "--json", *(flags or ["--all"])).out)
 
 
 class Outcome(NamedTuple):

@@ -4,15 +4,18 @@ import json
 import math
 
 from ctxwatch.agents.catalog import Catalog
-from ctxwatch.engine.archive import read_history
+from ctxwatch.engine.books import Books
+from ctxwatch.engine.recall import Recall
 from ctxwatch.history.audit import audit
 from ctxwatch.history.report import build_report
+from ctxwatch.history.selection import Selection
 from ctxwatch.render.details import details_body
 from ctxwatch.render.export import dump, snapshot_json
 from ctxwatch.render.one_line import status_line, tmux_line
 from ctxwatch.render.overview import whole_page
 from ctxwatch.render.report import report_page
 from ctxwatch.settings.settings import Settings
+from ctxwatch.store.store import Store
 from tests.builders import START, look
 
 ODD_VALUES = [
@@ -75,14 +78,19 @@ def mutated(data, dice):
 
 def exercise(path):
     snapshot, settings = look(path, now=START + 1_700), Settings(since=math.inf)
-    history = read_history(Catalog.of([str(path)]), settings, None, snapshot.at)
-    report = build_report(history, snapshot.pain)
-    audit(history.accounts, settings.book)
+    recall = Recall(Books(Catalog.of([str(path)]), Store()), settings)
+    recall.sync()
+    past = recall.past(Selection())
+    report = build_report(past, snapshot.pain)
+    audit(past.sessions, settings.book)
     lines = whole_page(snapshot, 60) + (report_page(report, 80) if report.totals.calls else [])
     texts = [tmux_line(snapshot)]
     for session in snapshot.sessions:
         lines += details_body(session, 60, 8, snapshot.pain, snapshot.at)
         texts.append(status_line(session, "", snapshot.limits, snapshot.at, 80, colour=False))
-    assert all(text.isprintable() for text in [*texts, *(line.plain for line in lines)])
+    assert all(
+        text.replace("\u200c", "").replace("\u200d", "").isprintable()
+        for text in [*texts, *(line.plain for line in lines)]
+    )
     assert json.loads(dump([report, snapshot_json(snapshot)]))
     return snapshot

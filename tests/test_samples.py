@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from tests.builders import look
+from tests.builders import agreed_costs, look
 
 SAMPLES = Path(os.environ.get("CTXWATCH_SAMPLES") or Path(__file__).parents[2] / "shared" / "samples")
 ANSWERS = json.loads((SAMPLES / "expected.json").read_text()) if SAMPLES.is_dir() else {}
@@ -65,10 +65,14 @@ def test_the_clients_folder_totals_the_same_in_the_report_and_the_monitor(run):
     assert look(SAMPLES / "client").cost_usd == approx(1.079723, abs=1e-6)
 
 
-@pytest.mark.parametrize("folder", ["claude", "codex"])
-def test_the_monitor_and_the_report_agree(run, folder):
-    report = json.loads(run("report", "--all", "--json", SAMPLES / folder).out)
-    assert look(SAMPLES / folder).cost_usd == approx(report["totals"]["cost_usd"])
+@pytest.mark.parametrize("folder", ["claude", "client", "codex"])
+def test_the_monitor_and_the_report_agree_on_every_session(run, folder):
+    assert len(agreed_costs(run, SAMPLES / folder)) >= 4
+
+
+def test_a_session_whose_copy_comes_first_by_path_keeps_its_call(run):
+    costs = agreed_costs(run, SAMPLES / "claude")
+    assert costs["e1bc91d1-2731-4b12-bf00-44f4dcddffd1"] == approx(0.261781, abs=1e-6)
 
 
 def test_doctor_finds_that_the_prices_agree_with_the_clients(run):

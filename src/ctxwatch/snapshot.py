@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ctxwatch.ledger.call import ItemKind, Trigger
 from ctxwatch.ledger.dialect import Dialect
-from ctxwatch.ledger.ledger import PlanLimit
+from ctxwatch.ledger.ledger import PlanReading
 
 Zone = Literal["warming", "valley", "climbing", "tail"]
 Status = Literal["busy", "waiting", "closed", "unknown"]
@@ -204,7 +204,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     sessions: tuple[Session, ...] = ()
     cost_usd: float | None = 0.0  # history that sessions share is counted once
     priced_as: str | None = None
-    limits: tuple[PlanLimit, ...] = ()
+    limits: tuple[PlanReading, ...] = ()
     searched: tuple[str, ...] = ()
     older_files: int = 0
     skipped_lines: int = 0

@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 _ESCAPE_SEQUENCE = r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b]*(?:\x07|\x1b\\)"
+_JOINERS = "\u200c\u200d"  # invisible, but part of the spelling of Persian words and of some emoji
 _VARIATION_SELECTORS = "\ufe0e\ufe0f"  # terminals disagree on how wide these make a character
 
 
@@ -12,7 +13,8 @@ def clean(text: str) -> str:
     if text.isascii() and text.isprintable():
         return text.strip()
     words = valid_unicode(re.sub(_ESCAPE_SEQUENCE, "", text)).split()
-    return "".join(c for c in " ".join(words) if c.isprintable() and c not in _VARIATION_SELECTORS)
+    kept = (c for c in " ".join(words) if c.isprintable() or c in _JOINERS)
+    return "".join(c for c in kept if c not in _VARIATION_SELECTORS)
 
 
 def valid_unicode(text: str) -> str:
@@ -23,7 +25,12 @@ def valid_unicode(text: str) -> str:
 def cell_width(text: str) -> int:
     """Terminal columns taken, for the one-line outputs that cannot afford to import Rich."""
     return sum(
-        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text
+        0
+        if unicodedata.combining(c) or c in _JOINERS
+        else 2
+        if unicodedata.east_asian_width(c) in "WF"
+        else 1
+        for c in text
     )
 
 

@@ -7,8 +7,7 @@ from random import Random
 import pytest
 
 from ctxwatch.agents.tail import MAX_LINE_BYTES
-from ctxwatch.system.store import Store
-from tests.builders import engine_on, look, snapshot_of
+from tests.builders import cache_only, engine_on, look, snapshot_of
 from tests.mutation import busy_claude, busy_codex, exercise, mutated
 
 
@@ -26,7 +25,7 @@ def test_arbitrary_chunks_end_in_the_same_snapshot_as_the_whole_file(busy, seed)
         busy.raw(data[start:end])
         if seed % 2:  # a new process each time, as the status line is
             engine.save()
-            engine = engine_on(store=Store())
+            engine = engine_on(store=cache_only())
         fed = snapshot_of(engine, whole.at)
         assert fed.skipped_lines == 0
     assert fed == whole

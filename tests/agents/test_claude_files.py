@@ -71,18 +71,10 @@ def test_the_recorded_compaction_call_is_billed(claude):
     assert (session.subagent_cost_usd, session.cost_usd) == (0, approx(10_000 * WRITE + 0.01))
 
 
-def fork_of(parent, claude, **mark):
-    fork = claude("zz-fork", at=parent.at, path=parent.path.with_name("zz-fork.jsonl"))
-    for line in parent.path.read_text().splitlines():
-        fork.write(json.loads(line) | {"sessionId": fork.id} | mark)
-    fork.context = parent.context
-    return fork
-
-
 def test_a_forks_copies_shape_its_figures_and_are_paid_by_its_parent(claude):
     parent = claude().calls(100)
     parent.subagent("a").calls(3)
-    fork = fork_of(parent, claude, forkedFrom={"sessionId": parent.id})
+    fork = parent.fork(forkedFrom={"sessionId": parent.id})
     shutil.copytree(parent.path.with_suffix(""), fork.path.with_suffix(""))
     forked, original = fork.seen(), parent.seen()
     assert (forked.calls, forked.cycle.u, forked.cost_usd) == (100, original.cycle.u, 0)
@@ -92,7 +84,7 @@ def test_a_forks_copies_shape_its_figures_and_are_paid_by_its_parent(claude):
 
 def test_totals_count_unmarked_copies_once(claude, run):
     parent = claude().calls(99).call(read=0)
-    fork = fork_of(parent, claude).call()
+    fork = parent.fork().call()
     whole = fork.seen()
     totals = json.loads(run("report", "--all", "--json").out)["totals"]
     assert look().cost_usd == approx(whole.cost_usd)
@@ -132,9 +124,9 @@ def test_a_pid_that_another_process_has_taken_is_ignored(claude):
     assert claude().call().run_by("busy", procStart="1").seen().status == "unknown"
 
 
-def test_which_sessions_count_and_that_no_other_file_is_opened(claude, monkeypatch):
+def test_which_sessions_count_and_that_no_earlier_file_is_opened(claude, monkeypatch):
     age(claude("recent").call().title("recent"))
-    old = age(claude("old", at=START - 9 * HOUR).call().title("old"))
+    old = age(claude("old", at=START - 10 * HOUR).call().title("old"))
     age(claude("running", at=START - 9 * HOUR).call().title("running").run_by("idle"))
     delegating = age(claude("delegating", at=START - 9 * HOUR).call().title("delegating"))
     age(delegating.subagent("a").call(after=9 * HOUR))

@@ -1,4 +1,6 @@
+import json
 import re
+import time
 
 import pytest
 
@@ -36,3 +38,35 @@ def test_a_wrong_price_shows_itself(claude, run, usd, unseen_tokens, verdict):
     claude().call(100_000).close(**{"claude-sonnet-4-6[1m]": total})
     (row,) = (line for line in run("doctor").out.splitlines() if line.startswith("claude-sonnet-4-6"))
     assert row.endswith(verdict)
+
+
+def test_it_names_bad_links_and_files_that_yield_nothing(claude, run):
+    folder = claude().call().path.parent
+    claude("empty")
+    claude("summary").raw(b'{"type": "summary", "summary": "of another file"}\n')
+    assert "every file could be read" in run("doctor").out
+    (folder / "gone.jsonl").symlink_to("nowhere")
+    (folder / "self.jsonl").symlink_to("self.jsonl")
+    (folder / "up").symlink_to(folder.parent)
+    (folder / "other.jsonl").write_text('{"display": "hello"}\n')
+    (folder / "no-newline.jsonl").write_text("hello")
+    for _ in range(2):
+        out = run("doctor").out
+        assert "every file could be read" not in out
+        for name, why in [
+            ("gone.jsonl", "a link to nothing"),
+            ("self.jsonl", "a link that fails"),
+            ("up", "a link that loops"),
+            ("other.jsonl", "it is not empty"),
+            ("no-newline.jsonl", "it is not empty"),
+        ]:
+            assert f"{folder / name}: {why}" in out
+
+
+def test_a_call_stamped_in_the_future_is_of_unknown_time(claude, run, report):
+    writer = claude(ttl="1h", at=time.time() - 5 * 3_600).calls(3).call(after=86_400)
+    assert json.loads(run("--json").out)["sessions"] == []
+    (session,) = json.loads(run("--json", "--all").out)["sessions"]
+    assert (session["calls"], session["last_call_at"], session["cache"]["state"]) == (4, None, "unknown")
+    assert report("--since", "1d")["totals"]["calls"] == 4
+    assert f"1 line stamped in the future, so of unknown time, in {writer.path}" in run("doctor").out

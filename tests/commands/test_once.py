@@ -145,3 +145,17 @@ def test_output_to_a_full_disk(command, status, lines):
     with open("/dev/full", "w") as full:
         done = subprocess.run([PROGRAM, command], input=b"", stdout=full, stderr=subprocess.PIPE)
     assert (done.returncode, done.stderr.count(b"\n")) == (status, lines)
+
+
+@pytest.mark.parametrize("title", ["می\u200cخواهم", "👩\u200d💻 review"])
+def test_a_title_keeps_its_joiners(claude, run, title):
+    writer = claude().call().title(title)
+    assert json.loads(run("--json", writer.path).out)["sessions"][0]["title"] == title
+    assert title in run(writer.path).out
+
+
+@pytest.mark.parametrize("command", [[], ["report"]])
+def test_json_escapes_the_controls_in_a_path(claude, run, home, command):
+    path = claude(path=home / "a\x9b31m\x7f.jsonl").call().path
+    out = run(*command, "--json", path).out
+    assert (out.isascii(), "\x7f" in out, json.loads(out)["sessions"][0]["path"]) == (True, False, str(path))

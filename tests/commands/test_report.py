@@ -8,14 +8,9 @@ from pytest import approx
 
 from ctxwatch.agents import tail
 from ctxwatch.commands import progress
-from ctxwatch.engine import billing
+from ctxwatch.engine import sync
 from tests.builders import READ, START, WRITE, WRITE_1H, iso
 from tests.mutation import busy_claude, busy_codex
-
-
-@pytest.fixture
-def report(run):
-    return lambda *flags: json.loads(run("report", "--json", *(flags or ["--all"])).out)
 
 
 def test_every_breakdown_adds_up_to_the_total(claude, codex, report):
@@ -136,8 +131,8 @@ def test_several_cores_give_the_same_report_as_one(claude, report, monkeypatch):
         busy_claude(claude(str(number)))
     flags = ("--at", iso(START + 9_000))
     serial = report(*flags)
-    monkeypatch.setattr(billing, "_PARALLEL_FROM_BYTES", 0)
-    monkeypatch.setattr(billing, "_BATCH_BYTES", 30_000)
+    monkeypatch.setattr(sync, "_PARALLEL_FROM_BYTES", 0)
+    monkeypatch.setattr(sync, "_BATCH_BYTES", 30_000)
     assert report(*flags) == serial
 
 
@@ -147,3 +142,9 @@ def test_progress_shows_on_a_terminal_only(claude, run, monkeypatch, is_terminal
     monkeypatch.setattr(progress, "_LONG_READ_BYTES", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
     assert ("reading 100%" in run("report", "--all").err) == is_terminal
+
+
+def test_a_model_is_one_row_with_or_without_its_date(claude, report):
+    for model in ("claude-haiku-4-5", "claude-haiku-4-5-20251001"):
+        claude(model, model=model).calls(9)
+    assert [(row["name"], row["calls"]) for row in report()["by_model"]] == [("claude-haiku-4-5", 18)]

@@ -1,9 +1,11 @@
 import json
 import subprocess
+import sys
 import time
 
 import pytest
 
+from ctxwatch.commands import statusline
 from ctxwatch.text import cell_width
 from tests.builders import PROGRAM, iso
 
@@ -102,3 +104,47 @@ def test_ten_at_once(claude, home):
         assert f"${writer.seen().cost_usd:.2f}" in line
         writer.call()
     assert list(home.glob("cache/**/*.tmp")) == []
+
+
+class TestWithNothingNew:
+    @pytest.fixture
+    def line_after(self, run, monkeypatch):
+        """The line that many seconds on, and whether the pipeline had to run for it."""
+        start, runs, line = time.time() + 1, [], statusline._line
+        monkeypatch.setattr(statusline, "_line", lambda *given: runs.append(1) or line(*given))
+
+        def ask(seconds, stdin):
+            monkeypatch.setattr(time, "time", lambda: start + seconds)
+            runs.clear()
+            quick, ran = run("statusline", stdin=stdin).out, bool(runs)
+            assert quick == run("statusline", "--pain", "25", stdin=stdin).out
+            return quick, ran
+
+        return ask
+
+    def test_the_countdown_moves_without_the_pipeline(self, claude, line_after):
+        writer = claude(at=time.time()).calls(5, after=0).call(400_000, after=0)
+        asked = [line_after(s, given(writer, cost={"total_duration_ms": s})) for s in range(0, 400, 5)]
+        assert "cold" in asked[-1][0]
+        assert sum(ran for _, ran in asked) < len(asked) / 4
+
+    def test_anything_new_is_noticed(self, claude, line_after, configure, monkeypatch):
+        writer = claude(at=time.time()).calls(165, after=0)
+        for change in (
+            lambda: writer.call(after=0),
+            lambda: writer.subagent("a").call(after=0),
+            lambda: writer.subagent("a").reply("more", after=0, input_tokens=90_000),
+            lambda: configure('floor = "90k"'),
+            lambda: monkeypatch.setenv("COLUMNS", "20"),
+        ):
+            before = line_after(0, given(writer))[0]
+            change()
+            assert line_after(0, given(writer))[0] != before
+
+    def test_it_loads_next_to_nothing(self, claude):
+        script = "import sys; from ctxwatch.cli import main; main(['statusline']); print(*sys.modules)"
+        stdin = given(claude().calls(9))
+        for _ in range(3):
+            out = subprocess.run([sys.executable, "-c", script], input=stdin, capture_output=True).stdout
+        assert b"$0.25" in out
+        assert not {b"msgspec", b"sqlite3", b"argparse"} & set(out.split())

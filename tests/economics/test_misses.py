@@ -89,7 +89,7 @@ def test_without_a_promised_lifetime_a_pause_is_mentioned_but_not_blamed(codex):
 
 def test_a_subagents_misses_are_listed_under_it(writer):
     writer.subagent("a").call().call(read=0, after=400)
-    session = writer.seen()
+    session = writer.seen(410)
     assert (session.misses, [miss.cause for miss in session.subagents[0].misses]) == ((), ["idle"])
 
 

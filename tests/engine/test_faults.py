@@ -9,7 +9,7 @@ import pytest
 
 from ctxwatch.agents import tail
 from ctxwatch.engine import engine as engine_module
-from ctxwatch.engine import library
+from ctxwatch.engine import live
 from ctxwatch.ledger.ledger import Ledger
 from tests.builders import START, Claude, engine_on, look, snapshot_of
 
@@ -36,14 +36,9 @@ def calls(engine, now=NOW):
     return sorted(session.calls for session in snapshot.sessions)
 
 
-def test_only_new_bytes_are_decoded(engine, writer, monkeypatch):
-    decoder, fed = type(tail.Tail(str(writer.path)).decoder), []
-    feed = decoder.feed
-    monkeypatch.setattr(
-        decoder, "feed", lambda self, line, until: fed.append(line) or feed(self, line, until)
-    )
+def test_only_new_bytes_are_decoded(engine, writer, lines_decoded):
     writer.call()
-    assert (snapshot_of(engine, NOW).sessions[0].calls, len(fed)) == (31, 1)
+    assert (snapshot_of(engine, NOW).sessions[0].calls, len(lines_decoded)) == (31, 1)
 
 
 def test_truncated(engine, writer):
@@ -170,7 +165,7 @@ def test_a_session_that_aged_out_is_let_go(writer):
 
 def test_a_long_load_shows_progress_and_no_half_read_figures(claude, monkeypatch):
     monkeypatch.setattr(engine_module, "SLICE_SECONDS", 0)
-    monkeypatch.setattr(library, "_SLICE_BYTES", 1 << 18)
+    monkeypatch.setattr(live, "_SLICE_BYTES", 1 << 18)
     claude("small").calls(3)
     claude("large").calls(300)
     engine, shares = engine_on(), []

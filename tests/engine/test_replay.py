@@ -1,5 +1,7 @@
 import pytest
 
+from ctxwatch.economics.meter import Meter
+from ctxwatch.engine.feed import Feed
 from ctxwatch.engine.replay import Replay, moments_of
 from tests.builders import engine_on
 
@@ -7,8 +9,8 @@ from tests.builders import engine_on
 class Player:
     def __init__(self, writer):
         self.seconds = 0
-        moments = moments_of(str(writer.path))
-        self.replay = Replay(engine_on(writer.path), moments, speed=10, clock=lambda: self.seconds)
+        engine = engine_on(writer.path)
+        self.replay = Replay(engine, moments_of(engine), speed=10, clock=lambda: self.seconds)
 
     def call_after(self, seconds=0):
         self.seconds += seconds
@@ -49,6 +51,28 @@ def test_it_can_go_back_from_the_end(writer):
     player.call_after(1_000)
     player.replay.step(-1)
     assert player.call_after() == 99
+
+
+def test_a_step_back_reads_nothing_and_folds_little(claude, lines_decoded, monkeypatch):
+    player = Player(claude().calls(2_000, 20))
+    player.call_after(10_000)
+    lines_decoded.clear()
+    folded, steps = [], Meter.steps
+    monkeypatch.setattr(Meter, "steps", lambda *given: folded.extend(made := steps(*given)) or made)
+    player.replay.seek(-1)
+    assert (player.call_after(), lines_decoded) == (1_900, [])
+    assert len(folded) < 600
+
+
+def test_each_moment_is_what_at_shows(claude):
+    writer = claude().calls(70).compact().calls(3).call(read=0)
+    player = Player(writer)
+    player.call_after(1_000)
+    for _ in range(6):
+        player.replay.step(-1)
+        at = player.replay.position
+        expected = Feed(engine_on(writer.path, at=at), at).snapshot().sessions
+        assert player.replay.snapshot().sessions == expected
 
 
 def test_a_subagent_appears_only_once_it_has_started(writer):

@@ -1,38 +1,25 @@
-"""Lists the transcripts under the folders searched, without opening any."""
+"""Lists the sources under the folders searched, without opening any."""
 
 import os
 import stat
 from collections.abc import Sequence
 
-from msgspec import Struct
-
-from ctxwatch.agents.agent import Agent, Place, Root
+from ctxwatch.agents.agent import Agent, Root, Source
 from ctxwatch.agents.registry import AGENTS, locate, locate_named
-from ctxwatch.agents.tail import Stamp
 from ctxwatch.errors import UserError
 from ctxwatch.text import clean
-
-
-class Source(Struct, frozen=True, gc=False):
-    path: str
-    agent: Agent
-    place: Place
-    stamp: Stamp
-    helper_only: bool
-
-    @property
-    def modified_at(self) -> float:
-        return self.stamp.modified_ns / 1e9
 
 
 class Catalog:
     def __init__(self, files: Sequence[str] = (), folders: Sequence[str] = ()) -> None:
         self.files = [os.path.abspath(path) for path in files]
         self.folders = list(dict.fromkeys(os.path.abspath(path) for path in folders))
-        neighbours = (root for path in self.files for root in locate_named(path)[0].neighbours(path))
+        neighbours = (root for path in self.files for root in locate_named(path).agent.neighbours(path))
         self.roots = [*map(Root, self.folders), *dict.fromkeys(neighbours)]
         self.sources: dict[str, Source] = {}
         self.problems: dict[str, str] = {}  # why a folder could not be listed
+        self.bad_links: dict[str, str] = {}
+        self.listed: list[str] = []  # every folder that the last scan tried
         self.homes: set[tuple[Agent, str]] = set()
 
     @classmethod
@@ -54,59 +41,67 @@ class Catalog:
         return tuple(clean(f"{path}: {why}") for path, why in sorted((self.problems | unreadable).items()))
 
     def scan(self) -> None:
-        self.sources, self.problems = {}, {}
+        self.sources, self.problems, self.bad_links, self.listed = {}, {}, {}, []
         seen: set[tuple[int, int]] = set()  # by inode, so that links neither loop nor count twice
         for path in self.files:
             try:
-                self._add(path, locate_named(path), os.stat(path), seen, helper_only=False)
+                self._add(locate_named(path), os.stat(path), seen)
             except OSError as error:
                 self.problems[path] = error.strerror or str(error)
         for root in self.roots:
             self._walk(root, seen)
-        scopes = {(source.agent, source.place.scope) for source in self.sources.values()}
-        self.homes = {(agent, home) for agent, scope in scopes if (home := agent.home_of(scope))}
+        folders = {(source.agent, path.rpartition(os.sep)[0]) for path, source in self.sources.items()}
+        self.homes = {(agent, home) for agent, folder in folders if (home := agent.home_of(folder))}
 
     def would_list(self, path: str) -> bool:
         """Whether a change at `path` could alter the next scan."""
         return locate(*os.path.split(path)) is not None or os.path.isdir(path)
 
     def _walk(self, root: Root, seen: set[tuple[int, int]]) -> None:
-        folders, visited = [root.path], set()
+        folders, visited = [root.path], set[tuple[int, int]]()
         for folder in folders:
-            try:
-                found = os.stat(folder)
-                if (found.st_dev, found.st_ino) in visited:
-                    continue
-                visited.add((found.st_dev, found.st_ino))
-                with os.scandir(folder) as listing:
-                    entries = sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
-            except (FileNotFoundError, NotADirectoryError):
-                continue
-            except OSError as error:
-                self.problems[folder] = error.strerror or str(error)
-                continue
-            for entry in entries:
+            for entry in self._entries(folder, visited):
                 try:
+                    if entry.is_symlink():
+                        entry.stat()
                     if entry.is_dir():
-                        if root.recursive:
-                            folders.append(entry.path)
-                    elif entry.name.startswith(root.prefix) and (located := locate(folder, entry.name)):
-                        self._add(entry.path, located, entry.stat(), seen, root.helpers_only)
-                except OSError:
-                    continue  # a dangling link, or a file that has just gone
+                        folders += [entry.path] * root.recursive
+                    elif entry.name.startswith(root.prefix) and (source := locate(folder, entry.name)):
+                        source.helper_only = root.helpers_only
+                        self._add(source, os.stat(source.path), seen)
+                except OSError as error:
+                    self._note_link(entry.path, error)
+        self.listed += folders
 
-    def _add(
-        self,
-        path: str,
-        located: tuple[Agent, Place],
-        found: os.stat_result,
-        seen: set[tuple[int, int]],
-        helper_only: bool,
-    ) -> None:
+    def _entries(self, folder: str, visited: set[tuple[int, int]]) -> list[os.DirEntry[str]]:
+        try:
+            found = os.stat(folder)
+            if (found.st_dev, found.st_ino) in visited:
+                above = os.path.realpath(os.path.dirname(folder)) + os.sep
+                if above.startswith(os.path.realpath(folder) + os.sep):
+                    self.bad_links[folder] = "a link that loops back to a folder above it"
+                return []
+            visited.add((found.st_dev, found.st_ino))
+            with os.scandir(folder) as listing:
+                return sorted(listing, key=lambda entry: (entry.is_symlink(), entry.name))
+        except (FileNotFoundError, NotADirectoryError) as error:
+            self._note_link(folder, error)
+        except OSError as error:
+            self.problems[folder] = error.strerror or str(error)
+        return []
+
+    def _note_link(self, path: str, error: OSError) -> None:
+        """Anything but a link has simply gone since it was listed."""
+        if os.path.islink(path):
+            dangles = isinstance(error, FileNotFoundError)
+            self.bad_links[path] = "a link to nothing" if dangles else f"a link that fails: {error.strerror}"
+
+    def _add(self, source: Source, found: os.stat_result, seen: set[tuple[int, int]]) -> None:
         identity = found.st_dev, found.st_ino
         if stat.S_ISREG(found.st_mode) and identity not in seen:
             seen.add(identity)
-            self.sources[path] = Source(path, *located, Stamp.of(found), helper_only)
+            source.stamp = source.agent.stamp(source.path, found)
+            self.sources[source.path] = source
 
 
 def _is_readable_folder(path: str) -> bool:

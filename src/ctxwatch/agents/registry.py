@@ -2,26 +2,31 @@
 
 import os
 
-from ctxwatch.agents.agent import Agent, Place
+from ctxwatch.agents.agent import Agent, Source
 from ctxwatch.agents.claude.agent import ClaudeCode
 from ctxwatch.agents.codex.agent import Codex
+from ctxwatch.system.files import open_regular
+
+_OPENING_BYTES = 256
 
 # Claude Code accepts any .jsonl name, so it comes last.
 AGENTS: dict[str, Agent] = {agent.dialect.name: agent for agent in (Codex(), ClaudeCode())}
 
 
-def locate(folder: str, name: str) -> tuple[Agent, Place] | None:
+def locate(folder: str, name: str) -> Source | None:
     for agent in AGENTS.values():
-        if place := agent.place(folder, name):
-            return agent, place
+        if source := agent.source(folder, name):
+            return source
     return None
 
 
-def locate_named(path: str) -> tuple[Agent, Place]:
+def locate_named(path: str) -> Source:
     """A file named outright is a transcript whatever it is called."""
-    folder, name = os.path.split(path)
-    return locate(folder, name) or (next(reversed(AGENTS.values())), Place(name, folder, may_assist=False))
+    return locate(*os.path.split(path)) or Source(path, next(reversed(AGENTS.values())))
 
 
-def agent_for(path: str, first_line: bytes) -> Agent:
-    return next((a for a in AGENTS.values() if a.recognises(first_line)), None) or locate_named(path)[0]
+def agent_of(source: Source) -> Agent:
+    """By how the file begins, or else by its name. Raises `OSError`."""
+    with open_regular(source.path, buffering=0) as file:
+        opening = file.read(_OPENING_BYTES)
+    return next((agent for agent in AGENTS.values() if agent.recognises(opening)), source.agent)

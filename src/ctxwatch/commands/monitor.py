@@ -3,6 +3,7 @@
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.commands.once import is_headless, print_snapshot
 from ctxwatch.commands.options import Options, open_store
+from ctxwatch.commands.warnings import warn_if_unsaved
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
 from ctxwatch.settings.settings import Settings
@@ -10,10 +11,19 @@ from ctxwatch.settings.settings import Settings
 
 def run(options: Options) -> int:
     settings = options.settings()
-    engine = Engine(Catalog.of(options.paths, settings.folders), settings, open_store(settings))
-    status = show(Feed(engine, settings.at), settings, options)
-    engine.save()
-    return status
+    catalog = Catalog.of(options.paths, settings.folders)
+    with open_store(settings, with_history=not options.paths, is_frequent=options.line) as store:
+        feed = Feed(Engine(catalog, settings, store), settings.at)
+        try:
+            if is_headless(options) or settings.at or not store.history.keeps_ledgers:
+                return show(feed, settings, options)
+            from ctxwatch.commands.catch_up import catching_up
+
+            with catching_up():
+                return show(feed, settings, options)
+        finally:
+            feed.engine.save()
+            warn_if_unsaved(store)
 
 
 def show(feed: Feed, settings: Settings, options: Options) -> int:

@@ -3,6 +3,7 @@
 import sys
 
 from ctxwatch.commands.options import Options
+from ctxwatch.commands.warnings import warn_of
 from ctxwatch.engine.feed import Feed
 
 IN_THE_TAIL = 3
@@ -24,8 +25,7 @@ def print_snapshot(feed: Feed, options: Options) -> int:
         from ctxwatch.render.overview import whole_page
 
         print_lines(whole_page(snapshot, terminal_width()))
-    for problem in snapshot.problems:
-        print(f"ctxwatch: cannot read {problem}", file=sys.stderr)
+    warn_of(snapshot.problems)
     in_tail = any(s.cycle.zone == "tail" and s.status != "closed" for s in snapshot.sessions)
     return IN_THE_TAIL if options.check and in_tail else 0
 

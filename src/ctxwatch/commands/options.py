@@ -5,11 +5,17 @@ from msgspec.structs import replace
 
 from ctxwatch.settings.file import load_settings
 from ctxwatch.settings.settings import Settings, require_price
-from ctxwatch.system.store import Store
+from ctxwatch.store.cache import Cache
+from ctxwatch.store.history import History
+from ctxwatch.store.store import Store
+from ctxwatch.system.folders import cache_folder, history_path
+
+_PATIENCE_SECONDS = 20
 
 
 class Options(Struct, frozen=True):
     paths: tuple[str, ...] = ()
+    ids: tuple[str, ...] = ()
     since: float | None = None  # infinite for --all
     at: float | None = None
     pain: float | None = None
@@ -20,6 +26,10 @@ class Options(Struct, frozen=True):
     line: bool = False
     check: bool = False
     speed: float = 60
+    project: str | None = None
+    before: float | None = None
+    everything: bool = False
+    yes: bool = False
 
     def settings(self, base: Settings | None = None) -> Settings:
         base = base or load_settings()
@@ -36,10 +46,10 @@ class Options(Struct, frozen=True):
         )
 
 
-def open_store(settings: Settings) -> Store | None:
-    """Saved progress is of no use for a view of the past."""
-    if settings.at is not None:
-        return None
-    store = Store()
-    store.prune()
+def open_store(settings: Settings, with_history: bool = True, is_frequent: bool = False) -> Store:
+    """A command that `is_frequent` runs every few seconds: it waits for no lock, and adds no ledger."""
+    patience = 0 if is_frequent else _PATIENCE_SECONDS
+    path = history_path() if with_history and settings.history else None
+    store = Store(Cache(cache_folder(), patience), History(path, patience, keeps_ledgers=not is_frequent))
+    store.cache.prune()
     return store

@@ -17,7 +17,8 @@ def run(options: Options) -> int:
     catalog = Catalog.of(options.paths)
     if not catalog.files:
         raise UserError(f"{options.paths[0]}: replay takes one transcript, not a folder")
-    engine, moments = Engine(catalog, settings), moments_of(catalog.files[0])
+    engine = Engine(catalog, replace(settings, at=None))
+    moments = moments_of(engine)
     if is_headless(options):
         return print_snapshot(Feed(engine, settings.at or moments[-1]), options)
     from ctxwatch.widgets.replay import ReplayApp

@@ -1,35 +1,35 @@
 """`ctxwatch statusline`: Claude Code's status line JSON in, one line out, whatever happens."""
 
 import os
-import sys
 import time
 
-import msgspec
-
 from ctxwatch.agents.catalog import Catalog
-from ctxwatch.agents.repair import repaired
+from ctxwatch.commands.memo import COUNTDOWN, read_input, remember_line
 from ctxwatch.commands.options import Options, open_store
+from ctxwatch.countdown import countdown
+from ctxwatch.economics.plans import current_plans
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
-from ctxwatch.engine.limits import current_limits, leave_limits
 from ctxwatch.errors import UserError
 from ctxwatch.ledger.call import LAST_PLAUSIBLE_TIME
-from ctxwatch.ledger.ledger import PlanLimit
+from ctxwatch.ledger.ledger import PlanReading
 from ctxwatch.render.one_line import status_line
 from ctxwatch.settings import quantities
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Session
-from ctxwatch.system.store import Store
+from ctxwatch.store.store import Store
+from ctxwatch.system.folders import settings_path
 from ctxwatch.text import clean
 
-MAX_INPUT_BYTES = 1 << 20
 _DEFAULT_COLUMNS = 120
 _WINDOW_MINUTES = {"five_hour": 300, "seven_day": 10_080}
+_MEMO_SECONDS = (300, 55, 15, 5)  # the longest for which the line stays the same is used
 
 
-def run(options: Options) -> int:
+def run(options: Options | None = None, given: dict[str, object] | None = None) -> int:
+    """With no options, `given` has been read already, and the line is remembered for the next run."""
     try:
-        print(_line(options))
+        print(_line(options, read_input() if given is None else given))
     except BrokenPipeError:
         raise
     except Exception as error:  # noqa: BLE001 - a failure here would blank the user's status line
@@ -41,21 +41,39 @@ def print_note(note: str) -> None:
     print(status_line(None, f"ctxwatch: {clean(note)}", (), 0, _columns(), colour=False))
 
 
-def _line(options: Options) -> str:
+def _line(options: Options | None, given: dict[str, object]) -> str:
+    began_at = time.time()
     try:
-        settings, note = options.settings(), ""
+        settings, note = (options or Options()).settings(), ""
     except UserError:
-        settings, note = Settings(at=options.at), "bad settings: run ctxwatch doctor"
-    now, given, store = settings.at or time.time(), _input(), open_store(settings)
-    session = _session(given.get("transcript_path"), settings, store)
-    # The client repeats what it heard with its last reply, so that is how old the figures are.
-    limits = _limits(given.get("rate_limits"), min(now, (session and session.last_call_at) or now))
-    if store and limits:
-        leave_limits(store, limits)
-    if session is None or not session.calls:
-        session, note = None, note or f"ctxwatch: {_why_no_session(given)}"
+        settings, note = Settings(at=options.at if options else None), "bad settings: run ctxwatch doctor"
+    with open_store(settings, is_frequent=True) as store:
+        path, now = given.get("transcript_path"), settings.at or began_at
+        is_there = isinstance(path, str) and os.path.isfile(os.path.expanduser(path))
+        engine = Engine(Catalog.of([str(path)]) if is_there else Catalog(), settings, store)
+        session = next(iter(Feed(engine, settings.at, lambda: now).snapshot().sessions), None)
+        engine.save()
+        readings = _keep_readings(given, session, now, store if settings.at is None else Store())
     colour = not os.environ.get("NO_COLOR")
-    return status_line(session, note, current_limits(limits, now), now, _columns(), colour)
+    if session is None or not session.calls:
+        note = note or f"ctxwatch: {_why_no_session(given)}"
+        return status_line(None, note, current_plans(readings, now), now, _columns(), colour)
+
+    def line_at(at: float, shown: Session) -> str:
+        return status_line(shown, note, current_plans(readings, at), at, _columns(), colour)
+
+    def template_at(at: float) -> str:
+        shown = engine.snapshot(at).sessions[0]
+        return line_at(at, shown).replace(countdown(expires_at - at), COUNTDOWN)
+
+    expires_at = session.cache.expires_at or 0
+    if options is None:
+        template = template_at(now)
+        lasts = next((seconds for seconds in _MEMO_SECONDS if template_at(now + seconds) == template), 0)
+        remember_line(
+            given, template, [settings_path(), *engine.depends_on()], (now, now + lasts, expires_at)
+        )
+    return line_at(now, session)
 
 
 def _why_no_session(given: dict[str, object]) -> str:
@@ -65,31 +83,24 @@ def _why_no_session(given: dict[str, object]) -> str:
     return "no calls yet" if given else "no status line JSON on stdin"
 
 
-def _input() -> dict[str, object]:
-    if sys.stdin is None or sys.stdin.isatty():
-        return {}
-    try:
-        return msgspec.json.decode(repaired(sys.stdin.buffer.read(MAX_INPUT_BYTES)), type=dict[str, object])
-    except (ValueError, RecursionError):
-        return {}
-
-
-def _session(path: object, settings: Settings, store: Store | None) -> Session | None:
-    if not isinstance(path, str) or not os.path.isfile(os.path.expanduser(path)):
-        return None
-    engine = Engine(Catalog.of([path]), settings, store)
-    sessions = Feed(engine, settings.at).snapshot().sessions
-    engine.save()
-    return sessions[0] if sessions else None
-
-
-def _limits(reported: object, seen_at: float) -> list[PlanLimit]:
-    limits = []
+def _keep_readings(
+    given: dict[str, object], session: Session | None, now: float, store: Store
+) -> list[PlanReading]:
+    """The client repeats what it heard with its last reply, so that is how old the figures are."""
+    seen_at, reported, readings = (
+        min(now, (session and session.last_call_at) or now),
+        given.get("rate_limits"),
+        [],
+    )
     for name, minutes in _WINDOW_MINUTES.items():
         match reported.get(name) if isinstance(reported, dict) else None:
             case {"used_percentage": int(used) | float(used), **rest} if 0 <= used <= 1000:
-                limits.append(PlanLimit("claude", minutes, used / 100, _time(rest.get("resets_at")), seen_at))
-    return limits
+                readings.append(
+                    PlanReading("claude", minutes, used / 100, _time(rest.get("resets_at")), seen_at)
+                )
+    if readings:
+        store.add_readings(readings)
+    return readings
 
 
 def _time(value: object) -> float | None:

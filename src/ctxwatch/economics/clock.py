@@ -15,18 +15,18 @@ def cache_clock(
     meter: Meter, last: Call, ledger: Ledger, view: Outlook, idle: IdleCompaction | None, now: float
 ) -> CacheClock:
     warm, cold = view.warm_call, view.cold_call
-    if ledger.compaction:  # the next call writes its new context either way
+    if ledger.just_compacted:  # the next call writes its new context either way
         warm = cold = view.rebuild(min(view.floor + view.summary, view.context))
     clock = CacheClock(warm_call_usd=warm, cold_call_usd=cold) if view.priced else CacheClock()
     ttl = meter.ttl
-    if not meter.caches or ttl is None:
+    if not meter.caches or ttl is None or last.untimed:
         return clock
 
-    used_at = ledger.compaction.started if ledger.compaction else last.started
+    used_at = ledger.compactions[-1].started if ledger.just_compacted else last.started
     if ledger.request_started and used_at < ledger.request_started:
         used_at = ledger.request_started
     compacts_at = None
-    if idle and ttl == idle.ttl and last.context >= idle.min_context and not ledger.compaction:
+    if idle and ttl == idle.ttl and last.context >= idle.min_context and not ledger.just_compacted:
         compacts_at = used_at + idle.expected_after if now < used_at + idle.overdue_after else None
     return replace(
         clock,
@@ -40,8 +40,13 @@ def cache_clock(
 
 def is_expiring(clock: CacheClock, thresholds: Thresholds, now: float) -> bool:
     """Never while the client is still expected to compact by itself."""
-    if clock.state != "warm" or clock.expires_at is None or clock.ttl_seconds is None or clock.compacts_at:
-        return False
+    return clock.state == "warm" and not clock.compacts_at and now >= deadlines(clock, thresholds)[0]
+
+
+def deadlines(clock: CacheClock, thresholds: Thresholds) -> tuple[float, ...]:
+    """When the warning is due, and when the cache expires."""
+    if clock.expires_at is None or clock.ttl_seconds is None:
+        return ()
     warning = thresholds.warning_seconds or min(FIVE_MINUTES, clock.ttl_seconds / 5)
     # A warning as long as the TTL would sound after every call.
-    return clock.expires_at - now <= min(warning, clock.ttl_seconds / 2)
+    return clock.expires_at - min(warning, clock.ttl_seconds / 2), clock.expires_at

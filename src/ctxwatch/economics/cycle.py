@@ -5,7 +5,7 @@ from math import sqrt
 from msgspec import Struct
 
 from ctxwatch.economics import theory
-from ctxwatch.economics.charge import Charge
+from ctxwatch.economics.step import Step
 
 
 class Cycle(Struct, array_like=True, gc=False):
@@ -18,7 +18,7 @@ class Cycle(Struct, array_like=True, gc=False):
     first_edit_context: int | None = None
     # Sums over the calls after the warm-up.
     rent: float = 0.0
-    priced_rent: float = 0.0
+    own_rent: float = 0.0  # in real dollars: without copied or unpriced calls
     u_squared: float = 0.0
     fixed: float = 0.0
     carried: int = 0
@@ -26,30 +26,32 @@ class Cycle(Struct, array_like=True, gc=False):
     growth: int = 0
     output: int = 0
 
-    def count(self, charge: Charge, set_floor: int | None) -> None:
-        context = charge.call.context
+    def count(self, step: Step, set_floor: int | None) -> None:
+        context = step.call.context
         self.calls += 1
-        self.priced_calls += charge.priced
+        self.priced_calls += step.priced
         if context > self.largest:
             self.largest = context
         if self.calls <= theory.WARM_UP_CALLS:
             self.floor = set_floor or min(context, self.floor_cap or context)
-        if charge.call.edits and self.first_edit_context is None:
+        if step.call.edits and self.first_edit_context is None:
             self.first_edit_context = context
 
-    def pay_rent(self, charge: Charge, previous_context: int, write_price: float) -> float:
+    def pay_rent(self, step: Step, previous_context: int, write_price: float) -> float:
         """For a call after the warm-up. `write_price` is that of a request of the floor's size."""
-        call, floor = charge.call, self.floor
+        call, floor = step.call, self.floor
         kept = min(previous_context, call.context)
         carried = max(0, kept - floor)
-        missed = max(0, kept - max(call.reused, floor))
-        rent = (carried - missed) * charge.rates.read + (missed and missed * charge.uncached_price)
+        missed = min(carried, kept - call.reused)
+        rent = carried * step.rates.read
+        if missed > 0:
+            rent += missed * (step.uncached_price - step.rates.read)
         if write_price:  # a model can be priced as free
             self.u_squared += rent / (floor * write_price)
             self.rent_in_writes += rent / write_price
         self.rent += rent
-        self.priced_rent += rent * charge.priced
-        self.fixed += charge.total - rent
+        self.own_rent += rent * (step.priced and step.own)
+        self.fixed += step.total - rent
         self.carried += carried
         self.growth += call.context - kept
         self.output += call.output
@@ -73,7 +75,7 @@ class Cycle(Struct, array_like=True, gc=False):
 
     @property
     def excess_usd(self) -> float | None:
-        return theory.excess(self.priced_rent, self.u) if self.priced_calls else None
+        return theory.excess(self.own_rent, self.u) if self.priced_calls else None
 
     @property
     def mean_growth(self) -> float | None:

@@ -5,7 +5,7 @@ from heapq import nlargest
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ctxwatch.economics.meter import Step
+from ctxwatch.economics.step import Step
 from ctxwatch.ledger.call import Call, ItemKind
 from ctxwatch.snapshot import Heavy
 from ctxwatch.text import clean
@@ -27,7 +27,11 @@ class _Group(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Inventory(Struct):
-    """A group's rent is its tokens times the price so far of carrying one, less what it was not there for."""
+    """Rent is kept without visiting every group at every call.
+
+    `carry_price` is what one token would have paid by now, had it been there since the cycle began. A group's
+    rent is its tokens at that price, less the part that had built up before they arrived.
+    """
 
     carry_price: float = 0.0
     groups: dict[str, _Group] = {}
@@ -37,10 +41,10 @@ class Inventory(Struct):
         return Inventory(self.carry_price, dict(self.groups), list(self.arrivals))
 
     def add(self, step: Step, previous: Call) -> None:
-        call = step.charge.call
+        call = step.call
         if call.context < previous.context and not step.miss:
             self._rewind_to(call.context)
-        if step.charge.priced:
+        if step.priced and step.own:
             self.carry_price += carry_price(step, previous)
         arrived = call.context - previous.context - previous.output
         characters = sum(item.characters for item in call.items)
@@ -94,8 +98,7 @@ class Inventory(Struct):
 
 def carry_price(step: Step, previous: Call) -> float:
     """What this call paid for each token above the floor, or for each old token if none is above it."""
-    charge = step.charge
-    kept = min(previous.context, charge.call.context)
-    if step.rent and step.cycle:
-        return step.rent / (kept - step.cycle.floor)
-    return charge.for_keeping(kept) / kept
+    kept = min(previous.context, step.call.context)
+    if step.rent:
+        return step.rent / (kept - step.floor)
+    return step.for_keeping(kept) / kept

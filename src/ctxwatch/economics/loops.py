@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ctxwatch.economics.heavy import carry_price
-from ctxwatch.economics.meter import Step
+from ctxwatch.economics.step import Step
 from ctxwatch.snapshot import Loop
 
 _AVERAGED_FIRINGS = 10
@@ -30,18 +30,17 @@ class Firing(Struct, frozen=True, array_like=True, gc=False):
         return self.at <= subagent_began_at <= self.last_call_at + _LAUNCH_SECONDS
 
 
-def next_firing(firing: Firing | None, step: Step, write_price: float) -> Firing | None:
+def next_firing(firing: Firing | None, step: Step) -> Firing | None:
     """The firing that is under way after this step, if any."""
-    charge, previous = step.charge, step.previous
-    call = charge.call
-    if call.trigger == "prompt" or step.cycle is None:
+    call, previous = step.call, step.previous
+    if call.trigger == "prompt" or not step.cycle:
         return None
     kept = min(previous.context, call.context) if previous else 0
     if call.trigger == "wakeup":
         # A fresh session would write the floor where this one carries everything that it has kept.
-        floor = min(step.cycle.floor, kept)
+        floor = min(step.floor, kept)
         firing = Firing(call.started, bool(step.miss and step.miss.cause == "idle"), kept - floor)
-        saving = charge.for_keeping(kept) - floor * write_price
+        saving = step.for_keeping(kept) - floor * step.rates.write(step.ttl)
     elif firing is None:
         return None
     elif previous is None:
@@ -51,9 +50,9 @@ def next_firing(firing: Firing | None, step: Step, write_price: float) -> Firing
     return replace(
         firing,
         calls=firing.calls + 1,
-        usd=firing.usd + charge.total,
-        fresh_usd=firing.fresh_usd + max(0.0, charge.total - saving),
-        priced=firing.priced and charge.priced,
+        usd=firing.usd + step.total,
+        fresh_usd=firing.fresh_usd + max(0.0, step.total - saving),
+        priced=firing.priced and step.priced,
         last_call_at=call.at,
     )
 
@@ -65,8 +64,8 @@ class Firings(Struct):
     def copy(self) -> "Firings":
         return Firings(list(self.latest), self.under_way)
 
-    def add(self, step: Step, write_price: float) -> None:
-        firing = next_firing(self.latest[-1] if self.under_way else None, step, write_price)
+    def add(self, step: Step) -> None:
+        firing = next_firing(self.latest[-1] if self.under_way else None, step)
         self.under_way = firing is not None
         if firing and firing.calls == 1:
             self.latest = [*self.latest[1 - _AVERAGED_FIRINGS :], firing]

@@ -1,26 +1,18 @@
-"""The heart of the fold: takes a file's calls in order, and says what each cost and meant."""
+"""The cost model as a fold: a ledger's calls go in one by one, and each comes out as a priced step."""
 
+from collections.abc import Container, Iterable
 from copy import copy
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ctxwatch.economics.charge import Charge
 from ctxwatch.economics.cycle import Cycle
 from ctxwatch.economics.misses import miss_of
+from ctxwatch.economics.step import Step
 from ctxwatch.economics.terms import Terms
 from ctxwatch.economics.theory import WARM_UP_CALLS
 from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR, Call
 from ctxwatch.prices.model import ModelPrice, Rates
-from ctxwatch.snapshot import Miss
-
-
-class Step(Struct, gc=False):
-    charge: Charge
-    cycle: Cycle | None = None  # None for a call that counts toward cost only
-    previous: Call | None = None  # None for the first call of a cycle
-    rent: float = 0.0
-    miss: Miss | None = None
 
 
 class Meter(Struct):
@@ -43,34 +35,48 @@ class Meter(Struct):
             return Rates.assumed(self.last_input_price)
         return price.rates(at, context, call.fast, call.us_only)
 
-    def step(self, call: Call, terms: Terms) -> Step:
-        price = terms.price_of(call.model)
-        billed = terms.restate(call, self.ttl is not None) if terms.as_model else call
-        charge = Charge.of(billed, self.rates(price, call, call.at, call.context), price is not None)
-        if call.role != "thread" or not call.context:
-            return Step(charge)
+    def steps(self, calls: Iterable[Call], terms: Terms, copies: Container[str] = ()) -> list[Step]:
+        """`copies` has the keys of the unmarked calls that another ledger owns."""
+        steps, model, price = [], None, None
+        for call in calls:
+            if call.model != model:
+                model, price = call.model, terms.price_of(call.model)
+            billed = terms.restate(call, self.ttl is not None) if terms.as_model else call
+            rates = self.rates(price, call, call.at, call.context)
+            step = Step.of(billed, rates, price is not None, not call.copied and call.key not in copies)
+            if call.role == "thread" and call.context:
+                self._follow(step, call, price, terms)
+            steps.append(step)
+        return steps
 
+    def _follow(self, step: Step, call: Call, price: ModelPrice | None, terms: Terms) -> None:
+        """`call` is as it was made, and `step.call` as it is billed. They differ only under `--as`."""
         self.calls += 1
-        self.caches = self.caches or call.read > 0 or call.write > 0
         self.writes = self.writes or call.write > 0
-        if billed.write:
-            self.written_ttl = ONE_HOUR if billed.write_1h and call.ttl == ONE_HOUR else FIVE_MINUTES
-        if price and charge.rates.input:
-            self.last_input_price = charge.rates.input
+        self.caches = self.caches or self.writes or call.read > 0
+        if step.call.write:
+            self.written_ttl = ONE_HOUR if step.call.write_1h and call.ttl == ONE_HOUR else FIVE_MINUTES
+        if price and step.rates.input:
+            self.last_input_price = step.rates.input
 
         previous = None if self._restarts(call) else self.last
         cycle = self.cycles[-1] if previous else self._open_cycle(call)
-        cycle.count(charge, terms.floor)
-        step = Step(charge, cycle, previous)
+        cycle.count(step, terms.floor)
+        step.cycle, step.floor, step.ttl, step.previous = (
+            len(self.cycles),
+            cycle.floor,
+            self.written_ttl,
+            previous,
+        )
         if previous:
             if cycle.calls > WARM_UP_CALLS:
                 write_price = self.rates(price, call, call.at, cycle.floor).write(self.written_ttl)
-                step.rent = cycle.pay_rent(charge, previous.context, write_price)
-            if self.caches:
-                step.miss = miss_of(self.calls, previous, charge, self.ttl, self.writes)
+                step.rent = cycle.pay_rent(step, previous.context, write_price)
+            if self.caches and step.own:
+                step.miss = miss_of(self.calls, previous, step, self.ttl, self.writes)
         self._note_lifetime(call, terms.book.find(call.model) if terms.as_model else price)
+        step.expires = self.ttl is not None
         self.last = call
-        return step
 
     def _restarts(self, call: Call) -> bool:
         return not self.cycles or call.after_compaction or 2 * call.context < self.cycles[-1].largest

@@ -1,6 +1,6 @@
 """Calls that had to pay again for context that had been cached, and why."""
 
-from ctxwatch.economics.charge import Charge
+from ctxwatch.economics.step import Step
 from ctxwatch.ledger.call import Call
 from ctxwatch.snapshot import Cause, Miss
 
@@ -9,22 +9,22 @@ MIN_LOST_TOKENS = 2_000
 MIN_LOST_SHARE = 0.05
 
 
-def miss_of(number: int, previous: Call, charge: Charge, ttl: int | None, writes: bool) -> Miss | None:
+def miss_of(number: int, previous: Call, step: Step, ttl: int | None, writes: bool) -> Miss | None:
     """`ttl` is the lifetime that `previous` left the cache with, and `writes` whether any are reported."""
-    call = charge.call
+    call = step.call
     # Where writes are reported, uncached input never entered the cache, so it cannot have been lost.
     cached = min(previous.context, previous.read + previous.write) if writes else previous.context
     kept = min(cached, call.context)
     lost = kept - call.reused
     if lost < MIN_LOST_TOKENS or lost <= MIN_LOST_SHARE * kept:
         return None
-    usd = lost * (charge.uncached_price - charge.rates.read) if charge.priced else None
+    usd = lost * (step.uncached_price - step.rates.read) if step.priced else None
     gap = call.started - previous.started
     return Miss(number, call.at, _cause(previous, call, ttl), lost, usd, gap, call.trigger)
 
 
 def _cause(previous: Call, call: Call, ttl: int | None) -> Cause:
-    if ttl and call.started - previous.started > ttl:
+    if ttl and call.started - previous.started > ttl and not previous.untimed:
         return "idle"
     if call.model != previous.model:
         return "model"

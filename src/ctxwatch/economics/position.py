@@ -34,7 +34,7 @@ def position(meter: Meter, last: Call, terms: Terms, pain: float, window: int | 
         u=u,
         share=cycle.share,
         premium=cycle.premium,
-        rent_usd=cycle.priced_rent if cycle.priced_calls else None,
+        rent_usd=cycle.own_rent if cycle.priced_calls else None,
         excess_usd=cycle.excess_usd,
         zone=theory.zone(u, cycle.premium, pain),
         assumed_prices=cycle.priced_calls < cycle.calls,

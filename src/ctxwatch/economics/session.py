@@ -4,23 +4,25 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ctxwatch.economics.advice import advise
-from ctxwatch.economics.charge import Spend
-from ctxwatch.economics.clock import cache_clock
+from ctxwatch.economics.clock import cache_clock, deadlines
 from ctxwatch.economics.moves import DEFAULT_SUMMARY_TOKENS, moves, outlook
 from ctxwatch.economics.position import position
+from ctxwatch.economics.step import Spend
 from ctxwatch.economics.terms import Terms, Thresholds
 from ctxwatch.economics.thread import Thread
 from ctxwatch.ledger.call import Role
 from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction
 from ctxwatch.ledger.ledger import Ledger
-from ctxwatch.snapshot import Curve, Position, Session, Status, Subagent, Tokens
+from ctxwatch.snapshot import Curve, Position, Session, Status, Subagent
 from ctxwatch.text import clean
 
 _SHORT_WINDOW, _LONG_WINDOW = 200_000, 1_000_000
+_REFRESH_SECONDS, _QUIET_REFRESH_SECONDS = 10, 60
+_QUIET_AFTER_SECONDS = 2 * 3_600  # by then no cache is warm and the rate is zero
 
 
 class Helper(Struct, frozen=True):
-    """A subagent's file, or the record of a session's compaction calls."""
+    """A subagent's ledger, or the record of a session's compaction calls."""
 
     label: str
     ledger: Ledger
@@ -30,7 +32,6 @@ class Helper(Struct, frozen=True):
 class Evidence(Struct, frozen=True):
     """All that is known about one session."""
 
-    path: str
     dialect: Dialect
     ledger: Ledger
     thread: Thread
@@ -44,13 +45,14 @@ class Evidence(Struct, frozen=True):
         return [self.thread, *(helper.thread for helper in self.helpers)]
 
     def spent(self, role: Role) -> Spend:
-        """Over all of the session's files."""
-        return sum((thread.spent(role) for thread in self.threads), Spend())
+        """Over all of the session's ledgers."""
+        return Spend.total(thread.spent(role) for thread in self.threads)
 
     @property
     def summary_tokens(self) -> int:
         recorded = (thread.last_compaction.output for thread in self.threads if thread.last_compaction)
-        return next(recorded, 0) or self.ledger.summary_tokens or DEFAULT_SUMMARY_TOKENS
+        written = (one.summary_tokens for one in reversed(self.ledger.compactions) if one.summary_tokens)
+        return next(recorded, 0) or next(written, 0) or DEFAULT_SUMMARY_TOKENS
 
 
 def measure(evidence: Evidence, pain: float) -> Session:
@@ -58,9 +60,11 @@ def measure(evidence: Evidence, pain: float) -> Session:
     heading, meter, last = ledger.heading, thread.meter, thread.meter.last
     headings = [heading, *(helper.ledger.heading for helper in evidence.helpers)]
     main = thread.spent("thread")
-    subagents = sum((helper.thread.spent("thread") for helper in evidence.helpers), evidence.spent("side"))
+    subagents = Spend.total(
+        [evidence.spent("side"), *(one.thread.spent("thread") for one in evidence.helpers)]
+    )
     compactions = evidence.spent("compaction")
-    total = main + subagents + compactions
+    total = Spend.total((main, subagents, compactions))
     excesses = [cycle.excess_usd for cycle in meter.cycles if cycle.excess_usd is not None]
     status, window = _status(evidence), _window(evidence)
     context, cycle = _standing(evidence, pain, window)
@@ -68,7 +72,7 @@ def measure(evidence: Evidence, pain: float) -> Session:
     delegated = [(h.ledger.heading.first_at, h.thread.spent("thread").priced_usd) for h in evidence.helpers]
     return Session(
         id=clean(heading.id),
-        path=evidence.path,
+        path=heading.path,
         dialect=evidence.dialect,
         title=heading.name,
         project=heading.project,
@@ -76,19 +80,19 @@ def measure(evidence: Evidence, pain: float) -> Session:
         status=status,
         pid=evidence.client.pid if evidence.client else None,
         waits_for_user=status == "waiting" or (status == "unknown" and not ledger.mid_turn),
-        last_call_at=last.at if last else None,
+        last_call_at=last.at if last and not last.untimed else None,
         last_active_at=max(h.last_at for h in headings),
         calls=meter.calls,
         copied_calls=max(0, meter.calls - main.calls),
         cycles=len(meter.cycles),
         context_tokens=context,
-        just_compacted=ledger.compaction is not None,
+        just_compacted=ledger.just_compacted,
         window_tokens=window,
         cost_usd=total.usd,
         main_cost_usd=main.usd,
         subagent_cost_usd=subagents.usd,
         compaction_cost_usd=compactions.usd,
-        tokens=Tokens(total.input, total.write, total.read, total.output),
+        tokens=total.tokens,
         total_excess_usd=sum(excesses) if excesses or not meter.cycles else None,
         cycle=cycle,
         curve=Curve(
@@ -120,13 +124,20 @@ def as_of(measured: Session, evidence: Evidence, thresholds: Thresholds, now: fl
     return replace(session, advice=advise(session, thresholds, now))
 
 
+def steady_until(session: Session, thresholds: Thresholds, now: float) -> float:
+    """How long the result of `as_of` can be kept. Only the rate drifts between the cache's own deadlines."""
+    is_quiet = now - session.last_active_at > _QUIET_AFTER_SECONDS
+    refresh_at = now + (_QUIET_REFRESH_SECONDS if is_quiet else _REFRESH_SECONDS)
+    return min([refresh_at, *(at for at in deadlines(session.cache, thresholds) if at > now)])
+
+
 def _standing(evidence: Evidence, pain: float, window: int | None) -> tuple[int, Position]:
     """The context, and the place in the valley."""
     meter = evidence.thread.meter
     if meter.last is None:
         return 0, Position()
     now = position(meter, meter.last, evidence.terms, pain, window)
-    if evidence.ledger.compaction is None:
+    if not evidence.ledger.just_compacted:
         return meter.last.context, now
     estimate = min(meter.cycles[-1].floor + evidence.summary_tokens, meter.last.context)
     return estimate, Position(ratio=now.ratio, assumed_prices=now.assumed_prices)

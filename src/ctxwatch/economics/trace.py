@@ -3,7 +3,7 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ctxwatch.economics.charge import Charge
+from ctxwatch.economics.step import Step
 from ctxwatch.snapshot import Point
 
 RATE_SECONDS = 15 * 60
@@ -20,15 +20,15 @@ class Trace(Struct):
     def copy(self) -> "Trace":
         return replace(self, points=list(self.points))
 
-    def add(self, charge: Charge, floor: int, is_own: bool) -> None:
-        last, priced = self.latest, charge.priced and is_own
+    def add(self, step: Step) -> None:
+        last, priced = self.latest, step.priced and step.own
         self.latest = Point(
             last.call + 1,
-            charge.call.context,
-            floor,
-            last.read_usd + priced * charge.read,
-            last.uncached_usd + priced * (charge.input + charge.write),
-            last.output_usd + priced * (charge.total - charge.read - charge.input - charge.write),
+            step.call.context,
+            step.floor,
+            last.read_usd + priced * step.read,
+            last.uncached_usd + priced * (step.input + step.write),
+            last.output_usd + priced * (step.total - step.read - step.input - step.write),
         )
         if last.call % self.stride == 0:
             self.points.append(self.latest)

@@ -1,20 +1,22 @@
-"""Turns a session's files into its figures, and does the work again only when something has changed."""
+"""Turns a session's ledgers into its figures, and does the work again only when something has changed."""
 
+import math
+import os
 from collections.abc import Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ctxwatch.agents.registry import AGENTS
-from ctxwatch.economics.session import Evidence, Helper, as_of, measure
+from ctxwatch.economics.session import Evidence, Helper, as_of, measure, steady_until
 from ctxwatch.economics.terms import Terms
-from ctxwatch.engine.family import Family
+from ctxwatch.economics.thread import Thread
+from ctxwatch.engine.books import Books
+from ctxwatch.engine.fold import Fold
 from ctxwatch.ledger.dialect import Client
+from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Session
-
-_SETTLED_AFTER_SECONDS = 2 * 3_600  # by then no cache is warm and the rate is zero
-_SETTLED_REFRESH_SECONDS = 60
 
 
 class _Appraisal(Struct):
@@ -22,64 +24,91 @@ class _Appraisal(Struct):
     evidence: Evidence
     measured: Session
     shown: Session
-    shown_at: float
+    valid: tuple[float, float]  # the times between which `shown` holds
 
 
 class Appraiser:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, books: Books, settings: Settings) -> None:
+        self.floors: dict[str, int] = {}  # by session key, as set in the monitor
+        self._books = books
         self._settings = settings
         self._appraisals: dict[str, _Appraisal] = {}
+        self._folds: dict[str, Fold] = {}
+        self._threads: dict[str, tuple[object, Ledger, Thread]] = {}
 
     def sessions(
-        self, families: list[Family], clients: Mapping[str, Client], floors: Mapping[str, int], now: float
+        self, keys: Mapping[str, bool], clients: Mapping[str, Client], now: float, until: float
     ) -> list[Session]:
-        """A session that is still loading is left as it was, or out: half-read figures would be wrong."""
+        """`keys` says whether each is still loading. Then it stays as it was: half-read figures are wrong."""
         appraisals = {}
-        for family in families:
-            main = family.main
-            terms = self._settings.terms_for(main.heading.cwd)
-            terms = replace(terms, floor=floors.get(f"{main.heading.agent}:{main.heading.id}", terms.floor))
-            known = self._appraisals.get(main.path)
-            if not family.is_loading:
-                appraisals[main.path] = self._appraise(
-                    family, terms, clients.get(main.heading.id), known, now
+        for key, is_loading in keys.items():
+            known = self._appraisals.get(key)
+            if not is_loading:
+                appraisals[key] = self._appraise(
+                    key, clients.get(self._books.headings[key].id), known, now, until
                 )
-                continue
-            main.thread(terms)  # keeps the fold level with the reading, so that both are saved part-way
-            if known:
-                appraisals[main.path] = known
+            elif known:
+                appraisals[key] = known
+        if appraisals.keys() != self._appraisals.keys():
+            members = {member for key in keys for member in self._books.families[key]}
+            self._folds = {key: fold for key, fold in self._folds.items() if key in members}
+            self._threads = {key: thread for key, thread in self._threads.items() if key in members}
         self._appraisals = appraisals
         return [appraisal.shown for appraisal in appraisals.values()]
 
+    def save(self) -> None:
+        for key, fold in self._folds.items():
+            if (
+                fold.unsaved
+                and key in self._books.headings
+                and not self._books.is_hidden(self._books.headings[key])
+            ):
+                self._books.store.cache.save(f"fold {key}", fold.unsaved)
+                fold.unsaved = None
+
     def _appraise(
-        self, family: Family, terms: Terms, client: Client | None, known: _Appraisal | None, now: float
+        self, key: str, client: Client | None, known: _Appraisal | None, now: float, until: float
     ) -> _Appraisal:
         thresholds = self._settings.thresholds
-        basis = [(track, track.revision) for track in family.tracks], terms.floor, client
+        basis = self._books.revision(key), self.floors, client, until
         if known is None or known.basis != basis:
-            evidence = _gather(family, terms, client)
+            evidence = self._gather(key, client, until)
             measured = measure(evidence, thresholds.pain)
-            return _Appraisal(basis, evidence, measured, as_of(measured, evidence, thresholds, now), now)
-        settled = min(now, known.shown_at) - known.measured.last_active_at > _SETTLED_AFTER_SECONDS
-        if not settled or abs(now - known.shown_at) > _SETTLED_REFRESH_SECONDS:
+            known = _Appraisal(basis, evidence, measured, known.shown if known else measured, (math.inf, 0))
+        if not known.valid[0] <= now < known.valid[1]:
             session = as_of(known.measured, known.evidence, thresholds, now)
-            known.shown_at = now
+            known.valid = now, steady_until(session, thresholds, now)
             if session != known.shown:  # an unchanged session stays the same object, and is not drawn again
                 known.shown = session
         return known
 
+    def _gather(self, key: str, client: Client | None, until: float) -> Evidence:
+        heading = self._books.headings[key]
+        agent, terms = AGENTS[heading.agent], self._settings.terms_for(heading.cwd)
+        terms = replace(terms, floor=self.floors.get(f"{heading.agent}:{heading.id}", terms.floor))
+        helpers = []
+        for member in self._books.families[key][1:]:
+            ledger, thread = self._thread(member, replace(terms, floor=None), until)
+            named = ledger.heading
+            label = agent.describe_subagent(named.path) or named.title or named.first_prompt or named.id
+            helpers.append(Helper(label, ledger, thread))
+        home = agent.home_of(os.path.dirname(heading.path))
+        idle = agent.idle_compaction(home, heading.versions[-1]) if heading.versions else None
+        return Evidence(agent.dialect, *self._thread(key, terms, until), terms, tuple(helpers), client, idle)
 
-def _gather(family: Family, terms: Terms, client: Client | None) -> Evidence:
-    main = family.main
-    agent, versions = AGENTS[main.heading.agent], main.heading.versions
-    thread = main.thread(terms)
-    helpers = tuple(
-        Helper(
-            agent.describe_subagent(track.path) or track.heading.title or track.heading.id,
-            track.ledger,
-            track.thread(replace(terms, floor=None), copies),
-        )
-        for track, copies in family.helpers_with_copies()
-    )
-    idle = agent.idle_compaction(agent.home_of(main.path), versions[-1]) if versions else None
-    return Evidence(main.path, agent.dialect, main.ledger, thread, terms, helpers, client, idle)
+    def _thread(self, key: str, terms: Terms, until: float) -> tuple[Ledger, Thread]:
+        books = self._books
+        basis = books.version(key), books.headings[key], terms.floor, min(until, books.headings[key].last_at)
+        if key not in self._threads or self._threads[key][0] != basis:
+            whole = books.ledger(key)
+            ledger = whole.until(until)
+            if key not in self._folds:
+                saved = (
+                    books.store.cache.load(f"fold {key}", tuple[int, str, Thread])
+                    if ledger.calls.pages
+                    else None
+                )
+                self._folds[key] = Fold(saved, keeps_earlier=until < math.inf)
+            thread = self._folds[key].thread(ledger.calls, books.copies(key, whole), terms)
+            self._threads[key] = basis, ledger, thread
+        return self._threads[key][1:]

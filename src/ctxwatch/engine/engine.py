@@ -1,4 +1,4 @@
-"""Files in, snapshot out. Every front end that shows sessions gets them here."""
+"""Sources in, snapshot out. Every front end that shows sessions gets them here."""
 
 import math
 import time
@@ -6,20 +6,21 @@ from collections.abc import Iterable
 from queue import SimpleQueue
 
 from ctxwatch.agents.catalog import Catalog
+from ctxwatch.economics.plans import current_plans
 from ctxwatch.engine.appraiser import Appraiser
-from ctxwatch.engine.family import Family
-from ctxwatch.engine.library import Library, Selection
-from ctxwatch.engine.limits import current_limits, left_limits
-from ctxwatch.engine.overlap import Overlap
-from ctxwatch.engine.track import SAVE_EVERY_BYTES
+from ctxwatch.engine.books import Books
+from ctxwatch.engine.live import Live
 from ctxwatch.ledger.dialect import Client
+from ctxwatch.ledger.ledger import PlanReading
 from ctxwatch.settings.settings import Settings
-from ctxwatch.snapshot import Progress, Session, Snapshot
-from ctxwatch.system.store import Store
+from ctxwatch.snapshot import Session, Snapshot
+from ctxwatch.store.store import Store
 
 SLICE_SECONDS = 0.1
+SAVE_SECONDS = 20
+_LONGEST_PLAN_WINDOW = 31 * 86_400
 # Change hints get lost, so the folders are also listed again, as often as this share of a core allows.
-_RESCAN_SHARE = 0.003
+_RESCAN_SHARE = 0.002
 _RESCAN_SECONDS = (2.0, 60.0)
 
 
@@ -28,112 +29,103 @@ class Engine:
 
     def __init__(self, catalog: Catalog, settings: Settings, store: Store | None = None) -> None:
         self.catalog = catalog
+        self.books = Books(catalog, store or Store(), settings.at)
         self._settings = settings
-        self._store = store
-        self._library = Library(catalog, store)
-        self._appraiser = Appraiser(settings)
-        self._overlap = Overlap()
-        self._floors: dict[str, int] = {}
+        self._live = Live(self.books)
+        self._appraiser = Appraiser(self.books, settings)
+        self._clients: dict[str, Client] = {}
+        self._stored_readings: list[PlanReading] = []
         self._hints: SimpleQueue[str] = SimpleQueue()
         self._rescan_at = -math.inf
-        self._polled_at = 0.0
-        self._running: frozenset[str] = frozenset()
+        self._save_at = time.monotonic() + SAVE_SECONDS
 
     def hint(self, paths: Iterable[str]) -> None:
         for path in paths:
             self._hints.put(path)
 
-    def set_floor(self, path: str, floor: int | None) -> None:
-        others = {other: tokens for other, tokens in self._floors.items() if other != path}
-        self._floors = others | {path: floor} if floor else others
+    def set_floor(self, key: str, floor: int | None) -> None:
+        others = {other: tokens for other, tokens in self._appraiser.floors.items() if other != key}
+        self._appraiser.floors = others | {key: floor} if floor else others
 
     def rescan(self) -> None:
         """Have the next poll list the folders again."""
         self._rescan_at = -math.inf
 
     def poll(self, now: float, until: float = math.inf) -> Snapshot:
-        """Read for one slice of time. With an `until`, later lines and running clients are ignored."""
-        scanned = self._scan_if_due(now)
-        clients = self._clients() if until == math.inf else {}
-        selection = Selection(now - self._settings.since, frozenset(clients), until)
-        if scanned or selection.running != self._running:
-            self._library.choose(selection)
-        self._running = selection.running
-        families = self._library.read(selection, time.monotonic() + SLICE_SECONDS)
-        worth_showing = [family for family in families if self._has_content(family)]
-        sessions = self._appraiser.sessions(worth_showing, clients, self._floors, now)
-        self.save(after_bytes=SAVE_EVERY_BYTES)
+        """Read for one slice of time. With an `until`, later calls and running clients are ignored."""
+        is_present = until == math.inf
+        self.books.now = now if is_present else time.time()
+        started, scanned = time.thread_time(), self._is_scan_due()
+        if scanned:
+            self.books.scan()
+            self._live.reconsider()
+            self._stored_readings = (
+                self.books.store.readings(now - _LONGEST_PLAN_WINDOW) if is_present else []
+            )
+            soonest, latest = _RESCAN_SECONDS
+            affordable = (time.thread_time() - started) / _RESCAN_SHARE
+            self._rescan_at = time.monotonic() + min(max(soonest, affordable), latest)
+        homes = self.catalog.homes if is_present else ()
+        self._clients = {key: client for agent, home in homes for key, client in agent.clients(home).items()}
+        self._live.read(
+            now - self._settings.since, frozenset(self._clients), time.monotonic() + SLICE_SECONDS
+        )
+        snapshot = self.snapshot(now, until)
+        if time.monotonic() >= self._save_at:
+            self.save()
+        return snapshot
 
-        limits = [limit for family in worth_showing for limit in family.main.ledger.limits]
-        if self._store and until == math.inf:
-            limits += left_limits(self._store)
+    def snapshot(self, now: float, until: float = math.inf) -> Snapshot:
+        """From what has been read so far."""
+        books, live = self.books, self._live
+        shown = {key: live.is_loading(key) for key in live.sessions if self._has_content(key)}
+        sessions = self._appraiser.sessions(shown, self._clients, now, until)
+        readings = [
+            one for reader in books.readers.values() for one in reader.readings if one.seen_at <= until
+        ]
         return Snapshot(
             at=now,
             pain=self._settings.thresholds.pain,
             sessions=tuple(sorted(sessions, key=lambda session: (-session.last_active_at, session.path))),
-            cost_usd=self._total(sessions),
+            cost_usd=_total(sessions),
             priced_as=self._settings.as_model,
-            limits=current_limits(limits, now),
+            limits=current_plans([*self._stored_readings, *readings], now),
             searched=self.catalog.searched,
-            older_files=self._older_files(),
-            skipped_lines=sum(track.heading.skipped_lines for family in families for track in family.tracks),
-            problems=self._problems(),
-            loading=self._progress(),
+            older_files=0 if live.sessions else self._older_files(),
+            skipped_lines=sum(
+                books.headings[key].skipped_lines
+                for session in live.sessions
+                for key in books.families[session]
+            ),
+            problems=books.problems,
+            loading=live.progress,
         )
 
-    def save(self, after_bytes: int = 0) -> None:
-        for track in self._library.tracks.values():
-            track.save(after_bytes)
+    def depends_on(self) -> list[str]:
+        """The files and folders in which a change could alter the snapshot."""
+        homes = (path for agent, home in self.catalog.homes for path in agent.state_files(home))
+        return [*self.catalog.files, *self.catalog.listed, *self.books.readers, *homes]
 
-    def _scan_if_due(self, now: float) -> bool:
+    def save(self) -> None:
+        self._appraiser.save()
+        self.books.keep(self.books.readers.values())
+        self._save_at = time.monotonic() + SAVE_SECONDS
+
+    def _is_scan_due(self) -> bool:
         hinted = {self._hints.get() for _ in range(self._hints.qsize())}
-        news = any(self.catalog.would_list(path) for path in hinted - self._library.tracks.keys())
-        jumped, self._polled_at = now < self._polled_at, now
-        if not news and not jumped and time.monotonic() < self._rescan_at:
-            return False
-        started = time.thread_time()
-        self.catalog.scan()
-        affordable = (time.thread_time() - started) / _RESCAN_SHARE
-        soonest, latest = _RESCAN_SECONDS
-        self._rescan_at = time.monotonic() + min(max(soonest, affordable), latest)
-        return True
+        news = any(self.catalog.would_list(path) for path in hinted - self.books.readers.keys())
+        return news or time.monotonic() >= self._rescan_at
 
-    def _clients(self) -> dict[str, Client]:
-        return {
-            key: client for agent, home in self.catalog.homes for key, client in agent.clients(home).items()
-        }
-
-    def _has_content(self, family: Family) -> bool:
-        if any(len(track.ledger.calls) for track in family.tracks):
-            return True
-        heading = family.main.heading
-        return heading.first_at > 0 and (
-            family.main.path in self.catalog.files or heading.id in self._running
+    def _has_content(self, session: str) -> bool:
+        books, heading = self.books, self.books.headings[session]
+        return books.has_calls(session) or (
+            heading.first_at > 0 and (books.is_named(session) or heading.id in self._clients)
         )
-
-    def _total(self, sessions: list[Session]) -> float | None:
-        costs = [session.cost_usd for session in sessions if session.cost_usd is not None]
-        if sessions and not costs:
-            return None
-        mains = [self._library.tracks[session.path] for session in sessions]
-        return sum(costs) - self._overlap.counted_twice_usd(mains, self._settings.terms_for(""))
 
     def _older_files(self) -> int:
-        """Only the empty screen mentions these, so they are not counted otherwise."""
-        if self._library.tracks:
-            return 0
-        return sum(
-            source.stamp.size > 0 and not source.helper_only for source in self.catalog.sources.values()
-        )
+        return sum(one.stamp.size > 0 and not one.helper_only for one in self.catalog.sources.values())
 
-    def _problems(self) -> tuple[str, ...]:
-        tracks = self._library.tracks.values()
-        unreadable = {track.path: track.problem for track in tracks if track.problem and not track.is_gone}
-        return self.catalog.problems_with(unreadable)
 
-    def _progress(self) -> Progress | None:
-        loading = [track.tail for track in self._library.tracks.values() if track.is_loading]
-        if not loading:
-            return None
-        done = sum(track.tail.bookmark.offset for track in self._library.tracks.values())
-        return Progress(done, done + sum(tail.unread_bytes for tail in loading))
+def _total(sessions: list[Session]) -> float | None:
+    costs = [session.cost_usd for session in sessions if session.cost_usd is not None]
+    return sum(costs, 0.0) if costs or not sessions else None

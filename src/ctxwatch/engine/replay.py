@@ -6,7 +6,6 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from itertools import accumulate
 
-from ctxwatch.agents.tail import Tail
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
 from ctxwatch.errors import UserError
@@ -16,17 +15,17 @@ SPEEDS = (1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600)
 _SEEKS_END_TO_END = 20
 
 
-def moments_of(path: str) -> list[float]:
-    """The times at which each call has been read. Timestamps can step back, and reading is in file order."""
-    tail = Tail(path)
-    try:
-        tail.advance()
-    except OSError as error:
-        raise UserError(f"{path}: {error.strerror}") from None
-    times = [call.at for call in tail.ledger.calls.since()]
+def moments_of(engine: Engine) -> list[float]:
+    """The times at which each call has been made. Timestamps can step back, and calls keep their order."""
+    books, path = engine.books, engine.catalog.files[0]
+    Feed(engine, at=time.time()).snapshot()
+    if path in books.unreadable:
+        raise UserError(f"{path}: {books.unreadable[path]}")
+    ledgers = [books.ledger(key) for key, paths in books.paths.items() if path in paths]
+    times = [call.at for ledger in ledgers for call in ledger.calls]
     if not times:
         raise UserError(f"{path}: no API calls to replay")
-    return sorted({*accumulate(times, max), max(*times, tail.ledger.heading.last_at)})
+    return sorted({*accumulate(times, max), max(*times, *(ledger.heading.last_at for ledger in ledgers))})
 
 
 class Replay(Feed):

@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ctxwatch.history.account import Account
-from ctxwatch.history.tally import Sums, total
+from ctxwatch.economics.step import Spend
+from ctxwatch.history.past import PastSession
 from ctxwatch.ledger.ledger import ClientTotal
 from ctxwatch.prices.book import PriceBook
 from ctxwatch.prices.names import canonical
@@ -30,18 +30,18 @@ class ModelAudit(Struct, frozen=True):
         return "agrees" if gap <= TOLERANCE * self.client_usd else "differs"
 
 
-def audit(accounts: tuple[Account, ...], book: PriceBook) -> list[ModelAudit]:
+def audit(sessions: list[PastSession], book: PriceBook) -> list[ModelAudit]:
     """Only closed sessions are compared: an open one has calls that the client's total does not cover yet."""
     by_model: dict[str, list[ModelAudit]] = defaultdict(list)
-    for account in accounts:
-        heading = account.main.heading
+    for session in sessions:
+        heading = session.heading
         if not heading.closed:
             continue
         reported: dict[str, list[ClientTotal]] = defaultdict(list)
         for model, theirs in heading.client_totals.items():
             reported[canonical(model)].append(theirs)
         for model, totals in reported.items():
-            ours = total(sums for key, sums, _ in account.sums() if canonical(key.model) == model)
+            ours = Spend.total(one.spend for one, _ in session.slices() if canonical(one.model) == model)
             by_model[model].append(_compare(model, totals, ours, book, heading.last_at))
     return [
         ModelAudit(
@@ -55,10 +55,10 @@ def audit(accounts: tuple[Account, ...], book: PriceBook) -> list[ModelAudit]:
     ]
 
 
-def _compare(model: str, theirs: list[ClientTotal], ours: Sums, book: PriceBook, at: float) -> ModelAudit:
+def _compare(model: str, theirs: list[ClientTotal], ours: Spend, book: PriceBook, at: float) -> ModelAudit:
     client_usd, price = sum(part.usd for part in theirs), book.find(model)
     if price is None:
-        return ModelAudit(model, 1, client_usd, ours.known_usd if ours.calls else None, 0.0)
+        return ModelAudit(model, 1, client_usd, ours.usd if ours.calls else None, 0.0)
     rates = price.rates(at, context=0)
     writes = sum(part.write for part in theirs) - ours.write
     writes_1h = max(0, sum(part.write_1h for part in theirs) - ours.write_1h)
@@ -69,4 +69,4 @@ def _compare(model: str, theirs: list[ClientTotal], ours: Sums, book: PriceBook,
         + (sum(part.read for part in theirs) - ours.read) * rates.read
         + (sum(part.output for part in theirs) - ours.output) * rates.output
     )
-    return ModelAudit(model, 1, client_usd, ours.known_usd, max(0.0, unseen))
+    return ModelAudit(model, 1, client_usd, ours.usd, max(0.0, unseen))

@@ -4,23 +4,20 @@ from datetime import date
 
 from msgspec import Struct
 
-from ctxwatch.history.account import History
 from ctxwatch.history.audit import ModelAudit
-
-
-class Folder(Struct, frozen=True):
-    path: str
-    exists: bool
-    files: int
+from ctxwatch.history.past import Past
 
 
 class Checkup(Struct, frozen=True):
-    history: History
-    folders: tuple[Folder, ...]
+    past: Past
+    folders: dict[str, int | None]  # how many sources each holds, or None if it is not there
+    passed_over: dict[str, str]  # links and files that yielded nothing, and why
     audits: tuple[ModelAudit, ...]
     settings_path: str
     has_settings: bool
     cache_folder: str
+    history_path: str | None
+    history_unsaved: str | None
     prices_date: date
     prices_source: str
     prices_age_days: int

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from statistics import median
 
 from ctxwatch.economics import theory
-from ctxwatch.history.account import Account
+from ctxwatch.history.past import PastSession
+from ctxwatch.history.summary import CycleEnd, Summary, local_day
 from ctxwatch.history.tables import BestLength, Bin, Cycles, Habits, TailCycle
-from ctxwatch.history.tally import CountedCycle, Tally, local_day
 from ctxwatch.text import clean
 
 LATE_U = 3
@@ -16,23 +16,23 @@ _BIN_EDGES = (0, 0.5, 1, 1.5, 2, 3, 4, 6, 10)
 _COSTLIEST = 5
 
 
-def past_warm_up(tallies: Iterable[Tally]) -> list[CountedCycle]:
-    return [cycle for tally in tallies for cycle in tally.cycles if cycle.end.calls > theory.WARM_UP_CALLS]
+def past_warm_up(summaries: Iterable[Summary]) -> list[CycleEnd]:
+    return [cycle for summary in summaries for cycle in summary.cycles if cycle.calls > theory.WARM_UP_CALLS]
 
 
-def late_share(cycles: list[CountedCycle]) -> float | None:
-    return sum(cycle.end.u > LATE_U for cycle in cycles) / len(cycles) if cycles else None
+def late_share(cycles: list[CycleEnd]) -> float | None:
+    return sum(cycle.u > LATE_U for cycle in cycles) / len(cycles) if cycles else None
 
 
-def cycle_table(accounts: list[Account], pain: float) -> Cycles:
-    cycles = past_warm_up(account.main.tally for account in accounts)
-    us = [cycle.end.u for cycle in cycles]
+def cycle_table(sessions: list[PastSession], pain: float) -> Cycles:
+    cycles = past_warm_up(session.main for session in sessions)
+    us = [cycle.u for cycle in cycles]
     counts = Counter(bisect_right(_BIN_EDGES, u) - 1 for u in us)
     in_tail = [
-        (cycle, account)
-        for account in accounts
-        for cycle in account.main.tally.cycles
-        if cycle.end.premium >= pain and cycle.excess_usd
+        (cycle, session)
+        for session in sessions
+        for cycle in session.main.cycles
+        if cycle.premium >= pain and cycle.excess_usd
     ]
     in_tail.sort(key=lambda pair: -pair[0].excess_usd)
     return Cycles(
@@ -48,13 +48,13 @@ def cycle_table(accounts: list[Account], pain: float) -> Cycles:
     )
 
 
-def habits(cycles: list[CountedCycle]) -> Habits:
+def habits(cycles: list[CycleEnd]) -> Habits:
     if not cycles:
         return Habits(None, None, ())
-    floor = median(cycle.end.floor for cycle in cycles)
-    growth = median(cycle.end.growth or 0 for cycle in cycles)
-    by_age = sorted(cycles, key=lambda cycle: cycle.ended_at)
-    latest_ratios = {cycle.end.model: cycle.end.ratio for cycle in by_age if cycle.end.ratio}
+    floor = median(cycle.floor for cycle in cycles)
+    growth = median(cycle.growth or 0 for cycle in cycles)
+    by_age = sorted(cycles, key=lambda cycle: cycle.at)
+    latest_ratios = {cycle.model: cycle.ratio for cycle in by_age if cycle.ratio}
     lengths = (
         BestLength(clean(model), ratio, theory.WARM_UP_CALLS + theory.best_length(floor, growth, ratio))
         for model, ratio in sorted(latest_ratios.items())
@@ -62,15 +62,15 @@ def habits(cycles: list[CountedCycle]) -> Habits:
     return Habits(floor, growth, tuple(lengths) if growth else ())
 
 
-def _tail_cycle(cycle: CountedCycle, account: Account) -> TailCycle:
-    heading, end = account.main.heading, cycle.end
+def _tail_cycle(cycle: CycleEnd, session: PastSession) -> TailCycle:
+    heading = session.heading
     return TailCycle(
         session=clean(heading.id),
         title=heading.name,
         project=heading.project,
-        day=local_day(cycle.ended_at),
-        calls=end.calls,
-        u=end.u,
-        premium=end.premium,
+        day=local_day(cycle.at),
+        calls=cycle.calls,
+        u=cycle.u,
+        premium=cycle.premium,
         excess_usd=cycle.excess_usd,
     )

@@ -1,11 +1,13 @@
 """Where the money went, and which habit would save the most."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
+from ctxwatch.economics.step import Spend
 from ctxwatch.history import cycles
-from ctxwatch.history.account import Account, History
+from ctxwatch.history.past import Past, PastSession
+from ctxwatch.history.summary import Slice, Summary
 from ctxwatch.history.tables import (
     Comparison,
     Kind,
@@ -18,98 +20,81 @@ from ctxwatch.history.tables import (
     Totals,
     TtlChoice,
 )
-from ctxwatch.history.tally import Sums, Tally, total
-from ctxwatch.snapshot import Cause, Miss, Tokens
-from ctxwatch.text import clean, valid_unicode
+from ctxwatch.snapshot import Cause, Miss
+from ctxwatch.text import clean
 
 _SAVINGS = 3
 _SMALLEST_SAVING_USD = 0.005
 
 
-class _Breakdown:
-    """The bill, split by one name."""
-
-    def __init__(self) -> None:
-        self._parts: dict[str, tuple[list[Sums], list[Sums]]] = defaultdict(lambda: ([], []))
-
-    def add(self, name: str, sums: Sums, by_subagent: bool) -> None:
-        self._parts[name][by_subagent].append(sums)
-
-    def by_name(self) -> tuple[Row, ...]:
-        return tuple(
-            _row(name, total(main), total(side)) for name, (main, side) in sorted(self._parts.items())
-        )
-
-    def by_cost(self) -> tuple[Row, ...]:
-        return tuple(sorted(self.by_name(), key=lambda row: -(row.cost_usd or 0)))
-
-
-def build_report(history: History, pain: float) -> Report:
-    accounts = [account for account in history.accounts if account.has_calls]
-    days, projects, models, agents = _Breakdown(), _Breakdown(), _Breakdown(), _Breakdown()
-    for account in accounts:
-        project = account.main.heading.project or "(unknown)"
-        for key, sums, by_subagent in account.sums():
-            days.add(key.day.isoformat(), sums, by_subagent)
-            projects.add(project, sums, by_subagent)
-            models.add(key.model, sums, by_subagent)
-            agents.add(account.dialect.name, sums, by_subagent)
-
-    everything = total(sums for account in accounts for _, sums, _ in account.sums())
-    mains = [account.main.tally for account in accounts]
-    misses = _miss_rows(miss for tally in mains for miss in tally.misses)
-    ttl, by_model = _ttl_choice(mains), models.by_cost()
+def build_report(past: Past, pain: float) -> Report:
+    sessions = [session for session in past.sessions if session.has_calls]
+    everything = Spend.total(one.spend for session in sessions for one, _ in session.slices())
+    mains = [session.main for session in sessions]
+    misses = _miss_rows(miss for summary in mains for miss in summary.misses)
+    ttl, by_model = _ttl_choice(mains), _by_cost(_rows(sessions, lambda _, one: one.model))
     return Report(
-        at=datetime.fromtimestamp(history.at, UTC),
-        since=None if history.since is None else datetime.fromtimestamp(history.since, UTC),
-        totals=_totals(accounts, everything),
+        at=datetime.fromtimestamp(past.at, UTC),
+        since=None if past.since is None else datetime.fromtimestamp(past.since, UTC),
+        totals=_totals(sessions),
         savings=_savings(mains, misses, ttl),
         by_kind=_kinds(everything),
-        by_day=days.by_name(),
-        by_project=projects.by_cost(),
+        by_day=_rows(sessions, lambda _, one: one.day.isoformat()),
+        by_project=_by_cost(_rows(sessions, lambda session, _: session.heading.project or "(unknown)")),
         by_model=by_model,
-        by_agent=agents.by_cost(),
-        cycles=cycles.cycle_table(accounts, pain),
+        by_agent=_by_cost(_rows(sessions, lambda session, _: session.dialect.name)),
+        cycles=cycles.cycle_table(sessions, pain),
         misses=misses,
-        lights_out=_lights_out(accounts, _lost_to(misses, "idle"), everything.usd),
+        lights_out=_lights_out(sessions, _lost_to(misses, "idle"), everything.priced_usd),
         habits=cycles.habits(cycles.past_warm_up(mains)),
         ttl=ttl,
-        comparison=_comparison(history.priced_as, accounts, everything) if history.priced_as else None,
-        sessions=tuple(sorted(map(_session_row, accounts), key=lambda row: -(row.cost_usd or 0))),
+        comparison=_comparison(past.priced_as, sessions, everything) if past.priced_as else None,
+        sessions=tuple(sorted(map(_session_row, sessions), key=lambda row: -(row.cost_usd or 0))),
         unpriced_models=tuple(sorted(row.name for row in by_model if row.unpriced_calls)),
-        skipped_lines=sum(file.heading.skipped_lines for file in history.files),
-        problems=history.problems,
+        skipped_lines=sum(heading.skipped_lines for heading in past.headings),
+        problems=past.problems,
     )
 
 
-def _row(name: str, main: Sums, subagents: Sums) -> Row:
-    both = total((main, subagents))
-    return Row(clean(name), both.known_usd, subagents.known_usd, both.calls, both.calls - both.priced)
+def _rows(sessions: list[PastSession], name_of: Callable[[PastSession, Slice], str]) -> tuple[Row, ...]:
+    parts = defaultdict(list)
+    for session in sessions:
+        for one, by_subagent in session.slices():
+            parts[name_of(session, one)].append((one.spend, by_subagent))
+    rows = []
+    for name, group in sorted(parts.items()):
+        spend = Spend.total(spend for spend, _ in group)
+        subagents = Spend.total(spend for spend, by_subagent in group if by_subagent)
+        rows.append(Row(clean(name), spend.usd, subagents.usd, spend.calls, spend.calls - spend.priced_calls))
+    return tuple(rows)
 
 
-def _totals(accounts: list[Account], sums: Sums) -> Totals:
-    mains, known = [account.main.tally for account in accounts], sums.known_usd is not None
+def _by_cost(rows: tuple[Row, ...]) -> tuple[Row, ...]:
+    return tuple(sorted(rows, key=lambda row: -(row.cost_usd or 0)))
+
+
+def _totals(sessions: list[PastSession]) -> Totals:
+    slices = [pair for session in sessions for pair in session.slices()]
+    spend = Spend.total(one.spend for one, _ in slices)
+    mains, known = [session.main for session in sessions], spend.usd is not None
+    helpers = (summary for session in sessions for summary in session.summaries[1:])
     return Totals(
-        cost_usd=sums.known_usd,
+        cost_usd=spend.usd,
         excess_usd=_excess(mains) if known else None,
         miss_usd=_missed(mains) if known else None,
-        subagent_miss_usd=_missed(f.tally for account in accounts for f in account.helpers)
-        if known
-        else None,
-        subagent_cost_usd=total(
-            s for account in accounts for _, s, is_sub in account.sums() if is_sub
-        ).known_usd,
-        calls=sums.calls,
-        tokens=Tokens(sums.input, sums.write, sums.read, sums.output),
+        subagent_miss_usd=_missed(helpers) if known else None,
+        subagent_cost_usd=Spend.total(one.spend for one, by_subagent in slices if by_subagent).usd,
+        calls=spend.calls,
+        tokens=spend.tokens,
     )
 
 
-def _session_row(account: Account) -> SessionRow:
-    heading, totals = account.main.heading, _totals([account], total(sums for _, sums, _ in account.sums()))
+def _session_row(session: PastSession) -> SessionRow:
+    heading, totals = session.heading, _totals([session])
     return SessionRow(
         id=clean(heading.id),
         agent=heading.agent,
-        path=valid_unicode(account.main.path),
+        path=heading.path,
         title=heading.name,
         project=heading.project,
         calls=totals.calls,
@@ -120,23 +105,23 @@ def _session_row(account: Account) -> SessionRow:
     )
 
 
-def _excess(tallies: Iterable[Tally]) -> float:
-    return sum((cycle.excess_usd for tally in tallies for cycle in tally.cycles), 0.0)
+def _excess(summaries: Iterable[Summary]) -> float:
+    return sum((one.excess_usd for summary in summaries for one in summary.slices), 0.0)
 
 
-def _missed(tallies: Iterable[Tally]) -> float:
-    return sum((miss.usd or 0 for tally in tallies for miss in tally.misses), 0.0)
+def _missed(summaries: Iterable[Summary]) -> float:
+    return sum((one.miss_usd for summary in summaries for one in summary.slices), 0.0)
 
 
-def _kinds(sums: Sums) -> tuple[Kind, ...]:
-    known = sums.known_usd is not None
+def _kinds(spend: Spend) -> tuple[Kind, ...]:
+    known = spend.usd is not None
     kinds = (
-        Kind("cache_read", sums.read_usd if known else None, sums.read),
-        Kind("cache_write", sums.write_usd if known else None, sums.write),
-        Kind("input", sums.input_usd if known else None, sums.input),
-        Kind("output", sums.output_usd if known else None, sums.output),
+        Kind("cache_read", spend.read_usd if known else None, spend.read),
+        Kind("cache_write", spend.write_usd if known else None, spend.write),
+        Kind("input", spend.input_usd if known else None, spend.input),
+        Kind("output", spend.output_usd if known else None, spend.output),
     )
-    searches = round(sums.usd - sum(kind.cost_usd or 0 for kind in kinds), 2)
+    searches = round(spend.priced_usd - sum(kind.cost_usd or 0 for kind in kinds), 2)
     return (*kinds, Kind("web_search", searches, None)) if searches > 0 else kinds
 
 
@@ -157,42 +142,40 @@ def _lost_to(misses: tuple[MissRow, ...], *causes: Cause) -> float:
     return sum((row.usd or 0 for row in misses if row.cause in causes), 0.0)
 
 
-def _lights_out(accounts: list[Account], idle: float, bill: float) -> LightsOut:
-    unattended = sum((account.unattended_usd for account in accounts), 0.0)
-    both = idle + unattended - sum(account.main.tally.firing_idle_usd for account in accounts)
+def _lights_out(sessions: list[PastSession], idle: float, bill: float) -> LightsOut:
+    unattended = sum((session.unattended_usd for session in sessions), 0.0)
+    both = idle + unattended - sum(session.main.firing_idle_usd for session in sessions)
     return LightsOut(idle, unattended, both, both / bill if bill else None)
 
 
-def _ttl_choice(mains: list[Tally]) -> TtlChoice | None:
-    actual = sum(tally.ttl_usd for tally in mains)
+def _ttl_choice(mains: list[Summary]) -> TtlChoice | None:
+    actual = sum(summary.ttl_usd for summary in mains)
     if not actual:
         return None
-    short = actual + sum(tally.extra_5m_usd for tally in mains)
-    long = actual + sum(tally.extra_1h_usd for tally in mains)
+    short = actual + sum(summary.extra_5m_usd for summary in mains)
+    long = actual + sum(summary.extra_1h_usd for summary in mains)
     return TtlChoice(actual, short, long, "5m" if short <= long else "1h", abs(short - long))
 
 
-def _savings(mains: list[Tally], misses: tuple[MissRow, ...], ttl: TtlChoice | None) -> tuple[Saving, ...]:
+def _savings(mains: list[Summary], misses: tuple[MissRow, ...], ttl: TtlChoice | None) -> tuple[Saving, ...]:
     savings = [
         Saving("restart", _excess(mains)),
         Saving("idle", _lost_to(misses, "idle")),
         Saving("switch", _lost_to(misses, "model", "fast", "effort")),
         Saving("prefix", _lost_to(misses, "tools", "prefix")),
-        Saving("loops", sum(tally.firing_usd - tally.fresh_firing_usd for tally in mains)),
+        Saving("loops", sum(summary.firing_usd - summary.fresh_firing_usd for summary in mains)),
         Saving("ttl", ttl.actual_usd - min(ttl.five_minute_usd, ttl.one_hour_usd) if ttl else 0),
     ]
     worthwhile = [saving for saving in savings if saving.usd >= _SMALLEST_SAVING_USD]
     return tuple(sorted(worthwhile, key=lambda saving: -saving.usd)[:_SAVINGS])
 
 
-def _comparison(model: str, accounts: list[Account], repriced: Sums) -> Comparison:
-    actual, other = [a.main.actual for a in accounts], [a.main.tally for a in accounts]
+def _comparison(model: str, sessions: list[PastSession], repriced: Spend) -> Comparison:
+    actual, other = [session.as_used[0] for session in sessions], [session.main for session in sessions]
     return Comparison(
         model=model,
-        actual_cost_usd=total(
-            s for a in accounts for file in a.files for s in file.actual.sums.values()
-        ).known_usd,
-        cost_usd=repriced.known_usd,
+        actual_cost_usd=Spend.total(one.spend for session in sessions for one in session.as_used).usd,
+        cost_usd=repriced.usd,
         actual_late_share=cycles.late_share(cycles.past_warm_up(actual)),
         late_share=cycles.late_share(cycles.past_warm_up(other)),
         actual_excess_usd=_excess(actual),

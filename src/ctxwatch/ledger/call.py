@@ -11,7 +11,7 @@ MAX_TOKENS = 100_000_000
 LAST_PLAUSIBLE_TIME = 2.0**33
 
 Role = Literal["thread", "side", "compaction"]
-"""`thread` is the file's own conversation. The others count toward cost only."""
+"""`thread` is the ledger's own conversation. The others count toward cost only."""
 
 Trigger = Literal["prompt", "tool", "subagent", "wakeup", "unknown"]
 ItemKind = Literal["file", "command", "tool", "prompt", "attachment"]
@@ -27,7 +27,9 @@ class Item(Struct, array_like=True, frozen=True, gc=False):
 
 
 class Call(Struct, array_like=True, gc=False):
-    key: str  # the same in every file that holds a copy of the call
+    """The history stores these fields by position: add new ones at the end, with a default."""
+
+    key: str  # the same in every source that holds a copy of the call
     at: float
     started: float  # when the request left, which is when the cache's lifetime began
     model: str
@@ -38,7 +40,7 @@ class Call(Struct, array_like=True, gc=False):
     output: int
     context: int
     role: Role = "thread"
-    copied: bool = False  # replayed from a parent session, which paid for it
+    copied: bool = False  # marked as a parent session's, which paid for it
     trigger: Trigger = "unknown"
     after_compaction: bool = False
     ttl: int = 0  # the lifetime that the request bought for its writes, if it names one
@@ -52,7 +54,9 @@ class Call(Struct, array_like=True, gc=False):
     loads_tools: bool = False
     items: tuple[Item, ...] = ()
     first_read: int | None = None  # if the request ran the model several times, what the first run read
-    index: int = 0  # its place in the log
+    branch: str = ""
+    borrowed: bool = False  # its lines name another session, so it may be an unmarked copy
+    untimed: bool = False  # it was stamped in the future, so `at` is only the last time known before it
 
     @property
     def reused(self) -> int:

@@ -1,85 +1,143 @@
-"""A file's calls in order, found by key, at a cost that does not grow with their number."""
+"""A ledger's calls in order, found by key, at a cost that does not grow with their number."""
 
 import zlib
+from array import array
 from collections.abc import Iterator
-from functools import lru_cache
-from itertools import islice
+from functools import cached_property, lru_cache
+from heapq import merge
+from itertools import islice, takewhile
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from ctxwatch.ledger.call import Call
+from ctxwatch.ledger.call import Call, Item
 
-OPEN_CALLS = 8  # the newest calls, which later lines are still expected to revise
-_PAGE_CALLS = 256
-_BUCKETS = 256
+PAGE_CALLS = 64
+MARK_BYTES = 4
+_OPEN_CALLS = 8  # the newest calls stay unpacked, since later lines are expected to revise them
 
 
-class CallLog(Struct, array_like=True):
+class Page(Struct, array_like=True, frozen=True, gc=False):
+    """Compressed calls. Their items are apart, because the labels are text that the history must not keep."""
+
+    calls: bytes
+    items: bytes
+    latest: float
+    checksum: int
+
+    @classmethod
+    def of(cls, calls: list[Call]) -> "Page":
+        items = b""
+        if any(call.items for call in calls):
+            items = zlib.compress(msgspec.msgpack.encode([call.items for call in calls]), 1)
+            calls = [replace(call, items=()) for call in calls]
+        packed = zlib.compress(msgspec.msgpack.encode(calls), 1)
+        return cls(packed, items, max([call.at for call in calls], default=0.0), zlib.crc32(packed))
+
+
+class CallLog(Struct, array_like=True, dict=True):
     """Older calls are packed into pages, so a long session is small in memory and quick to resume."""
 
-    pages: list[bytes] = []
+    pages: list[Page] = []
     recent: dict[str, Call] = {}
-    packed_keys: dict[int, bytearray] = {}  # runs of (key checksum, page number), 4 bytes each
-    first_key: str = ""
-    rewrites: int = 0  # revisions to calls that were no longer open
+    marks: bytearray = bytearray()  # a checksum of each key, to find a call without unpacking every page
 
     def __len__(self) -> int:
-        return len(self.pages) * _PAGE_CALLS + len(self.recent)
+        return len(self.marks) // MARK_BYTES
+
+    def __iter__(self) -> Iterator[Call]:
+        return self.from_page(0)
+
+    def from_page(self, first: int) -> Iterator[Call]:
+        for page in self.pages[first:]:
+            yield from unpack(page).values()
+        yield from self.recent.values()
 
     def append(self, call: Call) -> None:
-        call.index = len(self.pages) * _PAGE_CALLS + len(self.recent)
-        self.first_key = self.first_key or call.key
+        self.marks += _mark(call.key)
         self.recent[call.key] = call
-        if len(self.recent) >= _PAGE_CALLS + OPEN_CALLS:
-            self._pack_oldest()
+        if len(self.recent) >= PAGE_CALLS + _OPEN_CALLS:
+            self._packed_marks.update(array("I", self.marks[len(self.pages) * PAGE_CALLS * MARK_BYTES :]))
+            oldest = list(islice(self.recent, PAGE_CALLS))
+            self.pages.append(Page.of([self.recent.pop(key) for key in oldest]))
 
     def find(self, key: str) -> Call | None:
         call = self.recent.get(key)
-        if call is not None or not self.pages:
+        if call is not None or not self.pages or (number := self._page_of(key)) is None:
             return call
-        checksum = zlib.crc32(key.encode())
-        bucket = self.packed_keys.get(checksum % _BUCKETS, b"")
-        position = -1
-        while (position := bucket.find(checksum.to_bytes(4), position + 1)) >= 0:
-            if position % 8 == 0:
-                page = _unpack(self.pages[int.from_bytes(bucket[position + 4 : position + 8])])
-                if key in page:
-                    return page[key]
-        return None
+        return unpack(self.pages[number])[key]
 
     def revise(self, call: Call) -> None:
         """Put `call` in the place of the one with its key."""
-        if call.index < len(self) - OPEN_CALLS:
-            self.rewrites += 1
         if call.key in self.recent:
             self.recent[call.key] = call
-        else:
-            number = call.index // _PAGE_CALLS
-            self.pages[number] = _pack(_unpack(self.pages[number]) | {call.key: call})
+        elif (number := self._page_of(call.key)) is not None:
+            self.pages[number] = Page.of(list((unpack(self.pages[number]) | {call.key: call}).values()))
 
-    def since(self, start: int = 0) -> Iterator[Call]:
-        for number in range(start // _PAGE_CALLS, len(self.pages)):
-            yield from islice(
-                _unpack(self.pages[number]).values(), max(0, start - number * _PAGE_CALLS), None
-            )
-        yield from islice(self.recent.values(), max(0, start - len(self.pages) * _PAGE_CALLS), None)
+    def until(self, at: float) -> tuple["CallLog", Call | None]:
+        """The calls ahead of the first one made after `at`, and that one."""
+        whole = sum(1 for _ in takewhile(lambda page: page.latest <= at, self.pages))
+        log = self._first_pages(whole)
+        for call in self.from_page(whole):
+            if call.at > at:
+                return log, call
+            log.append(call)
+        return log, None
 
-    def _pack_oldest(self) -> None:
-        page = {key: self.recent.pop(key) for key in list(islice(self.recent, _PAGE_CALLS))}
-        number = len(self.pages).to_bytes(4)
-        for key in page:
-            checksum = zlib.crc32(key.encode())
-            self.packed_keys.setdefault(checksum % _BUCKETS, bytearray()).extend(
-                checksum.to_bytes(4) + number
-            )
-        self.pages.append(_pack(page))
+    def joined(self, newer: "CallLog") -> "CallLog":
+        """Every call of either log, once. Of two records of a call, one cut short has the lesser output."""
+        pairs = zip(self.pages, newer.pages, strict=False)
+        alike = sum(1 for _ in takewhile(lambda pair: pair[0].calls == pair[1].calls, pairs))
+        calls = {call.key: call for call in newer.from_page(alike)}
+        missing = []
+        for call in self.from_page(alike):
+            if (twin := calls.get(call.key)) is None:
+                missing.append(call)
+            elif twin.output < call.output:
+                calls[call.key] = call
+        log = newer._first_pages(alike)
+        for call in merge(missing, calls.values(), key=lambda call: call.at):
+            log.append(call)
+        return log
+
+    def sealed(self) -> "CallLog":
+        """For the history: no items, and the recent calls packed as one more page."""
+        pages = [*self.pages, Page.of(list(self.recent.values()))]
+        return CallLog([replace(page, items=b"") for page in pages], {}, self.marks)
+
+    def unsealed(self) -> "CallLog":
+        return CallLog(self.pages[:-1], dict(unpack(self.pages[-1])), self.marks)
+
+    def _first_pages(self, count: int) -> "CallLog":
+        return CallLog(self.pages[:count], {}, self.marks[: count * PAGE_CALLS * MARK_BYTES])
+
+    @cached_property
+    def _packed_marks(self) -> set[int]:
+        return set(array("I", self.marks))
+
+    def _page_of(self, key: str) -> int | None:
+        mark, position = _mark(key), -1
+        if array("I", mark)[0] in self._packed_marks:
+            while (position := self.marks.find(mark, position + 1)) >= 0:
+                number = position // MARK_BYTES // PAGE_CALLS
+                if number < len(self.pages) and key in unpack(self.pages[number]):
+                    return number
+        return None
 
 
-def _pack(page: dict[str, Call]) -> bytes:
-    return zlib.compress(msgspec.msgpack.encode(list(page.values())), level=1)
+def _mark(key: str) -> bytes:
+    return zlib.crc32(key.encode()).to_bytes(MARK_BYTES)
 
 
-@lru_cache(maxsize=2)
-def _unpack(page: bytes) -> dict[str, Call]:
-    return {call.key: call for call in msgspec.msgpack.decode(zlib.decompress(page), type=list[Call])}
+_decode_calls = msgspec.msgpack.Decoder(list[Call]).decode
+
+
+@lru_cache(maxsize=4)
+def unpack(page: Page) -> dict[str, Call]:
+    calls = _decode_calls(zlib.decompress(page.calls))
+    if page.items:
+        listed = msgspec.msgpack.decode(zlib.decompress(page.items), type=list[tuple[Item, ...]])
+        for call, items in zip(calls, listed, strict=True):
+            call.items = items
+    return {call.key: call for call in calls}

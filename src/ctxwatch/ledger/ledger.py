@@ -1,13 +1,19 @@
-"""What one transcript file says. It holds no prices, no floor and no message text."""
+"""A session's calls and events, whichever sources they came from. It holds no prices and no message text."""
+
+from collections.abc import Iterable
+from functools import reduce
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from ctxwatch.ledger.call import LABEL_LENGTH
 from ctxwatch.ledger.call_log import CallLog
 from ctxwatch.text import clean
 
+_READING_SLOT_SECONDS = 300
 
-class PlanLimit(Struct, frozen=True):
+
+class PlanReading(Struct, frozen=True):
     """How much of a subscription's allowance was used, as its provider reported it."""
 
     agent: str
@@ -15,6 +21,13 @@ class PlanLimit(Struct, frozen=True):
     used: float
     resets_at: float | None
     seen_at: float
+    limit_id: str = ""  # empty for the plan itself
+
+    @property
+    def slot(self) -> str:
+        """Clients repeat a reading with every reply. Only the latest in each slot is worth keeping."""
+        period = int(self.seen_at // _READING_SLOT_SECONDS)
+        return f"{period}:{self.agent}:{self.limit_id}:{self.window_minutes}:{self.used}"
 
 
 class ClientTotal(Struct, frozen=True):
@@ -28,29 +41,39 @@ class ClientTotal(Struct, frozen=True):
     output: int
 
 
-class Compaction(Struct, frozen=True):
+class Compaction(Struct, omit_defaults=True):
     at: float
     started: float
+    summary_tokens: int | None = None
 
 
-class Heading(Struct):
-    """Whose file it is."""
+class Heading(Struct, omit_defaults=True):
+    """Whose ledger it is."""
 
     agent: str
     id: str
     parent_id: str | None = None  # set for a subagent, or for a record of compaction calls
-    title: str = ""
+    path: str = ""  # where it was last seen
+    title: str = ""  # given by the client or the user
+    first_prompt: str = ""  # the user's own words, so the history never keeps it
     cwd: str = ""
     versions: list[str] = []
     first_at: float = 0.0
     last_at: float = 0.0
     skipped_lines: int = 0
+    future_lines: int = 0  # stamped later than the time at which they were read
     closed: bool = False  # the client wrote its closing totals after the last call
     client_totals: dict[str, ClientTotal] = {}
 
     @property
+    def key(self) -> str:
+        """A subagent's id need only be unique within its parent."""
+        own = f"{self.agent}:{self.id}"
+        return f"{own}@{self.parent_id}" if self.parent_id else own
+
+    @property
     def name(self) -> str:
-        return clean(self.title) or clean(self.id)[:8]
+        return clean(self.title or self.first_prompt) or clean(self.id)[:8]
 
     @property
     def project(self) -> str:
@@ -62,13 +85,75 @@ class Heading(Struct):
             self.last_at = at
             self.first_at = self.first_at or at
 
+    def lasting(self) -> "Heading":
+        """Without the user's words, or what is true of one reading only."""
+        return replace(self, first_prompt="", skipped_lines=0, future_lines=0)
 
-class Ledger(Struct):
+    def joined(self, newer: "Heading") -> "Heading":
+        return replace(
+            newer,
+            title=newer.title or self.title,
+            first_prompt=self.first_prompt or newer.first_prompt,
+            cwd=self.cwd or newer.cwd,
+            versions=list(dict.fromkeys([*self.versions, *newer.versions])),
+            first_at=min(self.first_at or newer.first_at, newer.first_at or self.first_at),
+            skipped_lines=self.skipped_lines + newer.skipped_lines,
+            future_lines=self.future_lines + newer.future_lines,
+            client_totals=newer.client_totals or self.client_totals,
+        )
+
+
+class Ledger(Struct, omit_defaults=True):
     heading: Heading
     calls: CallLog = field(default_factory=CallLog)
-    compaction: Compaction | None = None  # one that no call has followed yet
-    summary_tokens: int | None = None
+    compactions: list[Compaction] = []
+    just_compacted: bool = False  # no call has followed the last compaction yet
     request_started: float | None = None  # a request that has left and is not answered yet
     mid_turn: bool = False
     window: int | None = None
-    limits: tuple[PlanLimit, ...] = ()
+    readings: dict[str, PlanReading] = {}  # by slot
+
+    def compacted(self, compaction: Compaction) -> None:
+        self.compactions.append(compaction)
+        self.just_compacted, self.request_started = True, None
+        self.heading.saw(compaction.at)
+
+    def joined(self, newer: "Ledger") -> "Ledger":
+        """One session from two sources. Nothing that either holds is lost."""
+        compactions = {one.at: one for one in [*self.compactions, *newer.compactions]}
+        return replace(
+            newer,
+            heading=self.heading.joined(newer.heading),
+            calls=self.calls.joined(newer.calls),
+            compactions=[compactions[at] for at in sorted(compactions)],
+            window=newer.window or self.window,
+            readings=self.readings | newer.readings,
+        )
+
+    def until(self, at: float) -> "Ledger":
+        """As it stood at an earlier time, as far as its calls and events show."""
+        heading = self.heading
+        if at >= heading.last_at:
+            return self
+        calls, following = self.calls.until(at)
+        compactions = [one for one in self.compactions if one.at <= at]
+        last_call_at = max([call.at for call in calls.from_page(-1)], default=0.0)
+        compacted_at = compactions[-1].at if compactions else 0.0
+        opens_cycle = following.after_compaction if following else self.just_compacted
+        first_at = heading.first_at if heading.first_at <= at else 0.0
+        last_at = max(first_at, last_call_at, compacted_at)
+        return replace(
+            self,
+            heading=replace(heading, first_at=first_at, last_at=last_at, closed=False),
+            calls=calls,
+            compactions=compactions,
+            just_compacted=opens_cycle and compacted_at >= last_call_at > 0,
+            request_started=following.started if following and following.started <= at else None,
+            mid_turn=following is not None and following.trigger not in ("prompt", "wakeup"),
+            readings={slot: one for slot, one in self.readings.items() if one.seen_at <= at},
+        )
+
+
+def joined(parts: Iterable[Ledger]) -> Ledger:
+    """The part that reaches furthest in time has the last word. In a tie, the last one given has."""
+    return reduce(Ledger.joined, sorted(parts, key=lambda part: part.heading.last_at))

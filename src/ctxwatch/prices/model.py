@@ -1,5 +1,7 @@
 """What one model charges."""
 
+from functools import cached_property
+
 from msgspec import Struct
 
 from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR
@@ -65,7 +67,7 @@ class Period(Struct, frozen=True, omit_defaults=True):
         return self.rates
 
 
-class ModelPrice(Struct, frozen=True, omit_defaults=True):
+class ModelPrice(Struct, frozen=True, omit_defaults=True, dict=True):
     periods: tuple[Period, ...]  # newest first
     bills_writes: bool = False
     lifetime: int | None = None  # of the cache, in seconds: 0 if none is promised, None if each write says
@@ -73,11 +75,19 @@ class ModelPrice(Struct, frozen=True, omit_defaults=True):
     fast: float | None = None  # the factor for fast mode, or the priority tier
     cheaper: str | None = None  # the model to price a switch to
 
+    @cached_property
+    def _flat(self) -> Rates | None:
+        """Most models have the same rates at any time and size, and a report asks for them at every call."""
+        first, *others = self.periods
+        return None if others or first.long or first.peak else first.rates
+
     def rates(self, at: float, context: int, fast: bool = False, us_only: bool = False) -> Rates:
-        for period in self.periods:
-            if at >= period.start:
-                break
-        rates = period.rates_for(at, context)
+        rates = self._flat
+        if rates is None:
+            for period in self.periods:
+                if at >= period.start:
+                    break
+            rates = period.rates_for(at, context)
         if fast and self.fast:
             rates = rates.times(self.fast)
         return rates.times(_US_ONLY_FACTOR) if us_only else rates

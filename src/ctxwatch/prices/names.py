@@ -5,6 +5,12 @@ import re
 _ROUTE = re.compile(r"^(?:.*/)?(?:(?:[a-z-]+\.)?(?:anthropic|openai|deepseek|moonshotai|zai)(?:[.:]|--))?")
 _SUFFIXES = re.compile(r"(?:\[1m\]|-v\d+:\d+|[-@]20\d\d-?\d\d-?\d\d|[-@]latest|@default)+$")
 _CLAUDE_REVISION = re.compile(r"(?<=\d)-v\d$")
+_DATE = re.compile(r"[-@]20\d\d-?\d\d-?\d\d(?!\d)")
+
+
+def undated(model: str) -> str:
+    """The name under which a model's calls are added up."""
+    return _DATE.sub("", model)
 
 
 def canonical(model: str) -> str:

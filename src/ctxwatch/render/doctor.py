@@ -35,29 +35,35 @@ def doctor_page(checkup: Checkup, width: int) -> Lines:
 
 def _folders(checkup: Checkup) -> Lines:
     lines = [
-        Text.assemble(
-            folder.path, (f"  {counted(folder.files, 'file') if folder.exists else 'not there'}", MUTED)
-        )
-        for folder in checkup.folders
+        Text.assemble(clean(path), (f"  {'not there' if files is None else counted(files, 'file')}", MUTED))
+        for path, files in checkup.folders.items()
     ]
     settings = Text.assemble(("settings: ", MUTED), checkup.settings_path)
     settings.append("" if checkup.has_settings else "  not there", MUTED)
-    return [*lines, settings, Text.assemble(("saved progress: ", MUTED), checkup.cache_folder)]
+    history = Text.assemble(("history: ", MUTED), clean(checkup.history_path or "not used"))
+    if checkup.history_unsaved:
+        history.append(f"  not updated: {clean(checkup.history_unsaved)}", DANGER)
+    return [*lines, settings, history, Text.assemble(("saved progress: ", MUTED), checkup.cache_folder)]
 
 
 def _found(checkup: Checkup, width: int) -> Lines:
     by_product = defaultdict(list)
-    for account in checkup.history.accounts:
-        if account.has_calls:
-            by_product[account.dialect.product].append(account)
+    for session in checkup.past.sessions:
+        if session.has_calls:
+            by_product[session.dialect.product].append(session)
     lines = []
-    for product, accounts in sorted(by_product.items()):
-        files = [file for account in accounts for file in account.files]
-        calls = sum(sums.calls for file in files for sums in file.tally.sums.values())
+    for product, sessions in sorted(by_product.items()):
+        headings = [heading for session in sessions for heading in session.headings]
+        files = {
+            heading.path for session in sessions if session.has_transcript for heading in session.headings
+        }
+        calls = sum(summary.spend.calls for session in sessions for summary in session.summaries)
         counts = (
-            f": {counted(len(accounts), 'session')}, {counted(len(files), 'file')}, {counted(calls, 'call')}"
+            f": {counted(len(sessions), 'session')}, {counted(len(files), 'file')}, {counted(calls, 'call')}"
         )
-        versions = sorted({clean(v) for file in files for v in file.heading.versions}, key=_version_order)
+        if gone := sum(not session.has_transcript for session in sessions):
+            counts += f"; {gone:,} in the history only"
+        versions = sorted({clean(v) for heading in headings for v in heading.versions}, key=_version_order)
         if len(versions) > _VERSIONS_SHOWN:
             versions[1 : 2 - _VERSIONS_SHOWN] = [f"{len(versions) - _VERSIONS_SHOWN + 1} others"]
         lines += wrap(Text.assemble((product, "bold"), counts), width)
@@ -66,18 +72,25 @@ def _found(checkup: Checkup, width: int) -> Lines:
 
 
 def _not_read(checkup: Checkup) -> Lines:
-    history = checkup.history
-    damaged = sorted(
-        (f for f in history.files if f.heading.skipped_lines), key=lambda f: -f.heading.skipped_lines
-    )
-    lines = [Text(problem, DANGER) for problem in history.problems]
+    headings = checkup.past.headings
+    damaged = sorted((one for one in headings if one.skipped_lines), key=lambda one: -one.skipped_lines)
+    lines = [Text(problem, DANGER) for problem in checkup.past.problems]
+    lines += [Text(clean(f"{path}: {why}"), WARNING) for path, why in sorted(checkup.passed_over.items())]
     lines += [
-        Text.assemble((f"{phrases.skipped(file.heading.skipped_lines)} in ", WARNING), clean(file.path))
-        for file in damaged[:_FILES_SHOWN]
+        Text.assemble((f"{phrases.skipped(one.skipped_lines)} in ", WARNING), clean(one.path))
+        for one in damaged[:_FILES_SHOWN]
     ]
     if rest := damaged[_FILES_SHOWN:]:
-        count = sum(file.heading.skipped_lines for file in rest)
+        count = sum(one.skipped_lines for one in rest)
         lines.append(Text(f"{phrases.skipped(count)} in {counted(len(rest), 'more file')}", WARNING))
+    lines += [
+        Text.assemble(
+            (f"{counted(one.future_lines, 'line')} stamped in the future, so of unknown time, in ", WARNING),
+            clean(one.path),
+        )
+        for one in headings
+        if one.future_lines
+    ]
     return lines or [Text("No lines skipped, and every file could be read.", "green")]
 
 
@@ -90,9 +103,9 @@ def _prices(checkup: Checkup, width: int) -> Lines:
             Text("Prices may have changed since. Update ctxwatch, or set your own.", WARNING), width
         )
     unpriced: Counter[str] = Counter()
-    for account in checkup.history.accounts:
-        for key, sums, _ in account.sums():
-            unpriced[clean(key.model)] += sums.calls - sums.priced
+    for session in checkup.past.sessions:
+        for one, _ in session.slices():
+            unpriced[clean(one.model)] += one.spend.calls - one.spend.priced_calls
     if not +unpriced:
         return [*lines, Text("Every model found has a price.", "green")]
     for model, calls in (+unpriced).most_common():

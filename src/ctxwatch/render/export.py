@@ -1,5 +1,6 @@
 """The snapshot as `--once --json` prints it. Field names here are a public interface."""
 
+import re
 from datetime import UTC, datetime
 
 import msgspec
@@ -10,11 +11,13 @@ from ctxwatch.snapshot import Miss, Session, Snapshot
 from ctxwatch.text import valid_unicode
 
 SCHEMA = 1
+_RAW_CONTROL = re.compile("[\x7f-\x9f]")  # JSON allows these unescaped, but a terminal would obey them
 _Json = dict[str, object]
 
 
 def dump(value: object) -> str:
-    return msgspec.json.format(msgspec.json.encode(value), indent=2).decode()
+    text = msgspec.json.format(msgspec.json.encode(value), indent=2).decode()
+    return _RAW_CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def snapshot_json(snapshot: Snapshot) -> _Json:

@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime
 
+from ctxwatch.countdown import countdown as countdown
+
 UNKNOWN = "?"
 
 
@@ -54,11 +56,6 @@ def ratio(value: float | None) -> str:
 def counted(count: float, noun: str, plural: str | None = None) -> str:
     whole = round(count)
     return f"{whole:,} {noun if whole == 1 else plural or noun + 's'}"
-
-
-def countdown(seconds: float) -> str:
-    minutes, rest = divmod(max(0, int(seconds)), 60)
-    return f"{minutes}:{rest:02}"
 
 
 def span(seconds: float) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from ctxwatch.ledger.call import FIVE_MINUTES
-from ctxwatch.ledger.ledger import PlanLimit
+from ctxwatch.ledger.ledger import PlanReading
 from ctxwatch.render import figures
 from ctxwatch.render.figures import about, counted, percent, span
 from ctxwatch.snapshot import Loop, Miss, Progress, Session
@@ -160,7 +160,7 @@ def misses_summary(session: Session) -> str:
     return f"✕ {counted(len(session.misses), 'miss', 'misses')}{total}"
 
 
-def limit_use(limit: PlanLimit) -> str:
+def limit_use(limit: PlanReading) -> str:
     return f"{span(limit.window_minutes * 60)} {percent(limit.used)}"
 
 

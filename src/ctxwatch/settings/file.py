@@ -12,13 +12,10 @@ from ctxwatch.prices.book import PriceBook, bundled_price
 from ctxwatch.prices.model import MILLION, ModelPrice, Period, Rates
 from ctxwatch.settings import quantities
 from ctxwatch.settings.settings import Delivery, Settings, Theme, require_price, suggestion
-from ctxwatch.system.files import read_small, xdg_folder
+from ctxwatch.system.files import read_small
+from ctxwatch.system.folders import settings_path
 
 T = TypeVar("T")
-
-
-def settings_path() -> str:
-    return os.path.join(xdg_folder("XDG_CONFIG_HOME", "~/.config"), "config.toml")
 
 
 def load_settings() -> Settings:
@@ -72,7 +69,7 @@ class _Table:
 
 
 def _settings(values: dict[str, Any]) -> Settings:
-    top = _Table("", values, "since pain floor as folders theme alerts projects prices aliases")
+    top = _Table("", values, "since pain floor as folders theme history alerts projects prices aliases")
     alerts = top.table("alerts", "enabled bell command tail_excess cache_stake cache_warning rate")
     projects, usual = top.table("projects"), Settings()
     settings = Settings(
@@ -87,6 +84,7 @@ def _settings(values: dict[str, Any]) -> Settings:
         as_model=top.get("as", _text, None),
         folders=top.get("folders", _folders, ()),
         theme=top.get("theme", _theme, usual.theme),
+        history=top.get("history", _switch, usual.history),
         thresholds=Thresholds(
             pain=top.get("pain", _percent, usual.thresholds.pain),
             tail_excess_usd=alerts.get("tail_excess", quantities.dollars, usual.thresholds.tail_excess_usd),

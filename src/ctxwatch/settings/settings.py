@@ -29,6 +29,7 @@ class Settings(Struct, frozen=True):
     as_model: str | None = None
     folders: tuple[str, ...] = ()
     theme: Theme = "dark"
+    history: bool = True
     thresholds: Thresholds = Thresholds()
     delivery: Delivery = Delivery()
     book: PriceBook = field(default_factory=PriceBook)

@@ -21,9 +21,3 @@ def read_small(path: str, limit: int = 1 << 20) -> bytes:
     if len(data) > limit:
         raise OSError(errno.EFBIG, f"Larger than the limit of {limit >> 20} MB", path)
     return data
-
-
-def xdg_folder(variable: str, default: str) -> str:
-    """ctxwatch's own folder under an XDG base folder."""
-    base = os.environ.get(variable, "")
-    return os.path.join(base if os.path.isabs(base) else os.path.expanduser(default), "ctxwatch")

@@ -7,7 +7,7 @@ from typing import Annotated, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from ctxwatch.agents.agent import Agent, Place, Root
+from ctxwatch.agents.agent import Agent, Root, Source
 from ctxwatch.agents.claude import paths
 from ctxwatch.agents.claude.decoder import NAME, ClaudeDecoder
 from ctxwatch.ledger.call import ONE_HOUR
@@ -40,7 +40,7 @@ class _SubagentMeta(Struct, rename="camel"):
 
 
 class ClaudeCode(Agent):
-    decoder = ClaudeDecoder
+    cursor = ClaudeDecoder
     dialect = Dialect(
         name=NAME,
         product="Claude Code",
@@ -57,13 +57,13 @@ class ClaudeCode(Agent):
         homes = [home for home in listed if home] or ["~/.claude", "~/.config/claude"]
         return [os.path.join(os.path.expanduser(home), "projects") for home in homes]
 
-    def place(self, folder: str, name: str) -> Place | None:
+    def source(self, folder: str, name: str) -> Source | None:
         if not name.endswith(".jsonl") and name != paths.COMPACTION_RECORD:
             return None
-        if owner := paths.session_folder(folder):
-            project, _, session = owner.rpartition(os.sep)
-            return Place(session, project, may_assist=True)
-        return Place(paths.stem(name), folder, may_assist=name.startswith(paths.SUBAGENT_PREFIX))
+        owner = paths.session_folder(folder)
+        return Source(
+            f"{folder}{os.sep}{name}", self, owner.rpartition(os.sep)[2] if owner else paths.stem(name)
+        )
 
     def neighbours(self, path: str) -> list[Root]:
         """A session that moves to another working directory files its later subagents under that project."""
@@ -85,19 +85,17 @@ class ClaudeCode(Agent):
         return home if found else None
 
     def clients(self, home: str) -> dict[str, Client]:
-        folder = os.path.join(home, "sessions")
-        try:
-            names = sorted(name for name in os.listdir(folder) if name.endswith(".json"))
-        except OSError:
-            return {}
         running = {}
-        for name in names:
-            client = _read(os.path.join(folder, name), _ClientFile)
+        for path in _client_files(home):
+            client = _read(path, _ClientFile)
             if client and is_running(
                 client.pid, None if client.proc_start is None else str(client.proc_start)
             ):
                 running[client.session_id] = _client_of(client)
         return running
+
+    def state_files(self, home: str) -> list[str]:
+        return [os.path.join(home, "settings.json"), os.path.join(home, "sessions"), *_client_files(home)]
 
     def describe_subagent(self, path: str) -> str | None:
         meta = _read(f"{paths.stem(path)}.meta.json", _SubagentMeta)
@@ -108,6 +106,14 @@ class ClaudeCode(Agent):
             return None
         settings = _read(os.path.join(home, "settings.json"), _ClientSettings) if home else None
         return None if settings and settings.idle_compaction is False else _IDLE_COMPACTION
+
+
+def _client_files(home: str) -> list[str]:
+    folder = os.path.join(home, "sessions")
+    try:
+        return [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if name.endswith(".json")]
+    except OSError:
+        return []
 
 
 def _client_of(file: _ClientFile) -> Client:

@@ -3,8 +3,8 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ctxwatch.agents.agent import remember
 from ctxwatch.agents.claude.lines import Counts, Iteration, Usage
+from ctxwatch.agents.fields import remember
 from ctxwatch.ledger.call import FIVE_MINUTES, LABEL_LENGTH, ONE_HOUR, Call
 from ctxwatch.ledger.call_log import CallLog
 
@@ -38,7 +38,11 @@ def advisor_calls(call: Call, usage: Usage) -> list[Call]:
         for number, iteration in enumerate(usage.iterations or ())
         if iteration.type == "advisor_message"
     )
-    return [replace(extra, role="side", copied=call.copied) for extra in consulted if extra]
+    return [
+        replace(extra, role="side", copied=call.copied, borrowed=call.borrowed, branch=call.branch)
+        for extra in consulted
+        if extra
+    ]
 
 
 def merged(known: Call, again: Call) -> Call:

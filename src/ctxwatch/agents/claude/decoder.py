@@ -6,17 +6,18 @@ from typing import Literal, Self
 from msgspec import field
 from msgspec.structs import replace
 
-from ctxwatch.agents.agent import CHARACTERS_PER_TOKEN, Decoder, remember, text_of
 from ctxwatch.agents.claude import items, paths
 from ctxwatch.agents.claude.calls import RelayKeys, advisor_calls, call_of, merged
 from ctxwatch.agents.claude.lines import Block, Line, Message, Usage, parse, parse_usage
+from ctxwatch.agents.fields import CHARACTERS_PER_TOKEN, remember, text_of
 from ctxwatch.agents.pending import Pending
+from ctxwatch.agents.tail import Tail
 from ctxwatch.ledger.call import LABEL_LENGTH, Call, Item
 from ctxwatch.ledger.ledger import ClientTotal, Compaction, Heading, Ledger
 from ctxwatch.text import valid_unicode
 
 NAME = "claude"
-_UNTITLED, _PROMPT_TITLE, _AI_TITLE, _CUSTOM_TITLE = range(4)
+_SESSIONLESS_LINES = ("assistant", "user", "summary", "file-history-snapshot")
 _INTERRUPTED = "[Request interrupted"
 _NOT_A_PROMPT = ("<", "Caveat: ", _INTERRUPTED)
 _REMEMBERED_STARTS = 8
@@ -27,16 +28,15 @@ _BLAME: dict[str, Literal["tools", "prefix"]] = {
 }
 
 
-class ClaudeDecoder(Decoder):
+class ClaudeDecoder(Tail, kw_only=True):
     assists: bool = False  # the file is a subagent's, or the record of compaction calls
     path_session: str = ""  # the session that the file's name or folder stands for
-    title_rank: int = _UNTITLED
+    has_custom_title: bool = False
     pending: Pending = field(default_factory=Pending)
     starts: list[tuple[str, float]] = []  # request ids and times; a user line stands in, with no id
     uses: dict[str, items.ToolUse] = {}  # by tool use id, until the result comes
     relay: RelayKeys = field(default_factory=RelayKeys)
     last_context: int = 0
-    boundaries: list[float] = []
     recorded_model: str | None = None
     last_billing: tuple[str | None, str | None, bytes] | None = None  # request id, message id and usage
 
@@ -46,12 +46,13 @@ class ClaudeDecoder(Decoder):
         heading = Heading(NAME, paths.stem(name))
         if name.startswith(paths.SUBAGENT_PREFIX) or name == paths.COMPACTION_RECORD:
             owner = os.path.basename(paths.session_folder(folder) or "")
-            return cls(Ledger(heading), assists=True, path_session=owner)
-        return cls(Ledger(heading), path_session=heading.id if paths.is_uuid(heading.id) else "")
+            return cls(ledger=Ledger(heading), assists=True, path_session=owner)
+        return cls(ledger=Ledger(heading), path_session=heading.id if paths.is_uuid(heading.id) else "")
 
-    def feed(self, line: bytes, until: float) -> None:
+    def feed(self, line: bytes) -> None:
         parsed = parse(line, self.with_items)
-        at = self.time_of(parsed.timestamp, until)
+        at = self.line_time(parsed.timestamp)
+        self.understood = self.understood or bool(parsed.session_id) or parsed.type in _SESSIONLESS_LINES
         match parsed.type:
             case "assistant" if parsed.message:
                 self._reply(parsed, parsed.message, at)
@@ -64,10 +65,8 @@ class ClaudeDecoder(Decoder):
             case "api-request":
                 self._note_start(text_of(parsed.id) or "request", at)
                 self.ledger.request_started = at
-            case "custom-title":
-                self._title(parsed.custom_title, _CUSTOM_TITLE)
-            case "ai-title":
-                self._title(parsed.ai_title, _AI_TITLE)
+            case "custom-title" | "ai-title":
+                self._title(parsed)
             case "cost-state":
                 self._close(parsed)
 
@@ -88,7 +87,7 @@ class ClaudeDecoder(Decoder):
             call.key = self.relay.key_for(scoped, call, self.ledger.calls)
         elif not call.key:
             call.key = line.request_id
-        call.copied = bool(line.forked_from)
+        self._note_origin(call, line)
         if message.diagnostics:
             call.changed = _blame(message.diagnostics)
         if self._is_side(line):
@@ -100,6 +99,12 @@ class ClaudeDecoder(Decoder):
         if usage.iterations and len(usage.iterations) > 1:
             for consulted in advisor_calls(call, usage):
                 self._record(consulted, line)
+
+    def _note_origin(self, call: Call, line: Line) -> None:
+        heading = self.ledger.heading
+        call.copied, call.untimed = bool(line.forked_from), self.in_future
+        call.borrowed = line.session_id not in (None, heading.id, heading.parent_id)
+        call.branch = text_of(line.git_branch)[:LABEL_LENGTH]
 
     def _continue_reply(self, message: Message, at: float) -> None:
         """Another block of the call just recorded, with the same counts."""
@@ -125,10 +130,11 @@ class ClaudeDecoder(Decoder):
         call.effort, call.version = text_of(line.effort)[:32], text_of(line.version)[:32]
         if call.version and call.version not in ledger.heading.versions:
             ledger.heading.versions.append(call.version)
-        if ledger.compaction:
-            if call.at < ledger.compaction.at and 2 * call.context >= self.last_context:
-                return  # from before the boundary, written again; had it shrunk, the clock stepped back
-            call.after_compaction, ledger.compaction = True, None
+        if ledger.just_compacted:
+            # The client writes some earlier calls again after a boundary. They are older, and no smaller.
+            if call.at < ledger.compactions[-1].at and 2 * call.context >= self.last_context:
+                return
+            call.after_compaction, ledger.just_compacted = True, False
         self.last_context = call.context
         call.started = self._take_start(text_of(line.request_ref), call.at)
         self.pending.hand_to(call)
@@ -138,7 +144,10 @@ class ClaudeDecoder(Decoder):
         del self.starts[:-_REMEMBERED_STARTS]
 
     def _take_start(self, request: str, replied_at: float) -> float:
-        """The next request's line can come before this reply's, so times decide, not order."""
+        """When the request left. Its own line is the best evidence, then any request's, then a user line.
+
+        The next request's line can come before this reply's, so times decide, not order.
+        """
         started, rank, later = replied_at, 0, []
         for name, at in self.starts:
             if at > replied_at:
@@ -171,7 +180,8 @@ class ClaudeDecoder(Decoder):
         self._note_start("", at)
         blocks = [message.content] if isinstance(message.content, str) else message.content
         if line.is_compact_summary:
-            self.ledger.summary_tokens = sum(map(items.block_length, blocks)) // CHARACTERS_PER_TOKEN
+            for compaction in self.ledger.compactions[-1:]:
+                compaction.summary_tokens = sum(map(items.block_length, blocks)) // CHARACTERS_PER_TOKEN
             return
         for block in blocks:
             if isinstance(block, str):
@@ -199,8 +209,8 @@ class ClaudeDecoder(Decoder):
             self.ledger.mid_turn = False
         elif not text.startswith(_NOT_A_PROMPT):
             self.ledger.mid_turn = True
-            if self.title_rank == _UNTITLED:
-                self._title(text, _PROMPT_TITLE)
+            heading = self.ledger.heading
+            heading.first_prompt = heading.first_prompt or text.strip()[:LABEL_LENGTH]
 
     def _attachment(self, line: Line, at: float) -> None:
         attachment = line.attachment
@@ -215,17 +225,15 @@ class ClaudeDecoder(Decoder):
     def _compaction_call(self, line: Line, request: str | None, usage: Usage, at: float) -> None:
         if call := call_of(request or f"{line.session_id}:{at}", at, self.recorded_model, usage):
             self._identify(line, at)
-            self._record(replace(call, role="compaction", copied=bool(line.forked_from)), line)
+            self._note_origin(call, line)
+            self._record(replace(call, role="compaction"), line)
 
     def _system(self, line: Line, at: float) -> None:
         if line.subtype == "compact_boundary":
-            if at < self.ledger.heading.last_at and at in self.boundaries:
-                return  # history, written again
-            self.boundaries.append(at)
+            if at < self.ledger.heading.last_at and any(at == known.at for known in self.ledger.compactions):
+                return  # an earlier boundary, written again
             took = (line.compact_metadata and line.compact_metadata.duration_ms) or 0
-            self.ledger.compaction = Compaction(at, started=at - min(max(took / 1000, 0), 3600))
-            self.ledger.heading.saw(at)
-            self.ledger.request_started = None
+            self.ledger.compacted(Compaction(at, started=at - min(max(took / 1000, 0), 3600)))
             self.pending.items = []
         elif line.subtype == "scheduled_task_fire":
             self.pending.trigger = "wakeup"
@@ -248,9 +256,12 @@ class ClaudeDecoder(Decoder):
             for model, used in (line.model_usage or {}).items()
         }
 
-    def _title(self, title: str | None, rank: int) -> None:
-        if rank >= self.title_rank and title and (title := title.strip()[:LABEL_LENGTH]):
-            self.ledger.heading.title, self.title_rank = title, rank
+    def _title(self, line: Line) -> None:
+        """The user's own title beats any that the client makes up later."""
+        is_custom = line.type == "custom-title"
+        title = ((line.custom_title if is_custom else line.ai_title) or "").strip()
+        if title and (is_custom or not self.has_custom_title):
+            self.ledger.heading.title, self.has_custom_title = title[:LABEL_LENGTH], is_custom
 
     def _is_side(self, line: Line) -> bool:
         """Claude Code 1.x writes subagents into the main file."""
@@ -274,7 +285,7 @@ class ClaudeDecoder(Decoder):
     def _adopt(self, session: str) -> None:
         """A fork has resumed its copy of a subagent. The calls so far remain the parent's."""
         self.ledger.heading.parent_id = session
-        for call in list(self.ledger.calls.since()):
+        for call in list(self.ledger.calls):
             self.ledger.calls.revise(replace(call, copied=True))
 
 

@@ -1,7 +1,7 @@
 """Sizes and labels what enters the context, by what the model saw of it."""
 
-from ctxwatch.agents.agent import length_of, text_of
 from ctxwatch.agents.claude.lines import Block, Line, ToolInput
+from ctxwatch.agents.fields import length_of, text_of
 from ctxwatch.ledger.call import LABEL_LENGTH, Item, ItemKind
 
 NEAR_OUTPUT_LIMIT = range(20_000, 30_001)  # past 30,000 characters the client keeps the output in a file

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from ctxwatch.agents.agent import Count, type_of
+from ctxwatch.agents.fields import Count, type_of
 
 
 class CacheCreation(Struct, gc=False):
@@ -122,6 +122,7 @@ class Line(Struct, gc=False, rename="camel"):
     session_id: str | None = None
     agent_id: object = None
     cwd: object = None
+    git_branch: object = None
     version: object = None
     is_sidechain: bool | None = None
     is_meta: bool | None = None

@@ -6,22 +6,15 @@ from typing import Annotated, Self
 
 import msgspec
 from msgspec import Meta, Struct, field
+from msgspec.structs import asdict
 
-from ctxwatch.agents.agent import (
-    Agent,
-    Count,
-    Decoder,
-    Place,
-    Root,
-    length_of,
-    remember,
-    text_of,
-    type_of,
-)
+from ctxwatch.agents.agent import Agent, Root, Source
+from ctxwatch.agents.fields import Count, length_of, remember, text_of, type_of
 from ctxwatch.agents.pending import Pending
+from ctxwatch.agents.tail import Tail
 from ctxwatch.ledger.call import LABEL_LENGTH, Call, Item, ItemKind
 from ctxwatch.ledger.dialect import Dialect
-from ctxwatch.ledger.ledger import Compaction, Heading, Ledger, PlanLimit
+from ctxwatch.ledger.ledger import Compaction, Heading, Ledger, PlanReading
 from ctxwatch.text import valid_unicode
 
 _NAME = "codex"
@@ -64,6 +57,7 @@ class _Payload(Struct, gc=False):
     forked_from_id: object = None
     parent_thread_id: object = None
     source: object = None
+    git: object = None
     model: object = None
     effort: object = None
     thread_settings: _ThreadSettings | None = None
@@ -104,14 +98,15 @@ def _parse(data: bytes) -> _Line:
         return _Line()
 
 
-class CodexDecoder(Decoder):
+class CodexDecoder(Tail, kw_only=True):
     named: bool = False  # only the first session_meta is this session's
     replay_ends: float = 0.0
-    titled: bool = False
+    prompted: bool = False  # by its own user, and not in a parent's history
+    branch: str = ""
     model: str = "unknown"
     effort: str = ""
     fast: bool = False
-    total: bytes = b""
+    total: str = ""
     pending: Pending = field(default_factory=Pending)
     input_at: float = 0.0
     # A tool's output can come before the count of the call that asked for it, yet is not in its context.
@@ -120,11 +115,12 @@ class CodexDecoder(Decoder):
 
     @classmethod
     def start(cls, path: str) -> Self:
-        return cls(Ledger(Heading(_NAME, _session_in(valid_unicode(os.path.basename(path))))))
+        return cls(ledger=Ledger(Heading(_NAME, _session_in(valid_unicode(os.path.basename(path))))))
 
-    def feed(self, line: bytes, until: float) -> None:
+    def feed(self, line: bytes) -> None:
         parsed = _parse(line)
-        at = self.time_of(parsed.timestamp, until)
+        at = self.line_time(parsed.timestamp)
+        self.understood = self.understood or parsed.payload is not None
         payload = parsed.payload or _Payload()
         match parsed.type:
             case "event_msg":
@@ -135,8 +131,7 @@ class CodexDecoder(Decoder):
                 self.model = text_of(payload.model)[:LABEL_LENGTH] or self.model
                 self.effort = text_of(payload.effort)[:32]
             case "compacted":
-                self.ledger.compaction = Compaction(at, started=at)
-                self.ledger.heading.saw(at)
+                self.ledger.compacted(Compaction(at, started=at))
                 self.pending.items, self.reply = [], None
             case "session_meta" if not self.named:
                 self._name(payload, at)
@@ -149,6 +144,8 @@ class CodexDecoder(Decoder):
         heading.cwd = text_of(meta.cwd)
         heading.versions = [version] if (version := text_of(meta.cli_version)[:32]) else []
         heading.parent_id = _parent_of(meta)
+        if isinstance(meta.git, dict):
+            self.branch = text_of(meta.git.get("branch"))[:LABEL_LENGTH]
         if meta.forked_from_id:
             self.replay_ends = at + _REPLAY_SECONDS
 
@@ -164,15 +161,15 @@ class CodexDecoder(Decoder):
             case "thread_settings_applied" if event.thread_settings:
                 self.fast = event.thread_settings.service_tier in ("priority", "fast")
             case "thread_name_updated" if name := text_of(event.thread_name):
-                self.ledger.heading.title, self.titled = name[:LABEL_LENGTH], True
+                self.ledger.heading.title = name[:LABEL_LENGTH]
 
     def _prompt(self, text: str, at: float) -> None:
         self.ledger.heading.saw(at)
         self.pending.trigger, self.input_at = "prompt", at
         self.pending.add(Item("prompt", text[:60], len(text)))
-        if not self.titled and text.strip():
-            self.ledger.heading.title = text.strip()[:LABEL_LENGTH]
-            self.titled = at > self.replay_ends
+        if not self.prompted and text.strip():
+            self.ledger.heading.first_prompt = text.strip()[:LABEL_LENGTH]
+            self.prompted = at > self.replay_ends
 
     def _item(self, item: _Payload, at: float) -> None:
         if item.type in _TOOL_OUTPUTS:
@@ -195,33 +192,38 @@ class CodexDecoder(Decoder):
 
     def _count(self, event: _Payload, at: float) -> None:
         ledger, info = self.ledger, event.info
-        if event.rate_limits and at > self.replay_ends:
-            ledger.limits = _limits_of(event.rate_limits, at) or ledger.limits
+        if event.rate_limits and at > self.replay_ends and not self.in_future:
+            ledger.readings |= {reading.slot: reading for reading in _limits_of(event.rate_limits, at)}
         if info is None or info.last_token_usage is None:
             return
         ledger.window = info.model_context_window or ledger.window
-        total = msgspec.json.encode(info.total_token_usage or info.last_token_usage, order="sorted")
+        counts = info.total_token_usage or asdict(info.last_token_usage)
+        total = ".".join(str(counts[name])[:20] for name in sorted(counts)[:16])
         repeated, self.total = total == self.total, total
         if not repeated and info.last_token_usage.input_tokens:
             self._bill(info.last_token_usage, at)
 
     def _bill(self, usage: _Usage, at: float) -> None:
         ledger, call = self.ledger, self._open_reply(at)
-        call.key, call.at = f"{ledger.heading.id}:{len(ledger.calls)}", at
+        # A call has no id. The running total names it, in whichever of the thread's rollouts it is found.
+        call.key, call.at = f"{ledger.heading.id}:{self.total}", at
+        while ledger.calls.find(call.key):  # the total started again from nothing
+            call.key += f"+{len(ledger.calls)}"
+        call.branch, call.untimed = self.branch, self.in_future
         call.model, call.effort, call.fast = self.model, self.effort, self.fast
         call.context, call.output = usage.input_tokens or 0, usage.output_tokens or 0
         call.read = min(usage.cached_input_tokens or 0, call.context)
         call.write = min(usage.cache_write_input_tokens or 0, call.context - call.read)
         call.input = call.context - call.read - call.write
         call.copied = 0 < at <= self.replay_ends
-        call.after_compaction, ledger.compaction = ledger.compaction is not None, None
+        call.after_compaction, ledger.just_compacted = ledger.just_compacted, False
         ledger.calls.append(call)
         ledger.heading.saw(at)
         self.reply, self.input_at = None, at if self.pending.items else 0.0
 
 
 class Codex(Agent):
-    decoder = CodexDecoder
+    cursor = CodexDecoder
     dialect = Dialect(
         name=_NAME,
         product="Codex CLI",
@@ -237,9 +239,9 @@ class Codex(Agent):
         home = os.path.expanduser(os.environ.get("CODEX_HOME") or "~/.codex")
         return [os.path.join(home, folder) for folder in _FOLDERS]
 
-    def place(self, folder: str, name: str) -> Place | None:
+    def source(self, folder: str, name: str) -> Source | None:
         if name.startswith(_PREFIX) and name.endswith(".jsonl"):
-            return Place(_session_in(name), _NAME, may_assist=True)
+            return Source(f"{folder}{os.sep}{name}", self, _session_in(name))
         return None
 
     def neighbours(self, path: str) -> list[Root]:
@@ -252,8 +254,8 @@ class Codex(Agent):
         recursive = by_day or name in _FOLDERS
         return [Root(os.path.join(home, one), recursive, _PREFIX, helpers_only=True) for one in names]
 
-    def recognises(self, first_line: bytes) -> bool:
-        return b'"session_meta"' in first_line or first_line.startswith(b'{"payload"')  # if keys were sorted
+    def recognises(self, opening: bytes) -> bool:
+        return b'"session_meta"' in opening or opening.startswith(b'{"payload"')  # if keys were sorted
 
 
 def _session_in(name: str) -> str:
@@ -285,11 +287,11 @@ def _describe_use(call: _Payload) -> tuple[ItemKind, str]:
     return "tool", text_of(call.name)[:LABEL_LENGTH] or "tool"
 
 
-def _limits_of(reported: dict[str, object], at: float) -> tuple[PlanLimit, ...]:
+def _limits_of(reported: dict[str, object], at: float) -> tuple[PlanReading, ...]:
     try:
         limits = [
             msgspec.convert(reported[key], _Limit) for key in ("primary", "secondary") if reported.get(key)
         ]
     except msgspec.ValidationError:
         return ()
-    return tuple(PlanLimit(_NAME, x.window_minutes, x.used_percent / 100, x.resets_at, at) for x in limits)
+    return tuple(PlanReading(_NAME, x.window_minutes, x.used_percent / 100, x.resets_at, at) for x in limits)

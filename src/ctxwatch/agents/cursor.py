@@ -1,0 +1,73 @@
+"""How far a source has been read, and the ledgers that it has yielded so far."""
+
+import math
+import os
+from typing import Self
+
+from msgspec import Struct
+
+from ctxwatch.ledger.call import LAST_PLAUSIBLE_TIME
+from ctxwatch.ledger.ledger import Heading, Ledger
+
+_CLOCK_SKEW_SECONDS = 120  # a client's clock can run this far ahead of ours
+
+
+class LaterRecord(Exception):  # noqa: N818 - not an error: reading resumes at this record
+    """The record is stamped after the time to read up to."""
+
+
+class Stamp(Struct, array_like=True, frozen=True, gc=False):
+    """Equal stamps mean that a source has not changed."""
+
+    inode: int = 0
+    size: int = 0
+    modified_ns: int = 0
+    changed_ns: int = 0
+
+    @classmethod
+    def of(cls, stat: os.stat_result) -> "Stamp":
+        return cls(stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+
+
+class Cursor(Struct, kw_only=True):
+    """All its state is in fields, so that it can be saved between any two reads."""
+
+    with_items: bool = True  # if not, it may save time by leaving out what entered the context
+    stamp: Stamp = Stamp()  # the source's, from just before the last read
+    offset: int = 0  # the bytes read, for the progress bar
+    finished: bool = False  # nothing more can be read until the source changes
+    held_back: bool = False  # reading stopped at a record stamped after `until`
+    understood: bool = False  # some record was of a kind that this agent writes
+    now: float = math.inf
+    until: float = math.inf
+    latest: float = 0.0  # the greatest timestamp read
+    in_future: bool = False  # the record in hand is stamped after `now`
+
+    @classmethod
+    def start(cls, path: str) -> Self:
+        raise NotImplementedError
+
+    @property
+    def ledgers(self) -> list[Ledger]:
+        raise NotImplementedError
+
+    def read(self, path: str, previous: Stamp, max_bytes: float) -> bool:
+        """Read about `max_bytes` more, and set `finished`. Raises `OSError` or `LaterRecord`.
+
+        Returns False, having read nothing, if the source was rewritten and needs a new cursor.
+        """
+        raise NotImplementedError
+
+    def time_of(self, at: float, heading: Heading) -> float:
+        """A time in the future is unknown, and the last one known stands in for it."""
+        if not 0 <= at < LAST_PLAUSIBLE_TIME:
+            raise ValueError("the timestamp is out of range")
+        if at > self.latest:
+            if at > self.until:
+                raise LaterRecord
+            self.latest = at
+        self.in_future = at > self.now + _CLOCK_SKEW_SECONDS
+        if not self.in_future:
+            return at
+        heading.future_lines += 1
+        return heading.last_at or min(self.now, self.stamp.modified_ns / 1e9)

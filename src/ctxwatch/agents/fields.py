@@ -1,0 +1,51 @@
+"""Reading the loosely typed fields that every agent's records have."""
+
+from typing import Annotated, TypeVar
+
+import msgspec
+from msgspec import Meta
+
+from ctxwatch.ledger.call import MAX_TOKENS
+
+T = TypeVar("T")
+
+CHARACTERS_PER_TOKEN = 4
+_REMEMBERED_USES = 128
+_IMAGE_CHARACTERS = 6_000  # an image takes about 1,500 tokens, whatever its size on disk
+
+Count = Annotated[int, Meta(ge=0, le=MAX_TOKENS)] | None
+
+
+def type_of(json: bytes | msgspec.Raw) -> object:
+    """The `type` of an object whose other fields did not fit, to tell damage from a kind that we ignore."""
+    return msgspec.json.decode(json, type=dict[str, object]).get("type")
+
+
+def length_of(content: object) -> int:
+    """The characters that the model saw of some text, or of blocks however nested."""
+    if isinstance(content, str):
+        return len(content)
+    length, parts = 0, [content]
+    for part in parts:
+        match part:
+            case str():
+                length += len(part)
+            case list():
+                parts += part
+            case {"type": "image" | "input_image" | "document"}:
+                length += _IMAGE_CHARACTERS
+            case dict():
+                parts.append(part.get("text") or part.get("content"))
+    return length
+
+
+def remember(memo: dict[str, T], key: str, value: T, most: int = _REMEMBERED_USES) -> None:
+    """Past `most` entries the oldest goes, since the line that would claim it may never come."""
+    memo[key] = value
+    if len(memo) > most:
+        del memo[next(iter(memo))]
+
+
+def text_of(value: object) -> str:
+    """For optional labels, where a value of another type should not cost the whole line."""
+    return value if isinstance(value, str) else ""

@@ -1,0 +1,46 @@
+"""Keeps the history whole while the monitor runs, in a process of its own that yields to every other."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Event, Thread
+
+from ctxwatch.commands.reading import synced
+from ctxwatch.settings.file import load_settings
+
+_FIRST_AFTER_SECONDS = 1  # the first frame goes ahead of it
+_EVERY_SECONDS = 1_800
+_LOWEST_PRIORITY = 19
+
+
+@contextmanager
+def catching_up() -> Iterator[None]:
+    stopping, children = Event(), list[subprocess.Popen[bytes]]()
+
+    def repeat() -> None:
+        pause, quiet = _FIRST_AFTER_SECONDS, subprocess.DEVNULL
+        while not stopping.wait(pause):
+            # -P keeps the working directory, which is anyone's, off the module path.
+            command = [sys.executable, "-P", "-m", __name__]
+            children[:] = [subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)]
+            if not stopping.is_set():
+                children[0].wait()
+            pause = _EVERY_SECONDS
+
+    Thread(target=repeat, daemon=True).start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        for child in children:
+            child.kill()  # each step is a transaction, so nothing is lost
+            child.wait()
+
+
+if __name__ == "__main__":
+    if hasattr(os, "nice"):
+        os.nice(_LOWEST_PRIORITY)
+    with synced((), load_settings()):
+        pass

@@ -1,0 +1,68 @@
+"""`ctxwatch forget`"""
+
+import math
+import os
+import sys
+import time
+
+from msgspec.structs import replace
+
+from ctxwatch.commands.options import Options
+from ctxwatch.commands.reading import synced
+from ctxwatch.errors import UserError
+from ctxwatch.history.lookup import by_id, in_project
+from ctxwatch.history.past import PastSession
+from ctxwatch.history.selection import Selection
+from ctxwatch.render.figures import counted
+from ctxwatch.render.listing import session_lines
+from ctxwatch.system.folders import history_path
+
+_LISTED = 20
+
+
+def run(options: Options) -> int:
+    if sum(map(bool, (options.ids, options.project, options.before is not None, options.everything))) != 1:
+        raise UserError("say what to forget with one of: ID..., --project NAME, --before DATE or --all")
+    settings = options.settings()
+    # What was kept before `history = false` was set can still be removed.
+    settings = replace(settings, as_model=None, history=settings.history or os.path.exists(history_path()))
+    with synced((), settings) as recall:
+        store = recall.books.store
+        if store.history.problem:
+            raise UserError(f"{store.history.path}: {store.history.problem}")
+        sessions = _chosen(recall.past(Selection()).sessions, options)
+        readings_before = math.inf if options.everything else options.before or 0
+        keys = [heading.key for session in sessions for heading in session.headings]
+        sessions = [session for session in sessions if session.has_calls]
+        if not keys and not options.everything:
+            print("No session matches, so there is nothing to forget.")
+            return 0
+        print(
+            f"This removes {counted(len(sessions), 'session')} from ctxwatch's history and reports, for good:"
+        )
+        print(*session_lines(sessions, _LISTED), sep="\n")
+        print("Plan readings of that time go too. " * bool(readings_before) + "Transcripts are not touched.")
+        if not options.yes and not _confirmed():
+            print("Nothing was removed." + " Add --yes to go ahead." * (not sys.stdin.isatty()))
+            return 1
+        if settings.history and not store.history.forget(keys, readings_before, time.time()):
+            raise OSError(f"{store.history.path}: {store.history.problem or store.history.unsaved}")
+        store.cache.wipe()
+    print(f"Forgot {counted(len(sessions), 'session')}.")
+    return 0
+
+
+def _chosen(sessions: list[PastSession], options: Options) -> list[PastSession]:
+    if options.ids:
+        return list({(one := by_id(sessions, typed)).heading.key: one for typed in options.ids}.values())
+    if options.project:
+        return in_project(sessions, options.project)
+    before = math.inf if options.before is None else options.before
+    return [session for session in sessions if session.last_at < before]
+
+
+def _confirmed() -> bool:
+    print("Forget them? [y/N] ", end="", flush=True)
+    answer = sys.stdin.readline()
+    print(end="" if sys.stdin.isatty() and answer else "\n")
+    return answer.strip().lower() in ("y", "yes")

@@ -1,0 +1,81 @@
+"""The status line's last output, good until a file changes. Loading the real pipeline takes far longer."""
+
+import json
+import os
+import sys
+import time
+import zlib
+
+from ctxwatch.countdown import countdown
+from ctxwatch.system.folders import cache_folder
+
+MAX_INPUT_BYTES = 1 << 20
+COUNTDOWN = "\0"  # stands for the time left on the cache, the one part that changes each second
+_ENVIRONMENT = (
+    "COLUMNS",
+    "NO_COLOR",
+    "TZ",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "CLAUDE_CODE_AUTO_COMPACT_WINDOW",
+)
+
+
+def read_input() -> dict[str, object]:
+    if sys.stdin is None or sys.stdin.isatty():
+        return {}
+    try:
+        given = json.loads(sys.stdin.buffer.read(MAX_INPUT_BYTES).decode("utf-8-sig", errors="replace"))
+    except (ValueError, RecursionError):
+        return {}
+    return given if isinstance(given, dict) else {}
+
+
+def recall_line() -> tuple[dict[str, object], str | None]:
+    """The client's input, and the line for it if that is known."""
+    given, now = read_input(), time.time()
+    try:
+        with open(_path(given), "rb") as file:
+            question, stamps, made_at, good_until, expires_at, template = json.loads(file.read())
+        unchanged = question == _question(given) and stamps == {path: _stamp(path) for path in stamps}
+        if unchanged and made_at <= now < good_until:
+            return given, template.replace(COUNTDOWN, countdown(expires_at - now))
+    except (OSError, ValueError, TypeError):
+        pass
+    return given, None
+
+
+def remember_line(
+    given: dict[str, object], template: str, paths: list[str], times: tuple[float, float, float]
+) -> None:
+    """`paths` are the files that the line depends on. `times` are its start, its end and the cache's."""
+    stamps, path = {path: _stamp(path) for path in [__file__, *paths]}, _path(given)
+    if any(stamp and stamp[0] / 1e9 >= times[0] for stamp in stamps.values()):
+        return  # it changed while the line was being made
+    draft = f"{path}.{os.getpid()}.tmp"
+    try:
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
+            file.write(json.dumps([_question(given), stamps, *times, template]).encode())
+        os.replace(draft, path)
+    except OSError:
+        pass
+
+
+def _question(given: dict[str, object]) -> int:
+    """All the input that could change the line. `cost` holds a stopwatch, so it is never the same."""
+    asked = [given | {"cost": None}, [os.environ.get(name) for name in _ENVIRONMENT]]
+    return zlib.crc32(json.dumps(asked).encode())
+
+
+def _path(given: dict[str, object]) -> str:
+    return os.path.join(
+        cache_folder(), f"{zlib.crc32(ascii(given.get('transcript_path')).encode()):08x}.line"
+    )
+
+
+def _stamp(path: str) -> list[int] | None:
+    try:
+        found = os.stat(path)
+    except OSError:
+        return None
+    return [max(found.st_ctime_ns, found.st_mtime_ns), found.st_size]

@@ -1,0 +1,16 @@
+"""What went wrong on the way to a result, on stderr."""
+
+import sys
+
+from ctxwatch.store.store import Store
+from ctxwatch.text import clean
+
+
+def warn_of(problems: tuple[str, ...]) -> None:
+    for problem in problems:
+        print(f"ctxwatch: cannot read {problem}", file=sys.stderr)
+
+
+def warn_if_unsaved(store: Store) -> None:
+    if why := store.history.unsaved:
+        print(clean(f"ctxwatch: {store.history.path} was not updated: {why}"), file=sys.stderr)

@@ -1,0 +1,134 @@
+"""Decides which sessions the monitor shows, and keeps their sources open and no others."""
+
+import math
+import time
+
+from ctxwatch.agents.agent import Source
+from ctxwatch.engine.books import Books
+from ctxwatch.engine.reader import Reader
+from ctxwatch.snapshot import Progress
+
+_SLICE_BYTES = 2 << 20
+
+
+class Live:
+    def __init__(self, books: Books) -> None:
+        self.sessions: list[str] = []  # keys of `Books.families`
+        self._books = books
+        self._running: frozenset[str] = frozenset()
+        self._is_stale = True
+        self._settled_between = (math.inf, -math.inf)  # no session ages in or out while `since` stays here
+
+    @property
+    def progress(self) -> Progress | None:
+        readers = self._books.readers.values()
+        if not any(reader.is_loading for reader in readers):
+            return None
+        sizes = [max(reader.cursor.offset, reader.source.stamp.size) for reader in readers]
+        return Progress(sum(reader.cursor.offset for reader in readers), sum(sizes))
+
+    def is_loading(self, session: str) -> bool:
+        return any(self._books.readers[path].is_loading for path in self._books.paths_of(session))
+
+    def reconsider(self) -> None:
+        """For when the catalog has changed."""
+        self._is_stale = True
+
+    def read(self, since: float, running: frozenset[str], deadline: float) -> None:
+        """Read on until `deadline`, a monotonic time. Sessions count if they run, or were active `since`."""
+        earliest, latest = self._settled_between
+        stale = self._is_stale or running != self._running or not earliest < since <= latest
+        self._running, self._is_stale = running, False
+        if not self._advance(list(self._books.readers.values()), deadline) and not stale:
+            return
+        while opened := self._choose(since):
+            self._advance(opened, deadline, are_new=True)
+        books = self._books
+        needed = {path for session in self.sessions for path in books.paths_of(session)}
+        books.close(
+            [path for path, one in books.readers.items() if path not in needed and not one.is_loading]
+        )
+        ends = (max(books.headings[key].last_at for key in books.families[one]) for one in self.sessions)
+        self._settled_between = since - 1, min((end for end in ends if end >= since), default=math.inf)
+
+    def _advance(self, readers: list[Reader], deadline: float, are_new: bool = False) -> bool:
+        """Every source gets a turn, so that one huge transcript cannot hold back the others."""
+        books, changed = self._books, []
+        for reader in readers:
+            size = _SLICE_BYTES if time.monotonic() < deadline else _SLICE_BYTES >> 4
+            if books.advance(reader, size) or are_new:
+                changed.append(reader)
+        for reader in sorted(changed, key=lambda one: one.source.stamp.size - one.cursor.offset):
+            while reader.is_loading and time.monotonic() < deadline:
+                books.advance(reader, _SLICE_BYTES)
+            books.note(reader)
+        return bool(changed)
+
+    def _choose(self, since: float) -> list[Reader]:
+        """Updates `sessions`, and opens whatever more has to be read to be sure of them and their figures."""
+        books = self._books
+        sources = books.catalog.sources
+        unknown = books.outdated(source for source in sources.values() if self._could_count(source, since))
+        if opened := self._open(unknown, with_items=True):
+            return opened
+        while True:
+            books.index()
+            self.sessions = [session for session in books.in_scope() if self._counts(session, since)]
+            known = len(books.contents)
+            if opened := self._open_relatives():
+                return opened
+            if len(books.contents) == known and not books.recall(self._began_at()):
+                break
+        paths = {path for session in self.sessions for path in books.paths_of(session)}
+        bare = [
+            path for path in paths if path not in books.readers or not books.readers[path].cursor.with_items
+        ]
+        return self._open([sources[path] for path in bare], with_items=True)
+
+    def _open_relatives(self) -> list[Reader]:
+        """A session's subagents, and any session that it copied calls from, were written after it began."""
+        books, began_at = self._books, self._began_at()
+        headings = [books.headings[key] for session in self.sessions for key in books.families[session]]
+        ids = {heading.id for heading in headings}
+        parents = {heading.parent_id for heading in headings}
+        unknown = books.outdated(
+            source
+            for source in books.catalog.sources.values()
+            if source.modified_at >= began_at
+            or source.session in ids
+            or (source.session in parents and not source.helper_only)
+        )
+        for source in unknown:
+            if source.helper_only:
+                books.peek(source)
+        return self._open([source for source in unknown if not source.helper_only], with_items=False)
+
+    def _began_at(self) -> float:
+        return min(
+            (self._books.headings[one].first_at or math.inf for one in self.sessions), default=math.inf
+        )
+
+    def _open(self, sources: list[Source], with_items: bool) -> list[Reader]:
+        return [self._books.open(source, with_items) for source in sources]
+
+    def _could_count(self, source: Source, since: float) -> bool:
+        if source.helper_only:
+            return False
+        return (
+            source.modified_at >= since
+            or source.session in self._running
+            or source.path in self._books.catalog.files
+        )
+
+    def _counts(self, session: str, since: float) -> bool:
+        """The monitor is for what is on disk. A session that only the history has is the report's."""
+        books = self._books
+        return books.is_named(session) or any(
+            heading.id in self._running
+            or (
+                heading.last_at >= since
+                and any(not books.catalog.sources[p].helper_only for p in books.paths[key])
+            )
+            for key in books.families[session]
+            if key in books.paths and (heading := books.headings[key])
+        )

@@ -1,0 +1,114 @@
+"""The past, out of the books. Each ledger is summed once, and again only if it or the terms change."""
+
+import time
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from ctxwatch.agents.registry import AGENTS
+from ctxwatch.economics.terms import Terms
+from ctxwatch.engine.books import Books
+from ctxwatch.engine.sync import sync
+from ctxwatch.history.past import Past, PastSession
+from ctxwatch.history.selection import Selection
+from ctxwatch.history.summary import Summary, summarise
+from ctxwatch.ledger.card import Card
+from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.settings.settings import Settings
+from ctxwatch.snapshot import Progress
+
+_Saved = tuple[list[list[int]], Summary]  # with the version of the books that it was made from
+
+
+class Recall:
+    """`sync` once, then ask for as many selections as you like."""
+
+    def __init__(self, books: Books, settings: Settings) -> None:
+        self.books = books
+        self._settings = settings
+        self._zone = f"{time.tzname}:{time.timezone}:{time.altzone}"  # days are local
+        self._wholes: dict[str, _Saved] = {}
+
+    def sync(self, progress: Callable[[Progress], None] = lambda _: None, parallel: bool = True) -> None:
+        sync(self.books, self._summarise_alone, progress, parallel)
+
+    def past(self, selection: Selection, named_files_whole: bool = False) -> Past:
+        books, settings = self.books, self._settings
+        named = {root for root in books.in_scope() if named_files_whole and books.is_named(root)}
+        families = {
+            root: books.families[root]
+            for root in books.in_scope()
+            if not books.is_forgotten(books.headings[root])
+            and (
+                root in named
+                or any(books.headings[key].last_at >= selection.since for key in books.families[root])
+            )
+        }
+        choices = {
+            key: replace(selection, since=0.0) if root in named else selection
+            for root, keys in families.items()
+            for key in keys
+        }
+        summaries = self._summaries(choices, settings.as_model)
+        as_used = self._summaries(choices, None) if settings.as_model else summaries
+        books.store.cache.flush()
+        sessions = [
+            PastSession(
+                AGENTS[books.headings[root].agent].dialect,
+                [books.headings[key] for key in keys],
+                [summaries[key] for key in keys],
+                [as_used[key] for key in keys],
+                has_transcript=root in books.paths,
+            )
+            for root, keys in families.items()
+        ]
+        whole = not selection.since or (named_files_whole and not books.catalog.folders)
+        return Past(
+            sessions,
+            at=settings.at or books.now,
+            since=None if whole else selection.since,
+            priced_as=settings.as_model,
+            searched=books.catalog.searched,
+            problems=books.problems,
+        )
+
+    def _summaries(self, choices: dict[str, Selection], as_model: str | None) -> dict[str, Summary]:
+        books = self.books
+        terms = {key: self._terms(books.headings[key].cwd, as_model) for key in choices}
+        names = {key: self._name(key, terms[key]) for key in choices}
+        self._wholes |= books.store.cache.load_many(
+            set(names.values()) - self._wholes.keys(), tuple[list[list[int]], Summary]
+        )
+        found = {}
+        for key, selection in choices.items():
+            version, whole = self._wholes.get(names[key], (None, None))
+            if whole is None or version != books.version(key) or self._is_cut_short(key):
+                whole = self._summarise(key, terms[key], None)
+                if not self._is_cut_short(key):
+                    self._wholes[names[key]] = books.version(key), whole
+                    books.store.cache.save(names[key], self._wholes[names[key]])
+            if whole.is_within(selection):
+                found[key] = whole
+            else:
+                found[key] = (
+                    Summary() if whole.is_outside(selection) else self._summarise(key, terms[key], selection)
+                )
+        return found
+
+    def _is_cut_short(self, key: str) -> bool:
+        return self.books.headings[key].last_at > self.books.until
+
+    def _summarise(self, key: str, terms: Terms, selection: Selection | None) -> Summary:
+        ledger = self.books.ledger(key)
+        return summarise(ledger, self.books.copies(key, ledger), terms, selection)
+
+    def _summarise_alone(self, ledger: Ledger, card: Card) -> tuple[str, _Saved]:
+        """Nearly every ledger has one source and no rival. For the others, the version will not match."""
+        terms = self._terms(ledger.heading.cwd, self._settings.as_model)
+        return self._name(ledger.heading.key, terms), ([[card.version]], summarise(ledger, (), terms, None))
+
+    def _terms(self, cwd: str, as_model: str | None) -> Terms:
+        return replace(self._settings.terms_for(cwd), as_model=as_model)
+
+    def _name(self, key: str, terms: Terms) -> str:
+        return f"summary {key} {terms.fingerprint} {self._zone}"

@@ -1,0 +1,68 @@
+"""The past as a report sees it: each session with the summaries of its ledgers."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from ctxwatch.economics.step import Spend
+from ctxwatch.history.summary import Slice, Summary
+from ctxwatch.ledger.dialect import Dialect
+from ctxwatch.ledger.ledger import Heading
+
+
+class PastSession(Struct, frozen=True):
+    """The main ledger comes first in each list, then its subagents and compaction records."""
+
+    dialect: Dialect
+    headings: list[Heading]
+    summaries: list[Summary]
+    as_used: list[Summary]  # on the models really used; the same unless priced as another
+    has_transcript: bool
+
+    @property
+    def heading(self) -> Heading:
+        return self.headings[0]
+
+    @property
+    def main(self) -> Summary:
+        return self.summaries[0]
+
+    @property
+    def last_at(self) -> float:
+        return max(heading.last_at for heading in self.headings)
+
+    @property
+    def spend(self) -> Spend:
+        return Spend.total(one.spend for summary in self.summaries for one in summary.slices)
+
+    @property
+    def has_calls(self) -> bool:
+        return any(summary.slices for summary in self.summaries)
+
+    @property
+    def unattended_usd(self) -> float:
+        """Scheduled firings, with the subagents that they launched."""
+        return self.main.firing_usd + sum(
+            summary.spend.priced_usd
+            for heading, summary in zip(self.headings[1:], self.summaries[1:], strict=True)
+            if any(firing.launched(heading.first_at) for firing in self.main.firings)
+        )
+
+    def slices(self) -> Iterator[tuple[Slice, bool]]:
+        """Each with whether subagents spent it."""
+        for number, summary in enumerate(self.summaries):
+            for one in summary.slices:
+                yield one, one.role == "side" or (number > 0 and one.role == "thread")
+
+
+class Past(Struct, frozen=True):
+    sessions: list[PastSession]
+    at: float
+    since: float | None
+    priced_as: str | None
+    searched: tuple[str, ...]
+    problems: tuple[str, ...]
+
+    @property
+    def headings(self) -> list[Heading]:
+        return [heading for session in self.sessions for heading in session.headings]

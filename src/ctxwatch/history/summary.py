@@ -1,0 +1,178 @@
+"""One ledger's steps, added up for the report. A summary is small, so a year of them loads at once."""
+
+from collections import defaultdict
+from collections.abc import Container
+from datetime import UTC, date, datetime
+
+from msgspec import Struct
+
+from ctxwatch.economics import theory
+from ctxwatch.economics.loops import Firing, next_firing
+from ctxwatch.economics.meter import Meter
+from ctxwatch.economics.step import Spend, Step
+from ctxwatch.economics.terms import Terms
+from ctxwatch.history.selection import Selection
+from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR, Role
+from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.prices.names import undated
+from ctxwatch.snapshot import Miss
+
+_ZONE_STEP_SECONDS = 900  # every time zone is offset by a multiple of this
+
+
+class Slice(Struct, array_like=True, frozen=True, gc=False):
+    """The calls that every grouping keeps together."""
+
+    day: date  # local
+    model: str
+    branch: str
+    role: Role
+    spend: Spend
+    excess_usd: float
+    miss_usd: float
+
+
+class CycleEnd(Struct, array_like=True, frozen=True, gc=False):
+    at: float
+    calls: int
+    u: float
+    premium: float
+    floor: int
+    growth: float | None
+    model: str
+    ratio: float | None
+    excess_usd: float
+
+
+class Summary(Struct, array_like=True):
+    """Of the selected calls that the ledger owns."""
+
+    slices: list[Slice] = []
+    cycles: list[CycleEnd] = []
+    misses: list[Miss] = []
+    first_call_at: float = 0.0
+    last_call_at: float = 0.0
+    firings: list[Firing] = []  # all of the ledger's, selected or not
+    firing_usd: float = 0.0
+    fresh_firing_usd: float = 0.0
+    firing_idle_usd: float = 0.0  # the idle misses among them, so that the two are not added twice
+    ttl_usd: float = 0.0  # the calls whose cache lifetime could have been chosen
+    extra_5m_usd: float = 0.0  # what they would have added on either lifetime
+    extra_1h_usd: float = 0.0
+
+    @property
+    def spend(self) -> Spend:
+        return Spend.total(one.spend for one in self.slices)
+
+    def is_within(self, selection: Selection) -> bool:
+        return selection.since <= self.first_call_at and self.last_call_at <= selection.until
+
+    def is_outside(self, selection: Selection) -> bool:
+        return self.last_call_at < selection.since or selection.until < self.first_call_at
+
+
+def summarise(ledger: Ledger, copies: Container[str], terms: Terms, selection: Selection | None) -> Summary:
+    """The meter runs over every call, since each depends on those before it, whatever is selected."""
+    meter = Meter()
+    every = meter.steps(ledger.calls, terms, copies)
+    steps = [step for step in every if step.own and (selection is None or selection.takes(step.call))]
+    if not steps:
+        return Summary()
+    times = [step.call.at for step in steps]
+    summary = Summary(
+        slices=_slices(steps, meter),
+        cycles=_cycles(steps, meter, terms),
+        misses=[step.miss for step in steps if step.miss],
+        first_call_at=min(times),
+        last_call_at=max(times),
+    )
+    if any(step.call.trigger == "wakeup" for step in every):
+        _add_firings(summary, every, {step.call.key for step in steps})
+    for step in steps if not terms.as_model else ():
+        if step.expires and step.priced and step.rates.write_1h != step.rates.write_5m:
+            _add_lifetimes(summary, step)
+    return summary
+
+
+def local_day(at: float) -> date:
+    return datetime.fromtimestamp(at, UTC).astimezone().date()
+
+
+def _slices(steps: list[Step], meter: Meter) -> list[Slice]:
+    runs = defaultdict(list)
+    for step in steps:
+        call = step.call
+        runs[call.at // _ZONE_STEP_SECONDS, call.model, call.branch, call.role].append(step)
+    groups = defaultdict[tuple[date, str, str, Role], list[Step]](list)
+    for (zone_step, model, branch, role), run in runs.items():
+        groups[local_day(zone_step * _ZONE_STEP_SECONDS), undated(model), branch, role] += run
+    excess_shares = [0.0, *(theory.excess(1, cycle.u) for cycle in meter.cycles)]
+    return [
+        Slice(
+            *names,
+            Spend.of(group),
+            sum([step.rent * excess_shares[step.cycle] for step in group if step.priced], 0.0),
+            sum([step.miss.usd or 0 for step in group if step.miss], 0.0),
+        )
+        for names, group in groups.items()
+    ]
+
+
+def _cycles(steps: list[Step], meter: Meter, terms: Terms) -> list[CycleEnd]:
+    by_cycle = defaultdict(list)
+    for step in steps:
+        by_cycle[step.cycle].append(step)
+    by_cycle.pop(0, None)
+    ends = []
+    for number, group in by_cycle.items():
+        cycle, last = meter.cycles[number - 1], group[-1]
+        ends.append(
+            CycleEnd(
+                at=last.call.at,
+                calls=cycle.calls,
+                u=cycle.u,
+                premium=cycle.premium,
+                floor=cycle.floor,
+                growth=cycle.mean_growth,
+                model=undated(terms.as_model or last.call.model),
+                ratio=last.rates.ratio(last.ttl) if last.priced else None,
+                excess_usd=theory.excess(sum([step.rent for step in group if step.priced]), cycle.u),
+            )
+        )
+    return ends
+
+
+def _add_firings(summary: Summary, every: list[Step], selected: set[str]) -> None:
+    firing, firings = None, {}
+    for step in every:
+        if not step.cycle:
+            continue
+        fresh_before = firing.fresh_usd if firing and step.call.trigger != "wakeup" else 0.0
+        if firing := next_firing(firing, step):
+            firings[firing.at] = firing
+            if step.priced and step.call.key in selected:
+                summary.firing_usd += step.total
+                summary.fresh_firing_usd += firing.fresh_usd - fresh_before
+                summary.firing_idle_usd += (
+                    step.miss.usd or 0 if step.miss and step.miss.cause == "idle" else 0
+                )
+    summary.firings = list(firings.values())
+
+
+def _add_lifetimes(summary: Summary, step: Step) -> None:
+    """Prices the call again with every write on one lifetime, which turns reads into writes or back."""
+    call, rates, previous, miss = step.call, step.rates, step.previous, step.miss
+    gap = call.started - previous.started if previous else 0
+    rewritten_5m = rewritten_1h = 0
+    if miss and miss.cause == "idle":
+        if gap <= ONE_HOUR and previous and previous.model == call.model:
+            rewritten_1h = -min(miss.tokens, call.write)
+    elif gap > FIVE_MINUTES:
+        rewritten_5m, rewritten_1h = call.reused, call.reused if gap > ONE_HOUR else 0
+    summary.ttl_usd += step.total
+    summary.extra_5m_usd += (
+        (call.write + rewritten_5m) * rates.write_5m - rewritten_5m * rates.read - step.write
+    )
+    summary.extra_1h_usd += (
+        (call.write + rewritten_1h) * rates.write_1h - rewritten_1h * rates.read - step.write
+    )

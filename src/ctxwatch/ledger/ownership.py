@@ -1,0 +1,58 @@
+"""Forks and subagents copy calls. This decides, once for every figure, which ledger pays for each."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from ctxwatch.ledger.ledger import Ledger
+
+_MARKS_AT_ONCE = 200_000  # bounds the memory that a year of history takes
+
+
+def find_rivals(marks: Mapping[str, bytes]) -> dict[str, set[str]]:
+    """For each ledger, the others that seem to hold one of its calls. A checksum can mislead, harmlessly."""
+    listed = {key: array("I", some) for key, some in marks.items()}
+    rounds = 1 + sum(map(len, listed.values())) // _MARKS_AT_ONCE
+    shared: set[int] = set()
+    for number in range(rounds):
+        seen: set[int] = set()
+        for some in listed.values():
+            part = some if rounds == 1 else [mark for mark in some if mark % rounds == number]
+            shared |= seen.intersection(part)
+            seen.update(part)
+    holders = defaultdict(list)
+    for key, some in listed.items() if shared else ():
+        for mark in shared.intersection(some):
+            holders[mark].append(key)
+    rivals = defaultdict[str, set[str]](set)
+    for group in set(map(tuple, holders.values())):
+        for key in group:
+            rivals[key].update(other for other in group if other != key)
+    return dict(rivals)
+
+
+def copies_in(ledger: Ledger, rivals: Sequence[Ledger]) -> frozenset[str]:
+    """The keys of the calls that a rival owns, though nothing in `ledger` marks them as copies."""
+    ledgers = [ledger, *(rival for rival in rivals if rival.heading.agent == ledger.heading.agent)]
+    calls = [{call.key: call for call in one.calls} for one in ledgers]
+    last_keys = [next(reversed(held), "") for held in calls]
+
+    def weakness(claimant: int, key: str, claimants: list[int]) -> tuple[bool, bool, bool, int, str, str]:
+        """The least owns the call: a main thread, then one that its lines name, then one that stops first."""
+        heading = ledgers[claimant].heading
+        stops = any(last_keys[claimant] in calls[other] for other in claimants if other != claimant)
+        return (
+            heading.parent_id is not None,
+            calls[claimant][key].borrowed,
+            not stops,
+            len(calls[claimant]) if stops else 0,
+            heading.path,
+            heading.key,
+        )
+
+    copies = []
+    for key in {key for held in calls[1:] for key in calls[0].keys() & held.keys()}:
+        claimants = [number for number, held in enumerate(calls) if key in held and not held[key].copied]
+        if 0 in claimants and min(claimants, key=lambda one: weakness(one, key, claimants)) != 0:
+            copies.append(key)
+    return frozenset(copies)

@@ -1,0 +1,144 @@
+"""Disposable saved work in the user's cache folder. Every failure here only costs time."""
+
+import os
+import sqlite3
+import time
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from typing import TypeVar
+
+import msgspec
+
+from ctxwatch.store.database import connect, is_damage, transaction, use_wal
+
+T = TypeVar("T")
+
+KEEP_SECONDS = 30 * 86_400  # Claude Code keeps transcripts no longer
+MAX_BYTES = 256 << 20
+_FILE = "cache.db"
+_PRUNE_SECONDS = 86_400
+_SCHEMA = "CREATE TABLE IF NOT EXISTS saved (slot INTEGER PRIMARY KEY, at REAL, checksum INTEGER, value BLOB)"
+
+
+class Cache:
+    """Values by name. With no folder, it keeps nothing."""
+
+    def __init__(self, folder: str | None = None, patience: float = 0) -> None:
+        self.folder = folder
+        self._patience = patience
+        self._database: sqlite3.Connection | None = None
+        self._unwritten: dict[str, bytes] = {}
+
+    def load(self, name: str, shape: type[T]) -> T | None:
+        return self.load_many([name], shape).get(name)
+
+    def load_many(self, names: Iterable[str], shape: type[T]) -> dict[str, T]:
+        found, decode = {}, msgspec.msgpack.Decoder(shape).decode
+        with self._failures_ignored():
+            if database := self._open():
+                with transaction(database, writing=False):
+                    for name in names:
+                        if value := self._unwritten.get(name) or _read(database, name):
+                            found[name] = decode(value)
+        return found
+
+    def save(self, name: str, value: object) -> None:
+        """Others see it after the next `flush`."""
+        if self.folder:
+            self._unwritten[name] = msgspec.msgpack.encode(value)
+
+    def flush(self) -> None:
+        values, self._unwritten, now = self._unwritten, {}, time.time()
+        rows = [(_slot(name), now, _checksum(name, value), value) for name, value in values.items()]
+        with self._failures_ignored():
+            if rows and (database := self._open()):
+                with transaction(database):
+                    database.executemany("REPLACE INTO saved VALUES (?, ?, ?, ?)", rows)
+
+    def prune(self) -> None:
+        """Once a day, drop what is old or over the size limit."""
+        now = time.time()
+        if abs(now - (self.load("pruned", float) or 0)) < _PRUNE_SECONDS:
+            return
+        self.save("pruned", now)
+        with self._failures_ignored():
+            if database := self._open():
+                newer = "SELECT slot, at, sum(length(value)) OVER (ORDER BY at DESC, slot) AS size FROM saved"
+                database.execute(
+                    f"DELETE FROM saved WHERE slot IN (SELECT slot FROM ({newer}) WHERE at < ? OR size > ?)",
+                    (now - KEEP_SECONDS, MAX_BYTES),
+                )
+                for entry in self._files():
+                    if not entry.name.startswith(_FILE) and entry.stat().st_mtime < now - KEEP_SECONDS:
+                        os.unlink(entry.path)
+        self.flush()
+
+    def wipe(self) -> None:
+        """Raises `OSError`."""
+        self.close()
+        self._unwritten = {}
+        for entry in self._files():
+            with suppress(FileNotFoundError):
+                os.unlink(entry.path)
+
+    def close(self) -> None:
+        if self._database:
+            self._database.close()
+            self._database = None
+
+    def _files(self) -> list[os.DirEntry[str]]:
+        if self.folder is None or not os.path.isdir(self.folder):
+            return []
+        return [entry for entry in os.scandir(self.folder) if entry.is_file()]
+
+    def _open(self) -> sqlite3.Connection | None:
+        if self._database is None and self.folder:
+            database = connect(os.path.join(self.folder, _FILE), self._patience)
+            database.execute("PRAGMA synchronous = OFF")
+            use_wal(database, self._patience)
+            database.execute(_SCHEMA)
+            self._database = database
+        return self._database
+
+    @contextmanager
+    def _failures_ignored(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.Error, msgspec.DecodeError) as error:
+            if is_damage(error):
+                with suppress(OSError):
+                    self.wipe()
+
+
+def _read(database: sqlite3.Connection, name: str) -> bytes | None:
+    match database.execute("SELECT checksum, value FROM saved WHERE slot = ?", (_slot(name),)).fetchone():
+        case (checksum, bytes(value)) if checksum == _checksum(name, value):
+            return value
+    return None
+
+
+def _slot(name: str) -> int:
+    """A number in place of the name, which can be the path of a session that was forgotten."""
+    encoded = os.fsencode(name)
+    return zlib.crc32(encoded) << 31 | zlib.adler32(encoded) >> 1
+
+
+def _checksum(name: str, value: bytes) -> int:
+    """Covers the name and the build too, so a shared slot or another version reads as missing."""
+    return zlib.crc32(value, zlib.crc32(os.fsencode(name), _build()))
+
+
+@cache
+def _build() -> int:
+    """Changes with any edit to the code or the price table, which a version number would not."""
+    stamps = []
+    folders = [os.path.dirname(os.path.dirname(__file__))]
+    for folder in folders:
+        for entry in os.scandir(folder):
+            if entry.is_file():
+                stamps.append((entry.name, entry.stat().st_size, entry.stat().st_mtime_ns))
+            elif entry.name != "__pycache__":
+                folders.append(entry.path)
+    return zlib.crc32(repr(sorted(stamps)).encode())

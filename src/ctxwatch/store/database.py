@@ -1,0 +1,43 @@
+"""What the cache and the history share: a private SQLite file that many processes use at once."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_RETRY_SECONDS = 0.01
+
+
+def connect(path: str, patience: float) -> sqlite3.Connection:
+    """Makes the file if it is missing. `patience` is how many seconds to wait for another's lock."""
+    if not os.path.exists(path):
+        os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
+        os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
+    return sqlite3.connect(path, timeout=patience, isolation_level=None, check_same_thread=False)
+
+
+def use_wal(database: sqlite3.Connection, patience: float) -> None:
+    """In WAL mode readers and a writer do not block each other. SQLite does not wait for this one lock."""
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            database.execute("PRAGMA journal_mode = WAL")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() >= deadline:
+                raise
+            time.sleep(_RETRY_SECONDS)
+        else:
+            return
+
+
+@contextmanager
+def transaction(database: sqlite3.Connection, writing: bool = True) -> Iterator[sqlite3.Connection]:
+    database.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+    with database:
+        yield database
+
+
+def is_damage(error: Exception) -> bool:
+    """As against a lock, a full disk or a refusal, which may pass."""
+    return type(error) is sqlite3.DatabaseError or isinstance(error, ValueError)

@@ -1,0 +1,39 @@
+"""Everything that ctxwatch keeps between runs."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from ctxwatch.ledger.ledger import PlanReading
+from ctxwatch.store.cache import Cache
+from ctxwatch.store.history import History
+
+_READINGS = "readings"
+_CACHED_READINGS = 2_000
+
+
+class Store:
+    """By default it keeps nothing, as for the demo and a replay."""
+
+    def __init__(self, cache: Cache | None = None, history: History | None = None) -> None:
+        self.cache = cache or Cache()
+        self.history = history or History()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cache.flush()
+        self.cache.close()
+        self.history.close()
+
+    def add_readings(self, readings: Sequence[PlanReading]) -> None:
+        """Without a history, the cache still carries them from the status line to the monitor."""
+        if self.history.remember((), readings) is None:
+            by_slot = {one.slot: one for one in sorted([*self._cached(), *readings], key=lambda r: r.seen_at)}
+            self.cache.save(_READINGS, list(by_slot.values())[-_CACHED_READINGS:])
+
+    def readings(self, since: float) -> list[PlanReading]:
+        return self.history.readings(since) + [one for one in self._cached() if one.seen_at >= since]
+
+    def _cached(self) -> list[PlanReading]:
+        return self.cache.load(_READINGS, list[PlanReading]) or []

@@ -1,0 +1,20 @@
+"""Where ctxwatch's own files are. The status line's quick path loads this, so it imports only `os`."""
+
+import os
+
+
+def settings_path() -> str:
+    return os.path.join(_own_folder("XDG_CONFIG_HOME", "~/.config"), "config.toml")
+
+
+def history_path() -> str:
+    return os.path.join(_own_folder("XDG_DATA_HOME", "~/.local/share"), "history.db")
+
+
+def cache_folder() -> str:
+    return _own_folder("XDG_CACHE_HOME", "~/.cache")
+
+
+def _own_folder(variable: str, default: str) -> str:
+    base = os.environ.get(variable, "")
+    return os.path.join(base if os.path.isabs(base) else os.path.expanduser(default), "ctxwatch")

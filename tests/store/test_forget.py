@@ -1,0 +1,82 @@
+import json
+import os
+import time
+import zlib
+
+import pytest
+
+from ctxwatch.store.history import History
+from ctxwatch.system.folders import history_path
+from tests.builders import START
+
+
+@pytest.fixture
+def sessions(claude, run):
+    secret = claude("secret", cwd="/src/hush-project").prompt("hush prompt").calls(90).title("hush title")
+    secret.subagent("a").prompt("hush task").call()
+    other = claude("other", at=START + 5 * 86_400).calls(3)
+    run("--all", "--json")
+    run("report", "--all")
+    return secret, other
+
+
+def ids(report):
+    return [row["id"] for row in report()["sessions"]]
+
+
+@pytest.mark.parametrize("how", [["{id}"], ["--project", "Hush-Project"], ["--before", "2026-12-03"]])
+def test_it_removes_those_sessions_and_no_sync_brings_them_back(sessions, run, report, home, how):
+    secret, other = sessions
+    held_open = History(history_path())  # as by a monitor, which keeps the log from being deleted
+    assert held_open.cards(0)
+    status, out, _ = run("forget", *(word.format(id=secret.id[:6]) for word in how), "--yes")
+    assert (status, "hush title" in out, other.id[:8] in out) == (0, True, False)
+    for _ in range(2):
+        assert ids(report) == [other.id]
+        assert [one["id"] for one in json.loads(run("--all", "--json").out)["sessions"]] == [other.id]
+    kept = b"".join(path.read_bytes() for own in ("data", "cache") for path in home.glob(f"{own}/*/*"))
+    assert b"hush" not in kept
+    assert zlib.crc32(b"secret-7").to_bytes(4) not in kept
+    assert secret.path.exists()
+
+
+@pytest.mark.parametrize(("answer", "status", "left"), [(b"y\n", 0, 0), (b"n\n", 1, 2), (b"", 1, 2)])
+def test_it_asks_first(sessions, run, report, answer, status, left):
+    assert (run("forget", "--all", stdin=answer).status, len(ids(report))) == (status, left)
+
+
+def test_a_session_that_was_never_synced_can_be_forgotten(claude, run, report):
+    assert (run("forget", claude().call().id, "--yes").status, ids(report)) == (0, [])
+
+
+def test_one_that_is_used_again_is_watched_but_not_kept(claude, run, report):
+    writer = claude(at=time.time() - 60).call()
+    run("forget", "--all", "--yes")
+    writer.call(after=90)
+    assert json.loads(run("--json").out)["sessions"][0]["calls"] == 2
+    assert (ids(report), History(history_path()).cards(0)) == ([], {})
+
+
+def test_a_path_still_shows_it_and_a_new_history_takes_it_again(sessions, run, report):
+    run("forget", "--all", "--yes")
+    assert ids(report) == []
+    assert len(report("--all", sessions[0].home)["sessions"]) == 2
+    assert ids(report) == []
+    os.unlink(history_path())
+    assert len(ids(report)) == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ([], "say what to forget"),
+        (["--all", "--project", "api"], "say what to forget"),
+        (["nope"], "no session has such an id"),
+        ([""], "no session has such an id"),
+        (["--project", "nope"], "There are: api, hush-project"),
+        (["--before", "soon"], "--before: expected"),
+    ],
+)
+def test_a_mistake_removes_nothing(sessions, run, report, arguments, said):
+    status, _, err = run("forget", *arguments, "--yes")
+    assert (status, said in err, len(ids(report))) == (2, True, 2)

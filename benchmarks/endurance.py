@@ -15,8 +15,7 @@ from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
 from ctxwatch.render.layout import arrange
-from ctxwatch.render.overview import board
-from ctxwatch.render.panel import Seat
+from ctxwatch.render.panel import Seat, panel
 from ctxwatch.settings.settings import Settings
 
 _SESSIONS, _CALLS = 20, 100_000
@@ -73,5 +72,6 @@ class _Monitor:
     def _draw(self) -> None:
         snapshot = self._feed.snapshot()
         assert len(snapshot.sessions) == _SESSIONS
-        seats = [Seat(session, number) for number, session in enumerate(snapshot.sessions)]
-        board(seats, arrange(len(seats), 0, [60], 36), snapshot.pain, self.now)
+        seats = [Seat(session, number, number == 0) for number, session in enumerate(snapshot.sessions)]
+        for row, height in arrange(seats, 60, 36):
+            panel(row[0], 60, height, snapshot.pain, self.now)

@@ -12,6 +12,7 @@ from ctxwatch.agents.claude.decoder import ClaudeDecoder
 from tests.builders import Claude, Codex
 
 _UNSET = ["TMUX", "TMUX_PANE", "NO_COLOR", "FORCE_COLOR", "CLAUDE_CODE_AUTO_COMPACT_WINDOW"]
+_UNSET += ["CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", "DISABLE_AUTO_COMPACT"]
 _UNSET += ["PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR", "OPENCODE_DB", "GEMINI_CLI_HOME"]
 
 

@@ -138,9 +138,9 @@ def test_a_name_that_is_not_utf_8(engine, writer, claude, run):
 
 def test_the_clock_jumps_on_and_back(writer):
     engine = engine_on(since=7_200)
-    for now, live in ((NOW, 2), (NOW + 3_000, 2), (NOW + 90_000, 0), (NOW - 60, 2), (NOW, 2)):
+    for now, shown in ((NOW, 2), (NOW + 3_000, 2), (NOW + 90_000, 0), (NOW - 60, 2), (NOW, 2)):
         snapshot = engine.poll(now)
-        assert (len(snapshot.sessions), snapshot) == (live, look(now=now, since=7_200))
+        assert (len(snapshot.sessions), snapshot) == (shown, look(now=now, since=7_200))
 
 
 def test_a_session_that_aged_out_returns_with_its_next_call(writer):

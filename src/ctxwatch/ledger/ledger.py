@@ -149,7 +149,7 @@ class Ledger(Struct, omit_defaults=True):
             compactions=compactions,
             just_compacted=opens_cycle and compacted_at >= last_call_at > 0,
             request_started=following.started if following and following.started <= at else None,
-            mid_turn=following is not None and following.trigger not in ("prompt", "wakeup"),
+            mid_turn=following is not None and following.trigger in ("tool", "subagent"),
             readings={slot: one for slot, one in self.readings.items() if one.seen_at <= at},
         )
 

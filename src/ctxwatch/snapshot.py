@@ -6,11 +6,10 @@ from msgspec import Struct
 
 from ctxwatch.ledger.call import ItemKind, Trigger
 from ctxwatch.ledger.dialect import Dialect
-from ctxwatch.ledger.ledger import PlanReading
 
 Zone = Literal["warming", "valley", "climbing", "tail"]
 Status = Literal["busy", "waiting", "closed", "unknown"]
-Cause = Literal["idle", "model", "fast", "effort", "tools", "prefix", "unknown"]
+Cause = Literal["idle", "model", "fast", "effort", "tools", "prefix", "resume", "skill", "unknown"]
 MoveName = Literal["continue", "clear", "compact", "rewind", "model", "fast"]
 AdviceKind = Literal["loop", "expiring", "cold", "tail", "window"]
 
@@ -52,6 +51,7 @@ class CacheClock(Struct, frozen=True):
     cold_call_usd: float | None = None
     ttl_dropped: bool = False  # from one hour to five minutes
     compacts_at: float | None = None  # when the client is expected to compact by itself
+    doubt: Literal["may be cold", "probably cold"] | None = None  # after a pause, with no lifetime promised
 
     @property
     def stake_usd(self) -> float:
@@ -133,6 +133,54 @@ class Curve(Struct, frozen=True, cache_hash=True):
     misses: tuple[int, ...] = ()
 
 
+class Restart(Struct, frozen=True):
+    """The receipt for a compaction or a clear. Its dollars are estimates."""
+
+    call: int  # the first one after it
+    at: float
+    kind: Literal["compact", "auto", "clear"]
+    before_tokens: int
+    after_tokens: int
+    cost_usd: float | None
+    saved_usd: float | None  # before its cost
+    paid_back_after_calls: int | None
+
+    @property
+    def net_usd(self) -> float | None:
+        return None if self.cost_usd is None or self.saved_usd is None else self.saved_usd - self.cost_usd
+
+
+class StartupPart(Struct, frozen=True):
+    """A share of the first call's context, which every later call carries too."""
+
+    part: str  # system, tools, instructions, skills, agents, mcp, other or unknown
+    label: str
+    tokens: int
+    usd: float | None
+    never_called: tuple[str, ...] = ()  # of the skills or servers that it lists
+
+
+class Plan(Struct, frozen=True):
+    """The latest reading of one of a subscription's allowances, and where it is heading."""
+
+    agent: str
+    window_minutes: int
+    used: float
+    resets_at: float | None
+    seen_at: float
+    limit_id: str | None = None  # None for the plan itself
+    forecast: Literal["lasts", "runs out", "full", "stale", "unknown"] = "unknown"
+    full_at: float | None = None  # only if that comes before the reset
+
+
+class PlanShare(Struct, frozen=True):
+    """A session against the shortest window of its agent's plan."""
+
+    window_minutes: int
+    share: float  # of what this machine has spent in the window
+    cold_call_points: float | None = None  # an estimate of the window that coming back cold would use
+
+
 class Advice(Struct, frozen=True):
     kind: AdviceKind
     avoidable_usd: float
@@ -175,6 +223,18 @@ class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
     cache: CacheClock = CacheClock()
     moves: tuple[Move, ...] = ()
     advice: Advice | None = None
+    cwd: str = ""
+    branch: str = ""
+    waiting_for: str | None = None  # what blocks it, such as "permission prompt"
+    status_since: float | None = None
+    limit_tokens: int | None = None  # the context at which the client will compact
+    restarts: tuple[Restart, ...] = ()
+    follows: str | None = None  # the key of the session that was cleared to start this one
+    startup: tuple[StartupPart, ...] = ()
+    plan: PlanShare | None = None
+    cost_is_lower_bound: bool = False  # some calls never recorded their final output count
+    client_priced_models: tuple[str, ...] = ()  # missing from the table, so priced from the client's totals
+    has_transcript: bool = True  # if not, it comes from the history alone
 
     @property
     def key(self) -> str:
@@ -204,7 +264,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     sessions: tuple[Session, ...] = ()
     cost_usd: float | None = 0.0  # history that sessions share is counted once
     priced_as: str | None = None
-    limits: tuple[PlanReading, ...] = ()
+    limits: tuple[Plan, ...] = ()
     searched: tuple[str, ...] = ()
     older_files: int = 0
     skipped_lines: int = 0

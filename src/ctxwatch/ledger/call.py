@@ -57,6 +57,9 @@ class Call(Struct, array_like=True, gc=False):
     branch: str = ""
     borrowed: bool = False  # its lines name another session, so it may be an unmarked copy
     untimed: bool = False  # it was stamped in the future, so `at` is only the last time known before it
+    unfinished: bool = False  # its final output count was never recorded
+    resumed: bool = False  # the client was restarted since the call before
+    loaded_skill: bool = False  # since the call before, by a client for which that resets the cache
 
     @property
     def reused(self) -> int:

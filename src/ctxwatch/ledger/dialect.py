@@ -6,7 +6,7 @@ from msgspec import Struct
 
 
 class Dialect(Struct, frozen=True):
-    """An agent's names for itself and for the moves."""
+    """An agent's names for itself and for the moves. A move that it lacks has an empty name."""
 
     name: str
     product: str
@@ -16,6 +16,8 @@ class Dialect(Struct, frozen=True):
     model: str
     fast: str
     output_limit: str  # the setting that caps a command's output
+    totals_as_it_goes: bool = False  # it records each call's cost, and not just a total when it closes
+    restarts_measured: bool = False  # what its restarts cost has been measured; if not, simpler rules apply
 
 
 class Client(Struct, frozen=True):

@@ -45,6 +45,8 @@ class Compaction(Struct, omit_defaults=True):
     at: float
     started: float
     summary_tokens: int | None = None
+    automatic: bool = False  # the client began it, because the context had reached its limit
+    tokens_before: int | None = None  # by the client's own count
 
 
 class Heading(Struct, omit_defaults=True):

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from ctxwatch.economics.advice import by_urgency
-from ctxwatch.ledger.ledger import PlanReading
 from ctxwatch.render import advice, phrases
-from ctxwatch.snapshot import Session, Snapshot
+from ctxwatch.snapshot import Plan, Session, Snapshot
 from ctxwatch.text import cell_width, shorten
 
 _SEPARATOR = " · "
@@ -14,7 +13,7 @@ _TMUX_TITLE_WIDTH = 16
 
 
 def status_line(
-    session: Session | None, note: str, limits: Sequence[PlanReading], now: float, width: int, colour: bool
+    session: Session | None, note: str, limits: Sequence[Plan], now: float, width: int, colour: bool
 ) -> str:
     """`note` says what is amiss, such as why there is no session."""
     plan = [(5, phrases.limit_use(limit)) for limit in limits]

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from typing import TypeVar
 
 from ctxwatch.ledger.call import FIVE_MINUTES
-from ctxwatch.ledger.ledger import PlanReading
 from ctxwatch.render import figures
 from ctxwatch.render.figures import about, counted, percent, span
-from ctxwatch.snapshot import Loop, Miss, Progress, Session
+from ctxwatch.snapshot import Loop, Miss, Plan, Progress, Session
 from ctxwatch.text import cell_width
 
 T = TypeVar("T")
@@ -160,7 +159,7 @@ def misses_summary(session: Session) -> str:
     return f"✕ {counted(len(session.misses), 'miss', 'misses')}{total}"
 
 
-def limit_use(limit: PlanReading) -> str:
+def limit_use(limit: Plan) -> str:
     return f"{span(limit.window_minutes * 60)} {percent(limit.used)}"
 
 

@@ -21,3 +21,9 @@ def read_small(path: str, limit: int = 1 << 20) -> bytes:
     if len(data) > limit:
         raise OSError(errno.EFBIG, f"Larger than the limit of {limit >> 20} MB", path)
     return data
+
+
+def tilde(path: str) -> str:
+    """The path as its owner would write it."""
+    home = os.path.expanduser("~").rstrip(os.sep)
+    return "~" + path.removeprefix(home) if home and path.startswith(home + os.sep) else path

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Container
 from datetime import UTC, date, datetime
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -11,6 +12,7 @@ from ctxwatch.economics.loops import Firing, next_firing
 from ctxwatch.economics.meter import Meter
 from ctxwatch.economics.step import Spend, Step
 from ctxwatch.economics.terms import Terms
+from ctxwatch.economics.thresholds import Trial, try_thresholds
 from ctxwatch.history.selection import Selection
 from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR, Role
 from ctxwatch.ledger.ledger import Ledger
@@ -59,6 +61,10 @@ class Summary(Struct, array_like=True):
     ttl_usd: float = 0.0  # the calls whose cache lifetime could have been chosen
     extra_5m_usd: float = 0.0  # what they would have added on either lifetime
     extra_1h_usd: float = 0.0
+    trials: list[Trial] = []  # one for each compaction threshold, if the context reached the lowest
+    largest_context: int = 0
+    largest_model: str = ""  # the model that it was reached on
+    window: int | None = None  # if the client states it
 
     @property
     def spend(self) -> Spend:
@@ -86,6 +92,12 @@ def summarise(ledger: Ledger, copies: Container[str], terms: Terms, selection: S
         first_call_at=min(times),
         last_call_at=max(times),
     )
+    if ledger.heading.parent_id is None and (thread := [step.call for step in steps if step.cycle]):
+        largest = max(thread, key=attrgetter("context"))
+        summary.largest_context, summary.largest_model = largest.context, largest.model
+        summary.window = ledger.window
+        first_context = next(step.call.context for step in every if step.cycle)
+        summary.trials = try_thresholds(steps, first_context, terms)
     if any(step.call.trigger == "wakeup" for step in every):
         _add_firings(summary, every, {step.call.key for step in steps})
     for step in steps if not terms.as_model else ():

@@ -2,12 +2,16 @@
 
 import os
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from msgspec import Struct
 
 from ctxwatch.agents.cursor import Cursor, Stamp
 from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction
+from ctxwatch.ledger.setting import Limit, Setting
+
+if TYPE_CHECKING:
+    from ctxwatch.ledger.handoff import Handoff
 
 
 class Source(Struct, gc=False):
@@ -73,4 +77,31 @@ class Agent(ABC):
         return None
 
     def idle_compaction(self, home: str | None, version: str) -> IdleCompaction | None:
+        return None
+
+    def default_home(self) -> str:
+        """The user's own client folder: the only one whose settings ctxwatch offers to change."""
+        return os.path.dirname(self.default_folders()[0])
+
+    def limits(self, home: str | None, cwd: str, model: str, window: int) -> list[Limit]:
+        """Where the client's settings and defaults would compact a session, strongest first. Never raises."""
+        return []
+
+    def limit_setting(self, home: str, tokens: int) -> Setting | None:
+        """What makes the client compact at `tokens`."""
+        return None
+
+    def lifetime(self, home: str) -> int | None:
+        """The cache lifetime that the user's settings ask for, in seconds."""
+        return None
+
+    def lifetime_setting(self, home: str, seconds: int) -> Setting | None:
+        return None
+
+    def status_line_files(self, cwd: str) -> list[str]:
+        """The settings files that can give it a status line, strongest first. The last is the user's."""
+        return []
+
+    def recall(self, path: str, session_id: str) -> "Handoff | None":
+        """Where the session had got to, or None if this agent's records cannot say. Raises `OSError`."""
         return None

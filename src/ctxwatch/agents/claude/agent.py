@@ -2,18 +2,22 @@
 
 import os
 from contextlib import suppress
-from typing import Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
 
 from ctxwatch.agents.agent import Agent, Root, Source
-from ctxwatch.agents.claude import paths
+from ctxwatch.agents.claude import paths, settings
 from ctxwatch.agents.claude.decoder import NAME, ClaudeDecoder
 from ctxwatch.ledger.call import ONE_HOUR
 from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction
+from ctxwatch.ledger.setting import Limit, Setting
 from ctxwatch.system.files import read_small
 from ctxwatch.system.processes import is_running
+
+if TYPE_CHECKING:
+    from ctxwatch.ledger.handoff import Handoff
 
 T = TypeVar("T")
 
@@ -28,10 +32,6 @@ class _ClientFile(Struct, rename="camel"):
     session_id: str
     proc_start: str | int | None = None
     status: str | None = None
-
-
-class _ClientSettings(Struct, rename="camel"):
-    idle_compaction: bool | None = None
 
 
 class _SubagentMeta(Struct, rename="camel"):
@@ -95,7 +95,7 @@ class ClaudeCode(Agent):
         return running
 
     def state_files(self, home: str) -> list[str]:
-        return [os.path.join(home, "settings.json"), os.path.join(home, "sessions"), *_client_files(home)]
+        return [settings.user_file(home), os.path.join(home, "sessions"), *_client_files(home)]
 
     def describe_subagent(self, path: str) -> str | None:
         meta = _read(f"{paths.stem(path)}.meta.json", _SubagentMeta)
@@ -104,8 +104,29 @@ class ClaudeCode(Agent):
     def idle_compaction(self, home: str | None, version: str) -> IdleCompaction | None:
         if [int(part) for part in version.split(".") if part.isdecimal()] < _IDLE_COMPACTION_SINCE:
             return None
-        settings = _read(os.path.join(home, "settings.json"), _ClientSettings) if home else None
-        return None if settings and settings.idle_compaction is False else _IDLE_COMPACTION
+        is_off = home and settings.read(settings.user_file(home)).get("idleCompaction") is False
+        return None if is_off else _IDLE_COMPACTION
+
+    def lifetime(self, home: str) -> int | None:
+        return settings.lifetime(home)
+
+    def lifetime_setting(self, home: str, seconds: int) -> Setting:
+        return settings.lifetime_setting(home, seconds)
+
+    def status_line_files(self, cwd: str) -> list[str]:
+        user = settings.user_file(os.path.abspath(self.default_home()))
+        return [*(path for path in settings.project_files(cwd) if path != user), user]
+
+    def limits(self, home: str | None, cwd: str, model: str, window: int) -> list[Limit]:
+        return settings.limits(home, cwd, model, window)
+
+    def limit_setting(self, home: str, tokens: int) -> Setting:
+        return settings.limit_setting(home, tokens)
+
+    def recall(self, path: str, session_id: str) -> "Handoff":
+        from ctxwatch.agents.claude.recall import recall  # the status line never needs it
+
+        return recall(path)
 
 
 def _client_files(home: str) -> list[str]:

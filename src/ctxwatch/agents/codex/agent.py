@@ -2,20 +2,25 @@
 
 import os
 from datetime import datetime
-from typing import Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
 import msgspec
 from msgspec import Meta, Struct, field
 from msgspec.structs import asdict
 
 from ctxwatch.agents.agent import Agent, Root, Source
+from ctxwatch.agents.codex import settings
 from ctxwatch.agents.fields import Count, length_of, remember, text_of, type_of
 from ctxwatch.agents.pending import Pending
 from ctxwatch.agents.tail import Tail
 from ctxwatch.ledger.call import LABEL_LENGTH, Call, Item, ItemKind
 from ctxwatch.ledger.dialect import Dialect
 from ctxwatch.ledger.ledger import Compaction, Heading, Ledger, PlanReading
+from ctxwatch.ledger.setting import Limit, Setting
 from ctxwatch.text import valid_unicode
+
+if TYPE_CHECKING:
+    from ctxwatch.ledger.handoff import Handoff
 
 _NAME = "codex"
 _PREFIX = "rollout-"
@@ -256,6 +261,21 @@ class Codex(Agent):
 
     def recognises(self, opening: bytes) -> bool:
         return b'"session_meta"' in opening or opening.startswith(b'{"payload"')  # if keys were sorted
+
+    def home_of(self, folder: str) -> str | None:
+        homes = [(folder + os.sep).rpartition(f"{os.sep}{name}{os.sep}")[0] for name in _FOLDERS]
+        return max(homes, key=len) or None
+
+    def limits(self, home: str | None, cwd: str, model: str, window: int) -> list[Limit]:
+        return settings.limits(home, cwd, window)
+
+    def limit_setting(self, home: str, tokens: int) -> Setting:
+        return settings.limit_setting(home, tokens)
+
+    def recall(self, path: str, session_id: str) -> "Handoff":
+        from ctxwatch.agents.codex.recall import recall  # the status line never needs it
+
+        return recall(path)
 
 
 def _session_in(name: str) -> str:

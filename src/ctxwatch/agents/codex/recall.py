@@ -1,0 +1,118 @@
+"""Gathers a hand-off from a Codex rollout."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from ctxwatch.agents.fields import remember, text_of
+from ctxwatch.agents.records import records, text_in
+from ctxwatch.ledger.handoff import Handoff
+
+# In code mode the calls are inside a script, so a patch's line ends may be written as escapes.
+_PATCHED_FILE = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\n\\]+)")
+_STRING = r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`(?:[^`\\]|\\.)*+`)"""
+_SCRIPT_COMMAND = re.compile(rf"""\b(?:cmd|command)["']?\s*:\s*{_STRING}""")
+_SCRIPT_STEP = re.compile(rf"""\bstep["']?\s*:\s*{_STRING}\s*,\s*["']?status["']?\s*:\s*.(\w+)""")
+_EXIT_CODE = re.compile(r'(?:^Process exited with code |^Exit code: |"exit_code":\s*)(-?\d+)', re.MULTILINE)
+_STILL_RUNNING = re.compile(r"^Process running with session ID (\d+)", re.MULTILINE)
+_PATCH_REFUSED = ("apply_patch verification failed", "patch rejected")
+
+_Use = tuple[list[str], list[str]]  # the commands that a call runs, and the files that it patches
+
+
+def recall(path: str) -> Handoff:
+    note = Handoff()
+    uses: dict[str, _Use] = {}  # by call id, or by the number of a process that is still running
+    for line in records(path):
+        match line:
+            case {"type": "session_meta", "payload": dict(meta)} if not note.cwd:
+                note.cwd = text_of(meta.get("cwd"))
+                note.branch = text_of(git.get("branch")) if isinstance(git := meta.get("git"), dict) else ""
+            case {
+                "type": "event_msg",
+                "payload": {"type": "item_completed", "item": dict(event)} | dict(event),
+            }:
+                _event(note, event)
+            case {"type": "response_item", "payload": {"role": "assistant", "content": content}}:
+                note.said(text_in(content))
+            case {"type": "response_item", "payload": {"call_id": str(key), "output": output}}:
+                _result(note, uses.pop(key, ([], [])), text_in(output), uses)
+            case {"type": "response_item", "payload": {"call_id": str(key)}}:
+                remember(uses, key, _call(note, line["payload"], uses))
+    return note
+
+
+def _event(note: Handoff, event: dict[str, Any]) -> None:
+    match event:
+        case {"type": "user_message", "message": text} | {"type": "UserMessage", "content": text}:
+            note.prompted(text_in(text).rpartition("## My request for Codex:")[2])  # after an editor's notes
+        case {"type": "agent_message", "message": text} | {"type": "AgentMessage", "content": text}:
+            note.said(text_in(text))
+        case {"type": "thread_name_updated", "thread_name": str(name)}:
+            note.title = name
+        case {"type": "exec_command_end" | "CommandExecution", "command": command, "exit_code": int(code)}:
+            note.ended(_command(command), code != 0, text_of(event.get("aggregated_output")))
+        case {"type": "patch_apply_end" | "FileChange", "changes": dict(changes)}:
+            if event.get("success") or event.get("status") == "completed":
+                for path in changes:
+                    note.edited(path)
+
+
+def _call(note: Handoff, call: dict[str, Any], uses: dict[str, _Use]) -> _Use:
+    script, commands = text_of(call.get("input")), []
+    match call.get("action") or _decoded(text_of(call.get("arguments"))):
+        case {"cmd": command} | {"command": command}:
+            commands = [script := _command(command)]
+        case {"session_id": process}:
+            return uses.get(str(process), ([], []))
+        case {"plan": list(plan)}:
+            steps = (step for step in plan if isinstance(step, dict))
+            note.tasks = [text_of(step.get("step")) for step in steps if step.get("status") != "completed"]
+        case {"input": str(patch)}:
+            script = patch
+        case None if call.get("name") == "exec":
+            commands = [_unquoted(literal) for literal in _SCRIPT_COMMAND.findall(script)]
+            if "tools.update_plan" in script and (found := _SCRIPT_STEP.findall(script)):
+                note.tasks = [_unquoted(step) for step, status in found if status != "completed"]
+    files = [path.strip() for path in _PATCHED_FILE.findall(script)]
+    for command in commands:
+        note.ran(command)
+    for path in files:
+        note.edited(path)
+    return commands, files
+
+
+def _result(note: Handoff, use: _Use, output: str, uses: dict[str, _Use]) -> None:
+    commands, files = use
+    if output.startswith(_PATCH_REFUSED):
+        for path in files:
+            note.edited(path, -1)
+    header, has_header, body = output.partition("\nOutput:\n")
+    if running := _STILL_RUNNING.search(header):
+        remember(uses, running[1], use)
+    codes = _EXIT_CODE.findall(header) or ([] if running else _EXIT_CODE.findall(output))
+    match _decoded(body if has_header else output):
+        case {"output": str(inner)}:
+            body = inner
+    if len(codes) == len(commands):  # otherwise there is no telling which of a script's commands failed
+        for command, code in zip(commands, codes, strict=True):
+            note.ended(command, code != "0", body if len(commands) == 1 else "")
+
+
+def _command(given: object) -> str:
+    match given:
+        case [_, "-lc" | "-c", str(command)] | str(command):
+            return command
+    return " ".join(map(str, given)) if isinstance(given, list) else ""
+
+
+def _unquoted(literal: str) -> str:
+    return text_of(_decoded(literal)) or re.sub(r"\\([\\'\"`$])", r"\1", literal[1:-1])
+
+
+def _decoded(text: str) -> object:
+    try:
+        return msgspec.json.decode(text)
+    except (ValueError, RecursionError):
+        return None

@@ -1,0 +1,42 @@
+"""A transcript's lines as plain objects, for a reader that wants their text and can do without some."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, BinaryIO
+
+import msgspec
+
+from ctxwatch.agents.repair import repaired, split_at_crash
+from ctxwatch.system.files import open_regular
+
+OPENING_BYTES, ENDING_BYTES = 8 << 20, 64 << 20
+_LONGEST_LINE = 8 << 20
+_decode = msgspec.json.Decoder(dict[str, Any]).decode
+
+
+def records(path: str) -> Iterator[dict[str, Any]]:
+    """Passes over damaged lines, and over the middle of a huge file. Raises `OSError`."""
+    with open_regular(path) as file:
+        size = os.fstat(file.fileno()).st_size
+        yield from _records(file, OPENING_BYTES)
+        if file.tell() < size - ENDING_BYTES:
+            file.seek(size - ENDING_BYTES)
+        yield from _records(file, size)
+
+
+def _records(file: BinaryIO, stop: int) -> Iterator[dict[str, Any]]:
+    while file.tell() < stop and (line := file.readline(_LONGEST_LINE)):
+        try:
+            yield _decode(line)
+        except (ValueError, RecursionError):
+            with suppress(ValueError, RecursionError):
+                yield _decode(repaired(split_at_crash(line)[1]))
+
+
+def text_in(content: object) -> str:
+    """The text of a message or a result, which is either a string or a list of blocks."""
+    if isinstance(content, list):
+        texts = (block.get("text") if isinstance(block, dict) else block for block in content)
+        return "\n".join(text for text in texts if isinstance(text, str))
+    return content if isinstance(content, str) else ""

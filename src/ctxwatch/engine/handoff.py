@@ -1,0 +1,21 @@
+"""Fetches a session's hand-off from its source."""
+
+from ctxwatch.agents.registry import AGENTS
+from ctxwatch.errors import UserError
+from ctxwatch.ledger.handoff import Handoff
+
+
+def recall_handoff(agent: str, path: str, session_id: str) -> Handoff:
+    """Reads the source now, which can take a second. Raises `UserError` with the reason if it cannot."""
+    reader = AGENTS[agent]
+    try:
+        work = reader.recall(path, session_id)
+    except FileNotFoundError:
+        raise UserError(
+            "this session's transcript is gone, and the history keeps none of its words"
+        ) from None
+    except OSError as error:
+        raise UserError(f"cannot read {path}: {error.strerror}") from None
+    if work is None:
+        raise UserError(f"ctxwatch cannot make a hand-off from a {reader.dialect.product} session")
+    return work

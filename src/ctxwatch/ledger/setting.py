@@ -1,0 +1,23 @@
+"""A client's own settings, as data: where it will compact, and what to write to change that."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class Limit(Struct, frozen=True):
+    """A context size at which the client would compact, and what puts it there."""
+
+    tokens: int
+    source: str
+    rank: Literal["stronger", "user", "default"]  # against the `Setting` that ctxwatch offers to write
+
+
+class Setting(Struct, frozen=True):
+    """A top-level key in one of the client's files."""
+
+    path: str
+    key: str
+    value: int | str
+    text: str  # the line to paste into that file
+    command: str = ""  # what does the same from inside the client

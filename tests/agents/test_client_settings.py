@@ -1,0 +1,137 @@
+import json
+import os
+
+import pytest
+
+from ctxwatch.agents.registry import AGENTS
+
+claude, codex = AGENTS["claude"], AGENTS["codex"]
+MILLION, OPUS = 1_000_000, "claude-opus-5-6"
+
+
+@pytest.fixture(autouse=True)
+def _no_variables(monkeypatch):
+    for name in (
+        "CLAUDE_CODE_AUTO_COMPACT_WINDOW",
+        "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE",
+        "DISABLE_AUTO_COMPACT",
+    ):
+        monkeypatch.delenv(name, raising=False)
+
+
+def put(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(content if isinstance(content, str) else json.dumps(content))
+
+
+@pytest.fixture
+def claude_limits(home):
+    def find(user=(), project=(), local=(), model=OPUS, window=MILLION):
+        put(home / ".claude/settings.json", user or {})
+        put(home / "app/.claude/settings.json", project or {})
+        put(home / "app/.claude/settings.local.json", local or {})
+        return claude.limits(str(home / ".claude"), str(home / "app"), model, window)
+
+    return find
+
+
+def window_of(size):
+    return {"autoCompactWindow": size}
+
+
+def for_model(size, model=OPUS):
+    return {"modelSettings": {model: window_of(size)}}
+
+
+@pytest.mark.parametrize(
+    ("model", "window", "expected"),
+    [
+        (OPUS, MILLION, [367_000, 967_000]),
+        ("claude-opus-4-7", MILLION, [367_000, 967_000]),
+        ("claude-opus-4-6[1m]", MILLION, [967_000]),
+        ("claude-sonnet-4-20250514", MILLION, [967_000]),
+        ("claude-haiku-4-5-20251001", 200_000, [167_000]),
+        ("deepseek-v4-pro", MILLION, [967_000]),
+    ],
+)
+def test_the_default_depends_on_the_model(claude_limits, model, window, expected):
+    assert [limit.tokens for limit in claude_limits(model=model, window=window)] == expected
+
+
+def test_each_place_is_listed_strongest_first(claude_limits, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CODE_AUTO_COMPACT_WINDOW", "120k")
+    found = claude_limits(window_of(160_000) | for_model(150_000), window_of(140_000), window_of(130_000))
+    assert [(limit.tokens + 33_000, limit.source, limit.rank) for limit in found] == [
+        (120_000, "CLAUDE_CODE_AUTO_COMPACT_WINDOW", "stronger"),
+        (130_000, "autoCompactWindow in ~/app/.claude/settings.local.json", "stronger"),
+        (140_000, "autoCompactWindow in ~/app/.claude/settings.json", "stronger"),
+        (150_000, f"modelSettings.{OPUS}.autoCompactWindow in ~/.claude/settings.json", "stronger"),
+        (160_000, "autoCompactWindow in ~/.claude/settings.json", "user"),
+        (400_000, "the client's default", "default"),
+        (MILLION, "the model's window", "default"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("user", "expected"),
+    [
+        (window_of(150_000) | for_model("auto"), 367_000),
+        (for_model(190_000, "opus"), 157_000),
+        (for_model(190_000, "claude-sonnet-5-6"), 367_000),
+        (window_of(600_000), 567_000),
+        ({"env": {"CLAUDE_CODE_AUTO_COMPACT_WINDOW": "50000"}}, 67_000),
+        ({"env": {"CLAUDE_AUTOCOMPACT_PCT_OVERRIDE": "10"}}, 98_000),
+        ({"autoCompactEnabled": False} | window_of(150_000), 997_000),
+        ({"env": {"DISABLE_AUTO_COMPACT": "1"}}, 997_000),
+        ('\ufeff{"autoCompactWindow": 150000}', 117_000),
+        *((window_of(bad), 367_000) for bad in ("150k", 99_999, True, None, [1], 1.5e5 + 0.5)),
+        *(
+            (bad, 367_000)
+            for bad in ('{"autoCompactWindow": 150000,}', "[]", '{"env": 1, "modelSettings": []}')
+        ),
+    ],
+)
+def test_values_are_taken_or_ignored_as_the_client_does(claude_limits, user, expected):
+    assert claude_limits(user)[0].tokens == expected
+
+
+def test_a_setting_cannot_pass_the_models_window(claude_limits):
+    assert claude_limits(window_of(600_000), window=200_000)[0].tokens == 167_000
+
+
+def test_a_session_in_the_home_folder_has_no_project_settings(home):
+    put(home / ".claude/settings.json", window_of(150_000))
+    assert [x.rank for x in claude.limits(str(home / ".claude"), str(home), OPUS, MILLION)][:2] == [
+        "user",
+        "default",
+    ]
+
+
+@pytest.mark.parametrize("agent", [claude, codex])
+def test_nothing_on_disk_makes_it_raise_or_wait(home, agent):
+    for name in ("settings.json", "config.toml"):
+        os.mkfifo(home / name)
+    assert agent.limits(str(home), "/no\0where", OPUS, MILLION) == agent.limits(None, "", OPUS, MILLION)
+
+
+def test_what_is_offered_to_paste_gives_the_limit_asked_for(home):
+    setting = claude.limit_setting(str(home), 200_000)
+    assert (setting.text, setting.command) == ('"autoCompactWindow": 233000', "/autocompact 233k")
+    put(home / "settings.json", f"{{{setting.text}, {claude.lifetime_setting(str(home), 3600).text}}}")
+    put(home / "config.toml", codex.limit_setting(str(home), 200_000).text)
+    assert {agent.limits(str(home), "", OPUS, MILLION)[0].tokens for agent in (claude, codex)} == {200_000}
+    assert claude.lifetime(str(home)) == 3600
+
+
+@pytest.mark.parametrize(("trust", "project"), [("trusted", [100_000]), ("untrusted", [])])
+def test_codex_reads_a_trusted_project_then_the_profile_and_stops_at_nine_tenths(home, trust, project):
+    key = "model_auto_compact_token_limit"
+    put(home / "app/.codex/config.toml", f"{key} = 100_000")
+    put(
+        home / ".codex/config.toml",
+        f'{key} = 900_000\nprofile = "x"\n[profiles.x]\n{key} = 150_000\n'
+        f'[projects."{home}/app"]\ntrust_level = "{trust}"',
+    )
+    found = codex.limits(str(home / ".codex"), str(home / "app/src"), "gpt-5.4", 258_400)
+    assert [limit.tokens for limit in found] == [*project, 150_000, 244_800, 244_800]
+    assert [limit.rank for limit in found[-3:]] == ["stronger", "user", "default"]

@@ -1,0 +1,181 @@
+import json
+from collections import Counter
+
+import pytest
+
+from ctxwatch.agents import records
+from ctxwatch.agents.claude.recall import recall as recall_claude
+from ctxwatch.agents.codex.recall import recall as recall_codex
+from ctxwatch.ledger.handoff import Handoff
+from ctxwatch.render.handoff import handoff_note
+
+
+def fail(session, tool, output, **given):
+    session.call(message={"content": [{"type": "tool_use", "id": "x", "name": tool, "input": given}]})
+    result = {"type": "tool_result", "tool_use_id": "x", "content": output, "is_error": True}
+    return session.line("user", message={"content": [result]})
+
+
+def tool(session, name, output, key="c", **call):
+    call = {field: text if isinstance(text, str) else json.dumps(text) for field, text in call.items()}
+    session.line("response_item", type="function_call", name=name, call_id=key, **call)
+    return session.line("response_item", type="function_call_output", call_id=key, output=output)
+
+
+def test_a_claude_session_becomes_a_note(claude):
+    session = claude(gitBranch="fix/parser").prompt("Mend the parser.\n\n  Keep the API.").title("Parser")
+    session.use("Read", file_path="/src/api/lex.py").use("Bash", command="sed -n 1,9p docs/a.md | head")
+    session.use("Read", file_path="/src/api/parse.py").use("Edit", file_path="/src/api/parse.py")
+    todos = [{"content": "Read it", "status": "completed"}, {"content": "Test it", "status": "pending"}]
+    session.use("TodoWrite", todos=todos).prompt("Now the tests.")
+    fail(session, "Bash", "Exit code 1\nFAILED test_lex", command="make test")
+    session.call(message={"content": [{"type": "text", "text": "One test still fails."}]})
+    assert handoff_note(recall_claude(str(session.path))).split("\n\n")[1:] == [
+        "Title: Parser\nFolder: /src/api\nBranch: fix/parser",
+        "## My first request\n> Mend the parser.\n>   Keep the API.",
+        "## My latest requests, oldest first\n> Now the tests.",
+        "## Open tasks\n- Test it",
+        "## Files edited, latest first\n- parse.py",
+        "## Other files read most\n- lex.py\n- docs/a.md",
+        "## Last failing command\n    make test\n> Exit code 1\n> FAILED test_lex",
+        "## The agent's last message\n> One test still fails.",
+    ]
+
+
+def test_only_what_the_person_typed_is_a_prompt(claude):
+    session = claude().prompt("<command-name>/model</command-name>").prompt("Caveat: local", isMeta=True)
+    session.prompt(
+        [{"type": "text", "text": "<ide_opened_file>a</ide_opened_file>"}, {"type": "text", "text": "One"}]
+    )
+    session.prompt("<task-notification>done").prompt("[Request interrupted by user]").compact()
+    session.prompt("For a subagent", isSidechain=True).prompt("<div> is misaligned")
+    session.prompt(
+        "<command-message>x</command-message>\n<command-name>/review</command-name><command-args>7</command-args>"
+    )
+    session.line("attachment", attachment={"type": "queued_command", "prompt": "And this"})
+    work = recall_claude(str(session.path))
+    assert (work.first_prompt, work.recent_prompts) == (
+        "One",
+        ["<div> is misaligned", "/review 7", "And this"],
+    )
+
+
+def test_tasks_stay_until_they_are_completed(claude):
+    session = claude()
+    for number, subject in enumerate(("Lex", "Parse", "Emit")):
+        session.line(
+            "user", message={"content": []}, toolUseResult={"task": {"id": str(number), "subject": subject}}
+        )
+    session.use("TaskUpdate", taskId="0", status="completed").use(
+        "TaskUpdate", taskId="1", status="in_progress"
+    )
+    assert recall_claude(str(session.path)).tasks == ["Parse", "Emit"]
+
+
+def test_what_was_refused_did_not_happen_and_a_failure_that_passed_says_so(claude):
+    session = fail(claude(), "Bash", "Exit code 2", command="make").use("Bash", command="make")
+    fail(session, "Bash", "The user doesn't want to proceed with this tool use.", command="rm -r build")
+    work = recall_claude(str(fail(session, "Edit", "String not found", file_path="/a.py").path))
+    assert (work.failed_command, work.passed_since, work.edits) == ("make", True, {})
+    assert handoff_note(work).endswith("(it passed when run again)\n    make")
+
+
+def test_a_codex_session(codex):
+    session = codex(git={"branch": "main"}).event("user_message", message="Mend it")
+    tool(
+        session,
+        "exec_command",
+        "Process exited with code 0\nOutput:\nExit code: 1",
+        arguments={"cmd": "cat a.py"},
+    )
+    tool(
+        session, "apply_patch", "Done", input="*** Begin Patch\n*** Update File: b.py\n*** Add File: c d.py\n"
+    )
+    tool(session, "apply_patch", "apply_patch verification failed", input="*** Update File: no.py\n")
+    plan = [{"step": "Look", "status": "completed"}, {"step": "Fix", "status": "in_progress"}]
+    tool(session, "update_plan", "ok", arguments={"plan": plan})
+    tool(session, "exec_command", "Process running with session ID 7\nOutput:\n", arguments={"cmd": "make"})
+    tool(session, "write_stdin", "Process exited with code 2\nOutput:\nno rule", arguments={"session_id": 7})
+    work = recall_codex(str(session.event("agent_message", message="It fails.").path))
+    assert (work.cwd, work.branch, work.first_prompt, work.tasks) == (
+        "/src/tools",
+        "main",
+        "Mend it",
+        ["Fix"],
+    )
+    assert (list(work.edits), list(work.reads)) == (
+        ["/src/tools/b.py", "/src/tools/c d.py"],
+        ["/src/tools/a.py"],
+    )
+    assert (work.failed_command, work.failed_output, work.last_message) == ("make", "no rule", "It fails.")
+
+
+def test_an_old_codex_shell_call(codex):
+    output = json.dumps({"output": "boom", "metadata": {"exit_code": 1}})
+    work = recall_codex(
+        str(tool(codex(), "shell", output, arguments={"command": ["bash", "-lc", "make"]}).path)
+    )
+    assert (work.failed_command, work.failed_output) == ("make", "boom")
+
+
+def test_codex_code_mode_and_completed_items(codex):
+    session = codex().line("response_item", type="message", role="user", content="<environment_context>")
+    session.event(
+        "item_completed", item={"type": "UserMessage", "content": [{"type": "text", "text": "Tidy"}]}
+    )
+    tool(
+        session,
+        "exec",
+        "done",
+        input='await tools.apply_patch("*** Begin Patch\\n*** Update File: t.py\\n@@");',
+    )
+    tool(
+        session,
+        "exec",
+        "",
+        input="await tools.update_plan({plan: [{step: 'It\\'s next', status: 'pending'}]})",
+    )
+    output = [{"type": "input_text", "text": '{"exit_code":1,"output":"FAILED"}'}]
+    tool(session, "exec", output, input='text(await tools.exec_command({cmd: "pytest -k \\"a b\\""}));')
+    work = recall_codex(str(session.path))
+    assert (work.first_prompt, list(work.edits), work.tasks) == ("Tidy", ["/src/tools/t.py"], ["It's next"])
+    assert (work.failed_command, work.failed_output) == ('pytest -k "a b"', "FAILED")
+
+
+@pytest.mark.parametrize("recall", [recall_claude, recall_codex])
+def test_damage_costs_only_the_damaged_lines(claude, recall):
+    session = claude().raw(
+        b'\xef\xbb\xbf{"type": "user", "message": 3}\n[1]\n{"cut\n' + b"[" * 99_999 + b"\n"
+    )
+    odd = [{"type": "tool_use", "name": [], "input": {"file_path": "x"}}, {"type": "tool_result"}, 4, None]
+    session.line("assistant", message={"content": odd}).line(
+        "response_item", payload={"call_id": "c", "action": 1}
+    )
+    session.raw(b'{"lost\0\0').line("user", message={"content": "Hi \ud83d"})
+    session.line("event_msg", payload={"type": "user_message", "message": "Hi \ud83d"})
+    assert recall(str(session.path)).first_prompt == "Hi \ufffd"
+
+
+def test_a_huge_file_is_read_at_its_two_ends(claude, monkeypatch):
+    monkeypatch.setattr(records, "OPENING_BYTES", 1_000)
+    monkeypatch.setattr(records, "ENDING_BYTES", 1_000)
+    session = claude().prompt("First").calls(20).prompt("Middle").calls(20).prompt("Last")
+    work = recall_claude(str(session.path))
+    assert (work.first_prompt, work.recent_prompts) == ("First", ["Last"])
+
+
+@pytest.mark.parametrize("word", ["word ", "漢字", "x\n", "\x1b[31mred\x1b]0;title\x07\x9b2J\r\x08\u202e "])
+def test_the_note_fits_2000_tokens_and_holds_only_text(word):
+    text = f"start {word * 50_000} end"
+    files = Counter({f"/{number}{word * 30}": 1 for number in range(500)})
+    reads = Counter(f"{path}r" for path in files)
+    work = Handoff(text, text, text, text, [text] * 4, [text] * 50, files, reads, text, text, False, text)
+    note = handoff_note(work)
+    assert len(note.encode()) <= 8_000
+    assert note.replace("\n", "").isprintable()
+    assert note.count("## ") == 7
+    assert note.endswith("end")
+
+
+def test_an_empty_session_has_no_note(claude):
+    assert handoff_note(recall_claude(str(claude().title("Nothing yet").path))) == ""

@@ -71,8 +71,8 @@ def test_a_path_still_shows_it_and_a_new_history_takes_it_again(sessions, run, r
     [
         ([], "say what to forget"),
         (["--all", "--project", "api"], "say what to forget"),
-        (["nope"], "no session has such an id"),
-        ([""], "no session has such an id"),
+        (["nope"], "or session id"),
+        ([""], "or session id"),
         (["--project", "nope"], "There are: api, hush-project"),
         (["--before", "soon"], "--before: expected"),
     ],

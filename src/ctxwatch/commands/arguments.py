@@ -3,7 +3,11 @@
 import argparse
 import math
 import os
+import time
+from argparse import ArgumentParser as Parser
 from collections.abc import Callable
+from datetime import datetime
+from functools import partial
 from typing import NoReturn
 
 from ctxwatch.commands.options import Options
@@ -13,47 +17,67 @@ from ctxwatch.settings.settings import suggestion
 
 _COMMANDS = {
     "demo": "the monitor on invented sessions",
+    "setup": "put ctxwatch in Claude Code's status line",
+    "report": "where the money went, and what would save the most",
+    "history": "browse past spending by project, branch, day or session",
+    "tune": "the compaction threshold that would have saved you the most",
+    "handoff": "a note to paste into the next session",
     "replay": "a past session, played through the monitor",
-    "report": "where the money went, and which habit would save the most",
     "statusline": "one line for Claude Code's status line",
     "doctor": "what was found, skipped and unpriced",
     "forget": "remove sessions from ctxwatch's history",
 }
-_DESCRIPTION = "Watches Claude Code and Codex sessions, and says when one has become\nexpensive to carry."
+_GROUPINGS = ("day", "week", "month", "project", "branch", "model", "agent", "session")
+_DESCRIPTION = (
+    "Watches your coding agents' sessions, and says when one needs you or has\nbecome expensive to carry."
+)
 
 
 def parse(words: list[str]) -> tuple[str, Options]:
     """The command, which is also the name of its module, and its options."""
     command, *rest = words if words and words[0] in _COMMANDS else ["monitor", *words]
     values = vars(_parser(command).parse_intermixed_args(rest))
-    options = Options(tuple(values.pop("paths", ())), tuple(values.pop("ids", ())), **values)
-    if command == "monitor":
-        _refuse_misspelt_command(options.paths)
-    return command, options
+    if isinstance(since := values.get("since"), datetime):
+        values["since"] = (values.get("at") or time.time()) - since.timestamp()
+        values["start"] = since.timestamp()
+        if values["since"] <= 0:
+            raise UserError(f"--since: {since:%Y-%m-%d} has not come yet")
+    words = values.pop("paths", [])
+    if command == "monitor" and words:
+        _refuse_misspelt_command(words[0])
+    ids = [*values.pop("ids", ()), *(word for word in words if _is_id(word))]
+    paths = [word for word in words if word not in ids]
+    if ids and paths:
+        raise UserError(f"{ids[0]}: No such file or directory (session ids and paths cannot be mixed)")
+    return command, Options(tuple(paths), tuple(ids), **values)
 
 
-def _refuse_misspelt_command(paths: tuple[str, ...]) -> None:
-    if paths and paths[0].isalpha() and not os.path.lexists(paths[0]):
-        if paths[0] in _COMMANDS:
-            raise UserError(f"the command comes first, as in: ctxwatch {paths[0]} [options]")
-        hint = suggestion(paths[0], list(_COMMANDS)) or " (see --help)"
-        raise UserError(f"{paths[0]}: no such command, file or folder{hint}")
+def _is_id(word: str) -> bool:
+    return word.replace("-", "").replace("_", "").isalnum() and not os.path.lexists(word)
 
 
-class _Parser(argparse.ArgumentParser):
+def _refuse_misspelt_command(word: str) -> None:
+    if word.isalpha() and not os.path.lexists(word):
+        if word in _COMMANDS:
+            raise UserError(f"the command comes first, as in: ctxwatch {word} [options]")
+        if word.strip("abcdef") and (hint := suggestion(word, list(_COMMANDS))):  # or it could start an id
+            raise UserError(f"{word}: no such command, file or folder{hint}")
+
+
+class _Parser(Parser):
     def error(self, message: str) -> NoReturn:
         raise UserError(message.removeprefix("argument "))
 
 
 class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
+    def __call__(self, parser: Parser, *_: object, **__: object) -> NoReturn:
         from importlib.metadata import version
 
         print(f"ctxwatch {version('ctxwatch')}")
         parser.exit()
 
 
-def _parser(command: str) -> argparse.ArgumentParser:
+def _parser(command: str) -> Parser:
     listing = "\n".join(f"  {name:<12}{effect}" for name, effect in _COMMANDS.items())
     parser = _Parser(
         prog="ctxwatch" if command == "monitor" else f"ctxwatch {command}",
@@ -62,73 +86,128 @@ def _parser(command: str) -> argparse.ArgumentParser:
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
-    add = parser.add_argument
-    if command == "forget":
-        add("ids", nargs="*", metavar="ID", help="sessions, by the start of their ids")
-        add("--project", metavar="NAME", help="every session of a project")
-        add("--before", type=_typed(quantities.moment), metavar="DATE", help="those last active before then")
-        add("--all", action="store_true", dest="everything", help="every session and plan reading")
-        add("--yes", action="store_true", help="do not ask")
-        return parser
-    if command in ("monitor", "report", "doctor"):
-        add(
-            "paths",
-            nargs="*",
-            metavar="PATH",
-            help="transcripts, or folders to search (default: the agents' own)",
-        )
-    if command == "replay":
-        add("paths", nargs=1, metavar="FILE", help="a transcript")
-        add(
-            "--speed",
-            type=_typed(quantities.factor),
-            default=60,
-            metavar="60",
-            help="times as fast as it ran",
-        )
-    if command in ("monitor", "demo", "replay"):
-        add(
-            "--once",
-            action="store_true",
-            help="print one snapshot and exit, as when stdout is not a terminal",
-        )
-        formats = parser.add_mutually_exclusive_group()
-        formats.add_argument("--json", action="store_true", help="print the snapshot as JSON")
-        formats.add_argument("--line", action="store_true", help="print the most urgent session, for tmux")
-        add("--check", action="store_true", help="with --once, exit 3 if an open session is in the tail")
-    if command == "report":
-        add("--json", action="store_true", help="print the report as JSON")
-    if command in ("monitor", "report"):
-        default = "the last 30d" if command == "report" else "running, or active in the last 2h"
-        period = parser.add_mutually_exclusive_group()
-        period.add_argument(
-            "--since", type=_typed(quantities.duration), metavar="2h", help=f"default: {default}"
-        )
-        period.add_argument("--all", action="store_const", const=math.inf, dest="since", help="however old")
-    if command not in ("demo", "doctor"):
-        add("--at", type=_typed(quantities.moment), metavar="TIME", help="as of an ISO time")
-    if command != "doctor":
-        add(
-            "--pain",
-            type=_typed(quantities.percent),
-            metavar="25",
-            help="the premium (percent) that starts the tail",
-        )
-        add(
-            "--floor",
-            type=_typed(quantities.tokens),
-            metavar="60k",
-            help="what a restart would have to rebuild",
-        )
-        add("--as", dest="as_model", metavar="MODEL", help="price the same calls as another model")
-    add("--version", action=_Version, nargs=0, default=argparse.SUPPRESS, help="show the version and exit")
+    for add_options in _OPTIONS[command]:
+        add_options(parser)
+    parser.add_argument(
+        "--version", action=_Version, nargs=0, default=argparse.SUPPRESS, help="show the version and exit"
+    )
     return parser
 
 
-def _typed(parse: Callable[[object], float]) -> Callable[[str], float]:
+def _paths(parser: Parser) -> None:
+    about = "transcripts, folders to search, or session ids (default: the agents' own folders)"
+    parser.add_argument("paths", nargs="*", metavar="PATH", help=about)
+
+
+def _one_snapshot(parser: Parser) -> None:
+    add, formats = parser.add_argument, parser.add_mutually_exclusive_group()
+    add("--once", action="store_true", help="print one snapshot and exit, as when stdout is not a terminal")
+    formats.add_argument("--json", action="store_true", help="print the snapshot as JSON")
+    formats.add_argument("--line", action="store_true", help="print the most urgent session, for tmux")
+    add("--check", action="store_true", help="with --once, exit 3 if an open session is in the tail")
+
+
+def _since(parser: Parser, default: str = "the last 30d") -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    about = f"a length of time, or a date such as 2026-05-03 (default: {default})"
+    add("--since", type=_typed(quantities.duration_or_date), metavar="7d", help=about)
+    add("--all", action="store_const", const=math.inf, dest="since", help="however old")
+
+
+def _at(parser: Parser) -> None:
+    parser.add_argument("--at", type=_typed(quantities.moment), metavar="TIME", help="as of an ISO time")
+
+
+def _terms(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--pain", type=_typed(quantities.percent), metavar="25", help="the premium (%%) that starts the tail")
+    add("--floor", type=_typed(quantities.tokens), metavar="60k", help="what a restart would have to rebuild")
+    add("--as", dest="as_model", metavar="MODEL", help="price the same calls as another model")
+
+
+def _filters(parser: Parser) -> None:
+    add = parser.add_argument
+    add(
+        "--until",
+        type=_typed(quantities.end_of),
+        default=math.inf,
+        metavar="DATE",
+        help="the last day, or an ISO time",
+    )
+    add("--by", choices=_GROUPINGS, type=str.lower, metavar="GROUP", help=f"one of {', '.join(_GROUPINGS)}")
+    for name in ("project", "branch", "agent", "model"):
+        add(f"--{name}", metavar="NAME", help=f"only this {name}")
+
+
+def _yes(parser: Parser) -> None:
+    parser.add_argument("--yes", action="store_true", help="do not ask")
+
+
+def _replay(parser: Parser) -> None:
+    add = parser.add_argument
+    add("paths", nargs=1, metavar="FILE", help="a transcript, or a session's id")
+    add("--speed", type=_typed(quantities.factor), default=60, metavar="60", help="times as fast as it ran")
+
+
+def _report(parser: Parser) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--json", action="store_true", help="print the report as JSON")
+    add("--csv", action="store_true", help="print one table as CSV")
+
+
+def _history(parser: Parser) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--export", dest="export_to", metavar="FILE", help="write the history to a file, for another machine")
+    add("--import", dest="import_from", metavar="FILE", help="add another machine's export to this history")
+
+
+def _tune(parser: Parser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the results as JSON")
+    parser.add_argument("--apply", action="store_true", help="write the setting, after showing the change")
+
+
+def _handoff(parser: Parser) -> None:
+    about = "a session's id or transcript (default: the latest session in this folder)"
+    parser.add_argument("paths", nargs="*", metavar="ID|FILE", help=about)
+
+
+def _setup(parser: Parser) -> None:
+    parser.add_argument("--undo", action="store_true", help="put back what was there before")
+
+
+def _forget(parser: Parser) -> None:
+    add = parser.add_argument
+    add("ids", nargs="*", metavar="ID", help="sessions, by the start of their ids")
+    add("--project", metavar="NAME", help="every session of a project")
+    add("--before", type=_typed(quantities.moment), metavar="DATE", help="those last active before then")
+    add("--all", action="store_true", dest="everything", help="every session and plan reading")
+
+
+_OPTIONS: dict[str, tuple[Callable[[Parser], None], ...]] = {
+    "monitor": (
+        _paths,
+        _one_snapshot,
+        partial(_since, default="running, or active in the last 2h"),
+        _at,
+        _terms,
+    ),
+    "demo": (_one_snapshot, _terms),
+    "setup": (_setup, _yes),
+    "report": (_paths, _report, _since, _filters, _at, _terms),
+    "history": (_paths, _history, _since, _filters, _at, _terms),
+    "tune": (_paths, _tune, _yes, _since, _at, _terms),
+    "handoff": (_handoff,),
+    "replay": (_replay, _one_snapshot, _at, _terms),
+    "statusline": (_at, _terms),
+    "doctor": (_paths,),
+    "forget": (_forget, _yes),
+}
+
+
+def _typed(parse: Callable[[object], object]) -> Callable[[str], object]:
     """Keeps the parser's own message, which argparse would replace."""
 
-    def convert(text: str) -> float:
+    def convert(text: str) -> object:
         try:
             return parse(text)
         except ValueError as error:

@@ -10,6 +10,7 @@ from ctxwatch.commands.options import Options
 from ctxwatch.commands.output import print_lines, terminal_width
 from ctxwatch.commands.reading import synced
 from ctxwatch.engine.books import Books
+from ctxwatch.errors import UserError
 from ctxwatch.history.audit import audit
 from ctxwatch.history.checkup import Checkup
 from ctxwatch.history.selection import Selection
@@ -20,6 +21,8 @@ from ctxwatch.text import clean
 
 
 def run(options: Options) -> int:
+    if options.ids:
+        raise UserError(f"{options.ids[0]}: No such file or directory")
     settings = replace(options.settings(), as_model=None)
     with synced(options.paths, settings) as recall:
         books, history = recall.books, recall.books.store.history

@@ -8,9 +8,10 @@ import time
 from msgspec.structs import replace
 
 from ctxwatch.commands.options import Options
-from ctxwatch.commands.reading import synced
+from ctxwatch.commands.reading import sessions_with, synced
+from ctxwatch.engine.recall import Recall
 from ctxwatch.errors import UserError
-from ctxwatch.history.lookup import by_id, in_project
+from ctxwatch.history.lookup import in_project
 from ctxwatch.history.past import PastSession
 from ctxwatch.history.selection import Selection
 from ctxwatch.render.figures import counted
@@ -30,7 +31,7 @@ def run(options: Options) -> int:
         store = recall.books.store
         if store.history.problem:
             raise UserError(f"{store.history.path}: {store.history.problem}")
-        sessions = _chosen(recall.past(Selection()).sessions, options)
+        sessions = _chosen(recall, options)
         readings_before = math.inf if options.everything else options.before or 0
         keys = [heading.key for session in sessions for heading in session.headings]
         sessions = [session for session in sessions if session.has_calls]
@@ -52,9 +53,10 @@ def run(options: Options) -> int:
     return 0
 
 
-def _chosen(sessions: list[PastSession], options: Options) -> list[PastSession]:
+def _chosen(recall: Recall, options: Options) -> list[PastSession]:
     if options.ids:
-        return list({(one := by_id(sessions, typed)).heading.key: one for typed in options.ids}.values())
+        return sessions_with(options.ids, recall)
+    sessions = recall.past(Selection()).sessions
     if options.project:
         return in_project(sessions, options.project)
     before = math.inf if options.before is None else options.before

@@ -7,13 +7,13 @@ from ctxwatch.commands.warnings import warn_if_unsaved
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
 from ctxwatch.settings.settings import Settings
+from ctxwatch.store.store import Store
 
 
 def run(options: Options) -> int:
     settings = options.settings()
-    catalog = Catalog.of(options.paths, settings.folders)
     with open_store(settings, with_history=not options.paths, is_frequent=options.line) as store:
-        feed = Feed(Engine(catalog, settings, store), settings.at)
+        feed = Feed(open_engine(options, settings, store), settings.at)
         try:
             if is_headless(options) or settings.at or not store.history.keeps_ledgers:
                 return show(feed, settings, options)
@@ -24,6 +24,14 @@ def run(options: Options) -> int:
         finally:
             feed.engine.save()
             warn_if_unsaved(store)
+
+
+def open_engine(options: Options, settings: Settings, store: Store) -> Engine:
+    if not options.ids:
+        return Engine(Catalog.of(options.paths, settings.folders), settings, store)
+    from ctxwatch.commands.reading import focus_on  # slow to import, and tmux runs --line every few seconds
+
+    return Engine.on(focus_on(options.ids, settings), settings, store)
 
 
 def show(feed: Feed, settings: Settings, options: Options) -> int:

@@ -1,5 +1,8 @@
 """The command line's options, laid over the settings file."""
 
+import math
+import time
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -11,12 +14,15 @@ from ctxwatch.store.store import Store
 from ctxwatch.system.folders import cache_folder, history_path
 
 _PATIENCE_SECONDS = 20
+_USUAL_PERIOD_SECONDS = 30 * 86_400
 
 
 class Options(Struct, frozen=True):
     paths: tuple[str, ...] = ()
     ids: tuple[str, ...] = ()
     since: float | None = None  # infinite for --all
+    start: float | None = None  # if --since gave a date
+    until: float = math.inf
     at: float | None = None
     pain: float | None = None
     floor: int | None = None
@@ -30,6 +36,22 @@ class Options(Struct, frozen=True):
     before: float | None = None
     everything: bool = False
     yes: bool = False
+    branch: str | None = None
+    agent: str | None = None
+    model: str | None = None
+    by: str | None = None
+    csv: bool = False
+    export_to: str | None = None
+    import_from: str | None = None
+    apply: bool = False
+    undo: bool = False
+
+    def period_start(self) -> float:
+        """For the commands that look back. Without --since, it is 30 days before the period's end."""
+        if self.start is not None:
+            return self.start
+        end = self.at or time.time()
+        return max(0.0, end - self.since if self.since else min(end, self.until) - _USUAL_PERIOD_SECONDS)
 
     def settings(self, base: Settings | None = None) -> Settings:
         base = base or load_settings()

@@ -4,12 +4,17 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from msgspec.structs import replace
+
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.commands.options import open_store
 from ctxwatch.commands.progress import progress_meter
 from ctxwatch.commands.warnings import warn_if_unsaved
-from ctxwatch.engine.books import Books
+from ctxwatch.engine.books import Books, Focus
 from ctxwatch.engine.recall import Recall
+from ctxwatch.history.lookup import by_id
+from ctxwatch.history.past import PastSession
+from ctxwatch.history.selection import Selection
 from ctxwatch.settings.settings import Settings
 
 
@@ -27,3 +32,13 @@ def synced(paths: tuple[str, ...], settings: Settings) -> Iterator[Recall]:
             gc.enable()
         yield recall
         warn_if_unsaved(store)
+
+
+def sessions_with(ids: tuple[str, ...], recall: Recall) -> list[PastSession]:
+    sessions = recall.past(Selection()).sessions
+    return list({(one := by_id(sessions, typed)).heading.key: one for typed in ids}.values())
+
+
+def focus_on(ids: tuple[str, ...], settings: Settings) -> Focus:
+    with synced((), replace(settings, at=None)) as recall:
+        return recall.books.focus([session.heading.key for session in sessions_with(ids, recall)])

@@ -1,7 +1,5 @@
 """`ctxwatch report [PATH...]`"""
 
-import time
-
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.reading import synced
 from ctxwatch.commands.warnings import warn_of
@@ -11,15 +9,13 @@ from ctxwatch.history.selection import Selection
 from ctxwatch.render.figures import local_time
 from ctxwatch.render.phrases import why_skipped
 
-DEFAULT_SECONDS = 30 * 86_400
 WIDTH = 80
 
 
 def run(options: Options) -> int:
     settings = options.settings()
-    since = max(0.0, (settings.at or time.time()) - (options.since or DEFAULT_SECONDS))
     with synced(options.paths, settings) as recall:
-        past = recall.past(Selection(since), named_files_whole=options.since is None)
+        past = recall.past(Selection(options.period_start()), named_files_whole=options.since is None)
     warn_of(past.problems)
     report = build_report(past, settings.thresholds.pain)
     if options.json:

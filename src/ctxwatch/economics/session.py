@@ -39,6 +39,7 @@ class Evidence(Struct, frozen=True):
     helpers: tuple[Helper, ...] = ()
     client: Client | None = None
     idle_compaction: IdleCompaction | None = None
+    has_transcript: bool = True
 
     @property
     def threads(self) -> list[Thread]:
@@ -105,6 +106,9 @@ def measure(evidence: Evidence, pain: float) -> Session:
         subagents=_subagents(evidence),
         loop=thread.firings.summary(delegated),
         unpriced_models=tuple(sorted(map(clean, unpriced))),
+        cwd=clean(heading.cwd),
+        branch=clean(last.branch) if last else "",
+        has_transcript=evidence.has_transcript,
         skipped_lines=sum(h.skipped_lines for h in headings),
     )
 

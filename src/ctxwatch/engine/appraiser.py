@@ -94,7 +94,10 @@ class Appraiser:
             helpers.append(Helper(label, ledger, thread))
         home = agent.home_of(os.path.dirname(heading.path))
         idle = agent.idle_compaction(home, heading.versions[-1]) if heading.versions else None
-        return Evidence(agent.dialect, *self._thread(key, terms, until), terms, tuple(helpers), client, idle)
+        ledger, thread = self._thread(key, terms, until)
+        return Evidence(
+            agent.dialect, ledger, thread, terms, tuple(helpers), client, idle, key in self._books.paths
+        )
 
     def _thread(self, key: str, terms: Terms, until: float) -> tuple[Ledger, Thread]:
         books = self._books

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from functools import reduce
 
-from msgspec import Raw
+from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from ctxwatch.agents.agent import Source
@@ -23,10 +23,20 @@ _PEEK_LINES = 4
 _FEW_CALLS = 8
 
 
+class Focus(Struct, frozen=True):
+    """Some sessions, with all that their figures depend on, so that they open without the rest."""
+
+    sessions: list[str]
+    ledgers: list[str]  # theirs and their rivals'
+    paths: list[str]
+
+
 class Books:
     """`index` works from cards alone. A ledger's calls are opened only when they are asked for."""
 
-    def __init__(self, catalog: Catalog, store: Store, until: float | None = None) -> None:
+    def __init__(
+        self, catalog: Catalog, store: Store, until: float | None = None, focus: Focus | None = None
+    ) -> None:
         self.catalog = catalog
         self.store = store
         self.until = math.inf if until is None else until  # records after this are not read
@@ -34,7 +44,7 @@ class Books:
         self.forgotten = store.history.forgotten()
         self.readers: dict[str, Reader] = {}
         self.contents: dict[str, Contents] = {}
-        self.remembered: dict[str, Card] = {}
+        self.remembered = store.history.cards_of(focus.ledgers if focus else ())
         self.unreadable: dict[str, str] = {}
         # These three are made by `index`.
         self.headings: dict[str, Heading] = {}
@@ -42,7 +52,8 @@ class Books:
         self.families: dict[str, list[str]] = {}
         self._cards: dict[str, list[Card]] = {}
         self._revisions: dict[str, object] = {}
-        self._remembered_since = math.inf
+        self._focus = focus
+        self._remembered_since = -math.inf if focus else math.inf
         self._marks: dict[str, bytes] = {}
         self._rivals: dict[str, set[str]] = {}
 
@@ -162,15 +173,24 @@ class Books:
 
     def in_scope(self) -> list[str]:
         """Every session, except those met only in the search for a named file's subagents."""
+        if self._focus:
+            return [session for session in self._focus.sessions if session in self.families]
         if not self.catalog.files:
             return list(self.families)
         sources = self.catalog.sources
         return [one for one in self.families if any(not sources[p].helper_only for p in self.paths_of(one))]
 
+    def focus(self, sessions: list[str]) -> Focus:
+        own = {key for session in sessions for key in self.families[session]}
+        ledgers = sorted(own.union(*(self._rivals.get(key, ()) for key in own)))
+        return Focus(sessions, ledgers, sorted({path for key in ledgers for path in self.paths.get(key, ())}))
+
     def paths_of(self, session: str) -> list[str]:
         return [path for key in self.families[session] for path in self.paths.get(key, ())]
 
     def is_named(self, session: str) -> bool:
+        if self._focus:
+            return True
         return bool(self.catalog.files) and any(path in self.catalog.files for path in self.paths_of(session))
 
     def has_calls(self, session: str) -> bool:

@@ -4,11 +4,12 @@ import math
 import time
 from collections.abc import Iterable
 from queue import SimpleQueue
+from typing import Self
 
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.economics.plans import current_plans
 from ctxwatch.engine.appraiser import Appraiser
-from ctxwatch.engine.books import Books
+from ctxwatch.engine.books import Books, Focus
 from ctxwatch.engine.live import Live
 from ctxwatch.ledger.dialect import Client
 from ctxwatch.ledger.ledger import PlanReading
@@ -27,9 +28,11 @@ _RESCAN_SECONDS = (2.0, 60.0)
 class Engine:
     """One thread may poll while another calls `hint` and `set_floor`."""
 
-    def __init__(self, catalog: Catalog, settings: Settings, store: Store | None = None) -> None:
+    def __init__(
+        self, catalog: Catalog, settings: Settings, store: Store | None = None, focus: Focus | None = None
+    ) -> None:
         self.catalog = catalog
-        self.books = Books(catalog, store or Store(), settings.at)
+        self.books = Books(catalog, store or Store(), settings.at, focus)
         self._settings = settings
         self._live = Live(self.books)
         self._appraiser = Appraiser(self.books, settings)
@@ -38,6 +41,11 @@ class Engine:
         self._hints: SimpleQueue[str] = SimpleQueue()
         self._rescan_at = -math.inf
         self._save_at = time.monotonic() + SAVE_SECONDS
+
+    @classmethod
+    def on(cls, focus: Focus, settings: Settings, store: Store) -> Self:
+        """For sessions picked by id, whose transcripts may be gone."""
+        return cls(Catalog(focus.paths), settings, store, focus)
 
     def hint(self, paths: Iterable[str]) -> None:
         for path in paths:

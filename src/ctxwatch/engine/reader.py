@@ -10,6 +10,7 @@ from ctxwatch.agents.cursor import Cursor, LaterRecord, Stamp
 from ctxwatch.agents.registry import AGENTS, agent_of
 from ctxwatch.ledger.card import Card, pack
 from ctxwatch.ledger.ledger import Ledger, PlanReading
+from ctxwatch.system.repositories import repository_of
 from ctxwatch.text import valid_unicode
 
 SavedCursor = tuple[str, msgspec.Raw]  # an agent's name, and a cursor of that agent's type
@@ -120,5 +121,7 @@ class Reader:
         except LaterRecord:
             cursor.held_back = True
         for ledger in cursor.ledgers:
-            ledger.heading.path = valid_unicode(self.source.path)
+            heading = ledger.heading
+            heading.path = valid_unicode(self.source.path)
+            heading.repository = heading.repository or valid_unicode(repository_of(heading.cwd))
         return True

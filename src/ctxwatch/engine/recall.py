@@ -10,6 +10,7 @@ from ctxwatch.economics.terms import Terms
 from ctxwatch.engine.books import Books
 from ctxwatch.engine.sync import sync
 from ctxwatch.history.past import Past, PastSession
+from ctxwatch.history.projects import project_names
 from ctxwatch.history.selection import Selection
 from ctxwatch.history.summary import Summary, summarise
 from ctxwatch.ledger.card import Card
@@ -39,6 +40,7 @@ class Recall:
             root: books.families[root]
             for root in books.in_scope()
             if not books.is_forgotten(books.headings[root])
+            and (selection.sessions is None or root in selection.sessions)
             and (
                 root in named
                 or any(books.headings[key].last_at >= selection.since for key in books.families[root])
@@ -52,6 +54,7 @@ class Recall:
         summaries = self._summaries(choices, settings.as_model)
         as_used = self._summaries(choices, None) if settings.as_model else summaries
         books.store.cache.flush()
+        projects = project_names(books.headings[root] for root in books.in_scope())
         sessions = [
             PastSession(
                 AGENTS[books.headings[root].agent].dialect,
@@ -59,6 +62,7 @@ class Recall:
                 [summaries[key] for key in keys],
                 [as_used[key] for key in keys],
                 has_transcript=root in books.paths,
+                project=projects[books.headings[root].root],
             )
             for root, keys in families.items()
         ]
@@ -87,12 +91,7 @@ class Recall:
                 if not self._is_cut_short(key):
                     self._wholes[names[key]] = books.version(key), whole
                     books.store.cache.save(names[key], self._wholes[names[key]])
-            if whole.is_within(selection):
-                found[key] = whole
-            else:
-                found[key] = (
-                    Summary() if whole.is_outside(selection) else self._summarise(key, terms[key], selection)
-                )
+            found[key] = _narrowed(whole, selection) or self._summarise(key, terms[key], selection)
         return found
 
     def _is_cut_short(self, key: str) -> bool:
@@ -112,3 +111,12 @@ class Recall:
 
     def _name(self, key: str, terms: Terms) -> str:
         return f"summary {key} {terms.fingerprint} {self._zone}"
+
+
+def _narrowed(whole: Summary, selection: Selection) -> Summary | None:
+    """None if the selection cuts the ledger in two, so that it has to be summed again."""
+    named = [selection.takes_names(one.branch, one.model) for one in whole.slices]
+    if not any(named) or whole.last_call_at < selection.since or selection.until < whole.first_call_at:
+        return Summary(firings=whole.firings)
+    is_within = selection.since <= whole.first_call_at and whole.last_call_at <= selection.until
+    return whole if is_within and all(named) else None

@@ -17,14 +17,13 @@ _SEEKS_END_TO_END = 20
 
 def moments_of(engine: Engine) -> list[float]:
     """The times at which each call has been made. Timestamps can step back, and calls keep their order."""
-    books, path = engine.books, engine.catalog.files[0]
+    books = engine.books
     Feed(engine, at=time.time()).snapshot()
-    if path in books.unreadable:
-        raise UserError(f"{path}: {books.unreadable[path]}")
-    ledgers = [books.ledger(key) for key, paths in books.paths.items() if path in paths]
+    ledgers = [books.ledger(key) for key in books.in_scope()]
     times = [call.at for ledger in ledgers for call in ledger.calls]
     if not times:
-        raise UserError(f"{path}: no API calls to replay")
+        name = next(iter([*engine.catalog.files, *books.in_scope()]), "")
+        raise UserError(f"{name}: {books.unreadable.get(name, 'no API calls to replay')}")
     return sorted({*accumulate(times, max), max(*times, *(ledger.heading.last_at for ledger in ledgers))})
 
 

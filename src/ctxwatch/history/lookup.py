@@ -12,7 +12,9 @@ def by_id(sessions: list[PastSession], typed: str) -> PastSession:
     matches = [one for one in sessions if wanted and one.heading.id.lower().startswith(wanted)]
     matches = [one for one in matches if one.heading.id.lower() == wanted] or matches
     if not matches:
-        raise UserError(f"{typed}: no session has such an id (`ctxwatch report --all` lists some)")
+        raise UserError(
+            f"{typed}: no such file, folder or session id (`ctxwatch report --by session` lists ids)"
+        )
     if len(matches) > 1:
         names = [f"{one.heading.id} ({one.heading.name[:30]})" for one in matches]
         raise UserError(f"{typed} could be {_some_of(names)}")
@@ -20,9 +22,9 @@ def by_id(sessions: list[PastSession], typed: str) -> PastSession:
 
 
 def in_project(sessions: list[PastSession], name: str) -> list[PastSession]:
-    matches = [session for session in sessions if session.heading.project.lower() == name.lower()]
+    matches = [session for session in sessions if session.project.lower() == name.lower()]
     if not matches:
-        names = sorted({session.heading.project for session in sessions} - {""})
+        names = sorted({session.project for session in sessions} - {""})
         raise UserError(
             f"no project is called {name}. There {'are: ' + _some_of(names) if names else 'are none'}"
         )

@@ -18,6 +18,7 @@ class PastSession(Struct, frozen=True):
     summaries: list[Summary]
     as_used: list[Summary]  # on the models really used; the same unless priced as another
     has_transcript: bool
+    project: str  # told apart from others of the same name; empty if unknown
 
     @property
     def heading(self) -> Heading:

@@ -59,6 +59,7 @@ class Heading(Struct, omit_defaults=True):
     title: str = ""  # given by the client or the user
     first_prompt: str = ""  # the user's own words, so the history never keeps it
     cwd: str = ""
+    repository: str = ""  # as found while the working directory existed
     versions: list[str] = []
     first_at: float = 0.0
     last_at: float = 0.0
@@ -78,9 +79,13 @@ class Heading(Struct, omit_defaults=True):
         return clean(self.title or self.first_prompt) or clean(self.id)[:8]
 
     @property
+    def root(self) -> str:
+        """The project's folder, with forward slashes even if it was written on Windows."""
+        return (self.repository or self.cwd).replace("\\", "/").rstrip("/")
+
+    @property
     def project(self) -> str:
-        """The last part of the working directory, which may have been written on Windows."""
-        return clean(self.cwd.replace("\\", "/").rstrip("/").rpartition("/")[2][:LABEL_LENGTH])
+        return clean(self.root.rpartition("/")[2][:LABEL_LENGTH])
 
     def saw(self, at: float) -> None:
         if at > self.last_at:
@@ -97,6 +102,7 @@ class Heading(Struct, omit_defaults=True):
             title=newer.title or self.title,
             first_prompt=self.first_prompt or newer.first_prompt,
             cwd=self.cwd or newer.cwd,
+            repository=self.repository or newer.repository,
             versions=list(dict.fromkeys([*self.versions, *newer.versions])),
             first_at=min(self.first_at or newer.first_at, newer.first_at or self.first_at),
             skipped_lines=self.skipped_lines + newer.skipped_lines,

@@ -71,6 +71,9 @@ def _session(session: Session, now: float) -> _Json:
         "loop": session.loop and _with_times(session.loop, "last_at"),
         "unpriced_models": session.unpriced_models,
         "skipped_lines": session.skipped_lines,
+        "cwd": session.cwd or None,
+        "branch": session.branch or None,
+        "has_transcript": session.has_transcript,
     }
 
 

@@ -1,7 +1,7 @@
 """Sizes, percentages, durations and times, as people type them. Each parser raises `ValueError`."""
 
 import re
-from datetime import datetime
+from datetime import UTC, date, datetime, timedelta
 
 from ctxwatch.ledger.call import LAST_PLAUSIBLE_TIME, MAX_TOKENS
 
@@ -67,8 +67,26 @@ def moment(value: object) -> float:
     except (ValueError, OverflowError):
         at = -1
     if not 0 <= at < LAST_PLAUSIBLE_TIME:
-        raise _expected("an ISO time, such as 2026-12-25T16:30Z", value)
+        raise _expected("an ISO time or date, such as 2026-12-25T16:30Z or 2026-12-25", value)
     return at
+
+
+def duration_or_date(value: object) -> float | datetime:
+    """Seconds back from now, or a local date or ISO time."""
+    if re.match(r"\d{4}-", _typed(value)):
+        return datetime.fromtimestamp(moment(value), UTC).astimezone()
+    try:
+        return duration(value)
+    except ValueError:
+        raise _expected("a length of time such as 90m or 7d, or a date such as 2026-05-03", value) from None
+
+
+def end_of(value: object) -> float:
+    """A plain date includes the whole of that day."""
+    at = moment(value)
+    if len(_typed(value)) > len("2026-05-03"):
+        return at
+    return moment(date.fromisoformat(_typed(value).upper()) + timedelta(days=1)) - 1e-6
 
 
 def _typed(value: object) -> str:

@@ -48,6 +48,12 @@ class History:
             return {key: _decode_card(card) for key, card in rows}
         return {}
 
+    def cards_of(self, keys: Iterable[str]) -> dict[str, Card]:
+        with self._guarded():
+            query = "SELECT CAST(card AS BLOB) FROM cards WHERE key = ?"
+            return {key: _decode_card(card) for key in keys for (card,) in self._select(query, key)}
+        return {}
+
     def ledger(self, key: str) -> Ledger | None:
         with self._guarded():
             for packed, version in self._select(

@@ -22,15 +22,33 @@ CHECKED = "2026-12-25"
 CODING_MODELS = {
     "anthropic": r"claude-(?!2|v1)",
     "deepseek": r"deepseek-",
+    "google": r"(?!.*(image|tts|live|transcribe))gemini-(2\.5|[3-9])",
     "openai": r"(?!.*(image|search|healthcare|law|rosalind))(gpt-[56]|gpt-4\.1|codex|o3$|o4-mini$)",
     "zai": r"(?!.*OCR)GLM-",
     "moonshotai": r"kimi-",
 }
 
 # Claude Code 2.1.358 charges these, and genai-prices lacks them or has them otherwise.
-PRICED_LIKE = {"claude-opus-5-6": "claude-opus-5-5", "claude-sonnet-5-6": "claude-sonnet-5-5"}
+PRICED_LIKE = {
+    "claude-opus-5-6": "claude-opus-5-5",
+    "claude-sonnet-5-6": "claude-sonnet-5-5",
+    "claude-mythos-5": "claude-fable-5",
+    "claude-mythos-5-1": "claude-fable-5-1",
+}
 FAST_FACTORS = {"claude-opus-4-6": 6.0, "claude-opus-4-7": 6.0}
 DEFAULT_WINDOWS = {"claude-opus-4-6": 200_000, "claude-sonnet-4-6": 200_000}  # 1M only by choice
+GEMINI_WINDOW = 1_048_576  # genai-prices rounds it, or leaves it out
+
+# Names that plans and gateways use. `kimi-for-coding` is not here, since the model behind it changes.
+SHORT_NAMES = {
+    "kimi-k2-5": ["k2p5", "k2-5", "kimi-k2p5"],
+    "kimi-k2-6": ["k2p6", "k2-6", "kimi-k2p6", "k2d6-agent"],
+    "kimi-k3": ["k3", "k3-256k", "k3-agent", "k3-agent-swarm"],
+    "gemini-2-5-pro": ["gemini-2-5-pro-preview"],
+    "gemini-3-flash-preview": ["gemini-3-flash"],
+    "gemini-3-pro-preview": ["gemini-3-pro"],
+    "gemini-3-1-pro-preview": ["gemini-3-1-pro", "gemini-3-1-pro-preview-customtools"],
+}
 
 # DeepSeek doubles its prices at peak hours on weekdays from this day. genai-prices does so on every day.
 DEEPSEEK_PEAK_FROM = date(2026, 8, 17)
@@ -50,6 +68,9 @@ CHEAPER = {
     r"gpt-5-6-sol|gpt-5-5$": "gpt-5.6-terra",
     r"gpt-5-6-terra": "gpt-5.6-luna",
     r"gpt-5-4$": "gpt-5.4-mini",
+    r"gemini-2-5-pro": "gemini-2.5-flash",
+    r"gemini-3.*-pro": "gemini-3.8-flash",
+    r"gemini-4-(argon|carbon|neon)": "gemini-4-hydrogen",
     r"glm-5(-\d)?$": "glm-5.3-flash",
 }
 
@@ -136,7 +157,9 @@ def price_of(name: str, model: Any) -> ModelPrice:
         periods=tuple(reversed(periods)),
         bills_writes=latest.cache_write_mtok is not None,
         lifetime=lifetime,
-        window=DEFAULT_WINDOWS.get(name, model.context_window),
+        window=GEMINI_WINDOW
+        if name.startswith("gemini-")
+        else DEFAULT_WINDOWS.get(name, model.context_window),
         fast=FAST_FACTORS.get(name) or fast_factor(model, periods[-1].rates),
         cheaper=next((target for pattern, target in CHEAPER.items() if re.match(pattern, name)), None),
     )
@@ -146,7 +169,7 @@ def spellings(clause: Any) -> Iterator[str]:
     """Each name that a match clause spells out. A prefix is taken as a whole name, never as a family."""
     for part in getattr(clause, "or_", [clause]):
         name = getattr(part, "equals", None) or getattr(part, "starts_with", None)
-        if name and not re.search(r"([-@]|-20\d\d)$", name):
+        if name and not re.search(r"([-@]|-20\d\d|^gemini-\D*-latest)$", name):  # the last kind moves
             yield canonical(name)
 
 
@@ -160,6 +183,7 @@ def table_text() -> str:
                 models[name] = price_of(name, model)
                 aliases |= dict.fromkeys(spellings(model.match), name)
     models |= {name: models[twin] for name, twin in PRICED_LIKE.items()}
+    aliases |= {short: name for name, shorts in SHORT_NAMES.items() for short in shorts}
     aliases = {alias: name for alias, name in sorted(aliases.items()) if alias not in models}
     rows = ",\n".join(f' "{name}": {msgspec.json.encode(models[name]).decode()}' for name in sorted(models))
     return (

@@ -60,13 +60,70 @@ def test_claude_prices(model, uncached, read, output, fast, window):
         ("openai/GPT-5.4", "gpt-5.4"),
         ("moonshotai/kimi-k2.5", "kimi-k2.5"),
         ("z-ai/glm-5", "glm-5"),
+        ("claude-opus-4-5-thinking", "claude-opus-4-5"),
+        ("claude-mythos-5", "claude-fable-5"),
+        ("k3", "kimi-k3"),
+        ("kimi-code/k3[1m]", "kimi-k3"),
+        ("k2p5", "kimi-k2.5"),
+        ("models/gemini-2.5-pro", "gemini-2.5-pro"),
+        ("google/gemini-3.1-pro-preview-customtools", "gemini-3.1-pro-preview"),
     ],
 )
 def test_decoration_is_ignored(decorated, plain):
     assert bundled_price(decorated) == bundled_price(plain) is not None
 
 
-@pytest.mark.parametrize("model", ["claude-opus-9", "claude-opus-5-6-turbo", "opus", "gpt-5.4-ultra", ""])
+@pytest.mark.parametrize(
+    ("model", "usd"),
+    [
+        ("global.anthropic.claude-opus-4-8-v1:0", 5),
+        ("eu.anthropic.claude-opus-4-8-v1:0", 5.5),
+        ("bedrock/apac.anthropic.claude-opus-4-8[1m]", 5.5),
+        ("arn:aws:bedrock:us-east-1:1:inference-profile/us.anthropic.claude-haiku-4-5-20251001-v1:0", 1.1),
+        ("us.anthropic.claude-sonnet-4-20250514-v1:0", 3),  # older than the surcharge
+        ("anthropic/claude-opus-4.8-fast", 10),
+        ("claude-opus-4-7-fast[1m]", 30),
+        ("gpt-5.4-fast", 5),
+    ],
+)
+def test_a_name_can_carry_a_surcharge(model, usd):
+    assert PriceBook().find(model).rates(START, 1).input * 1e6 == approx(usd)
+
+
+def test_fast_mode_is_charged_once_when_the_name_and_the_usage_both_say_it(claude):
+    session = claude(model="claude-opus-4-8-fast").call(100_000, usage={"speed": "fast"}).seen()
+    assert session.cost_usd == approx(1.25)
+
+
+def test_the_users_price_for_a_regional_name_takes_no_surcharge():
+    price, model = bundled_price("claude-haiku-4-5"), "us.anthropic.claude-opus-4-8"
+    assert PriceBook({model: price}).find(model).rates(START, 1).input == approx(1e-6)
+    assert PriceBook({"claude-opus-4-8": price}).find(model).rates(START, 1).input == approx(1.1e-6)
+
+
+@pytest.mark.parametrize(
+    ("model", "short", "long"),
+    [
+        ("gemini-2.5-pro", (1.25, 0.125, 10), (2.5, 0.25, 15)),
+        ("gemini-3.1-pro-preview", (2, 0.2, 12), (4, 0.4, 18)),
+        ("gemini-2.5-flash", (0.3, 0.03, 2.5), (0.3, 0.03, 2.5)),
+    ],
+)
+def test_googles_prices_either_side_of_200k(model, short, long):
+    price = bundled_price(model)
+    for context, expected in ((200_000, short), (200_001, long)):
+        rates = price.rates(at("2026-11-01T12:00Z"), context)
+        assert (rates.input, rates.read, rates.output) == approx(expected)
+    assert (price.window, price.lifetime, price.bills_writes) == (1_048_576, 0, False)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        *("claude-opus-9", "claude-opus-5-6-turbo", "opus", "gpt-5.4-ultra", "", "k9", "kimi-for-coding"),
+        *("claude-sonnet-4-6-fast", "gemini-pro-latest"),
+    ],
+)
 def test_a_familiar_name_is_not_guessed_at(model):
     assert PriceBook().find(model) is None
 

@@ -10,8 +10,8 @@ import msgspec
 from msgspec import Raw, Struct
 from msgspec.structs import replace
 
-from ctxwatch.prices.model import MILLION, ModelPrice
-from ctxwatch.prices.names import canonical
+from ctxwatch.prices.model import MILLION, REGIONAL_FACTOR, ModelPrice
+from ctxwatch.prices.names import canonical, is_regional
 
 T = TypeVar("T")
 TABLE_PATH = os.path.join(os.path.dirname(__file__), "table.json")
@@ -32,8 +32,7 @@ def bundled_table() -> Table:
 
 def bundled_price(model: str) -> ModelPrice | None:
     """By the million tokens, as the table has it."""
-    table, name = bundled_table(), canonical(model)
-    entry = table.models.get(table.aliases.get(name, name))
+    entry = bundled_table().models.get(_listed_name(model))
     return None if entry is None else msgspec.json.decode(entry, type=ModelPrice)
 
 
@@ -52,13 +51,31 @@ class PriceBook:
         try:
             return self._found[model]
         except KeyError:
-            name = _look_up(self._aliases, model) or model
-            price = _look_up(self._prices, name) or bundled_price(name)
-            found = self._found[model] = price and _by_the_token(price)
+            found = self._found[model] = self._by_the_token(_look_up(self._aliases, model) or model)
             return found
 
     def names(self) -> list[str]:
         return [*self._prices, *self._aliases, *bundled_table().models]
+
+    def _by_the_token(self, model: str) -> ModelPrice | None:
+        """With the surcharges that the name implies, unless the user has priced that very name."""
+        if price := self._prices.get(model):
+            return _scaled(price, 1 / MILLION)
+        standard = canonical(model).removesuffix("-fast")
+        factor = (REGIONAL_FACTOR if is_regional(model, _listed_name(standard)) else 1) / MILLION
+        if price := self._listed(model):
+            return _scaled(price, factor)
+        if (price := self._listed(standard)) and price.fast:  # gateways sell fast mode as a model
+            return _scaled(replace(price, fast=None), factor * price.fast)
+        return None
+
+    def _listed(self, model: str) -> ModelPrice | None:
+        return _look_up(self._prices, model) or bundled_price(model)
+
+
+def _listed_name(model: str) -> str:
+    name = canonical(model)
+    return bundled_table().aliases.get(name, name)
 
 
 def _by_either_name(entries: Mapping[str, T]) -> dict[str, T]:
@@ -70,17 +87,16 @@ def _by_either_name(entries: Mapping[str, T]) -> dict[str, T]:
 
 
 def _look_up(entries: Mapping[str, T], model: str) -> T | None:
-    name = canonical(model)
-    return entries.get(model) or entries.get(name) or entries.get(bundled_table().aliases.get(name, name))
+    return entries.get(model) or entries.get(canonical(model)) or entries.get(_listed_name(model))
 
 
-def _by_the_token(price: ModelPrice) -> ModelPrice:
+def _scaled(price: ModelPrice, factor: float) -> ModelPrice:
     periods = (
         replace(
             period,
-            rates=period.rates.times(1 / MILLION),
-            long=period.long and period.long.times(1 / MILLION),
-            peak=period.peak and period.peak.times(1 / MILLION),
+            rates=period.rates.times(factor),
+            long=period.long and period.long.times(factor),
+            peak=period.peak and period.peak.times(factor),
         )
         for period in price.periods
     )

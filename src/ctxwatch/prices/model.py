@@ -8,7 +8,7 @@ from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR
 
 MILLION = 1_000_000
 WEB_SEARCH_USD = 0.01
-_US_ONLY_FACTOR = 1.1
+REGIONAL_FACTOR = 1.1  # for keeping a request in one part of the world
 _DAY = 86_400
 _EPOCH_WEEKDAY = 3  # 1970-01-01 was a Thursday
 
@@ -90,4 +90,4 @@ class ModelPrice(Struct, frozen=True, omit_defaults=True, dict=True):
             rates = period.rates_for(at, context)
         if fast and self.fast:
             rates = rates.times(self.fast)
-        return rates.times(_US_ONLY_FACTOR) if us_only else rates
+        return rates.times(REGIONAL_FACTOR) if us_only else rates

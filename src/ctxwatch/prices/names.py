@@ -2,9 +2,11 @@
 
 import re
 
-_ROUTE = re.compile(r"^(?:.*/)?(?:(?:[a-z-]+\.)?(?:anthropic|openai|deepseek|moonshotai|zai)(?:[.:]|--))?")
+_MAKERS = "anthropic|openai|google|deepseek|moonshotai|zai"
+_ROUTE = re.compile(rf"^(?:.*/)?(?:(?:[a-z-]+\.)?(?:{_MAKERS})(?:[.:]|--))?")
 _SUFFIXES = re.compile(r"(?:\[1m\]|-v\d+:\d+|[-@]20\d\d-?\d\d-?\d\d|[-@]latest|@default)+$")
-_CLAUDE_REVISION = re.compile(r"(?<=\d)-v\d$")
+_CLAUDE_VARIANT = re.compile(r"(?<=\d)(?:-v\d|[-:]thinking)$")
+_BEFORE_REGIONAL_PRICES = ("claude-3", "claude-sonnet-4-0", "claude-opus-4-0", "claude-opus-4-1")
 _DATE = re.compile(r"[-@]20\d\d-?\d\d-?\d\d(?!\d)")
 
 
@@ -17,5 +19,11 @@ def canonical(model: str) -> str:
     """`us.anthropic.claude-opus-4-5-20251101-v1:0` and `claude-opus-4.5` both give `claude-opus-4-5`."""
     name = _SUFFIXES.sub("", _ROUTE.sub("", model.strip().lower()))
     if name.startswith("claude-"):  # elsewhere, as in deepseek-v4, "-v4" is the model
-        name = _SUFFIXES.sub("", _CLAUDE_REVISION.sub("", name))
+        name = _SUFFIXES.sub("", _CLAUDE_VARIANT.sub("", name))
     return name.replace(".", "-")
+
+
+def is_regional(model: str, listed_as: str) -> bool:
+    """Bedrock charges more for a profile that keeps to one part of the world, from Claude 4.5 on."""
+    region, found, _ = model.lower().rpartition("/")[2].partition(".anthropic.")
+    return bool(found) and region != "global" and not listed_as.startswith(_BEFORE_REGIONAL_PRICES)

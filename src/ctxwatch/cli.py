@@ -35,6 +35,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(words: list[str]) -> int:
+    if words[:2] == ["statusline", "--beside"] and len(words) > 2:
+        from ctxwatch.commands import beside
+
+        return beside.run(words[2], lambda: _run(["statusline", *words[3:]]))
     given = None
     if words == ["statusline"]:
         given, line = recall_line()

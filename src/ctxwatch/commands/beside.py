@@ -1,0 +1,42 @@
+"""`ctxwatch statusline --beside COMMAND`: our line, then that of the status line that the user had before."""
+
+import io
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+
+PATIENCE_SECONDS = 3  # the client shows nothing until we exit, and starts again every five seconds
+_MAX_INPUT_BYTES = 1 << 20
+
+
+def run(command: str, print_our_line: Callable[[], object]) -> int:
+    given = sys.stdin.buffer.read(_MAX_INPUT_BYTES) if sys.stdin and not sys.stdin.isatty() else b""
+    sys.stdin = io.TextIOWrapper(io.BytesIO(given))
+    print_our_line()
+    sys.stdout.flush()
+    sys.stdout.buffer.write(_output_of(command, given))
+    return 0
+
+
+def _output_of(command: str, given: bytes) -> bytes:
+    """Nothing if it fails, as in the client; and what it has printed so far if it hangs."""
+    pipe = subprocess.PIPE
+    try:
+        child = subprocess.Popen(
+            command, shell=True, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, process_group=0
+        )
+    except OSError:
+        return b""
+    with child:
+        try:
+            output, _ = child.communicate(given, PATIENCE_SECONDS)
+        except subprocess.TimeoutExpired as late:
+            return late.output or b""
+        finally:
+            if child.poll() is None:
+                with suppress(OSError):
+                    os.killpg(child.pid, signal.SIGKILL)
+    return b"" if child.returncode else output

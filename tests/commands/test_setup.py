@@ -1,0 +1,115 @@
+import json
+import shlex
+import subprocess
+import sys
+
+import pytest
+
+from ctxwatch.commands import beside
+from ctxwatch.commands.setup import status_line_problem
+from tests.builders import PROGRAM
+
+
+@pytest.fixture
+def path(home, monkeypatch):
+    monkeypatch.chdir(home)
+    (home / "claude").mkdir()
+    return home / "claude" / "settings.json"
+
+
+def line(command, **others):
+    return {"statusLine": {"type": "command", "command": command} | others}
+
+
+def shown(path, given):
+    """What the client would get, with nothing of ours on its PATH."""
+    command = json.loads(path.read_text())["statusLine"]["command"]
+    shell = ["sh", "-c", f"PATH=/usr/bin:/bin; {command}"]
+    return subprocess.run(shell, input=json.dumps(given), text=True, capture_output=True, check=True).stdout
+
+
+def test_the_line_runs_from_a_path_that_needs_quoting(path, run, claude, home, monkeypatch):
+    program = home / "it's $my #bin" / "ctxwatch"
+    program.parent.mkdir()
+    program.symlink_to(PROGRAM)
+    monkeypatch.setattr(sys, "argv", [str(program)])
+    assert "ctxwatch setup" in status_line_problem()
+    status, out, _ = run("setup", "--yes")
+    assert (status, "bind-key W split-window" in out, status_line_problem()) == (0, True, None)
+    assert json.loads(path.read_text()) == line(f"{shlex.quote(str(program))} statusline", refreshInterval=5)
+    assert "$0.14" in shown(path, {"transcript_path": str(claude().call().path)})
+    program.unlink()
+    assert "is gone" in status_line_problem()
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        {"theme": "dark"},
+        line("echo 'it'\\''s' \"$HOME\" --beside | cut -c1-9", padding=2) | {"theme": "dark"},
+        line("~/line.sh", refreshInterval=5),
+        line("~/line.sh", refreshInterval=30),
+        line("ctxwatch statusline --pain 30"),
+        line("NO_COLOR=1 ctxwatch statusline", refreshInterval=5),
+    ],
+)
+def test_twice_changes_nothing_more_and_undo_restores(path, run, before):
+    path.write_text(text := json.dumps(before, indent=2))
+    run("setup", "--yes")
+    installed = path.read_text()
+    assert (PROGRAM in installed, installed.count("statusline")) == (True, 1)
+    assert "already set up" in run("setup").out
+    assert path.read_text() == installed
+    assert (run("setup", "--undo", "--yes").status, path.read_text()) == (0, text)
+    assert "nothing to undo" in run("setup", "--undo", "--yes").out
+    assert path.read_text() == text
+
+
+def test_a_program_that_moved_is_followed_and_undo_needs_no_backup(path, run):
+    path.write_text(
+        json.dumps(line("'/old place/ctxwatch' statusline --beside 'date +%H'", refreshInterval=5))
+    )
+    run("setup", "--yes")
+    assert json.loads(path.read_text()) == line(
+        f"{PROGRAM} statusline --beside 'date +%H'", refreshInterval=5
+    )
+    run("setup", "--undo", "--yes")
+    assert json.loads(path.read_text()) == line("date +%H", refreshInterval=5)
+
+
+def test_a_line_that_calls_ctxwatch_its_own_way_is_not_doubled(path, run):
+    path.write_text(text := json.dumps(line("uvx ctxwatch statusline", refreshInterval=5)))
+    assert (run("setup", "--yes").status, path.read_text()) == (0, text)
+
+
+def test_without_a_terminal_or_with_a_broken_file_nothing_changes(path, run):
+    assert (run("setup").status, path.exists()) == (2, False)
+    path.write_text('{\n"a": }')
+    status, _, err = run("setup", "--yes")
+    assert (status, "line 2" in err, path.read_text()) == (2, True, '{\n"a": }')
+    assert "line 2" in status_line_problem()
+
+
+def test_a_projects_own_line_is_said_to_hide_ours(path, run, home):
+    (home / ".claude").mkdir()
+    (home / ".claude" / "settings.json").write_text(json.dumps(line("date")))
+    assert "hidden by the one in ~/.claude/settings.json" in run("setup", "--yes").out
+
+
+def test_the_users_line_gets_the_same_input_and_the_row_below(path, run):
+    path.write_text(json.dumps(line('cat; echo " it\'s mine"')))
+    run("setup", "--yes")
+    assert shown(path, {"a": 1}) == 'ctxwatch: no calls yet\n{"a": 1} it\'s mine\n'
+
+
+@pytest.mark.parametrize(
+    ("command", "theirs"),
+    [("echo half; exit 1", ""), ("no-such-program", ""), ("echo early; sleep 60 | cat", "early\n")],
+)
+def test_ours_shows_if_theirs_fails_or_hangs(run, monkeypatch, command, theirs):
+    monkeypatch.setattr(beside, "PATIENCE_SECONDS", 0.5)
+    assert run("statusline", "--beside", command, stdin=b'{"a": 1}') == (
+        0,
+        f"ctxwatch: no calls yet\n{theirs}",
+        "",
+    )

@@ -23,7 +23,7 @@ def test_every_breakdown_adds_up_to_the_total(claude, codex, report):
     assert found["totals"]["subagent_cost_usd"] == approx(writer.seen().subagent_cost_usd)
 
 
-def test_it_opens_with_the_three_largest_savings_and_fits_80_columns(claude, run, report, monkeypatch):
+def test_it_opens_with_the_largest_savings_and_fits_80_columns(claude, run, report, monkeypatch):
     monkeypatch.setenv("COLUMNS", "200")
     writer = claude(cwd="/" + "long" * 40).title("長い題名" * 40).calls(165)
     writer.call(read=0, after=9_000).call(read=0, usage={"speed": "fast"}).call(read=100_000, version="2")

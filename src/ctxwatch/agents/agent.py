@@ -81,10 +81,13 @@ class Agent(ABC):
 
     def default_home(self) -> str:
         """The user's own client folder: the only one whose settings ctxwatch offers to change."""
-        return os.path.dirname(self.default_folders()[0])
+        return os.path.abspath(os.path.dirname(self.default_folders()[0]))
 
     def limits(self, home: str | None, cwd: str, model: str, window: int) -> list[Limit]:
-        """Where the client's settings and defaults would compact a session, strongest first. Never raises."""
+        """Where the client's settings and defaults would compact a session, strongest first.
+
+        With no `model`, the settings for every model are listed. It never raises.
+        """
         return []
 
     def limit_setting(self, home: str, tokens: int) -> Setting | None:

@@ -48,11 +48,25 @@ def change_setting(path: str, key: str, value: object, agreed: bool) -> bool:
     return True
 
 
+def changed_at(path: str, key: str, value: object) -> float:
+    """When ctxwatch gave the key this value. If it did not, the file has held it since it was last saved."""
+    if read_settings(path).get(key) == value:
+        for backup in _backups(path):
+            with suppress(UserError):
+                if _parse(path, _text(backup)).get(key) != value:
+                    return os.path.getmtime(backup)
+    return os.path.getmtime(path)
+
+
 def earlier_settings(path: str) -> Iterator[dict[str, Any]]:
     """What the file held before each of ctxwatch's changes, latest first."""
-    for backup in sorted(glob.glob(f"{glob.escape(path)}.ctxwatch-*.bak"), reverse=True):
+    for backup in _backups(path):
         with suppress(UserError):
             yield _parse(path, _text(backup))
+
+
+def _backups(path: str) -> list[str]:
+    return sorted(glob.glob(f"{glob.escape(path)}.ctxwatch-*.bak"), reverse=True)
 
 
 def _ask() -> bool:

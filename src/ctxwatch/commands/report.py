@@ -3,6 +3,7 @@
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.reading import synced
 from ctxwatch.commands.warnings import warn_of
+from ctxwatch.engine.tuner import tune
 from ctxwatch.history.past import Past
 from ctxwatch.history.report import build_report
 from ctxwatch.history.selection import Selection
@@ -17,7 +18,7 @@ def run(options: Options) -> int:
     with synced(options.paths, settings) as recall:
         past = recall.past(Selection(options.period_start()), named_files_whole=options.since is None)
     warn_of(past.problems)
-    report = build_report(past, settings.thresholds.pain)
+    report = build_report(past, settings.thresholds.pain, tune(past, settings.book).by_agent)
     if options.json:
         from ctxwatch.render.export import dump
 

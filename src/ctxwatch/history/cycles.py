@@ -55,8 +55,9 @@ def habits(cycles: list[CycleEnd]) -> Habits:
     growth = median(cycle.growth or 0 for cycle in cycles)
     by_age = sorted(cycles, key=lambda cycle: cycle.at)
     latest_ratios = {cycle.model: cycle.ratio for cycle in by_age if cycle.ratio}
+    best = {ratio: theory.best_length(floor, growth, ratio) for ratio in latest_ratios.values() if growth}
     lengths = (
-        BestLength(clean(model), ratio, theory.WARM_UP_CALLS + theory.best_length(floor, growth, ratio))
+        BestLength(clean(model), ratio, theory.WARM_UP_CALLS + best[ratio], floor + growth * best[ratio])
         for model, ratio in sorted(latest_ratios.items())
     )
     return Habits(floor, growth, tuple(lengths) if growth else ())
@@ -67,7 +68,7 @@ def _tail_cycle(cycle: CycleEnd, session: PastSession) -> TailCycle:
     return TailCycle(
         session=clean(heading.id),
         title=heading.name,
-        project=heading.project,
+        project=session.project,
         day=local_day(cycle.at),
         calls=cycle.calls,
         u=cycle.u,

@@ -20,6 +20,8 @@ from ctxwatch.history.tables import (
     Totals,
     TtlChoice,
 )
+from ctxwatch.history.tuning import Tuning, extra_by_lifetime
+from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR
 from ctxwatch.snapshot import Cause, Miss
 from ctxwatch.text import clean
 
@@ -27,7 +29,7 @@ _SAVINGS = 3
 _SMALLEST_SAVING_USD = 0.005
 
 
-def build_report(past: Past, pain: float) -> Report:
+def build_report(past: Past, pain: float, tuning: tuple[Tuning, ...] = ()) -> Report:
     sessions = [session for session in past.sessions if session.has_calls]
     everything = Spend.total(one.spend for session in sessions for one, _ in session.slices())
     mains = [session.main for session in sessions]
@@ -37,10 +39,11 @@ def build_report(past: Past, pain: float) -> Report:
         at=datetime.fromtimestamp(past.at, UTC),
         since=None if past.since is None else datetime.fromtimestamp(past.since, UTC),
         totals=_totals(sessions),
-        savings=_savings(mains, misses, ttl),
+        tuning=tuning,
+        savings=_savings(sessions, misses, ttl),
         by_kind=_kinds(everything),
         by_day=_rows(sessions, lambda _, one: one.day.isoformat()),
-        by_project=_by_cost(_rows(sessions, lambda session, _: session.heading.project or "(unknown)")),
+        by_project=_by_cost(_rows(sessions, lambda session, _: session.project or "(unknown)")),
         by_model=by_model,
         by_agent=_by_cost(_rows(sessions, lambda session, _: session.dialect.name)),
         cycles=cycles.cycle_table(sessions, pain),
@@ -96,7 +99,7 @@ def _session_row(session: PastSession) -> SessionRow:
         agent=heading.agent,
         path=heading.path,
         title=heading.name,
-        project=heading.project,
+        project=session.project,
         calls=totals.calls,
         cost_usd=totals.cost_usd,
         subagent_cost_usd=totals.subagent_cost_usd,
@@ -152,18 +155,23 @@ def _ttl_choice(mains: list[Summary]) -> TtlChoice | None:
     actual = sum(summary.ttl_usd for summary in mains)
     if not actual:
         return None
-    short = actual + sum(summary.extra_5m_usd for summary in mains)
-    long = actual + sum(summary.extra_1h_usd for summary in mains)
+    extra = extra_by_lifetime(mains)
+    short, long = actual + extra[FIVE_MINUTES], actual + extra[ONE_HOUR]
     return TtlChoice(actual, short, long, "5m" if short <= long else "1h", abs(short - long))
 
 
-def _savings(mains: list[Summary], misses: tuple[MissRow, ...], ttl: TtlChoice | None) -> tuple[Saving, ...]:
+def _savings(
+    sessions: list[PastSession], misses: tuple[MissRow, ...], ttl: TtlChoice | None
+) -> tuple[Saving, ...]:
+    if not sessions:
+        return ()
+    mains, words = [one.main for one in sessions], max(sessions, key=lambda one: one.spend.priced_usd).dialect
     savings = [
-        Saving("restart", _excess(mains)),
-        Saving("idle", _lost_to(misses, "idle")),
-        Saving("switch", _lost_to(misses, "model", "fast", "effort")),
+        Saving("restart", _excess(mains), f"{words.clear} or {words.compact}"),
+        Saving("idle", _lost_to(misses, "idle"), words.compact),
+        Saving("switch", _lost_to(misses, "model", "fast", "effort"), words.model),
         Saving("prefix", _lost_to(misses, "tools", "prefix")),
-        Saving("loops", sum(summary.firing_usd - summary.fresh_firing_usd for summary in mains)),
+        Saving("loops", sum(main.firing_usd - main.fresh_firing_usd for main in mains), words.clear),
         Saving("ttl", ttl.actual_usd - min(ttl.five_minute_usd, ttl.one_hour_usd) if ttl else 0),
     ]
     worthwhile = [saving for saving in savings if saving.usd >= _SMALLEST_SAVING_USD]

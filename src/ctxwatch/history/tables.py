@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ctxwatch.history.tuning import Tuning
 from ctxwatch.snapshot import Cause, Tokens
 
 Habit = Literal["restart", "idle", "switch", "prefix", "ttl", "loops"]
@@ -23,6 +24,7 @@ class Totals(Struct, frozen=True):
 class Saving(Struct, frozen=True):
     habit: Habit
     usd: float
+    command: str = ""  # in the words of the costliest session's agent
 
 
 class Row(Struct, frozen=True):
@@ -85,6 +87,7 @@ class BestLength(Struct, frozen=True):
     model: str
     ratio: float
     calls: float
+    tokens: float  # the context by then
 
 
 class Habits(Struct, frozen=True):
@@ -129,6 +132,7 @@ class Report(Struct, frozen=True, kw_only=True):
     at: datetime
     since: datetime | None
     totals: Totals
+    tuning: tuple[Tuning, ...]
     savings: tuple[Saving, ...]
     by_kind: tuple[Kind, ...]
     by_day: tuple[Row, ...]

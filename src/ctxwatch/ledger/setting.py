@@ -16,7 +16,7 @@ class Limit(Struct, frozen=True):
 class Setting(Struct, frozen=True):
     """A top-level key in one of the client's files."""
 
-    path: str
+    path: str  # as its owner would write it, with a tilde
     key: str
     value: int | str
     text: str  # the line to paste into that file

@@ -1,12 +1,14 @@
 """The history report, for 80 columns."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from rich.text import Text
 
 from ctxwatch.history.cycles import LATE_U
-from ctxwatch.history.tables import Habit, Report, Row
+from ctxwatch.history.tables import Report, Row
 from ctxwatch.render import figures, phrases
+from ctxwatch.render.actions import actions
 from ctxwatch.render.figures import about, at_least, counted, percent, tokens, usd
 from ctxwatch.render.lines import (
     ACCENT,
@@ -17,12 +19,12 @@ from ctxwatch.render.lines import (
     Cells,
     Lines,
     bar,
-    glossary,
     heading,
     table,
     titles,
     wrap,
 )
+from ctxwatch.render.tune import period
 
 _ROWS_SHOWN = 8
 _DAYS_SHOWN = 31
@@ -34,26 +36,19 @@ _KIND_NAMES = {
     "web_search": "web searches",
 }
 _BIN_STYLES = ((LATE_U, DANGER), (2, WARNING), (0.5, "green"), (0, MUTED))
-_TTL_NAMES = {"5m": "5-minute", "1h": "1-hour"}
-_HABITS: dict[Habit, str] = {
-    "restart": "Restart sooner: this is the rent that good timing would have spared.",
-    "idle": "Compact before a break, or clear after one: these caches expired.",
-    "switch": "Set the model, effort and speed early: changes rewrote the cache.",
-    "prefix": "Load tools and edit instructions early: changes rewrote the cache.",
-    "loops": "Run loops in fresh sessions: each firing carried the old context.",
-    "ttl": "Use the {ttl} cache throughout: it suits the gaps between calls.",
-}
+_SESSIONS_SHOWN = 5
+_SHORTEST_ID = 8
 
 
 def report_page(report: Report, width: int) -> Lines:
     sections = (
-        ("Largest savings (estimates)", _savings),
+        ("Largest savings (estimates)", actions),
         ("On another model", _comparison),
+        ("Costliest sessions", _sessions),
         ("The bill", _bill),
         ("Where cycles ended", _cycles),
         ("Cache misses", _misses),
         ("Your best session length", _habits),
-        ("5-minute or 1-hour cache (estimates)", _ttl),
     )
     lines = _title(report, width)
     for title, section in sections:
@@ -63,29 +58,13 @@ def report_page(report: Report, width: int) -> Lines:
 
 
 def _title(report: Report, width: int) -> Lines:
-    period = (
-        f"since {figures.local_time(report.since.timestamp(), '%Y-%m-%d')}" if report.since else "all time"
-    )
     priced_as = f" as {report.comparison.model}" if report.comparison else ""
-    facts = (
-        f" · {counted(len(report.sessions), 'session')} · {counted(report.totals.calls, 'call')} · {period}"
-    )
+    counts = counted(len(report.sessions), "session"), counted(report.totals.calls, "call")
+    facts = " · ".join(["", *counts, period(report.since)])
     cost = at_least(report.totals.cost_usd, report.unpriced_models)
     return wrap(
         Text.assemble((" ctxwatch ", f"bold reverse {ACCENT}"), " ", (cost + priced_as, "bold"), facts), width
     )
-
-
-def _savings(report: Report, width: int) -> Lines:
-    if not report.savings:
-        return [Text("Nothing to save." if report.totals.cost_usd is not None else "Unknown without prices.")]
-    ttl = _TTL_NAMES[report.ttl.cheaper] if report.ttl else ""
-    size = max(len(about(saving.usd)) for saving in report.savings)
-    entries = [
-        (about(saving.usd).rjust(size), _HABITS[saving.habit].format(ttl=ttl)) for saving in report.savings
-    ]
-    overlap = [Text("These overlap, so do not add them up.", MUTED)] if len(entries) > 1 else []
-    return glossary(entries, width, "bold green") + overlap
 
 
 def _comparison(report: Report, width: int) -> Lines:
@@ -101,6 +80,27 @@ def _comparison(report: Report, width: int) -> Lines:
     return table(rows, width, "<>>") + wrap(
         Text(f"Everything else here is priced as {other.model}.", MUTED), width
     )
+
+
+def _sessions(report: Report, width: int) -> Lines:
+    if len(report.sessions) < 2:
+        return []
+    rows = [titles("id", "session", "calls", "cost", "share")]
+    for row in report.sessions[:_SESSIONS_SHOWN]:
+        label = Text.assemble((f"{row.project} " if row.project else "", MUTED), row.title)
+        share = _share(row.cost_usd, report.totals.cost_usd)
+        rows.append(
+            [Text(_short_id(row.id, report), ACCENT), label, f"{row.calls:,}", usd(row.cost_usd), share]
+        )
+    hint = Text("`ctxwatch ID` opens one, and `ctxwatch replay ID` plays it.", MUTED)
+    return table(rows, width, "<<>>>", flexible=1) + wrap(hint, width)
+
+
+def _short_id(whole: str, report: Report) -> str:
+    """Long enough to open it: ids that begin with a time share their first characters."""
+    others = [row.id for row in report.sessions if row.id != whole]
+    starts = (whole[:length] for length in range(_SHORTEST_ID, len(whole)))
+    return next((start for start in starts if not any(other.startswith(start) for other in others)), whole)
 
 
 def _bill(report: Report, width: int) -> Lines:
@@ -200,25 +200,22 @@ def _habits(report: Report, width: int) -> Lines:
         return []
     summary = (
         f"Your median floor is {tokens(habits.median_floor_tokens)} tokens, "
-        f"and your median growth {tokens(habits.median_growth_tokens)} a call."
+        f"and your median growth {tokens(habits.median_growth_tokens)} a call. These are the cheapest "
+        "lengths in theory, for a restart that needs only the floor. Twice as long costs little more."
     )
-    rows = [titles("model", "write/read price (R)", "restart after")]
+    models = defaultdict(list)
+    for best in sorted(habits.best_lengths, key=lambda best: best.ratio):
+        models[figures.ratio(best.ratio), tokens(best.tokens), round(best.calls)].append(
+            figures.model_name(best.model)
+        )
+    rows = [titles("restart at", "after", "write/read", "on")]
     rows += [
-        [best.model, figures.ratio(best.ratio), f"~{counted(best.calls, 'call')}"]
-        for best in habits.best_lengths
+        [f"~{size} tokens", counted(calls, "call"), ratio, ", ".join(names)]
+        for (ratio, size, calls), names in models.items()
     ]
-    return wrap(summary, width) + ([Text(), *table(rows, width, "<>>")] if habits.best_lengths else [])
-
-
-def _ttl(report: Report, width: int) -> Lines:
-    ttl = report.ttl
-    if ttl is None:
-        return []
-    rows = [["as you ran them", usd(ttl.actual_usd)], ["all 5-minute", about(ttl.five_minute_usd)]]
-    rows.append(["all 1-hour", about(ttl.one_hour_usd)])
-    cheaper, margin = _TTL_NAMES[ttl.cheaper], about(ttl.difference_usd)
-    verdict = f"On your main threads' real gaps, the {cheaper} cache beats the other by {margin}."
-    return [*wrap(verdict, width), Text(), *table(rows, width, "<>")]
+    return wrap(summary, width) + (
+        [Text(), *table(rows, width, ">>><", flexible=3)] if habits.best_lengths else []
+    )
 
 
 def _caveats(report: Report, width: int) -> Lines:

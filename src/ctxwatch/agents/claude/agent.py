@@ -114,7 +114,7 @@ class ClaudeCode(Agent):
         return settings.lifetime_setting(home, seconds)
 
     def status_line_files(self, cwd: str) -> list[str]:
-        user = settings.user_file(os.path.abspath(self.default_home()))
+        user = settings.user_file(self.default_home())
         return [*(path for path in settings.project_files(cwd) if path != user), user]
 
     def limits(self, home: str | None, cwd: str, model: str, window: int) -> list[Limit]:

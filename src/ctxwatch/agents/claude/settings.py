@@ -61,13 +61,13 @@ def limit_setting(home: str, tokens: int) -> Setting:
     """What makes the client compact at `tokens`."""
     size = max(_SMALLEST_WINDOW, tokens + _KEPT_FREE)
     command = f"/autocompact {size // 1000}k"
-    return Setting(user_file(home), _WINDOW, size, f'"{_WINDOW}": {size}', command)
+    return Setting(tilde(user_file(home)), _WINDOW, size, f'"{_WINDOW}": {size}', command)
 
 
 def lifetime_setting(home: str, seconds: int) -> Setting:
     """What gives the main thread's cache this lifetime."""
     value = _LIFETIMES[seconds]
-    return Setting(user_file(home), _LIFETIME, value, f'"{_LIFETIME}": "{value}"')
+    return Setting(tilde(user_file(home)), _LIFETIME, value, f'"{_LIFETIME}": "{value}"')
 
 
 def lifetime(home: str) -> int | None:
@@ -100,7 +100,8 @@ def _windows(files: list[_File], model: str) -> Iterator[tuple[int | Literal["au
         by_model = _table(values, "modelSettings")
         for name in sorted(by_model, key=len, reverse=True):  # a full name before an alias such as "opus"
             chosen = _table(by_model, name).get(_WINDOW)
-            if canonical(name) in (model, *model.split("-")[1:2]) and (chosen == "auto" or _fits(chosen)):
+            applies = not model or canonical(name) in (model, *model.split("-")[1:2])
+            if applies and (chosen == "auto" or _fits(chosen)):
                 yield chosen or "auto", f"modelSettings.{name}.{_WINDOW} in {path}", "stronger"
         if _fits(values.get(_WINDOW)):
             yield values[_WINDOW], f"{_WINDOW} in {path}", rank

@@ -23,7 +23,7 @@ def limits(home: str | None, cwd: str, window: int) -> list[Limit]:
 
 def limit_setting(home: str, tokens: int) -> Setting:
     """What makes the client compact at `tokens`."""
-    return Setting(_file(home), _LIMIT, tokens, f"{_LIMIT} = {tokens}")
+    return Setting(tilde(_file(home)), _LIMIT, tokens, f"{_LIMIT} = {tokens}")
 
 
 def _file(folder: str) -> str:

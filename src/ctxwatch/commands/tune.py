@@ -1,0 +1,86 @@
+"""`ctxwatch tune [PATH...]`"""
+
+import os
+import sys
+from contextlib import redirect_stdout
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from ctxwatch.agents.registry import AGENTS
+from ctxwatch.commands.editing import change_setting, changed_at, read_settings
+from ctxwatch.commands.options import Options
+from ctxwatch.commands.reading import sessions_with, synced
+from ctxwatch.commands.warnings import warn_of
+from ctxwatch.engine.recall import Recall
+from ctxwatch.engine.tuner import tune
+from ctxwatch.errors import UserError
+from ctxwatch.history.selection import Selection
+from ctxwatch.history.tuning import Observation, Tune, Tuning, observe
+from ctxwatch.render.export import dump
+
+WIDTH = 80
+_BEFORE_SECONDS = 30 * 86_400
+
+
+def run(options: Options) -> int:
+    settings = options.settings()
+    with synced(options.paths, settings) as recall:
+        whole = options.since is None
+        past = recall.past(Selection(0 if whole and options.ids else options.period_start()), whole)
+        if options.ids:
+            named = {session.heading.key for session in sessions_with(options.ids, recall)}
+            past = replace(past, sessions=[one for one in past.sessions if one.heading.key in named])
+        found = tune(past, settings.book)
+        found = replace(
+            found, by_agent=tuple(replace(one, observed=_observed(one, recall)) for one in found.by_agent)
+        )
+    warn_of(past.problems)
+    if options.json:
+        print(dump(found))
+    else:
+        from ctxwatch.commands.output import print_lines, terminal_width
+        from ctxwatch.render.tune import tune_page
+
+        print_lines(tune_page(found, terminal_width(most=WIDTH), applying=options.apply))
+    with redirect_stdout(sys.stderr if options.json else sys.stdout):
+        return _apply(found, options.yes) if options.apply else _warn_of_broken_settings(found)
+
+
+def _apply(found: Tune, agreed: bool) -> int:
+    changes = [tuned.setting for tuned in found.by_agent if tuned.setting]
+    for setting in changes:
+        read_settings(
+            os.path.expanduser(setting.path)
+        )  # so that a broken file stops everything before anything is written
+    if not changes:
+        print("\nThere is nothing to apply.")
+    declined = False
+    for setting in changes:
+        print()
+        declined |= not change_setting(os.path.expanduser(setting.path), setting.key, setting.value, agreed)
+    return int(declined)
+
+
+def _warn_of_broken_settings(found: Tune) -> int:
+    """The client ignores such a file, and so did the advice above."""
+    for setting in (tuned.setting for tuned in found.by_agent if tuned.setting):
+        try:
+            read_settings(os.path.expanduser(setting.path))
+        except UserError as error:
+            print(f"ctxwatch: {error}", file=sys.stderr)
+    return 0
+
+
+def _observed(tuned: Tuning, recall: Recall) -> Observation | None:
+    """If the user's own file sets today's limit: the month before that was written, and the time since."""
+    agent, limit = AGENTS[tuned.name], tuned.limit
+    setting = limit and agent.limit_setting(agent.default_home(), limit.tokens)
+    if not (limit and setting and limit.source.endswith(setting.path)):
+        return None
+    at = changed_at(os.path.expanduser(setting.path), setting.key, setting.value)
+    before, after = (
+        [session for session in recall.past(period).sessions if session.dialect.name == tuned.name]
+        for period in (Selection(at - _BEFORE_SECONDS, at), Selection(at))
+    )
+    return observe(datetime.fromtimestamp(at, UTC), before, after)

@@ -1,0 +1,107 @@
+"""Sets what the history recommends against what each client's settings say today."""
+
+import os
+from collections import defaultdict
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from ctxwatch.agents.agent import Agent
+from ctxwatch.agents.registry import AGENTS
+from ctxwatch.history import tuning
+from ctxwatch.history.past import Past, PastSession
+from ctxwatch.history.tuning import Lifetime, Tune, Tuning
+from ctxwatch.ledger.setting import Limit
+from ctxwatch.prices.book import PriceBook
+
+_LONG_WINDOW = 1_000_000
+
+
+def tune(past: Past, book: PriceBook) -> Tune:
+    by_agent = defaultdict(list)
+    for session in past.sessions:
+        if session.main.largest_context:
+            by_agent[session.dialect.name].append(session)
+    everyone = [session for sessions in by_agent.values() for session in sessions]
+    spend, rows = tuning.main_spend(everyone), tuning.thresholds(everyone)
+    tuned = (_against_settings(AGENTS[name], sessions, book) for name, sessions in by_agent.items())
+    return Tune(
+        at=datetime.fromtimestamp(past.at, UTC),
+        since=None if past.since is None else datetime.fromtimestamp(past.since, UTC),
+        cost_usd=spend.usd,
+        recommended_tokens=tuning.recommend(rows, spend.priced_usd),
+        thresholds=rows,
+        by_agent=tuple(sorted(tuned, key=lambda one: -(one.cost_usd or 0))),
+    )
+
+
+def _against_settings(agent: Agent, sessions: list[PastSession], book: PriceBook) -> Tuning:
+    tuned, home = tuning.tuning(sessions), agent.default_home()
+    wanted = tuned.recommended_tokens
+    # Only the sessions that a threshold would have touched say which folders and models matter.
+    places = {
+        (session.heading.cwd, session.main.largest_model, _window(session, book))
+        for session in sessions
+        if session.main.largest_context >= (wanted or tuned.largest_context_tokens)
+    }
+    in_force = [limit for place in sorted(places) for limit in agent.limits(home, *place)[:1]]
+    today = max(in_force, key=lambda limit: limit.tokens, default=None)
+    if wanted:
+        held = today if today and today.tokens <= wanted else _would_be_raised(agent, sessions, wanted)
+        today = held or today
+        tuned = replace(
+            tuned,
+            verdict="held" if held else "set",
+            setting=None if held else agent.limit_setting(home, wanted),
+            hidden_by=tuple(
+                limit
+                for limit in _stronger(agent, {*_here(), *(cwd for cwd, _, _ in places)})
+                if not held or limit.tokens > wanted
+            ),
+        )
+    return replace(
+        tuned,
+        limit=today,
+        limit_saves_usd=tuning.saving_at(tuned, today.tokens) if today else None,
+        lifetime=_lifetime(agent, sessions),
+    )
+
+
+def _would_be_raised(agent: Agent, sessions: list[PastSession], wanted: int) -> Limit | None:
+    """The user's own setting, or a default, that is at or under `wanted` for any of their models."""
+    for model in sorted({session.main.largest_model for session in sessions}):
+        limits = agent.limits(agent.default_home(), "", model, _LONG_WINDOW)
+        replaced = next((limit for limit in limits if limit.rank != "stronger"), None)
+        if replaced and replaced.tokens <= wanted:
+            return replaced
+    return None
+
+
+def _stronger(agent: Agent, folders: set[str]) -> list[Limit]:
+    found = (
+        limit
+        for cwd in sorted(folders)
+        for limit in agent.limits(agent.default_home(), cwd, "", _LONG_WINDOW)
+    )
+    return list(dict.fromkeys(limit for limit in found if limit.rank == "stronger"))
+
+
+def _here() -> list[str]:
+    try:
+        return [os.getcwd()]
+    except OSError:  # it has been deleted
+        return []
+
+
+def _window(session: PastSession, book: PriceBook) -> int:
+    main, price = session.main, book.find(session.main.largest_model)
+    usual = (price and price.window) or 0
+    return main.window or (
+        usual if usual >= main.largest_context else max(_LONG_WINDOW, main.largest_context)
+    )
+
+
+def _lifetime(agent: Agent, sessions: list[PastSession]) -> Lifetime | None:
+    home = agent.default_home()
+    found = tuning.lifetime(sessions, agent.lifetime(home))
+    return found and replace(found, setting=agent.lifetime_setting(home, found.seconds))

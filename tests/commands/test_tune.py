@@ -1,0 +1,196 @@
+import json
+import os
+import time
+import tomllib
+
+import pytest
+from pytest import approx
+
+from ctxwatch.history.tuning import Threshold, recommend
+from tests.builders import READ, START, WRITE
+
+OPUS = "claude-opus-5-6"
+
+
+@pytest.fixture
+def tune(run):
+    return lambda *flags: json.loads(run("tune", "--all", "--json", *flags).out)
+
+
+@pytest.fixture
+def say(run):
+    return lambda command, *flags: " ".join(run(command, "--all", *flags).out.split())
+
+
+@pytest.fixture
+def settings(home):
+    def write(values, folder=home / "claude"):
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "settings.json").write_text(values if isinstance(values, str) else json.dumps(values))
+        return folder / "settings.json"
+
+    return write
+
+
+@pytest.fixture
+def heavy(claude):
+    """A history that reached 620k, for which 300k is the threshold to set."""
+    return claude(model=OPUS).call().calls(390, 1_500)
+
+
+def test_the_worked_example_as_json(claude, tune):
+    claude().calls(405).subagent("a").calls(400)
+    found = tune()
+    row = next(row for row in found["thresholds"] if row["tokens"] == 150_000)
+    assert found["cost_usd"] == approx(21.532, abs=5e-4)
+    assert row == approx(
+        {"tokens": 150_000, "saves_usd": 8.362, "saves_cautious_usd": 6.157, "compactions_added": 2}, abs=5e-4
+    )
+    (agent,) = found["by_agent"]
+    assert all(agent[field] == found[field] for field in ("cost_usd", "recommended_tokens", "thresholds"))
+
+
+@pytest.mark.parametrize(
+    ("cautious", "bill", "expected"),
+    [([100, 90, 85, 84], 1_000, 2), ([20, 10], 1_000, None), ([4, 4], 10, None), ([-3, 0], 10, None)],
+)
+def test_it_recommends_the_largest_near_the_best_if_that_is_worth_having(cautious, bill, expected):
+    assert recommend([Threshold(n, 200, saving, 1) for n, saving in enumerate(cautious)], bill) == expected
+
+
+def test_a_fork_does_not_save_on_its_parents_calls(heavy, tune):
+    alone = tune()["thresholds"]
+    heavy.fork("copy")
+    assert tune()["thresholds"] == alone
+
+
+@pytest.mark.parametrize("columns", [44, 80])
+def test_the_page_leads_with_the_setting_and_fits(heavy, run, say, tune, monkeypatch, columns):
+    monkeypatch.setenv("COLUMNS", str(columns))
+    page, (agent,) = say("tune"), tune()["by_agent"]
+    assert page.index("Compact at 300k.") < page.index('"autoCompactWindow": 333000') < page.index("▸ 300k")
+    assert "Today's limit of 367k already gets" in page
+    assert (
+        agent["thresholds"][-1]["saves_usd"] < agent["limit_saves_usd"] < agent["thresholds"][-2]["saves_usd"]
+    )
+    assert max(map(len, run("tune", "--all").out.splitlines())) <= columns
+
+
+@pytest.mark.parametrize(
+    ("calls", "model", "words"),
+    [(0, OPUS, "no history"), (9, OPUS, "Too little history"), (405, "mystery-1", "no price")],
+)
+def test_without_enough_history_there_is_no_figure(claude, say, tune, home, calls, model, words):
+    claude(model=model).calls(calls)
+    page = say("tune", "--apply", "--yes")
+    assert (words in page, "saved" in page, tune()["recommended_tokens"]) == (True, False, None)
+    assert not (home / "claude" / "settings.json").exists()
+
+
+def test_short_sessions_have_nothing_to_gain(claude, say):
+    for number in range(9):
+        claude(str(number)).calls(60)
+    assert "Nothing to gain. Your largest context was 76k." in say("tune")
+
+
+def test_apply_writes_each_clients_setting_once(heavy, codex, run, say, tune, settings, home):
+    codex(model="gpt-5.5").call().calls(400, 500)
+    path = settings({"theme": "dark", "autoCompactWindow": 500_000})
+    assert run("tune", "--all", "--apply").status == 2
+    assert json.loads(path.read_text())["autoCompactWindow"] == 500_000
+    wanted = {agent["name"]: agent["recommended_tokens"] for agent in tune("--apply", "--yes")["by_agent"]}
+    assert json.loads(path.read_text()) == {"theme": "dark", "autoCompactWindow": 333_000}
+    config = tomllib.loads((home / "codex" / "config.toml").read_text())
+    assert config == {"model_auto_compact_token_limit": wanted["codex"]}
+    assert "nothing to apply" in say("tune", "--apply", "--yes")
+    assert "Compacting at 300k is early enough" in say("report")
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"autoCompactWindow": 150_000},
+        {"modelSettings": {OPUS: {"autoCompactWindow": 150_000}}},
+        {"autoCompactWindow": 150_000, "modelSettings": {OPUS: {"autoCompactWindow": "auto"}}},
+    ],
+)
+def test_it_never_raises_a_limit(heavy, say, settings, values):
+    path = settings(values)
+    assert "Nothing to change. It already compacts at 117k" in say("tune", "--apply", "--yes")
+    assert json.loads(path.read_text()) == values
+
+
+def test_it_does_not_raise_the_default_either(claude, tune):
+    claude(model=OPUS).call(390_000).calls(3, 20_000).calls(400, 10)
+    (agent,) = tune()["by_agent"]
+    assert (agent["recommended_tokens"], agent["verdict"], agent["setting"]) == (400_000, "held", None)
+
+
+def test_a_project_that_already_holds_every_long_session_is_enough(claude, tune, settings, home):
+    claude(model=OPUS, cwd=str(home / "app")).call().calls(390, 1_500)
+    settings({"autoCompactWindow": 150_000}, home / "app" / ".claude")
+    assert tune()["by_agent"][0]["verdict"] == "held"
+
+
+def test_it_names_what_would_hide_the_setting(heavy, say, settings, home, monkeypatch):
+    settings({"modelSettings": {"claude-fable-5": {"autoCompactWindow": 500_000}}})
+    settings({"autoCompactWindow": 600_000}, home / "app" / ".claude")
+    monkeypatch.chdir(home / "app")
+    assert "modelSettings.claude-fable-5.autoCompactWindow in ~/claude/settings.json is stronger" in say(
+        "tune"
+    )
+    assert "autoCompactWindow in ~/app/.claude/settings.json is stronger" in say("tune")
+
+
+def test_a_broken_file_is_named_and_left_alone(heavy, run, settings):
+    path = settings('{\n"a": 1,\n}')
+    for flags, expected in (([], 0), (["--apply", "--yes"], 2)):
+        status, _, err = run("tune", "--all", *flags)
+        assert (status, "settings.json, line " in err, path.read_text()) == (expected, True, '{\n"a": 1,\n}')
+
+
+def test_before_and_after_waits_for_200_calls_and_outlasts_other_edits(
+    heavy, claude, run, say, tune, settings
+):
+    path, changed = settings({}), START + 86_400
+    run("tune", "--all", "--apply", "--yes")
+    (backup,) = path.parent.glob("*.bak")
+    os.utime(backup, (changed, changed))
+    settings(json.loads(path.read_text()) | {"theme": "dark"})
+    later = claude("later", model="claude-sonnet-4-6", at=changed).call(50_000).calls(198, 0)
+    assert "391 before and 199 after" in say("tune")
+    later.call(0)
+    seen = tune()["by_agent"][0]["observed"]
+    assert seen["call_before_usd"] == approx(heavy.seen().cost_usd / 391)
+    assert seen["call_after_usd"] == approx(50_000 * (WRITE + 199 * READ) / 200)
+    assert "an observation, not a proof" in say("tune")
+
+
+def test_the_period_is_the_reports(claude, run):
+    claude(at=time.time() - 40 * 86_400).calls(405)
+    assert "--all" in run("tune").out
+    assert "Compact at" in run("tune", "--since", "50d").out
+
+
+def test_the_report_leads_with_the_threshold_and_gives_that_saving_once(heavy, say):
+    page = say("report")
+    assert page.index("Compact at 300k.") < page.index("ctxwatch tune --apply") < page.index("promptCacheTtl")
+    assert "Restart sooner" not in page
+
+
+@pytest.mark.parametrize(
+    ("ttl", "read", "chosen", "words"),
+    [
+        ("5m", 0, {}, '~$1.16 Use the 1-hour cache. Put "promptCacheTtl": "1h"'),
+        ("5m", 0, {"promptCacheTtl": "1h"}, "keep it The 1-hour cache"),
+        ("1h", None, {}, "keep it The 1-hour cache"),
+        ("1h", None, {"promptCacheTtl": "5m"}, "~$1.16 Use the 1-hour cache"),
+    ],
+)
+def test_the_report_advises_a_cache_lifetime_only_if_it_is_a_change(
+    claude, say, settings, ttl, read, chosen, words
+):
+    claude(ttl=ttl).call(100_000).calls(4, 0, after=900, read=read)
+    settings(chosen)
+    page = say("report").replace("$1.15", "$1.16")  # it is $1.155
+    assert (words in page, page.count("$1.16")) == (True, 1)

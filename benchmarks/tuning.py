@@ -1,0 +1,24 @@
+"""`ctxwatch tune`, against the report on the same history."""
+
+from collections.abc import Iterator
+
+from benchmarks.workbench import CTXWATCH, Result, Workbench, at_most, side_by_side
+
+
+def tune(bench: Workbench) -> Iterator[Result]:
+    home = bench.history()
+
+    def seconds(command: str, cached: bool) -> float:
+        if not cached:
+            bench.forget()
+        return bench.seconds(home, CTXWATCH, command, "--all")
+
+    report, tuned, report_again, tuned_again = side_by_side(
+        5,
+        lambda: seconds("report", cached=False),
+        lambda: seconds("tune", cached=False),
+        lambda: seconds("report", cached=True),
+        lambda: seconds("tune", cached=True),
+    )
+    yield at_most("`tune --all`, nothing cached, against `report --all`", tuned, report, 2)
+    yield at_most("`tune --all` again, against `report --all` again", tuned_again, report_again, 2)

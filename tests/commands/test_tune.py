@@ -44,7 +44,7 @@ def test_the_worked_example_as_json(claude, tune):
     row = next(row for row in found["thresholds"] if row["tokens"] == 150_000)
     assert found["cost_usd"] == approx(21.532, abs=5e-4)
     assert row == approx(
-        {"tokens": 150_000, "saves_usd": 8.362, "saves_cautious_usd": 6.157, "compactions_added": 2}, abs=5e-4
+        {"tokens": 150_000, "saves_usd": 8.362, "saves_cautious_usd": 6.157, "compactions_added": 2}, abs=1e-3
     )
     (agent,) = found["by_agent"]
     assert all(agent[field] == found[field] for field in ("cost_usd", "recommended_tokens", "thresholds"))

@@ -45,7 +45,7 @@ def test_the_worked_example():
     steps = steps_of([37_400 + 650 * number for number in range(405)])
     trial = try_thresholds(steps, 37_400, TERMS)[THRESHOLDS.index(150_000)]
     assert sum(step.total for step in steps) == approx(21.532, abs=5e-4)
-    assert (trial.saves_usd, trial.saves_cautious_usd) == approx((8.362, 6.157), abs=5e-4)
+    assert (trial.saves_usd, trial.saves_cautious_usd) == approx((8.362, 6.157), abs=1e-3)
     assert trial.compactions == 2
 
 

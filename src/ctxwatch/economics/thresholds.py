@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from itertools import accumulate, groupby
+from itertools import accumulate, dropwhile, groupby
 from math import inf
 from operator import attrgetter
 
@@ -11,7 +11,7 @@ from msgspec.structs import astuple
 
 from ctxwatch.economics.step import Step
 from ctxwatch.economics.terms import Terms
-from ctxwatch.prices.model import Rates
+from ctxwatch.prices.model import ModelPrice, Rates
 
 THRESHOLDS = (100_000, 125_000, 150_000, 200_000, 250_000, 300_000, 400_000)
 _LARGEST_START_UP = 45_000
@@ -45,16 +45,14 @@ def try_thresholds(steps: Sequence[Step], first_context: int, terms: Terms) -> l
 
     `steps` are those that the session paid for; `first_context` is that of its first call, whoever paid.
     """
-    # A cycle ends when its context halves, so nothing smaller can follow a threshold within one.
-    large = [
-        step for step in steps if step.call.context >= THRESHOLDS[0] // 2 and step.previous and step.priced
-    ]
-    if all(step.call.context < THRESHOLDS[0] for step in large):
+    thread = groupby([step for step in steps if step.previous and step.priced], attrgetter("cycle"))
+    large = (list(dropwhile(lambda step: step.call.context < THRESHOLDS[0], cycle)) for _, cycle in thread)
+    cycles = [_Replay(cycle, terms) for cycle in large if cycle]
+    if not cycles:
         return []
     start_up = min(first_context, _LARGEST_START_UP)
     typical = _Compaction(start_up + 19_000, start_up / 2, summary=6_500, extra_calls=0)
     cautious = _Compaction(start_up + 40_000, 0, summary=10_000, extra_calls=3)
-    cycles = [_Replay(list(cycle), terms) for _, cycle in groupby(large, attrgetter("cycle"))]
     trials = []
     for threshold in THRESHOLDS:
         runs = [
@@ -67,7 +65,7 @@ def try_thresholds(steps: Sequence[Step], first_context: int, terms: Terms) -> l
 
 
 class _Replay:
-    """One real cycle, ready to be run at any threshold.
+    """One real cycle from where it reaches the lowest threshold, ready to be run at any threshold.
 
     Dropping `d` tokens saves an ordinary call `d` reads, and the little that it failed to read. So a stretch
     of them is priced from two running sums. Only a compaction, a miss, a context that shrank or a call in a
@@ -78,20 +76,15 @@ class _Replay:
         self._steps, self._terms = steps, terms
         self._kept = kept = [min(step.previous.context, step.call.context) for step in steps if step.previous]
         self.largest = max(kept)
-        if self.largest < THRESHOLDS[0]:
-            return
-        tiers = {model: self._tier_starts(model) for model in {step.call.model for step in steps}}
+        began, models = min([step.call.at for step in steps]), {step.call.model for step in steps}
+        self._tiers = tiers = {model: _tier_starts(terms.price_of(model), began) for model in models}
         lost = [tokens - step.call.read for tokens, step in zip(kept, steps, strict=True)]
         self._read_prices = [0.0, *accumulate([step.rates.read for step in steps])]
-        self._losses = [
-            0.0,
-            *accumulate(
-                [
-                    tokens and tokens * (step.uncached_price - step.rates.read)
-                    for tokens, step in zip(lost, steps, strict=True)
-                ]
-            ),
+        losses = [
+            tokens and tokens * (step.uncached_price - step.rates.read)
+            for tokens, step in zip(lost, steps, strict=True)
         ]
+        self._losses = [0.0, *accumulate(losses)]
         self._unusual = [
             at
             for at, step in enumerate(steps)
@@ -131,11 +124,16 @@ class _Replay:
         return reads * rates.read + (context - reads) * multiple * rates.input + output * rates.output
 
     def _rates(self, step: Step, context: int) -> Rates:
-        call, price = step.call, self._terms.price_of(step.call.model)
+        call = step.call
+        price = self._terms.price_of(call.model) if call.context > self._tiers[call.model] else None
         return price.rates(call.at, context, call.fast, call.us_only) if price else step.rates
 
-    def _tier_starts(self, model: str) -> float:
-        price = self._terms.price_of(model)
-        return min(
-            (period.long_above for period in (price.periods if price else ()) if period.long), default=inf
-        )
+
+def _tier_starts(price: ModelPrice | None, since: float) -> float:
+    """The smallest context that has cost more for each token at any time since then."""
+    smallest = inf
+    for period in price.periods if price else ():
+        smallest = min(smallest, period.long_above if period.long else inf)
+        if period.start <= since:
+            break
+    return smallest

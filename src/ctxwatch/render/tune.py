@@ -177,7 +177,7 @@ def _plot(tuned: Tuning, width: int) -> Lines:
     span = max(6, min(40, width - 36))
     scale = span / ((max(0, *ends) - min(0, *ends)) or 1)
     zero = round(-min(0, *ends) * scale)
-    rows: list[Cells] = [titles("compact at", "", "saves", "added")]
+    rows: list[Cells] = [titles("limit", "", "saves", "compactions")]
     for row in tuned.thresholds:
         chosen = row.tokens == tuned.recommended_tokens
         style = "bold green" if chosen else ""
@@ -190,12 +190,10 @@ def _plot(tuned: Tuning, width: int) -> Lines:
                     saving_range(row.saves_cautious_usd, row.saves_usd) if row.compactions_added else "–",
                     style,
                 ),
-                Text(f"{_weekly(tuned, row)}/wk" if tuned.weeks else str(row.compactions_added), style),
+                Text(f"+{_weekly(tuned, row)}/wk" if tuned.weeks else f"+{row.compactions_added}", style),
             ]
         )
-    key = Text.assemble(
-        ("█", ACCENT), " cautious  ", ("░", ACCENT), " typical  added: compactions", style=MUTED
-    )
+    key = Text("█ cautious estimate   ░ typical estimate", MUTED)
     return [*table(rows, width, "><>>", flexible=1), *wrap(key, width)]
 
 
@@ -211,7 +209,7 @@ def _range_bar(zero: int, low: int, high: int, style: str) -> Text:
 
 def _weekly(tuned: Tuning, row: Threshold) -> str:
     rate = row.compactions_added / (tuned.weeks or 1)
-    return "<0.1" if 0 < rate < 0.05 else figures.ratio(rate) if rate < 10 else f"{rate:.0f}"
+    return f"{rate:.1g}" if rate < 0.1 else figures.ratio(rate) if rate < 10 else f"{rate:.0f}"
 
 
 def _rough(amount: float, cents: bool = False) -> str:

@@ -1,9 +1,63 @@
-"""Finds sessions by what the user typed. When it cannot, the error says what there is."""
+"""Finds sessions and calls by what the user typed. When it cannot, the error says what there is."""
+
+import unicodedata
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
 
 from ctxwatch.errors import UserError
+from ctxwatch.history.grouping import UNKNOWN
 from ctxwatch.history.past import PastSession
+from ctxwatch.history.selection import Selection
+from ctxwatch.prices.names import canonical
+from ctxwatch.text import clean
 
 _NAMED_IN_AN_ERROR = 8
+_SHORT_ID = 8
+
+
+class Filters(Struct, frozen=True):
+    """As the user typed them."""
+
+    ids: tuple[str, ...] = ()
+    project: str | None = None
+    agent: str | None = None
+    branch: str | None = None
+    model: str | None = None
+
+    @property
+    def words(self) -> list[str]:
+        named = asdict(self) | {"ids": None}
+        return [clean(f"session {typed}") for typed in self.ids] + [
+            clean(f"{kind} {typed}") for kind, typed in named.items() if typed is not None
+        ]
+
+
+def narrowed(
+    period: Selection, filters: Filters, every_session: Callable[[], list[PastSession]]
+) -> Selection:
+    """Each filter chooses among what those before it have left, whatever the period."""
+    if not filters.words:
+        return period
+    sessions = every_session()
+    if filters.ids:
+        sessions = [by_id(sessions, typed) for typed in filters.ids]
+    else:
+        sessions = [session for session in sessions if session.has_calls]
+    if filters.project is not None:
+        sessions = in_project(sessions, filters.project)
+    if filters.agent is not None:
+        sessions = _of_agent(sessions, filters.agent)
+    slices = [one for session in sessions for one, _ in session.slices()]
+    branches = models = None
+    if filters.branch is not None:
+        branches = _matching("branch", filters.branch, (one.branch for one in slices), _is_branch)
+        slices = [one for one in slices if one.branch in branches]
+    if filters.model is not None:
+        models = _matching("model", filters.model, (one.model for one in slices), _is_model, _is_of_family)
+    return replace(period, sessions={one.heading.key for one in sessions}, branches=branches, models=models)
 
 
 def by_id(sessions: list[PastSession], typed: str) -> PastSession:
@@ -21,14 +75,78 @@ def by_id(sessions: list[PastSession], typed: str) -> PastSession:
     return matches[0]
 
 
-def in_project(sessions: list[PastSession], name: str) -> list[PastSession]:
-    matches = [session for session in sessions if session.project.lower() == name.lower()]
-    if not matches:
-        names = sorted({session.project for session in sessions} - {""})
-        raise UserError(
-            f"no project is called {name}. There {'are: ' + _some_of(names) if names else 'are none'}"
-        )
-    return matches
+def short_ids(ids: Iterable[str]) -> dict[str, str]:
+    """The start of each that is enough for `by_id`. Ids that begin with a time share many characters."""
+    ordered = sorted({clean(one) for one in ids}, key=str.lower)
+    lengths = dict.fromkeys(ordered, _SHORT_ID)
+    for one, following in pairwise(ordered):
+        length = _SHORT_ID
+        while length <= len(one) and one[:length].lower() == following[:length].lower():
+            length += 1
+        lengths[one], lengths[following] = max(lengths[one], length), length
+    return {one: one[:length] for one, length in lengths.items()}
+
+
+def in_project(sessions: list[PastSession], typed: str) -> list[PastSession]:
+    """By its name, its folder's path, or the end of that path."""
+    folders = {(folder, one.project) for one in sessions for folder in (one.heading.root, one.heading.cwd)}
+    wanted = _as_path(typed)
+    at_path = {project for folder, project in folders if wanted and _as_path(folder).endswith(wanted)}
+    names = _matching("project", typed, (one.project for one in sessions), lambda name, _: name in at_path)
+    if len(names) > 1:
+        raise UserError(f"project {typed} could be {_some_of(sorted(names))}")
+    return [session for session in sessions if session.project in names]
+
+
+def folded(text: str) -> str:
+    """The same for any case, and for accents however they were composed."""
+    return unicodedata.normalize("NFKC", text).casefold().strip()
+
+
+def _of_agent(sessions: list[PastSession], typed: str) -> list[PastSession]:
+    wanted = folded(typed).replace("-", " ")
+    by_product = {one.dialect.name for one in sessions if folded(one.dialect.product) == wanted}
+    names = _matching(
+        "agent", typed, (one.dialect.name for one in sessions), lambda name, _: name in by_product
+    )
+    return [session for session in sessions if session.dialect.name in names]
+
+
+def _matching(kind: str, typed: str, names: Iterable[str], *looser: Callable[[str, str], bool]) -> set[str]:
+    """Those that pass the strictest test that any passes."""
+    known = set(names)
+    for test in (str.__eq__, _is_spelt_alike, *looser):
+        if matches := {name for name in known if typed and test(name, typed)}:
+            return matches
+    near_first = sorted(known, key=lambda name: (folded(typed) not in folded(name), not name, folded(name)))
+    listed = "are: " + _some_of([name or UNKNOWN for name in near_first]) if known else "are none"
+    raise UserError(f"no {kind} is called {typed or 'that'}. There {listed}")
+
+
+def _is_spelt_alike(name: str, typed: str) -> bool:
+    return folded(clean(name)) == folded(typed) if name else folded(typed) in (UNKNOWN, UNKNOWN.strip("()"))
+
+
+def _is_branch(name: str, typed: str) -> bool:
+    return name == typed.removeprefix("refs/heads/")
+
+
+def _is_model(name: str, typed: str) -> bool:
+    return canonical(name).removeprefix("claude-") == _as_model(typed).removeprefix("claude-")
+
+
+def _is_of_family(name: str, typed: str) -> bool:
+    return f"-{_as_model(typed)}-" in f"-{canonical(name)}-"
+
+
+def _as_model(typed: str) -> str:
+    return canonical("-".join(typed.split()))
+
+
+def _as_path(text: str) -> str:
+    """With a slash in front, so that only whole names match at the end of another."""
+    path = folded(text).replace("\\", "/").strip("/")
+    return path and f"/{path}"
 
 
 def _some_of(names: list[str]) -> str:

@@ -1,0 +1,27 @@
+"""The period and the filters of `report` and `history`."""
+
+import os
+
+from ctxwatch.commands.options import Options
+from ctxwatch.errors import UserError
+from ctxwatch.history.lookup import Filters
+from ctxwatch.history.selection import Selection
+from ctxwatch.render.figures import local_time
+from ctxwatch.system.repositories import repository_of
+
+
+def filters_of(options: Options) -> Filters:
+    project = options.project
+    if project and (project in (".", "..") or project.startswith(("/", "~", "./", "../"))):
+        folder = os.path.abspath(os.path.expanduser(project))
+        project = repository_of(folder) or folder
+    return Filters(options.ids, project, options.agent, options.branch, options.model)
+
+
+def period_of(options: Options) -> Selection:
+    """A session that is named by its id is covered whole, like a file."""
+    since = 0.0 if options.ids and options.since is None else options.period_start()
+    if since > options.until:
+        start, end = (local_time(at, "%Y-%m-%d %H:%M") for at in (since, options.until))
+        raise UserError(f"--until: the period would end ({end}) before it begins ({start})")
+    return Selection(since, options.until)

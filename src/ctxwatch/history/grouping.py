@@ -1,0 +1,156 @@
+"""Spending added up under any name. A slice falls in one group, so every grouping has the same total."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from datetime import date, timedelta
+from functools import cache
+from typing import Literal, get_args
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from ctxwatch.history.past import PastSession
+from ctxwatch.history.summary import Slice
+from ctxwatch.snapshot import Tokens
+from ctxwatch.text import clean
+
+Grouping = Literal["day", "week", "month", "project", "branch", "model", "agent", "session"]
+GROUPINGS: tuple[Grouping, ...] = get_args(Grouping)
+BY_TIME = GROUPINGS[:3]
+UNKNOWN = "(unknown)"
+
+
+class Part(Struct, frozen=True, gc=False):
+    """A slice, with what the groupings need to know about its session."""
+
+    slice: Slice
+    session: PastSession
+    key: str  # the session's
+    title: str
+    by_subagent: bool
+    is_main: bool  # of the session's own ledger
+
+
+class Group(Struct, frozen=True, gc=False):
+    """Dollars are None if none of its calls has a price. Excess and misses are the main threads'."""
+
+    name: str
+    cost_usd: float | None
+    subagent_cost_usd: float | None
+    calls: int
+    unpriced_calls: int
+    excess_usd: float | None
+    miss_usd: float | None
+    sessions: int
+    tokens: Tokens
+
+
+class SessionGroup(Group, frozen=True):
+    """Its name is the session's title."""
+
+    id: str
+    agent: str
+    project: str
+    branch: str  # the one that most of its calls were made on
+    last_day: date
+    has_transcript: bool
+
+
+@cache
+def _calendar(day: date) -> tuple[str, str, str]:
+    """The names of its day, week and month. A week goes by its Monday."""
+    return str(day), str(day - timedelta(days=day.weekday())), f"{day:%Y-%m}"
+
+
+_label = cache(lambda name: clean(name) or UNKNOWN)
+
+KEY_OF: dict[Grouping, Callable[[Part], str]] = {
+    "day": lambda part: _calendar(part.slice.day)[0],
+    "week": lambda part: _calendar(part.slice.day)[1],
+    "month": lambda part: _calendar(part.slice.day)[2],
+    "project": lambda part: part.session.project or UNKNOWN,
+    "branch": lambda part: _label(part.slice.branch),
+    "model": lambda part: _label(part.slice.model),
+    "agent": lambda part: part.session.dialect.name,
+    "session": lambda part: part.key,
+}
+
+
+def parts_of(sessions: Iterable[PastSession]) -> list[Part]:
+    parts = []
+    for session in sessions:
+        key, title, own = session.heading.key, session.heading.name, len(session.main.slices)
+        for number, (one, by_subagent) in enumerate(session.slices()):
+            parts.append(Part(one, session, key, title, by_subagent, number < own))
+    return parts
+
+
+def split(parts: Iterable[Part], by: Grouping) -> dict[str, list[Part]]:
+    found, key_of = defaultdict(list), KEY_OF[by]
+    for part in parts:
+        found[key_of(part)].append(part)
+    return found
+
+
+def groups(parts: Iterable[Part], by: Grouping) -> tuple[Group, ...]:
+    """Times come oldest first, and anything else costliest first."""
+    named = [group_of(some, by) for _, some in sorted(split(parts, by).items())]
+    return tuple(named if by in BY_TIME else sorted(named, key=lambda group: -(group.cost_usd or 0)))
+
+
+def group_of(parts: Sequence[Part], by: Grouping) -> Group:
+    """For parts that `split` put together."""
+    first = parts[0]
+    if by != "session":
+        return total(parts, KEY_OF[by](first))
+    session = first.session
+    return SessionGroup(  # type: ignore[call-arg]
+        *astuple(total(parts, first.title)),
+        clean(session.heading.id),
+        session.dialect.name,
+        session.project,
+        _main_branch(parts),
+        max([part.slice.day for part in parts]),
+        session.has_transcript,
+    )
+
+
+def total(parts: Sequence[Part], name: str = "total") -> Group:
+    # One plain loop, because the browser runs it over a year of slices between two keystrokes.
+    usd = helper_usd = excess = missed = 0.0
+    calls = priced = helper_calls = helper_priced = uncached = write = read = output = 0
+    for part in parts:
+        spend = part.slice.spend
+        usd += spend.priced_usd
+        calls += spend.calls
+        priced += spend.priced_calls
+        uncached += spend.input
+        write += spend.write
+        read += spend.read
+        output += spend.output
+        if part.is_main:
+            excess += part.slice.excess_usd
+            missed += part.slice.miss_usd
+        if part.by_subagent:
+            helper_usd += spend.priced_usd
+            helper_calls += spend.calls
+            helper_priced += spend.priced_calls
+    is_known = priced or not calls
+    return Group(
+        name,
+        usd if is_known else None,
+        helper_usd if helper_priced or not helper_calls else None,
+        calls,
+        calls - priced,
+        excess if is_known else None,
+        missed if is_known else None,
+        len({part.key for part in parts}),
+        Tokens(uncached, write, read, output),
+    )
+
+
+def _main_branch(parts: Sequence[Part]) -> str:
+    calls: dict[str, int] = {}
+    for part in parts:
+        calls[part.slice.branch] = calls.get(part.slice.branch, 0) + part.slice.spend.calls
+    return clean(max(calls, key=calls.__getitem__))

@@ -1,0 +1,193 @@
+"""A table of groups, for `report --by` and the browser. Only the rows asked for are drawn."""
+
+from collections.abc import Callable, Mapping, Sequence
+from heapq import nlargest
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+from rich.text import Text
+
+from ctxwatch.history.grouping import BY_TIME, UNKNOWN, Group, Grouping, SessionGroup
+from ctxwatch.render.figures import at_least, counted, percent, usd
+from ctxwatch.render.lines import ACCENT, FRAME, MISS, MUTED, WARNING, Lines, bar, fit, wrap
+from ctxwatch.render.phrases import API_PRICES
+from ctxwatch.text import cell_width
+
+_GAP = 2
+_NAME_WIDTH = 20  # columns give way until names have this much
+_BAR_WIDTHS = (6, 40)
+_TAG_WIDTH = 18
+_MEASURED_NAMES = 200
+_SMALLEST_USD = 0.005
+AVOIDABLE = (
+    "Avoidable is the most that well-timed restarts would have saved. Misses are caches paid for twice."
+)
+
+
+class Column(Struct, frozen=True):
+    title: str
+    width: int
+    rank: int  # the highest is dropped first
+    cell: Callable[[Any], str | Text]
+    order: Callable[[Any], Any] | None = None
+    is_number: bool = True
+
+
+class GroupTable:
+    """`ids` has each session's id, as short as it can be typed."""
+
+    def __init__(
+        self, by: Grouping, groups: Sequence[Group], whole: Group, width: int, ids: Mapping[str, str]
+    ) -> None:
+        self.groups, self._whole = groups, whole
+        self._largest = max([group.cost_usd or 0 for group in groups], default=0)
+        title = "week of" if by == "week" else by
+        name = Column(title, _widest([title, *(one.name for one in groups)]), 0, _name, _by_name, False)
+        columns = [name, *_figures(whole, by)]
+        if sessions := [one for one in groups if isinstance(one, SessionGroup)]:
+            columns[1:1] = _session_columns(sessions, ids)
+        room = min(name.width, _NAME_WIDTH) - name.width
+        while len(columns) > 2 and _width_of(columns) + room > width:
+            columns.remove(max(columns, key=lambda column: column.rank))
+        spare = width - _width_of(columns)
+        columns[0] = replace(name, width=max(1, name.width + min(0, spare)))
+        if spare - _GAP >= _BAR_WIDTHS[0] and self._largest:
+            cost = next(at for at, column in enumerate(columns) if column.title == "cost")
+            columns.insert(cost, self._bar(min(spare - _GAP, _BAR_WIDTHS[1])))
+        self.columns = columns
+
+    def header(self, sorted_by: str | None = None, is_descending: bool = True) -> Text:
+        mark = "↓" if is_descending else "↑"
+        return self._line(
+            [
+                Text(mark + column.title if column.is_number else column.title + mark, ACCENT)
+                if column.title == sorted_by
+                else Text(column.title, MUTED)
+                for column in self.columns
+            ]
+        )
+
+    def row(self, group: Group) -> Text:
+        return self._line([column.cell(group) for column in self.columns])
+
+    def total(self) -> Text:
+        cells = [column.cell(self._whole) if column.is_number else "" for column in self.columns[1:]]
+        return self._line([self._whole.name, *cells])
+
+    def column_at(self, x: int) -> Column:
+        for column in self.columns:
+            x -= column.width + _GAP
+            if x < 0:
+                break
+        return column
+
+    def _line(self, cells: Sequence[str | Text]) -> Text:
+        return Text(" " * _GAP).join(
+            fit(Text.assemble(" " * (column.width - len(cell)) * column.is_number, cell), column.width)
+            for column, cell in zip(self.columns, cells, strict=True)
+        )
+
+    def _bar(self, width: int) -> Column:
+        return Column(
+            "", width, 0, lambda g: bar((g.cost_usd or 0) / self._largest, width, ACCENT), None, False
+        )
+
+
+def groups_page(table: GroupTable, whole: Group, scope: Sequence[str], width: int) -> Lines:
+    """`scope` has the period and the filters, in words."""
+    facts = "".join(f" · {fact}" for fact in (counted(whole.sessions, "session"), *scope))
+    title = Text.assemble((" ctxwatch ", f"bold reverse {ACCENT}"), " ", (cost_of(whole), "bold"), facts)
+    total = table.total()
+    total.stylize("bold")
+    notes = [Text(unpriced(whole), WARNING)] if whole.unpriced_calls else []
+    notes += [Text(AVOIDABLE, MUTED)] if any(column.title == "avoidable" for column in table.columns) else []
+    return [
+        *wrap(title, width),
+        Text(),
+        table.header(),
+        *map(table.row, table.groups),
+        Text("─" * total.cell_len, FRAME),
+        total,
+        Text(),
+        *(line for note in (*notes, Text(API_PRICES, MUTED)) for line in wrap(note, width)),
+    ]
+
+
+def cost_of(group: Group) -> str:
+    return "unpriced" if group.cost_usd is None else at_least(group.cost_usd, group.unpriced_calls)
+
+
+def unpriced(whole: Group) -> str:
+    return f"Left out, with no price: {counted(whole.unpriced_calls, 'call')}. See `ctxwatch doctor`."
+
+
+def _figures(whole: Group, by: Grouping) -> list[Column]:
+    def dollars(title: str, rank: int, field: str, sign: str, style: str) -> Column:
+        def cell(group: Group) -> Text:
+            amount = getattr(group, field)
+            if amount is not None and amount < _SMALLEST_USD:
+                return Text("-", MUTED)
+            return Text(sign * (amount is not None) + usd(amount), style)
+
+        width = max(len(title) + 1, len(sign) + max(len("$999.99"), len(usd(getattr(whole, field)))))
+        return Column(title, width, rank, cell, lambda group: getattr(group, field) or 0)
+
+    def count(title: str, rank: int) -> Column:
+        width = max(len(title) + 1, len(f"{getattr(whole, title):,}"))
+        return Column(title, width, rank, lambda g: f"{getattr(g, title):,}", lambda g: getattr(g, title))
+
+    def share(group: Group) -> str:
+        if group.cost_usd is None or not whole.cost_usd:
+            return ""
+        text = percent(group.cost_usd / whole.cost_usd)
+        return "<1%" if text == "0%" and group.cost_usd else text
+
+    cost_width = max(len(cost_of(whole)), len("unpriced" if whole.unpriced_calls else "$999.99"))
+    columns = [
+        Column("cost", cost_width, 0, cost_of, lambda group: group.cost_usd or 0),
+        Column("share", 5, 8 if by == "session" else 5 if by in BY_TIME else 2, share),
+        dollars("avoidable", 3, "excess_usd", "≤", WARNING),
+        dollars("misses", 6, "miss_usd", "", MISS),
+        *([] if by == "session" else [count("sessions", 4)]),
+        count("calls", 9),
+    ]
+    return columns + [dollars("subagents", 11, "subagent_cost_usd", "", "")] * bool(whole.subagent_cost_usd)
+
+
+def _session_columns(sessions: Sequence[SessionGroup], ids: Mapping[str, str]) -> list[Column]:
+    def tag(title: str, rank: int) -> Column:
+        width = min(_TAG_WIDTH, _widest([title, *{getattr(one, title) for one in sessions}]))
+        return Column(
+            title,
+            width,
+            rank,
+            lambda g: Text(getattr(g, title), MUTED),
+            lambda g: getattr(g, title).lower(),
+            False,
+        )
+
+    id_width = max([len(ids[one.id]) for one in sessions])
+    return [
+        Column("id", max(2, id_width), 1, lambda group: Text(ids[group.id], MUTED), None, False),
+        tag("project", 2),
+        tag("branch", 10),
+        Column("last day", 10, 4, lambda g: Text(str(g.last_day), MUTED), lambda g: g.last_day, False),
+    ]
+
+
+def _name(group: Group) -> Text:
+    return Text(group.name, MUTED if group.name == UNKNOWN else "")
+
+
+def _by_name(group: Group) -> str:
+    return group.name.lower()
+
+
+def _widest(names: Sequence[str]) -> int:
+    """With room for the sorting mark after the title, which comes first."""
+    return max(len(names[0]) + 1, *map(cell_width, nlargest(_MEASURED_NAMES, names, key=len)))
+
+
+def _width_of(columns: Sequence[Column]) -> int:
+    return sum(column.width + _GAP for column in columns) - _GAP

@@ -120,7 +120,12 @@ class Claude(Transcript):
             "cache_creation": {f"ephemeral_{self.ttl}_input_tokens": written},
             "output_tokens": output,
         }
-        reply = {"id": key, "model": self.model, "usage": counts | dict(usage)} | dict(message)
+        reply = {
+            "id": key,
+            "model": self.model,
+            "usage": counts | dict(usage),
+            "stop_reason": "end_turn",
+        } | dict(message)
         return self.line("assistant", after, **{"requestId": f"req-{key}", "message": reply} | fields)
 
     def reply(self, key, after=1, request="req", model=None, **usage):

@@ -135,3 +135,43 @@ def test_titles_by_rank(claude):
 @pytest.mark.parametrize("cwd", ["/src/my.app", "/src/my.app/", "C:\\src\\my.app"])
 def test_the_project_comes_from_the_working_directory(claude, cwd):
     assert claude(cwd=cwd).call().seen().project == "my.app"
+
+
+def line_of(writer, request, stop_reason, **usage):
+    message = {"id": "same", "model": writer.model, "stop_reason": stop_reason, "usage": usage}
+    return writer.line("assistant", 1, requestId=request, message=message)
+
+
+@pytest.mark.parametrize("request_id", ["req", None])
+def test_a_relays_closing_counts_replace_its_opening_estimate(claude, request_id):
+    writer = line_of(claude(), request_id, None, input_tokens=49_000, output_tokens=1)
+    line_of(
+        writer, request_id, "end_turn", input_tokens=2_000, cache_read_input_tokens=40_000, output_tokens=70
+    )
+    session = writer.seen()
+    assert (session.calls, session.context_tokens, session.tokens) == (
+        1,
+        42_000,
+        Tokens(2_000, 0, 40_000, 70),
+    )
+
+
+def test_so_does_each_call_of_a_relay_that_also_reuses_one_id(claude):
+    writer = claude()
+    for size in (10_000, 20_000):
+        line_of(writer, None, None, input_tokens=size + 77)
+        line_of(writer, None, "tool_use", input_tokens=100, cache_read_input_tokens=size, output_tokens=5)
+    assert (writer.seen().calls, writer.seen().tokens) == (2, Tokens(200, 0, 30_000, 10))
+
+
+def test_a_closing_line_with_only_its_output_keeps_the_input(claude):
+    writer = line_of(claude(), "req", None, input_tokens=500, output_tokens=1)
+    assert line_of(writer, "req", "end_turn", output_tokens=70).seen().tokens == Tokens(input=500, output=70)
+
+
+def test_a_call_that_never_closed_makes_the_cost_a_lower_bound(claude):
+    writer = claude().call()
+    helper = line_of(writer.subagent("a"), "req", None, input_tokens=500, output_tokens=1)
+    assert writer.seen().cost_is_lower_bound
+    line_of(helper, "req", "end_turn", input_tokens=500, output_tokens=1)
+    assert not writer.seen().cost_is_lower_bound

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 
 import pytest
 from pytest import approx
@@ -119,7 +120,7 @@ def test_a_client_file_left_by_a_crash_is_ignored(claude):
     assert claude().call().run_by("busy", pid=ended.pid).seen().status == "unknown"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="start times come from /proc")
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux gives a start in ticks")
 def test_a_pid_that_another_process_has_taken_is_ignored(claude):
     assert claude().call().run_by("busy", procStart="1").seen().status == "unknown"
 
@@ -160,3 +161,31 @@ def test_the_default_folders(home, monkeypatch):
     assert {session.title for session in look().sessions} == {"a", "b"}
     monkeypatch.delenv("CLAUDE_CONFIG_DIR")
     assert {session.title for session in look().sessions} == {".claude", ".config/claude"}
+
+
+def test_sessions_inside_other_apps_are_found_without_the_files_beside_them(home):
+    task = home / "Library/Application Support/Claude/local-agent-mode-sessions/a/b/local_c"
+    cowork = Claude(task / ".claude", "cowork").call().title("cowork")
+    Claude(home / "Library/Developer/Xcode/CodingAssistant/ClaudeAgentConfig", "xcode").call().title("xcode")
+    for other in ("audit.jsonl", "outputs/data.jsonl"):
+        Claude(home, other, path=task / other).call()
+    assert {session.title for session in look().sessions} == {"cowork", "xcode"}
+    assert look(home / "Library").cost_usd == approx(2 * cowork.seen().cost_usd)
+
+
+def test_a_session_that_is_blocked_says_on_what_and_since_when(claude):
+    writer = (
+        claude().call().run_by("waiting", waitingFor="permission\x1b[0m prompt", statusUpdatedAt=START * 1e3)
+    )
+    session = writer.seen()
+    assert (session.status, session.waiting_for, session.status_since) == (
+        "waiting",
+        "permission prompt",
+        START,
+    )
+    assert writer.run_by("idle").seen().waiting_for is None
+
+
+def test_a_process_that_began_after_the_client_did_is_not_it(claude):
+    assert claude().call().run_by("busy", startedAt=1e12).seen().status == "unknown"
+    assert claude().run_by("busy", startedAt=time.time() * 1e3).seen().status == "busy"

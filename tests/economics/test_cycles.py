@@ -59,7 +59,7 @@ def test_the_tail_comes_when_forecast(claude):
 
 def test_the_window_is_the_long_one_once_the_usual_one_is_passed(claude):
     writer = claude().calls(105)
-    assert (writer.seen().window_tokens, writer.seen().cycle.calls_to_window) == (200_000, 146)
+    assert (writer.seen().window_tokens, writer.seen().cycle.calls_to_window) == (200_000, 87)
     assert writer.call(100_000).seen().window_tokens == 1_000_000
 
 

@@ -81,10 +81,38 @@ def test_an_idle_miss_says_what_filled_the_gap(writer, wait, said):
     assert miss_cause(wait(writer).call(read=0).seen().misses[0]).startswith(f"idle 10m, {said}")
 
 
-def test_without_a_promised_lifetime_a_pause_is_mentioned_but_not_blamed(codex):
-    session = codex().calls(2).call(read=0, after=7_200).seen()
-    assert miss_cause(session.misses[0]) == "unknown, after 2h"
-    assert "may have lapsed" in miss_remedy(session.misses[0], session)
+@pytest.mark.parametrize(
+    ("pause", "doubt", "cause"),
+    [(299, None, "unknown"), (400, "may be cold", "unknown"), (601, "probably cold", "idle")],
+)
+def test_openais_cache_fades_where_no_lifetime_is_promised(codex, pause, doubt, cause):
+    writer = codex().calls(2)
+    assert (writer.seen(pause).cache.state, writer.seen(pause).cache.doubt) == ("unknown", doubt)
+    assert writer.call(read=0, after=pause).seen().misses[0].cause == cause
+
+
+def test_deepseeks_does_not(claude):
+    session = claude(model="deepseek-v4-pro").calls(2).call(read=0, after=7_200).seen(7_200)
+    assert (session.cache.doubt, session.misses[0].cause) == (None, "unknown")
+
+
+@pytest.mark.parametrize(
+    "restart",
+    [
+        lambda writer: writer.close(),
+        lambda writer: writer.line(
+            "attachment", attachment={"type": "hook_success", "hookName": "SessionStart:resume"}
+        ),
+    ],
+)
+def test_a_resume_is_blamed_for_the_next_miss_only(writer, restart):
+    assert [miss.cause for miss in restart(writer).calls(2, read=0).seen().misses] == ["resume", "unknown"]
+
+
+@pytest.mark.parametrize(("version", "cause"), [("2.1.42", "skill"), ("2.1.43", "unknown")])
+def test_a_skill_is_blamed_on_the_versions_where_it_reset_the_cache(claude, version, cause):
+    writer = claude(version=version).call().use("Skill", skill="review").call(read=0)
+    assert writer.seen().misses[0].cause == cause
 
 
 def test_a_subagents_misses_are_listed_under_it(writer):

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, ClassVar
 from msgspec import Struct
 
 from ctxwatch.agents.cursor import Cursor, Stamp
-from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction
+from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction, Told
+from ctxwatch.ledger.ledger import PlanReading
 from ctxwatch.ledger.setting import Limit, Setting
 
 if TYPE_CHECKING:
@@ -39,10 +40,15 @@ class Root(Struct, frozen=True):
 
 class Agent(ABC):
     dialect: ClassVar[Dialect]
-    cursor: ClassVar[type[Cursor]]  # reads one of its sources, and is saved to go on later
+
+    @property
+    @abstractmethod
+    def cursor(self) -> type[Cursor]:
+        """Reads one of its sources, and is saved to go on later. Import it only when asked."""
 
     @abstractmethod
-    def default_folders(self) -> list[str]: ...
+    def default_folders(self) -> list[str]:
+        """Where its sources are. A database is named by its file, to spare a search around it."""
 
     @abstractmethod
     def source(self, folder: str, name: str) -> Source | None:
@@ -64,9 +70,16 @@ class Agent(ABC):
         """The client's own folder, given one that holds some of its sources."""
         return None
 
-    def clients(self, home: str) -> dict[str, Client]:
-        """The running clients, by session id."""
+    def clients(self, home: str, running_session: str | None = None) -> dict[str, Client]:
+        """The running clients, by session id. Given one that is known to run, it looks for no other."""
         return {}
+
+    def told(self, given: dict[str, object], home: str | None, now: float) -> Told | None:
+        """From the JSON that the client gives its status line."""
+        return None
+
+    def told_readings(self, given: dict[str, object], seen_at: float) -> list[PlanReading]:
+        return []
 
     def state_files(self, home: str) -> list[str]:
         """The files, besides its sources, that the other methods read."""

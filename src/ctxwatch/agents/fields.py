@@ -9,7 +9,6 @@ from ctxwatch.ledger.call import MAX_TOKENS
 
 T = TypeVar("T")
 
-CHARACTERS_PER_TOKEN = 4
 _REMEMBERED_USES = 128
 _IMAGE_CHARACTERS = 6_000  # an image takes about 1,500 tokens, whatever its size on disk
 

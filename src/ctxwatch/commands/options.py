@@ -72,6 +72,8 @@ def open_store(settings: Settings, with_history: bool = True, is_frequent: bool 
     """A command that `is_frequent` runs every few seconds: it waits for no lock, and adds no ledger."""
     patience = 0 if is_frequent else _PATIENCE_SECONDS
     path = history_path() if with_history and settings.history else None
-    store = Store(Cache(cache_folder(), patience), History(path, patience, keeps_ledgers=not is_frequent))
+    store = Store(
+        Cache(cache_folder(), patience), History(path, patience, keeps_ledgers=not is_frequent), is_frequent
+    )
     store.cache.prune()
     return store

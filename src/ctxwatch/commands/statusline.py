@@ -4,25 +4,23 @@ import os
 import time
 
 from ctxwatch.agents.catalog import Catalog
+from ctxwatch.agents.registry import AGENTS, locate_named
 from ctxwatch.commands.memo import COUNTDOWN, read_input, remember_line
 from ctxwatch.commands.options import Options, open_store
 from ctxwatch.countdown import countdown
-from ctxwatch.economics.plans import current_plans
+from ctxwatch.economics.plans import STALE_AFTER_SECONDS, current_plans
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
 from ctxwatch.errors import UserError
-from ctxwatch.ledger.call import LAST_PLAUSIBLE_TIME
-from ctxwatch.ledger.ledger import PlanReading
 from ctxwatch.render.one_line import status_line
-from ctxwatch.settings import quantities
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Session
-from ctxwatch.store.store import Store
 from ctxwatch.system.folders import settings_path
 from ctxwatch.text import clean
 
 _DEFAULT_COLUMNS = 120
-_WINDOW_MINUTES = {"five_hour": 300, "seven_day": 10_080}
+_CLIENTS_MARGIN = 4  # it shows this many cells fewer than it says that there are
+_CLIENT = AGENTS["claude"]
 _MEMO_SECONDS = (300, 55, 15, 5)  # the longest for which the line stays the same is used
 
 
@@ -47,13 +45,22 @@ def _line(options: Options | None, given: dict[str, object]) -> str:
         settings, note = (options or Options()).settings(), ""
     except UserError:
         settings, note = Settings(at=options.at if options else None), "bad settings: run ctxwatch doctor"
+    now, path = settings.at or began_at, given.get("transcript_path")
+    is_there = isinstance(path, str) and os.path.isfile(os.path.expanduser(path))
+    catalog = Catalog.of([str(path)]) if is_there else Catalog()
     with open_store(settings, is_frequent=True) as store:
-        path, now = given.get("transcript_path"), settings.at or began_at
-        is_there = isinstance(path, str) and os.path.isfile(os.path.expanduser(path))
-        engine = Engine(Catalog.of([str(path)]) if is_there else Catalog(), settings, store)
+        engine = Engine(catalog, settings, store)
+        for file in catalog.files:
+            if told := _CLIENT.told(given, _CLIENT.home_of(os.path.dirname(file)), now):
+                engine.tell(_CLIENT.dialect.name, locate_named(file).session, told)
         session = next(iter(Feed(engine, settings.at, lambda: now).snapshot().sessions), None)
         engine.save()
-        readings = _keep_readings(given, session, now, store if settings.at is None else Store())
+        # The client repeats what it heard with its last reply, so that is how old the figures are.
+        readings = _CLIENT.told_readings(given, min(now, (session and session.last_call_at) or now))
+        if readings:
+            store.add_readings(readings)
+            earlier = store.readings(now - 2 * STALE_AFTER_SECONDS)
+            readings += [one for one in earlier if one.agent == _CLIENT.dialect.name and one.seen_at <= now]
     colour = not os.environ.get("NO_COLOR")
     if session is None or not session.calls:
         note = note or f"ctxwatch: {_why_no_session(given)}"
@@ -83,35 +90,7 @@ def _why_no_session(given: dict[str, object]) -> str:
     return "no calls yet" if given else "no status line JSON on stdin"
 
 
-def _keep_readings(
-    given: dict[str, object], session: Session | None, now: float, store: Store
-) -> list[PlanReading]:
-    """The client repeats what it heard with its last reply, so that is how old the figures are."""
-    seen_at, reported, readings = (
-        min(now, (session and session.last_call_at) or now),
-        given.get("rate_limits"),
-        [],
-    )
-    for name, minutes in _WINDOW_MINUTES.items():
-        match reported.get(name) if isinstance(reported, dict) else None:
-            case {"used_percentage": int(used) | float(used), **rest} if 0 <= used <= 1000:
-                readings.append(
-                    PlanReading("claude", minutes, used / 100, _time(rest.get("resets_at")), seen_at)
-                )
-    if readings:
-        store.add_readings(readings)
-    return readings
-
-
-def _time(value: object) -> float | None:
-    if isinstance(value, int | float) and 0 < value < LAST_PLAUSIBLE_TIME:
-        return value
-    try:
-        return quantities.moment(value)
-    except ValueError:
-        return None
-
-
 def _columns() -> int:
     columns = os.environ.get("COLUMNS", "").strip()
-    return int(columns) if columns.isdecimal() and len(columns) < 6 and int(columns) else _DEFAULT_COLUMNS
+    is_given = columns.isdecimal() and len(columns) < 6 and int(columns)
+    return max(1, int(columns) - _CLIENTS_MARGIN) if is_given else _DEFAULT_COLUMNS

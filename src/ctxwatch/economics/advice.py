@@ -4,11 +4,11 @@ from collections.abc import Iterable
 
 from ctxwatch.economics import loops
 from ctxwatch.economics.clock import is_expiring
+from ctxwatch.economics.limit import is_near
 from ctxwatch.economics.terms import Thresholds
 from ctxwatch.snapshot import Advice, Session
 
 HORIZON_CALLS = 50  # savings that recur are counted this far ahead, to rank them beside one-off ones
-_FEW_CALLS, _WELL_FILLED, _NEARLY_FULL = 20, 2 / 3, 0.9
 
 
 def advise(session: Session, thresholds: Thresholds, now: float) -> Advice | None:
@@ -44,12 +44,8 @@ def by_urgency(sessions: Iterable[Session]) -> list[Session]:
 
 
 def _is_near_window(session: Session) -> bool:
-    """One large file early in a cycle inflates the growth, so a short forecast alone is not enough."""
-    left, window = session.cycle.calls_to_window, session.window_tokens
-    if left is None or window is None:
-        return False
-    used = session.context_tokens / window
-    return used >= _NEARLY_FULL or (used >= _WELL_FILLED and left <= _FEW_CALLS)
+    left, limit = session.cycle.calls_to_window, session.limit_tokens or session.window_tokens
+    return left is not None and limit is not None and is_near(limit, session.context_tokens, left)
 
 
 def _loop_saving(session: Session, thresholds: Thresholds, now: float) -> float | None:

@@ -3,28 +3,36 @@
 from msgspec.structs import replace
 
 from ctxwatch.economics.meter import Meter
+from ctxwatch.economics.misses import MAY_BE_COLD_SECONDS, PROBABLY_COLD_SECONDS, fades
 from ctxwatch.economics.moves import Outlook
 from ctxwatch.economics.terms import Thresholds
-from ctxwatch.ledger.call import FIVE_MINUTES, Call
-from ctxwatch.ledger.dialect import IdleCompaction
+from ctxwatch.ledger.call import FIVE_MINUTES
+from ctxwatch.ledger.dialect import IdleCompaction, Told
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.snapshot import CacheClock
 
 
 def cache_clock(
-    meter: Meter, last: Call, ledger: Ledger, view: Outlook, idle: IdleCompaction | None, now: float
+    meter: Meter, ledger: Ledger, view: Outlook, idle: IdleCompaction | None, told: Told | None, now: float
 ) -> CacheClock:
     warm, cold = view.warm_call, view.cold_call
     if ledger.just_compacted:  # the next call writes its new context either way
-        warm = cold = view.rebuild(min(view.floor + view.summary, view.context))
+        warm, cold = (view.rebuild(min(view.remains, view.context), is_cold) for is_cold in (False, True))
     clock = CacheClock(warm_call_usd=warm, cold_call_usd=cold) if view.priced else CacheClock()
-    ttl = meter.ttl
-    if not meter.caches or ttl is None or last.untimed:
+    last, ttl = meter.last, meter.ttl
+    if not meter.caches or last is None or last.untimed:
         return clock
 
     used_at = ledger.compactions[-1].started if ledger.just_compacted else last.started
     if ledger.request_started and used_at < ledger.request_started:
         used_at = ledger.request_started
+    if told and told.at >= ledger.heading.last_at and (ttl := told.ttl or ttl) and told.expires_at:
+        used_at = told.expires_at - ttl
+    if ttl is None:
+        pause = now - used_at if fades(last.model) else 0
+        if pause > PROBABLY_COLD_SECONDS:
+            return replace(clock, doubt="probably cold")
+        return replace(clock, doubt="may be cold" if pause > MAY_BE_COLD_SECONDS else None)
     compacts_at = None
     if idle and ttl == idle.ttl and last.context >= idle.min_context and not ledger.just_compacted:
         compacts_at = used_at + idle.expected_after if now < used_at + idle.overdue_after else None

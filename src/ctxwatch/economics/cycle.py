@@ -10,6 +10,7 @@ from ctxwatch.economics.step import Step
 
 class Cycle(Struct, array_like=True, gc=False):
     first_call: int
+    began_at: float
     floor_cap: int | None = None  # the previous floor, if no compaction came between
     calls: int = 0
     priced_calls: int = 0

@@ -17,6 +17,7 @@ from ctxwatch.prices.model import ModelPrice, Rates
 
 class Meter(Struct):
     calls: int = 0
+    first_context: int = 0
     cycles: list[Cycle] = []
     last: Call | None = None
     caches: bool = False  # some call has reported a cache read or write
@@ -52,6 +53,7 @@ class Meter(Struct):
     def _follow(self, step: Step, call: Call, price: ModelPrice | None, terms: Terms) -> None:
         """`call` is as it was made, and `step.call` as it is billed. They differ only under `--as`."""
         self.calls += 1
+        self.first_context = self.first_context or call.context
         self.writes = self.writes or call.write > 0
         self.caches = self.caches or self.writes or call.read > 0
         if step.call.write:
@@ -75,7 +77,7 @@ class Meter(Struct):
             if self.caches and step.own:
                 step.miss = miss_of(self.calls, previous, step, self.ttl, self.writes)
         self._note_lifetime(call, terms.book.find(call.model) if terms.as_model else price)
-        step.expires = self.ttl is not None
+        step.lifetime = self.ttl
         self.last = call
 
     def _restarts(self, call: Call) -> bool:
@@ -83,7 +85,7 @@ class Meter(Struct):
 
     def _open_cycle(self, call: Call) -> Cycle:
         inherits = self.cycles and not call.after_compaction
-        self.cycles.append(Cycle(self.calls, floor_cap=self.cycles[-1].floor if inherits else None))
+        self.cycles.append(Cycle(self.calls, call.at, floor_cap=self.cycles[-1].floor if inherits else None))
         return self.cycles[-1]
 
     def _note_lifetime(self, call: Call, price: ModelPrice | None) -> None:

@@ -2,11 +2,13 @@
 
 from ctxwatch.economics.step import Step
 from ctxwatch.ledger.call import Call
+from ctxwatch.prices.names import canonical
 from ctxwatch.snapshot import Cause, Miss
 
 # Claude Code's own rule for what counts as a miss.
 MIN_LOST_TOKENS = 2_000
 MIN_LOST_SHARE = 0.05
+MAY_BE_COLD_SECONDS, PROBABLY_COLD_SECONDS = 300, 600
 
 
 def miss_of(number: int, previous: Call, step: Step, ttl: int | None, writes: bool) -> Miss | None:
@@ -24,7 +26,8 @@ def miss_of(number: int, previous: Call, step: Step, ttl: int | None, writes: bo
 
 
 def _cause(previous: Call, call: Call, ttl: int | None) -> Cause:
-    if ttl and call.started - previous.started > ttl and not previous.untimed:
+    lasts = ttl or (PROBABLY_COLD_SECONDS if fades(previous.model) else None)
+    if lasts and call.started - previous.started > lasts and not previous.untimed:
         return "idle"
     if call.model != previous.model:
         return "model"
@@ -36,7 +39,12 @@ def _cause(previous: Call, call: Call, ttl: int | None) -> Cause:
         return "tools"
     if call.changed == "prefix" or _differ(call.version, previous.version) or call.context < previous.context:
         return "prefix"
-    return "unknown"
+    return "resume" if call.resumed else "skill" if call.loaded_skill else "unknown"
+
+
+def fades(model: str) -> bool:
+    """Where OpenAI promises no lifetime, the cache mostly lasts five minutes and seldom ten."""
+    return canonical(model).startswith(("gpt-", "codex", "o3", "o4"))
 
 
 def _differ(one: str, other: str) -> bool:

@@ -3,13 +3,20 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ctxwatch.economics.restarts import (
+    LARGEST_START_UP,
+    READ_AGAIN,
+    SUMMARY_OUTPUT,
+    USUAL_SUMMARY,
+    Calibration,
+)
 from ctxwatch.economics.terms import Terms
 from ctxwatch.economics.thread import Thread
 from ctxwatch.ledger.call import Call
 from ctxwatch.prices.model import Rates
 from ctxwatch.snapshot import Move, MoveName
 
-DEFAULT_SUMMARY_TOKENS = 4_000
+_LEAST_REWIND_TOKENS, _LEAST_REWIND_SHARE = 2_000, 0.02
 
 
 class Outlook(Struct, frozen=True):
@@ -17,7 +24,9 @@ class Outlook(Struct, frozen=True):
 
     context: int  # the last call's context and output
     floor: int
-    summary: int
+    summary: int  # what a compaction has to write
+    remains: int  # the context after it, with the files that are read again
+    still_cached: float  # the start of the context that a restart finds in a warm cache
     first_edit_context: int
     last_turn: int  # the tokens since the last prompt
     growth: float
@@ -38,23 +47,35 @@ class Outlook(Struct, frozen=True):
     def cold_call(self) -> float:
         return self.context * self.rates.write(self.ttl)
 
-    def rebuild(self, tokens: int) -> float:
-        return tokens * self.floor_rates.write(self.ttl)
+    def rebuild(self, tokens: int, cold: bool) -> float:
+        read = 0 if cold else min(tokens, self.still_cached)
+        return (tokens - read) * self.floor_rates.write(self.ttl) + read * self.floor_rates.read
 
     def steady_call(self, rates: Rates) -> float:
         return self.context * rates.read + self.growth * rates.write(self.ttl) + self.output * rates.output
 
 
-def outlook(thread: Thread, last: Call, summary: int, terms: Terms, now: float) -> Outlook:
+def outlook(
+    thread: Thread, last: Call, summary: int, calibration: Calibration | None, terms: Terms, now: float
+) -> Outlook:
+    """Without a calibration, a compaction is taken to leave the floor and `summary`, and nothing cached."""
     meter, price = thread.meter, terms.price_of(last.model)
     cycle, context = meter.cycles[-1], last.context + last.output
     other_model = price.cheaper if price else None
     other = terms.book.find(other_model) if other_model else None
     offers_fast = price and price.fast and not last.fast
+    remains, still_cached = cycle.floor + summary, 0.0
+    if calibration:
+        start_up = min(meter.first_context, LARGEST_START_UP)
+        remains = round(start_up + calibration.added_tokens + READ_AGAIN)
+        remains = max(remains, terms.floor + USUAL_SUMMARY) if terms.floor else remains
+        summary, still_cached = SUMMARY_OUTPUT, start_up * calibration.cached_share
     return Outlook(
         context=context,
         floor=cycle.floor,
         summary=summary,
+        remains=remains,
+        still_cached=still_cached,
         first_edit_context=cycle.first_edit_context or 0,
         last_turn=max(0, context - max(thread.context_before_prompt, cycle.floor)),
         growth=cycle.mean_growth or 0,
@@ -74,9 +95,10 @@ def moves(view: Outlook, cold: bool) -> tuple[Move, ...]:
     found = [
         Move("continue", carry_on, 0.0),
         _clear(view, cold),
-        _compact(view, carry_on),
-        _rewind(view, cold),
+        _compact(view, cold),
     ]
+    if view.last_turn >= max(_LEAST_REWIND_TOKENS, _LEAST_REWIND_SHARE * view.context):
+        found.append(_rewind(view, cold))
     if view.other_rates:
         found.append(replace(_switch("model", view, view.other_rates, carry_on), model=view.other_model))
     if view.fast_rates:
@@ -93,19 +115,24 @@ def _clear(view: Outlook, cold: bool) -> Move:
         return max(0, view.context - floor) * view.rates.read
 
     def payback(floor: int) -> float | None:
-        return _payback(0 if cold else view.rebuild(floor), saving(floor))
+        return _payback(0 if cold else view.rebuild(floor, cold), saving(floor))
 
     mid_task = payback(view.first_edit_context) if view.first_edit_context > view.floor else None
-    return Move("clear", view.rebuild(view.floor), saving(view.floor), payback(view.floor), mid_task)
+    return Move("clear", view.rebuild(view.floor, cold), saving(view.floor), payback(view.floor), mid_task)
 
 
-def _compact(view: Outlook, carry_on: float) -> Move:
-    remains = view.floor + view.summary
-    extra = view.summary * view.rates.output + view.rebuild(remains)
-    saving = max(0, view.context - remains) * view.rates.read
-    before_break = view.cold_call - view.warm_call if saving and carry_on < view.cold_call else None
+def _compact(view: Outlook, cold: bool) -> Move:
+    def extra(cold: bool) -> float:
+        return view.summary * view.rates.output + view.rebuild(view.remains, cold)
+
+    if_warm, if_cold = view.warm_call + extra(cold=False), view.cold_call + extra(cold=True)
+    saving = max(0, view.context - view.remains) * view.rates.read
     return Move(
-        "compact", carry_on + extra, saving, _payback(extra, saving), saves_before_break_usd=before_break
+        "compact",
+        if_cold if cold else if_warm,
+        saving,
+        _payback(extra(cold), saving),
+        saves_before_break_usd=if_cold - if_warm if saving and not cold and if_cold > if_warm else None,
     )
 
 

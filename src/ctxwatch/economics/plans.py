@@ -1,16 +1,113 @@
-"""A subscription's allowances, from the provider's own readings."""
+"""A subscription's allowances. The provider's meter is the only truth, so forecasts use its own slope."""
 
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from msgspec.structs import replace
 
 from ctxwatch.ledger.ledger import PlanReading
 from ctxwatch.snapshot import Plan
 
+STALE_AFTER_SECONDS = 1_800
+_DAY = 86_400
+_RECENT_SECONDS = 1_800  # the slope of a window shorter than a day is taken over this long
+_LEAST_SPAN_SECONDS = 240  # meters move in whole points, so less than this is noise
+_LEAST_SHARE_ELAPSED = 0.05  # a week's first hours say nothing of its nights and weekends
+_RESET_JITTER_SECONDS = 600
+_RISES, _LEAST_RISE, _AGREEMENT = 5, 0.05, 1.5
+
+Rise = tuple[PlanReading, PlanReading]
+
+
+def by_allowance(readings: Iterable[PlanReading], now: float) -> list[list[PlanReading]]:
+    """Each one's readings in time order, unless it has been reset since. Plans come before extras."""
+    series = defaultdict(list)
+    for reading in sorted(set(readings), key=lambda reading: (reading.seen_at, reading.used)):
+        series[reading.agent, reading.limit_id, reading.window_minutes].append(reading)
+    return [one for _, one in sorted(series.items()) if now < _ends_at(one[-1])]
+
 
 def current_plans(readings: Iterable[PlanReading], now: float) -> tuple[Plan, ...]:
-    """The newest reading of each window, unless the window has been reset since."""
-    newest = {(x.agent, x.window_minutes): x for x in sorted(readings, key=lambda reading: reading.seen_at)}
-    return tuple(
-        Plan(reading.agent, reading.window_minutes, reading.used, reading.resets_at, reading.seen_at)
-        for _, reading in sorted(newest.items())
-        if now < (reading.resets_at or reading.seen_at + reading.window_minutes * 60)
+    return tuple(plan_of(series, now) for series in by_allowance(readings, now))
+
+
+def plan_of(series: Sequence[PlanReading], now: float) -> Plan:
+    last = series[-1]
+    plan = Plan(
+        last.agent, last.window_minutes, last.used, last.resets_at, last.seen_at, last.limit_id or None
     )
+    if last.used >= 1:
+        full_since = next(one.seen_at for one in series if one.used >= 1 and _same_window(one, last))
+        return replace(plan, forecast="full", full_at=full_since)
+    if now - last.seen_at > STALE_AFTER_SECONDS:
+        return replace(plan, forecast="stale")
+    slope = _slope(series)
+    if slope is None or last.resets_at is None:
+        return plan
+    if last.used + slope * (last.resets_at - last.seen_at) <= 1:
+        return replace(plan, forecast="lasts")
+    full_at = last.seen_at + (1 - last.used) / slope
+    # No reading has come to confirm a time that has passed, so the pace that it assumed has stopped.
+    return (
+        replace(plan, forecast="runs out", full_at=full_at)
+        if full_at > now
+        else replace(plan, forecast="stale")
+    )
+
+
+def began_at(reading: PlanReading) -> float | None:
+    return None if reading.resets_at is None else reading.resets_at - reading.window_minutes * 60
+
+
+def latest_rises(series: Sequence[PlanReading]) -> list[Rise]:
+    """The last few stretches in which the meter rose by enough to measure, or none if there are too few."""
+    rises, start = [], series[0]
+    for reading in series:
+        if not _same_window(start, reading):
+            start = reading
+        elif round(reading.used - start.used, 6) >= _LEAST_RISE:
+            rises.append((start, reading))
+            start = reading
+    return rises[-_RISES:] if len(rises) >= _RISES else []
+
+
+def points_per_usd(rises: Sequence[Rise], spending: Sequence[tuple[float, float]]) -> float | None:
+    """Only if every rise took about the same dollars, since the meter also counts use on other machines."""
+    costs = [
+        spent_between(spending, start.seen_at, end.seen_at) / (end.used - start.used) for start, end in rises
+    ]
+    if not costs or not min(costs) or max(costs) > _AGREEMENT * min(costs):
+        return None
+    return len(costs) / sum(costs)
+
+
+def spent_between(spending: Sequence[tuple[float, float]], start: float, end: float) -> float:
+    """`spending` has the time and cost of each call, in time order."""
+    first, last = (bisect_right(spending, at, key=lambda call: call[0]) for at in (start, end))
+    return sum(usd for _, usd in spending[first:last])
+
+
+def _slope(series: Sequence[PlanReading]) -> float | None:
+    """The share of the allowance used each second."""
+    last, start = series[-1], began_at(series[-1])
+    length = last.window_minutes * 60
+    if length >= _DAY:
+        elapsed = 0 if start is None else last.seen_at - start
+        return last.used / elapsed if elapsed >= _LEAST_SHARE_ELAPSED * length else None
+    first = next(
+        one for one in series if one.seen_at >= last.seen_at - _RECENT_SECONDS and _same_window(one, last)
+    )
+    span = last.seen_at - first.seen_at
+    return (last.used - first.used) / span if span >= _LEAST_SPAN_SECONDS else None
+
+
+def _same_window(earlier: PlanReading, later: PlanReading) -> bool:
+    if earlier.resets_at is None or later.resets_at is None:
+        return earlier.used <= later.used and later.seen_at <= _ends_at(earlier)
+    return abs(later.resets_at - earlier.resets_at) <= _RESET_JITTER_SECONDS
+
+
+def _ends_at(reading: PlanReading) -> float:
+    """Codex can leave out a window's length, and then a day is as long as a reading is believed."""
+    return reading.resets_at or reading.seen_at + (reading.window_minutes * 60 or _DAY)

@@ -5,6 +5,7 @@ from math import sqrt
 
 from ctxwatch.economics import theory
 from ctxwatch.economics.cycle import Cycle
+from ctxwatch.economics.limit import calls_to
 from ctxwatch.economics.meter import Meter
 from ctxwatch.economics.terms import Terms
 from ctxwatch.ledger.call import Call
@@ -13,7 +14,7 @@ from ctxwatch.snapshot import Position
 _FORECAST_CALLS = 100_000
 
 
-def position(meter: Meter, last: Call, terms: Terms, pain: float, window: int | None) -> Position:
+def position(meter: Meter, last: Call, terms: Terms, pain: float, limit: int | None) -> Position:
     cycle, price = meter.cycles[-1], terms.price_of(last.model)
     rates = meter.rates(price, last, last.at, last.context)
     ratio = rates.ratio(meter.written_ttl)
@@ -30,7 +31,7 @@ def position(meter: Meter, last: Call, terms: Terms, pain: float, window: int | 
         calls_to_tail=_calls_to_tail(cycle, last.context, rates.read, rebuild, pain)
         if u and rebuild
         else None,
-        calls_to_window=max(0, int((window - last.context) / growth)) if window and growth else None,
+        calls_to_window=calls_to(limit, last.context, cycle) if limit else None,
         u=u,
         share=cycle.share,
         premium=cycle.premium,

@@ -1,22 +1,28 @@
 """Puts one session's figures together: first those that its calls fix, then those that move with the time."""
 
+from collections.abc import Callable
+
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ctxwatch.economics.advice import advise
 from ctxwatch.economics.clock import cache_clock, deadlines
-from ctxwatch.economics.moves import DEFAULT_SUMMARY_TOKENS, moves, outlook
+from ctxwatch.economics.limit import limit_of, window_of
+from ctxwatch.economics.moves import moves, outlook
 from ctxwatch.economics.position import position
+from ctxwatch.economics.receipts import receipts
+from ctxwatch.economics.restarts import USUAL_SUMMARY, Calibration
+from ctxwatch.economics.startup import startup_parts
 from ctxwatch.economics.step import Spend
 from ctxwatch.economics.terms import Terms, Thresholds
 from ctxwatch.economics.thread import Thread
 from ctxwatch.ledger.call import Role
-from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction
+from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction, Told
 from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.prices.names import canonical
 from ctxwatch.snapshot import Curve, Position, Session, Status, Subagent
 from ctxwatch.text import clean
 
-_SHORT_WINDOW, _LONG_WINDOW = 200_000, 1_000_000
 _REFRESH_SECONDS, _QUIET_REFRESH_SECONDS = 10, 60
 _QUIET_AFTER_SECONDS = 2 * 3_600  # by then no cache is warm and the rate is zero
 
@@ -40,6 +46,12 @@ class Evidence(Struct, frozen=True):
     client: Client | None = None
     idle_compaction: IdleCompaction | None = None
     has_transcript: bool = True
+    limits: Callable[[str, int], list[int]] = (
+        lambda _model, _window: []
+    )  # by the client's settings, strongest first
+    told: Told | None = None
+    calibration: Calibration | None = None
+    follows: str | None = None
 
     @property
     def threads(self) -> list[Thread]:
@@ -53,7 +65,7 @@ class Evidence(Struct, frozen=True):
     def summary_tokens(self) -> int:
         recorded = (thread.last_compaction.output for thread in self.threads if thread.last_compaction)
         written = (one.summary_tokens for one in reversed(self.ledger.compactions) if one.summary_tokens)
-        return next(recorded, 0) or next(written, 0) or DEFAULT_SUMMARY_TOKENS
+        return next(recorded, 0) or next(written, 0) or USUAL_SUMMARY
 
 
 def measure(evidence: Evidence, pain: float) -> Session:
@@ -68,7 +80,12 @@ def measure(evidence: Evidence, pain: float) -> Session:
     total = Spend.total((main, subagents, compactions))
     excesses = [cycle.excess_usd for cycle in meter.cycles if cycle.excess_usd is not None]
     status, window = _status(evidence), _window(evidence)
-    context, cycle = _standing(evidence, pain, window)
+    limit = _limit(evidence, window)
+    context, cycle = _standing(evidence, pain, limit or window)
+    called = {
+        name for one in (ledger, *(helper.ledger for helper in evidence.helpers)) for name in one.called
+    }
+    compaction_calls = [call for one in evidence.threads for call in one.compaction_calls]
     unpriced = {model for t in evidence.threads for model in t.unpriced}
     delegated = [(h.ledger.heading.first_at, h.thread.spent("thread").priced_usd) for h in evidence.helpers]
     return Session(
@@ -108,6 +125,18 @@ def measure(evidence: Evidence, pain: float) -> Session:
         unpriced_models=tuple(sorted(map(clean, unpriced))),
         cwd=clean(heading.cwd),
         branch=clean(last.branch) if last else "",
+        waiting_for=evidence.client.waiting_for if evidence.client else None,
+        status_since=evidence.client.since if evidence.client else None,
+        limit_tokens=limit,
+        restarts=receipts(thread.aftermaths, ledger.compactions, compaction_calls),
+        follows=evidence.follows,
+        startup=startup_parts(
+            ledger, meter.first_context, None if main.usd is None else thread.startup_usd, called
+        ),
+        cost_is_lower_bound=total.unfinished_calls > 0,
+        client_priced_models=tuple(
+            sorted({clean(model) for t in evidence.threads for model in t.client_priced})
+        ),
         has_transcript=evidence.has_transcript,
         skipped_lines=sum(h.skipped_lines for h in headings),
     )
@@ -118,12 +147,11 @@ def as_of(measured: Session, evidence: Evidence, thresholds: Thresholds, now: fl
     rate = None if measured.cost_usd is None else sum(t.recent.usd_per_hour(now) for t in evidence.threads)
     if last is None:
         return replace(measured, usd_per_hour=rate)
-    view = outlook(thread, last, evidence.summary_tokens, evidence.terms, now)
+    view = outlook(thread, last, evidence.summary_tokens, evidence.calibration, evidence.terms, now)
     idle = None if measured.status == "closed" else evidence.idle_compaction
-    clock = cache_clock(thread.meter, last, evidence.ledger, view, idle, now)
-    priced_moves = (
-        () if measured.just_compacted else moves(view, clock.state == "cold" or not thread.meter.caches)
-    )
+    clock = cache_clock(thread.meter, evidence.ledger, view, idle, evidence.told, now)
+    offered = () if measured.just_compacted else moves(view, clock.state == "cold" or not thread.meter.caches)
+    priced_moves = tuple(move for move in offered if getattr(evidence.dialect, move.name, "continue"))
     session = replace(measured, usd_per_hour=rate, cache=clock, moves=priced_moves)
     return replace(session, advice=advise(session, thresholds, now))
 
@@ -135,12 +163,12 @@ def steady_until(session: Session, thresholds: Thresholds, now: float) -> float:
     return min([refresh_at, *(at for at in deadlines(session.cache, thresholds) if at > now)])
 
 
-def _standing(evidence: Evidence, pain: float, window: int | None) -> tuple[int, Position]:
+def _standing(evidence: Evidence, pain: float, limit: int | None) -> tuple[int, Position]:
     """The context, and the place in the valley."""
     meter = evidence.thread.meter
     if meter.last is None:
         return 0, Position()
-    now = position(meter, meter.last, evidence.terms, pain, window)
+    now = position(meter, meter.last, evidence.terms, pain, limit)
     if not evidence.ledger.just_compacted:
         return meter.last.context, now
     estimate = min(meter.cycles[-1].floor + evidence.summary_tokens, meter.last.context)
@@ -154,15 +182,40 @@ def _status(evidence: Evidence) -> Status:
 
 
 def _window(evidence: Evidence) -> int | None:
-    """A context that has outgrown the model's usual window shows that the long one was chosen."""
-    last, largest = evidence.thread.meter.last, evidence.thread.largest_on_model
+    last, largest, told = (
+        evidence.thread.meter.last,
+        evidence.thread.largest_on_model,
+        _told_of_this_model(evidence),
+    )
+    if told and told.window:
+        return told.window
     if evidence.ledger.window or last is None:
         return evidence.ledger.window
-    price = evidence.terms.book.find(last.model)
-    usual = price.window if price else None
-    if last.model.endswith("[1m]") or largest > (usual or _SHORT_WINDOW):
-        return _LONG_WINDOW if largest <= _LONG_WINDOW else None
-    return usual
+    return window_of(last.model, largest, evidence.terms.book)
+
+
+def _limit(evidence: Evidence, window: int | None) -> int | None:
+    """What the session did comes before any setting. None if nothing says where the client compacts."""
+    thread, told = evidence.thread, _told_of_this_model(evidence)
+    if (last := thread.meter.last) is None:
+        return None
+    candidates = evidence.limits(last.model, window) if window else []
+    if told and told.limits is not None:
+        candidates = list(told.limits)
+    largest = thread.largest_on_model
+    for event in reversed(evidence.ledger.compactions):
+        if event.automatic and event.tokens_before and event.at >= thread.on_model_since:
+            largest = max(
+                (cycle.largest for cycle in thread.meter.cycles if cycle.began_at >= event.at), default=0
+            )
+            return limit_of([event.tokens_before, *candidates], largest, window)
+    return limit_of(candidates, largest, window) if candidates else None
+
+
+def _told_of_this_model(evidence: Evidence) -> Told | None:
+    told, last = evidence.told, evidence.thread.meter.last
+    is_current = told and (not last or told.at >= last.at or canonical(told.model) == canonical(last.model))
+    return told if is_current else None
 
 
 def _subagents(evidence: Evidence) -> tuple[Subagent, ...]:

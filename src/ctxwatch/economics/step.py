@@ -28,7 +28,7 @@ class Step(Struct, gc=False):
     cycle: int = 0  # counted from 1
     floor: int = 0
     ttl: int = 0  # the lifetime last bought, which decides the write price
-    expires: bool = False  # whether the cache has a promised lifetime
+    lifetime: int | None = None  # how long the cache is promised to live
     previous: Call | None = None  # None for the first call of a cycle
     rent: float = 0.0
     miss: Miss | None = None
@@ -53,7 +53,9 @@ class Step(Struct, gc=False):
         return read * self.rates.read + (tokens - read) * self.uncached_price
 
 
-_TOKENS = attrgetter("call.input", "call.write", "call.write_1h", "call.read", "call.output")
+_TOKENS = attrgetter(
+    "call.input", "call.write", "call.write_1h", "call.read", "call.output", "call.unfinished"
+)
 _DOLLARS = attrgetter("total", "input", "write", "read", "output")
 
 
@@ -67,6 +69,7 @@ class Spend(Struct, array_like=True, frozen=True, gc=False):
     write_1h: int = 0
     read: int = 0
     output: int = 0
+    unfinished_calls: int = 0  # their output is understated, so the dollars are a lower bound
     priced_usd: float = 0.0
     input_usd: float = 0.0
     write_usd: float = 0.0

@@ -1,11 +1,13 @@
-"""The user's choices that the figures depend on."""
+"""What the figures depend on, besides the calls."""
+
+from collections.abc import Callable
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from ctxwatch.ledger.call import Call
 from ctxwatch.prices.book import PriceBook
-from ctxwatch.prices.model import ModelPrice
+from ctxwatch.prices.model import ModelPrice, Period, Rates
 
 
 class Terms(Struct, frozen=True):
@@ -14,13 +16,24 @@ class Terms(Struct, frozen=True):
     book: PriceBook
     as_model: str | None = None
     floor: int | None = None
+    learnt: dict[str, float] = {}  # input prices for models that the book lacks, from the client's totals
+    cleared_tokens: int = 0  # the context of the session that was cleared to start this one
+    usual_limit: Callable[[str, int], int | None] = lambda _model, _context: (
+        None
+    )  # where the client would compact
 
     @property
     def fingerprint(self) -> str:
-        return f"{self.book.fingerprint}:{self.as_model}:{self.floor}"
+        learnt = sorted(self.learnt.items())
+        return f"{self.book.fingerprint}:{self.as_model}:{self.floor}:{learnt}:{self.cleared_tokens}"
 
     def price_of(self, model: str) -> ModelPrice | None:
-        return self.book.find(self.as_model or model)
+        return self.book.find(self.as_model) if self.as_model else self.own_price(model)
+
+    def own_price(self, model: str) -> ModelPrice | None:
+        if model in self.learnt:
+            return ModelPrice((Period(Rates.assumed(self.learnt[model])),))
+        return self.book.find(model)
 
     def restate(self, call: Call, has_written: bool) -> Call:
         """The call's tokens as `as_model` would bill them. Reads stay reads."""

@@ -5,9 +5,11 @@ from collections.abc import Container, Iterable
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from ctxwatch.economics import receipts
 from ctxwatch.economics.heavy import Inventory
 from ctxwatch.economics.loops import Firings
 from ctxwatch.economics.meter import Meter
+from ctxwatch.economics.startup import carrying_usd
 from ctxwatch.economics.step import Spend, Step
 from ctxwatch.economics.terms import Terms
 from ctxwatch.economics.trace import RecentSpending, Trace
@@ -19,6 +21,7 @@ class Thread(Struct):
     meter: Meter = field(default_factory=Meter)
     spend: dict[Role, Spend] = {}
     unpriced: frozenset[str] = frozenset()
+    client_priced: frozenset[str] = frozenset()
     misses: list[Miss] = []
     recent: RecentSpending = field(default_factory=RecentSpending)
     trace: Trace = field(default_factory=Trace)
@@ -26,7 +29,11 @@ class Thread(Struct):
     firings: Firings = field(default_factory=Firings)
     largest_on_model: int = 0
     context_before_prompt: int = 0
+    on_model_since: float = 0.0
     last_compaction: Call | None = None
+    compaction_calls: tuple[tuple[float, float], ...] = ()  # the time and cost of each
+    aftermaths: list[receipts.Aftermath] = []
+    startup_usd: float = 0.0
 
     def copy(self) -> "Thread":
         return replace(
@@ -38,6 +45,7 @@ class Thread(Struct):
             trace=self.trace.copy(),
             inventory=self.inventory.copy(),
             firings=self.firings.copy(),
+            aftermaths=receipts.copied(self.aftermaths),
         )
 
     def spent(self, role: Role) -> Spend:
@@ -51,20 +59,26 @@ class Thread(Struct):
             self.spend[role] = Spend.total((self.spent(role), Spend.of(own)))
         for step in steps:
             call = step.call
+            if call.model in terms.learnt and not terms.as_model:
+                self.client_priced |= {call.model}
             if not step.priced:
                 self.unpriced |= {call.model}
             elif step.own and not call.untimed:
                 self.recent.add(call.at, step.total)
             if call.role == "compaction":
                 self.last_compaction = call
+                self.compaction_calls += ((call.at, step.total),) * step.priced
             if step.cycle:
-                same_model = last is not None and last.model == call.model
-                self.largest_on_model = max(call.context, self.largest_on_model if same_model else 0)
+                if last is None or last.model != call.model:
+                    self.largest_on_model, self.on_model_since = 0, call.at
+                self.largest_on_model = max(call.context, self.largest_on_model)
                 self._follow(step)
+                receipts.follow(self.aftermaths, step, last, self.trace.latest.call, terms)
                 last = call
 
     def _follow(self, step: Step) -> None:
         self.trace.add(step)
+        self.startup_usd += carrying_usd(step, self.meter.first_context)
         if step.miss:
             self.misses.append(step.miss)
         if step.previous is None:

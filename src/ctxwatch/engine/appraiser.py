@@ -8,12 +8,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ctxwatch.agents.registry import AGENTS
+from ctxwatch.economics.restarts import Calibration, calibrate
 from ctxwatch.economics.session import Evidence, Helper, as_of, measure, steady_until
 from ctxwatch.economics.terms import Terms
 from ctxwatch.economics.thread import Thread
 from ctxwatch.engine.books import Books
 from ctxwatch.engine.fold import Fold
-from ctxwatch.ledger.dialect import Client
+from ctxwatch.engine.terms import terms_of
+from ctxwatch.ledger.dialect import Client, Told
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Session
@@ -30,7 +32,9 @@ class _Appraisal(Struct):
 class Appraiser:
     def __init__(self, books: Books, settings: Settings) -> None:
         self.floors: dict[str, int] = {}  # by session key, as set in the monitor
+        self.told: dict[str, Told] = {}  # by session key
         self._books = books
+        self._calibration: tuple[object, Calibration] = (None, Calibration())
         self._settings = settings
         self._appraisals: dict[str, _Appraisal] = {}
         self._folds: dict[str, Fold] = {}
@@ -40,7 +44,9 @@ class Appraiser:
         self, keys: Mapping[str, bool], clients: Mapping[str, Client], now: float, until: float
     ) -> list[Session]:
         """`keys` says whether each is still loading. Then it stays as it was: half-read figures are wrong."""
-        appraisals = {}
+        appraisals, basis = {}, (self._books.edition, until)
+        if basis != self._calibration[0]:
+            self._calibration = basis, calibrate(one for one in self._books.rebuilds() if one.at <= until)
         for key, is_loading in keys.items():
             known = self._appraisals.get(key)
             if not is_loading:
@@ -70,7 +76,14 @@ class Appraiser:
         self, key: str, client: Client | None, known: _Appraisal | None, now: float, until: float
     ) -> _Appraisal:
         thresholds = self._settings.thresholds
-        basis = self._books.revision(key), self.floors, client, until
+        basis = (
+            self._books.revision(key),
+            self.floors,
+            self.told.get(key),
+            self._calibration[1],
+            client,
+            until,
+        )
         if known is None or known.basis != basis:
             evidence = self._gather(key, client, until)
             measured = measure(evidence, thresholds.pain)
@@ -84,24 +97,46 @@ class Appraiser:
 
     def _gather(self, key: str, client: Client | None, until: float) -> Evidence:
         heading = self._books.headings[key]
-        agent, terms = AGENTS[heading.agent], self._settings.terms_for(heading.cwd)
+        agent, terms = AGENTS[heading.agent], terms_of(key, self._books, self._settings)
         terms = replace(terms, floor=self.floors.get(f"{heading.agent}:{heading.id}", terms.floor))
         helpers = []
         for member in self._books.families[key][1:]:
-            ledger, thread = self._thread(member, replace(terms, floor=None), until)
+            ledger, thread = self._thread(
+                member, replace(terms_of(member, self._books, self._settings), floor=None), until
+            )
             named = ledger.heading
             label = agent.describe_subagent(named.path) or named.title or named.first_prompt or named.id
             helpers.append(Helper(label, ledger, thread))
         home = agent.home_of(os.path.dirname(heading.path))
         idle = agent.idle_compaction(home, heading.versions[-1]) if heading.versions else None
         ledger, thread = self._thread(key, terms, until)
+
+        def limits(model: str, window: int) -> list[int]:
+            return [limit.tokens for limit in agent.limits(home, heading.cwd, model, window)]
+
         return Evidence(
-            agent.dialect, ledger, thread, terms, tuple(helpers), client, idle, key in self._books.paths
+            agent.dialect,
+            ledger,
+            thread,
+            terms,
+            tuple(helpers),
+            client,
+            idle,
+            has_transcript=key in self._books.paths,
+            limits=limits,
+            told=self.told.get(key),
+            calibration=self._calibration[1] if agent.dialect.restarts_measured else None,
+            follows=self._books.predecessors.get(key),
         )
 
     def _thread(self, key: str, terms: Terms, until: float) -> tuple[Ledger, Thread]:
         books = self._books
-        basis = books.version(key), books.headings[key], terms.floor, min(until, books.headings[key].last_at)
+        basis = (
+            books.version(key),
+            books.headings[key],
+            terms.fingerprint,
+            min(until, books.headings[key].last_at),
+        )
         if key not in self._threads or self._threads[key][0] != basis:
             whole = books.ledger(key)
             ledger = whole.until(until)

@@ -14,20 +14,22 @@ from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.reader import Contents, Reader, SavedCursor
 from ctxwatch.ledger.call_log import MARK_BYTES
 from ctxwatch.ledger.card import Card, families
-from ctxwatch.ledger.ledger import Heading, Ledger, PlanReading, joined
+from ctxwatch.ledger.ledger import Heading, Ledger, PlanReading, Rebuild, joined
 from ctxwatch.ledger.ownership import copies_in, find_rivals
+from ctxwatch.ledger.succession import predecessors
 from ctxwatch.store.history import forgotten_at
 from ctxwatch.store.store import Store
 
 _PEEK_LINES = 4
 _FEW_CALLS = 8
+_TOTALLED_LOOKED_AT, _COMPACTED_LOOKED_AT = 200, 20
 
 
 class Focus(Struct, frozen=True):
     """Some sessions, with all that their figures depend on, so that they open without the rest."""
 
     sessions: list[str]
-    ledgers: list[str]  # theirs and their rivals'
+    ledgers: list[str]  # theirs, their rivals', and those that were cleared to start them
     paths: list[str]
 
 
@@ -46,14 +48,19 @@ class Books:
         self.contents: dict[str, Contents] = {}
         self.remembered = store.history.cards_of(focus.ledgers if focus else ())
         self.unreadable: dict[str, str] = {}
-        # These three are made by `index`.
+        # `index` makes the rest, and counts its own runs in `edition`.
         self.headings: dict[str, Heading] = {}
         self.paths: dict[str, list[str]] = {}  # where each ledger can be read now
         self.families: dict[str, list[str]] = {}
+        self.predecessors: dict[str, str] = {}
+        self.edition = 0
         self._cards: dict[str, list[Card]] = {}
         self._revisions: dict[str, object] = {}
         self._focus = focus
+        self._last_read: Reader | None = None  # a database is asked for one ledger after another
         self._remembered_since = -math.inf if focus else math.inf
+        self._totalled: list[Heading] | None = None
+        self._rebuilds: list[Rebuild] | None = None
         self._marks: dict[str, bytes] = {}
         self._rivals: dict[str, set[str]] = {}
 
@@ -62,6 +69,11 @@ class Books:
         history = self.store.history
         ours = {history.path: history.problem} if history.path and history.problem else {}
         return self.catalog.problems_with(self.unreadable | ours)
+
+    @property
+    def is_narrow(self) -> bool:
+        """It holds a few chosen sessions, and not all that the machine ran."""
+        return not self.catalog.folders
 
     def scan(self) -> None:
         self.catalog.scan()
@@ -165,7 +177,9 @@ class Books:
                     paths[card.heading.key].append(path)
         self._cards, self.paths = dict(cards), dict(paths)
         self.headings = {key: _heading_of(some) for key, some in cards.items()}
-        self.families = families(self.headings)
+        self.families, self.predecessors = families(self.headings), predecessors(self.headings)
+        self.edition += 1
+        self._totalled = self._rebuilds = None
         marks = {key: _marks_of(some) for key, some in cards.items()}
         if self._may_have_new_rivals(marks):
             self._rivals = find_rivals(marks)
@@ -182,6 +196,7 @@ class Books:
 
     def focus(self, sessions: list[str]) -> Focus:
         own = {key for session in sessions for key in self.families[session]}
+        own |= {self.predecessors[session] for session in sessions if session in self.predecessors}
         ledgers = sorted(own.union(*(self._rivals.get(key, ()) for key in own)))
         return Focus(sessions, ledgers, sorted({path for key in ledgers for path in self.paths.get(key, ())}))
 
@@ -199,11 +214,32 @@ class Books:
     def is_forgotten(self, heading: Heading) -> bool:
         return bool(self.forgotten) and forgotten_at(heading, self.forgotten) is not None
 
+    def models(self, key: str) -> set[str]:
+        return {model for card in self._cards[key] for model in card.models}
+
+    def totalled(self) -> list[Heading]:
+        """The ledgers with totals from their client, newest first."""
+        if self._totalled is None:
+            known = [*self.store.history.latest("last_at", _TOTALLED_LOOKED_AT), *self.headings.values()]
+            self._totalled = sorted((one for one in known if one.client_totals), key=lambda one: -one.last_at)
+        return self._totalled
+
+    def rebuilds(self) -> list[Rebuild]:
+        """At least the user's latest compactions, in any session."""
+        if self._rebuilds is None:
+            known = [
+                *self.store.history.latest("compacted_at", _COMPACTED_LOOKED_AT),
+                *self.headings.values(),
+            ]
+            self._rebuilds = [one for heading in known for one in heading.rebuilds]
+        return self._rebuilds
+
     def revision(self, session: str) -> object:
         """Changes with anything in the session's ledgers, or in their rivals'."""
         if session not in self._revisions:
             self._revisions[session] = [
-                (self.version(key), self.headings[key]) for key in self.families[session]
+                (self.version(key), self.headings[key], self.predecessors.get(key))
+                for key in self.families[session]
             ]
         return self._revisions[session]
 
@@ -230,10 +266,9 @@ class Books:
         return copies_in(ledger, rivals) if rivals else frozenset()
 
     def _ledgers_in(self, path: str) -> list[Ledger]:
-        reader = self.readers.get(path)
-        if reader is None:
-            source = self.catalog.sources[path]
-            reader = Reader(source, with_items=False, saved=self.saved_cursor(source))
+        reader, source = self.readers.get(path) or self._last_read, self.catalog.sources[path]
+        if reader is None or (path not in self.readers and reader.source is not source):
+            reader = self._last_read = Reader(source, with_items=False, saved=self.saved_cursor(source))
             reader.advance(self.now, self.until, math.inf)
         return reader.ledgers
 

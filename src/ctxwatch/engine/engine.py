@@ -3,23 +3,23 @@
 import math
 import time
 from collections.abc import Iterable
+from functools import partial
 from queue import SimpleQueue
 from typing import Self
 
 from ctxwatch.agents.catalog import Catalog
-from ctxwatch.economics.plans import current_plans
+from ctxwatch.agents.registry import AGENTS
+from ctxwatch.engine.allowances import Allowances
 from ctxwatch.engine.appraiser import Appraiser
 from ctxwatch.engine.books import Books, Focus
 from ctxwatch.engine.live import Live
-from ctxwatch.ledger.dialect import Client
-from ctxwatch.ledger.ledger import PlanReading
+from ctxwatch.ledger.dialect import Client, Told
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Session, Snapshot
 from ctxwatch.store.store import Store
 
 SLICE_SECONDS = 0.1
 SAVE_SECONDS = 20
-_LONGEST_PLAN_WINDOW = 31 * 86_400
 # Change hints get lost, so the folders are also listed again, as often as this share of a core allows.
 _RESCAN_SHARE = 0.002
 _RESCAN_SECONDS = (2.0, 60.0)
@@ -37,7 +37,9 @@ class Engine:
         self._live = Live(self.books)
         self._appraiser = Appraiser(self.books, settings)
         self._clients: dict[str, Client] = {}
-        self._stored_readings: list[PlanReading] = []
+        self._allowances = Allowances(self.books, settings)
+        self._with_shares = not self.books.store.is_frequent
+        self._running_session: str | None = None
         self._hints: SimpleQueue[str] = SimpleQueue()
         self._rescan_at = -math.inf
         self._save_at = time.monotonic() + SAVE_SECONDS
@@ -59,25 +61,35 @@ class Engine:
         """Have the next poll list the folders again."""
         self._rescan_at = -math.inf
 
+    def tell(self, agent: str, session_id: str, told: Told) -> None:
+        """For the status line. The session is running, and the monitor is to hear the same."""
+        self._running_session = session_id
+        self.books.store.cache.save(f"told {agent}:{session_id}", told)
+
     def poll(self, now: float, until: float = math.inf) -> Snapshot:
         """Read for one slice of time. With an `until`, later calls and running clients are ignored."""
-        is_present = until == math.inf
+        is_present, live = until == math.inf, self._live
         self.books.now = now if is_present else time.time()
-        started, scanned = time.thread_time(), self._is_scan_due()
-        if scanned:
-            self.books.scan()
-            self._live.reconsider()
-            self._stored_readings = (
-                self.books.store.readings(now - _LONGEST_PLAN_WINDOW) if is_present else []
-            )
-            soonest, latest = _RESCAN_SECONDS
-            affordable = (time.thread_time() - started) / _RESCAN_SHARE
-            self._rescan_at = time.monotonic() + min(max(soonest, affordable), latest)
+        if self._is_scan_due():
+            self._scan(now)
         homes = self.catalog.homes if is_present else ()
-        self._clients = {key: client for agent, home in homes for key, client in agent.clients(home).items()}
-        self._live.read(
-            now - self._settings.since, frozenset(self._clients), time.monotonic() + SLICE_SECONDS
+        self._clients = {
+            key: client
+            for agent, home in homes
+            for key, client in agent.clients(home, self._running_session).items()
+        }
+        read = partial(
+            live.read, now - self._settings.since, frozenset(self._clients), time.monotonic() + SLICE_SECONDS
         )
+        edition = self.books.edition
+        read()
+        if self._with_shares and live.also_know(self._allowances.needs_sessions_since(now, until)):
+            read()
+        if self.books.edition != edition:
+            told = self.books.store.cache.load_many([f"told {key}" for key in live.sessions], Told)
+            self._appraiser.told = {
+                name.removeprefix("told "): one for name, one in told.items() if one.at <= until
+            }
         snapshot = self.snapshot(now, until)
         if time.monotonic() >= self._save_at:
             self.save()
@@ -88,16 +100,15 @@ class Engine:
         books, live = self.books, self._live
         shown = {key: live.is_loading(key) for key in live.sessions if self._has_content(key)}
         sessions = self._appraiser.sessions(shown, self._clients, now, until)
-        readings = [
-            one for reader in books.readers.values() for one in reader.readings if one.seen_at <= until
-        ]
+        if self._with_shares and not live.progress:
+            sessions = self._allowances.with_shares(sessions, now, until)
         return Snapshot(
             at=now,
             pain=self._settings.thresholds.pain,
             sessions=tuple(sorted(sessions, key=lambda session: (-session.last_active_at, session.path))),
             cost_usd=_total(sessions),
             priced_as=self._settings.as_model,
-            limits=current_plans([*self._stored_readings, *readings], now),
+            limits=self._allowances.plans(now, until),
             searched=self.catalog.searched,
             older_files=0 if live.sessions else self._older_files(),
             skipped_lines=sum(
@@ -112,12 +123,23 @@ class Engine:
     def depends_on(self) -> list[str]:
         """The files and folders in which a change could alter the snapshot."""
         homes = (path for agent, home in self.catalog.homes for path in agent.state_files(home))
-        return [*self.catalog.files, *self.catalog.listed, *self.books.readers, *homes]
+        headings = [self.books.headings[key] for key in self._live.sessions]
+        settings = (path for one in headings for path in AGENTS[one.agent].status_line_files(one.cwd))
+        return [*settings, *self.catalog.files, *self.catalog.listed, *self.books.readers, *homes]
 
     def save(self) -> None:
         self._appraiser.save()
         self.books.keep(self.books.readers.values())
         self._save_at = time.monotonic() + SAVE_SECONDS
+
+    def _scan(self, now: float) -> None:
+        started = time.thread_time()
+        self.books.scan()
+        self._live.reconsider()
+        self._allowances.reload(now)
+        soonest, latest = _RESCAN_SECONDS
+        affordable = (time.thread_time() - started) / _RESCAN_SHARE
+        self._rescan_at = time.monotonic() + min(max(soonest, affordable), latest)
 
     def _is_scan_due(self) -> bool:
         hinted = {self._hints.get() for _ in range(self._hints.qsize())}

@@ -6,6 +6,7 @@ import time
 from ctxwatch.agents.agent import Source
 from ctxwatch.engine.books import Books
 from ctxwatch.engine.reader import Reader
+from ctxwatch.ledger.succession import SAME_MOMENT_SECONDS
 from ctxwatch.snapshot import Progress
 
 _SLICE_BYTES = 2 << 20
@@ -17,6 +18,7 @@ class Live:
         self._books = books
         self._running: frozenset[str] = frozenset()
         self._is_stale = True
+        self._needed_since = math.inf
         self._settled_between = (math.inf, -math.inf)  # no session ages in or out while `since` stays here
 
     @property
@@ -33,6 +35,12 @@ class Live:
     def reconsider(self) -> None:
         """For when the catalog has changed."""
         self._is_stale = True
+
+    def also_know(self, since: float) -> bool:
+        """Have the books cover every session active since then. Returns whether that takes another `read`."""
+        is_earlier, self._needed_since = since < self._needed_since, since
+        self._is_stale |= is_earlier
+        return is_earlier
 
     def read(self, since: float, running: frozenset[str], deadline: float) -> None:
         """Read on until `deadline`, a monotonic time. Sessions count if they run, or were active `since`."""
@@ -104,9 +112,9 @@ class Live:
         return self._open([source for source in unknown if not source.helper_only], with_items=False)
 
     def _began_at(self) -> float:
-        return min(
-            (self._books.headings[one].first_at or math.inf for one in self.sessions), default=math.inf
-        )
+        """A little early, to take in a session that was cleared to start one of these."""
+        starts = [self._books.headings[one].first_at or math.inf for one in self.sessions]
+        return min([self._needed_since, *starts]) - SAME_MOMENT_SECONDS
 
     def _open(self, sources: list[Source], with_items: bool) -> list[Reader]:
         return [self._books.open(source, with_items) for source in sources]

@@ -9,6 +9,7 @@ from ctxwatch.agents.registry import AGENTS
 from ctxwatch.economics.terms import Terms
 from ctxwatch.engine.books import Books
 from ctxwatch.engine.sync import sync
+from ctxwatch.engine.terms import terms_alone, terms_of
 from ctxwatch.history.past import Past, PastSession
 from ctxwatch.history.projects import project_names
 from ctxwatch.history.selection import Selection
@@ -78,7 +79,7 @@ class Recall:
 
     def _summaries(self, choices: dict[str, Selection], as_model: str | None) -> dict[str, Summary]:
         books = self.books
-        terms = {key: self._terms(books.headings[key].cwd, as_model) for key in choices}
+        terms = {key: replace(terms_of(key, books, self._settings), as_model=as_model) for key in choices}
         names = {key: self._name(key, terms[key]) for key in choices}
         self._wholes |= books.store.cache.load_many(
             set(names.values()) - self._wholes.keys(), tuple[list[list[int]], Summary]
@@ -103,11 +104,8 @@ class Recall:
 
     def _summarise_alone(self, ledger: Ledger, card: Card) -> tuple[str, _Saved]:
         """Nearly every ledger has one source and no rival. For the others, the version will not match."""
-        terms = self._terms(ledger.heading.cwd, self._settings.as_model)
+        terms = terms_alone(ledger.heading, card.models, self._settings)
         return self._name(ledger.heading.key, terms), ([[card.version]], summarise(ledger, (), terms, None))
-
-    def _terms(self, cwd: str, as_model: str | None) -> Terms:
-        return replace(self._settings.terms_for(cwd), as_model=as_model)
 
     def _name(self, key: str, terms: Terms) -> str:
         return f"summary {key} {terms.fingerprint} {self._zone}"
@@ -117,6 +115,6 @@ def _narrowed(whole: Summary, selection: Selection) -> Summary | None:
     """None if the selection cuts the ledger in two, so that it has to be summed again."""
     named = [selection.takes_names(one.branch, one.model) for one in whole.slices]
     if not any(named) or whole.last_call_at < selection.since or selection.until < whole.first_call_at:
-        return Summary(firings=whole.firings)
+        return Summary(firings=whole.firings, compaction_calls=whole.compaction_calls)
     is_within = selection.since <= whole.first_call_at and whole.last_call_at <= selection.until
     return whole if is_within and all(named) else None

@@ -12,7 +12,7 @@ from ctxwatch.prices.book import PriceBook
 from ctxwatch.prices.names import canonical
 from ctxwatch.text import clean
 
-TOLERANCE = 0.01
+TOLERANCE = 0.03
 
 
 class ModelAudit(Struct, frozen=True):
@@ -31,15 +31,16 @@ class ModelAudit(Struct, frozen=True):
 
 
 def audit(sessions: list[PastSession], book: PriceBook) -> list[ModelAudit]:
-    """Only closed sessions are compared: an open one has calls that the client's total does not cover yet."""
+    """A client that totals only on closing has not yet counted the last calls of an open session."""
     by_model: dict[str, list[ModelAudit]] = defaultdict(list)
     for session in sessions:
         heading = session.heading
-        if not heading.closed:
+        if not heading.closed and not session.dialect.totals_as_it_goes:
             continue
         reported: dict[str, list[ClientTotal]] = defaultdict(list)
-        for model, theirs in heading.client_totals.items():
-            reported[canonical(model)].append(theirs)
+        for model, theirs in (pair for one in session.headings for pair in one.client_totals.items()):
+            if theirs.usd:
+                reported[canonical(model)].append(theirs)
         for model, totals in reported.items():
             ours = Spend.total(one.spend for one, _ in session.slices() if canonical(one.model) == model)
             by_model[model].append(_compare(model, totals, ours, book, heading.last_at))

@@ -4,10 +4,14 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from ctxwatch.economics.receipts import receipts
 from ctxwatch.economics.step import Spend
 from ctxwatch.history.summary import Slice, Summary
 from ctxwatch.ledger.dialect import Dialect
 from ctxwatch.ledger.ledger import Heading
+from ctxwatch.prices.names import undated
+from ctxwatch.snapshot import Restart
+from ctxwatch.text import clean
 
 
 class PastSession(Struct, frozen=True):
@@ -49,6 +53,16 @@ class PastSession(Struct, frozen=True):
             if any(firing.launched(heading.first_at) for firing in self.main.firings)
         )
 
+    @property
+    def restarts(self) -> tuple[Restart, ...]:
+        recorded = [call for summary in self.summaries for call in summary.compaction_calls]
+        return receipts(self.main.aftermaths, self.main.compactions, recorded)
+
+    @property
+    def called(self) -> set[str]:
+        """The skills and servers that it used. In a summary, `never_called` lists all that a part offers."""
+        return {name for summary in self.summaries for name in summary.called}
+
     def slices(self) -> Iterator[tuple[Slice, bool]]:
         """Each with whether subagents spent it."""
         for number, summary in enumerate(self.summaries):
@@ -67,3 +81,9 @@ class Past(Struct, frozen=True):
     @property
     def headings(self) -> list[Heading]:
         return [heading for session in self.sessions for heading in session.headings]
+
+    @property
+    def client_priced_models(self) -> list[str]:
+        """Missing from the table, and priced from the client's own totals."""
+        summaries = (summary for session in self.sessions for summary in session.summaries)
+        return sorted({clean(undated(model)) for summary in summaries for model in summary.client_priced})

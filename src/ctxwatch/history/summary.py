@@ -7,17 +7,18 @@ from operator import attrgetter
 
 from msgspec import Struct
 
-from ctxwatch.economics import theory
+from ctxwatch.economics import receipts, theory
 from ctxwatch.economics.loops import Firing, next_firing
 from ctxwatch.economics.meter import Meter
+from ctxwatch.economics.startup import carrying_usd, startup_parts
 from ctxwatch.economics.step import Spend, Step
 from ctxwatch.economics.terms import Terms
 from ctxwatch.economics.thresholds import Trial, try_thresholds
 from ctxwatch.history.selection import Selection
 from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR, Role
-from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.ledger.ledger import Compaction, Ledger
 from ctxwatch.prices.names import undated
-from ctxwatch.snapshot import Miss
+from ctxwatch.snapshot import Miss, StartupPart
 
 _ZONE_STEP_SECONDS = 900  # every time zone is offset by a multiple of this
 
@@ -65,16 +66,16 @@ class Summary(Struct, array_like=True):
     largest_context: int = 0
     largest_model: str = ""  # the model that it was reached on
     window: int | None = None  # if the client states it
+    aftermaths: list[receipts.Aftermath] = []
+    compactions: list[Compaction] = []
+    compaction_calls: list[tuple[float, float]] = []  # the time and cost of each
+    startup: tuple[StartupPart, ...] = ()
+    called: list[str] = []
+    client_priced: list[str] = []
 
     @property
     def spend(self) -> Spend:
         return Spend.total(one.spend for one in self.slices)
-
-    def is_within(self, selection: Selection) -> bool:
-        return selection.since <= self.first_call_at and self.last_call_at <= selection.until
-
-    def is_outside(self, selection: Selection) -> bool:
-        return self.last_call_at < selection.since or selection.until < self.first_call_at
 
 
 def summarise(ledger: Ledger, copies: Container[str], terms: Terms, selection: Selection | None) -> Summary:
@@ -91,17 +92,26 @@ def summarise(ledger: Ledger, copies: Container[str], terms: Terms, selection: S
         misses=[step.miss for step in steps if step.miss],
         first_call_at=min(times),
         last_call_at=max(times),
+        compaction_calls=[
+            (one.call.at, one.total) for one in every if one.call.role == "compaction" and one.priced
+        ],
+        called=ledger.called,
+        client_priced=[] if terms.as_model else sorted(terms.learnt),
     )
     if ledger.heading.parent_id is None and (thread := [step.call for step in steps if step.cycle]):
         largest = max(thread, key=attrgetter("context"))
         summary.largest_context, summary.largest_model = largest.context, largest.model
         summary.window = ledger.window
-        first_context = next(step.call.context for step in every if step.cycle)
-        summary.trials = try_thresholds(steps, first_context, terms)
+        summary.trials = try_thresholds(steps, meter.first_context, terms)
+        carrying = [carrying_usd(step, meter.first_context) for step in steps if step.cycle and step.priced]
+        summary.startup = startup_parts(ledger, meter.first_context, sum(carrying) if carrying else None, ())
+    if ledger.compactions or terms.cleared_tokens:
+        _add_aftermaths(summary, every, terms, selection)
+        summary.compactions = ledger.compactions
     if any(step.call.trigger == "wakeup" for step in every):
         _add_firings(summary, every, {step.call.key for step in steps})
     for step in steps if not terms.as_model else ():
-        if step.expires and step.priced and step.rates.write_1h != step.rates.write_5m:
+        if step.lifetime and step.priced and step.rates.write_1h != step.rates.write_5m:
             _add_lifetimes(summary, step)
     return summary
 
@@ -152,6 +162,15 @@ def _cycles(steps: list[Step], meter: Meter, terms: Terms) -> list[CycleEnd]:
             )
         )
     return ends
+
+
+def _add_aftermaths(summary: Summary, every: list[Step], terms: Terms, selection: Selection | None) -> None:
+    """A restart is selected whole, by its first call."""
+    found, last = list[receipts.Aftermath](), None
+    for number, step in enumerate([step for step in every if step.cycle], start=1):
+        receipts.follow(found, step, last, number, terms)
+        last = step.call
+    summary.aftermaths = [one for one in found if selection is None or selection.takes(one.first.call)]
 
 
 def _add_firings(summary: Summary, every: list[Step], selected: set[str]) -> None:

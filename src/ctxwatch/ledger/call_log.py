@@ -42,6 +42,7 @@ class CallLog(Struct, array_like=True, dict=True):
     pages: list[Page] = []
     recent: dict[str, Call] = {}
     marks: bytearray = bytearray()  # a checksum of each key, to find a call without unpacking every page
+    models: list[str] = []
 
     def __len__(self) -> int:
         return len(self.marks) // MARK_BYTES
@@ -57,6 +58,8 @@ class CallLog(Struct, array_like=True, dict=True):
     def append(self, call: Call) -> None:
         self.marks += _mark(call.key)
         self.recent[call.key] = call
+        if call.model not in self.models:
+            self.models.append(call.model)
         if len(self.recent) >= PAGE_CALLS + _OPEN_CALLS:
             self._packed_marks.update(array("I", self.marks[len(self.pages) * PAGE_CALLS * MARK_BYTES :]))
             oldest = list(islice(self.recent, PAGE_CALLS))
@@ -75,9 +78,13 @@ class CallLog(Struct, array_like=True, dict=True):
         elif (number := self._page_of(call.key)) is not None:
             self.pages[number] = Page.of(list((unpack(self.pages[number]) | {call.key: call}).values()))
 
+    def pages_until(self, at: float) -> int:
+        """How many of the first pages hold no call made after `at`."""
+        return sum(1 for _ in takewhile(lambda page: page.latest <= at, self.pages))
+
     def until(self, at: float) -> tuple["CallLog", Call | None]:
         """The calls ahead of the first one made after `at`, and that one."""
-        whole = sum(1 for _ in takewhile(lambda page: page.latest <= at, self.pages))
+        whole = self.pages_until(at)
         log = self._first_pages(whole)
         for call in self.from_page(whole):
             if call.at > at:
@@ -104,13 +111,15 @@ class CallLog(Struct, array_like=True, dict=True):
     def sealed(self) -> "CallLog":
         """For the history: no items, and the recent calls packed as one more page."""
         pages = [*self.pages, Page.of(list(self.recent.values()))]
-        return CallLog([replace(page, items=b"") for page in pages], {}, self.marks)
+        return CallLog([replace(page, items=b"") for page in pages], {}, self.marks, self.models)
 
     def unsealed(self) -> "CallLog":
-        return CallLog(self.pages[:-1], dict(unpack(self.pages[-1])), self.marks)
+        return CallLog(self.pages[:-1], dict(unpack(self.pages[-1])), self.marks, self.models)
 
     def _first_pages(self, count: int) -> "CallLog":
-        return CallLog(self.pages[:count], {}, self.marks[: count * PAGE_CALLS * MARK_BYTES])
+        return CallLog(
+            self.pages[:count], {}, self.marks[: count * PAGE_CALLS * MARK_BYTES], list(self.models)
+        )
 
     @cached_property
     def _packed_marks(self) -> set[int]:

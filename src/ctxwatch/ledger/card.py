@@ -16,6 +16,7 @@ class Card(Struct, array_like=True, frozen=True):
     heading: Heading
     marks: bytes  # as in `CallLog`
     version: int  # the checksum of the packed ledger
+    models: tuple[str, ...] = ()
 
 
 def pack(ledger: Ledger) -> tuple[Card, bytes]:
@@ -24,7 +25,7 @@ def pack(ledger: Ledger) -> tuple[Card, bytes]:
     packed = msgspec.msgpack.encode(
         replace(ledger, heading=heading.lasting(), calls=ledger.calls.sealed(), readings={})
     )
-    return Card(heading, bytes(ledger.calls.marks), zlib.crc32(packed)), packed
+    return Card(heading, bytes(ledger.calls.marks), zlib.crc32(packed), tuple(ledger.calls.models)), packed
 
 
 def unpack(packed: bytes, version: int) -> Ledger:

@@ -25,6 +25,19 @@ class Client(Struct, frozen=True):
 
     pid: int
     status: Literal["busy", "waiting", "unknown"]
+    since: float | None = None
+    waiting_for: str | None = None  # what it cannot go on without
+
+
+class Told(Struct, frozen=True):
+    """What a client told its status line. It knows better than the transcript does."""
+
+    at: float
+    model: str
+    window: int | None
+    limits: tuple[int, ...] | None  # where it may compact, strongest first
+    ttl: int | None
+    expires_at: float | None
 
 
 class IdleCompaction(Struct, frozen=True):

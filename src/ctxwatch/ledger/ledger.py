@@ -39,6 +39,25 @@ class ClientTotal(Struct, frozen=True):
     write_1h: int
     read: int
     output: int
+    is_vouched: bool = True  # the client knew the model's price
+
+
+class Rebuild(Struct, array_like=True, frozen=True, gc=False):
+    """The first call after a compaction, from which the price of the next one is learnt."""
+
+    at: float
+    first_context: int  # the session's
+    context: int
+    read: int
+
+
+class Piece(Struct, array_like=True):
+    """Part of what a session starts with."""
+
+    part: str
+    label: str
+    characters: int
+    offers: list[str] = []  # the skills or servers that it lists
 
 
 class Compaction(Struct, omit_defaults=True):
@@ -67,6 +86,11 @@ class Heading(Struct, omit_defaults=True):
     future_lines: int = 0  # stamped later than the time at which they were read
     closed: bool = False  # the client wrote its closing totals after the last call
     client_totals: dict[str, ClientTotal] = {}
+    closings: list[float] = []  # when the client last let go of it
+    cleared_at: float = 0.0  # when a clear began it
+    last_context: int = 0
+    rebuilds: list[Rebuild] = []  # the latest few
+    providers: dict[str, str] = {}  # by model, for a client whose settings name a model by both
 
     @property
     def key(self) -> str:
@@ -107,6 +131,9 @@ class Heading(Struct, omit_defaults=True):
             first_at=min(self.first_at or newer.first_at, newer.first_at or self.first_at),
             skipped_lines=self.skipped_lines + newer.skipped_lines,
             future_lines=self.future_lines + newer.future_lines,
+            providers=self.providers | newer.providers,
+            cleared_at=self.cleared_at or newer.cleared_at,
+            rebuilds=newer.rebuilds or self.rebuilds,
             client_totals=newer.client_totals or self.client_totals,
         )
 
@@ -120,6 +147,8 @@ class Ledger(Struct, omit_defaults=True):
     mid_turn: bool = False
     window: int | None = None
     readings: dict[str, PlanReading] = {}  # by slot
+    startup: list[Piece] = []
+    called: list[str] = []  # the skills and servers that it used
 
     def compacted(self, compaction: Compaction) -> None:
         self.compactions.append(compaction)
@@ -136,6 +165,8 @@ class Ledger(Struct, omit_defaults=True):
             compactions=[compactions[at] for at in sorted(compactions)],
             window=newer.window or self.window,
             readings=self.readings | newer.readings,
+            startup=max(newer.startup, self.startup, key=len),
+            called=list(dict.fromkeys([*self.called, *newer.called])),
         )
 
     def until(self, at: float) -> "Ledger":

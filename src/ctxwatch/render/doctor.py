@@ -106,6 +106,10 @@ def _prices(checkup: Checkup, width: int) -> Lines:
     for session in checkup.past.sessions:
         for one, _ in session.slices():
             unpriced[clean(one.model)] += one.spend.calls - one.spend.priced_calls
+    for model in checkup.past.client_priced_models:
+        lines += wrap(
+            Text(f"{model} is not in the table, and is priced from the client's own totals.", WARNING), width
+        )
     if not +unpriced:
         return [*lines, Text("Every model found has a price.", "green")]
     for model, calls in (+unpriced).most_common():
@@ -119,9 +123,7 @@ def _prices(checkup: Checkup, width: int) -> Lines:
 
 def _audits(audits: tuple[ModelAudit, ...], width: int) -> Lines:
     if not audits:
-        return wrap(
-            Text("Nothing to compare: no closed session has the client's totals in it.", MUTED), width
-        )
+        return wrap(Text("Nothing to compare: no session has the client's totals in it.", MUTED), width)
     rows = [titles("model", "client", "ctxwatch", "gap", "unseen", "")]
     for one in audits:
         gap = (
@@ -131,10 +133,22 @@ def _audits(audits: tuple[ModelAudit, ...], width: int) -> Lines:
         verdict = Text(*_VERDICTS[one.verdict])
         rows.append([one.model, f"${one.client_usd:,.4f}", ours, gap, f"${one.unseen_usd:,.4f}", verdict])
     note = (
-        "Closed sessions only. Unseen is the tokens that the client counted and no transcript shows, such as "
+        "Unseen is the tokens that the client counted and no transcript shows, such as "
         f"those for titles, at our prices. A price agrees if that brings the gap within {percent(TOLERANCE)}."
     )
-    return table(rows, width, "<>>>><") + wrap(Text(note, MUTED), width)
+    alarms = [
+        line
+        for one in audits
+        if one.verdict == "differs"
+        for line in wrap(
+            Text(
+                f"The price table and the client disagree on {one.model}, by over {percent(TOLERANCE)}.",
+                DANGER,
+            ),
+            width,
+        )
+    ]
+    return alarms + table(rows, width, "<>>>><") + wrap(Text(note, MUTED), width)
 
 
 def _version_order(version: str) -> list[tuple[int, str]]:

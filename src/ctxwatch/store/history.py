@@ -4,7 +4,7 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from msgspec.structs import astuple, replace
@@ -16,7 +16,9 @@ from ctxwatch.store.database import connect, is_damage, transaction, use_wal
 # Entry n takes a database from version n to version n + 1. Never edit one that has been released.
 _MIGRATIONS = (
     (
-        "CREATE TABLE cards (key TEXT PRIMARY KEY, last_at REAL NOT NULL, card BLOB NOT NULL)",
+        "CREATE TABLE cards (key TEXT PRIMARY KEY, last_at REAL NOT NULL, compacted_at REAL,"
+        " card BLOB NOT NULL)",
+        "CREATE INDEX cards_by_compaction ON cards (compacted_at) WHERE compacted_at NOT NULL",
         "CREATE INDEX cards_by_time ON cards (last_at)",
         "CREATE TABLE ledgers (key TEXT PRIMARY KEY, version INTEGER NOT NULL, ledger BLOB NOT NULL)",
         "CREATE TABLE forgotten (key TEXT PRIMARY KEY, at REAL NOT NULL) WITHOUT ROWID",
@@ -47,6 +49,12 @@ class History:
             rows = self._select("SELECT key, CAST(card AS BLOB) FROM cards WHERE last_at >= ?", active_since)
             return {key: _decode_card(card) for key, card in rows}
         return {}
+
+    def latest(self, by: Literal["last_at", "compacted_at"], count: int) -> list[Heading]:
+        with self._guarded():
+            query = f"SELECT CAST(card AS BLOB) FROM cards WHERE {by} NOT NULL ORDER BY {by} DESC LIMIT ?"
+            return [_decode_card(card).heading for (card,) in self._select(query, count)]
+        return []
 
     def cards_of(self, keys: Iterable[str]) -> dict[str, Card]:
         with self._guarded():
@@ -148,8 +156,10 @@ class History:
                 card, packed = pack(joined([unpack(kept, version), unpack(packed, card.version)]))
         card = replace(card, heading=card.heading.lasting())
         if version != card.version:
-            row = key, card.heading.last_at, msgspec.msgpack.encode(card)
-            database.execute("REPLACE INTO cards VALUES (?, ?, ?)", row)
+            heading = card.heading
+            compacted_at = heading.rebuilds[-1].at if heading.rebuilds else None
+            row = key, max([heading.last_at, *heading.closings]), compacted_at, msgspec.msgpack.encode(card)
+            database.execute("REPLACE INTO cards VALUES (?, ?, ?, ?)", row)
             database.execute("REPLACE INTO ledgers VALUES (?, ?, ?)", (key, card.version, packed))
         return card
 

@@ -8,13 +8,16 @@ from ctxwatch.store.cache import Cache
 from ctxwatch.store.history import History
 
 _READINGS = "readings"
-_CACHED_READINGS = 2_000
+_CACHED_READINGS = 300
 
 
 class Store:
     """By default it keeps nothing, as for the demo and a replay."""
 
-    def __init__(self, cache: Cache | None = None, history: History | None = None) -> None:
+    def __init__(
+        self, cache: Cache | None = None, history: History | None = None, is_frequent: bool = False
+    ) -> None:
+        self.is_frequent = is_frequent  # opened every few seconds, so time matters more than completeness
         self.cache = cache or Cache()
         self.history = history or History()
 
@@ -27,10 +30,10 @@ class Store:
         self.history.close()
 
     def add_readings(self, readings: Sequence[PlanReading]) -> None:
-        """Without a history, the cache still carries them from the status line to the monitor."""
-        if self.history.remember((), readings) is None:
-            by_slot = {one.slot: one for one in sorted([*self._cached(), *readings], key=lambda r: r.seen_at)}
-            self.cache.save(_READINGS, list(by_slot.values())[-_CACHED_READINGS:])
+        """The cache carries them to a monitor that uses no history."""
+        self.history.remember((), readings)
+        by_slot = {one.slot: one for one in sorted([*self._cached(), *readings], key=lambda one: one.seen_at)}
+        self.cache.save(_READINGS, list(by_slot.values())[-_CACHED_READINGS:])
 
     def readings(self, since: float) -> list[PlanReading]:
         return self.history.readings(since) + [one for one in self._cached() if one.seen_at >= since]

@@ -8,11 +8,9 @@ from typing import BinaryIO
 
 def open_regular(path: str, buffering: int = -1) -> BinaryIO:
     """Refuses a FIFO or a device, where a plain `open` would wait for ever."""
-    descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-    if not stat.S_ISREG(os.fstat(descriptor).st_mode):
-        os.close(descriptor)
+    if not stat.S_ISREG(os.stat(path).st_mode):
         raise OSError(errno.EINVAL, "Not a regular file", path)
-    return open(descriptor, "rb", buffering=buffering)
+    return open(path, "rb", buffering=buffering)
 
 
 def read_small(path: str, limit: int = 1 << 20) -> bytes:

@@ -14,7 +14,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _MAX_WORKERS = 8
-_ENDINGS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 
 
 def map_on_every_core(work: Callable[[T], R], items: Sequence[T]) -> Generator[R, None, None]:
@@ -23,7 +22,7 @@ def map_on_every_core(work: Callable[[T], R], items: Sequence[T]) -> Generator[R
     unassigned, results = iter(range(len(items))), dict[int, R]()
     workers: dict[Connection, BaseProcess] = {}
     try:
-        for _ in range(min(cores, _MAX_WORKERS, len(items)) if cores > 1 else 0):
+        for _ in range(min(cores, _MAX_WORKERS, len(items)) if cores > 1 and hasattr(os, "fork") else 0):
             _start_worker(lambda index: work(items[index]), workers)
         listening = list(workers)
         for pipe, index in zip(listening * 2, unassigned, strict=False):  # two each, so that none waits on us
@@ -55,7 +54,7 @@ def _start_worker(work: Callable[[int], object], workers: dict[Connection, BaseP
                 index = theirs.recv()
                 theirs.send({index: work(index)})
 
-    unblocked = signal.pthread_sigmask(signal.SIG_BLOCK, _ENDINGS)
+    unblocked = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM, signal.SIGHUP})
     try:
         worker = multiprocessing.get_context("fork").Process(target=serve)
         worker.start()

@@ -1,35 +1,41 @@
-"""Questions about other processes."""
+"""Questions about other processes. The status line asks none, so psutil is imported late."""
 
 import os
+import sys
+
+_CLOCK_SLACK_SECONDS = 60
+_BOOT_TIME_SLACK_SECONDS = 2  # Linux gives the boot time in whole seconds
 
 
-def is_running(pid: int, started: str | None = None) -> bool:
-    """`started` is the start time that Linux gave the process. It exposes a pid that has been reused."""
-    if stat := _stat_fields(pid):
-        return stat[0] != "Z" and started in (None, stat[19])
+def exists(pid: int) -> bool:
+    import psutil
+
+    return psutil.pid_exists(pid)
+
+
+def is_running(pid: int, started_by: float | None = None, start_ticks: int | None = None) -> bool:
+    """A start time exposes a pid that has been reused. On Linux it can be given in ticks since boot."""
+    import psutil
+
     try:
-        os.kill(pid, 0)
-    except PermissionError:
+        process = psutil.Process(pid)
+        if process.status() == psutil.STATUS_ZOMBIE:
+            return False
+        if start_ticks is not None and sys.platform == "linux":
+            since_boot = process.create_time() - psutil.boot_time()
+            return abs(since_boot - start_ticks / os.sysconf("SC_CLK_TCK")) < _BOOT_TIME_SLACK_SECONDS
+        return started_by is None or process.create_time() <= started_by + _CLOCK_SLACK_SECONDS
+    except psutil.AccessDenied:
         return True
-    except (OSError, OverflowError):
+    except psutil.Error:
         return False
-    return True
 
 
 def parent_of(pid: int) -> int:
     """0 if there is none."""
-    if stat := _stat_fields(pid):
-        return int(stat[1])
-    import subprocess  # only for systems without /proc, and slow to import
+    import psutil
 
-    listing = subprocess.run(["ps", "-o", "ppid=", "-p", str(pid)], capture_output=True, check=False)
-    return int(listing.stdout.strip() or 0)
-
-
-def _stat_fields(pid: int) -> list[str]:
-    """The fields of /proc/PID/stat that follow the command's name."""
     try:
-        with open(f"/proc/{pid}/stat", encoding="ascii", errors="replace") as file:
-            return file.read().rpartition(")")[2].split()
-    except OSError:
-        return []
+        return psutil.Process(pid).ppid()
+    except psutil.Error:
+        return 0

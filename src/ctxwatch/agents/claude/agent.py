@@ -2,41 +2,25 @@
 
 import os
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated, TypeVar
-
-import msgspec
-from msgspec import Meta, Struct
+from typing import TYPE_CHECKING
 
 from ctxwatch.agents.agent import Agent, Root, Source
-from ctxwatch.agents.claude import paths, settings
-from ctxwatch.agents.claude.decoder import NAME, ClaudeDecoder
+from ctxwatch.agents.claude import clients, paths, settings, status
+from ctxwatch.agents.claude.decoder import NAME, ClaudeDecoder, version_parts
+from ctxwatch.agents.fields import text_of
 from ctxwatch.ledger.call import ONE_HOUR
-from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction
+from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction, Told
+from ctxwatch.ledger.ledger import PlanReading
 from ctxwatch.ledger.setting import Limit, Setting
-from ctxwatch.system.files import read_small
-from ctxwatch.system.processes import is_running
 
 if TYPE_CHECKING:
     from ctxwatch.ledger.handoff import Handoff
 
-T = TypeVar("T")
 
 _IDLE_COMPACTION = IdleCompaction(
     ONE_HOUR, min_context=200_000, expected_after=54 * 60, overdue_after=56 * 60
 )
 _IDLE_COMPACTION_SINCE = [2, 1, 300]  # the earliest release checked that has the setting; 2.1.280 does not
-
-
-class _ClientFile(Struct, rename="camel"):
-    pid: Annotated[int, Meta(gt=0)]
-    session_id: str
-    proc_start: str | int | None = None
-    status: str | None = None
-
-
-class _SubagentMeta(Struct, rename="camel"):
-    agent_type: str = ""
-    description: str = ""
 
 
 class ClaudeCode(Agent):
@@ -50,15 +34,19 @@ class ClaudeCode(Agent):
         model="/model",
         fast="/fast",
         output_limit="BASH_MAX_OUTPUT_LENGTH",
+        restarts_measured=True,
     )
 
     def default_folders(self) -> list[str]:
         listed = [home.strip() for home in os.environ.get("CLAUDE_CONFIG_DIR", "").split(",")]
         homes = [home for home in listed if home] or ["~/.claude", "~/.config/claude"]
-        return [os.path.join(os.path.expanduser(home), "projects") for home in homes]
+        embedded = [
+            folder for folder in map(os.path.expanduser, paths.IN_OTHER_APPS) if os.path.isdir(folder)
+        ]
+        return [*(os.path.join(os.path.expanduser(home), "projects") for home in homes), *embedded]
 
     def source(self, folder: str, name: str) -> Source | None:
-        if not name.endswith(".jsonl") and name != paths.COMPACTION_RECORD:
+        if not paths.is_transcript(folder, name):
             return None
         owner = paths.session_folder(folder)
         return Source(
@@ -84,25 +72,24 @@ class ClaudeCode(Agent):
         home, found, _ = (folder + os.sep).rpartition(f"{os.sep}projects{os.sep}")
         return home if found else None
 
-    def clients(self, home: str) -> dict[str, Client]:
-        running = {}
-        for path in _client_files(home):
-            client = _read(path, _ClientFile)
-            if client and is_running(
-                client.pid, None if client.proc_start is None else str(client.proc_start)
-            ):
-                running[client.session_id] = _client_of(client)
-        return running
+    def clients(self, home: str, running_session: str | None = None) -> dict[str, Client]:
+        return clients.clients(home, running_session)
+
+    def told(self, given: dict[str, object], home: str | None, now: float) -> Told:
+        return status.told(given, home, now)
+
+    def told_readings(self, given: dict[str, object], seen_at: float) -> list[PlanReading]:
+        return status.readings(given, seen_at)
 
     def state_files(self, home: str) -> list[str]:
-        return [settings.user_file(home), os.path.join(home, "sessions"), *_client_files(home)]
+        return [settings.user_file(home), os.path.join(home, "sessions"), *clients.client_files(home)]
 
     def describe_subagent(self, path: str) -> str | None:
-        meta = _read(f"{paths.stem(path)}.meta.json", _SubagentMeta)
-        return ": ".join(filter(None, (meta.agent_type, meta.description))) if meta else None
+        meta = settings.read(f"{paths.stem(path)}.meta.json")
+        return ": ".join(filter(None, (text_of(meta.get("agentType")), text_of(meta.get("description")))))
 
     def idle_compaction(self, home: str | None, version: str) -> IdleCompaction | None:
-        if [int(part) for part in version.split(".") if part.isdecimal()] < _IDLE_COMPACTION_SINCE:
+        if version_parts(version) < _IDLE_COMPACTION_SINCE:
             return None
         is_off = home and settings.read(settings.user_file(home)).get("idleCompaction") is False
         return None if is_off else _IDLE_COMPACTION
@@ -127,25 +114,3 @@ class ClaudeCode(Agent):
         from ctxwatch.agents.claude.recall import recall  # the status line never needs it
 
         return recall(path)
-
-
-def _client_files(home: str) -> list[str]:
-    folder = os.path.join(home, "sessions")
-    try:
-        return [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if name.endswith(".json")]
-    except OSError:
-        return []
-
-
-def _client_of(file: _ClientFile) -> Client:
-    if file.status == "busy":
-        return Client(file.pid, "busy")
-    return Client(file.pid, "waiting" if file.status in ("idle", "waiting") else "unknown")
-
-
-def _read(path: str, shape: type[T]) -> T | None:
-    """These files are optional, and the client may be half-way through writing one."""
-    try:
-        return msgspec.json.decode(read_small(path).decode("utf-8-sig"), type=shape)
-    except (OSError, ValueError, RecursionError):
-        return None

@@ -46,9 +46,15 @@ def advisor_calls(call: Call, usage: Usage) -> list[Call]:
 
 
 def merged(known: Call, again: Call) -> Call:
-    """Early lines can hold partial counts, so each count is the largest seen."""
-    write, write_1h = max(known.write, again.write), max(known.write_1h, again.write_1h)
-    uncached, read = max(known.input, again.input), max(known.read, again.read)
+    """Early lines can hold partial counts, so each count is the largest seen.
+
+    A relay opens with an estimate of the whole prompt, so the input counts of a closing line replace an
+    opening line's as a set.
+    """
+    lines = [call for call in (known, again) if call.context]
+    trusted = [call for call in lines if not call.unfinished] or lines or [known]
+    write, write_1h = max([call.write for call in trusted]), max([call.write_1h for call in trusted])
+    uncached, read = max([call.input for call in trusted]), max([call.read for call in trusted])
     iterated = next((call for call in (again, known) if call.first_read is not None), None)
     return replace(
         known,
@@ -64,6 +70,7 @@ def merged(known: Call, again: Call) -> Call:
         fast=known.fast or again.fast,
         us_only=known.us_only or again.us_only,
         changed=known.changed or again.changed,
+        unfinished=known.unfinished and again.unfinished,
         edits=known.edits or again.edits,
         loads_tools=known.loads_tools or again.loads_tools,
     )
@@ -72,18 +79,25 @@ def merged(known: Call, again: Call) -> Call:
 class RelayKeys(Struct, array_like=True):
     """Keys for replies that have no request id. Some relays give every reply the same message id."""
 
-    latest: dict[str, tuple[str, _InputCounts]] = {}  # by message, its latest call's key and counts
+    latest: dict[str, tuple[str, _InputCounts, bool]] = {}  # by message: key, counts, and if still open
 
     def key_for(self, message: str, call: Call, log: CallLog) -> str:
         """`message` is the message id, scoped to its session."""
         counts = call.input, call.write, call.read
-        key, known = self.latest.pop(message, ("", counts))
-        if not key or (any(counts) and any(known) and counts != known):
+        key, known, is_open = self.latest.pop(message, ("", counts, True))
+        closes_an_estimate = is_open and not call.unfinished and not any(known[1:])
+        if not key or (any(counts) and any(known) and counts != known and not closes_an_estimate):
+            is_open = True
             is_reused, key = bool(key), f"{message}:{counts}"
             twin = log.find(key) if is_reused else None
             if not any(counts) or (twin and call.at > twin.at):
                 key += f":{call.at}"
-        remember(self.latest, message, (key, counts if any(counts) else known), _REMEMBERED_MESSAGES)
+        remember(
+            self.latest,
+            message,
+            (key, counts if any(counts) else known, is_open and call.unfinished),
+            _REMEMBERED_MESSAGES,
+        )
         return key
 
 

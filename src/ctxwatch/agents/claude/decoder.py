@@ -6,21 +6,40 @@ from typing import Literal, Self
 from msgspec import field
 from msgspec.structs import replace
 
-from ctxwatch.agents.claude import items, paths
+from ctxwatch.agents.claude import items, paths, startup
 from ctxwatch.agents.claude.calls import RelayKeys, advisor_calls, call_of, merged
-from ctxwatch.agents.claude.lines import Block, Line, Message, Usage, parse, parse_usage
-from ctxwatch.agents.fields import CHARACTERS_PER_TOKEN, remember, text_of
+from ctxwatch.agents.claude.lines import (
+    Block,
+    CompactMetadata,
+    Line,
+    Message,
+    ToolInput,
+    Usage,
+    parse,
+    parse_usage,
+)
+from ctxwatch.agents.fields import remember, text_of
 from ctxwatch.agents.pending import Pending
 from ctxwatch.agents.tail import Tail
-from ctxwatch.ledger.call import LABEL_LENGTH, Call, Item
-from ctxwatch.ledger.ledger import ClientTotal, Compaction, Heading, Ledger
+from ctxwatch.ledger.call import (
+    CHARACTERS_PER_TOKEN,
+    LABEL_LENGTH,
+    LAST_PLAUSIBLE_TIME,
+    MAX_TOKENS,
+    Call,
+    Item,
+)
+from ctxwatch.ledger.ledger import ClientTotal, Compaction, Heading, Ledger, Piece, Rebuild
 from ctxwatch.text import valid_unicode
 
 NAME = "claude"
 _SESSIONLESS_LINES = ("assistant", "user", "summary", "file-history-snapshot")
 _INTERRUPTED = "[Request interrupted"
 _NOT_A_PROMPT = ("<", "Caveat: ", _INTERRUPTED)
-_REMEMBERED_STARTS = 8
+_REMEMBERED_STARTS, _REMEMBERED_CLOSINGS, _REMEMBERED_REBUILDS, _REMEMBERED_CALLED = 8, 4, 10, 256
+_COMMAND = "<command-name>/"
+_SKILL_TEXT = "Base directory for this skill"
+_SKILLS_RESET_THE_CACHE_UNTIL = [2, 1, 42]
 _BLAME: dict[str, Literal["tools", "prefix"]] = {
     "tools_changed": "tools",
     "system_changed": "prefix",
@@ -36,9 +55,11 @@ class ClaudeDecoder(Tail, kw_only=True):
     starts: list[tuple[str, float]] = []  # request ids and times; a user line stands in, with no id
     uses: dict[str, items.ToolUse] = {}  # by tool use id, until the result comes
     relay: RelayKeys = field(default_factory=RelayKeys)
-    last_context: int = 0
+    first_context: int = 0
+    resumed: bool = False  # since the last call, as is the next
+    loaded_skill: bool = False
     recorded_model: str | None = None
-    last_billing: tuple[str | None, str | None, bytes] | None = None  # request id, message id and usage
+    last_billing: tuple[str | None, str | None, bytes, bool] | None = None  # ids, usage, and if it closed
 
     @classmethod
     def start(cls, path: str) -> Self:
@@ -58,8 +79,8 @@ class ClaudeDecoder(Tail, kw_only=True):
                 self._reply(parsed, parsed.message, at)
             case "user" if parsed.message:
                 self._user(parsed, parsed.message, at)
-            case "attachment":
-                self._attachment(parsed, at)
+            case "attachment" | "api-request-shape":
+                self._attachment(parsed, line, at)
             case "system" if not self._is_side(parsed):
                 self._system(parsed, at)
             case "api-request":
@@ -68,10 +89,10 @@ class ClaudeDecoder(Tail, kw_only=True):
             case "custom-title" | "ai-title":
                 self._title(parsed)
             case "cost-state":
-                self._close(parsed)
+                self._close(parsed, at)
 
     def _reply(self, line: Line, message: Message, at: float) -> None:
-        billing = (line.request_id, message.id, bytes(message.usage))
+        billing = (line.request_id, message.id, bytes(message.usage), bool(message.stop_reason))
         if billing == self.last_billing and not message.diagnostics and not self._is_side(line):
             self._continue_reply(message, at)
             return
@@ -82,6 +103,7 @@ class ClaudeDecoder(Tail, kw_only=True):
             self.ledger.request_started = None
             return
         self._identify(line, at)
+        call.unfinished = not message.stop_reason
         if not line.request_id:
             scoped = f"{line.session_id or self.ledger.heading.id}:{call.key}"
             call.key = self.relay.key_for(scoped, call, self.ledger.calls)
@@ -124,6 +146,8 @@ class ClaudeDecoder(Tail, kw_only=True):
             log.append(call)
         elif (revised := merged(known, call)) != known:
             log.revise(revised)
+            if known.context == self.ledger.heading.last_context:
+                self.ledger.heading.last_context = revised.context
 
     def _place_in_thread(self, call: Call, line: Line) -> None:
         ledger = self.ledger
@@ -132,10 +156,18 @@ class ClaudeDecoder(Tail, kw_only=True):
             ledger.heading.versions.append(call.version)
         if ledger.just_compacted:
             # The client writes some earlier calls again after a boundary. They are older, and no smaller.
-            if call.at < ledger.compactions[-1].at and 2 * call.context >= self.last_context:
+            if call.at < ledger.compactions[-1].at and 2 * call.context >= ledger.heading.last_context:
                 return
             call.after_compaction, ledger.just_compacted = True, False
-        self.last_context = call.context
+        ledger.heading.last_context = call.context
+        self.first_context = self.first_context or call.context
+        if call.after_compaction and call.context and not self.assists:
+            rebuild = Rebuild(call.at, self.first_context, call.context, call.reused)
+            ledger.heading.rebuilds = [*ledger.heading.rebuilds, rebuild][-_REMEMBERED_REBUILDS:]
+        call.resumed, self.resumed = self.resumed, False
+        if self.loaded_skill:
+            call.loaded_skill = [0] < version_parts(call.version) <= _SKILLS_RESET_THE_CACHE_UNTIL
+            self.loaded_skill = False
         call.started = self._take_start(text_of(line.request_ref), call.at)
         self.pending.hand_to(call)
 
@@ -171,7 +203,16 @@ class ClaudeDecoder(Tail, kw_only=True):
                 use = items.describe_use(block)
                 remember(self.uses, text_of(block.id), use)
                 tools.append(use[0])
+                if use[0] == "Skill" and isinstance(block.input, ToolInput):
+                    self._note_called(text_of(block.input.skill))
+                elif use[0].startswith("mcp__"):
+                    self._note_called(startup.server_of(use[0]))
         return tools
+
+    def _note_called(self, name: str | None) -> None:
+        called = self.ledger.called
+        if name and name[:LABEL_LENGTH] not in called and len(called) < _REMEMBERED_CALLED:
+            called.append(name[:LABEL_LENGTH])
 
     def _user(self, line: Line, message: Message, at: float) -> None:
         self._identify(line, at)
@@ -196,10 +237,18 @@ class ClaudeDecoder(Tail, kw_only=True):
         if self.with_items:
             self.pending.add(items.result_item(block, use))
         self.pending.trigger = "subagent" if use and use[0] in items.DELEGATING_TOOLS else "tool"
+        self.loaded_skill = self.loaded_skill or (use is not None and use[0] == "Skill")
         self.ledger.mid_turn = True
 
     def _prompt(self, line: Line, text: str, size: int) -> None:
-        pending = self.pending
+        pending, heading = self.pending, self.ledger.heading
+        if not self.first_context and not self.assists:
+            startup.add_piece(self.ledger.startup, Piece("other", "first prompt", size))
+        if text.startswith("<command-"):
+            self._note_called(command := text[:400].partition(_COMMAND)[2].partition("<")[0])
+            if command == "clear" and not self.first_context:
+                heading.cleared_at = heading.last_at
+        self.loaded_skill = self.loaded_skill or text.startswith(_SKILL_TEXT)
         if line.is_meta:
             pending.add(Item("attachment", "client notes and skills", size))
             return
@@ -209,11 +258,14 @@ class ClaudeDecoder(Tail, kw_only=True):
             self.ledger.mid_turn = False
         elif not text.startswith(_NOT_A_PROMPT):
             self.ledger.mid_turn = True
-            heading = self.ledger.heading
             heading.first_prompt = heading.first_prompt or text.strip()[:LABEL_LENGTH]
 
-    def _attachment(self, line: Line, at: float) -> None:
+    def _attachment(self, line: Line, data: bytes, at: float) -> None:
         attachment = line.attachment
+        if not self.first_context and not self.assists and not line.is_sidechain:
+            startup.add_pieces(self.ledger.startup, data)
+        if attachment and attachment.hook_name == "SessionStart:resume":
+            self.resumed = True
         if attachment and attachment.type == "model_call":
             if attachment.sent:
                 self.recorded_model = attachment.sent.model
@@ -232,8 +284,14 @@ class ClaudeDecoder(Tail, kw_only=True):
         if line.subtype == "compact_boundary":
             if at < self.ledger.heading.last_at and any(at == known.at for known in self.ledger.compactions):
                 return  # an earlier boundary, written again
-            took = (line.compact_metadata and line.compact_metadata.duration_ms) or 0
-            self.ledger.compacted(Compaction(at, started=at - min(max(took / 1000, 0), 3600)))
+            about = line.compact_metadata or CompactMetadata()
+            took = min(max((about.duration_ms or 0) / 1000, 0), 3600)
+            size = (
+                about.pre_tokens
+                if isinstance(about.pre_tokens, int) and 0 < about.pre_tokens <= MAX_TOKENS
+                else None
+            )
+            self.ledger.compacted(Compaction(at, at - took, None, about.trigger == "auto", size))
             self.pending.items = []
         elif line.subtype == "scheduled_task_fire":
             self.pending.trigger = "wakeup"
@@ -241,9 +299,12 @@ class ClaudeDecoder(Tail, kw_only=True):
         elif line.subtype == "turn_duration":
             self.ledger.mid_turn = False
 
-    def _close(self, line: Line) -> None:
+    def _close(self, line: Line, at: float) -> None:
         heading = self.ledger.heading
-        heading.closed = True
+        heading.closed = self.resumed = True
+        if isinstance(line.start_time, int) and isinstance(line.total_duration, int):
+            at = min(max(0, line.start_time + line.total_duration), int(LAST_PLAUSIBLE_TIME) * 1000) / 1000
+        heading.closings = [*heading.closings, at][-_REMEMBERED_CLOSINGS:]
         heading.client_totals = {
             model: ClientTotal(
                 used.usd or 0,
@@ -252,8 +313,10 @@ class ClaudeDecoder(Tail, kw_only=True):
                 used.write_1h or 0,
                 used.cache_read_input_tokens or 0,
                 used.output_tokens or 0,
+                is_vouched=line.has_unknown_model_cost is False,
             )
             for model, used in (line.model_usage or {}).items()
+            if line.has_unknown_model_cost is not True  # then its dollars are a guess
         }
 
     def _title(self, line: Line) -> None:
@@ -287,6 +350,10 @@ class ClaudeDecoder(Tail, kw_only=True):
         self.ledger.heading.parent_id = session
         for call in list(self.ledger.calls):
             self.ledger.calls.revise(replace(call, copied=True))
+
+
+def version_parts(version: str) -> list[int]:
+    return [int(part) for part in version.split(".") if part.isdecimal()]
 
 
 def _blame(diagnostics: object) -> Literal["", "tools", "prefix"]:

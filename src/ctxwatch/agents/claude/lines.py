@@ -58,6 +58,7 @@ class ToolInput(Struct, gc=False):
     pattern: object = None
     url: object = None
     description: object = None
+    skill: object = None
 
 
 class Block(Struct, gc=False):
@@ -95,12 +96,15 @@ class Attachment(Struct, gc=False):
     content: object = None
     snippet: object = None
     prompt: object = None
+    hook_name: object = msgspec.field(default=None, name="hookName")
     sent: Exchange | None = None
     came: Exchange | None = None
 
 
 class CompactMetadata(Struct, gc=False, rename="camel"):
     duration_ms: float | None = None
+    trigger: object = None
+    pre_tokens: object = None
 
 
 Total = Annotated[int, Meta(ge=0, le=10**15)] | None
@@ -139,6 +143,9 @@ class Line(Struct, gc=False, rename="camel"):
     custom_title: str | None = None
     ai_title: str | None = None
     model_usage: dict[str, ModelUsage] | None = None
+    has_unknown_model_cost: object = None
+    start_time: object = None
+    total_duration: object = None
 
 
 def _unread(name: str) -> Any:
@@ -147,7 +154,6 @@ def _unread(name: str) -> Any:
 
 
 class _BareBlock(Block, gc=False):
-    input: None = _unread("input")
     content: None = _unread("content")
 
 

@@ -5,6 +5,20 @@ import os
 COMPACTION_RECORD = "calls.jsonl.record"
 SUBAGENT_PREFIX = "agent-"
 _SUBAGENTS = f"{os.sep}subagents{os.sep}"
+_COWORK = "local-agent-mode-sessions"
+IN_OTHER_APPS = (
+    f"~/Library/Application Support/Claude/{_COWORK}",
+    "~/Library/Developer/Xcode/CodingAssistant/ClaudeAgentConfig/projects",
+)
+
+
+def is_transcript(folder: str, name: str) -> bool:
+    """Cowork keeps an audit log that repeats the calls, and the user's own files, beside its transcripts."""
+    if name == "audit.jsonl" or (
+        _COWORK in folder and f"{os.sep}.claude{os.sep}projects{os.sep}" not in folder
+    ):
+        return False
+    return name.endswith(".jsonl") or name == COMPACTION_RECORD
 
 
 def session_folder(folder: str) -> str | None:

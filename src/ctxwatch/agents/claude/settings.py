@@ -17,7 +17,7 @@ _WINDOW_VARIABLE = "CLAUDE_CODE_AUTO_COMPACT_WINDOW"
 _PERCENT_VARIABLE = "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"
 _SMALLEST_WINDOW, _DEFAULT_WINDOW = 100_000, 400_000
 _KEPT_FOR_OUTPUT = 20_000
-_KEPT_FREE = 33_000  # the client compacts this far short of the window
+KEPT_FREE = 33_000  # the client compacts this far short of the window
 _KEPT_FREE_WHEN_OFF = 3_000
 _BEFORE_DEFAULT_WINDOW = re.compile(r"claude-(3|[a-z]+-4(-[0-6])?$)")  # these fill their whole window
 _LIFETIME = "promptCacheTtl"
@@ -43,14 +43,14 @@ def limits(home: str | None, cwd: str, model: str, window: int) -> list[Limit]:
     has_default = model.startswith("claude-") and not _BEFORE_DEFAULT_WINDOW.match(model) and not percent
     default = min(window, _DEFAULT_WINDOW) if has_default else window
     found = [
-        Limit(int(min(default if size == "auto" else size, window)) - _KEPT_FREE, source, rank)
+        Limit(int(min(default if size == "auto" else size, window)) - KEPT_FREE, source, rank)
         for size, source, rank in _windows(files, model)
     ]
     if default < window:
-        found.append(Limit(default - _KEPT_FREE, "the client's default", "default"))
-    found.append(Limit(window - _KEPT_FREE, "the model's window", "default"))
+        found.append(Limit(default - KEPT_FREE, "the client's default", "default"))
+    found.append(Limit(window - KEPT_FREE, "the model's window", "default"))
     if percent:
-        lowered = int((found[0].tokens + _KEPT_FREE - _KEPT_FOR_OUTPUT) * percent / 100)
+        lowered = int((found[0].tokens + KEPT_FREE - _KEPT_FOR_OUTPUT) * percent / 100)
         found.insert(0, Limit(min(lowered, found[0].tokens), _PERCENT_VARIABLE, "stronger"))
     if switch := _switched_off(files):
         found = [Limit(window - _KEPT_FREE_WHEN_OFF, switch, "stronger")]
@@ -59,7 +59,7 @@ def limits(home: str | None, cwd: str, model: str, window: int) -> list[Limit]:
 
 def limit_setting(home: str, tokens: int) -> Setting:
     """What makes the client compact at `tokens`."""
-    size = max(_SMALLEST_WINDOW, tokens + _KEPT_FREE)
+    size = max(_SMALLEST_WINDOW, tokens + KEPT_FREE)
     command = f"/autocompact {size // 1000}k"
     return Setting(tilde(user_file(home)), _WINDOW, size, f'"{_WINDOW}": {size}', command)
 

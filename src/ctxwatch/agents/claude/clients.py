@@ -1,0 +1,67 @@
+"""The running Claude Code processes. Each keeps a small file that says what its session is doing."""
+
+import os
+from functools import lru_cache
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from ctxwatch.agents.fields import text_of
+from ctxwatch.ledger.dialect import Client
+from ctxwatch.system.files import read_small
+from ctxwatch.system.processes import exists, is_running
+from ctxwatch.text import clean
+
+
+class _ClientFile(Struct, frozen=True, rename="camel"):
+    pid: Annotated[int, Meta(gt=0, lt=2**31)]
+    session_id: str
+    proc_start: str | int | None = None
+    started_at: float | None = None  # in milliseconds, as is the next
+    status_updated_at: float | None = None
+    status: str | None = None
+    waiting_for: object = None
+
+
+def client_files(home: str) -> list[str]:
+    folder = os.path.join(home, "sessions")
+    try:
+        return [f"{folder}{os.sep}{name}" for name in sorted(os.listdir(folder)) if name.endswith(".json")]
+    except OSError:
+        return []
+
+
+def clients(home: str, running_session: str | None) -> dict[str, Client]:
+    """If the caller knows that `running_session` runs, only it is looked for, and no process is checked."""
+    found = []
+    for path in client_files(home):
+        try:
+            stat = os.stat(path)
+            file, client = _read(path, stat.st_mtime_ns, stat.st_size, stat.st_ctime_ns)
+        except (OSError, ValueError, RecursionError):
+            continue  # the client may be half-way through writing it
+        if file.session_id == running_session or (
+            running_session is None
+            and exists(file.pid)
+            and _is_the_writer(file.pid, file.proc_start, file.started_at)
+        ):
+            found.append((stat.st_mtime_ns, file.session_id, client))
+    return {session: client for _, session, client in sorted(found, key=lambda one: one[0])}
+
+
+@lru_cache(maxsize=512)
+def _read(path: str, modified_ns: int, *_: int) -> tuple[_ClientFile, Client]:
+    file = msgspec.json.decode(read_small(path).decode("utf-8-sig"), type=_ClientFile)
+    since = file.status_updated_at / 1e3 if file.status_updated_at else modified_ns / 1e9
+    if file.status not in ("idle", "waiting"):
+        return file, Client(file.pid, "busy" if file.status == "busy" else "unknown", since)
+    blocker = clean(text_of(file.waiting_for)[:60]) if file.status == "waiting" else ""
+    return file, Client(file.pid, "waiting", since, blocker or None)
+
+
+@lru_cache(maxsize=512)
+def _is_the_writer(pid: int, proc_start: str | int | None, started_at: float | None) -> bool:
+    """A crash leaves the file behind, and the system hands its pid to another process."""
+    ticks = int(str(proc_start)) if str(proc_start).isdecimal() else None
+    return is_running(pid, started_by=started_at and started_at / 1e3, start_ticks=ticks)

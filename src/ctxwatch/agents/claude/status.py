@@ -1,0 +1,81 @@
+"""What Claude Code tells its status line. Any field can be missing, or of another type."""
+
+import os
+from datetime import datetime
+
+from ctxwatch.agents.claude import settings
+from ctxwatch.agents.claude.decoder import NAME
+from ctxwatch.agents.fields import text_of
+from ctxwatch.ledger.call import FIVE_MINUTES, LAST_PLAUSIBLE_TIME, MAX_TOKENS, ONE_HOUR
+from ctxwatch.ledger.dialect import Told
+from ctxwatch.ledger.ledger import PlanReading
+
+_WINDOW_MINUTES = {"five_hour": 300, "seven_day": 10_080}
+_LIFETIMES = {"5m": FIVE_MINUTES, "1h": ONE_HOUR}
+_CONTEXT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+
+
+def told(given: dict[str, object], home: str | None, now: float) -> Told:
+    context, cache = _table(given, "context_window"), _table(given, "prompt_cache")
+    model, window = (
+        text_of(_table(given, "model").get("id")),
+        int(_number(context, "context_window_size") or 0),
+    )
+    expires_at = _time(cache.get("expires_at"))
+    if cache.get("warm") is False and cache.get("caching_observed") is not False:
+        expires_at = min(now, expires_at or now)
+    cwd = text_of(_table(given, "workspace").get("project_dir") or given.get("cwd"))
+    return Told(
+        at=now,
+        model=model,
+        window=window or None,
+        limits=_limits(home, cwd, model, window, context) if window and model else None,
+        ttl=_LIFETIMES.get(text_of(cache.get("ttl"))),
+        expires_at=expires_at,
+    )
+
+
+def readings(given: dict[str, object], seen_at: float) -> list[PlanReading]:
+    found = []
+    for name, minutes in _WINDOW_MINUTES.items():
+        limit = _table(_table(given, "rate_limits"), name)
+        if (used := _number(limit, "used_percentage")) is not None and used <= 1_000:
+            found.append(PlanReading(NAME, minutes, used / 100, _time(limit.get("resets_at")), seen_at))
+    return found
+
+
+def _limits(
+    home: str | None, cwd: str, model: str, window: int, context: dict[str, object]
+) -> tuple[int, ...]:
+    """`used_percentage` is a share of the window in force: too coarse to give it, but it rules others out.
+
+    The status line runs in the client's own environment, so a variable found there needs no such check.
+    """
+    limits, percent = settings.limits(home, cwd, model, window), _number(context, "used_percentage")
+    tokens = sum(_number(_table(context, "current_usage"), name) or 0 for name in _CONTEXT_COUNTS)
+    return tuple(
+        limit.tokens
+        for limit in limits
+        if percent is None
+        or not tokens
+        or limit.source.removeprefix("env.").partition(" ")[0] in os.environ
+        or abs(min(100, 100 * tokens / (limit.tokens + settings.KEPT_FREE)) - percent) <= 1
+    )
+
+
+def _table(values: dict[str, object], key: str) -> dict[str, object]:
+    found = values.get(key)
+    return found if isinstance(found, dict) else {}
+
+
+def _number(values: dict[str, object], key: str) -> float | None:
+    found = values.get(key)
+    return found if isinstance(found, int | float) and 0 <= found <= MAX_TOKENS else None
+
+
+def _time(value: object) -> float | None:
+    try:
+        at = datetime.fromisoformat(value).timestamp() if isinstance(value, str) else value
+    except (ValueError, OverflowError):
+        return None
+    return at if isinstance(at, int | float) and 0 < at < LAST_PLAUSIBLE_TIME else None

@@ -1,0 +1,24 @@
+"""A price for a model that the table lacks, from what the client itself charged."""
+
+from ctxwatch.economics.step import Step
+from ctxwatch.ledger.call import Call
+from ctxwatch.ledger.ledger import ClientTotal, Heading
+from ctxwatch.prices.model import Rates
+from ctxwatch.prices.names import canonical
+
+
+def learnt_input_price(model: str, heading: Heading) -> float | None:
+    """The input price at which the usual ratios give the client's total."""
+    name = canonical(model)
+    totals = [
+        one for other, one in heading.client_totals.items() if one.is_vouched and canonical(other) == name
+    ]
+    usd, units = sum(one.usd for one in totals), sum(map(_in_input_tokens, totals))
+    return usd / units if usd and units else None
+
+
+def _in_input_tokens(total: ClientTotal) -> float:
+    call = Call(
+        "", 0, 0, "", total.input, total.write, min(total.write, total.write_1h), total.read, total.output, 0
+    )
+    return Step.of(call, Rates.assumed(1), priced=False, own=False).total

@@ -1,0 +1,34 @@
+"""How large a context can get: the model's window, and the smaller size at which the client compacts."""
+
+from collections.abc import Sequence
+
+from ctxwatch.economics.cycle import Cycle
+from ctxwatch.prices.book import PriceBook
+
+_SHORT_WINDOW, _LONG_WINDOW = 200_000, 1_000_000
+# A few calls say little about growth, so the forecast starts as if it had seen this many usual ones.
+_PRIOR_CALLS, _PRIOR_GROWTH = 60, 800
+_WARN_AT_SHARE, _WARN_AT_CALLS = 0.9, 20
+
+
+def window_of(model: str, largest: int, book: PriceBook) -> int | None:
+    """A context that has outgrown the model's usual window shows that the long one was chosen."""
+    price = book.find(model)
+    usual = price.window if price else None
+    if model.endswith("[1m]") or largest > (usual or _SHORT_WINDOW):
+        return max(_LONG_WINDOW, usual or 0) if largest <= max(_LONG_WINDOW, usual or 0) else None
+    return usual
+
+
+def limit_of(candidates: Sequence[int], largest: int, window: int | None) -> int | None:
+    """The strongest candidate that the session has not disproved by growing past it."""
+    return next((min(tokens, window or tokens) for tokens in candidates if tokens >= largest), window)
+
+
+def calls_to(limit: int, context: int, cycle: Cycle) -> int:
+    growth = (cycle.growth + _PRIOR_CALLS * _PRIOR_GROWTH) / (cycle.paying_calls + _PRIOR_CALLS)
+    return max(0, int((limit - context) / growth))
+
+
+def is_near(limit: int, context: int, calls_left: int) -> bool:
+    return context >= _WARN_AT_SHARE * limit or calls_left <= _WARN_AT_CALLS

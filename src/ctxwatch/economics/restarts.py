@@ -1,0 +1,37 @@
+"""What a restart takes. The sizes were measured on public Claude Code sessions; docs/cache.md has them."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from ctxwatch.ledger.ledger import Rebuild
+
+LARGEST_START_UP = 45_000
+SUMMARY_OUTPUT = 6_500  # with its thinking
+READ_AGAIN = 8_000  # the files that are opened anew after a compaction
+USUAL_SUMMARY = 4_000  # for an agent whose restarts have not been measured
+LEARNT_FROM = 10
+_PRIOR_WEIGHT = 3
+
+
+class Calibration(Struct, frozen=True):
+    added_tokens: float = 11_000  # the summary and files that a compaction puts on the start-up context
+    cached_share: float = 0.5  # of the start-up context, what is still in a warm cache after a restart
+
+
+def calibrate(rebuilds: Iterable[Rebuild]) -> Calibration:
+    """From the user's latest compactions. The usual values get a few votes, so one oddity moves nothing."""
+    latest = sorted({one.at: one for one in rebuilds}.values(), key=lambda one: one.at)[-LEARNT_FROM:]
+    usual = Calibration()
+    added, shares = [usual.added_tokens] * _PRIOR_WEIGHT, [usual.cached_share] * _PRIOR_WEIGHT
+    for one in latest:
+        start_up = min(one.first_context, LARGEST_START_UP)
+        added.append(one.context - start_up)
+        shares.append(one.read / start_up)
+    return Calibration(median(added), min(1.0, median(shares)))
+
+
+def median(values: list[float]) -> float:
+    """The statistics module takes longer to import than the status line can spare."""
+    ordered = sorted(values)
+    return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2

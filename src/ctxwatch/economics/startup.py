@@ -1,0 +1,36 @@
+"""What the first call's context is made of. Every later call carries it too."""
+
+from collections.abc import Container
+
+from ctxwatch.economics.step import Step
+from ctxwatch.ledger.call import CHARACTERS_PER_TOKEN
+from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.snapshot import StartupPart
+from ctxwatch.text import clean
+
+
+def carrying_usd(step: Step, first_context: int) -> float:
+    return step.for_keeping(min(first_context, step.call.context)) if step.priced and step.own else 0.0
+
+
+def startup_parts(
+    ledger: Ledger, first_context: int, usd: float | None, called: Container[str]
+) -> tuple[StartupPart, ...]:
+    """Largest first. Lengths are scaled to the context only if the client recorded all of it."""
+    characters = sum(piece.characters for piece in ledger.startup)
+    is_whole = any(piece.part == "system" for piece in ledger.startup)
+    scale = first_context / characters if characters else 0
+    scale = scale if is_whole else min(scale, 1 / CHARACTERS_PER_TOKEN)
+    sizes, so_far = [], 0
+    for piece in ledger.startup:  # rounding the running total makes the parts add up exactly
+        tokens = round((so_far + piece.characters) * scale) - round(so_far * scale)
+        so_far += piece.characters
+        sizes.append((piece.part, piece.label, tokens, [name for name in piece.offers if name not in called]))
+    sizes.append(("unknown", "not recorded", first_context - round(characters * scale), []))
+    return tuple(
+        StartupPart(
+            part, clean(label), tokens, usd and usd * tokens / first_context, tuple(map(clean, unused))
+        )
+        for part, label, tokens, unused in sorted(sizes, key=lambda size: -size[2])
+        if tokens > 0
+    )

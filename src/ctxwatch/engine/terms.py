@@ -1,0 +1,51 @@
+"""The terms on which one ledger is priced: the user's settings, and what other ledgers have shown."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from msgspec.structs import replace
+
+from ctxwatch.agents.agent import Agent
+from ctxwatch.agents.registry import AGENTS
+from ctxwatch.economics.client_prices import learnt_input_price
+from ctxwatch.economics.limit import limit_of, window_of
+from ctxwatch.economics.terms import Terms
+from ctxwatch.engine.books import Books
+from ctxwatch.ledger.ledger import Heading
+from ctxwatch.prices.book import PriceBook
+from ctxwatch.settings.settings import Settings
+
+
+def terms_of(key: str, books: Books, settings: Settings) -> Terms:
+    heading, cleared = books.headings[key], books.predecessors.get(key)
+    terms = terms_alone(heading, books.models(key), settings)
+    if unpriced := [model for model in books.models(key) if not terms.own_price(model)]:
+        parent = books.headings.get(f"{heading.agent}:{heading.parent_id}")
+        terms = replace(
+            terms, learnt=terms.learnt | _learnt(unpriced, [*filter(None, [parent]), *books.totalled()])
+        )
+    return replace(terms, cleared_tokens=books.headings[cleared].last_context) if cleared else terms
+
+
+def terms_alone(heading: Heading, models: Iterable[str], settings: Settings) -> Terms:
+    """As if there were no other ledger."""
+    return replace(
+        settings.terms_for(heading.cwd),
+        learnt=_learnt([model for model in models if not settings.book.find(model)], [heading]),
+        usual_limit=partial(_usual_limit, AGENTS[heading.agent], settings.book),
+    )
+
+
+def _learnt(models: list[str], teachers: list[Heading]) -> dict[str, float]:
+    """From the first of `teachers` whose client priced the model."""
+    found = {
+        model: next(filter(None, (learnt_input_price(model, one) for one in teachers)), 0) for model in models
+    }
+    return {model: price for model, price in found.items() if price}
+
+
+def _usual_limit(agent: Agent, book: PriceBook, model: str, context: int) -> int | None:
+    """Without the user's settings, so that a receipt shows what they gained and never changes."""
+    window = window_of(model, context, book)
+    limits = agent.limits(None, "", model, window) if window else []
+    return limit_of([limit.tokens for limit in limits if limit.rank == "default"], context, window)

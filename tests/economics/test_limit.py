@@ -1,0 +1,118 @@
+"""Where the client will compact."""
+
+import json
+import time
+
+import pytest
+
+from tests.builders import iso
+
+
+def set_window(writer, tokens):
+    (writer.home / "settings.json").write_text(json.dumps({"autoCompactWindow": tokens}))
+    return writer
+
+
+def compacts_itself(writer, trigger="auto"):
+    metadata = {"trigger": trigger, "preTokens": writer.context + 500}
+    writer.context = 0
+    return writer.line("system", 5, subtype="compact_boundary", compactMetadata=metadata)
+
+
+@pytest.mark.parametrize(
+    ("model", "window", "limit"),
+    [
+        ("claude-opus-5-6", 1_000_000, 367_000),
+        ("claude-sonnet-4-6", 200_000, 167_000),
+        ("mystery-1", None, None),
+    ],
+)
+def test_the_defaults(claude, model, window, limit):
+    session = claude(model=model).call().seen()
+    assert (session.window_tokens, session.limit_tokens) == (window, limit)
+
+
+def test_a_context_above_a_limit_disproves_it(claude):
+    writer, limits = set_window(claude(model="claude-opus-5-6"), 150_000), []
+    for grow in (117_000, 1, 250_000, 600_001):
+        limits.append(writer.call(grow).seen().limit_tokens)
+    assert limits == [117_000, 367_000, 967_000, 1_000_000]
+
+
+@pytest.mark.parametrize(("trigger", "limit"), [("auto", 120_500), ("manual", 167_000)])
+def test_an_automatic_compaction_sets_it_until_that_is_disproved(claude, trigger, limit):
+    writer = compacts_itself(claude().call(120_000), trigger).call()
+    assert writer.seen().limit_tokens == limit
+    assert writer.call(100_000).seen().limit_tokens == 167_000
+
+
+def test_but_not_for_another_model(claude):
+    writer = compacts_itself(claude().call(120_000)).call()
+    assert writer.call(message={"model": "claude-opus-5-6"}).seen().limit_tokens == 367_000
+
+
+@pytest.mark.parametrize(
+    ("first", "growth", "warned"), [(149_000, 0, False), (150_300, 0, True), (60_000, 4_000, True)]
+)
+def test_the_warning_comes_at_nine_tenths_or_twenty_calls_before(claude, first, growth, warned):
+    session = claude().call(first).calls(20, growth).seen()
+    assert (session.advice is not None and session.advice.near_window) == warned
+
+
+def test_one_large_file_early_on_does_not_shorten_the_forecast_much(claude):
+    session = claude().calls(5).call(40_000).seen()
+    assert (session.cycle.calls_to_window, session.advice) == (int(87_000 / (88_000 / 61)), None)
+
+
+def test_a_session_in_the_tail_is_warned_too(claude):
+    advice = claude().calls(190).seen().advice
+    assert (advice.kind, advice.near_window) == ("tail", True)
+
+
+class TestWhatTheStatusLineIsTold:
+    @pytest.fixture
+    def tell(self, run):
+        def seen_after(writer, window, percent=None, **fields):
+            context = {"context_window_size": window, "used_percentage": percent}
+            context["current_usage"] = {"cache_read_input_tokens": writer.context}
+            given = {
+                "transcript_path": str(writer.path),
+                "model": {"id": writer.model},
+                "context_window": context,
+            }
+            run("statusline", stdin=json.dumps(given | fields).encode())
+            return json.loads(run("--json").out)["sessions"][0]
+
+        return seen_after
+
+    @pytest.fixture
+    def writer(self, claude):
+        return claude(model="claude-opus-5-6", at=time.time() - 100).call(80_000)
+
+    def test_the_window_reaches_the_monitor(self, claude, tell):
+        session = tell(claude(at=time.time() - 100).call(160_000), 1_000_000, 16)
+        assert (session["window_tokens"], session["limit_tokens"], session["advice"]) == (
+            1_000_000,
+            967_000,
+            None,
+        )
+
+    @pytest.mark.parametrize(("percent", "limit"), [(40, 167_000), (20, 367_000), (8, 967_000), (64, None)])
+    def test_the_percentage_rules_out_a_setting_that_is_not_in_force(self, writer, tell, percent, limit):
+        assert tell(set_window(writer, 200_000), 1_000_000, percent)["limit_tokens"] == limit
+
+    def test_its_environment_counts_where_the_monitors_lacks_it(self, writer, tell, run, monkeypatch):
+        with monkeypatch.context() as patch:
+            patch.setenv("CLAUDE_CODE_AUTO_COMPACT_WINDOW", "125000")
+            tell(writer, 1_000_000, 64)
+        assert json.loads(run("--json").out)["sessions"][0]["limit_tokens"] == 92_000
+
+    def test_its_cache_clock_holds_until_the_next_call(self, writer, tell, run):
+        expires_at = int(writer.at) + 3_000
+        cache = tell(writer, 1_000_000, prompt_cache={"warm": True, "ttl": "1h", "expires_at": expires_at})[
+            "cache"
+        ]
+        assert (cache["ttl_seconds"], cache["expires_at"]) == (3_600, iso(expires_at).replace("+00:00", "Z"))
+        assert tell(writer, 1_000_000, prompt_cache={"warm": False})["cache"]["state"] == "cold"
+        writer.call(after=150)
+        assert json.loads(run("--json").out)["sessions"][0]["cache"]["state"] == "warm"

@@ -1,0 +1,113 @@
+import json
+from math import ceil
+
+import pytest
+from pytest import approx
+
+from ctxwatch.agents.catalog import Catalog
+from ctxwatch.engine.books import Books
+from ctxwatch.engine.recall import Recall
+from ctxwatch.history.selection import Selection
+from ctxwatch.settings.settings import Settings
+from ctxwatch.store.store import Store
+from tests.builders import OUTPUT, READ, WRITE, look
+
+BEFORE, AFTER = 120_000, 40_000
+ENTRY = AFTER * WRITE - BEFORE * READ
+SAVES = (BEFORE - AFTER - 8_000) * READ
+
+
+@pytest.fixture
+def writer(claude):
+    return claude().call(BEFORE)
+
+
+def only_receipt():
+    """As the monitor has it, once the report has been found to agree."""
+    recall = Recall(Books(Catalog.of([]), Store()), Settings())
+    recall.sync()
+    (reported,) = (one for session in recall.past(Selection()).sessions for one in session.restarts)
+    (shown,) = (one for session in look().sessions for one in session.restarts)
+    assert shown == reported
+    return shown
+
+
+@pytest.mark.parametrize(("pause", "reading"), [(10, READ), (400, WRITE)])
+def test_a_compaction(writer, pause, reading):
+    at = writer.compact(after=pause).at
+    writer.call(AFTER).calls(90, 100)
+    receipt, cost = only_receipt(), BEFORE * reading + 6_500 * OUTPUT + ENTRY + 8_000 * WRITE
+    assert (receipt.call, receipt.at, receipt.kind, receipt.before_tokens, receipt.after_tokens) == (
+        2,
+        at,
+        "compact",
+        BEFORE,
+        AFTER,
+    )
+    assert (receipt.cost_usd, receipt.saved_usd) == approx((cost, 90 * SAVES))
+    assert receipt.paid_back_after_calls == ceil(cost / SAVES)
+
+
+def test_the_recorded_call_replaces_the_estimate(writer, claude):
+    record = claude(
+        path=writer.path.with_suffix("") / "subagents/model-calls/calls.jsonl.record", at=writer.at + 5
+    )
+    record.line("attachment", attachment={"type": "model_call", "sent": {"model": writer.model}})
+    record.line("attachment", attachment={"type": "model_call", "came": {"usage": {"output_tokens": 2_000}}})
+    writer.compact().call(AFTER)
+    assert only_receipt().cost_usd == approx(2_000 * OUTPUT + ENTRY + 8_000 * WRITE)
+
+
+def test_one_that_lost_money(writer):
+    writer.compact().call(118_000).calls(3, 0)
+    receipt = only_receipt()
+    assert (receipt.saved_usd, receipt.paid_back_after_calls) == (approx(3 * -6_000 * READ), None)
+
+
+def test_saving_stops_where_the_old_context_would_have_been_compacted_anyway(writer):
+    writer.compact().call(AFTER).calls(20, 10_000).call(-100_000)
+    assert only_receipt().saved_usd == approx(4 * SAVES)
+
+
+def test_and_at_the_next_restart(writer):
+    first, second = writer.compact().call(AFTER).calls(3, 0).compact().calls(9).seen().restarts
+    assert (first.saved_usd, second.call) == (approx(3 * SAVES), 6)
+
+
+def test_a_fork_has_no_receipt_for_its_parents_compaction(writer):
+    writer.compact().call(AFTER).fork().call()
+    assert only_receipt().saved_usd == 0
+
+
+def test_without_a_price_it_gives_no_dollars(claude):
+    claude(model="mystery-1").call(BEFORE).compact().call(AFTER).call()
+    assert (only_receipt().net_usd, only_receipt().before_tokens) == (None, BEFORE)
+
+
+class TestClear:
+    @staticmethod
+    def close(writer, at):
+        totals = {"type": "cost-state", "startTime": int(at - 500) * 1_000, "totalDuration": 500_000}
+        writer.raw(json.dumps(totals).encode() + b"\n")
+
+    @pytest.fixture
+    def successor(self, writer, claude):
+        self.close(writer, writer.at + 900)
+        new = claude("new", at=writer.at + 900).prompt("<command-name>/clear</command-name>", after=0.1)
+        return new.call(AFTER).calls(30, 0)
+
+    def test_it_is_joined_to_the_session_that_closed_at_that_moment(self, writer, successor):
+        receipt = only_receipt()
+        assert (receipt.kind, receipt.call, look().sessions[0].follows) == ("clear", 1, f"claude:{writer.id}")
+        assert (receipt.cost_usd, receipt.saved_usd) == approx((ENTRY, 30 * (BEFORE - AFTER) * READ))
+
+    def test_even_once_that_is_only_in_the_history(self, writer, successor, run):
+        run("report")
+        writer.path.unlink()
+        (session,) = json.loads(run("--json", "--all").out)["sessions"]
+        assert (session["follows"], session["restarts"][0]["before_tokens"]) == (writer.id, BEFORE)
+
+    @pytest.mark.parametrize(("cwd", "is_certain"), [("/src/api", False), ("/src/web", True)])
+    def test_but_not_if_another_closed_there_too(self, writer, successor, claude, cwd, is_certain):
+        self.close(claude("other", cwd=cwd).call(), writer.at + 901)
+        assert bool(look().sessions[0].restarts) == is_certain

@@ -70,3 +70,9 @@ def test_a_call_stamped_in_the_future_is_of_unknown_time(claude, run, report):
     assert (session["calls"], session["last_call_at"], session["cache"]["state"]) == (4, None, "unknown")
     assert report("--since", "1d")["totals"]["calls"] == 4
     assert f"1 line stamped in the future, so of unknown time, in {writer.path}" in run("doctor").out
+
+
+def test_it_checks_the_status_line(run):
+    assert "run `ctxwatch setup`" in run("doctor").out
+    run("setup", "--yes")
+    assert "Set up." in run("doctor").out

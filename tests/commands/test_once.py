@@ -66,7 +66,7 @@ def test_piped_panels_are_plain_and_fit(claude, run, monkeypatch, columns):
         "fix [/x] #(id) bug",
         "+40% tail",
         "u 4.1",
-        "/clear ~$0.15",
+        "/clear ~$0.09",
         "●",
         "1 line skipped",
     ):

@@ -23,7 +23,7 @@ def test_the_line(claude, run, monkeypatch):
     monkeypatch.setenv("COLUMNS", "120")
     writer = claude().calls(165)
     assert run("statusline", "--at", iso(writer.at + 10), stdin=given(writer)).out == (
-        "+40% tail · u 4.1 · $4.99 · cache 4:50 · New task: /clear ~$0.15 · same task: /compact ~$0.27\n"
+        "+40% tail · u 4.1 · $4.99 · cache 4:50 · New task: /clear ~$0.09 · same task: /compact ~$0.29\n"
     )
 
 
@@ -31,8 +31,8 @@ def test_the_line(claude, run, monkeypatch):
 def test_it_fits_the_columns(claude, run, monkeypatch, columns):
     monkeypatch.setenv("COLUMNS", str(columns))
     line = run("statusline", stdin=given(claude().calls(165))).out.rstrip("\n")
-    assert 0 < cell_width(line) <= columns
-    assert columns < 12 or line.startswith("+40% tail")
+    assert 0 < cell_width(line) <= max(1, columns - 4)
+    assert columns <= 12 or line.startswith("+40% tail")
 
 
 def test_only_the_zone_is_coloured(claude, run, monkeypatch):

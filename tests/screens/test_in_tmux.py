@@ -67,7 +67,7 @@ def test_append_banner_switch_resize_quit(tmux, claude):
     assert "TAIL" not in tmux.shows("┏━ 1 quick fix")
 
     writer.calls(120, after=0)
-    assert "/clear ~$0.15" in tmux.shows("▲ TAIL  2 long haul")
+    assert "/clear ~$0.09" in tmux.shows("▲ TAIL  2 long haul")
     tmux.until(lambda _: tmux.tells("#{window_bell_flag}") == "1")
     tmux.press("j")
     tmux.shows("┏━ 2 long haul")

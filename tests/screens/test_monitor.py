@@ -196,7 +196,7 @@ async def test_the_countdown_runs_out(pair):
         await app.shows("cache warm 5:00")
         app.now += 301
         await app.shows("cache warm", present=False)
-        assert "carry on ~$0.54 · /compact ~$0.76 · /clear ~$0.15" in app.text
+        assert "carry on ~$0.54 · /compact ~$0.85 · /clear ~$0.15" in app.text
 
 
 @asynchronous

@@ -9,6 +9,7 @@ from ctxwatch.agents.catalog import Catalog
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.output import print_lines, terminal_width
 from ctxwatch.commands.reading import synced
+from ctxwatch.commands.setup import status_line_problem
 from ctxwatch.engine.books import Books
 from ctxwatch.errors import UserError
 from ctxwatch.history.audit import audit
@@ -40,6 +41,7 @@ def run(options: Options) -> int:
         cache_folder=clean(cache_folder()),
         history_path=history.path,
         history_unsaved=history.unsaved,
+        status_line_problem=status_line_problem(),
         prices_date=table_date,
         prices_source=table.source,
         prices_age_days=max(0, (datetime.fromtimestamp(past.at, UTC).date() - table_date).days),

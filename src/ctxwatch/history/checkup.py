@@ -18,6 +18,7 @@ class Checkup(Struct, frozen=True):
     cache_folder: str
     history_path: str | None
     history_unsaved: str | None
+    status_line_problem: str | None
     prices_date: date
     prices_source: str
     prices_age_days: int

@@ -27,6 +27,7 @@ def doctor_page(checkup: Checkup, width: int) -> Lines:
         ("Folders searched", _folders(checkup)),
         ("Found", _found(checkup, width)),
         ("Not read", _not_read(checkup)),
+        ("Claude Code's status line", _status_line(checkup.status_line_problem)),
         ("Prices", _prices(checkup, width)),
         ("Against the client's own totals", _audits(checkup.audits, width)),
     )
@@ -92,6 +93,10 @@ def _not_read(checkup: Checkup) -> Lines:
         if one.future_lines
     ]
     return lines or [Text("No lines skipped, and every file could be read.", "green")]
+
+
+def _status_line(problem: str | None) -> Lines:
+    return [Text(clean(problem), WARNING) if problem else Text("Set up.", "green")]
 
 
 def _prices(checkup: Checkup, width: int) -> Lines:

@@ -8,11 +8,12 @@ from tempfile import TemporaryDirectory
 from benchmarks.endurance import endurance
 from benchmarks.headless import line, report, rewind, scaling, statusline
 from benchmarks.live import huge, idle, latency, start
+from benchmarks.tuning import tune
 from benchmarks.workbench import Workbench
 
 BENCHMARKS = {
     run.__name__: run
-    for run in (report, statusline, line, rewind, start, latency, idle, huge, scaling, endurance)
+    for run in (report, tune, statusline, line, rewind, start, latency, idle, huge, scaling, endurance)
 }
 
 

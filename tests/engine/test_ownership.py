@@ -102,7 +102,6 @@ def test_a_thread_that_goes_on_in_a_second_rollout(codex, run, tmp_path):
     assert look().sessions[0].cycle == whole.seen().cycle
 
 
-def test_rivals_are_found_in_several_rounds_too(monkeypatch):
-    monkeypatch.setattr(ownership, "_MARKS_AT_ONCE", 2)
+def test_a_ledger_is_not_its_own_rival():
     marks = {"a": b"1111" + b"2222", "b": b"3333" + b"2222", "c": b"4444" * 2}
     assert ownership.find_rivals(marks) == {"a": {"b"}, "b": {"a"}}

@@ -41,12 +41,11 @@ class Cycle(Struct, array_like=True, gc=False):
     def pay_rent(self, step: Step, previous_context: int, write_price: float) -> float:
         """For a call after the warm-up. `write_price` is that of a request of the floor's size."""
         call, floor = step.call, self.floor
-        kept = min(previous_context, call.context)
-        carried = max(0, kept - floor)
-        missed = min(carried, kept - call.reused)
+        kept = previous_context if previous_context < call.context else call.context
+        carried = kept - floor if kept > floor else 0
         rent = carried * step.rates.read
-        if missed > 0:
-            rent += missed * (step.uncached_price - step.rates.read)
+        if (unread := kept - call.reused) > 0:
+            rent += min(carried, unread) * (step.uncached_price - step.rates.read)
         if write_price:  # a model can be priced as free
             self.u_squared += rent / (floor * write_price)
             self.rent_in_writes += rent / write_price

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ctxwatch.economics.cycle import Cycle
-from ctxwatch.economics.misses import miss_of
+from ctxwatch.economics.misses import MIN_LOST_TOKENS, miss_of
 from ctxwatch.economics.step import Step
 from ctxwatch.economics.terms import Terms
 from ctxwatch.economics.theory import WARM_UP_CALLS
@@ -38,24 +38,26 @@ class Meter(Struct):
 
     def steps(self, calls: Iterable[Call], terms: Terms, copies: Container[str] = ()) -> list[Step]:
         """`copies` has the keys of the unmarked calls that another ledger owns."""
-        steps, model, price = [], None, None
+        steps, kind, price, flat = [], None, None, None
         for call in calls:
-            if call.model != model:
-                model, price = call.model, terms.price_of(call.model)
+            if (call.model, call.fast, call.us_only) != kind:  # rates are looked up once for a run of calls
+                kind, price = (call.model, call.fast, call.us_only), terms.price_of(call.model)
+                flat = self.rates(price, call, call.at, call.context) if price and price.is_flat else None
             billed = terms.restate(call, self.ttl is not None) if terms.as_model else call
-            rates = self.rates(price, call, call.at, call.context)
+            rates = flat or self.rates(price, call, call.at, call.context)
             step = Step.of(billed, rates, price is not None, not call.copied and call.key not in copies)
             if call.role == "thread" and call.context:
-                self._follow(step, call, price, terms)
+                self._follow(step, call, price, flat is not None, terms)
             steps.append(step)
         return steps
 
-    def _follow(self, step: Step, call: Call, price: ModelPrice | None, terms: Terms) -> None:
+    def _follow(self, step: Step, call: Call, price: ModelPrice | None, is_flat: bool, terms: Terms) -> None:
         """`call` is as it was made, and `step.call` as it is billed. They differ only under `--as`."""
         self.calls += 1
-        self.first_context = self.first_context or call.context
-        self.writes = self.writes or call.write > 0
-        self.caches = self.caches or self.writes or call.read > 0
+        if not self.writes:
+            self.first_context = self.first_context or call.context
+            self.writes = call.write > 0
+            self.caches = self.caches or self.writes or call.read > 0
         if step.call.write:
             self.written_ttl = ONE_HOUR if step.call.write_1h and call.ttl == ONE_HOUR else FIVE_MINUTES
         if price and step.rates.input:
@@ -72,9 +74,9 @@ class Meter(Struct):
         )
         if previous:
             if cycle.calls > WARM_UP_CALLS:
-                write_price = self.rates(price, call, call.at, cycle.floor).write(self.written_ttl)
-                step.rent = cycle.pay_rent(step, previous.context, write_price)
-            if self.caches and step.own:
+                rates = step.rates if is_flat else self.rates(price, call, call.at, cycle.floor)
+                step.rent = cycle.pay_rent(step, previous.context, rates.write(self.written_ttl))
+            if self.caches and step.own and previous.context - call.reused >= MIN_LOST_TOKENS:
                 step.miss = miss_of(self.calls, previous, step, self.ttl, self.writes)
         self._note_lifetime(call, terms.book.find(call.model) if terms.as_model else price)
         step.lifetime = self.ttl

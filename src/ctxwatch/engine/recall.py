@@ -19,6 +19,7 @@ from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Progress
 
+_LEDGERS_AT_ONCE = 200
 _Saved = tuple[list[list[int]], Summary]  # with the version of the books that it was made from
 
 
@@ -29,12 +30,18 @@ class Recall:
         self.books = books
         self._settings = settings
         self._zone = f"{time.tzname}:{time.timezone}:{time.altzone}"  # days are local
-        self._wholes: dict[str, _Saved] = {}
 
     def sync(self, progress: Callable[[Progress], None] = lambda _: None, parallel: bool = True) -> None:
         sync(self.books, self._summarise_alone, progress, parallel)
 
-    def past(self, selection: Selection, named_files_whole: bool = False) -> Past:
+    def past(
+        self,
+        selection: Selection,
+        named_files_whole: bool = False,
+        keep: Callable[[Summary], Summary] = lambda summary: summary,
+        progress: Callable[[float], None] = lambda _: None,
+    ) -> Past:
+        """`keep` may drop what the caller has no use for, so that a year fits in memory."""
         books, settings = self.books, self._settings
         named = {root for root in books.in_scope() if named_files_whole and books.is_named(root)}
         families = {
@@ -52,9 +59,15 @@ class Recall:
             for root, keys in families.items()
             for key in keys
         }
-        summaries = self._summaries(choices, settings.as_model)
-        as_used = self._summaries(choices, None) if settings.as_model else summaries
-        books.store.cache.flush()
+        summaries, as_used, ledgers = dict[str, Summary](), dict[str, Summary](), list(choices)
+        for start in range(0, len(ledgers), _LEDGERS_AT_ONCE):
+            progress(start / len(ledgers))
+            some = {key: choices[key] for key in ledgers[start : start + _LEDGERS_AT_ONCE]}
+            summaries |= {key: keep(one) for key, one in self._summaries(some, settings.as_model).items()}
+            if settings.as_model:
+                as_used |= {key: keep(one) for key, one in self._summaries(some, None).items()}
+            books.store.cache.flush()
+        as_used = as_used or summaries
         projects = project_names(books.headings[root] for root in books.in_scope())
         sessions = [
             PastSession(
@@ -81,17 +94,14 @@ class Recall:
         books = self.books
         terms = {key: replace(terms_of(key, books, self._settings), as_model=as_model) for key in choices}
         names = {key: self._name(key, terms[key]) for key in choices}
-        self._wholes |= books.store.cache.load_many(
-            set(names.values()) - self._wholes.keys(), tuple[list[list[int]], Summary]
-        )
+        saved = books.store.cache.load_many(names.values(), tuple[list[list[int]], Summary])
         found = {}
         for key, selection in choices.items():
-            version, whole = self._wholes.get(names[key], (None, None))
+            version, whole = saved.get(names[key], (None, None))
             if whole is None or version != books.version(key) or self._is_cut_short(key):
                 whole = self._summarise(key, terms[key], None)
                 if not self._is_cut_short(key):
-                    self._wholes[names[key]] = books.version(key), whole
-                    books.store.cache.save(names[key], self._wholes[names[key]])
+                    books.store.cache.save(names[key], (books.version(key), whole))
             found[key] = _narrowed(whole, selection) or self._summarise(key, terms[key], selection)
         return found
 

@@ -14,7 +14,7 @@ from ctxwatch.snapshot import Restart
 from ctxwatch.text import clean
 
 
-class PastSession(Struct, frozen=True):
+class PastSession(Struct, frozen=True, gc=False):
     """The main ledger comes first in each list, then its subagents and compaction records."""
 
     dialect: Dialect

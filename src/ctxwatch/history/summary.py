@@ -47,7 +47,7 @@ class CycleEnd(Struct, array_like=True, frozen=True, gc=False):
     excess_usd: float
 
 
-class Summary(Struct, array_like=True):
+class Summary(Struct, array_like=True, gc=False):
     """Of the selected calls that the ledger owns."""
 
     slices: list[Slice] = []
@@ -110,9 +110,10 @@ def summarise(ledger: Ledger, copies: Container[str], terms: Terms, selection: S
         summary.compactions = ledger.compactions
     if any(step.call.trigger == "wakeup" for step in every):
         _add_firings(summary, every, {step.call.key for step in steps})
-    for step in steps if not terms.as_model else ():
-        if step.lifetime and step.priced and step.rates.write_1h != step.rates.write_5m:
-            _add_lifetimes(summary, step)
+    if not terms.as_model:
+        _add_lifetimes(
+            summary, [s for s in steps if s.lifetime and s.priced and s.rates.write_1h != s.rates.write_5m]
+        )
     return summary
 
 
@@ -190,20 +191,19 @@ def _add_firings(summary: Summary, every: list[Step], selected: set[str]) -> Non
     summary.firings = list(firings.values())
 
 
-def _add_lifetimes(summary: Summary, step: Step) -> None:
-    """Prices the call again with every write on one lifetime, which turns reads into writes or back."""
-    call, rates, previous, miss = step.call, step.rates, step.previous, step.miss
-    gap = call.started - previous.started if previous else 0
-    rewritten_5m = rewritten_1h = 0
-    if miss and miss.cause == "idle":
-        if gap <= ONE_HOUR and previous and previous.model == call.model:
-            rewritten_1h = -min(miss.tokens, call.write)
-    elif gap > FIVE_MINUTES:
-        rewritten_5m, rewritten_1h = call.reused, call.reused if gap > ONE_HOUR else 0
-    summary.ttl_usd += step.total
-    summary.extra_5m_usd += (
-        (call.write + rewritten_5m) * rates.write_5m - rewritten_5m * rates.read - step.write
-    )
-    summary.extra_1h_usd += (
-        (call.write + rewritten_1h) * rates.write_1h - rewritten_1h * rates.read - step.write
-    )
+def _add_lifetimes(summary: Summary, steps: list[Step]) -> None:
+    """Prices the calls again with every write on one lifetime, which turns reads into writes or back."""
+    written = sum([step.write for step in steps])
+    summary.ttl_usd = sum([step.total for step in steps], 0.0)
+    summary.extra_5m_usd = sum([step.call.write * step.rates.write_5m for step in steps], -written)
+    summary.extra_1h_usd = sum([step.call.write * step.rates.write_1h for step in steps], -written)
+    for step in steps:
+        call, previous, miss = step.call, step.previous, step.miss
+        if previous is None or (gap := call.started - previous.started) <= FIVE_MINUTES:
+            continue
+        rates = step.rates
+        if not miss or miss.cause != "idle":
+            summary.extra_5m_usd += call.reused * (rates.write_5m - rates.read)
+            summary.extra_1h_usd += call.reused * (rates.write_1h - rates.read) * (gap > ONE_HOUR)
+        elif gap <= ONE_HOUR and previous.model == call.model:
+            summary.extra_1h_usd -= min(miss.tokens, call.write) * (rates.write_1h - rates.read)

@@ -56,7 +56,7 @@ class CallLog(Struct, array_like=True, dict=True):
         yield from self.recent.values()
 
     def append(self, call: Call) -> None:
-        self.marks += _mark(call.key)
+        self.marks.extend(_mark(call.key))
         self.recent[call.key] = call
         if call.model not in self.models:
             self.models.append(call.model)

@@ -12,7 +12,7 @@ from ctxwatch.ledger.ledger import Heading, Ledger
 _decode = msgspec.msgpack.Decoder(Ledger).decode
 
 
-class Card(Struct, array_like=True, frozen=True):
+class Card(Struct, array_like=True, frozen=True, gc=False):
     heading: Heading
     marks: bytes  # as in `CallLog`
     version: int  # the checksum of the packed ledger

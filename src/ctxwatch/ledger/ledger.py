@@ -68,7 +68,7 @@ class Compaction(Struct, omit_defaults=True):
     tokens_before: int | None = None  # by the client's own count
 
 
-class Heading(Struct, omit_defaults=True):
+class Heading(Struct, omit_defaults=True, gc=False):
     """Whose ledger it is."""
 
     agent: str

@@ -1,32 +1,29 @@
 """Forks and subagents copy calls. This decides, once for every figure, which ledger pays for each."""
 
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 from ctxwatch.ledger.ledger import Ledger
 
-_MARKS_AT_ONCE = 200_000  # bounds the memory that a year of history takes
+_PILES = 64  # marks are compared a pile at a time, which bounds the memory that a year of history takes
 
 
 def find_rivals(marks: Mapping[str, bytes]) -> dict[str, set[str]]:
     """For each ledger, the others that seem to hold one of its calls. A checksum can mislead, harmlessly."""
-    listed = {key: array("I", some) for key, some in marks.items()}
-    rounds = 1 + sum(map(len, listed.values())) // _MARKS_AT_ONCE
-    shared: set[int] = set()
-    for number in range(rounds):
-        seen: set[int] = set()
-        for some in listed.values():
-            part = some if rounds == 1 else [mark for mark in some if mark % rounds == number]
-            shared |= seen.intersection(part)
-            seen.update(part)
+    piles = [array("I") for _ in range(_PILES)]
+    for some in marks.values():
+        for mark in array("I", some):
+            piles[mark % _PILES].append(mark)
+    repeating = (pile for pile in piles if len(set(pile)) < len(pile))
+    shared = {mark for pile in repeating for mark, count in Counter(pile).items() if count > 1}
     holders = defaultdict(list)
-    for key, some in listed.items() if shared else ():
-        for mark in shared.intersection(some):
+    for key, some in marks.items() if shared else ():
+        for mark in shared.intersection(array("I", some)):
             holders[mark].append(key)
     rivals = defaultdict[str, set[str]](set)
     for group in set(map(tuple, holders.values())):
-        for key in group:
+        for key in group if len(group) > 1 else ():
             rivals[key].update(other for other in group if other != key)
     return dict(rivals)
 

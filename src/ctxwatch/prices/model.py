@@ -81,6 +81,10 @@ class ModelPrice(Struct, frozen=True, omit_defaults=True, dict=True):
         first, *others = self.periods
         return None if others or first.long or first.peak else first.rates
 
+    @property
+    def is_flat(self) -> bool:
+        return self._flat is not None
+
     def rates(self, at: float, context: int, fast: bool = False, us_only: bool = False) -> Rates:
         rates = self._flat
         if rates is None:

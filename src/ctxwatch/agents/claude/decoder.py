@@ -6,11 +6,10 @@ from typing import Literal, Self
 from msgspec import field
 from msgspec.structs import replace
 
-from ctxwatch.agents.claude import items, paths, startup
+from ctxwatch.agents.claude import events, items, paths, startup
 from ctxwatch.agents.claude.calls import RelayKeys, advisor_calls, call_of, merged
 from ctxwatch.agents.claude.lines import (
     Block,
-    CompactMetadata,
     Line,
     Message,
     ToolInput,
@@ -24,19 +23,17 @@ from ctxwatch.agents.tail import Tail
 from ctxwatch.ledger.call import (
     CHARACTERS_PER_TOKEN,
     LABEL_LENGTH,
-    LAST_PLAUSIBLE_TIME,
-    MAX_TOKENS,
     Call,
     Item,
 )
-from ctxwatch.ledger.ledger import ClientTotal, Compaction, Heading, Ledger, Piece, Rebuild
+from ctxwatch.ledger.ledger import Heading, Ledger, Piece, Rebuild
 from ctxwatch.text import valid_unicode
 
 NAME = "claude"
 _SESSIONLESS_LINES = ("assistant", "user", "summary", "file-history-snapshot")
 _INTERRUPTED = "[Request interrupted"
 _NOT_A_PROMPT = ("<", "Caveat: ", _INTERRUPTED)
-_REMEMBERED_STARTS, _REMEMBERED_CLOSINGS, _REMEMBERED_REBUILDS, _REMEMBERED_CALLED = 8, 4, 10, 256
+_REMEMBERED_STARTS, _REMEMBERED_REBUILDS, _REMEMBERED_CALLED = 8, 10, 256
 _COMMAND = "<command-name>/"
 _SKILL_TEXT = "Base directory for this skill"
 _SKILLS_RESET_THE_CACHE_UNTIL = [2, 1, 42]
@@ -73,7 +70,8 @@ class ClaudeDecoder(Tail, kw_only=True):
     def feed(self, line: bytes) -> None:
         parsed = parse(line, self.with_items)
         at = self.line_time(parsed.timestamp)
-        self.understood = self.understood or bool(parsed.session_id) or parsed.type in _SESSIONLESS_LINES
+        if not self.understood:
+            self.understood = bool(parsed.session_id) or parsed.type in _SESSIONLESS_LINES
         match parsed.type:
             case "assistant" if parsed.message:
                 self._reply(parsed, parsed.message, at)
@@ -89,7 +87,8 @@ class ClaudeDecoder(Tail, kw_only=True):
             case "custom-title" | "ai-title":
                 self._title(parsed)
             case "cost-state":
-                self._close(parsed, at)
+                events.close(self.ledger.heading, parsed, at)
+                self.resumed = True
 
     def _reply(self, line: Line, message: Message, at: float) -> None:
         billing = (line.request_id, message.id, bytes(message.usage), bool(message.stop_reason))
@@ -103,7 +102,8 @@ class ClaudeDecoder(Tail, kw_only=True):
             self.ledger.request_started = None
             return
         self._identify(line, at)
-        call.unfinished = not message.stop_reason
+        if not message.stop_reason:
+            call.unfinished = True
         if not line.request_id:
             scoped = f"{line.session_id or self.ledger.heading.id}:{call.key}"
             call.key = self.relay.key_for(scoped, call, self.ledger.calls)
@@ -124,8 +124,9 @@ class ClaudeDecoder(Tail, kw_only=True):
 
     def _note_origin(self, call: Call, line: Line) -> None:
         heading = self.ledger.heading
-        call.copied, call.untimed = bool(line.forked_from), self.in_future
-        call.borrowed = line.session_id not in (None, heading.id, heading.parent_id)
+        if line.forked_from or self.in_future or line.session_id != heading.id:
+            call.copied, call.untimed = bool(line.forked_from), self.in_future
+            call.borrowed = line.session_id not in (None, heading.id, heading.parent_id)
         call.branch = text_of(line.git_branch)[:LABEL_LENGTH]
 
     def _continue_reply(self, message: Message, at: float) -> None:
@@ -160,11 +161,13 @@ class ClaudeDecoder(Tail, kw_only=True):
                 return
             call.after_compaction, ledger.just_compacted = True, False
         ledger.heading.last_context = call.context
-        self.first_context = self.first_context or call.context
+        if not self.first_context:
+            self.first_context = call.context
         if call.after_compaction and call.context and not self.assists:
             rebuild = Rebuild(call.at, self.first_context, call.context, call.reused)
             ledger.heading.rebuilds = [*ledger.heading.rebuilds, rebuild][-_REMEMBERED_REBUILDS:]
-        call.resumed, self.resumed = self.resumed, False
+        if self.resumed:
+            call.resumed, self.resumed = True, False
         if self.loaded_skill:
             call.loaded_skill = [0] < version_parts(call.version) <= _SKILLS_RESET_THE_CACHE_UNTIL
             self.loaded_skill = False
@@ -200,7 +203,7 @@ class ClaudeDecoder(Tail, kw_only=True):
         tools = []
         for block in message.content if isinstance(message.content, list) else ():
             if isinstance(block, Block) and block.type == "tool_use":
-                use = items.describe_use(block)
+                use = items.describe_use(block, self.with_items)
                 remember(self.uses, text_of(block.id), use)
                 tools.append(use[0])
                 if use[0] == "Skill" and isinstance(block.input, ToolInput):
@@ -237,7 +240,8 @@ class ClaudeDecoder(Tail, kw_only=True):
         if self.with_items:
             self.pending.add(items.result_item(block, use))
         self.pending.trigger = "subagent" if use and use[0] in items.DELEGATING_TOOLS else "tool"
-        self.loaded_skill = self.loaded_skill or (use is not None and use[0] == "Skill")
+        if use and use[0] == "Skill":
+            self.loaded_skill = True
         self.ledger.mid_turn = True
 
     def _prompt(self, line: Line, text: str, size: int) -> None:
@@ -250,9 +254,11 @@ class ClaudeDecoder(Tail, kw_only=True):
                 heading.cleared_at = heading.last_at
         self.loaded_skill = self.loaded_skill or text.startswith(_SKILL_TEXT)
         if line.is_meta:
-            pending.add(Item("attachment", "client notes and skills", size))
+            if self.with_items:
+                pending.add(Item("attachment", "client notes and skills", size))
             return
-        pending.add(items.prompt_item(text, size))
+        if self.with_items:
+            pending.add(items.prompt_item(text, size))
         pending.trigger = "subagent" if text.startswith("<task-notification>") else "prompt"
         if text.startswith(_INTERRUPTED):
             self.ledger.mid_turn = False
@@ -284,40 +290,13 @@ class ClaudeDecoder(Tail, kw_only=True):
         if line.subtype == "compact_boundary":
             if at < self.ledger.heading.last_at and any(at == known.at for known in self.ledger.compactions):
                 return  # an earlier boundary, written again
-            about = line.compact_metadata or CompactMetadata()
-            took = min(max((about.duration_ms or 0) / 1000, 0), 3600)
-            size = (
-                about.pre_tokens
-                if isinstance(about.pre_tokens, int) and 0 < about.pre_tokens <= MAX_TOKENS
-                else None
-            )
-            self.ledger.compacted(Compaction(at, at - took, None, about.trigger == "auto", size))
+            self.ledger.compacted(events.compaction_of(line, at))
             self.pending.items = []
         elif line.subtype == "scheduled_task_fire":
             self.pending.trigger = "wakeup"
             self.ledger.mid_turn = True
         elif line.subtype == "turn_duration":
             self.ledger.mid_turn = False
-
-    def _close(self, line: Line, at: float) -> None:
-        heading = self.ledger.heading
-        heading.closed = self.resumed = True
-        if isinstance(line.start_time, int) and isinstance(line.total_duration, int):
-            at = min(max(0, line.start_time + line.total_duration), int(LAST_PLAUSIBLE_TIME) * 1000) / 1000
-        heading.closings = [*heading.closings, at][-_REMEMBERED_CLOSINGS:]
-        heading.client_totals = {
-            model: ClientTotal(
-                used.usd or 0,
-                used.input_tokens or 0,
-                used.cache_creation_input_tokens or 0,
-                used.write_1h or 0,
-                used.cache_read_input_tokens or 0,
-                used.output_tokens or 0,
-                is_vouched=line.has_unknown_model_cost is False,
-            )
-            for model, used in (line.model_usage or {}).items()
-            if line.has_unknown_model_cost is not True  # then its dollars are a guess
-        }
 
     def _title(self, line: Line) -> None:
         """The user's own title beats any that the client makes up later."""
@@ -335,8 +314,9 @@ class ClaudeDecoder(Tail, kw_only=True):
         if not heading.first_at and line.is_sidechain and line.agent_id and not self.path_session:
             self.assists = True  # a subagent's file under another name
         heading.saw(at)
-        heading.cwd = heading.cwd or text_of(line.cwd)
-        if not line.session_id:
+        if not heading.cwd:
+            heading.cwd = text_of(line.cwd)
+        if not line.session_id or line.session_id == heading.id:
             return
         if not self.assists:
             heading.id = self.path_session or line.session_id

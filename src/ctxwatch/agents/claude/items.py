@@ -13,10 +13,10 @@ _PROMPT_LABEL_LENGTH = 60
 ToolUse = tuple[str, ItemKind, str]  # the tool's name, then the kind and label of its result
 
 
-def describe_use(block: Block) -> ToolUse:
+def describe_use(block: Block, labelled: bool) -> ToolUse:
     name = (text_of(block.name) or "tool")[:LABEL_LENGTH]
     given = block.input
-    if not isinstance(given, ToolInput):
+    if not labelled or not isinstance(given, ToolInput):
         return name, "tool", name
     if name == "Read" and (path := text_of(given.file_path)):
         return name, "file", path[-LABEL_LENGTH:]

@@ -1,0 +1,36 @@
+"""Claude Code's lines that are about the session, and not about a call."""
+
+from ctxwatch.agents.claude.lines import CompactMetadata, Line
+from ctxwatch.ledger.call import LAST_PLAUSIBLE_TIME, MAX_TOKENS, ONE_HOUR
+from ctxwatch.ledger.ledger import ClientTotal, Compaction, Heading
+
+_REMEMBERED_CLOSINGS = 4
+
+
+def compaction_of(boundary: Line, at: float) -> Compaction:
+    about = boundary.compact_metadata or CompactMetadata()
+    took = min(max((about.duration_ms or 0) / 1000, 0), ONE_HOUR)
+    size = (
+        about.pre_tokens if isinstance(about.pre_tokens, int) and 0 < about.pre_tokens <= MAX_TOKENS else None
+    )
+    return Compaction(at, at - took, automatic=about.trigger == "auto", tokens_before=size)
+
+
+def close(heading: Heading, totals: Line, at: float) -> None:
+    """The closing totals have no timestamp, but say when the session began and how long it ran."""
+    if isinstance(totals.start_time, int) and isinstance(totals.total_duration, int):
+        at = min(max(0, totals.start_time + totals.total_duration), int(LAST_PLAUSIBLE_TIME) * 1000) / 1000
+    heading.closed, heading.closings = True, [*heading.closings, at][-_REMEMBERED_CLOSINGS:]
+    heading.client_totals = {
+        model: ClientTotal(
+            used.usd or 0,
+            used.input_tokens or 0,
+            used.cache_creation_input_tokens or 0,
+            used.write_1h or 0,
+            used.cache_read_input_tokens or 0,
+            used.output_tokens or 0,
+            is_vouched=totals.has_unknown_model_cost is False,
+        )
+        for model, used in (totals.model_usage or {}).items()
+        if totals.has_unknown_model_cost is not True  # then its dollars are a guess
+    }

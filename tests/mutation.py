@@ -6,6 +6,7 @@ import math
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.books import Books
 from ctxwatch.engine.recall import Recall
+from ctxwatch.engine.tuner import tune
 from ctxwatch.history.audit import audit
 from ctxwatch.history.report import build_report
 from ctxwatch.history.selection import Selection
@@ -81,9 +82,9 @@ def exercise(path):
     recall = Recall(Books(Catalog.of([str(path)]), Store()), settings)
     recall.sync()
     past = recall.past(Selection())
-    report = build_report(past, snapshot.pain)
+    report = build_report(past, snapshot.pain, tune(past, settings.book).by_agent)
     audit(past.sessions, settings.book)
-    lines = whole_page(snapshot, 60) + (report_page(report, 80) if report.totals.calls else [])
+    lines = whole_page(snapshot, 60) + (report_page(report, 80, {}) if report.totals.calls else [])
     texts = [tmux_line(snapshot)]
     for session in snapshot.sessions:
         lines += details_body(session, 60, 8, snapshot.pain, snapshot.at)

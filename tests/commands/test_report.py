@@ -148,3 +148,55 @@ def test_a_model_is_one_row_with_or_without_its_date(claude, report):
     for model in ("claude-haiku-4-5", "claude-haiku-4-5-20251001"):
         claude(model, model=model).calls(9)
     assert [(row["name"], row["calls"]) for row in report()["by_model"]] == [("claude-haiku-4-5", 18)]
+
+
+def test_receipts_are_added_up_with_their_losses(claude, report, run):
+    paid = claude("paid").call(150_000).compact().calls(60).seen().restarts[0]
+    lost = claude("lost").call(60_000).compact().calls(2).seen().restarts[0]
+    assert paid.net_usd > 0 > lost.net_usd
+    (row,) = report()["receipts"]
+    assert (row["kind"], row["count"], row["losses"]) == ("compact", 2, 1)
+    assert (row["net_usd"], row["lost_usd"]) == approx((paid.net_usd + lost.net_usd, -lost.net_usd))
+    assert f"2 restarts saved ~${row['net_usd']:.2f}" in run("report", "--all").out
+
+
+def test_the_floor_is_added_up_by_part_and_one_call_anywhere_counts(claude, report, run):
+    for name in ("a", "b"):
+        files = [{"path": "/src/api/CLAUDE.md", "content": "c" * 8_000}]
+        writer = claude(name).line("attachment", attachment={"type": "instructions", "files": files})
+        writer.line("attachment", attachment={"type": "skill_listing", "content": "- review: x\n- deploy: y"})
+        writer.calls(10)
+    writer.use("Skill", skill="review")
+    instructions, skills, unknown = report()["startup"]
+    assert (instructions["tokens"], instructions["sessions"]) == (2_000, 2)
+    assert instructions["usd"] == approx(2_000 * (2 * WRITE + 19 * READ))
+    assert (skills["never_called"], unknown["part"]) == (["deploy"], "unknown")
+    page = run("report", "--all").out
+    assert ("/src/api/CLAUDE.md" in page, "Skills listed and never called: deploy." in page) == (True, True)
+
+
+def test_sections_without_evidence_are_left_out(claude, run):
+    claude().calls(9)
+    page = run("report", "--all").out
+    assert ("Did restarting pay" in page, "floor is made of" in page) == (False, False)
+
+
+def test_the_costliest_sessions_have_ids_that_open_them(claude, run, report):
+    costly, _ = claude("costly").calls(50).title("The costly one"), claude("cheap").call()
+    listed = next(line for line in run("report", "--all").out.splitlines() if "The costly one" in line)
+    assert [row["id"] for row in report(listed.split()[0])["sessions"]] == [costly.id]
+
+
+def test_models_with_one_answer_share_a_row_that_gives_it_in_tokens(claude, run, report):
+    for model in ("claude-sonnet-4-6", "claude-opus-4-7", "claude-opus-5-6"):
+        claude(model, model=model).calls(45)
+    rows = [" ".join(line.split()) for line in run("report", "--all").out.splitlines() if "k tokens " in line]
+    assert rows == ["~65k tokens 44 calls 12.5 opus-4-7, sonnet-4-6", "~76k tokens 60 calls 25 opus-5-6"]
+
+
+@pytest.mark.parametrize("stop_reason", ["end_turn", None])
+def test_a_cost_that_lacks_final_output_counts_says_so(claude, run, report, stop_reason):
+    claude().call(output=3, message={"stop_reason": stop_reason})
+    found, lacking = report(), stop_reason is None
+    assert found["totals"]["cost_is_lower_bound"] == found["sessions"][0]["cost_is_lower_bound"] == lacking
+    assert ("never recorded" in " ".join(run("report", "--all").out.split())) == lacking

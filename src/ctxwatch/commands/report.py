@@ -49,7 +49,9 @@ def run(options: Options) -> int:
     elif by:
         _print_groups(past, by, scope, short_ids(ids))
     else:
-        _print_report(past, settings, scope if filters.words or options.until < math.inf else [])
+        _print_report(
+            past, settings, scope if filters.words or options.until < math.inf else [], short_ids(ids)
+        )
     return 0
 
 
@@ -57,14 +59,14 @@ def _report(past: Past, settings: Settings) -> Report:
     return build_report(past, settings.thresholds.pain, tune(past, settings.book).by_agent)
 
 
-def _print_report(past: Past, settings: Settings, scope: list[str]) -> None:
+def _print_report(past: Past, settings: Settings, scope: list[str], ids: dict[str, str]) -> None:
     from ctxwatch.commands.output import print_lines, terminal_width
     from ctxwatch.render.lines import wrap
     from ctxwatch.render.report import report_page
 
     width = terminal_width(most=WIDTH)
     narrowed_to = wrap(f"Covers: {' · '.join(scope)}", width) if scope else []
-    print_lines(narrowed_to + report_page(_report(past, settings), width))
+    print_lines(narrowed_to + report_page(_report(past, settings), width, ids))
 
 
 def _print_groups(past: Past, by: Grouping, scope: list[str], ids: dict[str, str]) -> None:

@@ -9,12 +9,12 @@ from operator import attrgetter
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from ctxwatch.economics.restarts import LARGEST_START_UP, READ_AGAIN, SUMMARY_OUTPUT, Calibration
 from ctxwatch.economics.step import Step
 from ctxwatch.economics.terms import Terms
 from ctxwatch.prices.model import ModelPrice, Rates
 
 THRESHOLDS = (100_000, 125_000, 150_000, 200_000, 250_000, 300_000, 400_000)
-_LARGEST_START_UP = 45_000
 _LEAST_DROPPED = 20_000  # no client compacts to gain less than this
 _SMALL_LOSS = 2_000
 
@@ -50,8 +50,10 @@ def try_thresholds(steps: Sequence[Step], first_context: int, terms: Terms) -> l
     cycles = [_Replay(cycle, terms) for cycle in large if cycle]
     if not cycles:
         return []
-    start_up = min(first_context, _LARGEST_START_UP)
-    typical = _Compaction(start_up + 19_000, start_up / 2, summary=6_500, extra_calls=0)
+    start_up = min(first_context, LARGEST_START_UP)
+    usual = Calibration()  # not the user's own, so that a new compaction does not reprice all the others
+    remains = start_up + round(usual.added_tokens) + READ_AGAIN
+    typical = _Compaction(remains, start_up * usual.cached_share, SUMMARY_OUTPUT, extra_calls=0)
     cautious = _Compaction(start_up + 40_000, 0, summary=10_000, extra_calls=3)
     trials = []
     for threshold in THRESHOLDS:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ctxwatch.agents.agent import Agent
 from ctxwatch.agents.registry import AGENTS
+from ctxwatch.economics.limit import window_of
 from ctxwatch.history import tuning
 from ctxwatch.history.past import Past, PastSession
 from ctxwatch.history.tuning import Lifetime, Tune, Tuning
@@ -94,11 +95,8 @@ def _here() -> list[str]:
 
 
 def _window(session: PastSession, book: PriceBook) -> int:
-    main, price = session.main, book.find(session.main.largest_model)
-    usual = (price and price.window) or 0
-    return main.window or (
-        usual if usual >= main.largest_context else max(_LONG_WINDOW, main.largest_context)
-    )
+    main = session.main
+    return main.window or window_of(main.largest_model, main.largest_context, book) or _LONG_WINDOW
 
 
 def _lifetime(agent: Agent, sessions: list[PastSession]) -> Lifetime | None:

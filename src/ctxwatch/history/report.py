@@ -1,20 +1,21 @@
 """Where the money went, and which habit would save the most."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from ctxwatch.economics.step import Spend
 from ctxwatch.history import cycles
+from ctxwatch.history.grouping import Group, Part, groups, parts_of, split, total
 from ctxwatch.history.past import Past, PastSession
-from ctxwatch.history.summary import Slice, Summary
+from ctxwatch.history.restarts import floor_parts, receipt_totals
+from ctxwatch.history.summary import Summary
 from ctxwatch.history.tables import (
     Comparison,
     Kind,
     LightsOut,
     MissRow,
     Report,
-    Row,
     Saving,
     SessionRow,
     Totals,
@@ -29,82 +30,69 @@ _SAVINGS = 3
 _SMALLEST_SAVING_USD = 0.005
 
 
-def build_report(past: Past, pain: float, tuning: tuple[Tuning, ...] = ()) -> Report:
+def build_report(past: Past, pain: float, tuning: tuple[Tuning, ...]) -> Report:
     sessions = [session for session in past.sessions if session.has_calls]
-    everything = Spend.total(one.spend for session in sessions for one, _ in session.slices())
+    parts = parts_of(sessions)
+    everything = Spend.total(part.slice.spend for part in parts)
     mains = [session.main for session in sessions]
     misses = _miss_rows(miss for summary in mains for miss in summary.misses)
-    ttl, by_model = _ttl_choice(mains), _by_cost(_rows(sessions, lambda _, one: one.model))
+    ttl, by_model = _ttl_choice(mains), groups(parts, "model")
+    rows = sorted(map(_session_row, split(parts, "session").values()), key=lambda row: -(row.cost_usd or 0))
     return Report(
         at=datetime.fromtimestamp(past.at, UTC),
         since=None if past.since is None else datetime.fromtimestamp(past.since, UTC),
-        totals=_totals(sessions),
+        totals=_totals(sessions, total(parts), everything),
         tuning=tuning,
         savings=_savings(sessions, misses, ttl),
+        receipts=receipt_totals(sessions),
+        startup=floor_parts(sessions),
         by_kind=_kinds(everything),
-        by_day=_rows(sessions, lambda _, one: one.day.isoformat()),
-        by_project=_by_cost(_rows(sessions, lambda session, _: session.project or "(unknown)")),
+        by_day=groups(parts, "day"),
+        by_project=groups(parts, "project"),
         by_model=by_model,
-        by_agent=_by_cost(_rows(sessions, lambda session, _: session.dialect.name)),
+        by_agent=groups(parts, "agent"),
         cycles=cycles.cycle_table(sessions, pain),
         misses=misses,
         lights_out=_lights_out(sessions, _lost_to(misses, "idle"), everything.priced_usd),
         habits=cycles.habits(cycles.past_warm_up(mains)),
         ttl=ttl,
         comparison=_comparison(past.priced_as, sessions, everything) if past.priced_as else None,
-        sessions=tuple(sorted(map(_session_row, sessions), key=lambda row: -(row.cost_usd or 0))),
+        sessions=tuple(rows),
         unpriced_models=tuple(sorted(row.name for row in by_model if row.unpriced_calls)),
+        client_priced_models=tuple(past.client_priced_models),
         skipped_lines=sum(heading.skipped_lines for heading in past.headings),
         problems=past.problems,
     )
 
 
-def _rows(sessions: list[PastSession], name_of: Callable[[PastSession, Slice], str]) -> tuple[Row, ...]:
-    parts = defaultdict(list)
-    for session in sessions:
-        for one, by_subagent in session.slices():
-            parts[name_of(session, one)].append((one.spend, by_subagent))
-    rows = []
-    for name, group in sorted(parts.items()):
-        spend = Spend.total(spend for spend, _ in group)
-        subagents = Spend.total(spend for spend, by_subagent in group if by_subagent)
-        rows.append(Row(clean(name), spend.usd, subagents.usd, spend.calls, spend.calls - spend.priced_calls))
-    return tuple(rows)
-
-
-def _by_cost(rows: tuple[Row, ...]) -> tuple[Row, ...]:
-    return tuple(sorted(rows, key=lambda row: -(row.cost_usd or 0)))
-
-
-def _totals(sessions: list[PastSession]) -> Totals:
-    slices = [pair for session in sessions for pair in session.slices()]
-    spend = Spend.total(one.spend for one, _ in slices)
-    mains, known = [session.main for session in sessions], spend.usd is not None
+def _totals(sessions: list[PastSession], whole: Group, spend: Spend) -> Totals:
     helpers = (summary for session in sessions for summary in session.summaries[1:])
     return Totals(
-        cost_usd=spend.usd,
-        excess_usd=_excess(mains) if known else None,
-        miss_usd=_missed(mains) if known else None,
-        subagent_miss_usd=_missed(helpers) if known else None,
-        subagent_cost_usd=Spend.total(one.spend for one, by_subagent in slices if by_subagent).usd,
-        calls=spend.calls,
-        tokens=spend.tokens,
+        cost_usd=whole.cost_usd,
+        excess_usd=whole.excess_usd,
+        miss_usd=whole.miss_usd,
+        subagent_miss_usd=None if whole.cost_usd is None else _missed(helpers),
+        subagent_cost_usd=whole.subagent_cost_usd,
+        calls=whole.calls,
+        tokens=whole.tokens,
+        cost_is_lower_bound=spend.unfinished_calls > 0,
     )
 
 
-def _session_row(session: PastSession) -> SessionRow:
-    heading, totals = session.heading, _totals([session])
+def _session_row(parts: list[Part]) -> SessionRow:
+    session, whole = parts[0].session, total(parts)
     return SessionRow(
-        id=clean(heading.id),
-        agent=heading.agent,
-        path=heading.path,
-        title=heading.name,
+        id=clean(session.heading.id),
+        agent=session.heading.agent,
+        path=session.heading.path,
+        title=parts[0].title,
         project=session.project,
-        calls=totals.calls,
-        cost_usd=totals.cost_usd,
-        subagent_cost_usd=totals.subagent_cost_usd,
-        excess_usd=totals.excess_usd,
-        miss_usd=totals.miss_usd,
+        calls=whole.calls,
+        cost_usd=whole.cost_usd,
+        subagent_cost_usd=whole.subagent_cost_usd,
+        excess_usd=whole.excess_usd,
+        miss_usd=whole.miss_usd,
+        cost_is_lower_bound=any(part.slice.spend.unfinished_calls for part in parts),
     )
 
 

@@ -5,10 +5,12 @@ from typing import Literal
 
 from msgspec import Struct
 
+from ctxwatch.history.grouping import Group
 from ctxwatch.history.tuning import Tuning
 from ctxwatch.snapshot import Cause, Tokens
 
 Habit = Literal["restart", "idle", "switch", "prefix", "ttl", "loops"]
+RestartKind = Literal["compact", "auto", "clear"]
 
 
 class Totals(Struct, frozen=True):
@@ -19,6 +21,7 @@ class Totals(Struct, frozen=True):
     subagent_cost_usd: float | None
     calls: int
     tokens: Tokens
+    cost_is_lower_bound: bool  # some calls never recorded their final output count
 
 
 class Saving(Struct, frozen=True):
@@ -27,12 +30,22 @@ class Saving(Struct, frozen=True):
     command: str = ""  # in the words of the costliest session's agent
 
 
-class Row(Struct, frozen=True):
-    name: str
-    cost_usd: float | None
-    subagent_cost_usd: float | None
-    calls: int
-    unpriced_calls: int
+class Receipts(Struct, frozen=True):
+    kind: RestartKind
+    count: int
+    cost_usd: float
+    net_usd: float  # saved less cost, over the wins and the losses
+    losses: int  # those that have not paid back
+    lost_usd: float
+
+
+class FloorPart(Struct, frozen=True):
+    part: str
+    label: str
+    tokens: int  # the mean, over the sessions that had it
+    sessions: int
+    usd: float | None
+    never_called: tuple[str, ...]
 
 
 class Kind(Struct, frozen=True):
@@ -125,6 +138,7 @@ class SessionRow(Struct, frozen=True):
     subagent_cost_usd: float | None
     excess_usd: float | None
     miss_usd: float | None
+    cost_is_lower_bound: bool
 
 
 class Report(Struct, frozen=True, kw_only=True):
@@ -134,11 +148,13 @@ class Report(Struct, frozen=True, kw_only=True):
     totals: Totals
     tuning: tuple[Tuning, ...]
     savings: tuple[Saving, ...]
+    receipts: tuple[Receipts, ...]
+    startup: tuple[FloorPart, ...]
     by_kind: tuple[Kind, ...]
-    by_day: tuple[Row, ...]
-    by_project: tuple[Row, ...]
-    by_model: tuple[Row, ...]
-    by_agent: tuple[Row, ...]
+    by_day: tuple[Group, ...]
+    by_project: tuple[Group, ...]
+    by_model: tuple[Group, ...]
+    by_agent: tuple[Group, ...]
     cycles: Cycles
     misses: tuple[MissRow, ...]
     lights_out: LightsOut
@@ -147,5 +163,6 @@ class Report(Struct, frozen=True, kw_only=True):
     comparison: Comparison | None
     sessions: tuple[SessionRow, ...]
     unpriced_models: tuple[str, ...]
+    client_priced_models: tuple[str, ...]
     skipped_lines: int
     problems: tuple[str, ...]

@@ -1,13 +1,15 @@
 """The history report, for 80 columns."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from rich.text import Text
 
 from ctxwatch.history.cycles import LATE_U
-from ctxwatch.history.tables import Report, Row
-from ctxwatch.render import figures, phrases
+from ctxwatch.history.grouping import Group
+from ctxwatch.history.tables import Report
+from ctxwatch.render import figures, phrases, restarts
 from ctxwatch.render.actions import actions
 from ctxwatch.render.figures import about, at_least, counted, percent, tokens, usd
 from ctxwatch.render.lines import (
@@ -37,14 +39,15 @@ _KIND_NAMES = {
 }
 _BIN_STYLES = ((LATE_U, DANGER), (2, WARNING), (0.5, "green"), (0, MUTED))
 _SESSIONS_SHOWN = 5
-_SHORTEST_ID = 8
 
 
-def report_page(report: Report, width: int) -> Lines:
-    sections = (
+def report_page(report: Report, width: int, short_ids: Mapping[str, str]) -> Lines:
+    sections: tuple[tuple[str, Callable[[Report, int], Lines]], ...] = (
         ("Largest savings (estimates)", actions),
         ("On another model", _comparison),
-        ("Costliest sessions", _sessions),
+        ("Did restarting pay? (estimates)", restarts.receipts),
+        ("Costliest sessions", partial(_sessions, short_ids=short_ids)),
+        ("What the floor is made of (estimates)", restarts.floor),
         ("The bill", _bill),
         ("Where cycles ended", _cycles),
         ("Cache misses", _misses),
@@ -82,7 +85,7 @@ def _comparison(report: Report, width: int) -> Lines:
     )
 
 
-def _sessions(report: Report, width: int) -> Lines:
+def _sessions(report: Report, width: int, short_ids: Mapping[str, str]) -> Lines:
     if len(report.sessions) < 2:
         return []
     rows = [titles("id", "session", "calls", "cost", "share")]
@@ -90,17 +93,10 @@ def _sessions(report: Report, width: int) -> Lines:
         label = Text.assemble((f"{row.project} " if row.project else "", MUTED), row.title)
         share = _share(row.cost_usd, report.totals.cost_usd)
         rows.append(
-            [Text(_short_id(row.id, report), ACCENT), label, f"{row.calls:,}", usd(row.cost_usd), share]
+            [Text(short_ids.get(row.id, row.id), ACCENT), label, f"{row.calls:,}", usd(row.cost_usd), share]
         )
     hint = Text("`ctxwatch ID` opens one, and `ctxwatch replay ID` plays it.", MUTED)
     return table(rows, width, "<<>>>", flexible=1) + wrap(hint, width)
-
-
-def _short_id(whole: str, report: Report) -> str:
-    """Long enough to open it: ids that begin with a time share their first characters."""
-    others = [row.id for row in report.sessions if row.id != whole]
-    starts = (whole[:length] for length in range(_SHORTEST_ID, len(whole)))
-    return next((start for start in starts if not any(other.startswith(start) for other in others)), whole)
 
 
 def _bill(report: Report, width: int) -> Lines:
@@ -130,7 +126,7 @@ def _bill(report: Report, width: int) -> Lines:
     return table(rows, width, "<<>>>") + (wrap(Text(note, MUTED), width) if note else [])
 
 
-def _breakdown(rows: Sequence[Row], whole: float | None, span: int) -> list[Cells]:
+def _breakdown(rows: Sequence[Group], whole: float | None, span: int) -> list[Cells]:
     largest = max(row.cost_usd or 0 for row in rows) or 1
     return [
         [
@@ -227,7 +223,12 @@ def _caveats(report: Report, width: int) -> Lines:
     if report.skipped_lines:
         warnings.append(phrases.why_skipped(report.skipped_lines))
     lines = [line for warning in warnings for line in wrap(Text(warning, WARNING), width)]
-    return lines + wrap(Text(phrases.API_PRICES, MUTED), width)
+    notes = [phrases.API_PRICES]
+    if report.totals.cost_is_lower_bound:
+        notes.append("Some calls never recorded their final output, so the real cost is a little higher.")
+    if report.client_priced_models:
+        notes.append(f"Priced from the client's own totals: {', '.join(report.client_priced_models)}.")
+    return lines + wrap(Text(" ".join(notes), MUTED), width)
 
 
 def _bar_width(width: int) -> int:

@@ -1,0 +1,70 @@
+"""The report's sections on restarts: whether they paid, and what each one has to rebuild."""
+
+from rich.text import Text
+
+from ctxwatch.history.tables import Report, RestartKind
+from ctxwatch.render.figures import about, counted, tokens, usd
+from ctxwatch.render.lines import DANGER, MUTED, Lines, table, titles, wrap
+
+_KINDS: dict[RestartKind, str] = {"compact": "compacted", "auto": "auto-compacted", "clear": "cleared"}
+_PARTS_SHOWN, _NAMES_SHOWN, _LONGEST_LABEL = 10, 30, 48
+
+
+def receipts(report: Report, width: int) -> Lines:
+    if not report.receipts:
+        return []
+    net, count = sum(row.net_usd for row in report.receipts), sum(row.count for row in report.receipts)
+    losses, lost = sum(row.losses for row in report.receipts), sum(row.lost_usd for row in report.receipts)
+    outcome = f"saved {about(net)} after" if net >= 0 else f"lost {about(-net)}, counting"
+    verdict = Text.assemble(
+        (f"{counted(count, 'restart')} {outcome} {'its' if count == 1 else 'their'} cost.", "bold"),
+        f" That includes {about(lost)} lost by {losses:,} that did not pay back."
+        if 0 < losses < count
+        else "",
+    )
+    rows = [titles("", "times", "cost", "net saved", "losses")]
+    rows += [
+        [
+            _KINDS[row.kind],
+            f"{row.count:,}",
+            usd(row.cost_usd),
+            Text(usd(row.net_usd), "green" if row.net_usd >= 0 else DANGER),
+            f"{row.losses:,}",
+        ]
+        for row in report.receipts
+    ]
+    return [*wrap(verdict, width), Text(), *table(rows, width, "<>>>>")]
+
+
+def floor(report: Report, width: int) -> Lines:
+    known = [row for row in report.startup if row.part != "unknown"]
+    if not known:
+        return []
+    shown, rest = known[:_PARTS_SHOWN], known[_PARTS_SHOWN:]
+    room = min(_LONGEST_LABEL, max(12, width - 29))
+    rows = [titles("in every call", "tokens", "sessions", "cost")]
+    rows += [
+        [_ending(row.label, room), tokens(row.tokens), f"{row.sessions:,}", usd(row.usd)] for row in shown
+    ]
+    if rest:
+        priced = [row.usd for row in rest if row.usd is not None]
+        rows.append(titles(f"{len(rest):,} more", "", "", usd(sum(priced) if priced else None)))
+    rows += [
+        titles(row.label, tokens(row.tokens), f"{row.sessions:,}", usd(row.usd))
+        for row in report.startup
+        if row.part == "unknown"
+    ]
+    lines = table(rows, width, "<>>>")
+    for parts, noun in ((("skills",), "Skills"), (("mcp", "tools"), "Servers")):
+        if names := sorted({name for row in known if row.part in parts for name in row.never_called}):
+            more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
+            lines += wrap(
+                Text(f"{noun} listed and never called: {', '.join(names[:_NAMES_SHOWN])}{more}.", MUTED),
+                width,
+            )
+    return lines
+
+
+def _ending(label: str, room: int) -> str:
+    """A path is known by its end."""
+    return f"…{label[1 - room :]}" if len(label) > room and "/" in label else label

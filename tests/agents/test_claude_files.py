@@ -11,7 +11,7 @@ import pytest
 from pytest import approx
 
 from ctxwatch.agents import tail
-from tests.builders import START, WRITE, Claude, look
+from tests.builders import START, WRITE, Claude, agreed_costs, look
 
 HOUR = 3_600
 
@@ -189,3 +189,21 @@ def test_a_session_that_is_blocked_says_on_what_and_since_when(claude):
 def test_a_process_that_began_after_the_client_did_is_not_it(claude):
     assert claude().call().run_by("busy", startedAt=1e12).seen().status == "unknown"
     assert claude().run_by("busy", startedAt=time.time() * 1e3).seen().status == "busy"
+
+
+@pytest.mark.parametrize("is_flat", [False, True])
+def test_a_subagent_that_was_empty_when_first_seen(claude, run, is_flat):
+    parent = claude().call(10_000)
+    helper = parent.subagent("a", parent.path.parent if is_flat else None)
+    assert json.loads(run("--json", parent.path).out)["cost_usd"] == approx(10_000 * WRITE)
+    helper.call(20_000)
+    assert json.loads(run("--json", parent.path).out)["cost_usd"] == approx(30_000 * WRITE)
+
+
+def test_a_fork_pays_for_what_its_copy_of_a_subagent_does_next(claude, run):
+    parent = claude().call(10_000)
+    original, fork = parent.subagent("a").call(20_000), parent.fork(forkedFrom={"sessionId": parent.id})
+    fork.subagent("a").raw(original.path.read_bytes()).reply("more", cache_creation_input_tokens=5_000)
+    expected = {parent.id: 30_000 * WRITE, fork.id: 5_000 * WRITE}
+    assert agreed_costs(run, fork.path) == approx({fork.id: expected[fork.id]})
+    assert agreed_costs(run) == approx(expected)

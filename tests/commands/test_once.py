@@ -118,12 +118,12 @@ def test_a_usage_error_is_one_line_and_exit_2(run, arguments, cause):
     ("arguments", "absent"),
     [
         (["--once", "--all"], {"textual", "watchfiles"}),
-        (["statusline"], {"textual", "watchfiles", "rich", "plotext"}),
+        (["statusline"], {"textual", "watchfiles", "rich", "plotext", "psutil"}),
     ],
 )
 def test_headless_commands_load_no_ui(claude, arguments, absent):
     script = f"import sys; from ctxwatch.cli import main; main({arguments}); print(*sys.modules)"
-    given = json.dumps({"transcript_path": str(claude().calls(9).path)})
+    given = json.dumps({"transcript_path": str(claude().calls(9).run_by("busy").path)})
     out = subprocess.run([sys.executable, "-c", script], input=given, capture_output=True, text=True).stdout
     assert "$0.25" in out
     assert not absent & set(out.splitlines()[-1].split())

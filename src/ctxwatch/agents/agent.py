@@ -25,6 +25,11 @@ class Source(Struct, gc=False):
     helper_only: bool = False  # as its `Root` is
 
     @property
+    def is_far_fetched(self) -> bool:
+        """It is not in a named file's own folder, so only its opening can say if it is worth reading."""
+        return self.helper_only and self.session in os.path.basename(self.path)
+
+    @property
     def modified_at(self) -> float:
         return self.stamp.modified_ns / 1e9
 

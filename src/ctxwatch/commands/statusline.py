@@ -52,7 +52,7 @@ def _line(options: Options | None, given: dict[str, object]) -> str:
         engine = Engine(catalog, settings, store)
         for file in catalog.files:
             if told := _CLIENT.told(given, _CLIENT.home_of(os.path.dirname(file)), now):
-                engine.tell(_CLIENT.dialect.name, locate_named(file).session, told)
+                engine.tell(locate_named(file), told)
         session = next(iter(Feed(engine, settings.at, lambda: now).snapshot().sessions), None)
         engine.save()
         # The client repeats what it heard with its last reply, so that is how old the figures are.

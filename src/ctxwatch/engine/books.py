@@ -93,14 +93,16 @@ class Books:
 
     def peek(self, source: Source) -> None:
         """Learn whose a source is from its opening lines, unless that is known."""
-        if source.path not in self.contents:
-            reader = Reader(source, with_items=False)
-            for _ in range(_PEEK_LINES):
-                if reader.is_loading and not any(one.heading.first_at for one in reader.ledgers):
-                    reader.advance(self.now, self.until, max_bytes=1)
-            self.note(reader)
-            if self.contents[source.path].cards and not reader.cursor.held_back:
-                self.save(source.path, replace(reader.contents(), stamp=None), None)
+        known = self.contents.get(source.path)
+        if known and any(card.heading.first_at for card in known.cards):
+            return
+        reader = Reader(source, with_items=False)
+        for _ in range(_PEEK_LINES):
+            if reader.is_loading and not any(one.heading.first_at for one in reader.ledgers):
+                reader.advance(self.now, self.until, max_bytes=1)
+        self.note(reader)
+        if not reader.cursor.held_back:
+            self.save(source.path, replace(reader.contents(), stamp=None), None)
 
     def recall(self, active_since: float) -> bool:
         """Bring in the history's cards from that time on. Returns whether any were new."""

@@ -7,6 +7,7 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Self
 
+from ctxwatch.agents.agent import Source
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.agents.registry import AGENTS
 from ctxwatch.engine.allowances import Allowances
@@ -39,6 +40,7 @@ class Engine:
         self._clients: dict[str, Client] = {}
         self._allowances = Allowances(self.books, settings)
         self._with_shares = not self.books.store.is_frequent
+        self._told: dict[str, Told] = {}
         self._running_session: str | None = None
         self._hints: SimpleQueue[str] = SimpleQueue()
         self._rescan_at = -math.inf
@@ -61,10 +63,10 @@ class Engine:
         """Have the next poll list the folders again."""
         self._rescan_at = -math.inf
 
-    def tell(self, agent: str, session_id: str, told: Told) -> None:
-        """For the status line. The session is running, and the monitor is to hear the same."""
-        self._running_session = session_id
-        self.books.store.cache.save(f"told {agent}:{session_id}", told)
+    def tell(self, source: Source, told: Told) -> None:
+        """For the status line. The source's session is running, and the monitor is to hear the same."""
+        self._running_session, self._told[source.path] = source.session, told
+        self.books.store.cache.save(f"told {source.path}", told)
 
     def poll(self, now: float, until: float = math.inf) -> Snapshot:
         """Read for one slice of time. With an `until`, later calls and running clients are ignored."""
@@ -86,10 +88,7 @@ class Engine:
         if self._with_shares and live.also_know(self._allowances.needs_sessions_since(now, until)):
             read()
         if self.books.edition != edition:
-            told = self.books.store.cache.load_many([f"told {key}" for key in live.sessions], Told)
-            self._appraiser.told = {
-                name.removeprefix("told "): one for name, one in told.items() if one.at <= until
-            }
+            self._listen(until)
         snapshot = self.snapshot(now, until)
         if time.monotonic() >= self._save_at:
             self.save()
@@ -131,6 +130,13 @@ class Engine:
         self._appraiser.save()
         self.books.keep(self.books.readers.values())
         self._save_at = time.monotonic() + SAVE_SECONDS
+
+    def _listen(self, until: float) -> None:
+        """Take in what the status lines of the live sessions were last told."""
+        paths = {key: self.books.headings[key].path for key in self._live.sessions}
+        saved = self.books.store.cache.load_many([f"told {path}" for path in paths.values()], Told)
+        heard = {key: self._told.get(path) or saved.get(f"told {path}") for key, path in paths.items()}
+        self._appraiser.told = {key: told for key, told in heard.items() if told and told.at <= until}
 
     def _scan(self, now: float) -> None:
         started = time.thread_time()

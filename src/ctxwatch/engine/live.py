@@ -82,10 +82,10 @@ class Live:
         while True:
             books.index()
             self.sessions = [session for session in books.in_scope() if self._counts(session, since)]
-            known = len(books.contents)
+            known = dict(books.contents)
             if opened := self._open_relatives():
                 return opened
-            if len(books.contents) == known and not books.recall(self._began_at()):
+            if books.contents == known and not books.recall(self._began_at()):
                 break
         paths = {path for session in self.sessions for path in books.paths_of(session)}
         bare = [
@@ -107,9 +107,9 @@ class Live:
             or (source.session in parents and not source.helper_only)
         )
         for source in unknown:
-            if source.helper_only:
+            if source.is_far_fetched:
                 books.peek(source)
-        return self._open([source for source in unknown if not source.helper_only], with_items=False)
+        return self._open([one for one in unknown if not one.is_far_fetched], with_items=False)
 
     def _began_at(self) -> float:
         """A little early, to take in a session that was cleared to start one of these."""

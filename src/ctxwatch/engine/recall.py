@@ -100,7 +100,7 @@ class Recall:
             version, whole = saved.get(names[key], (None, None))
             if whole is None or version != books.version(key) or self._is_cut_short(key):
                 whole = self._summarise(key, terms[key], None)
-                if not self._is_cut_short(key):
+                if not self._is_cut_short(key) and not books.store.history.problem:
                     books.store.cache.save(names[key], (books.version(key), whole))
             found[key] = _narrowed(whole, selection) or self._summarise(key, terms[key], selection)
         return found

@@ -47,16 +47,16 @@ def sync(
     sources = books.catalog.sources.values()
     outdated = books.outdated(sources)
     for source in outdated:
-        if source.helper_only:
+        if source.is_far_fetched:
             books.peek(source)
-    wanted = [source for source in outdated if not source.helper_only]
+    wanted = [source for source in outdated if not source.is_far_fetched]
     if len(wanted) < len(outdated):
         _take(books, wanted, derive, progress, parallel)
         books.index()
         related = {
             path for root in books.in_scope() for key in books.families[root] for path in books.paths[key]
         }
-        wanted = [source for source in outdated if source.helper_only and source.path in related]
+        wanted = [source for source in outdated if source.is_far_fetched and source.path in related]
     _take(books, _with_unremembered(books, wanted), derive, progress, parallel)
     books.index()
 

@@ -1,0 +1,36 @@
+"""Windows and macOS cannot be run here, so this takes away what they lack."""
+
+import json
+import subprocess
+import sys
+import time
+
+import pytest
+
+WITHOUT_POSIX = """
+import builtins, os, signal, sys
+import psutil, asyncio, subprocess, multiprocessing.connection  # on Windows these load their own versions
+for module, names in [
+    (os, "fork pread O_NONBLOCK killpg setsid nice sched_getaffinity getuid fchmod sysconf"),
+    (signal, "SIGHUP SIGKILL SIGPIPE pthread_sigmask"),
+]:
+    for name in names.split():
+        delattr(module, name)
+for name in ("fcntl", "termios", "pwd", "resource"):
+    sys.modules[name] = None
+from ctxwatch.cli import main
+from ctxwatch.engine import sync
+sync._PARALLEL_FROM_BYTES = 0
+sys.exit(main(sys.argv[1:]))
+"""
+
+
+@pytest.mark.parametrize("command", [["--once"], ["--line"], ["report"], ["statusline"]])
+def test_the_headless_commands_need_nothing_that_windows_lacks(claude, command):
+    writer = claude(at=time.time() - 200).calls(9).run_by("busy")
+    given = json.dumps({"transcript_path": str(writer.path)})
+    done = subprocess.run(
+        [sys.executable, "-c", WITHOUT_POSIX, *command], input=given, capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr, "ctxwatch:" in done.stdout) == (0, "", False)
+    assert "$0.25" in done.stdout

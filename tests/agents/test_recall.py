@@ -177,5 +177,9 @@ def test_the_note_fits_2000_tokens_and_holds_only_text(word):
     assert note.endswith("end")
 
 
+def test_a_folder_with_no_branch_names_none(claude):
+    assert "Branch" not in handoff_note(recall_claude(str(claude(gitBranch="HEAD").prompt().path)))
+
+
 def test_an_empty_session_has_no_note(claude):
     assert handoff_note(recall_claude(str(claude().title("Nothing yet").path))) == ""

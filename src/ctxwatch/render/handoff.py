@@ -31,7 +31,8 @@ def handoff_note(work: Handoff) -> str:
         "The agent's last message": _quote(work.last_message, _LAST_MESSAGE),
     }
     body = [f"## {heading}\n{text}" for heading, text in sections.items() if text]
-    facts = {"Title": work.title, "Folder": work.cwd, "Branch": work.branch}
+    branch = "" if work.branch == "HEAD" else work.branch  # what a client records when there is none
+    facts = {"Title": work.title, "Folder": work.cwd, "Branch": branch}
     known = [f"{name}: {_line(value, _NAME)}" for name, value in facts.items() if value]
     return "\n\n".join(filter(None, [_OPENING, "\n".join(known), *body])) if body else ""
 

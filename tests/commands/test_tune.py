@@ -8,6 +8,7 @@ from pytest import approx
 
 from ctxwatch.history.tuning import Threshold, recommend
 from tests.builders import READ, START, WRITE
+from tests.test_samples import SAMPLES
 
 OPUS = "claude-opus-5-6"
 
@@ -48,6 +49,21 @@ def test_the_worked_example_as_json(claude, tune):
     )
     (agent,) = found["by_agent"]
     assert all(agent[field] == found[field] for field in ("cost_usd", "recommended_tokens", "thresholds"))
+
+
+@pytest.mark.skipif(not SAMPLES.is_dir(), reason="set CTXWATCH_SAMPLES to a folder of real samples")
+def test_real_sessions_agree_with_a_separate_implementation(tune):
+    found = tune(SAMPLES / "claude")
+    columns = [
+        [round(value, 2) for value in column]
+        for column in zip(*map(dict.values, found["thresholds"]), strict=True)
+    ]
+    assert (round(found["cost_usd"], 2), found["recommended_tokens"]) == (253.61, 200_000)
+    assert columns[1:] == [
+        [92.11, 88.96, 81.10, 65.97, 58.94, 47.22, 33.95],
+        [45.04, 65.45, 65.43, 57.60, 54.34, 44.46, 31.35],
+        [31, 18, 11, 7, 3, 3, 1],
+    ]
 
 
 @pytest.mark.parametrize(

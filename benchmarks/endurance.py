@@ -15,7 +15,8 @@ from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
 from ctxwatch.render.layout import arrange
-from ctxwatch.render.panel import Seat, panel
+from ctxwatch.render.panel import panel
+from ctxwatch.render.seats import Seat
 from ctxwatch.settings.settings import Settings
 
 _SESSIONS, _CALLS = 20, 100_000

@@ -10,7 +10,7 @@ from ctxwatch.engine.tuner import tune
 from ctxwatch.history.audit import audit
 from ctxwatch.history.report import build_report
 from ctxwatch.history.selection import Selection
-from ctxwatch.render.details import details_body
+from ctxwatch.render.details import details_body, what_to_do
 from ctxwatch.render.export import dump, snapshot_json
 from ctxwatch.render.one_line import status_line, tmux_line
 from ctxwatch.render.overview import whole_page
@@ -87,7 +87,7 @@ def exercise(path):
     lines = whole_page(snapshot, 60) + (report_page(report, 80, {}) if report.totals.calls else [])
     texts = [tmux_line(snapshot)]
     for session in snapshot.sessions:
-        lines += details_body(session, 60, 8, snapshot.pain, snapshot.at)
+        lines += details_body(session, 60, 8, snapshot.pain) + what_to_do(session, (), 60, snapshot.at)
         texts.append(status_line(session, "", snapshot.limits, snapshot.at, 80, colour=False))
     assert all(
         text.replace("\u200c", "").replace("\u200d", "").isprintable()

@@ -98,7 +98,8 @@ def test_the_plans_limits_are_in_the_header(codex, run):
     writer = codex()
     week = {"used_percent": 61.0, "window_minutes": 10_080, "resets_at": writer.at + 9_000}
     writer.call(rate_limits={"primary": {"used_percent": 12, "window_minutes": 300}, "secondary": week})
-    assert "codex 5h 12% 7d 61% (9m ago)" in run("--at", "2026-12-01T12:10Z").out.splitlines()[0]
+    header = " ".join(run("--at", "2026-12-01T12:10Z").out.splitlines()[:2])
+    assert [text for text in ("codex 5h 12%", "7d 61%", "(9m ago)") if text not in header] == []
 
 
 def test_a_folder_that_mixes_agents_under_any_names(claude, codex, tmp_path, run):

@@ -62,7 +62,7 @@ def test_piped_panels_are_plain_and_fit(claude, run, monkeypatch, columns):
     writer = claude().calls(165).title(HOSTILE_TITLE).raw(b"oops\n")
     out = run(writer.path, "--at", iso(writer.at)).out
     for expected in (
-        "▲ TAIL",
+        "costs 40% too much",
         "fix [/x] #(id) bug",
         "+40% tail",
         "u 4.1",

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 import time
@@ -23,7 +24,8 @@ def test_the_line(claude, run, monkeypatch):
     monkeypatch.setenv("COLUMNS", "120")
     writer = claude().calls(165)
     assert run("statusline", "--at", iso(writer.at + 10), stdin=given(writer)).out == (
-        "+40% tail · u 4.1 · $4.99 · cache 4:50 · New task: /clear ~$0.09 · same task: /compact ~$0.29\n"
+        "+40% tail · u 4.1 · $4.99 · 144k of 167k · cache 4:50 · "
+        "New task: /clear ~$0.09 · same task: /compact ~$0.29\n"
     )
 
 
@@ -32,7 +34,7 @@ def test_it_fits_the_columns(claude, run, monkeypatch, columns):
     monkeypatch.setenv("COLUMNS", str(columns))
     line = run("statusline", stdin=given(claude().calls(165))).out.rstrip("\n")
     assert 0 < cell_width(line) <= max(1, columns - 4)
-    assert columns <= 12 or line.startswith("+40% tail")
+    assert columns <= 12 or "/compact" in line
 
 
 def test_only_the_zone_is_coloured(claude, run, monkeypatch):
@@ -82,7 +84,7 @@ def test_plan_limits_are_shown_and_left_for_the_monitor_with_their_age(claude, r
         "seven_day": {"used_percentage": 81, "resets_at": iso(later)},
     }
     assert "5h 24% · 7d 81%" in run("statusline", stdin=given(writer, rate_limits=limits)).out
-    assert "claude 5h 24% 7d 81% (3m ago)" in run("--once").out
+    assert re.search(r"claude 5h 24%.* \(3m ago\) · 7d 81%", run("--once").out)
 
 
 def test_a_limit_that_has_been_reset_is_not_shown(claude, run):

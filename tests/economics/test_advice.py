@@ -24,20 +24,22 @@ def test_quiet_while_little_is_at_stake(claude, calls, after):
 
 def test_in_the_tail(claude):
     assert said(claude().calls(165)) == (
-        "40% over well-timed restarts ($1.41). New task: /clear ~$0.09 · same task: /compact ~$0.29. "
+        "It costs 40% too much: restarts would have saved at most $1.41. "
+        "New task: /clear ~$0.09 · same task: /compact ~$0.29. "
         "Either pays back within 10 calls; carrying on is ~$0.04 a call."
     )
 
 
 def test_close_to_the_window(claude):
-    assert said(claude().call(180_000).calls(9, 1_000)).startswith("About 13 calls left in the 200k window.")
+    writer = claude().call(180_000).calls(9, 1_000)
+    assert said(writer).startswith("It will be auto-compacted in ~13 calls, at 200k.")
 
 
 def test_about_to_expire(large):
     assert said(large, 239) is None
     assert said(large, 250).startswith(
-        "Cache goes cold in 0:50, ~$1.52 at stake. "
-        "Reply ~$0.13, /compact ~$0.38 or hand off and /clear ~$0.09."
+        "It goes cold in 0:50, ~$1.52 at stake. "
+        "Reply to keep the cache ~$0.13 · /compact ~$0.38 if you are coming back · new task: /clear ~$0.09."
     )
 
 
@@ -46,7 +48,7 @@ def test_a_busy_session_is_not_asked_to_reply(large):
 
 
 def test_already_cold(large):
-    assert "carry on ~$1.65 · /compact ~$1.96 · /clear ~$0.15" in said(large, 300)
+    assert "/clear ~$0.15 · same task: carry on ~$1.65 · or /compact ~$1.96" in said(large, 300)
 
 
 def test_a_closed_session_gets_none(claude):

@@ -1,7 +1,9 @@
 import pytest
+from msgspec.structs import replace
 
 from ctxwatch.economics.alerts import AlertGate
 from ctxwatch.economics.terms import Thresholds
+from ctxwatch.snapshot import Plan, Snapshot
 from tests.builders import engine_on, snapshot_of
 
 
@@ -60,6 +62,31 @@ def test_the_rate_alerts_only_past_a_limit_that_is_set(claude):
 )
 def test_thresholds_are_settings(large, thresholds, after, heard):
     assert Listener(large, **thresholds).hear(after) == heard
+
+
+def heard(gate, at, **contents):
+    return [alert.kind for alert in gate.due(Snapshot(at=at, pain=0.25, **contents), ())]
+
+
+@pytest.mark.parametrize("is_timed", [True, False])
+def test_a_blocked_session_alerts_after_a_minute_and_once_for_each_wait(claude, is_timed):
+    free, gate = claude().call().seen(), AlertGate(Thresholds())
+    for since in (100, 1_000):
+        assert heard(gate, since - 1, sessions=(free,)) == []
+        blocked = replace(free, waiting_for="permission prompt", status_since=since if is_timed else None)
+        waits = [heard(gate, since + waited, sessions=(blocked,)) for waited in (0, 59, 60, 500)]
+        assert waits == [[], [], ["blocked"], []]
+
+
+def test_a_plan_alerts_once_a_window_when_it_will_run_out_and_again_when_full():
+    gate = AlertGate(Thresholds())
+
+    def hear(at, forecast, resets_at=1_000):
+        return heard(gate, at, limits=(Plan("codex", 300, 0.7, resets_at, at, forecast=forecast),))
+
+    forecasts = ["lasts", "stale", "runs out", "lasts", "runs out", "full", "full"]
+    assert [at for at, forecast in enumerate(forecasts) if hear(at, forecast)] == [2, 5]
+    assert hear(5_000, "runs out", resets_at=19_000) == ["plan"]
 
 
 def test_history_read_at_start_up_is_silent(claude):

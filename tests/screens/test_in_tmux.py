@@ -1,11 +1,16 @@
 """The installed program, in a real terminal."""
 
+import base64
 import os
+import re
+import select
 import shlex
 import shutil
 import signal
 import subprocess
+import termios
 import time
+from contextlib import contextmanager
 from uuid import uuid4
 
 import pytest
@@ -31,6 +36,28 @@ class Tmux:
         script = f"before=$(stty -g); {shlex.join(map(str, launch))}; status=$?; "
         script += '[ "$before" = "$(stty -g)" ] && echo "restored, exit $status"; sleep 60'
         self("new-session", "-d", "-x", 60, "-y", 24, "env", "-u", "COLUMNS", "sh", "-c", script)
+
+    @contextmanager
+    def attached(self, term):
+        """Yields a function that waits for bytes to reach the terminal outside tmux."""
+        ours, theirs = os.openpty()
+        termios.tcsetwinsize(theirs, (25, 60))
+        command, written = ["tmux", "-u", "-L", self._socket, "attach"], bytearray()
+
+        def receives(pattern):
+            while not (found := re.search(pattern, written)):
+                assert select.select([ours], [], [], 30)[0], written[-2_000:]
+                written.extend(os.read(ours, 1 << 16))
+            return found
+
+        streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+        with subprocess.Popen(command, env=os.environ | {"TERM": term}, **streams) as client:
+            try:
+                yield receives
+            finally:
+                client.kill()
+                os.close(ours)
+                os.close(theirs)
 
     @property
     def pid(self):
@@ -64,18 +91,19 @@ def test_append_banner_switch_resize_quit(tmux, claude):
     writer = claude("long", at=time.time() - 90).calls(45, after=0).title("long haul")
     claude("short", at=time.time() - 30).call().title("quick fix")
     tmux.start()
-    assert "TAIL" not in tmux.shows("┏━ 1 quick fix")
+    assert "too much" not in tmux.shows("┏━ 1 long haul")
 
     writer.calls(120, after=0)
-    assert "/clear ~$0.09" in tmux.shows("▲ TAIL  2 long haul")
+    assert "New task: /clear" in tmux.shows("1 long haul costs 40% too much")
     tmux.until(lambda _: tmux.tells("#{window_bell_flag}") == "1")
+    tmux.shows("┏━ 1 long haul")
     tmux.press("j")
-    tmux.shows("┏━ 2 long haul")
+    tmux.shows("┏━ 2 quick fix")
 
     tmux("resize-window", "-x", 1, "-y", 1)
     tmux.until(lambda screen: len(screen) <= 1)
     tmux("resize-window", "-x", 140, "-y", 30)
-    tmux.shows("╮┏━ 2 long haul")
+    tmux.shows("━" * 100)
     tmux.press("q")
     tmux.shows("restored, exit 0")
 
@@ -121,12 +149,35 @@ def test_g_lands_on_the_pane_that_runs_the_session(tmux, claude, tmp_path):
     tmux.until(lambda _: tmux.tells("#{pane_id}") == pane)
 
 
+def test_a_notification_gets_out_of_a_hidden_window_of_a_default_tmux(tmux, claude):
+    writer = claude(at=time.time() - 90).call().title("a\x1b]0;x\x07b #(id)")
+    tmux.start()
+    tmux.shows("1 live")
+    tmux("new-window", "sleep", "60")
+    with tmux.attached("xterm-256color") as receives:
+        receives(b"sleep")
+        writer.calls(164, after=0)
+        assert receives(rb"\x1b]9;(.*?)\x07")[1].startswith(b"ctxwatch: ab #(id) (api) costs 40% too much")
+
+
+def test_c_reaches_the_clipboard_through_a_default_tmux(tmux, claude):
+    claude(at=time.time()).prompt("Réparer le lexeur").call()
+    tmux.start()
+    tmux.shows("1 live")
+    with tmux.attached("xterm-256color") as receives:
+        receives(b"1 live")
+        tmux.press("c")
+        copied = base64.b64decode(receives(rb"\x1b]52;\w*;(.*?)\x07")[1]).decode()
+    assert "> Réparer le lexeur" in copied
+    assert tmux("show-buffer") == copied
+
+
 def test_replay_seeks_and_steps(tmux, claude):
     tmux.start("replay", claude().calls(165).path, "--speed", 1)
-    tmux.shows("warming")
+    tmux.shows("young")
     tmux.press("End")
     tmux.shows("+40% tail")
     tmux.press(",")
     assert "‖" in tmux.shows(" 164 ")
     tmux.press("Home", "Space")
-    tmux.until(lambda screen: "▶" in screen and "warming" in screen)
+    tmux.until(lambda screen: "▶" in screen and "young" in screen)

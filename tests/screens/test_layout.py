@@ -1,15 +1,12 @@
 import pytest
-from msgspec.structs import replace
 
 from ctxwatch.render import figures
 from ctxwatch.render.details import details_body, details_top
 from ctxwatch.render.explanations import heavy_items
-from ctxwatch.render.layout import arrange, column_count
-from ctxwatch.render.overview import banner
-from ctxwatch.render.panel import Seat, panel
+from ctxwatch.render.layout import arrange
+from ctxwatch.render.panel import panel
 from ctxwatch.render.plots import per_call_plot
-from ctxwatch.widgets.seating import Seating
-from tests.builders import look
+from ctxwatch.render.seats import Seat
 from tests.mutation import busy_claude
 
 
@@ -22,16 +19,21 @@ def plain(lines):
 def test_the_selected_panel_always_has_room_for_plots(claude, count, width, height):
     session = claude().call().seen()
     for selected in range(count):
-        rows = arrange([Seat(session, n, n == selected) for n in range(count)], width, height)
-        assert next(size for row, size in rows if any(seat.selected for seat in row)) >= 9
-        assert sum(size for _, size in rows) <= max(height, 8 + len(rows))
+        rows = arrange([Seat(session, n, selected=n == selected) for n in range(count)], width, height)
+        assert next(size for row, size in rows if any(seat.selected for seat in row)) >= 8
+        assert sum(size for _, size in rows) <= max(height, 7 + len(rows))
 
 
-@pytest.mark.parametrize(
-    ("count", "size", "columns"), [(6, (60, 70), 1), (4, (200, 40), 2), (6, (250, 40), 3)]
-)
-def test_wide_terminals_get_a_grid(count, size, columns):
-    assert column_count(count, *size) == columns
+def test_space_goes_by_what_is_at_stake(claude):
+    sessions = [claude(str(n)).calls(calls).seen() for n, calls in enumerate((45, 165, 166, 45, 400))]
+    seats = [Seat(session, n, selected=n == 2) for n, session in enumerate(sessions, start=1)]
+
+    def shape(width, height):
+        return [([seat.number for seat in row], size) for row, size in arrange(seats, width, height)]
+
+    assert shape(160, 45) == [([1], 1), ([2, 3], 13), ([4], 1), ([5], 19)]
+    assert shape(50, 22) == [([1], 1), ([2], 9), ([3], 2), ([4], 1), ([5], 9)]
+    assert shape(44, 12) == [([1], 1), ([2], 8), ([3], 1), ([4], 1), ([5], 1)]
 
 
 @pytest.mark.parametrize("height", [1, 2, 4, 9, 14])
@@ -43,33 +45,17 @@ def test_a_panel_fills_its_slot_exactly_at_any_width(claude, height):
         assert width < 24 or {line.cell_len for line in lines} == {width}
 
 
-def test_the_banner_names_the_costliest_unmuted_session_and_counts_the_rest(claude):
-    sessions = [claude(str(calls)).calls(calls).title(f"of {calls}").seen() for calls in (45, 165, 400)]
-    seats = [Seat(session, number) for number, session in enumerate(sessions, start=1)]
-    shown = plain(banner(seats, 60, 0))
-    assert ("▲ TAIL  3 of 400" in shown, "+1 more" in shown) == (True, True)
-    assert "2 of 165" in plain(banner([*seats[:2], replace(seats[2], muted=True)], 60, 0))
-    assert banner(seats[:1], 60, 0) == []
-
-
-def test_a_folded_session_of_the_other_agent_is_labelled(claude, codex):
-    claude("a").call(), claude("b").call(), codex().call()
-    seating = Seating()
-    seating.update(look())
-    assert sum("codex" in plain(panel(seat, 60, 1, 0.25, 0)) for seat in seating.seats) == 1
-
-
 @pytest.mark.parametrize("width", [40, 57, 140])
 def test_the_details_hold_every_section(claude, width):
     writer = claude().calls(6).use("Bash", "x" * 25_000, command="cat log").call(7_000)
     writer.subagent("a").prompt("explore").call().call(read=0, effort="x")
     session = writer.wake(after=600).call(read=0).seen()
-    lines = details_top(Seat(session, 1), width, writer.at) + details_body(session, width, 8, 0.25, writer.at)
+    lines = details_top(Seat(session, 1), width, writer.at) + details_body(session, width, 8, 0.25)
     assert max(line.cell_len for line in lines) <= width
     wanted = [
         "valley",
         "per call",
-        "window 200k",
+        "compacts at 167k",
         "effective",
         "/rewind",
         "in a fresh one",

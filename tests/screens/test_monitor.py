@@ -11,6 +11,7 @@ from ctxwatch.engine.feed import Feed
 from ctxwatch.settings.settings import Delivery, Settings
 from ctxwatch.widgets import board, monitor
 from ctxwatch.widgets.app import MonitorApp
+from ctxwatch.widgets.details import Details
 from tests.builders import START, engine_on
 
 
@@ -62,7 +63,7 @@ class Monitor(MonitorApp):
 
 @pytest.fixture
 def pair(claude):
-    """Numbered 1 and 2."""
+    """The costly one is numbered 1."""
     return claude("calm", at=START + 1_400).calls(26).title("calm"), claude("costly").calls(165).title(
         "costly"
     )
@@ -81,24 +82,62 @@ async def test_it_keeps_watching_a_folder_that_does_not_exist_yet(claude):
 async def test_keys_and_the_mouse_switch_sessions(pair):
     app = Monitor()
     async with app.run_test(size=(60, 30)) as pilot:
-        await app.shows("┏━ 2 costly")
-        for key, selected in [("j", 1), ("k", 2), ("tab", 1), ("down", 2), ("1", 1), ("9", 1), ("up", 2)]:
+        await app.shows("┏━ 1 costly")
+        for key, selected in [("j", 2), ("k", 1), ("tab", 2), ("down", 1), ("2", 2), ("9", 2), ("up", 1)]:
             await pilot.press(key)
             await app.shows(f"┏━ {selected} ")
-        await pilot.press("1")
-        await pilot.click(offset=(9, 1))
-        await app.shows("┏━ 2 costly")
-        await pilot.click(offset=(9, 7))
-        await app.shows("┏━ 1 calm")
-        await pilot.click(offset=(9, 7))
-        await app.shows("The model's inputs")
+        await pilot.press("2")
+        await pilot.click(board.Banner)
+        await app.shows("┏━ 1 costly")
+        calm = app.query(board.SessionPanel).last()
+        await pilot.click(calm)
+        await app.shows("┏━ 2 calm")
+        await pilot.click(calm)
+        await app.shows("What to do")
+
+
+@asynchronous
+async def test_v_switches_to_a_plain_list_and_back(pair):
+    app = Monitor()
+    async with app.run_test(size=(60, 30)) as pilot:
+        await app.shows("┏━ 1 costly")
+        await pilot.press("v")
+        await app.shows("┏━", present=False)
+        assert ("▲ 1 costly" in app.text, "  2 calm" in app.text) == (True, True)
+        await pilot.press("j", "v")
+        await app.shows("┏━ 2 calm")
+
+
+@asynchronous
+async def test_c_copies_the_note_and_shows_it(claude):
+    claude().prompt("Fix [/x] the [bold]lexer").call()
+    app = Monitor()
+    async with app.run_test(size=(60, 30)) as pilot:
+        await app.shows("1 live")
+        await pilot.press("c")
+        await app.shows("Copied. Paste it after /clear")
+        assert "> Fix [/x] the [bold]lexer" in app.clipboard
+        await app.shows("> Fix [/x] the [bold]lexer")
+
+
+@asynchronous
+async def test_details_stand_alone_and_say_when_there_is_no_note_to_copy(claude):
+    writer = claude().prompt().call().title("past")
+    session, app = writer.seen(), Monitor()
+    writer.path.unlink()
+    async with app.run_test(size=(60, 30)) as pilot:
+        app.push_screen(Details(session, 0.25, app.now))
+        await app.shows("past · api")
+        await pilot.press("c")
+        await app.shows("Not copied: this session's transcript is gone")
+        assert app.clipboard == ""
 
 
 @asynchronous
 async def test_the_palette_runs_what_the_keys_do(pair):
     app = Monitor()
     async with app.run_test(size=(60, 30)) as pilot:
-        await app.shows("▲ TAIL")
+        await app.shows("too much")
         await pilot.press("ctrl+p", *"mute")
         await app.until(lambda: "Mute its banner" in app.text and "Open its" not in app.text)
         await pilot.press("enter")
@@ -127,7 +166,7 @@ async def test_the_board_scrolls_to_the_selection_and_draws_nothing_out_of_view(
         drawn.clear()
         app.now += 1
         await app.until(lambda: drawn)
-        assert drawn == set(range(31, 41))
+        assert drawn == set(range(30, 41))
 
 
 @asynchronous
@@ -146,34 +185,33 @@ async def test_it_runs_without_posix_signals(pair, monkeypatch):
 async def test_panels_keep_their_place_until_sorted_and_their_number_always(pair, claude):
     app = Monitor()
     async with app.run_test(size=(60, 40)) as pilot:
-        await app.shows("2 costly")
-        claude("newest", at=app.now - 20).call().title("newest")
-        pair[1].call(after=20)
+        await app.shows("2 calm")
+        claude("newest", at=app.now - 5).call().title("newest")
         await app.shows("3 newest")
         assert [seat.number for seat in app.seating.seats] == [1, 2, 3]
-        await pilot.press("s")
-        assert [seat.number for seat in app.seating.seats] == [2, 1, 3]
-        await app.shows("by dollars avoidable")
+        await pilot.press(*"sss")
+        assert [seat.number for seat in app.seating.seats] == [3, 2, 1]
+        await app.shows("by last activity")
 
 
 @asynchronous
 async def test_the_floor_keys_move_the_valley(pair):
     app = Monitor()
-    async with app.run_test(size=(60, 40)) as pilot:
+    async with app.run_test(size=(80, 40)) as pilot:
         await app.shows("+40% tail")
         await pilot.press("enter", *"]]]]")
-        await app.shows("70k for a restart to rebuild, as you set it")
-        assert "climbing" in app.text or "valley   u" in app.text
+        await app.shows("floor set to 70k")
+        assert "+8% valley" in app.text
         await pilot.press("0")
         await app.shows("+40% tail")
         await pilot.press("[")
-        await app.shows("35k for a restart")
+        await app.shows("floor set to 35k")
         await pilot.press("escape", "enter")
         await app.shows("0 reset")
-        await pilot.press("1")
-        await app.shows("1  calm")
+        await pilot.press("2")
+        await app.shows("2  calm")
         await pilot.press("escape")
-        await app.shows("┏━ 1 calm")
+        await app.shows("┏━ 2 calm")
         await pilot.press("?")
         await app.shows("Go to the tmux pane")
 
@@ -182,21 +220,21 @@ async def test_the_floor_keys_move_the_valley(pair):
 async def test_a_mute_lasts_until_the_next_cycle(pair):
     app = Monitor()
     async with app.run_test(size=(60, 24)) as pilot:
-        await app.shows("▲ TAIL")
+        await app.shows("too much")
         await pilot.press("m")
-        await app.shows("▲ TAIL", present=False)
+        await app.shows("too much", present=False)
         pair[1].compact().calls(165, after=0)
-        await app.shows("▲ TAIL")
+        await app.shows("too much")
 
 
 @asynchronous
 async def test_the_countdown_runs_out(pair):
     app = Monitor()
     async with app.run_test(size=(60, 30)):
-        await app.shows("cache warm 5:00")
+        await app.shows("cache warm 4:50")
         app.now += 301
         await app.shows("cache warm", present=False)
-        assert "carry on ~$0.54 · /compact ~$0.85 · /clear ~$0.15" in app.text
+        assert "Or carry on ~$0.54" in app.text
 
 
 @asynchronous
@@ -211,7 +249,7 @@ async def test_alerts_due_together_merge_and_reach_the_command_as_one_argument(c
         app.now += 250
         await app.until(lambda: heard.exists() and heard.read_text())
     (toast,) = app.toasts
-    assert (app.bells, toast.count("cache goes cold in 0:50")) == (1, 2)
+    assert (app.bells, toast.count("goes cold in 0:50")) == (1, 2)
     assert heard.read_text() == repr(["ctxwatch: " + toast.replace("\n", " ")])
 
 
@@ -244,16 +282,16 @@ async def test_it_carries_on_when_the_watcher_fails(claude, monkeypatch):
         writer.calls(164)
         claude("new").call()
         await app.shows("2 live")
-        assert "▲ TAIL" in app.text
+        assert "too much" in app.text
 
 
 @asynchronous
 async def test_a_growing_rollout_updates_its_panel(codex):
     writer, app = codex().call(), Monitor()
     async with app.run_test(size=(60, 24)):
-        await app.shows("37k of 258k")
+        await app.shows("37k of 245k")
         writer.call(50_000)
-        await app.shows("87k of 258k")
+        await app.shows("87k of 245k")
         assert "codex gpt-5.4" in app.text
 
 
@@ -274,14 +312,14 @@ async def test_details_close_when_their_session_goes(claude):
 async def test_every_screen_survives_shrinking_to_one_cell(pair, keys):
     app = Monitor()
     async with app.run_test(size=(60, 24)) as pilot:
-        await app.shows("▲ TAIL")
+        await app.shows("too much")
         await pilot.press(*keys)
         await app.shows("q quit" if keys == ("?",) else "? help")
         before = app.text
         for size in [(1, 1), (3, 2), (200, 1), (1, 60), (14, 7), (60, 24)]:
             await pilot.resize_terminal(*size)
             await pilot.pause()
-        await app.until(lambda: app.text == before)
+        await app.shows(before)
 
 
 @asynchronous

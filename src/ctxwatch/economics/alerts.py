@@ -6,37 +6,55 @@ from typing import Literal
 from msgspec import Struct
 
 from ctxwatch.economics.terms import Thresholds
-from ctxwatch.snapshot import Session, Snapshot
+from ctxwatch.snapshot import Plan, Session, Snapshot
 
-AlertKind = Literal["tail", "expiring", "rate"]
+AlertKind = Literal["blocked", "plan", "tail", "expiring", "rate"]
+
+BLOCKED_SECONDS = 60
 
 
 class Alert(Struct, frozen=True):
     kind: AlertKind
-    session: Session
+    about: Session | Plan
 
 
 class AlertGate:
     def __init__(self, thresholds: Thresholds) -> None:
         self._thresholds = thresholds
-        self._spent: dict[tuple[str, AlertKind], int] = {}  # the cycle or idle spell last alerted on
+        self._spent: dict[tuple[str, AlertKind], float] = {}  # the cycle or wait last alerted on
+        self._blocked_since: dict[str, float] = {}
+        self._quiet_until: dict[object, float] = {}  # for each plan and forecast, the end of its window
         self._past_start_up = False
 
     def due(self, snapshot: Snapshot, muted: Container[str]) -> list[Alert]:
         """What was already so at start-up, or came about while muted, is used up in silence."""
-        alerts = []
+        self._blocked_since = {
+            session.key: session.status_since or self._blocked_since.get(session.key, snapshot.at)
+            for session in snapshot.sessions
+            if session.waiting_for
+        }
+        alerts = [Alert("plan", plan) for plan in snapshot.limits if self._is_news(plan, snapshot.at)]
         for session in snapshot.sessions:
-            for kind, occasion in self._reasons(session):
-                is_new = self._spent.get((session.key, kind)) != occasion
-                self._spent[session.key, kind] = occasion
-                if is_new and self._past_start_up and session.key not in muted:
+            for kind, occasion in self._reasons(session, snapshot.at):
+                if self._spent.get((session.key, kind)) != occasion and session.key not in muted:
                     alerts.append(Alert(kind, session))
-        self._past_start_up = self._past_start_up or snapshot.loading is None
-        return alerts
+                self._spent[session.key, kind] = occasion
+        was_past, self._past_start_up = self._past_start_up, self._past_start_up or snapshot.loading is None
+        return alerts if was_past else []
 
-    def _reasons(self, session: Session) -> Iterator[tuple[AlertKind, int]]:
+    def _is_news(self, plan: Plan, now: float) -> bool:
+        """A forecast comes and goes with the pace, so it is given once in a window."""
+        key = (plan.agent, plan.limit_id, plan.window_minutes, plan.forecast)
+        if plan.forecast not in ("runs out", "full") or now < self._quiet_until.get(key, now):
+            return False
+        self._quiet_until[key] = plan.resets_at or now + plan.window_minutes * 60
+        return True
+
+    def _reasons(self, session: Session, now: float) -> Iterator[tuple[AlertKind, float]]:
         if session.status == "closed":
             return
+        if (since := self._blocked_since.get(session.key)) and now - since >= BLOCKED_SECONDS:
+            yield "blocked", since
         limits, cycle = self._thresholds, session.cycle
         if (
             cycle.zone == "tail"

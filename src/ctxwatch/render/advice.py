@@ -2,156 +2,166 @@
 
 from math import ceil
 
+from ctxwatch.economics.advice import HORIZON_CALLS
 from ctxwatch.economics.alerts import Alert
-from ctxwatch.render import figures, phrases
+from ctxwatch.render import figures, phrases, plans
 from ctxwatch.render.figures import about, counted, usd
-from ctxwatch.snapshot import Advice, Move, MoveName, Session
+from ctxwatch.snapshot import Advice, Move, MoveName, Plan, Session
 
 _RESTARTS: tuple[MoveName, ...] = ("clear", "compact")
 
 
-def label(session: Session, advice: Advice) -> str:
-    return "TAIL" if advice.kind == "cold" and session.cycle.zone == "tail" else advice.kind.upper()
+def is_tail(session: Session) -> bool:
+    """Whether the advice is about the tail, which a cold cache only makes cheaper to leave."""
+    advice = session.advice
+    return advice is not None and advice.kind in ("tail", "cold") and session.cycle.zone == "tail"
 
 
 def reasons(session: Session, advice: Advice, now: float) -> list[str]:
-    """Why the session needs a look."""
+    """Why the session needs a look, to follow its name."""
     cache, loop = session.cache, session.loop
-    match label(session, advice):
-        case "EXPIRING":
-            left, stake = figures.countdown((cache.expires_at or now) - now), about(cache.stake_usd)
-            return [f"cache goes cold in {left}, {stake} at stake", f"cold in {left}, {stake} at stake", left]
-        case "COLD":
-            size = figures.tokens(session.context_tokens)
-            return [f"the next message writes all {size} again", f"{size} to write again"]
-        case "WINDOW":
-            return _window(session)
-        case "LOOP" if loop:
-            daily = about(loop.usd_per_day)
-            return [f"{about(loop.firing_usd)} a firing, {daily} a day", f"{daily} a day"]
+    if advice.kind == "expiring":
+        left, stake = phrases.time_left(session, now), about(cache.stake_usd)
+        return [f"goes cold in {left}, {stake} at stake", f"cold in {left}, {stake}", f"cold in {left}"]
+    if advice.kind == "cold" and not is_tail(session):
+        size, price = figures.tokens(session.context_tokens), about(cache.cold_call_usd)
+        return [
+            f"went cold: the next message writes all {size} again",
+            f"went cold: {price} to carry on",
+            "went cold",
+        ]
+    if advice.kind == "window":
+        return limit_warning(session)
+    if advice.kind == "loop" and loop:
+        daily = about(loop.usd_per_day)
+        return [f"loops at {about(loop.firing_usd)} a firing, {daily} a day", f"loops at {daily} a day"]
     return _overpaying(session)
 
 
-def actions(session: Session, advice: Advice) -> list[str]:
-    """What to do, and its price."""
-    clear, compact, carry_on = (
-        _priced(session, "clear"),
-        _priced(session, "compact"),
-        _cost(session, "continue"),
-    )
-    loop = session.loop
-    if advice.kind == "loop" and loop:
-        firing, daily = about(loop.fresh_firing_usd), about(loop.fresh_usd_per_day)
-        return [
-            f"Run it in fresh sessions: {firing} a firing, {daily} a day",
-            f"Fresh sessions: {daily} a day, not {about(loop.usd_per_day)}",
-            f"Fresh sessions: {daily} a day",
-        ]
+def limit_warning(session: Session) -> list[str]:
+    """Empty unless the context is close to its limit."""
+    if not (session.advice and session.advice.near_window):
+        return []
+    calls = session.cycle.calls_to_window
+    when, size = f"in ~{counted(calls, 'call')}" if calls else "soon", figures.tokens(phrases.limit(session))
+    if session.limit_tokens is None:
+        return [f"fills its {size} window {when}", f"full {when}"]
+    return [f"will be auto-compacted {when}, at {size}", f"auto-compacts {when}"]
+
+
+def ways(session: Session, advice: Advice, hand_off: str = "", priced: bool = True) -> list[str]:
+    """The ways forward. `hand_off` goes beside the one that loses the history, which never stands alone."""
+
+    def offer(name: MoveName, words: str = "") -> str:
+        move = session.move(name)
+        words = words or (getattr(session.dialect, name) if _saving_move(session, name) else "")
+        return (
+            f"{words} {about(move.cost_usd)}"
+            if words and priced and move and move.cost_usd is not None
+            else words
+        )
+
+    if advice.kind == "loop" and (loop := session.loop):
+        return ["Run it in fresh sessions" + f": {about(loop.fresh_usd_per_day)} a day" * priced]
+    clear, compact = offer("clear"), offer("compact")
+    new_task = clear and f"new task: {clear}" + (hand_off and f" ({hand_off})")
     if advice.kind == "expiring":
-        ways = [f"Reply{carry_on}", *filter(None, [compact])]
-        hand_off = f" or hand off and {clear}" if clear else ""
-        listed = " · ".join([*ways, *filter(None, [clear])])
-        return [", ".join(ways) + hand_off, listed, " or ".join(ways)]
-    if advice.kind == "cold":
-        ways = [f"carry on{carry_on}", *filter(None, [compact, clear])]
-        return [
-            "Cache cold: " + " · ".join(ways),
-            "Cold: " + " · ".join(ways),
-            " · ".join(ways),
-            f"Cold: {ways[-1]}, {ways[0]}",
-        ]
-    if clear and compact:
-        return [f"New task: {clear} · same task: {compact}", f"{clear} or {compact}"]
-    return [f"New task: {clear}", clear] if clear else ["Wrap up, or hand off to a new session"]
+        reply = offer(
+            "continue", ("answer it" if session.waiting_for else "reply") + " to keep the cache" * priced
+        )
+        found = [reply, compact and f"{compact} if you are coming back", new_task]
+    elif advice.kind == "cold":
+        best, *other = filter(
+            None, (compact, offer("continue", "carry on"))[:: 1 if is_tail(session) else -1]
+        )
+        found = [new_task, f"same task: {best}", *(f"or {way}" for way in other)]
+    elif clear or compact:
+        found = [new_task, f"same task: {compact or ('carry on' if session.dialect.compact else 'hand off')}"]
+    else:
+        found = ["wrap up, or hand off to a new session"]
+    first, *others = filter(None, found)
+    return [phrases.capitalised(first), *others]
 
 
-def in_brief(session: Session, advice: Advice) -> list[str]:
-    """The action, for where the figures beside it give the reason. They do not show the calls left."""
-    prefix = f"{_window(session)[-1]}. " if advice.kind == "window" else ""
-    return [prefix + action for action in actions(session, advice)]
+def actions(session: Session, advice: Advice) -> list[str]:
+    """The ways on one line. Prices go first, and the words that choose between them last."""
+    priced, plain = ways(session, advice), ways(session, advice, priced=False)
+    variants = [" · ".join(some) for some in (priced, priced[:2], plain[:2])]
+    if advice.kind == "expiring":
+        return [*variants, f"{plain[0]} to keep the cache"]
+    if len(plain) == 1:
+        return variants
+    return [
+        *variants,
+        variants[-1].replace(":", ""),
+        " or ".join(way.rpartition(": ")[2] for way in plain[:2]),
+    ]
 
 
 def afterthoughts(session: Session, advice: Advice) -> list[str]:
     """What the action buys."""
-    loop, dialect = session.loop, session.dialect
-    if advice.kind == "loop" and loop:
-        return [phrases.cold_firings(loop)]
+    if advice.kind == "loop" and session.loop:
+        return [phrases.cold_firings(session.loop)]
     if advice.kind == "expiring":
         return [f"Once cold, one message costs {about(session.cache.cold_call_usd)}."]
     if advice.kind == "cold":
-        return [
-            f"For a new task, {dialect.clear} costs less than one more call.",
-            f"{dialect.clear} pays at once.",
-        ]
-    paybacks = [move.payback_calls for name in _RESTARTS if (move := _saving_move(session, name))]
-    if not paybacks:
+        return ["The cache is cold, so a restart pays at once.", "A restart pays at once."]
+    paybacks = {name: move.payback_calls or 0 for name in _RESTARTS if (move := _saving_move(session, name))}
+    soon = {name: calls for name, calls in paybacks.items() if calls <= HORIZON_CALLS}
+    if not soon:
         return [""]
-    calls = counted(max(1, ceil(max(payback or 0 for payback in paybacks))), "call")
-    pays = f"{'Either' if len(paybacks) > 1 else 'It'} pays back within {calls}"
-    if advice.near_window and advice.kind != "window":
-        window = _window(session)[-1]
-        return [f"{pays}. Window: {window}.", f"Window: {window}."]
-    each = _cost(session, "continue")
-    call = "a warm call" if session.cache.state == "unknown" else "a call"
-    return [f"{pays}; carrying on is{each} {call}.", f"{pays}."] if each else [f"{pays}."]
+    which = "Either" if len(soon) > 1 else getattr(session.dialect, next(iter(soon)))
+    pays = f"{which} pays back within {counted(max(1, ceil(max(soon.values()))), 'call')}"
+    each, call = session.move("continue"), "a warm call" if session.cache.state == "unknown" else "a call"
+    if each is None or each.cost_usd is None:
+        return [f"{pays}."]
+    return [f"{pays}; carrying on is {about(each.cost_usd)} {call}.", f"{pays}."]
+
+
+def overpaid(session: Session) -> str:
+    """Empty unless the advice is about the tail."""
+    cycle = session.cycle
+    is_known = is_tail(session) and cycle.excess_usd is not None and not cycle.assumed_prices
+    return f"at most {usd(cycle.excess_usd)}" if is_known else ""
+
+
+def side_warning(session: Session) -> list[str]:
+    """The limit's warning, where the advice is about something else."""
+    return [] if session.advice and session.advice.kind == "window" else limit_warning(session)
 
 
 def advice_line(session: Session, now: float) -> str | None:
-    """All of it, for the JSON and the details."""
-    advice = session.advice
-    if advice is None:
+    """All of it, for the JSON."""
+    if (advice := session.advice) is None:
         return None
-    reason = reasons(session, advice, now)[0]
-    line = (
-        f"{reason[0].upper()}{reason[1:]}. {actions(session, advice)[0]}. {afterthoughts(session, advice)[0]}"
-    )
-    if advice.near_window and advice.kind not in ("window", "tail"):
-        line += f" Window: {_window(session)[-1]}."
-    return line.rstrip()
+    parts = [reasons(session, advice, now)[0], actions(session, advice)[0], afterthoughts(session, advice)[0]]
+    parts += [f"It {warning}" for warning in side_warning(session)[:1]]
+    return "It " + " ".join(f"{part.removesuffix('.')}." for part in parts if part)
 
 
 def alert_line(alert: Alert, now: float) -> str:
-    session, advice = alert.session, alert.session.advice
+    if isinstance(alert.about, Plan):
+        return f"{alert.about.agent} {plans.warning(alert.about, now)[0]}."
+    session, advice = alert.about, alert.about.advice
+    name = f"{session.title} ({session.project})" if session.project else session.title
+    if alert.kind == "blocked":
+        return f"{name} needs you: {session.waiting_for}."
     if alert.kind == "rate":
-        return f"{session.title}: spending {usd(session.usd_per_hour)} an hour, over your limit."
-    reason = (
-        reasons(session, advice, now)[0] if advice and alert.kind == "expiring" else _overpaying(session)[0]
-    )
-    return f"{session.title}: {reason}." + (f" {actions(session, advice)[0]}." if advice else "")
+        return f"{name} is spending {usd(session.usd_per_hour)} an hour, over your limit."
+    why = reasons(session, advice, now) if advice and alert.kind == "expiring" else _overpaying(session)
+    return f"{name} {why[0]}." + (f" {actions(session, advice)[0]}." if advice else "")
 
 
 def _overpaying(session: Session) -> list[str]:
     cycle = session.cycle
-    excess = (
-        "assumed prices"
-        if cycle.excess_usd is None
-        else figures.at_least(cycle.excess_usd, cycle.assumed_prices)
-    )
-    premium = figures.percent(cycle.premium)
-    return [
-        f"{premium} over well-timed restarts ({excess})",
-        f"overpaying by {premium} ({excess})",
-        f"+{premium} ({excess})",
-        f"+{premium}",
-    ]
-
-
-def _window(session: Session) -> list[str]:
-    left = counted(session.cycle.calls_to_window or 0, "call")
-    return [f"about {left} left in the {figures.tokens(session.window_tokens)} window", f"~{left} left"]
+    costs = f"costs {figures.percent(cycle.premium)} too much"
+    if cycle.excess_usd is None or cycle.assumed_prices:
+        return [f"{costs}, at assumed prices", costs]
+    excess = f"at most {usd(cycle.excess_usd)}"
+    return [f"{costs}: restarts would have saved {excess}", f"{costs} ({excess})", costs]
 
 
 def _saving_move(session: Session, name: MoveName) -> Move | None:
-    """A move that saves nothing is never advised."""
+    """A move that saves nothing, or that the agent lacks, is never advised."""
     move = session.move(name)
-    return move if move and move.payback_calls is not None else None
-
-
-def _cost(session: Session, name: MoveName) -> str:
-    move = session.move(name)
-    return f" {about(move.cost_usd)}" if move and move.cost_usd is not None else ""
-
-
-def _priced(session: Session, name: MoveName) -> str:
-    command: str = getattr(session.dialect, name)
-    return command + _cost(session, name) if _saving_move(session, name) else ""
+    return move if move and move.payback_calls is not None and getattr(session.dialect, name) else None

@@ -1,84 +1,119 @@
 """Everything about one session, at length."""
 
+from collections.abc import Sequence
 from itertools import chain
 
 from rich.text import Text
 
-from ctxwatch.render import advice, figures, phrases, plots
-from ctxwatch.render.explanations import (
-    heavy_items,
-    loop_costs,
-    miss_ledger,
-    model_inputs,
-    priced_moves,
-    subagents,
-)
-from ctxwatch.render.lines import ACCENT, MUTED, WARNING, Lines, beside, fit, heading, join_fitting, wrap
-from ctxwatch.render.panel import Seat, advice_style, clock_line, figures_line
-from ctxwatch.snapshot import Session
-from ctxwatch.text import clean, shorten
+from ctxwatch.render import advice, explanations, figures, phrases, plans, plots
+from ctxwatch.render.lines import ACCENT, BLOCKED, MUTED, WARNING, Lines, beside, fit, heading, spread, wrap
+from ctxwatch.render.panel import clock_line, figures_line
+from ctxwatch.render.row import advice_style, name, styled_state
+from ctxwatch.render.seats import Seat
+from ctxwatch.snapshot import Plan, Session
+from ctxwatch.text import clean
 
 _TWO_COLUMNS_FROM = 100
 _GAP = 3
 
 
 def details_top(seat: Seat, width: int, now: float) -> Lines:
-    """The part that stays in view, and the only one that changes each second."""
+    """The part that stays in view."""
     session = seat.session
-    about = [
-        (0, Text(shorten(session.title, width - 6), "bold")),
-        (2, Text(session.project, MUTED)),
-        (1, Text(f"{session.dialect.name} {figures.model_name(session.model)}", MUTED)),
-        (3, Text("" if session.status == "unknown" else session.status, MUTED)),
-        (0, Text("muted" * seat.muted, MUTED)),
-    ]
+    number = Text(f" {seat.number} " if seat.number else "", f"bold reverse {ACCENT}")
+    state = Text.assemble(("muted · " * seat.muted, MUTED), styled_state(phrases.state(session, now)), " ")
+    named = name(seat, width - number.cell_len - state.cell_len - 2, "bold")
+    floor = [f"floor set to {figures.tokens(session.cycle.floor_tokens)}"] * session.cycle.floor_is_set
     return [
-        Text.assemble(
-            (f" {seat.number} " if seat.number else "", f"bold reverse {ACCENT}"),
-            " ",
-            join_fitting(width - 5, about),
-        ),
-        Text.assemble(" ", figures_line(session, width - 2)),
+        spread(Text.assemble(number, " ", named), state, width),
+        Text.assemble(" ", figures_line(session, width - 2, phrases.is_at_risk(session, now))),
         Text.assemble(" ", clock_line(session, width - 2, now)),
-        *(Text(f" {note}", WARNING) for note in phrases.clock_notes(session, now)),
+        *(Text(f" {note}", WARNING) for note in phrases.clock_notes(session, now) + floor),
     ]
 
 
-def details_body(session: Session, width: int, plot_height: int, pain: float, now: float) -> Lines:
+def what_to_do(session: Session, limits: Sequence[Plan], width: int, now: float, hand_off: str = "") -> Lines:
+    """Opens the body, and is the only part of it that changes with the time."""
+    said = [Text(f"It needs you: {session.waiting_for}.", f"bold {BLOCKED}")] if session.waiting_for else []
+    if session.advice:
+        style = advice_style(session)
+        ways = advice.ways(session, session.advice, hand_off * session.has_transcript)
+        why = [advice.reasons(session, session.advice, now)[0], *advice.side_warning(session)[:1]]
+        said += [Text(phrases.capitalised(way), "bold") for way in ways]
+        said += [Text(f"It {reason}.", style) for reason in why]
+        said += [Text(words, MUTED) for words in advice.afterthoughts(session, session.advice)[:1] if words]
+    elif not said:
+        said.append(Text(_all_clear(session)))
+    own = [plan for plan in limits if plan.agent == session.dialect.name]
+    facts = [plans.use(plan, now)[0] for plan in own]
+    facts += [*plans.share(session.plan)[:1], *plans.points(session.plan)[:1]] if session.plan else []
+    said += [Text(f"Plan: {'; '.join(facts)}.", WARNING if plans.in_trouble(own) else MUTED)] if facts else []
+    return [*heading("What to do", width), *(line for text in said for line in wrap(text, width))]
+
+
+def details_body(session: Session, width: int, plot_height: int, pain: float) -> Lines:
     columns = 2 if width >= _TWO_COLUMNS_FROM else 1
     each = (width - _GAP * (columns - 1)) // columns
-    size = (each, plot_height)
-    line = advice.advice_line(session, now)
+    size, limit_name = (each, plot_height), "compacts at" if session.limit_tokens else "window"
     valley = [Text(), *plots.valley_plot(session.cycle, pain, size)]
-    cost = [Text(), *plots.cost_plot(session.curve, size, bool(session.subagents))]
+    cost = [Text(), *plots.cost_plot(session.curve, size, bool(session.subagents), session.restarts)]
     per_call = [Text(), *plots.per_call_plot(session.curve, size)]
-    context = [Text(), *plots.context_plot(session.curve, session.window_tokens, size)]
-    inputs, moves, loop, misses, heavy, helpers, source = (
+    context = [Text(), *plots.context_plot(session.curve, phrases.limit(session), limit_name, size)]
+    moves, receipts, loop, misses, heavy, floor, helpers, inputs, source = (
         [*heading(title, each), *body] if (body := section(session, each)) else []
         for title, section in (
-            ("The model's inputs", model_inputs),
-            ("Next move (estimates)", priced_moves),
-            ("Loop", loop_costs),
-            ("Cache misses", miss_ledger),
-            ("Heavy items this cycle", heavy_items),
-            ("Subagents", subagents),
+            ("Next move (estimates)", explanations.priced_moves),
+            ("Did restarting pay?", explanations.receipts),
+            ("Loop", explanations.loop_costs),
+            ("Cache misses", explanations.miss_ledger),
+            ("Heavy items this cycle", explanations.heavy_items),
+            ("What the floor is made of", explanations.startup),
+            ("Subagents", explanations.subagents),
+            ("The model's inputs", explanations.model_inputs),
             ("Source", _source),
         )
     )
-    lines = wrap(Text(f"▲ {line}", advice_style(session)), width) if line else []
     if columns == 1:
-        return list(
-            chain(lines, valley, inputs, moves, loop, cost, misses, per_call, context, heavy, helpers, source)
+        first = chain(moves, loop, receipts, valley, cost, misses)
+        return list(chain(first, per_call, context, heavy, floor, helpers, inputs, source))
+    left = chain(moves, loop, valley, context, inputs, floor, source)
+    right = chain(receipts, cost, per_call, misses, heavy, helpers)
+    return beside((([fit(line, each) for line in column], each) for column in (left, right)), _GAP)
+
+
+def note_page(session: Session, outcome: str, note: str, width: int) -> tuple[Lines, Lines]:
+    """The top and the body of the hand-off screen. No terminal says whether it took the copy."""
+    title = Text.assemble((" hand-off ", f"bold reverse {ACCENT}"), " ", (session.title, "bold"))
+    body = [Text(line, f"bold {ACCENT}" * line.startswith("## ")) for line in ["", *note.splitlines()]]
+    if note:
+        body += [Text(), Text(f"If nothing pastes, run: ctxwatch handoff {session.id}", MUTED)]
+    top = [fit(title, width + 2), *wrap(Text(outcome, "bold"), width + 1, indent=1)]
+    return top, [line for text in body for line in wrap(text, width)]
+
+
+def _all_clear(session: Session) -> str:
+    cycle = session.cycle
+    if session.status == "closed":
+        return "Nothing: it is closed."
+    if cycle.zone in ("climbing", "tail"):
+        return (
+            f"Nothing yet. It costs {figures.percent(cycle.premium)} too much, so restart at the next break."
         )
-    left, right = (
-        [*valley, *context, *inputs, *heavy, *source],
-        [*cost, *per_call, *moves, *loop, *misses, *helpers],
-    )
-    return lines + beside((([fit(line, each) for line in column], each) for column in (left, right)), _GAP)
+    return "Nothing: it is still cheap to carry."
 
 
 def _source(session: Session, width: int) -> Lines:
-    lines = wrap(Text(clean(session.path), MUTED), width)
+    lines = wrap(Text(f"{session.dialect.product}, {figures.model_name(session.model)}", MUTED), width)
+    lines += wrap(Text(clean(session.path), MUTED), width)
+    if not session.has_transcript:
+        lines += wrap(
+            "Its transcript is gone. The history has no heavy items, and nothing for a hand-off.", width
+        )
+    if session.cost_is_lower_bound:
+        lines += wrap("It cost a little more (+): some calls never recorded their whole output.", width)
+    if session.client_priced_models:
+        models = ", ".join(session.client_priced_models)
+        lines += wrap(f"The price table lacks {models}, so the client's own totals stand in (~).", width)
     if session.copied_calls:
         inherited = figures.counted(session.copied_calls, "call")
         lines += wrap(f"This is a fork. Its parent paid for {inherited}, and for any misses in them.", width)

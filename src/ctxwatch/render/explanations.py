@@ -10,7 +10,7 @@ from ctxwatch.render.figures import about, counted, tokens, usd
 from ctxwatch.render.lines import MISS, MUTED, WARNING, Cells, Lines, glossary, table, titles, wrap
 from ctxwatch.snapshot import Miss, Move, Session
 
-_MISSES_SHOWN = 200
+_MISSES_SHOWN, _RECEIPTS_SHOWN = 200, 20
 
 
 def model_inputs(session: Session, width: int) -> Lines:
@@ -34,33 +34,68 @@ def model_inputs(session: Session, width: int) -> Lines:
             tokens(cycle.growth_tokens),
             "tokens a call" + ", until the warm-up ends" * (cycle.growth_tokens is None),
         ),
-        row("R", figures.ratio(cycle.ratio), f"reads cost one write{assumed}{effective}"),
+        row("R", figures.ratio(cycle.ratio), f"cache reads cost as much as one write{assumed}{effective}"),
         row("cycle", counted(cycle.calls, "call"), f"in cycle {session.cycles}, of {session.calls:,} in all"),
     ]
     if cycle.best_restart_call:
         rows.append(
             row("best", f"call ~{cycle.best_restart_call:.0f}", "is the cheapest at which to restart")
         )
-    excess = f"of {usd(cycle.rent_usd)} rent; {usd(session.total_excess_usd)} over all cycles"
+    excess = f"at most, of {usd(cycle.rent_usd)} rent; {usd(session.total_excess_usd)} over all cycles"
     rows.append(row("excess", usd(cycle.excess_usd), excess))
     if cycle.calls_to_tail:
         rows.append(row("tail", f"~{counted(cycle.calls_to_tail, 'call')}", "away, at this growth"))
     if cycle.calls_to_window is not None:
-        rows.append(row("window", f"~{counted(cycle.calls_to_window, 'call')}", "until it is full"))
+        end = "until the client compacts it" if session.limit_tokens else "until the window is full"
+        rows.append(row("limit", f"~{counted(cycle.calls_to_window, 'call')}", end))
     rows.append(row("wall", tokens(cycle.wall_tokens), "of context would make each call cost a rebuild"))
     return glossary(rows, width)
 
 
 def priced_moves(session: Session, width: int) -> Lines:
-    if not session.moves:
+    moves = [move for move in session.moves if _move_name(session, move)]
+    if not moves:
         return []
     rows = [titles("", "now", "saves/call", "pays back")]
     rows += [
-        [_move_name(session, m), about(m.cost_usd), _saving(m), _payback(m.payback_calls)]
-        for m in session.moves
+        [_move_name(session, m), about(m.cost_usd), _saving(m), _payback(m.payback_calls)] for m in moves
     ]
-    notes = [note for move in session.moves if (note := _move_note(session, move))]
+    notes = [note for move in moves if (note := _move_note(session, move))]
     return table(rows, width, "<>>>") + [line for note in notes for line in wrap(Text(note, MUTED), width)]
+
+
+def receipts(session: Session, width: int) -> Lines:
+    """Newest first."""
+    lines: Lines = []
+    for restart in session.restarts[: -_RECEIPTS_SHOWN - 1 : -1]:
+        result = phrases.outcome(restart, restart is session.restarts[-1] and session.status != "closed")
+        top = f"{figures.local_time(restart.at)} {phrases.restarted(restart)}: "
+        lines += wrap(
+            Text.assemble(top, (result, "bold green" if (restart.net_usd or 0) > 0 else "bold")), width
+        )
+        facts = (
+            f"{tokens(restart.before_tokens)} to {tokens(restart.after_tokens)} for {about(restart.cost_usd)}"
+        )
+        paid = restart.paid_back_after_calls
+        lines += wrap(
+            Text(facts + (f", paid back after {counted(paid, 'call')}" if paid else ""), MUTED), width, 2
+        )
+    if (earlier := len(session.restarts) - _RECEIPTS_SHOWN) > 0:
+        lines.append(Text(f"{earlier:,} earlier ones are in --once --json", MUTED))
+    return lines
+
+
+def startup(session: Session, width: int) -> Lines:
+    if not session.startup:
+        return []
+    parts = sorted(session.startup, key=lambda part: -part.tokens)
+    rows = [titles("", "tokens", "cost")]
+    rows += [[part.label or part.part, f"~{tokens(part.tokens)}", about(part.usd)] for part in parts]
+    notes = ["Every call carries these."]
+    notes += [
+        f"Not called here, of the {p.part}: {', '.join(p.never_called)}." for p in parts if p.never_called
+    ]
+    return table(rows, width, "<>>") + [line for note in notes for line in wrap(Text(note, MUTED), width)]
 
 
 def loop_costs(session: Session, width: int) -> Lines:
@@ -101,9 +136,11 @@ def heavy_items(session: Session, width: int) -> Lines:
         if item.kind == "file" and item.times > 1
     ][:2]
     if any(item.near_limit for item in session.heavy):
+        setting = session.dialect.output_limit
         notes.append(
             "! Command output of 20,000 to 30,000 characters is just under the limit, so it stays in the "
-            f"context whole. Lower {session.dialect.output_limit}, or filter the output."
+            "context whole. "
+            + (f"Lower {setting}, or filter the output." if setting else "Filter the output.")
         )
     return table(rows, width, "<>>") + [line for note in notes for line in wrap(Text(note, WARNING), width)]
 
@@ -148,7 +185,7 @@ def _move_name(session: Session, move: Move) -> str:
     if move.name == "continue":
         return "continue"
     command: str = getattr(session.dialect, move.name)
-    return f"{command} {figures.model_name(move.model)}" if move.model else command
+    return f"{command} {figures.model_name(move.model)}" if command and move.model else command
 
 
 def _saving(move: Move) -> str:
@@ -170,7 +207,8 @@ def _move_note(session: Session, move: Move) -> str | None:
         payback = _payback(move.payback_mid_task_calls)
         return f"Mid-task, with files to read again, {name} pays back in {payback}."
     if move.saves_before_break_usd:
-        return f"{name} before a break saves {about(move.saves_before_break_usd)} over {name} after it."
+        saving = about(move.saves_before_break_usd)
+        return f"If you are coming back, {name} before a break saves {saving} over {name} after it."
     if move.cut_tokens:
         return f"{name} is priced for cutting the {tokens(move.cut_tokens)} tokens since your last prompt."
     return None

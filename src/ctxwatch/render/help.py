@@ -7,6 +7,12 @@ from ctxwatch.render.figures import percent
 from ctxwatch.render.lines import ACCENT, MUTED, Lines, glossary, heading, wrap
 from ctxwatch.render.phrases import API_PRICES
 
+_STATES = (
+    ("NEEDS YOU", "It cannot go on until you answer, as at a permission prompt."),
+    ("busy", "The agent is working."),
+    ("idle", "Its turn is over."),
+    ("closed", "The client has quit, or cleared it."),
+)
 _FIGURES = (
     (
         "rent",
@@ -16,12 +22,19 @@ _FIGURES = (
     ("cycle", "The calls since the last restart or compaction."),
     ("u", "The cycle's length over its cheapest length. 1 is ideal, and 0.5 to 2 costs about the same."),
     ("+62%", "The premium: how much more this cycle has cost than the same work with well-timed restarts."),
-    ("excess", "The premium in dollars."),
+    ("excess", "The premium in dollars: at most what well-timed restarts would have saved."),
     ("R", "The price of a cache write, in cache reads. Effective R falls below it as misses pile up."),
     ("$/h", "The last 15 minutes' pace, subagents included."),
     ("cache", "The time until it goes cold. After that, one call pays to write everything again."),
+    ("limit", "The context at which the client compacts by itself, as in 255k of 367k."),
+    (
+        "saved",
+        "What the last restart has saved, less its cost. Until it has paid back: what is left to repay.",
+    ),
+    ("5h 74%", "How much of a plan's allowance is used, by the provider's own meter."),
     ("✕ ▼ ●", "A cache miss, a restart, and where the session is now."),
     ("~ ≥ ?", "An estimate, a sum that lacks unpriced calls, and unknown."),
+    ("$7.63+", "A little more than that: some calls never recorded their whole output."),
 )
 
 
@@ -29,12 +42,12 @@ def help_page(keys: dict[str, list[str]], width: int, pain: float) -> Lines:
     """`keys` has those that lead to each effect."""
     listed = [(" ".join(k) if len(k) < 9 else f"{k[0]}-{k[-1]}", effect) for effect, k in keys.items()]
     zones = (
-        ("warming", "u is under 0.5. Too young to judge."),
+        ("young", "u is under 0.5. Too young to judge."),
         ("valley", f"The premium is under {percent(VALLEY_SHARE_OF_PAIN * pain)}. Nothing to do."),
         ("climbing", f"Under {percent(pain)}. Restart at the next natural break."),
         ("tail", f"{percent(pain)} or more, with no upper bound. The banner prices the ways out."),
     )
-    sections = [("Keys", listed), ("Zones", zones), ("Figures", _FIGURES)]
+    sections = [("Keys", listed), ("States", _STATES), ("Zones", zones), ("Figures", _FIGURES)]
     lines = [
         line
         for title, rows in sections

@@ -1,48 +1,54 @@
-"""Shares the screen among the panels."""
+"""Shares the screen among the panels, by what is at stake. A harmless session takes one line."""
 
 from collections.abc import Sequence
 
-from ctxwatch.render.panel import Seat
+from ctxwatch.render.seats import Seat, advised
+
+Rows = list[tuple[list[Seat], int]]  # each with its height
 
 COLUMN_WIDTH = 58
-MOST_COLUMNS = 12  # of the grid, which one to four panels can share evenly
+MOST_COLUMNS = 2
 PLOTTED_HEIGHT = 11  # the least that gives plots worth a look
-_SQUEEZED_HEIGHT = 9
-_CARD_HEIGHT = 4
-_ROOMY_WIDTH, _ROOMY_HEIGHT = 100, 18
-_TALLEST = 22
-_TALLEST_BESIDE_FOLDED = 19
+_SQUEEZED_HEIGHT = 8
+_TALLEST, _TALLEST_OF_THE_REST = 19, 13
 
 
-def column_count(count: int, width: int, height: int = 0) -> int:
-    """A tall screen gets fewer columns, and more rows to fill it."""
-    needed = max(-(-count // max(1, height // _ROOMY_HEIGHT)), width // _ROOMY_WIDTH)
-    columns = max(1, min(count, needed, width // COLUMN_WIDTH, 4))
-    return -(-count // -(-count // columns)) if count else 1  # four panels make 2 x 2, not 3 and 1
+def arrange(seats: Sequence[Seat], width: int, height: int) -> Rows:
+    """The selected session always has its plots. Those with advice get a line for it, then plots."""
+    urgent = advised(seats)
+    sizes = {seat.number: max(1, min(height, _SQUEEZED_HEIGHT)) for seat in seats if seat.selected}
+    first = next(iter([seat.number for seat in urgent] or sizes), None)
 
+    def rows() -> Rows:
+        """Neighbours with plots share a wide row, but the most urgent has its own."""
+        found: Rows = []
+        pairs = False
+        for seat in seats:
+            size = sizes.get(seat.number, 1)
+            could_pair = size > 2 and seat.number != first and width >= MOST_COLUMNS * COLUMN_WIDTH
+            if pairs and could_pair:
+                found[-1] = ([*found[-1][0], seat], max(size, found[-1][1]))
+            else:
+                found.append(([seat], size))
+            pairs = could_pair and not pairs
+        return found
 
-def arrange(seats: Sequence[Seat], width: int, height: int) -> list[tuple[Sequence[Seat], int]]:
-    """Rows and their heights. The selected row gets its plots first, and then the others from the top."""
-    columns = column_count(len(seats), width, height)
-    rows = [seats[start : start + columns] for start in range(0, len(seats), columns)]
-    chosen = max(1, min(height, max(_SQUEEZED_HEIGHT, min(PLOTTED_HEIGHT, height - (len(rows) - 1)))))
-    heights = [chosen if any(seat.selected for seat in row) else 1 for row in rows]
-    others = [row for row, size in enumerate(heights) if size == 1 and sum(heights) < height]
+    def grow(number: int, to: int, spare: int = 0) -> bool:
+        before = sizes.get(number, 1)
+        sizes[number] = max(before, to)
+        if sum(size for _, size in rows()) > height + spare:
+            sizes[number] = before
+        return sizes[number] >= to
 
-    def grow(members: list[int], to: int) -> None:
-        if sum(max(0, to - heights[row]) for row in members) <= height - sum(heights):
-            for row in members:
-                heights[row] = max(to, heights[row])
-
-    grow(others, 2)
-    grow(others, PLOTTED_HEIGHT - 1)
-    grow(others, _CARD_HEIGHT)
-    for row in others:
-        grow([row], PLOTTED_HEIGHT - 1)
-    plotted = [row for row, size in enumerate(heights) if size > _CARD_HEIGHT]
-    for size in range(
-        _SQUEEZED_HEIGHT, (_TALLEST if len(plotted) == len(rows) else _TALLEST_BESIDE_FOLDED) + 1
-    ):
-        for row in plotted:
-            grow([row], size)
-    return list(zip(rows, heights, strict=True))
+    # To show what is at stake, those that have ended may be pushed out of view.
+    ended = sum(not seat.is_live for seat in seats) if any(seat.is_live for seat in seats) else 0
+    for size in (2, _SQUEEZED_HEIGHT + 1):
+        for seat in urgent:
+            if not (size == 2 and seat.in_banner) and not grow(seat.number, size, ended):
+                break
+    plotted = sorted((number for number, size in sizes.items() if size > 2), key=lambda n: n != first)
+    for size in range(_SQUEEZED_HEIGHT + 1, _TALLEST + 1):
+        grown = [grow(n, size) for n in plotted if n == first or size <= _TALLEST_OF_THE_REST]
+        if not any(grown):
+            break
+    return rows()

@@ -14,6 +14,7 @@ Cells = list[Text | str]
 
 # Terminal colour names, so that `--once` follows the terminal's palette and the monitor its theme.
 ACCENT, MUTED, FRAME, WARNING, DANGER, MISS = "cyan", "dim", "bright_black", "yellow", "red", "magenta"
+BLOCKED = "magenta"
 ZONE_STYLES: dict[Zone, str] = {"warming": MUTED, "valley": "green", "climbing": WARNING, "tail": DANGER}
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"

@@ -2,52 +2,100 @@
 
 from collections.abc import Sequence
 
-from ctxwatch.economics.advice import by_urgency
-from ctxwatch.render import advice, phrases
+from ctxwatch.render import advice, phrases, plans
+from ctxwatch.render.seats import by_attention, is_live, tags
 from ctxwatch.snapshot import Plan, Session, Snapshot
 from ctxwatch.text import cell_width, shorten
 
 _SEPARATOR = " · "
-_ANSI_COLOURS = {"valley": "32", "climbing": "33", "tail": "1;31"}
+_RED, _YELLOW = "1;31", "33"
+_ANSI_COLOURS = {"valley": "32", "climbing": _YELLOW, "tail": _RED}
 _TMUX_TITLE_WIDTH = 16
+_VITAL = 4  # parts up to this rank are worth more than the prices in the advice
 
 
 def status_line(
     session: Session | None, note: str, limits: Sequence[Plan], now: float, width: int, colour: bool
 ) -> str:
-    """`note` says what is amiss, such as why there is no session."""
-    plan = [(5, phrases.limit_use(limit)) for limit in limits]
-    if session is None:
-        return shorten(
-            _SEPARATOR.join(phrases.keep_fitting(width, [(0, note), *plan], len(_SEPARATOR))), width
-        )
-
-    standing, left = phrases.standing(session), phrases.time_left(session, now)
-    parts = [
-        (0, standing),
-        (4, phrases.place(session)),
-        (2, phrases.cost(session)),
-        (3, left and f"cache {left}"),
+    """`note` says what is amiss, such as why there is no session. Parts with a higher rank go first."""
+    trouble = next(iter(plans.in_trouble(limits)), None)
+    warnings = [f"▲ {text}" for text in plans.warning(trouble, now)] if trouble else [""]
+    parts = [*(_facts(session, now) if session else []), (1, note)]
+    parts += [
+        (3 if plans.is_nearly_used(p) else 7, plans.use(p, now)[-1]) for p in limits if p is not trouble
     ]
-    parts += [*plan, (1, note), (6, phrases.skipped(session.skipped_lines))]
-    if session.advice:
-        room = width - sum(cell_width(part) + len(_SEPARATOR) for _, part in parts if part)
-        parts.append((1, phrases.first_fitting(room, advice.in_brief(session, session.advice))))
-    line = shorten(_SEPARATOR.join(phrases.keep_fitting(width, parts, len(_SEPARATOR))), width)
-    if colour and (code := _ANSI_COLOURS.get(session.cycle.zone)):
-        return line.replace(standing, f"\x1b[{code}m{standing}\x1b[0m", 1)
+    standing = phrases.standing(session) if session else ""
+    actions = advice.actions(session, session.advice) if session and session.advice else [""]
+
+    def room(*others: str) -> int:
+        return width - sum(cell_width(other) + len(_SEPARATOR) for other in others if other)
+
+    # The last variant of each is a last resort: the figures go before it comes to that.
+    wordy, vital = actions[:-1] or actions, [text for rank, text in parts if rank <= _VITAL]
+    warning = phrases.first_fitting(room(standing, wordy[-1]), warnings[:-1] or warnings)
+    warning = phrases.first_fitting(width, [warning, warnings[-1]])
+    action = phrases.first_fitting(room(warning, *vital), wordy)
+    action = phrases.first_fitting(room(warning), [action, actions[-1], ""])
+    kept = phrases.keep_fitting(width, [(0, warning), *parts, (0, action)], len(_SEPARATOR))
+    line = shorten(_SEPARATOR.join(kept), width)
+    for text, code in ((warning, _RED), (standing, session and _colour(session, now))):
+        if colour and text and code:
+            line = line.replace(text, f"\x1b[{code}m{text}\x1b[0m", 1)
     return line
 
 
+def _facts(session: Session, now: float) -> list[tuple[int, str]]:
+    left = phrases.time_left(session, now)
+    explains_advice = phrases.is_at_risk(session, now) or (session.advice and left == "cold")
+    return [
+        (1, phrases.standing(session)),
+        (8, phrases.place(session)),
+        (_VITAL, phrases.cost(session)),
+        (5, phrases.context(session)),
+        (2 if explains_advice else 6, f"cache {left}" if left else session.cache.doubt or ""),
+        (9, phrases.skipped(session.skipped_lines)),
+        *((2, text) for text in advice.limit_warning(session)[-1:]),
+    ]
+
+
+def _colour(session: Session, now: float) -> str | None:
+    zone = session.cycle.zone
+    return _YELLOW if zone != "tail" and phrases.is_at_risk(session, now) else _ANSI_COLOURS.get(zone)
+
+
 def tmux_line(snapshot: Snapshot) -> str:
-    """The most urgent open session. tmux would run `#(...)`, so every `#` is doubled."""
-    sessions = by_urgency(session for session in snapshot.sessions if session.status != "closed")
-    if not sessions:
-        return "no live sessions"
-    first, others = sessions[0], sum(session.advice is not None for session in sessions[1:])
-    left = phrases.time_left(first, snapshot.at)
-    parts = [shorten(first.title, _TMUX_TITLE_WIDTH), phrases.standing(first), phrases.cost(first), left]
-    if first.advice:
-        kind = "" if advice.label(first, first.advice) == "TAIL" or left == "cold" else first.advice.kind
-        parts = ["▲", *parts, kind, f"(+{others})" if others else ""]
-    return " ".join(filter(None, parts)).replace("#", "##")
+    """Who is blocked, then the plan or the costliest session. tmux would run `#(...)`, so `#` is doubled."""
+    now = snapshot.at
+    still_open = by_attention((s for s in snapshot.sessions if s.status != "closed"), now)
+    sessions = [session for session in still_open if is_live(session, now)] or still_open
+    tag_of = tags(sessions)
+
+    def named(session: Session) -> str:
+        return "".join(phrases.name(session, tag_of.get(session.key, ""), _TMUX_TITLE_WIDTH))
+
+    def more(others: Sequence[Session]) -> str:
+        return f" (+{len(others) - 1})" if len(others) > 1 else ""
+
+    blocked = [session for session in sessions if session.waiting_for]
+    urgent = sorted((s for s in sessions if s.advice), key=lambda session: -session.avoidable_usd)
+    parts = [f"● {named(blocked[0])} {phrases.state(blocked[0], now)}{more(blocked)}"] if blocked else []
+    if trouble := plans.in_trouble(snapshot.limits):
+        parts.append(f"▲ {trouble[0].agent} {plans.warning(trouble[0], now)[1]}")
+    elif urgent:
+        parts.append(f"▲ {named(urgent[0])} {_summary(urgent[0], now)}{more(urgent)}")
+    elif sessions and not blocked:
+        parts.append(f"{named(sessions[0])} {_summary(sessions[0], now)}")
+    return _SEPARATOR.join(parts).replace("#", "##") or "no live sessions"
+
+
+def _summary(session: Session, now: float) -> str:
+    left, kind = phrases.time_left(session, now), session.advice and session.advice.kind
+    word = kind if kind in ("expiring", "loop") else ""
+    parts = [
+        phrases.standing(session),
+        phrases.cost(session),
+        left,
+        word,
+        *advice.limit_warning(session)[-1:],
+    ]
+    return " ".join(filter(None, parts))

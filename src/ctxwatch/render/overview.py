@@ -1,15 +1,14 @@
-"""The main screen's parts: the header, the banner, the empty state and a replay's position."""
+"""The main screen's header, empty state and replay position, and the whole of it for `--once`."""
 
-from collections.abc import Sequence
-from itertools import groupby
-
+from msgspec.structs import replace
 from rich.text import Text
 
-from ctxwatch.economics.advice import by_urgency
-from ctxwatch.render import advice, figures, phrases
-from ctxwatch.render.layout import PLOTTED_HEIGHT, column_count
+from ctxwatch.render import figures, phrases, plans
+from ctxwatch.render.banner import banner, speaks_for
+from ctxwatch.render.layout import COLUMN_WIDTH, MOST_COLUMNS, PLOTTED_HEIGHT
 from ctxwatch.render.lines import (
     ACCENT,
+    BLOCKED,
     DANGER,
     FRAME,
     MUTED,
@@ -22,22 +21,24 @@ from ctxwatch.render.lines import (
     spread,
     wrap,
 )
-from ctxwatch.render.panel import Seat, advice_style, panel
+from ctxwatch.render.panel import panel
+from ctxwatch.render.row import row
+from ctxwatch.render.seats import Seat, by_attention, is_live, tags
 from ctxwatch.snapshot import Progress, Snapshot
-from ctxwatch.text import shorten
-
-_NEARLY_USED = 0.8
-_LEAST_TITLE_WIDTH = 18
 
 
 def header(snapshot: Snapshot, width: int) -> Lines:
     sessions = snapshot.sessions
+    live = [session for session in sessions if is_live(session, snapshot.at)]
     closed = sum(session.status == "closed" for session in sessions)
+    older, blocked = len(sessions) - len(live) - closed, sum(bool(session.waiting_for) for session in live)
     incomplete = any(session.unpriced_models for session in sessions)
-    rate = sum(session.usd_per_hour or 0 for session in sessions)
+    rate = sum(session.usd_per_hour or 0 for session in live)
     totals = [
-        (1, Text(f"{len(sessions) - closed} live")),
+        (1, Text(f"{len(live)} live")),
+        (0, Text(f"{blocked} need{'s' * (blocked == 1)} you" if blocked else "", f"bold {BLOCKED}")),
         (4, Text(f"{closed} closed" if closed else "", MUTED)),
+        (4, Text(f"{older} older" if older else "", MUTED)),
         (0, Text(figures.at_least(snapshot.cost_usd, incomplete) if sessions else "", "bold")),
         (3, Text(f"{figures.at_least(rate, incomplete)}/h" if rate else "")),
         (0, Text(f"as {figures.model_name(snapshot.priced_as)}" if snapshot.priced_as else "", WARNING)),
@@ -66,61 +67,28 @@ def progress_line(progress: Progress, width: int) -> Text:
     return Text.assemble((label, MUTED), bar(progress.share, max(1, min(40, width - len(label) - 1)), ACCENT))
 
 
-def most_urgent(seats: Sequence[Seat]) -> list[Seat]:
-    """The seats that the banner speaks for, with the most cost still to avoid first."""
-    advised = {seat.session.key: seat for seat in seats if seat.session.advice and not seat.muted}
-    return [advised[session.key] for session in by_urgency(seat.session for seat in advised.values())]
-
-
-def banner(seats: Sequence[Seat], width: int, now: float, height: int = 3) -> Lines:
-    """Names one session, and counts the others."""
-    advised = most_urgent(seats)
-    if not advised:
-        return []
-    session = advised[0].session
-    number = f"{advised[0].number} " if len(seats) > 1 else ""
-    assert session.advice
-    style, room = advice_style(session), width - 3
-    label = f" ▲ {advice.label(session, session.advice)} "
-    tag = Text.assemble((label, f"bold reverse {style}"), " ", (number, f"bold {ACCENT}"))
-    others = Text(f"+{len(advised) - 1} more " if len(advised) > 1 else "", f"bold {style}")
-    shares_top = height < 3 or width >= 100
-    space = width - tag.cell_len - 2 - (others.cell_len + 1 if others and shares_top else 0)
-    reasons = advice.reasons(session, session.advice, now)
-    reason = phrases.first_fitting(space - min(len(session.title), _LEAST_TITLE_WIDTH), reasons)
-    top = Text.assemble(tag, (shorten(session.title, space - len(reason)), "bold"), (f": {reason}", style))
-
-    def below(variants: list[str], room: int, style: str) -> Text:
-        return Text.assemble(("▌ ", advice_style(session)), (phrases.first_fitting(room, variants), style))
-
-    last = below(
-        advice.afterthoughts(session, session.advice), room - (0 if shares_top else others.cell_len), MUTED
-    )
-    return [
-        spread(top, others if shares_top else Text(), width),
-        fit(below(advice.actions(session, session.advice), room, "bold"), width),
-        spread(last, Text() if shares_top else others, width),
-    ][:height]
-
-
 def whole_page(snapshot: Snapshot, width: int) -> Lines:
-    """Every panel unfolded, for `--once`."""
-    seats = [Seat(session, number) for number, session in enumerate(snapshot.sessions, start=1)]
-    if not seats:
-        return [*header(snapshot, width), *empty_state(snapshot, width)]
-    columns = column_count(len(seats), width)
-    each = width // columns
-    panels = [(panel(seat, each, PLOTTED_HEIGHT + 2, snapshot.pain, snapshot.at), each) for seat in seats]
-    return [
-        *header(snapshot, width),
-        *banner(seats, width, snapshot.at),
-        *(
-            line
-            for start in range(0, len(seats), columns)
-            for line in beside(panels[start : start + columns])
-        ),
-        *wrap(Text(f"~ is an estimate. {phrases.API_PRICES}", MUTED), width, indent=1),
+    """For `--once`. Every panel is unfolded, but for closed sessions beside live ones."""
+    now, tag_of = snapshot.at, tags(snapshot.sessions)
+    seats = [
+        Seat(session, number, tag=tag_of.get(session.key, ""), is_live=is_live(session, now))
+        for number, session in enumerate(by_attention(snapshot.sessions, now), start=1)
     ]
+    lines = header(snapshot, width)
+    lines += [line for _, notice in banner(seats, snapshot, width, 4, keys=False) for line in notice]
+    if not seats:
+        return lines + empty_state(snapshot, width)
+    first, any_live = speaks_for(seats, snapshot), any(seat.is_live for seat in seats)
+    folded = [seat for seat in seats if any_live and seat.session.status == "closed"]
+    unfolded = [replace(seat, in_banner=seat is first) for seat in seats if seat not in folded]
+    columns = max(1, min(len(unfolded), MOST_COLUMNS, width // COLUMN_WIDTH))
+    each = width // columns
+    panels = [(panel(seat, each, PLOTTED_HEIGHT + 2, snapshot.pain, now), each) for seat in unfolded]
+    lines += [
+        line for start in range(0, len(panels), columns) for line in beside(panels[start : start + columns])
+    ]
+    lines += [row(seat, width, now) for seat in folded]
+    return lines + wrap(Text(f"~ is an estimate. {phrases.API_PRICES}", MUTED), width, indent=1)
 
 
 def empty_state(snapshot: Snapshot, width: int, watching: bool = False) -> Lines:
@@ -151,12 +119,20 @@ def transport_line(playing: bool, speed: float, at: float, progress: float, widt
 
 
 def _plan_use(snapshot: Snapshot, width: int) -> Text:
-    parts = []
-    for agent, group in groupby(snapshot.limits, key=lambda limit: limit.agent):
-        limits = list(group)
-        age = snapshot.at - min(limit.seen_at for limit in limits)
-        text = Text.assemble((f"{agent} ", MUTED))
-        for limit in limits:
-            text.append(f"{phrases.limit_use(limit)} ", DANGER if limit.used >= _NEARLY_USED else "")
-        parts.append(Text.assemble(text, (f"({figures.span(age)} ago)" if age >= 60 else "(now)", MUTED)))
-    return join_fitting(width, list(enumerate(parts)), "  ")
+    """The fullest allowance is the last to lose its words. The one in the banner is left to it."""
+    shown = [plan for plan in snapshot.limits if plan not in plans.in_trouble(snapshot.limits)[:1]]
+    if not shown:
+        return Text()
+    ranks = sorted(shown, key=lambda plan: -plan.used)
+    for fullest, others in ((0, 0), (0, 2), (1, 2), (2, 2)):
+        parts = []
+        for before, plan in zip([None, *shown], shown, strict=False):
+            agent = "" if before and before.agent == plan.agent else f"{plan.agent} "
+            words = plans.use(plan, snapshot.at)[fullest if plan is ranks[0] else others]
+            style = MUTED if plan.forecast == "stale" else WARNING if plans.is_nearly_used(plan) else ""
+            parts.append((ranks.index(plan), Text.assemble((agent, MUTED), (words, style))))
+        if sum(text.cell_len + 3 for _, text in parts) - 3 <= width:
+            break
+    else:  # some must go, so each names its agent
+        parts = [(ranks.index(p), Text(f"{p.agent} {plans.use(p, snapshot.at)[2]}")) for p in shown]
+    return join_fitting(width, parts)

@@ -6,12 +6,16 @@ from typing import TypeVar
 from ctxwatch.ledger.call import FIVE_MINUTES
 from ctxwatch.render import figures
 from ctxwatch.render.figures import about, counted, percent, span
-from ctxwatch.snapshot import Loop, Miss, Plan, Progress, Session
-from ctxwatch.text import cell_width
+from ctxwatch.snapshot import Loop, Miss, Progress, Restart, Session
+from ctxwatch.text import cell_width, shorten
 
 T = TypeVar("T")
 
+NEEDS_YOU = "NEEDS YOU"
 API_PRICES = "On a subscription, dollars are what the same calls would cost on the API."
+_QUIET_SECONDS = 600  # with no client to ask, a turn that is silent for this long no longer counts as busy
+_AT_RISK_USD, _AT_RISK_SECONDS = 1.0, 60
+_RESTARTED = {"compact": "compacted", "auto": "auto-compacted", "clear": "cleared"}
 _IDLE_FILLERS = {
     "prompt": "you were away",
     "tool": "a tool ran or awaited approval",
@@ -24,12 +28,14 @@ _IDLE_REMEDIES = {
     "wakeup": "Wake up more often than the cache expires, or run the loop in a fresh session.",
 }
 _REMEDIES = {
-    "idle": "Before a break, {compact}; after one, {clear} unless you need the history.",
+    "idle": "Before a break, {compact} if you are coming back; after one, {clear} for a new task.",
     "model": "Each model has its own cache, so switch right after {clear} or {compact}.",
     "fast": "Fast mode has its own cache, so turn it on at the start of a session.",
     "effort": "Choose the effort level at the start, or right after {clear} or {compact}.",
     "tools": "The tool list changed, so load tools and connect servers early.",
     "prefix": "Earlier context changed, so leave upgrades and edits to instructions for a restart.",
+    "resume": "The client was restarted, so leave it running, or {compact} before you quit.",
+    "skill": "Loading a skill changed earlier context, so load skills early, or upgrade the client.",
     "unknown": "The transcript shows no cause; a smaller context makes any miss cheaper.",
 }
 
@@ -46,11 +52,40 @@ def keep_fitting(width: int, parts: Sequence[tuple[int, T]], gap: int) -> list[T
     return [part for _, part, _ in kept]
 
 
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def name(session: Session, tag: str, width: int) -> tuple[str, str]:
+    """The title, cut to leave room for the tag that tells it from others, and what to add to it."""
+    title = session.title
+    if tag and title.endswith(tag):  # the difference is in the title, so the part that is shared gives way
+        if tag == title or cell_width(title) <= width:
+            return shorten(title, width), ""
+        start = shorten(title.removesuffix(tag), max(width // 4, width - cell_width(tag)))
+        return start + shorten(tag, width - cell_width(start)), ""
+    added = shorten(f" · {tag}", max(width * 3 // 5, width - cell_width(title))) if tag else ""
+    return shorten(title, width - cell_width(added)), added
+
+
+def state(session: Session, now: float) -> str:
+    if session.status == "closed":
+        return "closed"
+    is_timed = session.last_call_at is not None or not session.calls
+    since = session.status_since or (session.last_active_at if is_timed else None)
+    waited = now - since if since else 0
+    if session.waiting_for:
+        return f"{NEEDS_YOU} {span(waited)}" if since else NEEDS_YOU
+    if session.status == "busy" or (since and not session.waits_for_user and waited < _QUIET_SECONDS):
+        return "busy"
+    return f"idle {span(waited)}" if waited >= 60 else "idle"
+
+
 def standing(session: Session) -> str:
     cycle = session.cycle
     if session.just_compacted:
         return "compacted"
-    return "warming" if cycle.zone == "warming" else f"+{percent(cycle.premium)} {cycle.zone}"
+    return "young" if cycle.zone == "warming" else f"+{percent(cycle.premium)} {cycle.zone}"
 
 
 def place(session: Session) -> str:
@@ -58,18 +93,33 @@ def place(session: Session) -> str:
 
 
 def cost(session: Session) -> str:
-    return (
-        "unpriced"
-        if session.cost_usd is None
-        else figures.at_least(session.cost_usd, session.unpriced_models)
-    )
+    if session.cost_usd is None:
+        return "unpriced"
+    if session.unpriced_models:
+        return figures.at_least(session.cost_usd, True)
+    total = about(session.cost_usd) if session.client_priced_models else figures.usd(session.cost_usd)
+    return total + "+" * session.cost_is_lower_bound
+
+
+def limit(session: Session) -> int | None:
+    return session.limit_tokens or session.window_tokens
 
 
 def context(session: Session) -> str:
     if not session.calls:
         return ""
     size = "~" * session.just_compacted + figures.tokens(session.context_tokens)
-    return f"{size} of {figures.tokens(session.window_tokens)}" if session.window_tokens else size
+    return f"{size} of {figures.tokens(limit(session))}" if limit(session) else size
+
+
+def is_at_risk(session: Session, now: float) -> bool:
+    """Whether a cache with money on it is about to expire, even if there is nothing to advise."""
+    cache = session.cache
+    if session.advice and session.advice.kind == "expiring":
+        return True
+    if cache.state != "warm" or cache.expires_at is None or session.status == "closed":
+        return False
+    return cache.expires_at - now <= _AT_RISK_SECONDS and cache.stake_usd >= _AT_RISK_USD
 
 
 def time_left(session: Session, now: float) -> str:
@@ -84,11 +134,48 @@ def time_left(session: Session, now: float) -> str:
 def cache_state(session: Session, now: float) -> list[str]:
     cache = session.cache
     if cache.expires_at is None:
-        return ["cache lifetime unknown", "cache ?"]
+        if session.calls and session.last_call_at is None:
+            return ["time of the last call unknown", "time unknown"]
+        if cache.doubt:
+            return [f"cache {cache.doubt}", cache.doubt]
+        return ["cache lifetime unknown", "cache unknown"] if session.calls else ["no calls yet"]
     if cache.state == "warm":
         return [f"cache warm {time_left(session, now)}", f"warm {time_left(session, now)}"]
     ago = span(now - cache.expires_at) if now - cache.expires_at >= 60 else ""
     return [f"cache cold for {ago}" if ago else "cache cold", "cache cold"]
+
+
+def cache_roughly(session: Session, now: float) -> str:
+    """To the minute."""
+    cache = session.cache
+    if session.status == "closed" or cache.expires_at is None:
+        return cache.doubt or "" if session.status != "closed" else ""
+    return f"cache warm {span(max(60, cache.expires_at - now))}" if cache.state == "warm" else "cache cold"
+
+
+def latest_restart(session: Session) -> Restart | None:
+    return session.restarts[-1] if session.restarts and not session.just_compacted else None
+
+
+def restarted(restart: Restart) -> str:
+    return _RESTARTED[restart.kind]
+
+
+def outcome(restart: Restart, may_recover: bool) -> str:
+    """What it saved, less what it cost."""
+    net = restart.net_usd
+    if net is None:
+        return "saving unknown"
+    if net >= 0:
+        return f"saved {about(net)}"
+    return f"{about(-net)} to repay" if may_recover else f"lost {about(-net)}"
+
+
+def receipt(session: Session, restart: Restart) -> list[str]:
+    did, result = restarted(restart), outcome(restart, session.status != "closed")
+    ago = f"{did} {counted(max(1, session.calls - restart.call + 1), 'call')} ago: {result}"
+    paid = f", paid back after {restart.paid_back_after_calls}" if restart.paid_back_after_calls else ""
+    return [ago + paid, ago, f"{did}: {result}"]
 
 
 def next_call(session: Session) -> list[str]:
@@ -147,8 +234,10 @@ def miss_remedy(miss: Miss, session: Session) -> str:
     remedy = (miss.cause == "idle" and _IDLE_REMEDIES.get(miss.ended_by)) or _REMEDIES[miss.cause]
     paused = miss.gap_seconds > FIVE_MINUTES and session.cache.ttl_seconds is None
     if paused and miss.cause in ("prefix", "unknown"):
-        remedy = "This cache has no promised lifetime and may have lapsed, so {compact} before a break."
-    return remedy.format(clear=session.dialect.clear, compact=session.dialect.compact)
+        remedy = "This cache may have lapsed, so {compact} before a break if you are coming back."
+    return remedy.format(
+        clear=session.dialect.clear or "start afresh", compact=session.dialect.compact or "hand off"
+    )
 
 
 def misses_summary(session: Session) -> str:
@@ -157,10 +246,6 @@ def misses_summary(session: Session) -> str:
     priced = [miss.usd for miss in session.misses if miss.usd is not None]
     total = f" {figures.at_least(sum(priced), len(priced) < len(session.misses))}" if priced else ""
     return f"✕ {counted(len(session.misses), 'miss', 'misses')}{total}"
-
-
-def limit_use(limit: Plan) -> str:
-    return f"{span(limit.window_minutes * 60)} {percent(limit.used)}"
 
 
 def reading(progress: Progress) -> str:

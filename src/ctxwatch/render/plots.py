@@ -11,8 +11,19 @@ from rich.text import Text
 from ctxwatch.economics import theory
 from ctxwatch.render import figures
 from ctxwatch.render.chart import Mark, Series, Spot, chart
-from ctxwatch.render.lines import ACCENT, DANGER, FRAME, MISS, MUTED, ZONE_STYLES, Lines, fit, join_fitting
-from ctxwatch.snapshot import Curve, Point, Position
+from ctxwatch.render.lines import (
+    ACCENT,
+    DANGER,
+    FRAME,
+    MISS,
+    MUTED,
+    WARNING,
+    ZONE_STYLES,
+    Lines,
+    fit,
+    join_fitting,
+)
+from ctxwatch.snapshot import Curve, Point, Position, Restart
 
 Size = tuple[int, int]
 
@@ -29,7 +40,7 @@ _LAYERS: tuple[tuple[str, str, Callable[[Point], float]], ...] = (  # each is dr
 
 
 @lru_cache(maxsize=_REMEMBERED)
-def cost_plot(curve: Curve, size: Size, has_subagents: bool) -> Lines:
+def cost_plot(curve: Curve, size: Size, has_subagents: bool, receipts: tuple[Restart, ...] = ()) -> Lines:
     points = curve.points
     top = points[-1].usd if points else 0
     if not top:
@@ -40,10 +51,15 @@ def cost_plot(curve: Curve, size: Size, has_subagents: bool) -> Lines:
         return call / points[-1].call, point.usd / top
 
     marks = [Mark(spot(call), _MISS, f"bold {MISS}") for call in curve.misses[-size[0] * 4 :]]
-    marks += [Mark(spot(call), _COMPACTION, "bold") for call in curve.restarts[-size[0] * 4 :]]
+    nets = {receipt.call: receipt.net_usd for receipt in receipts if receipt.net_usd is not None}
+    restarts = sorted({*curve.restarts, *nets})[-size[0] * 4 :]
+    marks += [Mark(spot(call), _COMPACTION, _restart_style(nets.get(call))) for call in restarts]
     legend = [Text("main cost" if has_subagents else "cost", MUTED)]
+    if restarts:
+        net = sum(nets.values()) if nets else None
+        said = "restart" if net is None else f"{'saved' if net >= 0 else 'down'} {figures.about(abs(net))}"
+        legend.append(Text.assemble((_COMPACTION, _restart_style(net)), (f" {said}", MUTED)))
     legend += [Text.assemble((_MISS, MISS), (" miss", MUTED))] if curve.misses else []
-    legend += [Text.assemble(_COMPACTION, (" restart", MUTED))] if curve.restarts else []
     spots = [(0.0, 0.0), *((p.call / points[-1].call, p.usd / top) for p in points)]
     area = Series(spots, ACCENT, filled=True, inner_style=f"{MUTED} {ACCENT}")
     return _titled(legend, size, [area], [(1, figures.axis_usd(top)), (0, "$0")], _call_labels(points), marks)
@@ -63,7 +79,7 @@ def valley_plot(cycle: Position, pain: float, size: Size) -> Lines:
     us = [u for step in range(steps + 1) if spot(u := _LEFT_U * (right / _LEFT_U) ** (step / steps))[1] <= 1]
     x_labels = [(1, "u"), *((spot(u)[0], f"{u:g}".lstrip("0")) for u in _U_TICKS if u < right)]
     if cycle.share is None:
-        legend = [Text("valley", MUTED), Text("no rent yet", MUTED)]
+        legend = [Text("valley", MUTED), Text("too early", MUTED)]
         return _titled(legend, size, [Series([spot(u) for u in us], FRAME)], [], x_labels)
 
     zones = groupby(us, key=lambda u: theory.zone(u, theory.premium(share, u), pain))
@@ -105,21 +121,25 @@ def per_call_plot(curve: Curve, size: Size) -> Lines:
 
 
 @lru_cache(maxsize=2)
-def context_plot(curve: Curve, window: int | None, size: Size) -> Lines:
+def context_plot(curve: Curve, limit: int | None, limit_name: str, size: Size) -> Lines:
     points = curve.points
     legend = [Text("context", ACCENT), Text("floor", "green")]
     if not points:
         return _titled(legend, size, [])
     largest = max(max(point.context, point.floor) for point in points)
-    top = window if window and largest <= window <= 5 * largest else largest
+    top = limit if limit and largest <= limit <= 5 * largest else largest
     series = [
         Series([(point.call / points[-1].call, point.floor / top) for point in points], "green"),
         Series([(point.call / points[-1].call, point.context / top) for point in points], ACCENT),
     ]
-    if window:
-        legend.append(Text(f"window {figures.tokens(window)}" + " ↑" * (top < window), DANGER))
-        series.insert(0, Series([(0, window / top), (1, window / top)] if top >= window else [], DANGER))
+    if limit:
+        legend.append(Text(f"{limit_name} {figures.tokens(limit)}" + " ↑" * (top < limit), DANGER))
+        series.insert(0, Series([(0, limit / top), (1, limit / top)] if top >= limit else [], DANGER))
     return _titled(legend, size, series, [(1, figures.tokens(top)), (0, "0")], _call_labels(points))
+
+
+def _restart_style(net_usd: float | None) -> str:
+    return "bold" if net_usd is None else "bold green" if net_usd >= 0 else f"bold {WARNING}"
 
 
 def _call_labels(points: tuple[Point, ...]) -> list[tuple[float, str]]:

@@ -1,17 +1,23 @@
-"""Finds and selects the tmux pane in which a process runs."""
+"""What has to go through tmux: another pane, the clipboard, and the terminals outside it."""
 
 import os
 import subprocess
+from contextlib import suppress
 
 from ctxwatch.errors import UserError
 from ctxwatch.system.processes import parent_of
+from ctxwatch.system.terminal import notification
 
 _TIMEOUT_SECONDS = 5
 
 
+def is_inside() -> bool:
+    return bool(os.environ.get("TMUX"))
+
+
 def go_to_pane(pid: int) -> None:
     """Raises `UserError` with the reason if it cannot."""
-    if not os.environ.get("TMUX"):
+    if not is_inside():
         raise UserError("ctxwatch is not running inside tmux.")
     panes = dict(
         line.split() for line in _tmux("list-panes", "-a", "-F", "#{pane_pid} #{pane_id}").splitlines()
@@ -32,13 +38,33 @@ def is_in_popup() -> bool:
     return "TMUX" in os.environ and "TMUX_PANE" not in os.environ
 
 
-def _tmux(*arguments: str) -> str:
+def copy(text: str) -> None:
+    """By default tmux ignores a program's OSC 52, but it sends its own for a buffer loaded with `-w`."""
+    _tmux("load-buffer", "-w", "-", stdin=text)
+
+
+def notify(text: str) -> None:
+    """Straight to each attached terminal: tmux passes nothing through by default, nor from a hidden pane."""
+    clients = _tmux(
+        "list-clients", "-F", "#{client_control_mode} #{client_tty} #{client_termname} #{client_termtype}"
+    )
+    for client in clients.splitlines():
+        control_mode, tty, name = client.split(" ", 2)
+        if control_mode != "1":  # which speaks tmux's own protocol
+            with (
+                suppress(OSError),
+                open(os.open(tty, os.O_WRONLY | os.O_NOCTTY | os.O_NONBLOCK), "wb", 0) as terminal,
+            ):
+                terminal.write(notification(name, text).encode())
+
+
+def _tmux(*arguments: str, stdin: str = "") -> str:
     try:
         done = subprocess.run(
             ["tmux", *arguments],
-            stdin=subprocess.DEVNULL,
+            input=stdin,
             capture_output=True,
-            text=True,
+            encoding="utf-8",
             errors="replace",
             timeout=_TIMEOUT_SECONDS,
             check=False,

@@ -1,13 +1,17 @@
-"""Delivers alerts: a toast, the bell, and the user's command."""
+"""Delivers alerts: a toast, the bell, the terminal's notification, and the user's command."""
 
+import asyncio
 from collections.abc import Container
+from contextlib import suppress
 
 from textual.widget import Widget
 
 from ctxwatch.economics.alerts import AlertGate
+from ctxwatch.errors import UserError
 from ctxwatch.render.advice import alert_line
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Snapshot
+from ctxwatch.system import terminal, tmux
 from ctxwatch.system.notifier import run_alert_command
 
 _TOAST_SECONDS = 10
@@ -28,8 +32,16 @@ class Alarm:
         self._owner.notify("\n".join(lines), severity="warning", timeout=_TOAST_SECONDS, markup=False)
         if self._delivery.bell:
             self._owner.app.bell()
+        self._owner.run_worker(self._notify_terminal(" ".join(lines)))
         if self._delivery.command:
             self._owner.run_worker(self._run_command(" ".join(lines)))
+
+    async def _notify_terminal(self, text: str) -> None:
+        if tmux.is_inside():
+            with suppress(UserError):
+                await asyncio.to_thread(tmux.notify, text)
+        elif driver := self._owner.app._driver:  # Textual has no public way to write a sequence
+            driver.write(terminal.notification(terminal.own_name(), text))
 
     async def _run_command(self, text: str) -> None:
         failure = await run_alert_command(self._delivery.command, text)

@@ -2,30 +2,31 @@
 
 from collections.abc import Sequence
 
+from textual import events
 from textual.containers import VerticalScroll
 from textual.geometry import Region
 from textual.strip import Strip
 
-from ctxwatch.render.layout import MOST_COLUMNS, arrange
-from ctxwatch.render.overview import banner, most_urgent
-from ctxwatch.render.panel import Seat, panel
+from ctxwatch.render.banner import banner
+from ctxwatch.render.layout import MOST_COLUMNS, Rows, arrange
+from ctxwatch.render.panel import panel
+from ctxwatch.render.seats import Seat
 from ctxwatch.snapshot import Snapshot
 from ctxwatch.widgets.line_view import LineView
 
-_FULL_BANNER_FROM_HEIGHT = 18
-
 
 class Banner(LineView):
-    _about: Seat | None = None
+    _subjects: Sequence[Seat | None] = ()  # of each line
 
-    def advise(self, seats: Sequence[Seat], now: float) -> None:
+    def advise(self, seats: Sequence[Seat], snapshot: Snapshot) -> None:
         width, height = self.app.size
-        self._about = next(iter(most_urgent(seats)), None)
-        self.show(banner(seats, width, now, 3 if height >= _FULL_BANNER_FROM_HEIGHT else 2))
+        notices = banner(seats, snapshot, width, 2 if height < 16 else 3 if height < 24 else 4)
+        self._subjects = [seat for seat, lines in notices for _ in lines]
+        self.show([line for _, lines in notices for line in lines])
 
-    async def on_click(self) -> None:
-        if self._about:
-            await self.run_action(f"screen.jump({self._about.number})")
+    async def on_click(self, event: events.Click) -> None:
+        if event.y < len(self._subjects) and (seat := self._subjects[event.y]):
+            await self.run_action(f"screen.jump({seat.number})")
 
 
 class SessionPanel(LineView, can_focus=True):
@@ -62,27 +63,39 @@ class Board(VerticalScroll, can_focus=False, inherit_bindings=False):
     def __init__(self) -> None:
         super().__init__()
         self._panels: dict[str, SessionPanel] = {}
-        self._arranged: object = None
+        self._rows: Rows = []
+        self._arranged_for: object = None
         self.styles.grid_size_columns = MOST_COLUMNS
 
-    def seat(self, seats: Sequence[Seat], snapshot: Snapshot, height: int) -> None:
-        self._mount_in_order(seats, snapshot)
-        rows, top = arrange(seats, self.app.size.width, height), -self.scroll_offset.y
-        shape = [(size, [(seat.session.key, seat.selected) for seat in row]) for row, size in rows]
-        is_new, self._arranged = shape != self._arranged, shape
-        for row, size in rows:
+    def seat(self, seats: Sequence[Seat], snapshot: Snapshot, height: int, as_list: bool) -> None:
+        if self._arranged_for != (basis := (seats, self.app.size, height, as_list)):
+            self._arranged_for = basis
+            self._mount_in_order(seats, snapshot)
+            self._lay_out(
+                [([seat], 1) for seat in seats] if as_list else arrange(seats, self.app.size.width, height)
+            )
+        top = -self.scroll_offset.y
+        for row, size in self._rows:
+            for seat in row:
+                self._panels[seat.session.key].follow(seat, snapshot, in_view=-size < top < height)
+            top += size
+
+    def _lay_out(self, rows: Rows) -> None:
+        def shape(rows: Rows) -> object:
+            return [(size, [(seat.session.key, seat.selected) for seat in row]) for row, size in rows]
+
+        before, self._rows = self._rows, rows
+        if shape(rows) == shape(before):
+            return
+        self.styles.grid_rows = [size for _, size in rows]
+        for row, _ in rows:
             for seat in row:
                 widget = self._panels[seat.session.key]
-                widget.follow(seat, snapshot, in_view=-size < top < height and not is_new)
-                if is_new:
-                    widget.styles.column_span = MOST_COLUMNS // len(row)
-                if is_new and seat.selected:
+                widget.seat, widget.styles.column_span = seat, MOST_COLUMNS // len(row)
+                if seat.selected:
                     self.screen.set_focus(widget, scroll_visible=False)
                     self.call_after_refresh(self.scroll_to_widget, widget)
-            top += size
-        if is_new:
-            self.styles.grid_rows = [size for _, size in rows]
-            self.refresh(layout=True)
+        self.refresh(layout=True)
 
     def _mount_in_order(self, seats: Sequence[Seat], snapshot: Snapshot) -> None:
         before = self._panels

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING
 from textual import events
 from textual.binding import ActiveBinding, Binding
 
-from ctxwatch.render.details import details_body, details_top
-from ctxwatch.render.panel import Seat
-from ctxwatch.snapshot import Session, Snapshot
+from ctxwatch.render.details import details_body, details_top, what_to_do
+from ctxwatch.render.lines import Lines
+from ctxwatch.render.seats import Seat
+from ctxwatch.snapshot import Plan, Session, Snapshot
+from ctxwatch.widgets.handoff import COPY, HandOff
 from ctxwatch.widgets.page import Page
 
 if TYPE_CHECKING:
@@ -20,22 +22,25 @@ _FLOOR_STEP = 1_000
 class Details(Page):
     """A session as it was at one time."""
 
-    BINDINGS = [Binding("enter", "app.pop_screen", show=False)]
+    BINDINGS = [Binding("enter", "app.pop_screen", show=False), COPY]
 
     def __init__(self, session: Session, pain: float, now: float) -> None:
         super().__init__()
         self.seat, self._pain, self._now = Seat(session), pain, now
-        self._drawn: object = None
+        self._limits: tuple[Plan, ...] = ()
+        self._drawn: tuple[object, Lines] = (None, [])
 
     def redraw(self) -> None:
         session, (width, height) = self.seat.session, self.app.size
+        inner = max(8, width - self.MARGINS)
+        if self._drawn[0] != (basis := (session, width, height)):
+            self._drawn = basis, details_body(session, inner, max(6, min(14, height // 3)), self._pain)
         self.top.show(details_top(self.seat, width, self._now))
-        counts_down = session.advice and session.advice.kind == "expiring"
-        if self._drawn != (basis := (session, width, height, counts_down and int(self._now))):
-            self._drawn, plot_height = basis, max(6, min(14, height // 3))
-            self.body.show(
-                details_body(session, max(8, width - self.MARGINS), plot_height, self._pain, self._now)
-            )
+        action = what_to_do(session, self._limits, inner, self._now, "c: hand-off")
+        self.body.show(action + self._drawn[1])
+
+    def action_hand_off(self) -> None:
+        self.app.push_screen(HandOff(self.seat.session))
 
 
 class LiveDetails(Details):
@@ -47,7 +52,7 @@ class LiveDetails(Details):
         ),
         Binding("right_square_bracket", "change_floor(1)", show=False, tooltip="Raise the floor"),
         Binding("0", "reset_floor", "reset", tooltip="Go back to the measured floor"),
-        Binding("tab", "move(1)", "next", tooltip="Next session"),
+        Binding("tab", "move(1)", show=False, tooltip="Next session"),
         Binding("shift+tab", "move(-1)", show=False),
     ]
 
@@ -70,7 +75,7 @@ class LiveDetails(Details):
     def redraw(self) -> None:
         seat, snapshot = self.monitor.seating.selected, self.monitor.snapshot
         if seat and snapshot:
-            self.seat, self._now = seat, snapshot.at
+            self.seat, self._now, self._limits = seat, snapshot.at, snapshot.limits
             self.bottom.show(self.monitor.bottom_lines(self.app.size.width))
             super().redraw()
         elif self.is_active:

@@ -13,7 +13,6 @@ from ctxwatch.agents.watcher import watch
 from ctxwatch.engine.feed import Feed
 from ctxwatch.errors import UserError
 from ctxwatch.render import overview
-from ctxwatch.render.layout import column_count
 from ctxwatch.render.lines import Lines
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Snapshot
@@ -22,6 +21,7 @@ from ctxwatch.text import clean
 from ctxwatch.widgets.alarm import Alarm
 from ctxwatch.widgets.board import Banner, Board, SessionPanel
 from ctxwatch.widgets.details import LiveDetails
+from ctxwatch.widgets.handoff import COPY, HandOff
 from ctxwatch.widgets.line_view import LineView
 from ctxwatch.widgets.page import FittedFooter
 from ctxwatch.widgets.seating import Seating
@@ -33,17 +33,17 @@ MUTE = Binding("m", "mute", "mute", tooltip="Mute its banner and alerts until it
 class Monitor(Screen[None]):
     SHARED = [  # these work in the details too
         Binding("right,l", "move(1)", show=False, tooltip="Next session"),
-        Binding("left,h", "move(-1)", show=False, tooltip="Previous session"),
+        Binding("left", "move(-1)", show=False, tooltip="Previous session"),
         *(Binding(str(n), f"jump({n})", show=False, tooltip="Jump to that session") for n in range(1, 10)),
         MUTE,
         Binding("g", "go_to_pane", "go to pane", tooltip="Go to the tmux pane that runs it"),
     ]
     BINDINGS = [
-        Binding("j", "move(1)", "switch", key_display="j/k", tooltip="Next session"),
-        Binding("k", "move(-1)", show=False, tooltip="Previous session"),
-        Binding("down", "move_row(1)", show=False),
-        Binding("up", "move_row(-1)", show=False),
+        Binding("j,down", "move(1)", "switch", key_display="j/k", tooltip="Next session"),
+        Binding("k,up", "move(-1)", show=False, tooltip="Previous session"),
         OPEN,
+        COPY,
+        Binding("v", "toggle_list", "list", tooltip="Switch between the panels and a plain list"),
         Binding("s", "sort", "sort", tooltip="Sort by dollars avoidable, cost, last activity or number"),
         *SHARED,
     ]
@@ -52,7 +52,7 @@ class Monitor(Screen[None]):
     def __init__(self, feed: Feed, settings: Settings) -> None:
         super().__init__()
         self.snapshot: Snapshot | None = None
-        self.seating = Seating()
+        self.seating, self._as_list = Seating(), False
         self._feed, self._alarm = feed, Alarm(self, settings)
         self._stale, self._stopping = asyncio.Event(), asyncio.Event()
         self._top, self._banner, self._board, self._bottom = LineView(), Banner(), Board(), LineView()
@@ -92,7 +92,7 @@ class Monitor(Screen[None]):
     async def _poll(self) -> None:
         self._stale.clear()
         self.snapshot = await asyncio.to_thread(self._feed.poll)
-        self.seating.update(self.snapshot)
+        self.seating.update(self.snapshot, hold=not self.is_active)
         self._alarm.check(self.snapshot, self.seating.muted)
         self.redraw()
 
@@ -105,10 +105,10 @@ class Monitor(Screen[None]):
             seats, (width, height) = self.seating.seats, self.app.size
             empty = [] if seats else overview.empty_state(self.snapshot, width, watching=True)
             self._top.show(overview.header(self.snapshot, width) + empty)
-            self._banner.advise(seats, self.snapshot.at)
+            self._banner.advise(seats, self.snapshot)
             self._bottom.show(self.bottom_lines(width))
             taken = sum(len(view.lines) for view in (self._top, self._banner, self._bottom)) + 1
-            self._board.seat(seats, self.snapshot, height - taken)
+            self._board.seat(seats, self.snapshot, height - taken, self._as_list)
 
     on_resize = on_screen_resume = redraw
 
@@ -127,9 +127,6 @@ class Monitor(Screen[None]):
         self.seating.move(by)
         self.redraw()
 
-    def action_move_row(self, rows: int) -> None:
-        self.action_move(rows * column_count(len(self.seating.seats), *self.app.size))
-
     def on_mouse_scroll_down(self) -> None:
         self.action_move(1)
 
@@ -138,6 +135,10 @@ class Monitor(Screen[None]):
 
     def action_jump(self, number: int) -> None:
         self.seating.jump(number)
+        self.redraw()
+
+    def action_toggle_list(self) -> None:
+        self._as_list = not self._as_list
         self.redraw()
 
     def action_sort(self) -> None:
@@ -150,8 +151,12 @@ class Monitor(Screen[None]):
 
     def action_details(self) -> None:
         if self.snapshot and (seat := self.seating.selected):
-            self.seating.settle()
+            self.seating.jump(seat.number)
             self.app.push_screen(LiveDetails(self, seat, self.snapshot))
+
+    def action_hand_off(self) -> None:
+        if seat := self.seating.selected:
+            self.app.push_screen(HandOff(seat.session))
 
     async def action_go_to_pane(self) -> None:
         if (seat := self.seating.selected) is None:

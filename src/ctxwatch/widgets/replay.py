@@ -7,6 +7,7 @@ from ctxwatch.render.lines import Lines
 from ctxwatch.render.overview import transport_line
 from ctxwatch.settings.settings import Settings
 from ctxwatch.widgets.app import MonitorApp
+from ctxwatch.widgets.handoff import COPY
 from ctxwatch.widgets.monitor import MUTE, OPEN, Monitor
 from ctxwatch.widgets.page import BACK
 
@@ -26,7 +27,7 @@ class Player(Monitor, inherit_bindings=False):
         Binding("home", "control('seek', -20)", show=False, tooltip="To the start"),
         MUTE,
     ]
-    BINDINGS = [BACK, *SHARED, OPEN]
+    BINDINGS = [BACK, *SHARED, OPEN, COPY]
     TICK_SECONDS = 0.2
 
     def __init__(self, replay: Replay, settings: Settings) -> None:

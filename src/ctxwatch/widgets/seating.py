@@ -2,82 +2,108 @@
 
 from collections.abc import Callable
 from itertools import count
-from statistics import mode
 
-from ctxwatch.economics.advice import by_urgency
-from ctxwatch.render.panel import Seat
-from ctxwatch.snapshot import Session, Snapshot
+from msgspec.structs import replace
 
-_ORDERS: dict[str, Callable[[list[Session]], list[Session]]] = {
-    "number": list,
-    "dollars avoidable": by_urgency,
-    "cost": lambda sessions: sorted(sessions, key=lambda session: -(session.cost_usd or 0)),
-    "last activity": lambda sessions: sorted(sessions, key=lambda session: -session.last_active_at),
+from ctxwatch.render.banner import speaks_for
+from ctxwatch.render.seats import Seat, advised, by_attention, is_live, tags
+from ctxwatch.snapshot import Snapshot
+
+_ORDERS: dict[str, Callable[[Seat], tuple[float, ...]]] = {
+    "number": lambda seat: (not seat.is_live,),
+    "dollars avoidable": lambda s: (
+        not s.session.waiting_for,
+        not s.is_live,
+        -s.session.avoidable_usd,
+        -s.session.cycle.premium,
+    ),
+    "cost": lambda seat: (-(seat.session.cost_usd or 0),),
+    "last activity": lambda seat: (-seat.session.last_active_at,),
 }
 
 
 class Seating:
     def __init__(self) -> None:
+        self.seats: list[Seat] = []
         self.order = next(iter(_ORDERS))
         self.muted: dict[str, int] = {}  # by session key, the cycle in which it was muted
         self.floors: dict[str, int] = {}  # by session key, as set with the keys
-        self._sessions: dict[str, Session] = {}
+        self._snapshot = Snapshot(at=0, pain=0)
+        self._live: set[str] = set()
         self._numbers: dict[str, int] = {}
-        self._selected: str | None = None
-        self._usual_agent = ""
-        self._provisional = True  # until start-up ends or the user picks a session
+        self._heirs: set[str] = set()  # those that have taken the seat of the session that they follow
+        self._is_loaded = False
+        self._chosen: str | None = None  # until the user chooses, the selection follows the banner
 
-    def update(self, snapshot: Snapshot) -> None:
-        """A session keeps its number for as long as it is shown. A newcomer takes the lowest free one."""
-        sessions = snapshot.sessions
-        if self._provisional and len(sessions) != len(self._sessions):
-            self._numbers, self._selected = {}, None  # or the seats would depend on which file loaded first
-        self._provisional &= snapshot.loading is not None
-        self._sessions = {session.key: session for session in sessions}
-        self._numbers = {key: number for key, number in self._numbers.items() if key in self._sessions}
-        self._usual_agent = mode(sorted(session.dialect.name for session in sessions) or [""])
-        taken = set(self._numbers.values())
-        free = (number for number in count(1) if number not in taken)
-        for session in sessions:
-            if session.key not in self._numbers:
-                self._numbers[session.key] = next(free)
-            if self.muted.get(session.key) != session.cycles:
-                self.muted.pop(session.key, None)
-        if sessions and self._selected not in self._sessions:
-            urgent = by_urgency(sessions)[0]
-            self._selected = urgent.key if urgent.advice else self.seats[0].session.key
-
-    @property
-    def seats(self) -> list[Seat]:
-        by_number = sorted(self._sessions.values(), key=lambda session: self._numbers[session.key])
-        return [self._seat(session) for session in _ORDERS[self.order](by_number)]
+    def update(self, snapshot: Snapshot, hold: bool = False) -> None:
+        """A chosen session that closes is let go, so that it folds, unless it is to be held."""
+        live = {session.key for session in snapshot.sessions if is_live(session, snapshot.at)}
+        before, self._snapshot = self._snapshot, snapshot
+        if (before.sessions, before.limits, self._live) != (snapshot.sessions, snapshot.limits, live):
+            self._number()
+            if self._chosen not in self._numbers or (self._chosen in self._live - live and not hold):
+                self._chosen = None
+            self._live = live
+            self.muted = {s.key: s.cycles for s in snapshot.sessions if self.muted.get(s.key) == s.cycles}
+            self._seat()
+        self._is_loaded |= snapshot.loading is None
 
     @property
     def selected(self) -> Seat | None:
-        session = self._sessions.get(self._selected or "")
-        return self._seat(session) if session else None
-
-    def settle(self) -> None:
-        self._provisional = False
+        return next((seat for seat in self.seats if seat.selected), None)
 
     def move(self, by: int) -> None:
-        self.settle()
-        if keys := [seat.session.key for seat in self.seats]:
-            self._selected = keys[(keys.index(self._selected or "") + by) % len(keys)]
+        if seat := self.selected:
+            self.jump(self.seats[(self.seats.index(seat) + by) % len(self.seats)].number)
 
     def jump(self, number: int) -> None:
-        self.settle()
-        self._selected = next((key for key, n in self._numbers.items() if n == number), self._selected)
+        self._chosen = next((key for key, n in self._numbers.items() if n == number), self._chosen)
+        self._seat()
 
     def next_order(self) -> None:
         names = list(_ORDERS)
         self.order = names[(names.index(self.order) + 1) % len(names)]
+        self._seat()
 
     def toggle_mute(self) -> None:
-        if (seat := self.selected) and self.muted.pop(seat.session.key, None) is None:
-            self.muted[seat.session.key] = seat.session.cycles
+        if seat := self.selected:
+            if self.muted.pop(seat.session.key, None) is None:
+                self.muted[seat.session.key] = seat.session.cycles
+            self.jump(seat.number)
 
-    def _seat(self, session: Session) -> Seat:
-        key = session.key
-        stands_out = session.dialect.name != self._usual_agent
-        return Seat(session, self._numbers[key], key == self._selected, key in self.muted, stands_out)
+    def _number(self) -> None:
+        """A session keeps its number, and hands it on when cleared. A newcomer takes the lowest free one."""
+        sessions = by_attention(self._snapshot.sessions, self._snapshot.at)
+        # While loading, numbers start afresh, or they would depend on which file was read first.
+        numbers = self._numbers if self._is_loaded or self._chosen else {}
+        for session in sessions:
+            if session.follows and session.follows in numbers and session.key not in self._heirs:
+                numbers[session.key] = numbers.pop(session.follows)
+                self._chosen = session.key if self._chosen == session.follows else self._chosen
+        self._heirs = {session.key for session in sessions if session.follows}
+        kept = {session.key: numbers[session.key] for session in sessions if session.key in numbers}
+        taken = set(kept.values())
+        free = (number for number in count(1) if number not in taken)
+        self._numbers = {session.key: kept.get(session.key) or next(free) for session in sessions}
+
+    def _seat(self) -> None:
+        tag_of = tags(self._snapshot.sessions)
+        seats = [
+            Seat(
+                s,
+                self._numbers[s.key],
+                muted=s.key in self.muted,
+                tag=tag_of.get(s.key, ""),
+                is_live=s.key in self._live,
+            )
+            for s in self._snapshot.sessions
+        ]
+        seats.sort(key=lambda seat: (*_ORDERS[self.order](seat), seat.number))
+        chosen = [seat for seat in seats if seat.session.key == self._chosen]
+        selected, spoken_for = (
+            next(iter(chosen or advised(seats) or seats), None),
+            speaks_for(seats, self._snapshot),
+        )
+        self.seats = [
+            replace(seat, selected=seat is selected, in_banner=seat is spoken_for) for seat in seats
+        ]

@@ -1,0 +1,113 @@
+"""What needs the user now: a blocked session, and then the plan or the costliest advice."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from ctxwatch.render import advice, phrases, plans
+from ctxwatch.render.lines import ACCENT, BLOCKED, DANGER, MUTED, Lines, fit, spread
+from ctxwatch.render.row import advice_style
+from ctxwatch.render.seats import Seat, advised
+from ctxwatch.snapshot import Plan, Snapshot
+from ctxwatch.text import cell_width
+
+Notice = tuple[Seat | None, Lines]  # and the session that it is about
+
+_LEAST_TITLE_WIDTH = 14
+_INDENT = 3
+
+
+def banner(
+    seats: Sequence[Seat], snapshot: Snapshot, width: int, height: int, keys: bool = True
+) -> list[Notice]:
+    """`height` is what the advice may take. `keys` says whether there are any to press."""
+    blocked = [seat for seat in seats if seat.session.waiting_for and not seat.muted]
+    notices = [_blocked(blocked, snapshot.at, width, keys)] if blocked else []
+    if trouble := plans.in_trouble(snapshot.limits):
+        notices.append(_plan(trouble[0], seats, snapshot.at, width))
+    elif urgent := advised(seats):
+        notices.append((urgent[0], _advice(urgent[0], len(urgent) - 1, snapshot.at, width, height, keys)))
+    return notices
+
+
+def speaks_for(seats: Sequence[Seat], snapshot: Snapshot) -> Seat | None:
+    """The session whose advice is in the banner, and so nowhere else."""
+    return None if plans.in_trouble(snapshot.limits) else next(iter(advised(seats)), None)
+
+
+def _blocked(seats: list[Seat], now: float, width: int, keys: bool) -> Notice:
+    seat = min(seats, key=lambda seat: seat.session.status_since or now)
+    reason = f"needs you: {seat.session.waiting_for}"
+    hint = [f"{reason} ({_press(seat, 'g')} goes there)"] if keys and seat.session.pid else []
+    variants = [*hint, reason, f"needs you: {reason.split()[2]}", "needs you"]
+    return seat, [_headline("●", seat, variants, len(seats) - 1, BLOCKED, width)]
+
+
+def _plan(plan: Plan, seats: Sequence[Seat], now: float, width: int) -> Notice:
+    warnings = plans.warning(plan, now)
+    variants = [
+        f"{agent}{text}" for text in warnings for agent in (f"{plan.agent} plan ", f"{plan.agent} ", "")
+    ]
+    top = Text.assemble(
+        (" ▲ ", f"bold reverse {DANGER}"), " ", (phrases.first_fitting(width - 4, variants), f"bold {DANGER}")
+    )
+    users = [
+        (seat.session.plan, seat)
+        for seat in seats
+        if seat.session.plan and seat.is_live and seat.session.dialect.name == plan.agent
+    ]
+    if not users or plan.limit_id:
+        return None, [fit(top, width)]
+    share, seat = max(users, key=lambda pair: pair[0].share)
+    variants = [*(f"has {text}" for text in plans.share(share)), f"uses {share.share:.0%}"]
+    below = Text.assemble(("▌".ljust(_INDENT + 1), DANGER), _about(seat, variants, "", width - _INDENT - 1))
+    return seat, [fit(top, width), fit(below, width)]
+
+
+def _advice(seat: Seat, others: int, now: float, width: int, height: int, keys: bool) -> Lines:
+    session, style, room = seat.session, advice_style(seat.session), width - _INDENT - 1
+    assert session.advice
+    key = _press(seat, "c")
+    offers = (
+        [f"{key} copies a hand-off note", f"{key}: hand-off", ""] if keys else ["see ctxwatch handoff", ""]
+    )
+    choices = [advice.ways(session, session.advice, offer * session.has_transcript) for offer in offers]
+    stacked = [[phrases.capitalised(way) for way in ways] for ways in choices]
+    layouts = [*([" · ".join(ways)] for ways in choices[:-1]), *stacked, *(ways[:2] for ways in stacked)]
+    layouts += [[action] for action in advice.actions(session, session.advice)]
+    fitting = (ways for ways in layouts if len(ways) < height and max(map(cell_width, ways)) <= room)
+    below = [(way, "bold") for way in next(fitting, layouts[-1])]
+    top = _headline("▲", seat, advice.reasons(session, session.advice, now), others, style, width)
+    thoughts = advice.afterthoughts(session, session.advice)
+    if (excess := advice.overpaid(session)) and excess not in top.plain:
+        thoughts = [f"Overpaid so far: {excess}. {thought}".rstrip() for thought in (*thoughts, "")]
+    if warnings := advice.side_warning(session):
+        below.append((phrases.first_fitting(room, [f"It {warning}" for warning in warnings]), style))
+    elif len(below) + 1 < height:
+        below.append((phrases.first_fitting(room, [*thoughts, ""]), MUTED))
+    return [
+        top,
+        *(fit(Text.assemble(("▌".ljust(_INDENT + 1), style), line), width) for line in below if line[0]),
+    ]
+
+
+def _headline(sign: str, seat: Seat, variants: list[str], others: int, style: str, width: int) -> Text:
+    more = Text((f"+{others} more " if width >= 70 else f"+{others}") * bool(others), f"bold {style}")
+    about = _about(seat, variants, style, width - _INDENT - 1 - (more.cell_len + 1 if more else 0))
+    return spread(Text.assemble((f" {sign} ", f"bold reverse {style}"), " ", about), more, width)
+
+
+def _about(seat: Seat, variants: list[str], style: str, width: int) -> Text:
+    """The session's number and name, and a variant. The name is never cut for the longest."""
+    number = f"{seat.number} "
+    room = width - len(number) - 1
+    whole = cell_width("".join(phrases.name(seat.session, seat.tag, room)))
+    words = phrases.first_fitting(room - min(whole, _LEAST_TITLE_WIDTH), variants[1:] or variants)
+    words = phrases.first_fitting(room - whole, [variants[0], words])
+    name = "".join(phrases.name(seat.session, seat.tag, room - cell_width(words)))
+    return Text.assemble((number, f"bold {ACCENT}"), (name, "bold"), " ", (words, style))
+
+
+def _press(seat: Seat, key: str) -> str:
+    """A key acts on the selected session, which need not be the banner's."""
+    return key if seat.selected else f"{seat.number} then {key}" if seat.number < 10 else f"{key} on it"

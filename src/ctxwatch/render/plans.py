@@ -1,0 +1,70 @@
+"""A subscription's allowances in words. Each phrase comes in several lengths, longest first."""
+
+from collections.abc import Iterable
+
+from ctxwatch.render.figures import local_time, percent, span
+from ctxwatch.snapshot import Plan, PlanShare
+
+_NEARLY_USED = 0.8
+_SAME_DAY_SECONDS = 20 * 3_600
+
+
+def in_trouble(plans: Iterable[Plan]) -> list[Plan]:
+    """Those that are full or will be before they reset, soonest first."""
+    troubled = [plan for plan in plans if plan.forecast in ("full", "runs out")]
+    return sorted(troubled, key=lambda plan: (plan.forecast != "full", plan.full_at or 0))
+
+
+def is_nearly_used(plan: Plan) -> bool:
+    return plan.used >= _NEARLY_USED
+
+
+def name(plan: Plan) -> str:
+    return " ".join(filter(None, (plan.limit_id, _window(plan.window_minutes))))
+
+
+def use(plan: Plan, now: float) -> list[str]:
+    used, age = f"{name(plan)} {percent(plan.used)}", now - plan.seen_at
+    ago = f" ({span(age)} ago)" if age >= 60 else ""
+    resets = f" resets {_clock(plan.resets_at, now)}" if plan.resets_at else ""
+    if plan.forecast == "stale":
+        return [used + ago + resets, used + ago, used + ago]
+    if plan.forecast == "runs out" and plan.full_at:
+        full = f"{used} full at {_clock(plan.full_at, now)}"
+        return [full + (resets and f",{resets}") + ago, full, used]
+    lasts = " lasts" + "," * bool(resets) if plan.forecast == "lasts" else ""
+    return [used + lasts + resets + ago, used + resets, used]
+
+
+def warning(plan: Plan, now: float) -> list[str]:
+    """For a plan that is in trouble."""
+    used, resets_at = f"{name(plan)} {percent(plan.used)}", plan.resets_at
+    if plan.forecast == "full" or plan.full_at is None:
+        until = f" until {_clock(resets_at, now)}" if resets_at else ""
+        return [f"{name(plan)} limit is full{until}", f"{name(plan)} full{until}", used]
+    full = f"full at {_clock(plan.full_at, now)}"
+    early = f", {span(resets_at - plan.full_at)} before it resets" if resets_at else ""
+    resets = f", resets {_clock(resets_at, now)}" if resets_at else ""
+    return [f"{used}: {full}{early}", f"{used}: {full}{resets}", f"{used}: {full}", used]
+
+
+def share(plan: PlanShare) -> list[str]:
+    window, part = _window(plan.window_minutes), percent(plan.share)
+    return [f"{part} of this machine's use of the {window} limit", f"{part} of this machine's {window} use"]
+
+
+def points(plan: PlanShare | None) -> list[str]:
+    """The price of coming back cold, where the user's own readings support one."""
+    if plan is None or plan.cold_call_points is None:
+        return []
+    window = _window(plan.window_minutes)
+    price = f"~{percent(plan.cold_call_points)}" if plan.cold_call_points >= 0.01 else "under 1%"
+    return [f"coming back cold: {price} of the {window} limit", f"cold: {price} of the {window} limit"]
+
+
+def _window(minutes: int) -> str:
+    return span(minutes * 60) if minutes else "usage"  # Codex does not always give the length
+
+
+def _clock(at: float, now: float) -> str:
+    return local_time(at, "%H:%M" if at - now < _SAME_DAY_SECONDS else "%a %H:%M")

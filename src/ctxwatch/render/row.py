@@ -1,0 +1,117 @@
+"""A session folded to one line: who it is, the one thing worth knowing, and its state."""
+
+from functools import lru_cache
+
+from rich.text import Text
+
+from ctxwatch.render import advice, figures, phrases
+from ctxwatch.render.lines import ACCENT, BLOCKED, DANGER, MUTED, WARNING, ZONE_STYLES, fit, join_fitting
+from ctxwatch.render.seats import Seat
+from ctxwatch.snapshot import Session
+from ctxwatch.text import cell_width
+
+_COLUMNS_FROM = 80
+_NAME_WIDTH, _STATE_WIDTH, _NOTE_WIDTH = 40, 14, 21
+_LEAST_NAME_WIDTH = 15
+_Note = tuple[tuple[str, ...], str]  # its wordings, longest first, and its style
+
+
+def row(seat: Seat, width: int, now: float) -> Text:
+    """The same object for as long as it reads the same, and nothing in it ticks unless money rides on it."""
+    session = seat.session
+    cache = phrases.cache_roughly(session, now) if width >= _COLUMNS_FROM else ""
+    return _row(seat, width, phrases.state(session, now), _note(seat, now), cache)
+
+
+def name(seat: Seat, width: int, style: str = "") -> Text:
+    """The project and the branch follow if there is room."""
+    session = seat.session
+    title, tag = phrases.name(session, seat.tag, width)
+    extras = [Text(fact, MUTED) for fact in (session.project, session.branch) if fact != seat.tag]
+    return join_fitting(width, list(enumerate([Text.assemble((title, style), tag), *extras])))
+
+
+def advice_style(session: Session) -> str:
+    return DANGER if advice.is_tail(session) else WARNING
+
+
+def styled_state(state: str) -> Text:
+    return Text(
+        state,
+        f"bold reverse {BLOCKED}"
+        if state.startswith(phrases.NEEDS_YOU)
+        else ""
+        if state == "busy"
+        else MUTED,
+    )
+
+
+def _note(seat: Seat, now: float) -> _Note:
+    session, cache, kind = seat.session, seat.session.cache, seat.session.advice and seat.session.advice.kind
+    if seat.muted:
+        return ("muted",), MUTED
+    if not seat.is_live:
+        return (), ""
+    if phrases.is_at_risk(session, now):
+        soon = f"cold in {phrases.time_left(session, now)}"
+        return (f"{soon} {figures.about(cache.stake_usd)}", soon), f"bold {WARNING}"
+    if kind == "loop" and session.loop:
+        return (f"loop {figures.about(session.loop.usd_per_day)}/day", "costly loop"), WARNING
+    if advice.is_tail(session):
+        premium = figures.percent(session.cycle.premium)
+        both = (f"+{premium} tail, near its limit",) if advice.limit_warning(session) else ()
+        return (*both, f"costs {premium} too much", phrases.standing(session)), f"bold {DANGER}"
+    if warnings := advice.limit_warning(session):
+        return (warnings[-1], "near its limit"), WARNING
+    if kind == "cold":
+        price = figures.about(cache.cold_call_usd)
+        return (f"cold, next {price}", f"cold {price}"), WARNING
+    if session.cycle.zone in ("climbing", "tail"):
+        return (phrases.standing(session), ""), WARNING
+    if (restart := phrases.latest_restart(session)) and restart.net_usd is not None:
+        return (
+            phrases.outcome(restart, session.status != "closed"),
+            "",
+        ), "green" if restart.net_usd > 0 else MUTED
+    return (), ""
+
+
+@lru_cache(maxsize=256)
+def _row(seat: Seat, width: int, state: str, note: _Note, cache: str) -> Text:
+    session, (wordings, note_style) = seat.session, note
+    flag = ("▲", advice_style(session)) if seat.has_advice and seat.is_live else (" ", "")
+    number = (f"{seat.number:>2} ", f"bold {ACCENT}" + " reverse" * seat.selected)
+    room, title_style = width - len(number[0]) - 2, "bold" * seat.selected
+    said = styled_state(state)
+    if width < _COLUMNS_FROM:
+        said = Text.assemble(" " * (len("idle 59m") - len(state)), said)
+        spare, title = room - said.cell_len - 2, cell_width(f"{session.title} {seat.tag}")
+        words = phrases.first_fitting(spare - min(title, _LEAST_NAME_WIDTH), wordings) if wordings else ""
+        if not words and spare - title >= len(cost := phrases.cost(session)):
+            words, note_style = cost, MUTED
+        right = Text.assemble(" ", (words, note_style), " " * bool(words), said)
+        rest = Text.assemble(
+            fit(name(seat, room - right.cell_len, title_style), room - right.cell_len), right
+        )
+    else:
+        standing = "" if phrases.standing(session) in wordings[:1] else phrases.standing(session)
+        named = min(_NAME_WIDTH, room * 2 // 5)
+        columns = [
+            (0, fit(name(seat, named, title_style), named)),
+            (0, fit(said, _STATE_WIDTH)),
+            (0, fit(Text(phrases.first_fitting(_NOTE_WIDTH, [*wordings, ""]), note_style), _NOTE_WIDTH)),
+            (1, Text(phrases.cost(session).rjust(8))),
+            (2, Text(phrases.context(session).rjust(14), MUTED)),
+            (
+                4,
+                Text(
+                    standing.rjust(14),
+                    MUTED if wordings else ZONE_STYLES[session.cycle.zone],
+                ),
+            ),
+            (5, fit(Text(f" {cache}", MUTED), 16)),
+            (3, fit(Text(f" {session.dialect.name} {figures.model_name(session.model)}", MUTED), 21)),
+        ]
+        rest = join_fitting(room, columns, " ")
+    line = fit(Text.assemble(flag, number, rest), width)
+    return line if seat.is_live or seat.selected else Text(line.plain, MUTED)

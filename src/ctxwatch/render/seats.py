@@ -1,0 +1,78 @@
+"""Which session comes first, and how to tell it from the others. No UI library is needed."""
+
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+
+from msgspec import Struct
+
+from ctxwatch.economics.advice import by_urgency
+from ctxwatch.snapshot import Session
+
+_LIVE_SECONDS = 2 * 3_600
+_SURELY_SHOWN = 10  # characters of a title: two that differ only later can look the same
+
+
+class Seat(Struct, frozen=True):
+    """A session and how it is shown."""
+
+    session: Session
+    number: int = 0  # 0 outside the monitor
+    selected: bool = False
+    muted: bool = False
+    tag: str = ""  # tells it from those with a like title
+    is_live: bool = True
+    in_banner: bool = False  # which then gives its advice
+
+    @property
+    def has_advice(self) -> bool:
+        return self.session.advice is not None and not self.muted
+
+
+def is_live(session: Session, now: float) -> bool:
+    """Where no client says whether it runs, a session counts as live for a while after its last line."""
+    if session.status == "unknown":
+        return now - session.last_active_at <= _LIVE_SECONDS
+    return session.status != "closed"
+
+
+def by_attention(sessions: Iterable[Session], now: float) -> list[Session]:
+    """The blocked, from the longest wait, and then the live by what is at stake."""
+    return sorted(
+        by_urgency(sessions),
+        key=lambda s: (
+            not s.waiting_for,
+            (s.waiting_for and (s.status_since or now)) or 0,
+            not is_live(s, now),
+        ),
+    )
+
+
+def advised(seats: Sequence[Seat]) -> list[Seat]:
+    """Those with something to do, by what is at stake. Old ones count only while none is live."""
+    any_live = any(seat.is_live for seat in seats)
+    found = [seat for seat in seats if seat.has_advice and (seat.is_live or not any_live)]
+    return sorted(found, key=lambda seat: -seat.session.avoidable_usd)
+
+
+def tags(sessions: Iterable[Session]) -> dict[str, str]:
+    """By key, for each session whose title starts like another's."""
+    alike: dict[str, list[Session]] = {}
+    for session in sessions:
+        alike.setdefault(session.title[:_SURELY_SHOWN], []).append(session)
+    return {key: tag for group in alike.values() if len(group) > 1 for key, tag in _tell_apart(group).items()}
+
+
+def _tell_apart(group: list[Session]) -> dict[str, str]:
+    titles = [session.title.split() for session in group]
+    shared = len(list(takewhile(lambda words: len(set(words)) == 1, zip(*titles, strict=False))))
+    facts = [
+        (" ".join(title[shared:]), s.project, s.branch, s.dialect.name, s.id[-4:])
+        for s, title in zip(group, titles, strict=True)
+    ]
+    columns = list(zip(*facts, strict=True))
+    return {
+        session.key: next(
+            (f for f, all_ in zip(own, columns, strict=True) if f and all_.count(f) == 1), own[-1]
+        )
+        for session, own in zip(group, facts, strict=True)
+    }

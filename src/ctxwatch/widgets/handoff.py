@@ -1,0 +1,50 @@
+"""Copies a session's hand-off note, and shows it."""
+
+import asyncio
+
+from textual.binding import Binding
+
+from ctxwatch.engine.handoff import recall_handoff
+from ctxwatch.errors import UserError
+from ctxwatch.render.details import note_page
+from ctxwatch.render.handoff import handoff_note
+from ctxwatch.snapshot import Session
+from ctxwatch.system import tmux
+from ctxwatch.text import clean
+from ctxwatch.widgets.page import Page
+
+COPY = Binding("c", "hand_off", "hand-off", tooltip="Copy a hand-off note, to paste into the next session")
+
+
+class HandOff(Page):
+    BINDINGS = [Binding("enter", "app.pop_screen", show=False)]
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self._note, self._outcome = session, "", "Reading the transcript…"
+
+    def on_mount(self) -> None:
+        self.run_worker(self._copy())
+
+    async def _copy(self) -> None:
+        session = self._session
+        try:
+            work = await asyncio.to_thread(recall_handoff, session.dialect.name, session.path, session.id)
+            self._note, self._outcome = handoff_note(work), "This session has nothing to hand over yet."
+            if self._note:
+                self.app.copy_to_clipboard(self._note)
+                if tmux.is_inside():
+                    await asyncio.to_thread(tmux.copy, self._note)
+                self._outcome = (
+                    f"Copied. Paste it after {session.dialect.clear or 'a restart'}, or into any agent."
+                )
+        except UserError as error:
+            self._outcome = f"Not copied: {clean(str(error)).removesuffix('.')}."
+        self.redraw()
+
+    def redraw(self) -> None:
+        top, body = note_page(
+            self._session, self._outcome, self._note, max(8, self.app.size.width - self.MARGINS)
+        )
+        self.top.show(top)
+        self.body.show(body)

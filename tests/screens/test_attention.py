@@ -1,0 +1,291 @@
+"""Who needs me, and what should I do? Asked of the banner, the rows and the one-line outputs."""
+
+import pytest
+from msgspec.structs import replace
+
+from ctxwatch.render import phrases
+from ctxwatch.render.advice import actions
+from ctxwatch.render.banner import banner
+from ctxwatch.render.details import details_body, what_to_do
+from ctxwatch.render.one_line import status_line, tmux_line
+from ctxwatch.render.overview import header, whole_page
+from ctxwatch.render.panel import panel
+from ctxwatch.render.row import row
+from ctxwatch.snapshot import Plan, PlanShare, Restart, Snapshot, StartupPart
+from ctxwatch.system.terminal import notification
+from ctxwatch.text import cell_width
+from ctxwatch.widgets.seating import Seating
+from tests.builders import START
+
+NOW = START + 1_660  # 12:27
+RUNS_OUT = Plan("claude", 300, 0.74, START + 3 * 3_600, NOW, forecast="runs out", full_at=START + 7_800)
+
+
+def plain(lines):
+    return "\n".join(line.plain for line in lines)
+
+
+def snapshot(*sessions, **fields):
+    return Snapshot(**{"at": NOW, "pain": 0.25, "sessions": sessions} | fields)
+
+
+def seated(*snapshots):
+    seating = Seating()
+    for one in snapshots:
+        seating.update(one)
+    return seating.seats
+
+
+def banner_of(one, width, height=4):
+    return plain(line for _, lines in banner(seated(one), one, width, height) for line in lines)
+
+
+def rows_of(one, width):
+    return [" ".join(row(seat, width, one.at).plain.split()) for seat in seated(one)]
+
+
+@pytest.fixture
+def calm(claude):
+    return claude("calm", at=NOW - 260).calls(26).title("calm").seen()
+
+
+@pytest.fixture
+def tail(claude):
+    return claude("tail").calls(165).title("parser rewrite").seen(10)
+
+
+@pytest.fixture
+def blocked(calm):
+    facts = {"status": "waiting", "waiting_for": "permission prompt", "status_since": NOW - 190}
+    return replace(calm, id="blocked", title="fix flaky test", **facts)
+
+
+def test_a_blocked_session_comes_first_everywhere(tail, blocked):
+    both = snapshot(tail, blocked)
+    assert "1 needs you" in plain(header(both, 44))
+    assert "1 fix flaky test needs you: permission prompt" in banner_of(both, 50).splitlines()[0]
+    assert rows_of(both, 44)[0].endswith("NEEDS YOU 3m")
+    assert tmux_line(both).startswith("● fix flaky test NEEDS YOU 3m · ▲ parser rewrite +40% tail")
+
+
+@pytest.mark.parametrize("width", [36, 44, 60, 80, 160])
+def test_every_row_has_its_state(tail, calm, blocked, width):
+    busy, closed = replace(tail, id="b", status="busy"), replace(calm, id="c", status="closed")
+    rows = rows_of(snapshot(blocked, busy, calm, closed, at=NOW + 240), width)
+    states = ["NEEDS YOU 7m", "busy", "idle 4m", "closed"]
+    assert [state in line for state, line in zip(states, rows, strict=True)] == [True] * 4
+
+
+@pytest.mark.parametrize(
+    ("field", "values"),
+    [
+        ("project", ["web", "api"]),
+        ("branch", ["main", "hotfix"]),
+        ("title", ["Review the changes in the lexer", "Review the changes in the docs"]),
+        ("id", ["aaaa1111", "aaaa2222"]),
+    ],
+)
+def test_like_titles_are_told_apart(calm, field, values):
+    alike = replace(calm, title="Review the changes in the last commit", project="api", branch="main")
+    sessions = [replace(replace(alike, id=str(n)), **{field: value}) for n, value in enumerate(values)]
+    for line, value in zip(rows_of(snapshot(*sessions), 44), values, strict=True):
+        assert "Review" in line
+        assert value[-4:] in line
+
+
+@pytest.mark.parametrize("height", [2, 3, 4])
+@pytest.mark.parametrize("width", [40, 44, 50, 60, 160])
+def test_the_banner_keeps_both_ways_out(tail, width, height):
+    shown = banner_of(snapshot(tail), width, height)
+    assert len(shown.splitlines()) <= height
+    assert [
+        word for word in ("new task", "/clear", "same task", "/compact") if word not in shown.lower()
+    ] == []
+    assert ("hand-off" in shown) == (height > 2 or width == 160) or width == 40
+
+
+def test_the_banner_names_the_costliest_unmuted_session_and_counts_the_rest(claude, tail, calm):
+    both, seating = snapshot(calm, tail, claude("deep").calls(400).title("deep").seen()), Seating()
+    assert "1 deep costs" in banner_of(both, 80)
+    assert "+1 more" in banner_of(both, 80)
+    seating.update(both)
+    seating.toggle_mute()
+    ((seat, lines),) = banner(seating.seats, both, 100, 4)
+    assert (seat.session, "2 then c copies" in plain(lines)) == (tail, True)
+
+
+@pytest.mark.parametrize("limits", [(), (RUNS_OUT,)])
+def test_advice_is_given_once(tail, limits):
+    assert plain(whole_page(snapshot(tail, limits=limits), 80)).count("/compact") == 1
+
+
+def test_a_move_that_the_agent_lacks_is_not_offered(tail):
+    session = replace(tail, dialect=replace(tail.dialect, compact="", rewind="", model=""))
+    assert actions(session, session.advice)[2] == "New task: /clear · same task: hand off"
+    shown = plain(details_body(session, 80, 8, 0.25))
+    assert ("/clear" in shown, "/compact" in shown, "haiku" in shown) == (True, False, False)
+
+
+def test_the_limit_shows_beside_other_advice(tail):
+    advice, cycle = replace(tail.advice, near_window=True), replace(tail.cycle, calls_to_window=11)
+    session = replace(tail, limit_tokens=152_000, advice=advice, cycle=cycle)
+    for shown in (banner_of(snapshot(session), 44, 2), status_line(session, "", (), NOW, 120, False)):
+        assert "auto-compacts in ~11 calls" in shown
+        assert "/compact" in shown
+    assert "144k of 152k" in plain(whole_page(snapshot(session), 60))
+    assert "compacts at 152k" in plain(details_body(session, 80, 8, 0.25))
+
+
+def test_a_cache_about_to_expire_with_money_on_it_is_never_green(claude):
+    writer = claude().call(400_000).calls(80).run_by("busy")
+    session, now = writer.seen(274), writer.at + 274
+    (seat,) = seated(snapshot(session, at=now))
+    assert (session.advice, session.cycle.zone) == (None, "valley")
+    assert "cold in 0:26 ~$1.56" in row(seat, 60, now).plain
+    assert "green" not in str(panel(seat, 60, 12, 0.25, now)[1].spans)
+    assert "\x1b[32m" not in status_line(session, "", (), now, 80, colour=True)
+
+
+def test_a_cleared_session_hands_on_its_place_and_folds(tail, calm):
+    closed = replace(tail, status="closed", advice=None)
+    unlinked = replace(calm, id="next", title="next")
+    heir = replace(unlinked, follows=tail.key)
+    start, end = snapshot(tail, calm), snapshot(closed, calm, heir)
+    for between in ([], [snapshot(closed, calm)], [snapshot(closed, calm, unlinked)]):
+        seats = seated(start, *between, end, replace(end, limits=(RUNS_OUT,)))
+        assert [(seat.number, seat.session) for seat in seats] == [(1, heir), (2, calm), (3, closed)]
+    line = row(seats[2], 160, NOW)
+    assert (line.style, "warm" in line.plain, "/h" in line.plain) == ("dim", False, False)
+    assert plain(header(snapshot(closed), 80)).split() == [
+        "ctxwatch",
+        "0",
+        "live",
+        "·",
+        "1",
+        "closed",
+        "·",
+        "$0.00",
+    ]
+
+
+def test_old_sessions_are_not_live_and_leave_the_banner_to_those_that_are(tail, calm):
+    later = NOW + 3 * 86_400
+    both = snapshot(tail, replace(calm, last_active_at=later), at=later)
+    assert "1 live · 1 older" in plain(header(both, 80))
+    assert (banner_of(both, 80), tmux_line(both).split()[0]) == ("", "calm")
+    assert rows_of(both, 60)[1].endswith("idle 3d")
+
+
+class TestPlans:
+    def test_one_that_runs_out_outranks_the_advice(self, tail):
+        one = snapshot(replace(tail, plan=PlanShare(300, 0.62)), limits=(RUNS_OUT,))
+        top, below = banner_of(one, 80).splitlines()
+        assert "claude plan 5h 74%: full at 14:10, 50m before it resets" in top
+        assert "parser rewrite has 62% of this machine's use" in below
+        assert tmux_line(one) == "▲ claude 5h 74%: full at 14:10, resets 15:00"
+        assert status_line(tail, "", [RUNS_OUT], NOW, 30, False) == "▲ 5h 74%: full at 14:10"
+
+    def test_a_full_one_says_until_when(self, tail):
+        full = replace(RUNS_OUT, used=1.0, forecast="full", full_at=None)
+        assert "5h limit is full until 15:00" in banner_of(snapshot(tail, limits=(RUNS_OUT, full)), 44)
+
+    @pytest.mark.parametrize(
+        ("changes", "shown"),
+        [
+            ({"forecast": "lasts"}, "claude 5h 74% lasts, resets 15:00"),
+            ({"forecast": "stale", "seen_at": NOW - 7_200}, "claude 5h 74% (2h ago) resets 15:00"),
+            ({"forecast": "unknown", "limit_id": "spark"}, "claude spark 5h 74% resets 15:00"),
+            (
+                {"forecast": "unknown", "window_minutes": 10_080, "resets_at": START + 2e5},
+                "7d 74% resets Thu 19:33",
+            ),
+        ],
+    )
+    def test_the_header_gives_the_others(self, changes, shown):
+        one = snapshot(limits=(replace(RUNS_OUT, full_at=None, **changes),))
+        assert shown in plain(header(one, 44))
+        assert banner_of(one, 44) == ""
+
+    def test_the_details_give_the_share_and_the_points(self, calm):
+        shown = plain(what_to_do(replace(calm, plan=PlanShare(300, 0.2, 0.032)), [RUNS_OUT], 200, NOW))
+        assert "20% of this machine's use of the 5h limit; coming back cold: ~3% of the 5h limit" in shown
+
+
+class TestStatusLine:
+    @pytest.mark.parametrize("after", [0, 250, 400])
+    @pytest.mark.parametrize("limits", [(), (RUNS_OUT,)])
+    def test_at_any_width_it_fits_and_never_offers_only_clear(self, claude, after, limits):
+        writer = claude().calls(5).calls(160, 3_000)
+        session = writer.seen(after)
+        for width in range(1, 200):
+            line = status_line(session, "", limits, writer.at + after, width, colour=False)
+            assert 0 < cell_width(line) <= width
+            assert "/compact" in line or ("/clear" not in line and width < 90)
+            assert "…" not in line or width < 12
+
+    def test_figures_go_before_the_plan_and_the_advice(self, tail):
+        line = status_line(tail, "", [replace(RUNS_OUT, used=0.92, forecast="lasts")], NOW, 76, False)
+        assert line == "+40% tail · $4.99 · 5h 92% · New task: /clear · same task: /compact"
+
+
+@pytest.mark.parametrize(
+    ("saved", "paid", "receipt"),
+    [
+        (1.0, 7, "compacted 26 calls ago: saved ~$0.71, paid back after 7"),
+        (0.1, None, "compacted 26 calls ago: ~$0.19 to repay"),
+        (None, None, "compacted 26 calls ago: saving unknown"),
+    ],
+)
+def test_a_receipt_is_net_of_its_cost(calm, saved, paid, receipt):
+    session = replace(calm, restarts=(Restart(1, START, "compact", 200_000, 50_000, 0.29, saved, paid),))
+    assert receipt in plain(whole_page(snapshot(session), 70))
+    assert (receipt.partition(": ")[2].partition(",")[0] in rows_of(snapshot(session), 50)[0]) == bool(saved)
+    assert ("▼" in plain(whole_page(snapshot(session), 70))) == bool(saved)
+
+
+def test_a_restart_that_never_paid_is_a_loss(calm):
+    lost = Restart(1, START, "auto", 200_000, 50_000, 0.29, 0.1, None)
+    session = replace(calm, restarts=(lost, replace(lost, call=9, kind="clear")))
+    assert "auto-compacted: lost ~$0.19" in plain(details_body(session, 80, 8, 0.25))
+
+
+@pytest.mark.parametrize(
+    ("changes", "shown"),
+    [
+        ({"cost_is_lower_bound": True}, "$0.54+"),
+        ({"client_priced_models": ("claude-next",)}, "~$0.54"),
+        ({"has_transcript": False}, "Its transcript is gone"),
+        (
+            {"startup": (StartupPart("skills", "skills", 4_200, 0.1, ("pdf",)),)},
+            "Not called here, of the skills: pdf",
+        ),
+    ],
+)
+def test_what_is_uncertain_or_missing_is_said(calm, changes, shown):
+    session = replace(replace(calm, cost_is_lower_bound=False), **changes)
+    assert shown in plain(whole_page(snapshot(session), 80) + details_body(session, 80, 8, 0.25))
+
+
+def test_an_unknown_time_is_not_guessed(calm):
+    session = replace(calm, last_call_at=None, cache=replace(calm.cache, state="unknown", expires_at=None))
+    assert phrases.state(session, NOW + 600) == "idle"
+    assert phrases.cache_state(session, NOW)[0] == "time of the last call unknown"
+    doubted = replace(calm, cache=replace(session.cache, doubt="may be cold"))
+    assert phrases.cache_state(doubted, NOW)[0] == "cache may be cold"
+
+
+def test_the_details_open_on_the_action(tail):
+    assert what_to_do(tail, (), 60, NOW)[2].plain.startswith("New task: /clear")
+
+
+@pytest.mark.parametrize(
+    ("terminal", "sequence"),
+    [
+        ("xterm-256color iTerm.app", "\x1b]9;ctxwatch: 4;a b\a"),
+        ("xterm-kitty", "\x1b]99;;ctxwatch: 4;a b\x1b\\"),
+        ("foot", "\x1b]777;notify;ctxwatch;4,a b\x1b\\"),
+        ("linux", ""),
+    ],
+)
+def test_a_notification_holds_only_text(terminal, sequence):
+    assert notification(terminal, "4;a\a\x9c\x1b[2J\nb") == sequence

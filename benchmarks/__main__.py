@@ -10,10 +10,11 @@ from benchmarks.headless import line, report, rewind, scaling, statusline
 from benchmarks.live import huge, idle, latency, start
 from benchmarks.tuning import tune
 from benchmarks.workbench import Workbench
+from benchmarks.year import year
 
 BENCHMARKS = {
     run.__name__: run
-    for run in (report, tune, statusline, line, rewind, start, latency, idle, huge, scaling, endurance)
+    for run in (report, tune, statusline, line, rewind, start, latency, idle, huge, scaling, endurance, year)
 }
 
 

@@ -5,6 +5,7 @@ import select
 import subprocess
 import termios
 import time
+from collections.abc import Sequence
 
 from benchmarks.workbench import CTXWATCH
 
@@ -12,12 +13,14 @@ _PATIENCE_SECONDS = 120
 
 
 class Terminal:
-    def __init__(self, environment: dict[str, str], columns: int = 60, rows: int = 40) -> None:
+    def __init__(
+        self, environment: dict[str, str], columns: int = 60, rows: int = 40, arguments: Sequence[str] = ()
+    ) -> None:
         self._screen, theirs = os.openpty()
         termios.tcsetwinsize(theirs, (rows, columns))
         self.started = time.perf_counter()
         self._process = subprocess.Popen(
-            [CTXWATCH], env=environment, stdin=theirs, stdout=theirs, stderr=theirs
+            [CTXWATCH, *arguments], env=environment, stdin=theirs, stdout=theirs, stderr=theirs
         )
         self.pid = self._process.pid
         os.close(theirs)

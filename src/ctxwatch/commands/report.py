@@ -76,7 +76,7 @@ def _print_groups(past: Past, by: Grouping, scope: list[str], ids: dict[str, str
     parts, width = parts_of(past.sessions), terminal_width(most=_TABLE_WIDTH)
     whole, priced_as = total(parts), [f"priced as {past.priced_as}"] if past.priced_as else []
     table = GroupTable(by, groups(parts, by), whole, width, ids)
-    print_lines(groups_page(table, whole, scope + priced_as, width))
+    print_lines(groups_page(table, whole, past, scope + priced_as, width))
 
 
 def _period_words(since: float | None, until: float) -> list[str]:

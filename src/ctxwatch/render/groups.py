@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from heapq import nlargest
+from math import ceil
 from typing import Any
 
 from msgspec import Struct
@@ -9,9 +10,10 @@ from msgspec.structs import replace
 from rich.text import Text
 
 from ctxwatch.history.grouping import BY_TIME, UNKNOWN, Group, Grouping, SessionGroup
+from ctxwatch.history.past import Past
 from ctxwatch.render.figures import at_least, counted, percent, usd
-from ctxwatch.render.lines import ACCENT, FRAME, MISS, MUTED, WARNING, Lines, bar, fit, wrap
-from ctxwatch.render.phrases import API_PRICES
+from ctxwatch.render.lines import ACCENT, FRAME, MISS, MUTED, WARNING, Lines, fit, wrap
+from ctxwatch.render.phrases import API_PRICES, why_skipped
 from ctxwatch.text import cell_width
 
 _GAP = 2
@@ -89,18 +91,24 @@ class GroupTable:
         )
 
     def _bar(self, width: int) -> Column:
-        return Column(
-            "", width, 0, lambda g: bar((g.cost_usd or 0) / self._largest, width, ACCENT), None, False
-        )
+        def drawn(group: Group) -> Text:
+            whole, half = divmod(ceil((group.cost_usd or 0) / self._largest * width * 2), 2)
+            return Text("━" * whole + "╸" * half, ACCENT)
+
+        return Column("", width, 0, drawn, is_number=False)
 
 
-def groups_page(table: GroupTable, whole: Group, scope: Sequence[str], width: int) -> Lines:
+def groups_page(table: GroupTable, whole: Group, past: Past, scope: Sequence[str], width: int) -> Lines:
     """`scope` has the period and the filters, in words."""
     facts = "".join(f" · {fact}" for fact in (counted(whole.sessions, "session"), *scope))
     title = Text.assemble((" ctxwatch ", f"bold reverse {ACCENT}"), " ", (cost_of(whole), "bold"), facts)
     total = table.total()
     total.stylize("bold")
     notes = [Text(unpriced(whole), WARNING)] if whole.unpriced_calls else []
+    skipped = sum(heading.skipped_lines for heading in past.headings)
+    notes += [Text(why_skipped(skipped), WARNING)] if skipped else []
+    is_lower_bound = any(session.spend.unfinished_calls for session in past.sessions)
+    notes += [Text(note, MUTED) for note in cost_notes(is_lower_bound, past.client_priced_models)]
     notes += [Text(AVOIDABLE, MUTED)] if any(column.title == "avoidable" for column in table.columns) else []
     return [
         *wrap(title, width),
@@ -116,6 +124,15 @@ def groups_page(table: GroupTable, whole: Group, scope: Sequence[str], width: in
 
 def cost_of(group: Group) -> str:
     return "unpriced" if group.cost_usd is None else at_least(group.cost_usd, group.unpriced_calls)
+
+
+def cost_notes(is_lower_bound: bool, client_priced_models: Sequence[str]) -> list[str]:
+    notes = []
+    if is_lower_bound:
+        notes.append("Some calls never recorded their final output, so the real cost is a little higher.")
+    if client_priced_models:
+        notes.append(f"Priced from the client's own totals: {', '.join(client_priced_models)}.")
+    return notes
 
 
 def unpriced(whole: Group) -> str:
@@ -167,11 +184,15 @@ def _session_columns(sessions: Sequence[SessionGroup], ids: Mapping[str, str]) -
             False,
         )
 
+    def tells_apart(title: str) -> bool:
+        return len(sessions) == 1 or any(
+            getattr(one, title) != getattr(sessions[0], title) for one in sessions
+        )
+
     id_width = max([len(ids[one.id]) for one in sessions])
     return [
         Column("id", max(2, id_width), 1, lambda group: Text(ids[group.id], MUTED), None, False),
-        tag("project", 2),
-        tag("branch", 10),
+        *(tag(title, rank) for title, rank in (("project", 2), ("branch", 7)) if tells_apart(title)),
         Column("last day", 10, 4, lambda g: Text(str(g.last_day), MUTED), lambda g: g.last_day, False),
     ]
 

@@ -1,0 +1,121 @@
+"""The browser on a year of history with a million calls."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from random import Random
+from statistics import median
+from string import ascii_letters, digits
+from uuid import UUID
+
+from benchmarks.history import write_live_sessions
+from benchmarks.terminal import Terminal
+from benchmarks.workbench import Result, Workbench, at_most, megabytes, side_by_side
+from ctxwatch.ledger.call import ONE_HOUR, Call
+from ctxwatch.ledger.card import pack
+from ctxwatch.ledger.ledger import Compaction, Heading, Ledger
+from ctxwatch.store.history import History
+
+CALLS = 1_000_000
+_LEDGERS = 20_000  # 50 calls each on average, as in the generated month
+_MODELS = ("claude-opus-4-7", "claude-opus-4-6", "claude-sonnet-4-6")
+_WORDS = ("fix", "parser", "billing", "flaky", "migrate", "review", "cache", "search", "login", "docs")
+# Text that only each grouping's table has, in the order in which `b` goes through them.
+_GROUPED = ("main", "claude-opus", "100%", "last day", "day↓", "week of", "month↓", "project-")
+_TYPING = ("p", "a", "r", "s", *"\x7f" * 4, "-", "1", "\x7f", "\x7f")
+
+
+def write_year(path: Path) -> None:
+    """Straight into the history, since the transcripts would take 16 GB. A third are subagents' ledgers."""
+    dice, now = Random(0), time.time()
+    weights = [dice.lognormvariate(0, 1) for _ in range(_LEDGERS)]
+    calls_per_weight, packed = CALLS / sum(weights), []
+    for number, weight in enumerate(weights):
+        own = str(UUID(int=dice.getrandbits(128)))
+        if number % 3 < 2:
+            project, start = f"project-{dice.randrange(40)}", now - dice.uniform(1, 365) * 86_400
+            session = heading = Heading("claude", own, title=" ".join(dice.sample(_WORDS, 4)))
+            branch = dice.choice(["main", f"{dice.choice(_WORDS)}-{dice.randrange(200)}"])
+        else:
+            heading = Heading("claude", own[:17], session.id)
+        heading.cwd, heading.versions = f"/home/dev/{project}", ["2.1.226"]
+        heading.path = f"/home/dev/.claude/projects/-home-dev-{project}/{own}.jsonl"
+        packed.append(pack(_ledger(heading, max(1, round(weight * calls_per_weight)), start, branch, dice)))
+    with closing(History(str(path), patience=1)) as history:
+        history.remember(packed)
+
+
+def _ledger(heading: Heading, calls: int, at: float, branch: str, dice: Random) -> Ledger:
+    ledger, model, context = Ledger(heading), dice.choice(_MODELS), 0
+    for _ in range(calls):
+        at = round(at + dice.expovariate(1 / 20), 3)
+        if context > 600_000:
+            context = 0
+            ledger.compacted(Compaction(at, at))
+        read = context if dice.random() < 0.98 else 0
+        context += int(dice.expovariate(1 / 1_400)) if context else 30_000
+        key = "msg_01" + "".join(dice.choices(ascii_letters + digits, k=22))  # as random as a real one
+        counts = 0, context - read, context - read, read, dice.randrange(50, 900), context
+        call = Call(key, at, round(at - dice.uniform(2, 15), 3), model, *counts, trigger="tool", ttl=ONE_HOUR)
+        call.branch, call.version, call.after_compaction = branch, "2.1.226", ledger.just_compacted
+        ledger.calls.append(call)
+        ledger.just_compacted = False
+        heading.saw(at)
+    return ledger
+
+
+def year(bench: Workbench) -> Iterator[Result]:
+    """On the whole year, with ten live sessions, once its sums are in the cache."""
+    home, database = bench.home("year"), bench.folder / "data" / "ctxwatch" / "history.db"
+    bench.forget()
+    write_year(database)
+    write_live_sessions(home, 10)
+    size = database.stat().st_size / CALLS
+    yield Result("a year of a million calls, on disk", f"{size:.0f} bytes a call", "150", size < 150)
+
+    def browser(*flags: str) -> Terminal:
+        return Terminal(bench.environment(home), 100, 40, ["history", *flags])
+
+    def until(text: str, terminal: Terminal) -> float:
+        with terminal:
+            return terminal.wait_for(text) - terminal.started
+
+    with browser("--all") as terminal:
+        terminal.wait_for("Pricing")
+        waits = [_answer(terminal, "?", text) for text in ("avoidable", "Pricing") * 3]
+        priced, peak = terminal.wait_for("a day") - terminal.started, megabytes(terminal.pid, "VmHWM")
+    measured = f"{peak:.0f} MB, loaded in {priced:.0f} s, keys answered within {max(waits) * 1e3:.0f} ms"
+    yield Result("the browser on that year, nothing cached", measured, "150 MB", peak < 150)
+
+    first, monitor, month = side_by_side(
+        5,
+        lambda: until("history", browser()),
+        lambda: until("ctxwatch", Terminal(bench.environment(home), 100, 40)),
+        lambda: until("a day", browser()),
+    )
+    yield at_most("its first frame, with a progress bar, against the monitor's", first, monitor, 1.5)
+
+    with browser("--all") as terminal:
+        loaded = terminal.wait_for("a day") - terminal.started
+        changes = {"grouping": [_answer(terminal, "b", text) for text in _GROUPED * 2], "filter": []}
+        for way_there in ("/", "\rbbbb/"):  # by project, and then by session
+            terminal.press(way_there)
+            terminal.let_run(2)
+            changes["filter"] += [_answer(terminal, key, "▸") for key in _TYPING]
+        for what, times in changes.items():
+            measured = (
+                f"median {median(times) * 1e3:.0f} ms, slowest of {len(times)} {max(times) * 1e3:.0f} ms"
+            )
+            yield Result(f"a change of {what}, over the whole year", measured, "200 ms", max(times) <= 0.2)
+        peak = megabytes(terminal.pid, "VmHWM")
+    measured = f"{peak:.0f} MB; figures after {loaded:.1f} s, or {month:.1f} s for 30 days"
+    yield Result("its peak memory over the whole year", measured, "150 MB", peak < 150)
+    bench.forget()
+
+
+def _answer(terminal: Terminal, key: str, expected: str) -> float:
+    terminal.let_run(0.5)
+    pressed = time.perf_counter()
+    terminal.press(key)
+    return terminal.wait_for(expected) - pressed

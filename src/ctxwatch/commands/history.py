@@ -1,0 +1,37 @@
+"""`ctxwatch history [PATH...]`"""
+
+import math
+import sys
+import time
+from typing import cast
+
+from msgspec.structs import replace
+
+from ctxwatch.agents.catalog import Catalog
+from ctxwatch.commands.filters import filters_of, period_of
+from ctxwatch.commands.options import Options, open_store
+from ctxwatch.history.grouping import Grouping
+from ctxwatch.history.periods import Period
+
+
+def run(options: Options) -> int:
+    if options.export_to is not None or options.import_from is not None:
+        from ctxwatch.commands import transfer
+
+        return transfer.run(options)
+    by = cast(Grouping, options.by or ("session" if options.ids else "project"))
+    if not sys.stdout.isatty():
+        from ctxwatch.commands import report
+
+        return report.run(replace(options, by=by))
+    from ctxwatch.engine.archive import Archive
+    from ctxwatch.widgets.history.browser import HistoryApp
+
+    settings, selection, period = options.settings(), period_of(options), None
+    if options.since is not None or options.until < math.inf or options.ids:
+        period = Period.between(selection.since, selection.until, settings.at or time.time())
+    catalog = Catalog.of(options.paths, settings.folders)
+    with open_store(settings, with_history=not options.paths) as store:
+        app = HistoryApp(Archive(catalog, store, settings, filters_of(options)), period, by)
+    app.run()
+    return app.return_code or 0

@@ -1,0 +1,152 @@
+"""The books as the browser uses them. Every method is slow, and meant for a thread of its own."""
+
+import time
+from collections.abc import Callable
+from datetime import date
+from functools import partial
+from threading import Lock
+from typing import Self
+
+from msgspec import Struct
+from msgspec.structs import asdict, replace
+
+from ctxwatch.agents.catalog import Catalog
+from ctxwatch.engine.books import Books
+from ctxwatch.engine.engine import Engine
+from ctxwatch.engine.feed import Feed
+from ctxwatch.engine.recall import Recall
+from ctxwatch.engine.replay import Replay, moments_of
+from ctxwatch.engine.tuner import tune
+from ctxwatch.errors import UserError
+from ctxwatch.history.browsing import Spending
+from ctxwatch.history.grouping import parts_of
+from ctxwatch.history.lookup import Filters, narrowed, short_ids
+from ctxwatch.history.past import Past
+from ctxwatch.history.periods import ALL_TIME, Period, last_days
+from ctxwatch.history.selection import Selection
+from ctxwatch.history.summary import Summary, local_day
+from ctxwatch.history.tuning import Tune
+from ctxwatch.settings.settings import Delivery, Settings
+from ctxwatch.snapshot import Snapshot
+from ctxwatch.store.cache import Cache
+from ctxwatch.store.history import History
+from ctxwatch.store.store import Store
+
+_PATIENCE_SECONDS = 20
+_USUAL_DAYS = 30
+_REPLAY_SPEED = 60
+_NEEDED_LISTS = ("slices", "trials", "client_priced")
+_UNNEEDED = {
+    name: value
+    for name, value in asdict(Summary()).items()
+    if value in ([], ()) and name not in _NEEDED_LISTS
+}
+
+Advance = Callable[[str, float], None]
+"""Is told the task in hand and the share of it that is done. It may raise, to give the work up."""
+
+
+class Survey(Struct, frozen=True):
+    """One period, ready to browse."""
+
+    period: Period
+    days: tuple[date, date]  # its first and last
+    spending: Spending
+    ids: dict[str, str]  # as short as each can be typed
+    tune: Tune
+    searched: tuple[str, ...]
+    client_priced_models: list[str]
+    problems: tuple[str, ...]
+
+
+class Archive:
+    def __init__(
+        self, catalog: Catalog, like: Store, settings: Settings, filters: Filters | None = None
+    ) -> None:
+        """It opens the files of `like` again, since two threads cannot share a connection."""
+        self.filters = filters or Filters()
+        self.cache_folder = like.cache.folder
+        self.settings = replace(settings, delivery=Delivery(enabled=False))
+        self._catalog, self._history_path = catalog, like.history.path
+        self._recall: Recall | None = None
+        self._busy = Lock()
+
+    @classmethod
+    def beside(cls, engine: Engine, settings: Settings) -> Self:
+        """Over what a monitor watches, or over the whole history if the monitor uses that."""
+        store, catalog = engine.books.store, engine.catalog
+        if store.history.path:
+            return cls(Catalog.of((), settings.folders), store, settings)
+        return cls(Catalog(catalog.files, catalog.folders), store, settings)
+
+    @property
+    def now(self) -> float:
+        return self.settings.at or time.time()
+
+    def survey(self, period: Period | None, advance: Advance) -> Survey:
+        """With no period: the last 30 days, or all time if they hold no call or files were named."""
+        with self._busy:
+            recall = self._recall = self._recall or self._synced(advance)
+            with recall.books.store:
+                if period is None:
+                    period = ALL_TIME if self._catalog.files else last_days(_USUAL_DAYS, self.now)
+                    if (survey := self._survey(recall, period, advance)).spending.parts:
+                        return survey
+                    period = ALL_TIME
+                return self._survey(recall, period, advance)
+
+    def snapshot_of(self, session: str) -> Snapshot:
+        engine = self._engine_on(session, self.settings)
+        with engine.books.store:
+            snapshot = Feed(engine, self.settings.at).snapshot()
+        if not snapshot.sessions:
+            raise UserError("its transcript has gone, and no history was kept of it")
+        return snapshot
+
+    def replay_of(self, session: str) -> Replay:
+        engine = self._engine_on(session, replace(self.settings, at=None))
+        return Replay(engine, moments_of(engine), _REPLAY_SPEED)
+
+    def _synced(self, advance: Advance) -> Recall:
+        with self._store(keeps_ledgers=True) as store:
+            recall = Recall(Books(self._catalog, store, self.settings.at), self.settings)
+            recall.sync(lambda done: advance("Reading transcripts", done.share), parallel=False)
+        return recall
+
+    def _survey(self, recall: Recall, period: Period, advance: Advance) -> Survey:
+        def past(selection: Selection) -> Past:
+            return recall.past(selection, keep=_lean, progress=partial(advance, "Pricing calls"))
+
+        books, within = recall.books, Selection(period.since, period.until)
+        found = past(narrowed(within, self.filters, lambda: past(Selection()).sessions))
+        parts = parts_of(found.sessions)
+        days = {part.slice.day for part in parts} or {local_day(self.now)}
+        if period.since:
+            days |= {local_day(period.since), local_day(min(period.until, self.now))}
+        unsaved = books.store.history.unsaved
+        return Survey(
+            period,
+            (min(days), max(days)),
+            Spending(parts),
+            short_ids(books.headings[key].id for key in books.families),
+            tune(found, self.settings.book),
+            found.searched,
+            found.client_priced_models,
+            (
+                *(f"Cannot read {problem}" for problem in found.problems),
+                *([f"The history was not updated: {unsaved}"] if unsaved else []),
+            ),
+        )
+
+    def _engine_on(self, session: str, settings: Settings) -> Engine:
+        assert self._recall, "a session can only have come from a survey"
+        return Engine.on(self._recall.books.focus([session]), settings, self._store(keeps_ledgers=False))
+
+    def _store(self, keeps_ledgers: bool) -> Store:
+        history = History(self._history_path, _PATIENCE_SECONDS, keeps_ledgers)
+        return Store(Cache(self.cache_folder, _PATIENCE_SECONDS), history)
+
+
+def _lean(summary: Summary) -> Summary:
+    """Without the lists that only the report reads, which are half the memory of a year."""
+    return replace(summary, **_UNNEEDED)

@@ -1,0 +1,342 @@
+"""The history browser: `ctxwatch history`, and `h` in the monitor."""
+
+import os
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+from rich.text import Text
+from textual import events, on, work
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal
+from textual.screen import Screen
+from textual.widgets import Input
+
+from ctxwatch.engine.archive import Archive, Survey
+from ctxwatch.errors import UserError
+from ctxwatch.history.browsing import Listing, View, daily
+from ctxwatch.history.grouping import BY_TIME, GROUPINGS, Grouping
+from ctxwatch.history.periods import Period
+from ctxwatch.render import browser
+from ctxwatch.render.groups import Column, GroupTable, cost_notes, unpriced
+from ctxwatch.render.lines import ACCENT, WARNING, Lines, wrap
+from ctxwatch.render.spreadsheet import as_csv
+from ctxwatch.render.timeline import timeline
+from ctxwatch.system.drafts import written_privately
+from ctxwatch.system.files import tilde
+from ctxwatch.text import clean
+from ctxwatch.widgets.app import BaseApp
+from ctxwatch.widgets.history.group_list import GroupList
+from ctxwatch.widgets.history.loader import load
+from ctxwatch.widgets.history.pages import REPLAY, BrowserHelp, PastDetails, TunePage
+from ctxwatch.widgets.history.pickers import Chip, PeriodPicker, Picker
+from ctxwatch.widgets.line_view import LineView
+from ctxwatch.widgets.page import FittedFooter
+from ctxwatch.widgets.replay import Player
+
+_TABS_FROM_COLUMNS = 60
+_STYLESHEET = Path(__file__).with_name("history.tcss")
+_TITLE = " history "
+_TIMES = ("day", "week of", "month", "last day")  # the columns that sort newest first
+
+
+class Browser(Screen[None]):
+    CSS_PATH = _STYLESHEET
+    VERTICAL_BREAKPOINTS = [(0, "short"), (28, "tall")]
+    BINDINGS = [
+        Binding(
+            "enter", "open", "open", key_display="enter", tooltip="Open a group's sessions, or a session"
+        ),
+        Binding("b,right", "regroup(1)", "group", tooltip="Group by the next thing"),
+        Binding("B,left", "regroup(-1)", show=False, tooltip="Group by the previous thing"),
+        Binding("p", "pick_period", "period", tooltip="Choose the period"),
+        Binding("slash", "filter", "filter", tooltip="Filter as you type"),
+        Binding("escape,backspace", "back", "back", tooltip="Clear the filter, or go back"),
+        REPLAY,
+        Binding("s", "sort", "sort", tooltip="Sort by the next column"),
+        Binding("S", "reverse", show=False, tooltip="Reverse the order"),
+        Binding("t", "tune", show=False, tooltip="Show what each compaction threshold would have saved"),
+        Binding("e", "export", "export", tooltip="Save the table as CSV"),
+        Binding("question_mark", "help", "help", tooltip="Help"),
+    ]
+
+    def __init__(self, archive: Archive, period: Period | None = None, by: Grouping = "project") -> None:
+        """With no period, the archive chooses one."""
+        super().__init__()
+        self.view = View(by)
+        self._archive, self._period = archive, period
+        self._survey: Survey | None = None
+        self._listing: Listing | None = None
+        self._keys: list[str] = []  # of the rows, in order
+        self._columns: list[Column] = []
+        self._orders: dict[Grouping, tuple[str, bool]] = {}  # a column's title, and whether it descends
+        self._progress = "Opening the history", 0.0
+        self._totals, self._remark = LineView(id="totals"), LineView(id="remark")
+        self._chart, self._note, self._warnings = LineView(id="chart"), LineView(), LineView()
+        self._period_chip, self._group_chip = Chip("", "pick_period"), Chip("", "pick_grouping")
+        self._tabs = {by: Chip(by, f"group_by('{by}')", "tab") for by in GROUPINGS}
+        self._filter = Input(placeholder="type to filter", compact=True, select_on_focus=False)
+        self._filter_bar = Horizontal(Chip("/", "filter"), self._filter, id="filter")
+        self._table = GroupList()
+
+    def compose(self) -> ComposeResult:
+        yield Horizontal(self._totals, self._period_chip)
+        yield from (self._chart, self._note, self._filter_bar)
+        yield Horizontal(self._group_chip, *self._tabs.values(), id="groupings")
+        yield from (self._table, self._remark, self._warnings, FittedFooter())
+
+    def on_mount(self) -> None:
+        self._draw()
+        self.call_after_refresh(self._read)  # the first frame goes ahead of it
+
+    def on_resize(self) -> None:
+        self._draw(self._selected)
+
+    @work(exclusive=True, group="survey")
+    async def _read(self) -> None:
+        self._survey = None  # two years would not fit where one does
+        self._show(self.view)
+        try:
+            self._survey = await load(partial(self._archive.survey, self._period), self._show_progress)
+        except UserError as error:  # a filter on the command line
+            self.app.exit(return_code=2, message=Text(f"ctxwatch: {clean(str(error))}"))
+            return
+        self._period, self._progress = self._survey.period, ("Adding up", 0.0)
+        self._show(self.view)
+
+    def _show_progress(self, task: str, share: float) -> None:
+        self._progress = task, share
+        self._remark.show(self._remarks())
+
+    @property
+    def _selected(self) -> str | None:
+        return self._keys[self._table.cursor] if self._keys else None
+
+    @property
+    def _width(self) -> int:
+        return max(8, self.app.size.width - 2)
+
+    def _show(self, view: View, selected: str | None = None) -> None:
+        self.view, self._listing = view, self._survey.spending.listing(view) if self._survey else None
+        if self._filter.value != view.typed:
+            self._filter.value = view.typed
+        self._draw(selected)
+        self.refresh_bindings()
+
+    def _draw(self, selected: str | None = None) -> None:
+        self._draw_table(selected)
+        self._draw_chart()
+        survey, listing, width = self._survey, self._listing, self._width
+        period = f"{self._period.name} ▾" if self._period else ""
+        self._period_chip.update(period)
+        totals, room = Text(), width - len(_TITLE + period) - 3
+        if survey and listing:
+            totals = browser.totals_line(listing.whole, survey.days, self._archive.settings.as_model, room)
+        self._totals.show([Text.assemble((_TITLE, f"bold reverse {ACCENT}"), " ", totals)])
+        self._group_chip.update(f"by {self.view.by} ▾")
+        self._group_chip.display = self.app.size.width < _TABS_FROM_COLUMNS
+        for by, tab in self._tabs.items():
+            tab.display = not self._group_chip.display
+            tab.set_class(by == self.view.by, "chosen")
+        self._filter_bar.display = bool(self.view.typed) or self.focused is self._filter
+        self._table.display, self._remark.display = bool(self._keys), not self._keys
+        if self._keys and self.focused is None:
+            self.set_focus(self._table)
+        self._note.show(self._notes())
+        self._remark.show([] if self._keys else self._remarks())
+        warnings = [*survey.problems[:2], *cost_notes(False, survey.client_priced_models)] if survey else []
+        warnings += [unpriced(listing.whole)] if listing and listing.whole.unpriced_calls else []
+        self._warnings.show([line for text in warnings for line in wrap(Text(text, WARNING), width)])
+
+    def _draw_table(self, selected: str | None) -> None:
+        self._keys, self._columns = [], []
+        if not (self._survey and self._listing):
+            return
+        listing, width = self._listing, self.app.size.width - GroupList.MARGINS
+        groups = list(listing.groups.values())
+        table = GroupTable(self.view.by, groups, listing.whole, width, self._survey.ids)
+        self._columns = [column for column in table.columns if column.order]
+        column, is_descending = self._order
+        assert column.order
+        order = list(map(column.order, groups))
+        places = sorted(range(len(groups)), key=order.__getitem__, reverse=is_descending)
+        keys = list(listing.groups)
+        self._keys, table.groups = [keys[at] for at in places], [groups[at] for at in places]
+        cursor = self._keys.index(selected) if selected in listing.groups else 0
+        self._table.show(table, table.header(column.title, is_descending), cursor)
+
+    @on(GroupList.CursorMoved)
+    def _draw_chart(self) -> None:
+        survey, listing, height = self._survey, self._listing, min(10, self.app.size.height // 4 - 1)
+        if survey and listing and survey.spending.parts and height > 1:
+            picked = daily(listing.parts[self._selected]) if self._selected else {}
+            self._chart.show(timeline(listing.daily, picked, survey.days, self._width, height))
+        else:
+            self._chart.show([])
+
+    def _notes(self) -> Lines:
+        """The best action is the whole period's, so it gives way inside a group or a filter."""
+        trail, survey = [*self._archive.filters.words, *self.view.trail], self._survey
+        lines = [browser.trail_line(trail, bool(self.view.parent), self._width)] if trail else []
+        if survey and survey.spending.parts and not self.view.parent and not self._filter_bar.display:
+            lines += browser.best_action(survey.tune, self._width)
+        return lines
+
+    def _remarks(self) -> Lines:
+        """What stands in for a table with no rows."""
+        survey, view = self._survey, self.view
+        if survey is None:
+            return browser.progress_lines(*self._progress, self._width)
+        if view.typed.strip() and (others := survey.spending.listing(replace(view, typed="")).groups):
+            costliest = sorted(others.values(), key=lambda group: -(group.cost_usd or 0))
+            return browser.no_match(clean(view.typed), [group.name for group in costliest], self._width)
+        if survey.period.since or view.parent:
+            return [Text(), *wrap("No calls in this period. p chooses another.", self._width)]
+        return browser.no_history(survey.searched, self._width)
+
+    @property
+    def _order(self) -> tuple[Column, bool]:
+        usual = self._columns[0].title if self.view.by in BY_TIME else "cost"
+        title, is_descending = self._orders.get(self.view.by, (usual, True))
+        by_title = {column.title: column for column in self._columns}
+        return (by_title[title], is_descending) if title in by_title else (by_title[usual], True)
+
+    def _sort_by(self, column: Column) -> None:
+        """Sorting by the same column again reverses it."""
+        current, is_descending = self._order
+        descends = not is_descending if column is current else column.is_number or column.title in _TIMES
+        self._orders[self.view.by] = column.title, descends
+        self._draw()
+
+    def on_group_list_header_clicked(self, event: GroupList.HeaderClicked) -> None:
+        if event.column in self._columns:
+            self._sort_by(event.column)
+
+    def on_input_changed(self) -> None:
+        if self._filter.value != self.view.typed:
+            self._show(replace(self.view, typed=self._filter.value))
+
+    def on_input_submitted(self) -> None:
+        self.set_focus(None)
+        self._show(replace(self.view, typed=self._filter.value), self._selected)
+
+    def on_key(self, event: events.Key) -> None:
+        if self.focused is self._filter and event.key in ("up", "down"):
+            self._table.action_move(1 if event.key == "down" else -1)
+
+    async def on_click(self, event: events.Click) -> None:
+        if event.widget is self._note:
+            await self.run_action("back" if self.view.parent else "tune")
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        view = self.view
+        if action == "back":
+            return bool(view.parent or self._filter_bar.display or len(self.app.screen_stack) > 1)
+        if action == "export" and not self._archive.cache_folder:
+            return False
+        if action == "replay" and view.by != "session":
+            return False
+        return action not in ("open", "replay", "sort", "reverse", "tune", "export") or bool(self._keys)
+
+    def action_open(self) -> None:
+        if self._selected and self.view.by == "session":
+            self._open_session(self._selected, as_replay=False)
+        elif self._selected:
+            self.set_focus(self._table)
+            self._show(View("session", parent=self.view, opened=self._selected))
+
+    def action_replay(self) -> None:
+        if self._selected:
+            self._open_session(self._selected, as_replay=True)
+
+    @work(exclusive=True, group="session")
+    async def _open_session(self, key: str, as_replay: bool) -> None:
+        archive, asked_from = self._archive, self.app.screen
+        waiting = self.set_timer(0.5, partial(self.notify, "Reading the session…", timeout=2))
+        try:
+            if as_replay:
+                page: Screen[None] = Player(await load(lambda _: archive.replay_of(key)), archive.settings)
+            else:
+                snapshot = await load(lambda _: archive.snapshot_of(key))
+                page = PastDetails(snapshot, partial(self._open_session, key, as_replay=True))
+            if self.app.screen is asked_from:
+                self.app.push_screen(page)
+        except UserError as error:
+            self.notify(f"Cannot open it: {clean(str(error))}", severity="warning", markup=False)
+        finally:
+            waiting.stop()
+
+    def action_back(self) -> None:
+        view = self.view
+        if self._filter_bar.display:
+            self.set_focus(None)
+            self._show(replace(view, typed=""), self._selected)
+        elif view.parent:
+            self._show(view.parent, view.opened)
+        else:
+            self.app.pop_screen()
+
+    def action_group_by(self, by: Grouping | None) -> None:
+        if by:
+            self._show(replace(self.view, by=by))
+
+    def action_regroup(self, places: int) -> None:
+        self.action_group_by(GROUPINGS[(GROUPINGS.index(self.view.by) + places) % len(GROUPINGS)])
+
+    def action_pick_grouping(self) -> None:
+        choices: dict[str, Grouping] = {by: by for by in GROUPINGS}
+        self.app.push_screen(Picker("Group by", choices, self.view.by), self.action_group_by)
+
+    def action_pick_period(self) -> None:
+        picker = PeriodPicker(self._period.name if self._period else "", self._archive.now)
+        self.app.push_screen(picker, self._change_period)
+
+    def _change_period(self, period: Period | None) -> None:
+        if period:
+            self._period = period
+            self._read()
+
+    def action_filter(self) -> None:
+        self._filter_bar.display = True
+        self.set_focus(self._filter)
+        self._note.show(self._notes())
+        self.refresh_bindings()
+
+    def action_sort(self) -> None:
+        self._sort_by(self._columns[(self._columns.index(self._order[0]) + 1) % len(self._columns)])
+
+    def action_reverse(self) -> None:
+        self._sort_by(self._order[0])
+
+    def action_tune(self) -> None:
+        if self._survey:
+            self.app.push_screen(TunePage(self._survey.tune))
+
+    def action_help(self) -> None:
+        self.app.push_screen(BrowserHelp(self.app.screen, self._archive.settings.thresholds.pain))
+
+    def action_export(self) -> None:
+        """Into the cache, which is private, and which `forget` empties."""
+        if not (self._listing and self._archive.cache_folder):
+            return
+        path = os.path.join(self._archive.cache_folder, f"by-{self.view.by}.csv")
+        try:
+            with written_privately(path) as file:
+                file.write(as_csv([self._listing.groups[key] for key in self._keys], self.view.by).encode())
+        except OSError as error:
+            self.notify(clean(f"Cannot save {path}: {error.strerror}"), severity="warning", markup=False)
+        else:
+            self.notify(clean(f"Saved {tilde(path)}"), markup=False, timeout=10)
+
+
+class HistoryApp(BaseApp):
+    # Textual does not load the stylesheet of an app's first screen.
+    CSS_PATH = [BaseApp.CSS_PATH, _STYLESHEET]  # type: ignore[assignment]
+
+    def __init__(self, archive: Archive, period: Period | None = None, by: Grouping = "project") -> None:
+        super().__init__(archive.settings)
+        self._browser = partial(Browser, archive, period, by)
+
+    def get_default_screen(self) -> Browser:
+        return self._browser()

@@ -1,0 +1,45 @@
+"""Slow work off the event loop."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import Future
+from threading import Thread
+from typing import TypeVar
+
+from ctxwatch.engine.archive import Advance
+
+T = TypeVar("T")
+
+_REDRAW_SECONDS = 0.1
+
+
+async def load(work: Callable[[Advance], T], show: Advance = lambda *_: None) -> T:
+    """Calls `show` on the event loop while it runs. If cancelled, the work ends when it next advances.
+
+    Its thread is a daemon, unlike those of Textual's workers, so that quitting never waits for a long read.
+    """
+    result, latest, is_wanted = Future[T](), None, True
+
+    def advance(task: str, share: float) -> None:
+        nonlocal latest
+        if not is_wanted:
+            raise asyncio.CancelledError
+        latest = task, share
+
+    def run() -> None:
+        try:
+            result.set_result(work(advance))
+        except BaseException as error:  # noqa: BLE001 - it is raised again in the caller
+            result.set_exception(error)
+
+    result.set_running_or_notify_cancel()
+    Thread(target=run, daemon=True).start()
+    waiting = asyncio.wrap_future(result)
+    try:
+        while not (await asyncio.wait([waiting], timeout=_REDRAW_SECONDS))[0]:
+            if latest:
+                show(*latest)
+        return waiting.result()
+    finally:
+        is_wanted = False
+        waiting.cancel()

@@ -1,0 +1,51 @@
+"""The pages that open from the browser."""
+
+from collections.abc import Callable
+
+from rich.text import Text
+from textual.binding import Binding
+
+from ctxwatch.history.tuning import Tune
+from ctxwatch.render.browser import history_terms
+from ctxwatch.render.lines import WARNING, wrap
+from ctxwatch.render.tune import tune_page
+from ctxwatch.snapshot import Snapshot
+from ctxwatch.widgets.app import Help
+from ctxwatch.widgets.details import Details
+from ctxwatch.widgets.page import Page
+
+REPLAY = Binding("r", "replay", "replay", tooltip="Replay the session")
+_GONE = "Transcript gone: no heavy items or hand-off. The figures are from the history."
+
+
+class PastDetails(Details):
+    BINDINGS = [REPLAY]
+
+    def __init__(self, snapshot: Snapshot, replay: Callable[[], object]) -> None:
+        super().__init__(snapshot.sessions[0], snapshot.pain, snapshot.at)
+        self._replay = replay
+
+    def redraw(self) -> None:
+        super().redraw()
+        if not self.seat.session.has_transcript:
+            self.bottom.show(wrap(Text(_GONE, WARNING), self.app.size.width, indent=1))
+
+    def action_replay(self) -> None:
+        self._replay()
+
+
+class TunePage(Page):
+    BINDINGS = [Binding("t,enter", "app.pop_screen", show=False)]
+
+    def __init__(self, tune: Tune) -> None:
+        super().__init__()
+        self._tune = tune
+
+    def redraw(self) -> None:
+        self.body.show(tune_page(self._tune, max(24, min(100, self.app.size.width - self.MARGINS))))
+
+
+class BrowserHelp(Help):
+    def redraw(self) -> None:
+        super().redraw()
+        self.body.show(history_terms(max(16, self.size.width - self.MARGINS)) + self.body.lines)

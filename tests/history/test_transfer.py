@@ -1,0 +1,188 @@
+import gzip
+import json
+import shutil
+import stat
+from itertools import count
+
+import pytest
+from pytest import approx
+
+from ctxwatch.ledger.ledger import PlanReading
+from ctxwatch.store import transfer
+from ctxwatch.store.history import History
+from ctxwatch.system.folders import history_path
+from tests.builders import START
+
+
+@pytest.fixture
+def export(run, tmp_path):
+    numbers = count()
+
+    def write(*flags):
+        path = tmp_path / f"laptop-{next(numbers)}.ctxwatch"
+        assert run("history", "--export", path, *flags).status == 0
+        return path
+
+    return write
+
+
+@pytest.fixture
+def move_house(home):
+    """Leaves a machine with no transcripts and no history."""
+    return lambda: [shutil.rmtree(folder) for folder in home.iterdir()]
+
+
+def figures(report):
+    found = report("--all", "--by", "branch")
+    return found["totals"], found["groups"], {row["id"]: row["cost_usd"] for row in found["sessions"]}
+
+
+def edited(path, old, new):
+    text = gzip.decompress(path.read_bytes())
+    assert old in text
+    return gzip.compress(text.replace(old, new, 1))
+
+
+def test_the_figures_travel_and_count_once(week, run, report, export, move_house):
+    week["parser"].compact().calls(150).fork().calls(3)
+    before, path = figures(report), export()
+    assert "4 already known" in run("history", "--import", path).out
+    assert figures(report) == before
+    move_house()
+    assert "4 new" in run("history", "--import", path).out
+    assert "0 new, 4 already known" in run("history", "--import", path).out
+    assert figures(report) == before
+
+
+def test_an_older_export_takes_nothing_away_and_a_newer_adds(claude, run, report, export, move_house):
+    session = claude().calls(5)
+    older = export()
+    session.calls(3)
+    newer = export()
+    move_house()
+    outcomes = [run("history", "--import", path).out for path in (older, newer, older)]
+    assert "1 with new calls" in outcomes[1]
+    assert report()["totals"]["calls"] == 8
+
+
+def test_a_fork_from_another_machine_pays_only_for_its_own_calls(claude, run, report, export):
+    fork = claude().calls(10).fork().calls(2)
+    whole = report()["totals"]["cost_usd"]
+    path = export(fork.id)
+    fork.path.unlink()
+    shutil.rmtree(history_path().removesuffix("history.db"))
+    assert "1 new" in run("history", "--import", path).out
+    assert report()["totals"]["cost_usd"] == approx(whole)
+
+
+def test_it_is_private_and_has_none_of_the_users_words(claude, run, export):
+    claude().prompt("hush-prompt").use("Bash", "hush-output" * 999, command="hush-command").calls(3)
+    run("--once", "--all")
+    path = export()
+    assert stat.S_IMODE(path.stat().st_mode) == 0o600
+    assert b"hush" not in gzip.decompress(path.read_bytes())
+
+
+def test_plan_readings_travel(week, run, export, move_house):
+    reading = PlanReading("claude", 300, 0.5, START + 60, START)
+    History(history_path()).remember([], [reading])
+    path = export()
+    move_house()
+    run("history", "--import", path)
+    assert History(history_path()).readings(0) == [reading]
+
+
+def test_filters_choose_whole_sessions(week, run, report, export, move_house):
+    path = export("--branch", "Fix/Lexer")
+    move_house()
+    run("history", "--import", path)
+    assert report()["totals"]["calls"] == 54
+
+
+def test_a_forgotten_session_stays_forgotten(week, run, report, export):
+    path = export()
+    run("forget", week["flaky"].id, "--yes")
+    assert "1 forgotten here" in run("history", "--import", path).out
+    assert week["flaky"].id not in figures(report)[2]
+
+
+def test_it_can_come_down_a_pipe(week, run, export, move_house):
+    data = export().read_bytes()
+    move_house()
+    assert "3 new" in run("history", "--import", "-", stdin=data).out
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda path: b"", "not a file from"),
+        (lambda path: b'{"type": "user"}\n', "not a file from"),
+        (lambda path: gzip.compress(b"notes"), "not a file from"),
+        (lambda path: path.read_bytes()[:-4], "cut short"),
+        (lambda path: path.read_bytes()[:-300], "cut short"),
+        (lambda path: path.read_bytes()[:-8] + bytes(8), "damaged"),
+        (lambda path: path.read_bytes() * 2, "damaged"),
+        (lambda path: edited(path, b'export":1', b'export":2'), "newer ctxwatch"),
+        (lambda path: edited(path, b'"ledgers":4', b'"ledgers":5'), "damaged"),
+        (lambda path: edited(path, b",37400,", b",-1,"), "out of range"),
+        (lambda path: edited(path, b",37400,", b"," + b"9" * 30 + b","), "out of range"),
+        (lambda path: edited(path, b'"last_at":', b'"last_at":999'), "out of range"),
+        (lambda path: edited(path, b'"last_at":', b'"x":' + b"[" * 99_999), "damaged"),
+    ],
+)
+def test_a_bad_file_changes_nothing(week, run, export, move_house, home, spoil, cause):
+    path = export()
+    path.write_bytes(spoil(path))
+    move_house()
+    status, out, err = run("history", "--import", path)
+    assert (status, out, list(home.iterdir())) == (2, "", [])
+    assert cause in err
+
+
+@pytest.mark.parametrize("limit", ["_MAX_LINE_BYTES", "_MAX_UNPACKED_BYTES"])
+def test_a_file_that_unpacks_too_large_is_refused(week, run, export, monkeypatch, limit):
+    path = export()
+    monkeypatch.setattr(transfer, limit, 1_000)
+    assert "over the limit" in run("history", "--import", path).err
+
+
+def test_a_huge_file_is_refused_unread(run, tmp_path):
+    with (tmp_path / "huge").open("wb") as file:
+        file.truncate(transfer.MAX_FILE_BYTES + 1)
+    assert "over the limit of 512 MB" in run("history", "--import", tmp_path / "huge").err
+
+
+def test_an_unknown_agent_is_left_out_by_name(week, run, report, export, move_house):
+    path = export()
+    path.write_bytes(edited(path, b'"agent":"codex"', b'"agent":"future"'))
+    move_house()
+    status, _, err = run("history", "--import", path)
+    assert (status, "future" in err, report()["totals"]["calls"]) == (0, True, 62)
+
+
+def test_only_an_export_is_ever_replaced(week, run, export, tmp_path):
+    earlier, link = export(), tmp_path / "link"
+    link.symlink_to(history_path())
+    kept = {path: path.read_bytes() for path in (link, week["flaky"].path)}
+    for target in (*kept, history_path() + "-wal", tmp_path, tmp_path / "no/such/folder"):
+        assert run("history", "--export", target).status == 2
+    assert {path: path.read_bytes() for path in kept} == kept
+    assert run("history", "--export", earlier).status == 0
+
+
+def test_nothing_to_export_leaves_no_file(run, tmp_path):
+    (folder := tmp_path / "out").mkdir()
+    assert "no calls found" in run("history", "--export", folder / "x").err
+    assert not list(folder.iterdir())
+
+
+def test_without_a_history_it_exports_but_does_not_import(week, run, export, configure, home):
+    configure("history = false")
+    assert "history = false" in run("history", "--import", export()).err
+    assert not (home / "data").exists()
+
+
+def test_a_path_is_exported_without_the_history(week, export, home):
+    lines = gzip.decompress(export(week["flaky"].path).read_bytes()).splitlines()
+    assert json.loads(lines[0]) == {"ctxwatch_export": 1, "ledgers": 1}
+    assert not (home / "data").exists()

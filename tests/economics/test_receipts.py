@@ -10,7 +10,7 @@ from ctxwatch.engine.recall import Recall
 from ctxwatch.history.selection import Selection
 from ctxwatch.settings.settings import Settings
 from ctxwatch.store.store import Store
-from tests.builders import OUTPUT, READ, WRITE, look
+from tests.builders import OUTPUT, READ, START, WRITE, look
 
 BEFORE, AFTER = 120_000, 40_000
 ENTRY = AFTER * WRITE - BEFORE * READ
@@ -111,3 +111,19 @@ class TestClear:
     def test_but_not_if_another_closed_there_too(self, writer, successor, claude, cwd, is_certain):
         self.close(claude("other", cwd=cwd).call(), writer.at + 901)
         assert bool(look().sessions[0].restarts) == is_certain
+
+    def test_after_a_resume_it_is_joined_by_the_clients_run(self, claude):
+        earlier, resumed = (
+            claude(name, session_id="run", at=at).call(BEFORE) for name, at in (("a", 9e8), ("b", START))
+        )
+        for one in (earlier, resumed, claude("another client", at=START + 60).call()):
+            self.close(one, one.at)
+        claude("new", at=START + 900, session_id="run").prompt("<command-name>/clear</command-name>").call(
+            AFTER
+        )
+        assert look().sessions[0].follows == f"claude:{resumed.id}"
+
+
+def test_codex_would_have_compacted_within_the_window_that_it_states(codex):
+    codex().call(235_000).line("compacted").call(AFTER - 235_000).calls(100, 1_000)
+    assert only_receipt().saved_usd == approx(9 * (235_000 - AFTER - 8_000) * 0.25e-6)

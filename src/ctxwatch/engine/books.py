@@ -219,6 +219,9 @@ class Books:
     def models(self, key: str) -> set[str]:
         return {model for card in self._cards[key] for model in card.models}
 
+    def window(self, key: str) -> int | None:
+        return max((card.window for card in self._cards[key] if card.window), default=None)
+
     def totalled(self) -> list[Heading]:
         """The ledgers with totals from their client, newest first."""
         if self._totalled is None:

@@ -114,7 +114,7 @@ class Recall:
 
     def _summarise_alone(self, ledger: Ledger, card: Card) -> tuple[str, _Saved]:
         """Nearly every ledger has one source and no rival. For the others, the version will not match."""
-        terms = terms_alone(ledger.heading, card.models, self._settings)
+        terms = terms_alone(ledger.heading, card.models, card.window, self._settings)
         return self._name(ledger.heading.key, terms), ([[card.version]], summarise(ledger, (), terms, None))
 
     def _name(self, key: str, terms: Terms) -> str:

@@ -18,7 +18,7 @@ from ctxwatch.settings.settings import Settings
 
 def terms_of(key: str, books: Books, settings: Settings) -> Terms:
     heading, cleared = books.headings[key], books.predecessors.get(key)
-    terms = terms_alone(heading, books.models(key), settings)
+    terms = terms_alone(heading, books.models(key), books.window(key), settings)
     if unpriced := [model for model in books.models(key) if not terms.own_price(model)]:
         parent = books.headings.get(f"{heading.agent}:{heading.parent_id}")
         terms = replace(
@@ -27,12 +27,12 @@ def terms_of(key: str, books: Books, settings: Settings) -> Terms:
     return replace(terms, cleared_tokens=books.headings[cleared].last_context) if cleared else terms
 
 
-def terms_alone(heading: Heading, models: Iterable[str], settings: Settings) -> Terms:
-    """As if there were no other ledger."""
+def terms_alone(heading: Heading, models: Iterable[str], window: int | None, settings: Settings) -> Terms:
+    """As if there were no other ledger. `window` is the model's, if the client states it."""
     return replace(
         settings.terms_for(heading.cwd),
         learnt=_learnt([model for model in models if not settings.book.find(model)], [heading]),
-        usual_limit=partial(_usual_limit, AGENTS[heading.agent], settings.book),
+        usual_limit=partial(_usual_limit, AGENTS[heading.agent], settings.book, window),
     )
 
 
@@ -44,8 +44,8 @@ def _learnt(models: list[str], teachers: list[Heading]) -> dict[str, float]:
     return {model: price for model, price in found.items() if price}
 
 
-def _usual_limit(agent: Agent, book: PriceBook, model: str, context: int) -> int | None:
+def _usual_limit(agent: Agent, book: PriceBook, stated: int | None, model: str, context: int) -> int | None:
     """Without the user's settings, so that a receipt shows what they gained and never changes."""
-    window = window_of(model, context, book)
+    window = stated or window_of(model, context, book)
     limits = agent.limits(None, "", model, window) if window else []
     return limit_of([limit.tokens for limit in limits if limit.rank == "default"], context, window)

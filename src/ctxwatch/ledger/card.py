@@ -17,6 +17,7 @@ class Card(Struct, array_like=True, frozen=True, gc=False):
     marks: bytes  # as in `CallLog`
     version: int  # the checksum of the packed ledger
     models: tuple[str, ...] = ()
+    window: int | None = None
 
 
 def pack(ledger: Ledger) -> tuple[Card, bytes]:
@@ -25,7 +26,9 @@ def pack(ledger: Ledger) -> tuple[Card, bytes]:
     packed = msgspec.msgpack.encode(
         replace(ledger, heading=heading.lasting(), calls=ledger.calls.sealed(), readings={})
     )
-    return Card(heading, bytes(ledger.calls.marks), zlib.crc32(packed), tuple(ledger.calls.models)), packed
+    return Card(
+        heading, bytes(ledger.calls.marks), zlib.crc32(packed), tuple(ledger.calls.models), ledger.window
+    ), packed
 
 
 def unpack(packed: bytes, version: int) -> Ledger:

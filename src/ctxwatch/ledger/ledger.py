@@ -88,6 +88,7 @@ class Heading(Struct, omit_defaults=True, gc=False):
     client_totals: dict[str, ClientTotal] = {}
     closings: list[float] = []  # when the client last let go of it
     cleared_at: float = 0.0  # when a clear began it
+    client_id: str = ""  # the same for every session that one run of the client opens
     last_context: int = 0
     rebuilds: list[Rebuild] = []  # the latest few
     providers: dict[str, str] = {}  # by model, for a client whose settings name a model by both

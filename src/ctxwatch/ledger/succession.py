@@ -1,6 +1,6 @@
 """`/clear` closes one session and opens another, and neither names the other."""
 
-from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from collections.abc import Mapping
 
 from ctxwatch.ledger.ledger import Heading
@@ -9,18 +9,28 @@ SAME_MOMENT_SECONDS = 2
 
 
 def predecessors(headings: Mapping[str, Heading]) -> dict[str, str]:
-    """By key, the session that was cleared to start each. Only if one alone closed there at that moment."""
-    closings = sorted((at, key) for key, heading in headings.items() for at in heading.closings)
+    """By key, the session that was cleared to start each, where the files leave no doubt."""
+    by_moment, by_client = defaultdict(list), defaultdict(list)
+    for key, heading in headings.items():
+        for at in heading.closings:
+            by_moment[heading.root, at // SAME_MOMENT_SECONDS].append((at, key))
+        if heading.closings:
+            by_client[heading.client_id or heading.id].append(key)
     found = {}
     for key, heading in headings.items():
-        if heading.cleared_at:
-            first = bisect_left(closings, heading.cleared_at - SAME_MOMENT_SECONDS, key=lambda one: one[0])
-            last = bisect_right(closings, heading.cleared_at + SAME_MOMENT_SECONDS, key=lambda one: one[0])
-            candidates = {
-                other
-                for _, other in closings[first:last]
-                if other != key and headings[other].root == heading.root
-            }
-            if len(candidates) == 1:
-                found[key] = candidates.pop()
+        if not (cleared_at := heading.cleared_at):
+            continue
+        near = (
+            by_moment.get((heading.root, cleared_at // SAME_MOMENT_SECONDS + step), []) for step in (-1, 0, 1)
+        )
+        closed_then = {
+            other for some in near for at, other in some if abs(at - cleared_at) <= SAME_MOMENT_SECONDS
+        } - {key}
+        if len(closed_then) == 1:
+            found[key] = closed_then.pop()
+        # A session that was resumed understates when it closed. Then it is the same client's latest.
+        elif earlier := [
+            one for one in by_client.get(heading.client_id, ()) if headings[one].last_at < cleared_at
+        ]:
+            found[key] = max(earlier, key=lambda one: headings[one].last_at)
     return found

@@ -166,6 +166,8 @@ class ClaudeDecoder(Tail, kw_only=True):
         if call.after_compaction and call.context and not self.assists:
             rebuild = Rebuild(call.at, self.first_context, call.context, call.reused)
             ledger.heading.rebuilds = [*ledger.heading.rebuilds, rebuild][-_REMEMBERED_REBUILDS:]
+        if line.first_session_id and line.first_session_id != ledger.heading.client_id:
+            ledger.heading.client_id = text_of(line.first_session_id)[:LABEL_LENGTH]
         if self.resumed:
             call.resumed, self.resumed = True, False
         if self.loaded_skill:

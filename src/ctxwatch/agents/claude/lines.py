@@ -124,6 +124,7 @@ class Line(Struct, gc=False, rename="camel"):
     subtype: str | None = None
     timestamp: datetime | None = None
     session_id: str | None = None
+    first_session_id: object = msgspec.field(default=None, name="session_id")  # of this run of the client
     agent_id: object = None
     cwd: object = None
     git_branch: object = None

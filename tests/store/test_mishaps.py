@@ -79,6 +79,7 @@ def test_a_full_disk(writers, report, home, claude, room):
     report()
     for number in range(30):
         claude(f"later {number}").calls(70)
+    writers[0].path.unlink()
 
     def fill_the_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
@@ -92,15 +93,20 @@ def test_a_full_disk(writers, report, home, claude, room):
     assert (report()["totals"]["calls"], remembered_calls(report, home)) == (32 * 70, 32 * 70)
 
 
-def test_a_read_only_folder_is_still_read(writers, run, report, monkeypatch):
+def test_a_read_only_folder_is_still_read(writers, report, home):
     report()
     writers[0].path.unlink()
     writers[1].call()
-    before = Path(history_path()).read_bytes()
-    monkeypatch.setattr(os, "access", lambda *_: False)  # file modes would not stop root
-    status, out, err = run("report", "--all", "--json")
-    assert (status, json.loads(out)["totals"]["calls"], "was not updated" in err) == (0, 141, True)
-    assert Path(history_path()).read_bytes() == before
+    before, folder = Path(history_path()).read_bytes(), home / "data/ctxwatch"
+    folder.chmod(0o500)
+    # Root ignores file modes, except inside a user namespace that does not map it.
+    command = [*["unshare", "--user"] * (os.geteuid() == 0), PROGRAM, "report", "--all", "--json"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    folder.chmod(0o700)
+    if done.stderr.startswith("unshare"):
+        pytest.skip("root cannot drop its privileges here")
+    assert (done.returncode, json.loads(done.stdout)["totals"]["calls"]) == (0, 141)
+    assert ("was not updated" in done.stderr, Path(history_path()).read_bytes()) == (True, before)
 
 
 def test_a_folder_that_cannot_be_made(writers, run, home):

@@ -17,6 +17,15 @@ def connect(path: str, patience: float) -> sqlite3.Connection:
     return sqlite3.connect(path, timeout=patience, isolation_level=None, check_same_thread=False)
 
 
+def connect_read_only(path: str) -> sqlite3.Connection:
+    """For a full or read-only disk. In WAL mode even a reader makes files, unless none can write."""
+    from pathlib import Path
+
+    has_log = os.path.exists(f"{path}-wal") and os.path.getsize(f"{path}-wal") > 0
+    address = f"{Path(path).as_uri()}?{'mode=ro' if has_log else 'immutable=1'}"
+    return sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
+
+
 def use_wal(database: sqlite3.Connection, patience: float) -> None:
     """In WAL mode readers and a writer do not block each other. SQLite does not wait for this one lock."""
     deadline = time.monotonic() + patience

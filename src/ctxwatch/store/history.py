@@ -11,7 +11,7 @@ from msgspec.structs import astuple, replace
 
 from ctxwatch.ledger.card import Card, pack, unpack
 from ctxwatch.ledger.ledger import Heading, Ledger, PlanReading, joined
-from ctxwatch.store.database import connect, is_damage, transaction, use_wal
+from ctxwatch.store.database import connect, connect_read_only, is_damage, transaction, use_wal
 
 # Entry n takes a database from version n to version n + 1. Never edit one that has been released.
 _MIGRATIONS = (
@@ -175,11 +175,16 @@ class History:
         return self._database
 
     def _connect(self, path: str) -> sqlite3.Connection | None:
-        if os.path.exists(path) and not os.access(os.path.dirname(path), os.W_OK):
-            database = _connect_read_only(path)
-        else:
-            database = connect(path, self._patience)
-        if (version := _version_of(database)) > VERSION:
+        database = connect(path, self._patience)
+        try:
+            version = _version_of(database)
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorname.startswith("SQLITE_BUSY"):
+                raise
+            database.close()
+            database = connect_read_only(path)
+            version = _version_of(database)
+        if version > VERSION:
             self.problem = f"it is from a newer ctxwatch (format {version}; this one reads up to {VERSION})"
             database.close()
             return None
@@ -215,16 +220,6 @@ def _version_of(database: sqlite3.Connection) -> int:
     if version <= 0 and tables:
         raise ValueError("not a ctxwatch history")
     return int(version)
-
-
-def _connect_read_only(path: str) -> sqlite3.Connection:
-    """In WAL mode even a reader makes files beside the database, unless it is told that nobody can write."""
-    from pathlib import Path
-
-    mode = "mode=ro" if os.path.exists(f"{path}-wal") else "immutable=1"
-    return sqlite3.connect(
-        f"{Path(path).as_uri()}?{mode}", uri=True, isolation_level=None, check_same_thread=False
-    )
 
 
 def forgotten_at(heading: Heading, forgotten: dict[str, float]) -> float | None:

@@ -108,8 +108,8 @@ class Agent(ABC):
         """
         return []
 
-    def limit_setting(self, home: str, tokens: int) -> Setting | None:
-        """What makes the client compact at `tokens`."""
+    def limit_setting(self, home: str, tokens: int, provider: str = "", model: str = "") -> Setting | None:
+        """What makes the client compact at `tokens`. Some clients set it for one model at a time."""
         return None
 
     def lifetime(self, home: str) -> int | None:

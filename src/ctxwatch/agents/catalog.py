@@ -3,6 +3,7 @@
 import os
 import stat
 from collections.abc import Sequence
+from contextlib import suppress
 
 from ctxwatch.agents.agent import Agent, Root, Source
 from ctxwatch.agents.registry import AGENTS, locate, locate_named
@@ -49,7 +50,11 @@ class Catalog:
             except OSError as error:
                 self.problems[path] = error.strerror or str(error)
         for root in self.roots:
-            self._walk(root, seen)
+            if os.path.isfile(root.path):  # an agent's database
+                with suppress(OSError):
+                    self._add(locate_named(root.path), os.stat(root.path), seen)
+            else:
+                self._walk(root, seen)
         folders = {(source.agent, path.rpartition(os.sep)[0]) for path, source in self.sources.items()}
         self.homes = {(agent, home) for agent, folder in folders if (home := agent.home_of(folder))}
 

@@ -7,6 +7,7 @@ from typing import Self
 from msgspec import Struct
 
 from ctxwatch.ledger.call import LAST_PLAUSIBLE_TIME
+from ctxwatch.ledger.card import Card, pack
 from ctxwatch.ledger.ledger import Heading, Ledger
 
 _CLOCK_SKEW_SECONDS = 120  # a client's clock can run this far ahead of ours
@@ -50,6 +51,9 @@ class Cursor(Struct, kw_only=True):
     @property
     def ledgers(self) -> list[Ledger]:
         raise NotImplementedError
+
+    def packed(self) -> list[tuple[Card, bytes]]:
+        return [pack(ledger) for ledger in self.ledgers]
 
     def read(self, path: str, previous: Stamp, max_bytes: float) -> bool:
         """Read about `max_bytes` more, and set `finished`. Raises `OSError` or `LaterRecord`.

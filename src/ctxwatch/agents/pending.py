@@ -5,6 +5,7 @@ from msgspec import Struct
 from ctxwatch.ledger.call import Call, Item, Trigger
 
 _MAX_ITEMS = 256
+_PROMPT_LABEL_LENGTH = 60
 
 
 class Pending(Struct, array_like=True):
@@ -16,6 +17,10 @@ class Pending(Struct, array_like=True):
             self.items.append(item)
         else:  # keeps the shares right without letting a file of no calls fill the memory
             self.items[-1] = Item("attachment", "other items", self.items[-1].characters + item.characters)
+
+    def prompted(self, text: str, characters: int) -> None:
+        self.trigger = "prompt"
+        self.add(Item("prompt", text[:_PROMPT_LABEL_LENGTH] or "image", characters))
 
     def hand_to(self, call: Call) -> None:
         call.trigger, call.items = self.trigger, tuple(self.items)

@@ -1,5 +1,6 @@
 """A transcript's lines as plain objects, for a reader that wants their text and can do without some."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -7,6 +8,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 
+from ctxwatch.agents.compressed import decompressed
 from ctxwatch.agents.repair import repaired, split_at_crash
 from ctxwatch.system.files import open_regular
 
@@ -17,6 +19,10 @@ _decode = msgspec.json.Decoder(dict[str, Any]).decode
 
 def records(path: str) -> Iterator[dict[str, Any]]:
     """Passes over damaged lines, and over the middle of a huge file. Raises `OSError`."""
+    if path.endswith(".zst"):
+        with decompressed(path) as file:
+            yield from _records(file, math.inf)
+        return
     with open_regular(path) as file:
         size = os.fstat(file.fileno()).st_size
         yield from _records(file, OPENING_BYTES)
@@ -25,7 +31,7 @@ def records(path: str) -> Iterator[dict[str, Any]]:
         yield from _records(file, size)
 
 
-def _records(file: BinaryIO, stop: int) -> Iterator[dict[str, Any]]:
+def _records(file: BinaryIO, stop: float) -> Iterator[dict[str, Any]]:
     while file.tell() < stop and (line := file.readline(_LONGEST_LINE)):
         try:
             yield _decode(line)

@@ -5,12 +5,17 @@ import os
 from ctxwatch.agents.agent import Agent, Source
 from ctxwatch.agents.claude.agent import ClaudeCode
 from ctxwatch.agents.codex.agent import Codex
+from ctxwatch.agents.gemini.agent import Gemini
+from ctxwatch.agents.opencode.agent import OpenCode
+from ctxwatch.agents.pi.agent import Pi
 from ctxwatch.system.files import open_regular
 
 _OPENING_BYTES = 256
 
 # Claude Code accepts any .jsonl name, so it comes last.
-AGENTS: dict[str, Agent] = {agent.dialect.name: agent for agent in (Codex(), ClaudeCode())}
+AGENTS: dict[str, Agent] = {
+    agent.dialect.name: agent for agent in (OpenCode(), Gemini(), Pi(), Codex(), ClaudeCode())
+}
 
 
 def locate(folder: str, name: str) -> Source | None:

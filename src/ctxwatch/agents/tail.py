@@ -6,6 +6,9 @@ from datetime import UTC, datetime
 from functools import partial
 from typing import BinaryIO
 
+from msgspec.structs import replace
+
+from ctxwatch.agents.compressed import decompressed
 from ctxwatch.agents.cursor import Cursor, Stamp
 from ctxwatch.agents.repair import repaired, split_at_crash
 from ctxwatch.ledger.ledger import Ledger
@@ -38,6 +41,8 @@ class Tail(Cursor, kw_only=True):
         return self.time_of(at, self.ledger.heading)
 
     def read(self, path: str, previous: Stamp, max_bytes: float) -> bool:
+        if path.endswith(".zst"):
+            return self._read_compressed(path, previous, max_bytes)
         with open_regular(path, _BUFFER_BYTES) as file:
             if self.offset and not self._continues(file, previous):
                 return False
@@ -45,6 +50,22 @@ class Tail(Cursor, kw_only=True):
                 self.finished = self._read_lines(file, self.offset + max_bytes)
             finally:
                 self.fingerprint = _fingerprint(file, self.offset)
+        return True
+
+    def _read_compressed(self, path: str, previous: Stamp, max_bytes: float) -> bool:
+        """Going on means decompressing all that came before, so each read at least doubles the offset."""
+        if self.offset and replace(previous, changed_ns=0) != replace(self.stamp, changed_ns=0):
+            return False
+        stop = self.offset + max(max_bytes, self.offset)
+        with decompressed(path, self.offset) as file:
+            while self.offset < stop and (line := file.readline(MAX_LINE_BYTES + 1)):
+                if len(line) > MAX_LINE_BYTES and line[-1] != 10:
+                    self.ledger.heading.skipped_lines += 1
+                    self.offset += _measure_line(file, math.inf)[0]
+                elif not self._try(line):
+                    self._salvage(line)
+                self.offset += len(line)
+            self.finished = not file.read(1)
         return True
 
     def _continues(self, file: BinaryIO, previous: Stamp) -> bool:

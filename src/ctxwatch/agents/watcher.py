@@ -11,6 +11,7 @@ _RETRY_SECONDS = 2.0
 _SLOWEST_RETRY_SECONDS = 120.0
 _GATHER_MS = 75  # the watcher also wakes this often while nothing changes
 _RECHECK_MS = 2_000
+_LOG = "-wal"  # a database's changes go to this file beside it
 
 logging.getLogger("watchfiles").addHandler(logging.NullHandler())
 
@@ -47,11 +48,12 @@ async def _watch_while_unchanged(
     unwatched = set(present)  # whatever happened there before the watches were set raised no event
     async for batch in changes:
         if batch or unwatched:
-            changed({path for _, path in batch} | unwatched)
+            changed({path.removesuffix(_LOG) for path in unwatched.union(path for _, path in batch)})
             unwatched = set()
         if _inodes(paths) != present or any((Change.deleted, path) in batch for path in present):
             await changes.aclose()
 
 
 def _inodes(paths: Sequence[str]) -> dict[str, int]:
-    return {path: os.stat(path).st_ino for path in paths if os.path.exists(path)}
+    logs = [path + _LOG for path in paths]
+    return {path: os.stat(path).st_ino for path in [*paths, *logs] if os.path.exists(path)}

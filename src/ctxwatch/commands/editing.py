@@ -27,12 +27,15 @@ def read_settings(path: str) -> dict[str, Any]:
     return _parse(path, _text(path))
 
 
-def change_setting(path: str, key: str, value: object, agreed: bool) -> bool:
-    """Sets a top-level key, or removes it if `value` is None. Returns whether the user let it."""
-    old = read_settings(path).get(key)
+def change_setting(path: str, key: str, value: object, agreed: bool, within: tuple[str, ...] = ()) -> bool:
+    """Sets a key, or removes it if `value` is None. Returns whether the user let it.
+
+    `within` names the JSON objects that hold the key. Those that are missing are made.
+    """
+    old = _value(path, read_settings(path), key, within)
     if os.path.exists(path) and not os.access(path, os.W_OK):
         raise UserError(f"{tilde(path)} is read-only. {_UNTOUCHED}")
-    print(f"In {clean(tilde(path))}:")
+    print(clean(f"In {tilde(path)}, under {' > '.join(within)}:" if within else f"In {tilde(path)}:"))
     for sign, shown in (("-", old), ("+", value)):
         if shown is not None:
             print(f"  {sign} {clean(_spelling(path, key, shown))}")
@@ -41,19 +44,19 @@ def change_setting(path: str, key: str, value: object, agreed: bool) -> bool:
         return False
     before = _text(path)  # read again, since the client may have saved while the question was open
     try:
-        backup = _replace(path, before, _edited(path, before, key, value))
+        backup = _replace(path, before, _edited(path, before, key, value, within))
     except OSError as error:
         raise UserError(f"cannot write {tilde(path)}: {error.strerror}. {_UNTOUCHED}") from None
     print(f"Done. The file as it was: {clean(tilde(backup))}" if backup else "Done.")
     return True
 
 
-def changed_at(path: str, key: str, value: object) -> float:
+def changed_at(path: str, key: str, value: object, within: tuple[str, ...] = ()) -> float:
     """When ctxwatch gave the key this value. If it did not, the file has held it since it was last saved."""
-    if read_settings(path).get(key) == value:
+    if _value(path, read_settings(path), key, within) == value:
         for backup in _backups(path):
             with suppress(UserError):
-                if _parse(path, _text(backup)).get(key) != value:
+                if _value(path, _parse(path, _text(backup)), key, within) != value:
                     return os.path.getmtime(backup)
     return os.path.getmtime(path)
 
@@ -63,6 +66,13 @@ def earlier_settings(path: str) -> Iterator[dict[str, Any]]:
     for backup in _backups(path):
         with suppress(UserError):
             yield _parse(path, _text(backup))
+
+
+def _value(path: str, values: dict[str, Any], key: str, within: tuple[str, ...]) -> object:
+    for outer in within:
+        if not isinstance(values := values.get(outer, {}), dict):
+            raise UserError(f'{tilde(path)}: "{clean(outer)}" is not a JSON object. {_UNTOUCHED}')
+    return values.get(key)
 
 
 def _backups(path: str) -> list[str]:
@@ -115,10 +125,10 @@ def _parse(path: str, text: str) -> dict[str, Any]:
     return values
 
 
-def _edited(path: str, text: str, key: str, value: object) -> str:
-    _parse(path, text)
+def _edited(path: str, text: str, key: str, value: object, within: tuple[str, ...]) -> str:
+    _value(path, _parse(path, text), key, within)
     body = text.removeprefix(_BYTE_ORDER_MARK)
-    edited = _edited_toml(body, key, value) if _is_toml(path) else _edited_json(body, key, value)
+    edited = _edited_toml(body, key, value) if _is_toml(path) else _edited_json(body, (*within, key), value)
     if "\r\n" in body:
         edited = re.sub(r"(?<!\r)\n", "\r\n", edited)
     return text.removesuffix(body) + edited
@@ -135,18 +145,27 @@ def _edited_toml(text: str, key: str, value: object) -> str:
     return tomlkit.dumps(document)
 
 
-def _edited_json(text: str, key: str, value: object) -> str:
+def _edited_json(text: str, keys: tuple[str, ...], value: object) -> str:
     """Rewrites only the one member, so that the file's layout survives and its diff is small."""
     text = text if text.strip() else "{}\n"
     opening = text.index("{") + 1
     members, end = _members(text, opening)
+    key, inner = keys[0], keys[1:]
+    if inner and (holder := dict(members).get(key)):
+        _, name_end = json.JSONDecoder().raw_decode(holder, _next_token(holder, 0))
+        if json.loads(holder[_next_token(holder, name_end) :]):
+            edited = holder[:name_end] + _edited_json(holder[name_end:], inner, value)
+            listed = (edited if member is holder else member for _, member in members)
+            return text[:opening] + ",".join(listed) + text[end:]
+    for outer in reversed(inner):
+        value = {outer: value}
     lead = members[0][1].partition('"')[0] if members else "\n  "
     kept = [member for name, member in members if name != key]
     if value is not None:
         indent = lead.rpartition("\n")[2] if "\n" in lead else None
         written = json.dumps(value, ensure_ascii=False, indent=indent).replace("\n", f"\n{indent}")
         place = next((number for number, (name, _) in enumerate(members) if name == key), len(kept))
-        kept.insert(place, f'{lead}"{key}": {written}')
+        kept.insert(place, f"{lead}{json.dumps(key, ensure_ascii=False)}: {written}")
     closing = text[end:] if members and kept else ("\n" if kept else "") + text[end:].lstrip()
     return text[:opening] + ",".join(kept) + closing
 

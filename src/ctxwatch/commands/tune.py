@@ -13,8 +13,9 @@ from ctxwatch.commands.options import Options
 from ctxwatch.commands.reading import sessions_with, synced
 from ctxwatch.commands.warnings import warn_of
 from ctxwatch.engine.recall import Recall
-from ctxwatch.engine.tuner import tune
+from ctxwatch.engine.tuner import setting_for, tune
 from ctxwatch.errors import UserError
+from ctxwatch.history.past import Past
 from ctxwatch.history.selection import Selection
 from ctxwatch.history.tuning import Observation, Tune, Tuning, observe
 from ctxwatch.render.export import dump
@@ -33,7 +34,8 @@ def run(options: Options) -> int:
             past = replace(past, sessions=[one for one in past.sessions if one.heading.key in named])
         found = tune(past, settings.book)
         found = replace(
-            found, by_agent=tuple(replace(one, observed=_observed(one, recall)) for one in found.by_agent)
+            found,
+            by_agent=tuple(replace(one, observed=_observed(one, past, recall)) for one in found.by_agent),
         )
     warn_of(past.problems)
     if options.json:
@@ -58,7 +60,8 @@ def _apply(found: Tune, agreed: bool) -> int:
     declined = False
     for setting in changes:
         print()
-        declined |= not change_setting(os.path.expanduser(setting.path), setting.key, setting.value, agreed)
+        path = os.path.expanduser(setting.path)
+        declined |= not change_setting(path, setting.key, setting.value, agreed, setting.within)
     return int(declined)
 
 
@@ -72,13 +75,14 @@ def _warn_of_broken_settings(found: Tune) -> int:
     return 0
 
 
-def _observed(tuned: Tuning, recall: Recall) -> Observation | None:
+def _observed(tuned: Tuning, past: Past, recall: Recall) -> Observation | None:
     """If the user's own file sets today's limit: the month before that was written, and the time since."""
     agent, limit = AGENTS[tuned.name], tuned.limit
-    setting = limit and agent.limit_setting(agent.default_home(), limit.tokens)
+    sessions = [session for session in past.sessions if session.dialect.name == tuned.name]
+    setting = limit and setting_for(agent, sessions, limit.tokens)
     if not (limit and setting and limit.source.endswith(setting.path)):
         return None
-    at = changed_at(os.path.expanduser(setting.path), setting.key, setting.value)
+    at = changed_at(os.path.expanduser(setting.path), setting.key, setting.value, setting.within)
     before, after = (
         [session for session in recall.past(period).sessions if session.dialect.name == tuned.name]
         for period in (Selection(at - _BEFORE_SECONDS, at), Selection(at))

@@ -8,7 +8,7 @@ from msgspec import Struct
 from ctxwatch.agents.agent import Source
 from ctxwatch.agents.cursor import Cursor, LaterRecord, Stamp
 from ctxwatch.agents.registry import AGENTS, agent_of
-from ctxwatch.ledger.card import Card, pack
+from ctxwatch.ledger.card import Card
 from ctxwatch.ledger.ledger import Ledger, PlanReading
 from ctxwatch.system.repositories import repository_of
 from ctxwatch.text import valid_unicode
@@ -63,7 +63,7 @@ class Reader:
     @property
     def packed(self) -> list[tuple[Card, bytes]]:
         if self._packed is None:
-            self._packed = [pack(ledger) for ledger in self.ledgers]
+            self._packed = self.cursor.packed() if self.problem is None else []
         return self._packed
 
     @property

@@ -12,8 +12,9 @@ from ctxwatch.economics.limit import window_of
 from ctxwatch.history import tuning
 from ctxwatch.history.past import Past, PastSession
 from ctxwatch.history.tuning import Lifetime, Tune, Tuning
-from ctxwatch.ledger.setting import Limit
+from ctxwatch.ledger.setting import Limit, Setting
 from ctxwatch.prices.book import PriceBook
+from ctxwatch.prices.names import undated
 
 _LONG_WINDOW = 1_000_000
 
@@ -36,6 +37,14 @@ def tune(past: Past, book: PriceBook) -> Tune:
     )
 
 
+def setting_for(agent: Agent, sessions: list[PastSession], tokens: int) -> Setting | None:
+    """Where a limit is for one model, it is for the one that reached the largest context."""
+    largest = max(sessions, key=lambda session: session.main.largest_context)
+    model = largest.main.largest_model
+    providers = {undated(name): (provider, name) for name, provider in largest.heading.providers.items()}
+    return agent.limit_setting(agent.default_home(), tokens, *providers.get(undated(model), ("", model)))
+
+
 def _against_settings(agent: Agent, sessions: list[PastSession], book: PriceBook) -> Tuning:
     tuned, home = tuning.tuning(sessions), agent.default_home()
     wanted = tuned.recommended_tokens
@@ -53,7 +62,7 @@ def _against_settings(agent: Agent, sessions: list[PastSession], book: PriceBook
         tuned = replace(
             tuned,
             verdict="held" if held else "set",
-            setting=None if held else agent.limit_setting(home, wanted),
+            setting=None if held else setting_for(agent, sessions, wanted),
             hidden_by=tuple(
                 limit
                 for limit in _stronger(agent, {*_here(), *(cwd for cwd, _, _ in places)})

@@ -14,10 +14,11 @@ class Limit(Struct, frozen=True):
 
 
 class Setting(Struct, frozen=True):
-    """A top-level key in one of the client's files."""
+    """A key in one of the client's files."""
 
     path: str  # as its owner would write it, with a tilde
     key: str
-    value: int | str
+    value: float | str | dict[str, int]
     text: str  # the line to paste into that file
     command: str = ""  # what does the same from inside the client
+    within: tuple[str, ...] = ()  # the JSON objects that hold the key, outermost first

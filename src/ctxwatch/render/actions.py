@@ -76,7 +76,7 @@ def _lifetime(tuned: Tuning, whose: str) -> _Entry | None:
 
 
 def _setting(setting: Setting, ending: str) -> Text:
-    return Text.assemble("Put ", (setting.text, ACCENT), f" in {clean(setting.path)}{ending}")
+    return Text.assemble("Put ", (clean(setting.text), ACCENT), f" in {clean(setting.path)}{ending}")
 
 
 def _habit(saving: Saving) -> _Entry:

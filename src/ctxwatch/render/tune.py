@@ -130,15 +130,16 @@ def _setting(tuned: Tuning, width: int) -> Lines:
     if setting is None:
         by_hand = f"ctxwatch knows no setting for this in {tuned.product}, so compact by hand."
         return wrap(by_hand, width) if tuned.verdict == "set" else []
+    how = "merge this into" if setting.within else "add this at the top level of"
     lines = [
         Text(),
-        *wrap(f"Run `ctxwatch tune --apply`, or add this at the top level of {clean(setting.path)}:", width),
+        *wrap(f"Run `ctxwatch tune --apply`, or {how} {clean(setting.path)}:", width),
         Text(),
-        Text(f"    {setting.text}", f"bold {ACCENT}"),
+        Text(f"    {clean(setting.text)}", f"bold {ACCENT}"),
         Text(),
     ]
-    if setting.value != tuned.recommended_tokens:
-        margin = tokens(int(setting.value) - (tuned.recommended_tokens or 0))
+    if isinstance(setting.value, int) and setting.value != tuned.recommended_tokens:
+        margin = tokens(setting.value - (tuned.recommended_tokens or 0))
         typed = f" `{setting.command}` sets it for one model." if setting.command else ""
         lines += wrap(Text(f"The client compacts {margin} short of that number.{typed}", MUTED), width)
     return lines

@@ -107,7 +107,7 @@ class ClaudeCode(Agent):
     def limits(self, home: str | None, cwd: str, model: str, window: int) -> list[Limit]:
         return settings.limits(home, cwd, model, window)
 
-    def limit_setting(self, home: str, tokens: int) -> Setting:
+    def limit_setting(self, home: str, tokens: int, provider: str = "", model: str = "") -> Setting:
         return settings.limit_setting(home, tokens)
 
     def recall(self, path: str, session_id: str) -> "Handoff":

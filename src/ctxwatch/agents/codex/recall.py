@@ -3,17 +3,13 @@
 import re
 from typing import Any
 
-import msgspec
-
+from ctxwatch.agents.codex.tools import STRING, command_in, decoded, script_commands, typed, unquoted
 from ctxwatch.agents.fields import remember, text_of
 from ctxwatch.agents.records import records, text_in
+from ctxwatch.agents.tools import patched_files
 from ctxwatch.ledger.handoff import Handoff
 
-# In code mode the calls are inside a script, so a patch's line ends may be written as escapes.
-_PATCHED_FILE = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\n\\]+)")
-_STRING = r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`(?:[^`\\]|\\.)*+`)"""
-_SCRIPT_COMMAND = re.compile(rf"""\b(?:cmd|command)["']?\s*:\s*{_STRING}""")
-_SCRIPT_STEP = re.compile(rf"""\bstep["']?\s*:\s*{_STRING}\s*,\s*["']?status["']?\s*:\s*.(\w+)""")
+_SCRIPT_STEP = re.compile(rf"""\bstep["']?\s*:\s*{STRING}\s*,\s*["']?status["']?\s*:\s*.(\w+)""")
 _EXIT_CODE = re.compile(r'(?:^Process exited with code |^Exit code: |"exit_code":\s*)(-?\d+)', re.MULTILINE)
 _STILL_RUNNING = re.compile(r"^Process running with session ID (\d+)", re.MULTILINE)
 _PATCH_REFUSED = ("apply_patch verification failed", "patch rejected")
@@ -46,13 +42,13 @@ def recall(path: str) -> Handoff:
 def _event(note: Handoff, event: dict[str, Any]) -> None:
     match event:
         case {"type": "user_message", "message": text} | {"type": "UserMessage", "content": text}:
-            note.prompted(text_in(text).rpartition("## My request for Codex:")[2])  # after an editor's notes
+            note.prompted(typed(text_in(text)))
         case {"type": "agent_message", "message": text} | {"type": "AgentMessage", "content": text}:
             note.said(text_in(text))
         case {"type": "thread_name_updated", "thread_name": str(name)}:
             note.title = name
         case {"type": "exec_command_end" | "CommandExecution", "command": command, "exit_code": int(code)}:
-            note.ended(_command(command), code != 0, text_of(event.get("aggregated_output")))
+            note.ended(command_in(command), code != 0, text_of(event.get("aggregated_output")))
         case {"type": "patch_apply_end" | "FileChange", "changes": dict(changes)}:
             if event.get("success") or event.get("status") == "completed":
                 for path in changes:
@@ -61,9 +57,9 @@ def _event(note: Handoff, event: dict[str, Any]) -> None:
 
 def _call(note: Handoff, call: dict[str, Any], uses: dict[str, _Use]) -> _Use:
     script, commands = text_of(call.get("input")), []
-    match call.get("action") or _decoded(text_of(call.get("arguments"))):
+    match call.get("action") or decoded(text_of(call.get("arguments"))):
         case {"cmd": command} | {"command": command}:
-            commands = [script := _command(command)]
+            commands = [script := command_in(command)]
         case {"session_id": process}:
             return uses.get(str(process), ([], []))
         case {"plan": list(plan)}:
@@ -72,10 +68,10 @@ def _call(note: Handoff, call: dict[str, Any], uses: dict[str, _Use]) -> _Use:
         case {"input": str(patch)}:
             script = patch
         case None if call.get("name") == "exec":
-            commands = [_unquoted(literal) for literal in _SCRIPT_COMMAND.findall(script)]
+            commands = script_commands(script)
             if "tools.update_plan" in script and (found := _SCRIPT_STEP.findall(script)):
-                note.tasks = [_unquoted(step) for step, status in found if status != "completed"]
-    files = [path.strip() for path in _PATCHED_FILE.findall(script)]
+                note.tasks = [unquoted(step) for step, status in found if status != "completed"]
+    files = patched_files(script)
     for command in commands:
         note.ran(command)
     for path in files:
@@ -92,27 +88,9 @@ def _result(note: Handoff, use: _Use, output: str, uses: dict[str, _Use]) -> Non
     if running := _STILL_RUNNING.search(header):
         remember(uses, running[1], use)
     codes = _EXIT_CODE.findall(header) or ([] if running else _EXIT_CODE.findall(output))
-    match _decoded(body if has_header else output):
+    match decoded(body if has_header else output):
         case {"output": str(inner)}:
             body = inner
     if len(codes) == len(commands):  # otherwise there is no telling which of a script's commands failed
         for command, code in zip(commands, codes, strict=True):
             note.ended(command, code != "0", body if len(commands) == 1 else "")
-
-
-def _command(given: object) -> str:
-    match given:
-        case [_, "-lc" | "-c", str(command)] | str(command):
-            return command
-    return " ".join(map(str, given)) if isinstance(given, list) else ""
-
-
-def _unquoted(literal: str) -> str:
-    return text_of(_decoded(literal)) or re.sub(r"\\([\\'\"`$])", r"\1", literal[1:-1])
-
-
-def _decoded(text: str) -> object:
-    try:
-        return msgspec.json.decode(text)
-    except (ValueError, RecursionError):
-        return None

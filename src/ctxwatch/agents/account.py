@@ -1,0 +1,28 @@
+"""The client's own account of its calls, for those that record what each one cost."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from ctxwatch.ledger.call import Call
+from ctxwatch.ledger.ledger import ClientTotal, Heading
+
+Dollars = Annotated[float, Meta(ge=0, le=1e6)] | None
+_NOTHING = ClientTotal(0, 0, 0, 0, 0, 0)
+
+
+def account_for(heading: Heading, call: Call, usd: float | None, provider: str) -> None:
+    """A client writes $0 for a plan, and for a model whose price it lacks. That says nothing of the price."""
+    if provider and heading.providers.get(call.model) != provider:
+        heading.providers = heading.providers | {call.model: provider}
+    if usd and not call.copied:
+        known = heading.client_totals.get(call.model, _NOTHING)
+        total = ClientTotal(
+            known.usd + usd,
+            known.input + call.input,
+            known.write + call.write,
+            known.write_1h + call.write_1h,
+            known.read + call.read,
+            known.output + call.output,
+        )
+        heading.client_totals = heading.client_totals | {call.model: total}  # cards share the old dict

@@ -1,0 +1,209 @@
+"""Reads Codex's lines into a ledger."""
+
+import os
+from contextlib import suppress
+from typing import Self
+
+import msgspec
+from msgspec import field
+from msgspec.structs import asdict
+
+from ctxwatch.agents.codex.files import NAME, given_title, session_in
+from ctxwatch.agents.codex.lines import Allowance, Payload, Usage, parse
+from ctxwatch.agents.codex.tools import describe_use, typed
+from ctxwatch.agents.cursor import Stamp
+from ctxwatch.agents.fields import length_of, remember, text_of
+from ctxwatch.agents.pending import Pending
+from ctxwatch.agents.records import text_in
+from ctxwatch.agents.tail import Tail
+from ctxwatch.ledger.call import LABEL_LENGTH, Call, Item, ItemKind
+from ctxwatch.ledger.ledger import Compaction, Heading, Ledger, PlanReading
+from ctxwatch.text import valid_unicode
+
+_REPLAY_SECONDS = 2  # a fork writes its parent's history out again within this time of its first line
+_TOOL_CALLS = ("function_call", "custom_tool_call", "local_shell_call")
+_TOOL_OUTPUTS = ("function_call_output", "custom_tool_call_output")
+_REMEMBERED_RECORDS = 4
+
+
+class CodexDecoder(Tail, kw_only=True):
+    named: bool = False  # only the first session_meta is this session's
+    replay_ends: float = 0.0
+    prompted: bool = False  # by its own user, and not in a parent's history
+    branch: str = ""
+    model: str = "unknown"
+    effort: str = ""
+    fast: bool = False
+    total: str = ""
+    pending: Pending = field(default_factory=Pending)
+    input_at: float = 0.0
+    # A tool's output can come before the count of the call that asked for it, yet is not in its context.
+    reply: Call | None = None
+    uses: dict[str, tuple[ItemKind, str]] = {}
+    called_in_turn: bool = False
+    unbilled: dict[str, Usage] = {}  # by response id, the usage records that no count has repeated
+    awaited: str = ""  # the response that made the last compaction, until its record comes
+
+    @classmethod
+    def start(cls, path: str) -> Self:
+        return cls(ledger=Ledger(Heading(NAME, session_in(valid_unicode(os.path.basename(path))))))
+
+    def read(self, path: str, previous: Stamp, max_bytes: float) -> bool:
+        try:
+            return super().read(path, previous, max_bytes)
+        finally:
+            heading = self.ledger.heading
+            heading.title = given_title(path, heading.id) or heading.title
+
+    def feed(self, line: bytes) -> None:
+        parsed = parse(line)
+        at = self.line_time(parsed.timestamp)
+        self.understood = self.understood or parsed.payload is not None
+        payload = parsed.payload or Payload()
+        match parsed.type:
+            case "event_msg":
+                self._event(payload, at)
+            case "response_item":
+                self._item(payload, at)
+            case "turn_context":
+                self.model = text_of(payload.model)[:LABEL_LENGTH] or self.model
+                self.effort = text_of(payload.effort)[:32]
+            case "compacted":
+                self._compacted(payload, at)
+            case "token_usage_record" if payload.usage:
+                remember(self.unbilled, text_of(payload.response_id), payload.usage, _REMEMBERED_RECORDS)
+                self._bill_compaction(at)
+            case "session_meta" if not self.named:
+                self._name(payload, at)
+
+    def _name(self, meta: Payload, at: float) -> None:
+        heading = self.ledger.heading
+        self.named = True
+        heading.saw(at)
+        heading.id = text_of(meta.id) or heading.id
+        heading.cwd = text_of(meta.cwd)
+        heading.versions = [version] if (version := text_of(meta.cli_version)[:32]) else []
+        heading.parent_id = _parent_of(meta)
+        if isinstance(meta.git, dict):
+            self.branch = text_of(meta.git.get("branch"))[:LABEL_LENGTH]
+        if meta.forked_from_id:
+            self.replay_ends = at + _REPLAY_SECONDS
+
+    def _event(self, event: Payload, at: float) -> None:
+        match event.type:
+            case "token_count":
+                self._count(event, at)
+            case "user_message":
+                self._prompt(text_of(event.message), at)
+            case "item_completed" if isinstance(event.item, dict) and event.item.get("type") == "UserMessage":
+                self._prompt(text_in(event.item.get("content")), at)
+            case "task_started" | "task_complete" | "turn_aborted":
+                self.ledger.mid_turn = event.type == "task_started"
+                self.reply, self.called_in_turn = None, False
+            case "thread_settings_applied" if event.thread_settings:
+                self.fast = event.thread_settings.service_tier in ("priority", "fast")
+            case "thread_name_updated" if name := text_of(event.thread_name):
+                self.ledger.heading.title = name[:LABEL_LENGTH]
+
+    def _prompt(self, text: str, at: float) -> None:
+        self.ledger.heading.saw(at)
+        self.pending.trigger, self.input_at = "prompt", at
+        words = typed(text)
+        if (item := Item("prompt", words[:60], len(text))) not in self.pending.items[-1:]:  # told both ways
+            self.pending.add(item)
+        if not self.prompted and words:
+            self.ledger.heading.first_prompt = words[:LABEL_LENGTH]
+            self.prompted = at > self.replay_ends
+
+    def _item(self, item: Payload, at: float) -> None:
+        if item.type in _TOOL_OUTPUTS:
+            kind, label = self.uses.pop(text_of(item.call_id), ("tool", "tool result"))
+            self.pending.add(Item(kind, label, length_of(item.output)))
+            self.pending.trigger, self.input_at = "subagent" if label == "wait_agent" else "tool", at
+        elif item.type == "reasoning" or item.role == "assistant":
+            self._open_reply(at)
+        elif item.type in _TOOL_CALLS:
+            kind, label, edits = describe_use(*map(text_of, (item.name, item.arguments, item.input)))
+            self._open_reply(at).edits |= edits
+            remember(self.uses, text_of(item.call_id), (kind, label))
+        elif item.role == "developer" or item.type == "agent_message":
+            self.pending.add(Item("attachment", "instructions and agent messages", length_of(item.content)))
+
+    def _open_reply(self, at: float) -> Call:
+        if self.reply is None:
+            self.reply = Call("", at, min(self.input_at or at, at), "", 0, 0, 0, 0, 0, 0)
+            self.pending.hand_to(self.reply)
+        return self.reply
+
+    def _count(self, event: Payload, at: float) -> None:
+        ledger, info = self.ledger, event.info
+        if event.rate_limits and at > self.replay_ends and not self.in_future:
+            ledger.readings |= {reading.slot: reading for reading in _readings(event.rate_limits, at)}
+        if info is None or info.last_token_usage is None:
+            return
+        ledger.window = info.model_context_window or ledger.window
+        counts = info.total_token_usage or asdict(info.last_token_usage)
+        total = ".".join(str(counts[name])[:20] for name in sorted(counts)[:16])
+        repeated, self.total = total == self.total, total
+        if not repeated and info.last_token_usage.input_tokens:
+            self._bill(info.last_token_usage, at)
+
+    def _bill(self, usage: Usage, at: float) -> None:
+        ledger, call = self.ledger, self._open_reply(at)
+        # A call has no id. The running total names it, in whichever of the thread's rollouts it is found.
+        call.key = f"{ledger.heading.id}:{self.total}"
+        while ledger.calls.find(call.key):  # the total started again from nothing
+            call.key += f"+{len(ledger.calls)}"
+        call.after_compaction, ledger.just_compacted = ledger.just_compacted, False
+        self._record(call, usage, at)
+        self.reply, self.input_at = None, at if self.pending.items else 0.0
+        self.called_in_turn = ledger.mid_turn
+        if self.unbilled:
+            self.unbilled = {key: other for key, other in self.unbilled.items() if other != usage}
+
+    def _compacted(self, event: Payload, at: float) -> None:
+        """One that the user asks for is a turn of its own, so one in the thick of a turn is the client's."""
+        self.ledger.compacted(Compaction(at, started=at, automatic=self.called_in_turn))
+        self.pending.items, self.reply = [], None
+        self.awaited = text_of(event.compaction_response_id)
+        self._bill_compaction(at)
+
+    def _bill_compaction(self, at: float) -> None:
+        if self.awaited and (usage := self.unbilled.pop(self.awaited, None)):
+            self.ledger.compactions[-1].tokens_before = usage.input_tokens
+            if not self.ledger.calls.find(self.awaited):
+                self._record(Call(self.awaited, at, at, "", 0, 0, 0, 0, 0, 0, "compaction"), usage, at)
+
+    def _record(self, call: Call, usage: Usage, at: float) -> None:
+        call.at, call.branch, call.untimed = at, self.branch, self.in_future
+        call.model, call.effort, call.fast = self.model, self.effort, self.fast
+        call.context, call.output = usage.input_tokens or 0, usage.output_tokens or 0
+        call.read = min(usage.cached_input_tokens or 0, call.context)
+        call.write = min(usage.cache_write_input_tokens or 0, call.context - call.read)
+        call.input = call.context - call.read - call.write
+        call.copied = 0 < at <= self.replay_ends
+        self.ledger.calls.append(call)
+        self.ledger.heading.saw(at)
+
+
+def _parent_of(meta: Payload) -> str | None:
+    match meta.source:
+        case {
+            "subagent": {"thread_spawn": {"parent_thread_id": str(parent)}}
+            | {"parent_thread_id": str(parent)}
+        }:
+            return parent
+    return text_of(meta.parent_thread_id) or None
+
+
+def _readings(reported: dict[str, object], at: float) -> list[PlanReading]:
+    """An allowance of unknown length has a window of 0."""
+    name, found = text_of(reported.get("limit_id"))[:32], []
+    for key in ("primary", "secondary"):
+        with suppress(msgspec.ValidationError):
+            found.append(msgspec.convert(reported.get(key), Allowance))
+    limit_id = "" if name == NAME else name
+    return [
+        PlanReading(NAME, one.window_minutes or 0, one.used_percent / 100, one.resets_at, at, limit_id)
+        for one in found
+    ]

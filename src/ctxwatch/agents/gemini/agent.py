@@ -1,0 +1,85 @@
+"""Where Gemini CLI keeps things."""
+
+import os
+from typing import TYPE_CHECKING
+
+from ctxwatch.agents.agent import Agent, Root, Source
+from ctxwatch.agents.cursor import Cursor
+from ctxwatch.ledger.dialect import Dialect
+from ctxwatch.ledger.setting import Limit, Setting
+
+if TYPE_CHECKING:
+    from ctxwatch.ledger.handoff import Handoff
+
+NAME = "gemini"
+CHATS = "chats"
+_SHORT_ID = 8
+
+
+class Gemini(Agent):
+    dialect = Dialect(
+        name=NAME,
+        product="Gemini CLI",
+        clear="/clear",
+        compact="/compress",
+        rewind="/rewind",
+        model="/model",
+        fast="",
+        output_limit="tools.truncateToolOutputThreshold",
+    )
+
+    @property
+    def cursor(self) -> type[Cursor]:
+        from ctxwatch.agents.gemini.decoder import GeminiDecoder
+
+        return GeminiDecoder
+
+    def default_folders(self) -> list[str]:
+        return [os.path.join(os.path.expanduser(os.environ.get("GEMINI_CLI_HOME") or "~"), ".gemini", "tmp")]
+
+    def source(self, folder: str, name: str) -> Source | None:
+        if name.startswith("session-2") and name.endswith((".jsonl", ".json")):
+            return Source(f"{folder}{os.sep}{name}", self, _short_id(name))
+        if CHATS in folder and name.endswith(".jsonl") and (parent := parent_in(folder)):
+            return Source(f"{folder}{os.sep}{name}", self, parent)
+        return None
+
+    def neighbours(self, path: str) -> list[Root]:
+        """Subagents are in a folder named after the session, whose own name has only the start of the id."""
+        chats, name = os.path.split(path)
+        try:
+            folders = [one for one in sorted(os.listdir(chats)) if one.startswith(_short_id(name))]
+        except OSError:
+            return []
+        return [Root(os.path.join(chats, folder), helpers_only=True) for folder in folders]
+
+    def recognises(self, opening: bytes) -> bool:
+        return b'"projectHash"' in opening
+
+    def home_of(self, folder: str) -> str | None:
+        return folder.rpartition(f"{os.sep}tmp{os.sep}")[0] if f".gemini{os.sep}tmp" in folder else None
+
+    def limits(self, home: str | None, cwd: str, model: str, window: int) -> list[Limit]:
+        from ctxwatch.agents.gemini.settings import limits
+
+        return limits(home, cwd)
+
+    def limit_setting(self, home: str, tokens: int, provider: str = "", model: str = "") -> Setting:
+        from ctxwatch.agents.gemini.settings import limit_setting
+
+        return limit_setting(home, tokens)
+
+    def recall(self, path: str, session_id: str) -> "Handoff":
+        from ctxwatch.agents.gemini.recall import recall
+
+        return recall(path)
+
+
+def parent_in(folder: str) -> str | None:
+    """The session whose subagents are in `chats/<its id>`."""
+    above, name = os.path.split(folder)
+    return name if os.path.basename(above) == CHATS and name.count("-") == 4 else None
+
+
+def _short_id(name: str) -> str:
+    return name.rpartition(".")[0][-_SHORT_ID:]

@@ -1,0 +1,58 @@
+"""What the decoder and the hand-off both need to know about Gemini CLI's files."""
+
+import errno
+import os
+from contextlib import suppress
+
+from ctxwatch.agents.gemini.agent import CHATS
+from ctxwatch.agents.records import text_in
+from ctxwatch.agents.repair import repaired
+from ctxwatch.agents.tail import MAX_LINE_BYTES
+from ctxwatch.agents.tools import objects_in
+from ctxwatch.system.files import read_small
+
+_NOT_TYPED = ("<session_context>", "<hook_context>", "This is the Gemini CLI.")
+_AFTER_A_SUMMARY = "Got it. Thanks for the additional context"
+
+
+def project_root(path: str) -> str:
+    """The working directory, which is in a file beside the folder of chats."""
+    project, found, _ = path.rpartition(f"{os.sep}{CHATS}{os.sep}")
+    with suppress(OSError):
+        marker = read_small(os.path.join(project, ".project_root")) if found else b""
+        return marker.decode("utf-8-sig", "replace").strip()
+    return ""
+
+
+def is_document(path: str) -> bool:
+    """Older clients kept a session as one JSON object, and wrote it again at every change."""
+    return path.endswith(".json")
+
+
+def document(path: str) -> bytes:
+    return repaired(read_small(path, MAX_LINE_BYTES))
+
+
+def damaged() -> OSError:
+    return OSError(errno.EINVAL, "not a whole Gemini CLI session")
+
+
+def typed(content: object) -> str:
+    text = text_in(content).strip()
+    return "" if text.startswith(_NOT_TYPED) else text
+
+
+def follows_a_summary(content: object) -> bool:
+    """A compaction has no mark but this answer, which the client makes up for the model."""
+    return text_in(content).startswith(_AFTER_A_SUMMARY)
+
+
+def output_of(result: object) -> str:
+    texts = []
+    for part in objects_in(result):
+        match part:
+            case {"functionResponse": {"response": {"output": str(text)} | {"error": str(text)}}}:
+                texts.append(text)
+            case {"text": str(text)}:
+                texts.append(text)
+    return "\n".join(texts)

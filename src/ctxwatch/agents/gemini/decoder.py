@@ -1,0 +1,170 @@
+"""Reads Gemini CLI's lines into a ledger."""
+
+import os
+from datetime import datetime
+from typing import Self
+
+import msgspec
+from msgspec import Raw, Struct, field
+from msgspec.structs import replace
+
+from ctxwatch.agents.cursor import Stamp
+from ctxwatch.agents.fields import Count, length_of, remember, text_of
+from ctxwatch.agents.gemini import chats
+from ctxwatch.agents.gemini.agent import NAME, parent_in
+from ctxwatch.agents.pending import Pending
+from ctxwatch.agents.tail import Tail
+from ctxwatch.agents.tools import Use
+from ctxwatch.ledger.call import CHARACTERS_PER_TOKEN, LABEL_LENGTH, Call, Item
+from ctxwatch.ledger.ledger import Compaction, Heading, Ledger
+from ctxwatch.text import valid_unicode
+
+
+class _Tokens(Struct, gc=False):
+    input: Count = None  # those cached included
+    cached: Count = None
+    tool: Count = None  # what the API's own tools fed the model: billed as input, and not kept
+    output: Count = None
+    thoughts: Count = None
+
+
+class _ToolCall(Struct, gc=False):
+    id: object = None
+    name: object = None
+    args: object = None
+    result: object = None
+
+
+class _Record(Struct, rename="camel"):
+    """A message, the session's heading, or a change to that heading."""
+
+    type: object = None
+    id: object = None
+    timestamp: datetime | None = None
+    content: object = None
+    model: object = None
+    tokens: _Tokens | None = None
+    tool_calls: list[_ToolCall] | None = None
+    session_id: object = None
+    start_time: datetime | None = None
+    summary: object = None
+    messages: list[Raw] | None = None
+    changes: "_Record | None" = field(default=None, name="$set")
+
+
+_decode = msgspec.json.Decoder(_Record).decode
+
+
+class GeminiDecoder(Tail, kw_only=True):
+    pending: Pending = field(default_factory=Pending)
+    input_at: float = 0.0
+    awaits_tools: bool = False  # a compaction that comes now is the client's own
+    last_text: int = 0  # the length of the last user line, which may turn out to be a summary
+    seen: dict[str, bool] = {}  # the latest tool results and compactions, by id, since lines are repeated
+
+    @classmethod
+    def start(cls, path: str) -> Self:
+        folder, name = os.path.split(valid_unicode(path))
+        heading = Heading(NAME, name.rpartition(".")[0], parent_in(folder), cwd=chats.project_root(path))
+        return cls(ledger=Ledger(heading))
+
+    def read(self, path: str, previous: Stamp, max_bytes: float) -> bool:
+        if not chats.is_document(path):
+            return super().read(path, previous, max_bytes)
+        if self.offset:
+            return False
+        data = chats.document(path)
+        try:
+            self.feed(data or b"{}")
+        except (ValueError, RecursionError):
+            raise chats.damaged() from None
+        self.offset, self.finished = len(data), True
+        return True
+
+    def feed(self, line: bytes) -> None:
+        record = _decode(line)
+        if record.type:
+            self._message(record, self.line_time(record.timestamp))
+        else:
+            self._describe(record.changes or record)
+
+    def _describe(self, record: _Record) -> None:
+        heading = self.ledger.heading
+        if record.start_time:
+            heading.saw(self.line_time(record.start_time))
+            heading.id, self.understood = text_of(record.session_id) or heading.id, True
+        heading.title = text_of(record.summary).strip()[:LABEL_LENGTH] or heading.title
+        for raw in record.messages or ():  # the whole history, of which only the end may be news
+            try:
+                message = _decode(raw)
+                at = self.line_time(message.timestamp)
+            except ValueError:
+                heading.skipped_lines += 1
+                continue
+            if at >= heading.last_at or (message.tokens and not self.ledger.calls.find(text_of(message.id))):
+                self._message(message, at)
+
+    def _message(self, message: _Record, at: float) -> None:
+        if message.type == "user":
+            self._prompt(message.content, at)
+        elif message.type != "gemini":
+            return
+        elif not message.tokens and chats.follows_a_summary(message.content):
+            self._compacted(text_of(message.id), at)
+        else:
+            self._reply(message, at)
+        self.understood = True
+
+    def _prompt(self, content: object, at: float) -> None:
+        """Tool results are repeated in a user line, in parts that have no text."""
+        heading = self.ledger.heading
+        heading.saw(at)
+        self.input_at, self.last_text = at, length_of(content)
+        if text := chats.typed(content):
+            self.pending.prompted(text, self.last_text)
+            heading.first_prompt = heading.first_prompt or text[:LABEL_LENGTH]
+            self.ledger.mid_turn = True
+        elif self.last_text:
+            self.pending.add(Item("attachment", "client notes", self.last_text))
+
+    def _compacted(self, key: str, at: float) -> None:
+        if self._is_news(key) and not self.ledger.just_compacted:
+            summary = self.last_text // CHARACTERS_PER_TOKEN
+            self.ledger.compacted(Compaction(at, at, summary, automatic=self.awaits_tools))
+            self.ledger.mid_turn, self.pending = self.awaits_tools, Pending()
+
+    def _reply(self, message: _Record, at: float) -> None:
+        uses = [(Use.of(tool.name, tool.args), tool) for tool in message.tool_calls or ()]
+        if message.tokens:
+            self._bill(message, message.tokens, any(use.edits for use, _ in uses), at)
+        if message.tokens or uses:
+            self.ledger.mid_turn = self.awaits_tools = bool(uses)
+        for use, tool in uses:
+            if tool.result and self._is_news(text_of(tool.id)):
+                self.pending.add(use.result(len(chats.output_of(tool.result))))
+                self.pending.trigger = use.trigger
+
+    def _bill(self, message: _Record, tokens: _Tokens, edits: bool, at: float) -> None:
+        ledger, context = self.ledger, tokens.input or 0
+        key = text_of(message.id) or f"{ledger.heading.id}:{at}"
+        read, output = min(tokens.cached or 0, context), (tokens.output or 0) + (tokens.thoughts or 0)
+        uncached = context - read + (tokens.tool or 0)
+        if known := ledger.calls.find(key):
+            again = replace(known, edits=known.edits or edits)
+            if output > known.output:
+                again = replace(again, input=uncached, read=read, output=output, context=context)
+            if again != known:
+                ledger.calls.revise(again)
+        elif context + output:
+            model, started = text_of(message.model)[:LABEL_LENGTH] or "unknown", min(self.input_at or at, at)
+            call = Call(key, at, started, model, uncached, 0, 0, read, output, context)
+            call.edits, call.untimed, self.input_at = edits, self.in_future, 0.0
+            call.after_compaction, ledger.just_compacted = ledger.just_compacted, False
+            self.pending.hand_to(call)
+            ledger.calls.append(call)
+            ledger.heading.saw(at)
+
+    def _is_news(self, key: str) -> bool:
+        is_news = key not in self.seen
+        remember(self.seen, key, True)
+        return is_news

@@ -1,0 +1,96 @@
+"""Where OpenCode keeps things. All its sessions are in one SQLite database."""
+
+import os
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from ctxwatch.agents.agent import Agent, Source
+from ctxwatch.agents.cursor import Cursor, Stamp
+from ctxwatch.ledger.dialect import Dialect
+from ctxwatch.ledger.setting import Limit, Setting
+
+if TYPE_CHECKING:
+    from ctxwatch.ledger.handoff import Handoff
+
+NAME = "opencode"
+_SETTLING_NS = 10**9
+
+
+class OpenCode(Agent):
+    dialect = Dialect(
+        name=NAME,
+        product="OpenCode",
+        clear="/new",
+        compact="/compact",
+        rewind="/undo",
+        model="/models",
+        fast="",
+        output_limit="tool_output.max_bytes",
+        totals_as_it_goes=True,
+    )
+
+    @property
+    def cursor(self) -> type[Cursor]:
+        from ctxwatch.agents.opencode.cursor import OpenCodeCursor
+
+        return OpenCodeCursor
+
+    def default_home(self) -> str:
+        return _own_folder("XDG_CONFIG_HOME", "~/.config")
+
+    def default_folders(self) -> list[str]:
+        """Each release channel has a database. Around them are whole worktrees and snapshots."""
+        folder = _own_folder("XDG_DATA_HOME", "~/.local/share")
+        chosen = os.environ.get("OPENCODE_DB", "").replace(":memory:", "")
+        names = [chosen or "opencode.db"]
+        with suppress(OSError):
+            names += sorted(filter(_is_usual, os.listdir(folder)))
+        return [os.path.join(folder, name) for name in dict.fromkeys(names)]
+
+    def source(self, folder: str, name: str) -> Source | None:
+        if name.endswith(".jsonl"):
+            return None
+        is_ours = _is_usual(name) or name == os.path.basename(os.environ.get("OPENCODE_DB", ""))
+        return Source(f"{folder}{os.sep}{name}", self) if is_ours else None
+
+    def stamp(self, path: str, found: os.stat_result) -> Stamp:
+        """Writes go to a log beside the database. Reading alone can leave an empty one there.
+
+        A commit is visible only a moment after it is written, so a new stamp changes once more as it settles.
+        """
+        size, modified = found.st_size, found.st_mtime_ns
+        with suppress(OSError):
+            if (log := os.stat(os.path.realpath(path) + "-wal")).st_size:
+                size, modified = size + log.st_size, max(modified, log.st_mtime_ns)
+        is_settling = abs(time.time_ns() - modified) < _SETTLING_NS
+        return Stamp(found.st_ino, size, modified, found.st_ctime_ns + is_settling)
+
+    def recognises(self, opening: bytes) -> bool:
+        return opening.startswith(b"SQLite format 3\0")
+
+    def home_of(self, folder: str) -> str | None:
+        return self.default_home() if folder in map(os.path.dirname, self.default_folders()) else None
+
+    def limits(self, home: str | None, cwd: str, model: str, window: int) -> list[Limit]:
+        from ctxwatch.agents.opencode.settings import limits
+
+        return limits(home, cwd, model, window, self.default_folders()[0])
+
+    def limit_setting(self, home: str, tokens: int, provider: str = "", model: str = "") -> Setting | None:
+        from ctxwatch.agents.opencode.settings import limit_setting
+
+        return limit_setting(home, tokens, provider, model, self.default_folders()[0]) if provider else None
+
+    def recall(self, path: str, session_id: str) -> "Handoff":
+        from ctxwatch.agents.opencode.recall import recall
+
+        return recall(path, session_id)
+
+
+def _is_usual(name: str) -> bool:
+    return name.endswith(".db") and name.startswith(("opencode.", "opencode-"))
+
+
+def _own_folder(variable: str, default: str) -> str:
+    return os.path.abspath(os.path.join(os.environ.get(variable) or os.path.expanduser(default), NAME))

@@ -1,0 +1,120 @@
+"""Reads one OpenCode session's rows into its ledger."""
+
+from msgspec import Struct, field
+
+from ctxwatch.agents.account import account_for
+from ctxwatch.agents.fields import length_of, text_of
+from ctxwatch.agents.opencode.database import SECOND, Generation, Listing, Place, Row
+from ctxwatch.agents.opencode.rows import Message
+from ctxwatch.agents.pending import Pending
+from ctxwatch.agents.tools import Use
+from ctxwatch.ledger.call import FIVE_MINUTES, LABEL_LENGTH, Call, Item
+from ctxwatch.ledger.ledger import Compaction, Ledger
+
+_PLACEHOLDER_TITLES = ("New session - 2", "Child session - 2")
+
+
+def title_of(listing: Listing) -> str:
+    return "" if listing.title.startswith(_PLACEHOLDER_TITLES) else listing.title.strip()[:LABEL_LENGTH]
+
+
+def prompt_in(row: Row, message: Message) -> str:
+    typed = (text_of(part.text) for part in row.parts if part.type == "text" and not part.synthetic)
+    return (text_of(message.text) or "\n".join(typed)).strip()
+
+
+class SessionDecoder(Struct):
+    ledger: Ledger
+    created_ms: int = 0  # a fork's copies are stamped before this
+    # These three are by each generation's table of sessions.
+    places: dict[str, Place] = {}  # the last row taken
+    listed: dict[str, Listing] = {}
+    behind: set[str] = set()  # it has rows there that are still to be taken
+    pending: Pending = field(default_factory=Pending)
+    asked_by_client: bool = False  # for the coming compaction
+    last_total: int = 0
+
+    def describe(self, generation: Generation, listing: Listing) -> None:
+        self.listed[generation.sessions] = listing
+        listing = self.listed.get(SECOND.sessions, listing)
+        heading, self.created_ms = self.ledger.heading, listing.created_ms
+        heading.parent_id, heading.cwd = listing.parent_id or None, listing.directory
+        heading.title = title_of(listing)
+        if listing.version and listing.version[:32] not in heading.versions:
+            heading.versions.append(listing.version[:32])
+
+    def wait_for(self, row: Row, at: float) -> None:
+        self.ledger.heading.saw(at)
+        self.ledger.mid_turn, self.ledger.request_started = True, at if row.is_reply else None
+
+    def take(self, row: Row, message: Message, started: float, at: float, untimed: bool) -> None:
+        ledger = self.ledger
+        ledger.request_started = None
+        if ledger.calls.find(row.place[1]):  # read from the first generation, with what led up to it
+            self.pending = Pending()
+            self._reply(row, message, None)
+            return
+        match row.kind:
+            case "user":
+                self._prompt(row, message, at)
+            case "synthetic" | "system":
+                self.pending.add(Item("attachment", "client notes", length_of(message.text)))
+            case "assistant":
+                self._reply(row, message, self._call(row, message, started, at, untimed))
+            case "compaction":
+                self._compaction(row, message, started, at, untimed)
+            case "idle":
+                ledger.mid_turn = False
+
+    def _prompt(self, row: Row, message: Message, at: float) -> None:
+        heading, text = self.ledger.heading, prompt_in(row, message)
+        heading.saw(at)
+        self.ledger.mid_turn = True
+        self.asked_by_client = any(part.type == "compaction" and part.auto for part in row.parts)
+        if text:
+            self.pending.prompted(text, len(text))
+            heading.first_prompt = heading.first_prompt or text[:LABEL_LENGTH]
+        if attached := sum(length_of(part.text) for part in row.parts if part.synthetic):
+            self.pending.add(Item("attachment", "attached files and client notes", attached))
+
+    def _reply(self, row: Row, message: Message, call: Call | None) -> None:
+        """Its tools' results are in its own row, and enter the next call."""
+        ledger, tools = self.ledger, [part for part in row.parts if part.type == "tool"]
+        uses = [Use.of(part.tool or part.name, part.state.input) for part in tools]
+        if call:
+            call.edits, self.last_total = any(use.edits for use in uses), call.context + call.output
+            call.after_compaction, ledger.just_compacted = ledger.just_compacted, False
+            self.pending.hand_to(call)
+            self._bill(call, message)
+        for use, part in zip(uses, tools, strict=True):
+            self.pending.add(use.result(len(part.state.text)))
+            self.pending.trigger = use.trigger
+        ledger.mid_turn = message.finish == "tool-calls"
+
+    def _compaction(self, row: Row, message: Message, started: float, at: float, untimed: bool) -> None:
+        ledger = self.ledger
+        if call := self._call(row, message, started, at, untimed):
+            call.role = "compaction"
+            self._bill(call, message)
+        is_migrated = not call and any(started <= known.at for known in ledger.compactions[-1:])
+        if (message.status == "completed" or message.finish not in (None, "error")) and not is_migrated:
+            automatic = self.asked_by_client or message.reason == "auto"
+            ledger.compacted(Compaction(at, started, None, automatic, self.last_total or None))
+            self.pending.items, ledger.mid_turn = [], automatic
+
+    def _call(self, row: Row, message: Message, started: float, at: float, untimed: bool) -> Call | None:
+        tokens = message.tokens
+        if tokens is None or not tokens.context + tokens.whole_output:
+            return None
+        _, model, effort = message.choice
+        write, read = tokens.cache.write or 0, tokens.cache.read or 0
+        counts = (tokens.input or 0, write, 0, read, tokens.whole_output, tokens.context)
+        call = Call(row.place[1], at, started, model, *counts, effort=effort, untimed=untimed)
+        call.copied = (message.time.created or row.created_ms) < self.created_ms
+        call.ttl = FIVE_MINUTES if write else 0
+        return call
+
+    def _bill(self, call: Call, message: Message) -> None:
+        self.ledger.calls.append(call)
+        self.ledger.heading.saw(call.at)
+        account_for(self.ledger.heading, call, message.cost, message.choice[0])

@@ -1,0 +1,114 @@
+"""The JSON in OpenCode's rows. The two generations differ in little but names, so they share these."""
+
+from typing import Annotated, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from ctxwatch.agents.account import Dollars
+from ctxwatch.agents.fields import Count, text_of
+from ctxwatch.agents.records import text_in
+from ctxwatch.agents.repair import repaired
+from ctxwatch.ledger.call import LABEL_LENGTH, LAST_PLAUSIBLE_TIME
+
+T = TypeVar("T")
+_Milliseconds = Annotated[float, Meta(ge=0, lt=LAST_PLAUSIBLE_TIME * 1e3)] | None
+
+
+class _Cache(Struct, frozen=True, gc=False):
+    read: Count = None
+    write: Count = None
+
+
+class Tokens(Struct, frozen=True, gc=False):
+    input: Count = None
+    output: Count = None
+    reasoning: Count = None
+    total: Count = None
+    cache: _Cache = _Cache()
+
+    @property
+    def context(self) -> int:
+        return (self.input or 0) + (self.cache.write or 0) + (self.cache.read or 0)
+
+    @property
+    def whole_output(self) -> int:
+        """Reasoning is counted apart, except where an old client's total shows that it was not."""
+        output = self.output or 0
+        is_inside = self.total == self.context + output and (self.reasoning or 0) <= output
+        return output if is_inside else output + (self.reasoning or 0)
+
+
+class _Times(Struct, frozen=True, gc=False):
+    created: _Milliseconds = None
+    streamed: _Milliseconds = None
+    completed: _Milliseconds = None  # only once its tools have run
+
+
+class _Outcome(Struct, gc=False):
+    exit: object = None
+
+
+class _State(Struct, frozen=True):
+    status: object = None
+    input: object = None
+    output: object = None
+    content: object = None
+    error: object = None
+    metadata: _Outcome | None = None
+
+    @property
+    def text(self) -> str:
+        error = self.error.get("message") if isinstance(self.error, dict) else self.error
+        return text_in(self.output or self.content or error)
+
+    @property
+    def failed(self) -> bool:
+        return self.status == "error" or bool(self.metadata and self.metadata.exit)
+
+
+class Part(Struct):
+    type: object = None
+    text: object = None
+    synthetic: object = None  # the client's words, not the user's
+    auto: object = None
+    tool: object = None
+    name: object = None
+    state: _State = _State()
+
+
+class Message(Struct):
+    role: object = None
+    time: _Times = _Times()
+    tokens: Tokens | None = None
+    cost: Dollars = None
+    model: object = None
+    model_id: object = field(default=None, name="modelID")
+    provider_id: object = field(default=None, name="providerID")
+    variant: object = None
+    summary: msgspec.Raw = msgspec.Raw()  # on a prompt, it holds whole diffs
+    finish: object = None
+    status: object = None
+    reason: object = None
+    text: object = None
+    content: list[Part] | None = None
+
+    @property
+    def choice(self) -> tuple[str, str, str]:
+        """The provider, the model and the effort."""
+        model = self.model if isinstance(self.model, dict) else {}
+        return (
+            text_of(self.provider_id or model.get("providerID"))[:LABEL_LENGTH],
+            text_of(self.model_id or model.get("id"))[:LABEL_LENGTH] or "unknown",
+            text_of(self.variant or model.get("variant"))[:32].replace("default", ""),
+        )
+
+
+def decode(data: bytes, shape: type[T]) -> T | None:
+    try:
+        try:
+            return msgspec.json.decode(data, type=shape)
+        except ValueError:
+            return msgspec.json.decode(repaired(data), type=shape)
+    except (ValueError, RecursionError):
+        return None

@@ -1,0 +1,79 @@
+"""Where pi keeps things."""
+
+import os
+from typing import TYPE_CHECKING
+
+from ctxwatch.agents.agent import Agent, Source
+from ctxwatch.agents.cursor import Cursor
+from ctxwatch.ledger.dialect import Dialect
+from ctxwatch.ledger.setting import Limit, Setting
+
+if TYPE_CHECKING:
+    from ctxwatch.ledger.handoff import Handoff
+
+NAME = "pi"
+_ID_STARTS = len("2026-12-01T12-00-00-000Z_")
+
+
+class Pi(Agent):
+    dialect = Dialect(
+        name=NAME,
+        product="pi",
+        clear="/new",
+        compact="/compact",
+        rewind="/tree",
+        model="/model",
+        fast="",
+        output_limit="",
+        totals_as_it_goes=True,
+    )
+
+    @property
+    def cursor(self) -> type[Cursor]:
+        from ctxwatch.agents.pi.decoder import PiDecoder
+
+        return PiDecoder
+
+    def default_home(self) -> str:
+        return os.path.abspath(os.path.expanduser(os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"))
+
+    def default_folders(self) -> list[str]:
+        """Sessions from before their folder was moved are still in the usual one."""
+        home, moved = self.default_home(), os.environ.get("PI_CODING_AGENT_SESSION_DIR")
+        if not moved and os.path.isdir(home):
+            from ctxwatch.agents.pi.settings import session_folder
+
+            moved = session_folder(home)
+        return [os.path.join(home, "sessions"), *([os.path.expanduser(moved)] if moved else [])]
+
+    def source(self, folder: str, name: str) -> Source | None:
+        if name.startswith("Z_", _ID_STARTS - 2) and name.endswith(".jsonl"):
+            return Source(f"{folder}{os.sep}{name}", self, session_in(name))
+        return None
+
+    def recognises(self, opening: bytes) -> bool:
+        return b'"type":"session"' in opening.partition(b"\n")[0].replace(b" ", b"")
+
+    def home_of(self, folder: str) -> str | None:
+        if any((folder + os.sep).startswith(os.path.join(own, "")) for own in self.default_folders()):
+            return self.default_home()
+        return (folder + os.sep).rpartition(f"{os.sep}sessions{os.sep}")[0] or None
+
+    def limits(self, home: str | None, cwd: str, model: str, window: int) -> list[Limit]:
+        from ctxwatch.agents.pi.settings import limits
+
+        return limits(home, cwd, model, window)
+
+    def limit_setting(self, home: str, tokens: int, provider: str = "", model: str = "") -> Setting | None:
+        from ctxwatch.agents.pi.settings import limit_setting
+
+        return limit_setting(home, tokens, provider, model) if provider else None
+
+    def recall(self, path: str, session_id: str) -> "Handoff":
+        from ctxwatch.agents.pi.recall import recall
+
+        return recall(path)
+
+
+def session_in(name: str) -> str:
+    return name.removesuffix(".jsonl").split("Z_", 1)[-1]

@@ -1,0 +1,211 @@
+"""Reads pi's lines into a ledger."""
+
+import errno
+import os
+from datetime import datetime
+from typing import Self
+
+import msgspec
+from msgspec import Struct, field
+
+from ctxwatch.agents.account import Dollars, account_for
+from ctxwatch.agents.fields import Count, length_of, remember, text_of, type_of
+from ctxwatch.agents.pending import Pending
+from ctxwatch.agents.pi.agent import NAME, session_in
+from ctxwatch.agents.records import text_in
+from ctxwatch.agents.tail import Tail
+from ctxwatch.agents.tools import Use, objects_in
+from ctxwatch.ledger.call import (
+    CHARACTERS_PER_TOKEN,
+    FIVE_MINUTES,
+    LABEL_LENGTH,
+    ONE_HOUR,
+    Call,
+    Item,
+    Role,
+)
+from ctxwatch.ledger.ledger import Compaction, Heading, Ledger
+from ctxwatch.text import valid_unicode
+
+_NEWEST_FORMAT = 3
+_VITAL_LINES = ("session", "message", "compaction", "usage", "branch_summary")
+
+
+class _Cost(Struct, gc=False):
+    total: Dollars = None
+
+
+class _Usage(Struct, rename="camel", gc=False):
+    input: Count = None
+    cache_write: Count = None
+    cache_write_1h: Count = field(default=None, name="cacheWrite1h")
+    cache_read: Count = None
+    output: Count = None
+    cost: _Cost | None = None
+
+
+class _Billed(Struct, rename="camel", gc=False):
+    """A line and the message in it can each have these."""
+
+    provider: object = None
+    model: object = None
+    usage: _Usage | None = None
+    content: object = None
+
+
+class _Message(_Billed, rename="camel"):
+    role: object = None
+    timestamp: object = None  # of a reply, when its request left, in milliseconds
+    response_id: object = None
+    thinking_level: object = None
+    tool_call_id: object = None
+    tool_name: object = None
+    command: object = None
+    output: object = None
+    exclude_from_context: object = None
+
+
+class _Line(_Billed, rename="camel"):
+    type: str | None = None
+    id: object = None
+    timestamp: datetime | None = None
+    message: _Message | None = None
+    version: object = None
+    cwd: object = None
+    parent_session: object = None
+    name: object = None
+    kind: object = None
+    model_id: object = None
+    summary: object = None
+    tokens_before: Count = None
+
+
+_decode = msgspec.json.Decoder(_Line).decode
+
+
+class PiDecoder(Tail, kw_only=True):
+    forked_at: float = 0.0  # what is stamped before this was copied from the parent
+    model: str = "unknown"
+    provider: str = ""
+    pending: Pending = field(default_factory=Pending)
+    uses: dict[str, Use] = {}
+
+    @classmethod
+    def start(cls, path: str) -> Self:
+        return cls(ledger=Ledger(Heading(NAME, session_in(valid_unicode(os.path.basename(path))))))
+
+    def feed(self, line: bytes) -> None:
+        try:
+            entry = _decode(line)
+        except msgspec.ValidationError:
+            if type_of(line) in _VITAL_LINES:
+                raise
+            return
+        at = self.line_time(entry.timestamp)
+        self.understood = self.understood or entry.type in _VITAL_LINES
+        match entry.type:
+            case "message" if entry.message:
+                self._message(entry, entry.message, at)
+            case "session":
+                self._open(entry, at)
+            case "session_info":
+                self.ledger.heading.title = text_of(entry.name).strip()[:LABEL_LENGTH]
+            case "model_change":
+                self._choose(entry.provider, entry.model_id)
+            case "compaction":
+                self._compacted(entry, at)
+            case "usage" | "branch_summary" | "custom_message":
+                self._aside(entry, at)
+
+    def _open(self, header: _Line, at: float) -> None:
+        if isinstance(header.version, int) and header.version > _NEWEST_FORMAT:
+            raise OSError(errno.ENOTSUP, f"version {header.version} of pi's format is unknown to ctxwatch")
+        heading = self.ledger.heading
+        heading.id, heading.cwd = text_of(header.id) or heading.id, text_of(header.cwd)
+        heading.saw(at)
+        self.forked_at = at if header.parent_session and not self.in_future else 0.0
+
+    def _choose(self, provider: object, model: object) -> None:
+        if name := text_of(model)[:LABEL_LENGTH]:
+            self.provider, self.model = text_of(provider)[:LABEL_LENGTH], name
+
+    def _message(self, entry: _Line, message: _Message, at: float) -> None:
+        ledger, size = self.ledger, length_of(message.content)
+        match message.role:
+            case "assistant":
+                self._reply(entry, message, at)
+            case "user":
+                text = text_in(message.content).strip()
+                self.pending.prompted(text, size)
+                ledger.heading.first_prompt = ledger.heading.first_prompt or text[:LABEL_LENGTH]
+                ledger.heading.saw(at)
+                ledger.mid_turn = True
+            case "toolResult":
+                use = self.uses.pop(text_of(message.tool_call_id), None) or Use.of(message.tool_name, None)
+                self.pending.add(use.result(size))
+                self.pending.trigger = use.trigger
+                ledger.heading.saw(at)
+                self._bill(self._call(entry, message, "side", at), message)
+            case "bashExecution" if not message.exclude_from_context:
+                command = text_of(message.command)[:LABEL_LENGTH]
+                self.pending.add(Item("command", command, length_of(message.output)))
+
+    def _reply(self, entry: _Line, message: _Message, at: float) -> None:
+        ledger, edits = self.ledger, False
+        asked = [block for block in objects_in(message.content) if block.get("type") == "toolCall"]
+        for block in asked:
+            use = Use.of(block.get("name"), block.get("arguments"))
+            remember(self.uses, text_of(block.get("id")), use)
+            edits |= use.edits
+        ledger.mid_turn = bool(asked)
+        self._choose(message.provider, message.model)
+        if call := self._call(entry, message, "thread", at, text_of(message.response_id)):
+            if isinstance(message.timestamp, int) and (at - ONE_HOUR) * 1e3 < message.timestamp < at * 1e3:
+                call.started = message.timestamp / 1e3
+            call.edits, call.effort = edits, text_of(message.thinking_level)[:32]
+            call.after_compaction, ledger.just_compacted = ledger.just_compacted, False
+            self.pending.hand_to(call)
+            ledger.request_started = None
+            self._bill(call, message)
+
+    def _compacted(self, entry: _Line, at: float) -> None:
+        """pi does not say who asked. Only one that comes in the thick of a turn is surely its own."""
+        summary = length_of(entry.summary) // CHARACTERS_PER_TOKEN
+        self.ledger.compacted(Compaction(at, at, summary, self.ledger.mid_turn, entry.tokens_before))
+        self.pending.items = []
+        self._bill(self._call(entry, entry, "compaction", at), entry)
+
+    def _aside(self, entry: _Line, at: float) -> None:
+        if size := length_of(entry.content or entry.summary):
+            self.pending.add(Item("attachment", "branch summaries and extension notes", size))
+        self._bill(self._call(entry, entry, "side", at), entry)
+        if entry.kind == "cache_warm" and not self.in_future:
+            self.ledger.request_started = at  # the cache's lifetime begins again
+
+    def _call(self, entry: _Line, billed: _Billed, role: Role, at: float, response: str = "") -> Call | None:
+        """None if nothing was used, or if the line has been read before."""
+        if (usage := billed.usage) is None:
+            return None
+        uncached, read, output = usage.input or 0, usage.cache_read or 0, usage.output or 0
+        write = usage.cache_write or 0
+        write_1h, context = min(usage.cache_write_1h or 0, write), uncached + write + read
+        key = response
+        known = self.ledger.calls.find(key)
+        if not key or (known and known.context != context):  # some relays give every response one id
+            key = f"{text_of(entry.id)}@{entry.timestamp or ''}"  # a line's id is too short by itself
+            known = self.ledger.calls.find(key)
+        if known or not context + output:
+            return None
+        model = text_of(billed.model)[:LABEL_LENGTH] or self.model
+        call = Call(key, at, at, model, uncached, write, write_1h, read, output, context, role)
+        call.ttl = ONE_HOUR if write_1h else FIVE_MINUTES if write else 0
+        call.copied, call.untimed = at < self.forked_at, self.in_future
+        return call
+
+    def _bill(self, call: Call | None, billed: _Billed) -> None:
+        if call and billed.usage:
+            heading, cost = self.ledger.heading, billed.usage.cost
+            self.ledger.calls.append(call)
+            heading.saw(call.at)
+            provider = text_of(billed.provider)[:LABEL_LENGTH] or self.provider
+            account_for(heading, call, cost.total if cost else None, provider)

@@ -1,0 +1,87 @@
+"""The tools of pi, OpenCode and Gemini CLI, which do the same few things under different names."""
+
+import re
+from typing import Any
+
+from msgspec import Struct
+
+from ctxwatch.agents.fields import text_of
+from ctxwatch.ledger.call import LABEL_LENGTH, Item, Trigger
+from ctxwatch.ledger.handoff import Handoff
+
+_READING = frozenset({"read", "read_file"})
+_RUNNING = frozenset({"bash", "shell", "powershell", "run_shell_command"})
+_EDITING = frozenset({"edit", "multiedit", "write", "patch", "apply_patch", "replace", "write_file"})
+_DELEGATING = frozenset({"task", "subagent", "invoke_agent", "delegate_to_agent"})
+_PLANNING = frozenset({"todowrite", "write_todos"})
+_PATHS = ("path", "filePath", "file_path", "absolute_path")
+_SUBJECTS = ("pattern", "url", "query", "description", *_PATHS)
+# Inside a script, a patch's line ends may be written as escapes.
+_PATCHED_FILE = re.compile(r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\n\\]+)")
+
+
+class Use(Struct, array_like=True, frozen=True, gc=False):
+    """A call of a tool, by its name and the file, command or pattern that it was given."""
+
+    name: str
+    subject: str = ""
+
+    @classmethod
+    def of(cls, name: object, arguments: object) -> "Use":
+        tool = text_of(name)[:LABEL_LENGTH] or "tool"
+        if tool in _RUNNING:
+            return cls(tool, _first(arguments, ("command",))[:LABEL_LENGTH])
+        return cls(tool, _first(arguments, _SUBJECTS)[-LABEL_LENGTH:])
+
+    @property
+    def edits(self) -> bool:
+        return self.name in _EDITING
+
+    @property
+    def trigger(self) -> Trigger:
+        return "subagent" if self.name in _DELEGATING else "tool"
+
+    def result(self, characters: int) -> Item:
+        if self.subject and self.name in _RUNNING:
+            return Item("command", self.subject, characters)
+        if self.subject and self.name in _READING:
+            return Item("file", self.subject, characters)
+        return Item("tool", f"{self.name} {self.subject}".rstrip(), characters)
+
+
+def note_use(note: Handoff, name: object, arguments: object, output: str, failed: bool) -> None:
+    """Adds a finished call of a tool to a hand-off."""
+    tool, path = text_of(name), _first(arguments, _PATHS)
+    if tool in _RUNNING and (command := _first(arguments, ("command",))):
+        note.ran(command)
+        note.ended(command, failed, output)
+    elif failed:
+        return
+    elif tool in _READING and path:
+        note.read(path)
+    elif tool in _EDITING:
+        for edited in [path] if path else patched_files(_first(arguments, ("patchText", "patch", "input"))):
+            note.edited(edited)
+    elif tool in _PLANNING:
+        left = (
+            todo
+            for todo in objects_in(arguments.get("todos") if isinstance(arguments, dict) else None)
+            if todo.get("status") not in ("completed", "cancelled")
+        )
+        note.tasks = [_first(todo, ("content", "description")) for todo in left]
+
+
+def patched_files(patch: str) -> list[str]:
+    return [path.strip() for path in _PATCHED_FILE.findall(patch)]
+
+
+def objects_in(listed: object) -> list[dict[str, Any]]:
+    return [one for one in listed if isinstance(one, dict)] if isinstance(listed, list) else []
+
+
+def _first(arguments: object, keys: tuple[str, ...]) -> str:
+    if isinstance(arguments, dict):
+        for key in keys:
+            if text := text_of(arguments.get(key)):
+                return text
+    return ""

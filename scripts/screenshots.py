@@ -10,6 +10,7 @@ import sys
 import time
 from datetime import UTC, datetime
 from pathlib import Path
+from random import Random
 from tempfile import TemporaryDirectory
 
 import resvg_py
@@ -18,9 +19,11 @@ from rich.text import Text
 
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.demo.stage import DemoFeed, demo_settings
+from ctxwatch.demo.writers import ClaudeWriter
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
 from ctxwatch.engine.replay import Replay, moments_of
+from ctxwatch.ledger.call import ONE_HOUR
 from ctxwatch.settings.settings import Settings, Theme
 from ctxwatch.widgets.app import BaseApp, MonitorApp
 from ctxwatch.widgets.replay import ReplayApp
@@ -81,11 +84,14 @@ def shoot_text(name: str, title: str, text: str, columns: int) -> None:
 
 def shoot_monitor() -> None:
     for name, seconds, size, keys, theme in (
-        ("monitor", 24, (60, 28), "1", "dark"),
-        ("grid", 72, (150, 46), "", "dark"),
-        ("expiring", 38, (60, 28), "5", "dark"),
-        ("details", 72, (130, 54), ("6", "enter"), "dark"),
-        ("small", 24, (40, 14), "", "dark"),
+        ("monitor", 26, (60, 28), "", "dark"),
+        ("grid", 72, (150, 42), "", "dark"),
+        ("expiring", 38, (60, 30), "", "dark"),
+        ("details", 72, (130, 54), ("enter",), "dark"),
+        ("handoff", 74, (70, 30), "c", "dark"),
+        ("plan", 135, (60, 30), "", "dark"),
+        ("list", 72, (50, 16), "v", "dark"),
+        ("small", 26, (44, 20), "", "dark"),
         ("light", 72, (60, 28), "", "light"),
         ("help", 0, (70, 42), "?", "dark"),
     ):
@@ -98,7 +104,7 @@ def shoot_monitor() -> None:
 def shoot_commands(home: Path) -> None:
     now = START
     feed = DemoFeed(str(home), demo_settings("dark"), lambda: now)
-    now += 200
+    now += 80
     path = next(session.path for session in feed.snapshot().sessions if session.title == "parser rewrite")
     at = ["--at", datetime.fromtimestamp(now, UTC).isoformat()]
 
@@ -113,6 +119,17 @@ def shoot_commands(home: Path) -> None:
     shoot_text("lines", "one-line outputs", lines, 100)
 
 
+def shoot_tune(home: Path) -> None:
+    """The demo's sessions are too short to tune on, so this has a month of its own."""
+    dice = Random(4)
+    for day in range(1, 29):
+        writer = ClaudeWriter(home, f"day {day}", "compiler", "claude-opus-5-6", ONE_HOUR, 20_000)
+        for call in range(dice.randrange(30, 400)):
+            writer.call(START - day * 86_400 + call * 30, ("Read", "parse.py", dice.randrange(1_100)))
+    at = datetime.fromtimestamp(START, UTC).isoformat()
+    shoot_text("tune", "ctxwatch tune", output_of(["tune", str(home), "--at", at], 80), 80)
+
+
 def main() -> None:
     FOLDER.mkdir(exist_ok=True)
     with TemporaryDirectory() as home:
@@ -125,10 +142,12 @@ def main() -> None:
         }
         os.environ.update({variable: f"{home}/{name}" for variable, name in folders.items()})
         os.environ.update(HOME=home, TZ="UTC", TERM="xterm-256color")
-        os.environ.pop("NO_COLOR", None)
+        for variable in ("NO_COLOR", "TMUX"):  # the hand-off must not reach a real clipboard
+            os.environ.pop(variable, None)
         time.tzset()
         shoot_monitor()
         shoot_commands(Path(home))
+        shoot_tune(Path(home) / "month")
 
 
 if __name__ == "__main__":

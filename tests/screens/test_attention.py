@@ -148,7 +148,7 @@ def test_a_cache_about_to_expire_with_money_on_it_is_never_green(claude):
 
 def test_a_cleared_session_hands_on_its_place_and_folds(tail, calm):
     closed = replace(tail, status="closed", advice=None)
-    unlinked = replace(calm, id="next", title="next")
+    unlinked = replace(calm, id="next", title="next task")
     heir = replace(unlinked, follows=tail.key)
     start, end = snapshot(tail, calm), snapshot(closed, calm, heir)
     for between in ([], [snapshot(closed, calm)], [snapshot(closed, calm, unlinked)]):
@@ -168,6 +168,13 @@ def test_a_cleared_session_hands_on_its_place_and_folds(tail, calm):
     ]
 
 
+def test_a_session_with_no_prompt_yet_is_named_for_the_one_that_was_cleared(tail, calm):
+    heir = replace(calm, title=calm.id[:8], calls=0, follows=tail.key)
+    both = snapshot(replace(tail, status="closed", advice=None), heir)
+    assert rows_of(both, 60)[0] == "1 after parser rewrite · api just cleared idle"
+    assert tmux_line(both).startswith("after parser")
+
+
 def test_old_sessions_are_not_live_and_leave_the_banner_to_those_that_are(tail, calm):
     later = NOW + 3 * 86_400
     both = snapshot(tail, replace(calm, last_active_at=later), at=later)
@@ -179,9 +186,10 @@ def test_old_sessions_are_not_live_and_leave_the_banner_to_those_that_are(tail, 
 class TestPlans:
     def test_one_that_runs_out_outranks_the_advice(self, tail):
         one = snapshot(replace(tail, plan=PlanShare(300, 0.62)), limits=(RUNS_OUT,))
-        top, below = banner_of(one, 80).splitlines()
+        top, below, action = banner_of(one, 80).splitlines()
         assert "claude plan 5h 74%: full at 14:10, 50m before it resets" in top
         assert "parser rewrite has 62% of this machine's use" in below
+        assert "To make the plan last, /compact it or pause it" in action
         assert tmux_line(one) == "▲ claude 5h 74%: full at 14:10, resets 15:00"
         assert status_line(tail, "", [RUNS_OUT], NOW, 30, False) == "▲ 5h 74%: full at 14:10"
 

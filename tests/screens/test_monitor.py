@@ -253,6 +253,21 @@ async def test_alerts_due_together_merge_and_reach_the_command_as_one_argument(c
     assert heard.read_text() == repr(["ctxwatch: " + toast.replace("\n", " ")])
 
 
+@pytest.mark.parametrize("is_on", [True, False])
+@asynchronous
+async def test_an_alert_is_sent_to_the_terminal_unless_that_is_turned_off(claude, monkeypatch, is_on):
+    monkeypatch.setenv("TERM", "xterm-kitty")
+    writer, written = claude().call().title("long"), []
+    app = Monitor(delivery=Delivery(notification=is_on))
+    async with app.run_test(size=(60, 24)) as pilot:
+        await app.shows("1 live")
+        monkeypatch.setattr(app._driver, "write", written.append)
+        writer.calls(164)
+        await app.until(lambda: app.bells)
+        await pilot.pause()
+    assert sum(text.startswith("\x1b]99;;ctxwatch: long (api) costs") for text in written) == is_on
+
+
 @pytest.mark.parametrize("command", ["/no/such/program", "false"])
 @asynchronous
 async def test_a_failing_command_is_reported_once_and_stops_nothing(claude, command):
@@ -315,6 +330,7 @@ async def test_every_screen_survives_shrinking_to_one_cell(pair, keys):
         await app.shows("too much")
         await pilot.press(*keys)
         await app.shows("q quit" if keys == ("?",) else "? help")
+        await pilot.pause(0.2)
         before = app.text
         for size in [(1, 1), (3, 2), (200, 1), (1, 60), (14, 7), (60, 24)]:
             await pilot.resize_terminal(*size)

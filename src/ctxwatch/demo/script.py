@@ -1,4 +1,4 @@
-"""The demo's six sessions. Each writes its past, then yields the time of its next act before it acts."""
+"""The demo's sessions. Each writes its past, then yields the time of its next act before it acts."""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -39,14 +39,22 @@ def _drifts_into_the_tail(folder: Path, start: float) -> Acts:
     writer.call(start - 2_500, ("Bash", "pytest -vv", 7_000))
     yield from _work(writer, start - 2_470, calls=76, every=32.5)
     yield from _work(writer, start, calls=90, every=0.8)
-    writer.call(start + 72)
+    writer.call(
+        start + 72, says="Expressions now carry their positions. Statements are next, from parse_block."
+    )
+    yield start + 85
+    heir = ClaudeWriter(folder / "claude", "parser rewrite", "compiler", "claude-opus-5-6", ONE_HOUR, 29_000)
+    writer.hand_off_to(start + 85, heir)
+    yield from _work(heir, start + 86, calls=50, every=2.4)
+    heir.call(start + 206)
 
 
-def _stays_in_the_valley(folder: Path, start: float) -> Acts:
+def _waits_for_permission(folder: Path, start: float) -> Acts:
     writer = ClaudeWriter(folder / "claude", "fix flaky test", "web", "claude-sonnet-5-6", ONE_HOUR, 34_000)
     writer.prompt(start - 1_500, "Find out why the checkout test fails one run in ten.")
     yield from _work(writer, start - 1_500, calls=60, every=25, scale=0.5)
-    yield from _work(writer, start - 1, calls=40, every=5, scale=0.5)
+    writer.ask_permission(start - 5)
+    yield from _work(writer, start + 75, calls=25, every=5, scale=0.5)
     writer.call(start + 200)
 
 
@@ -93,12 +101,14 @@ def _runs_in_codex(folder: Path, start: float) -> Acts:
         folder / "codex", start - 1_200, "port the CLI to Rust", "tools", "gpt-5.6-sol", 24_000
     )
     yield from _work(writer, start - 1_200, calls=28, every=42, scale=0.4)
-    yield from _work(writer, start - 2, calls=24, every=7, scale=0.4)
+    yield from _work(writer, start - 2, calls=16, every=7, scale=0.4)
+    writer.points_a_call = 2.5
+    yield from _work(writer, start + 110, calls=8, every=3, scale=4)
 
 
 SESSIONS: tuple[Callable[[Path, float], Acts], ...] = (
     _drifts_into_the_tail,
-    _stays_in_the_valley,
+    _waits_for_permission,
     _compacts,
     _goes_cold,
     _loops,

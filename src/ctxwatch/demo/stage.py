@@ -29,4 +29,5 @@ class DemoFeed(Feed):
         for acts in self._next_acts:
             while self._next_acts[acts] <= now:
                 self._next_acts[acts] = next(acts, math.inf)
+                self.engine.rescan()  # it may have started a file
         return super().poll()

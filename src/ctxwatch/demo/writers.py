@@ -6,7 +6,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from uuid import NAMESPACE_URL, uuid5
 
+from ctxwatch.engine.handoff import recall_handoff
 from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR
+from ctxwatch.render.handoff import handoff_note
 
 _Line = dict[str, object]
 Work = tuple[str, str, int]  # a tool, what it is given, and how many tokens it returns
@@ -38,7 +40,7 @@ class _Writer:
 
 class ClaudeWriter(_Writer):
     def __init__(self, home: Path, title: str, project: str, model: str, ttl: int, start_tokens: int) -> None:
-        self._id = str(uuid5(NAMESPACE_URL, title))
+        self._id = str(uuid5(NAMESPACE_URL, f"{title} {start_tokens}"))
         super().__init__(home / "projects" / f"-src-{project}" / f"{self._id}.jsonl", start_tokens)
         self._client_file = home / "sessions" / f"{self._id}.json"
         self._client_file.parent.mkdir(exist_ok=True)
@@ -53,7 +55,7 @@ class ClaudeWriter(_Writer):
         self._write(at, {"type": "system", "subtype": "scheduled_task_fire"})
         self._user(at, "Check the build.", tokens=40, isMeta=True)
 
-    def call(self, at: float, work: Work | None = None, output: int = 320) -> None:
+    def call(self, at: float, work: Work | None = None, output: int = 320, says: str = "Done.") -> None:
         """A call, and the result of the tool that it asks for. Without one, the turn ends."""
         read, write = self._next_call(at, self._ttl, output)
         key, lifetime = f"{self._id}-{self._serial}", {FIVE_MINUTES: "5m", ONE_HOUR: "1h"}[self._ttl]
@@ -64,7 +66,9 @@ class ClaudeWriter(_Writer):
             "cache_creation": {f"ephemeral_{lifetime}_input_tokens": write},
             "output_tokens": output,
         }
-        message: _Line = {"id": key, "model": self._model, "usage": usage}
+        stop = "tool_use" if work else "end_turn"
+        message: _Line = {"id": key, "model": self._model, "usage": usage, "stop_reason": stop}
+        message["content"] = [{"type": "text", "text": says}]
         if work:
             given = {"command" if work[0] == "Bash" else "file_path": work[1]}
             message["content"] = [{"type": "tool_use", "id": key, "name": work[0], "input": given}]
@@ -73,13 +77,35 @@ class ClaudeWriter(_Writer):
             self._user(
                 at, [{"type": "tool_result", "tool_use_id": key, "content": "word" * work[2]}], work[2]
             )
-        status = {"pid": os.getpid(), "sessionId": self._id, "status": "busy" if work else "idle"}
-        self._client_file.write_text(json.dumps(status), encoding="utf-8")
+        self._report(at, "busy" if work else "idle")
+
+    def ask_permission(self, at: float) -> None:
+        self._report(at, "waiting", waitingFor="permission prompt")
 
     def compact(self, at: float, down_to: int) -> None:
-        self._write(at, {"type": "system", "subtype": "compact_boundary"})
-        self._cached, self._context = 0, down_to
+        about = {"trigger": "manual", "preTokens": self._context}
+        self._write(at, {"type": "system", "subtype": "compact_boundary", "compactMetadata": about})
+        self._cached, self._context = down_to // 2, down_to
         self._user(at, "word" * 3_000, tokens=3_000, isCompactSummary=True)
+
+    def hand_off_to(self, at: float, heir: "ClaudeWriter") -> None:
+        """As its user would: copy the note, clear, and paste."""
+        note = handoff_note(recall_handoff("claude", str(self._path), self._id))
+        self._write(None, {"type": "cost-state", "startTime": round(at * 1000), "totalDuration": 0})
+        self._client_file.unlink()
+        heir._cached, heir._last_call_at = heir._context // 2, at
+        heir.prompt(at, "<command-name>/clear</command-name>")
+        heir.prompt(at, note)
+        heir._report(at, "busy")
+
+    def _report(self, at: float, status: str, **more: str) -> None:
+        client = {
+            "pid": os.getpid(),
+            "sessionId": self._id,
+            "status": status,
+            "statusUpdatedAt": round(at * 1000),
+        }
+        self._client_file.write_text(json.dumps(client | more), encoding="utf-8")
 
     def _user(self, at: float, content: object, tokens: int, **flags: bool) -> None:
         self._context += tokens
@@ -94,7 +120,8 @@ class CodexWriter(_Writer):
     ) -> None:
         session = str(uuid5(NAMESPACE_URL, title))
         super().__init__(home / "sessions" / f"rollout-{session}.jsonl", start_tokens)
-        self._began_at = at
+        self._began_at, self._used_percent = at, 58.0
+        self.points_a_call = 0.1  # of the plan's five hours
         self._event(at, "session_meta", id=session, cwd=f"/src/{project}", cli_version="0.139.0")
         self._event(at, "turn_context", model=model)
         self._event(at, "event_msg", type="task_started")
@@ -117,10 +144,11 @@ class CodexWriter(_Writer):
             "last_token_usage": usage,
             "model_context_window": 258_400,
         }
+        self._used_percent += self.points_a_call
         plan = {
-            "used_percent": min(99, 8 + self._serial / 3),
+            "used_percent": self._used_percent,
             "window_minutes": 300,
-            "resets_at": self._began_at + 18_000,
+            "resets_at": self._began_at + 7_200,
         }
         self._event(
             at, "response_item", type="function_call", name="exec_command", call_id=key, arguments=arguments

@@ -118,6 +118,20 @@ def afterthoughts(session: Session, advice: Advice) -> list[str]:
     return [f"{pays}; carrying on is {about(each.cost_usd)} {call}.", f"{pays}."]
 
 
+def for_plan(session: Session, plan: Plan, hand_offs: list[str]) -> list[str]:
+    """What to do with the session that uses most of a plan in trouble."""
+    if plan.forecast == "full":
+        return [
+            *(f"Wait, or move to another agent ({offer})" for offer in hand_offs),
+            "Wait, or move to another agent",
+        ]
+    compact = _saving_move(session, "compact")
+    if compact and (compact.payback_calls or 0) <= HORIZON_CALLS:
+        command = session.dialect.compact
+        return [f"To make the plan last, {command} it or pause it", f"{command} it, or pause it"]
+    return ["To make the plan last, pause it", "Pause it"]
+
+
 def overpaid(session: Session) -> str:
     """Empty unless the advice is about the tail."""
     cycle = session.cycle

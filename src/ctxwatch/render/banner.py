@@ -24,7 +24,7 @@ def banner(
     blocked = [seat for seat in seats if seat.session.waiting_for and not seat.muted]
     notices = [_blocked(blocked, snapshot.at, width, keys)] if blocked else []
     if trouble := plans.in_trouble(snapshot.limits):
-        notices.append(_plan(trouble[0], seats, snapshot.at, width))
+        notices.append(_plan(trouble[0], seats, snapshot.at, width, height, keys))
     elif urgent := advised(seats):
         notices.append((urgent[0], _advice(urgent[0], len(urgent) - 1, snapshot.at, width, height, keys)))
     return notices
@@ -43,7 +43,7 @@ def _blocked(seats: list[Seat], now: float, width: int, keys: bool) -> Notice:
     return seat, [_headline("●", seat, variants, len(seats) - 1, BLOCKED, width)]
 
 
-def _plan(plan: Plan, seats: Sequence[Seat], now: float, width: int) -> Notice:
+def _plan(plan: Plan, seats: Sequence[Seat], now: float, width: int, height: int, keys: bool) -> Notice:
     warnings = plans.warning(plan, now)
     variants = [
         f"{agent}{text}" for text in warnings for agent in (f"{plan.agent} plan ", f"{plan.agent} ", "")
@@ -60,20 +60,22 @@ def _plan(plan: Plan, seats: Sequence[Seat], now: float, width: int) -> Notice:
         return None, [fit(top, width)]
     share, seat = max(users, key=lambda pair: pair[0].share)
     variants = [*(f"has {text}" for text in plans.share(share)), f"uses {share.share:.0%}"]
-    below = Text.assemble(("▌".ljust(_INDENT + 1), DANGER), _about(seat, variants, "", width - _INDENT - 1))
-    return seat, [fit(top, width), fit(below, width)]
+    room = width - _INDENT - 1
+    remedies = advice.for_plan(seat.session, plan, _hand_off_offers(seat, keys))
+    below = [_about(seat, variants, "", room), Text(phrases.first_fitting(room, remedies), "bold")]
+    return seat, [fit(top, width), *(_barred(line, DANGER, width) for line in below)][:height]
 
 
 def _advice(seat: Seat, others: int, now: float, width: int, height: int, keys: bool) -> Lines:
     session, style, room = seat.session, advice_style(seat.session), width - _INDENT - 1
     assert session.advice
-    key = _press(seat, "c")
-    offers = (
-        [f"{key} copies a hand-off note", f"{key}: hand-off", ""] if keys else ["see ctxwatch handoff", ""]
-    )
-    choices = [advice.ways(session, session.advice, offer * session.has_transcript) for offer in offers]
+    choices = [advice.ways(session, session.advice, offer) for offer in [*_hand_off_offers(seat, keys), ""]]
     stacked = [[phrases.capitalised(way) for way in ways] for ways in choices]
-    layouts = [*([" · ".join(ways)] for ways in choices[:-1]), *stacked, *(ways[:2] for ways in stacked)]
+    layouts = [
+        *([" · ".join(ways)] for ways in choices[:-1] or choices),
+        *stacked,
+        *(ways[:2] for ways in stacked),
+    ]
     layouts += [[action] for action in advice.actions(session, session.advice)]
     fitting = (ways for ways in layouts if len(ways) < height and max(map(cell_width, ways)) <= room)
     below = [(way, "bold") for way in next(fitting, layouts[-1])]
@@ -87,12 +89,23 @@ def _advice(seat: Seat, others: int, now: float, width: int, height: int, keys: 
         below.append((phrases.first_fitting(room, [*thoughts, ""]), MUTED))
     return [
         top,
-        *(fit(Text.assemble(("▌".ljust(_INDENT + 1), style), line), width) for line in below if line[0]),
+        *(_barred(Text(*line), style, width) for line in below if line[0]),
     ]
 
 
+def _hand_off_offers(seat: Seat, keys: bool) -> list[str]:
+    if not seat.session.has_transcript:
+        return []
+    key = _press(seat, "c")
+    return [f"{key} copies a hand-off note", f"{key}: hand-off"] if keys else ["see ctxwatch handoff"]
+
+
+def _barred(line: Text, style: str, width: int) -> Text:
+    return fit(Text.assemble(("▌".ljust(_INDENT + 1), style), line), width)
+
+
 def _headline(sign: str, seat: Seat, variants: list[str], others: int, style: str, width: int) -> Text:
-    more = Text((f"+{others} more " if width >= 70 else f"+{others}") * bool(others), f"bold {style}")
+    more = Text((f"+{others} more " if width >= 60 else f"+{others}") * bool(others), f"bold {style}")
     about = _about(seat, variants, style, width - _INDENT - 1 - (more.cell_len + 1 if more else 0))
     return spread(Text.assemble((f" {sign} ", f"bold reverse {style}"), " ", about), more, width)
 

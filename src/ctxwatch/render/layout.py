@@ -47,7 +47,7 @@ def arrange(seats: Sequence[Seat], width: int, height: int) -> Rows:
             if not (size == 2 and seat.in_banner) and not grow(seat.number, size, ended):
                 break
     plotted = sorted((number for number, size in sizes.items() if size > 2), key=lambda n: n != first)
-    for size in range(_SQUEEZED_HEIGHT + 1, _TALLEST + 1):
+    for size in range(_SQUEEZED_HEIGHT + 1, min(_TALLEST, width // 4 + 2) + 1):
         grown = [grow(n, size) for n in plotted if n == first or size <= _TALLEST_OF_THE_REST]
         if not any(grown):
             break

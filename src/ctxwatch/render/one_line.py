@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ctxwatch.render import advice, phrases, plans
-from ctxwatch.render.seats import by_attention, is_live, tags
+from ctxwatch.render.seats import by_attention, is_live, tags, titled
 from ctxwatch.snapshot import Plan, Session, Snapshot
 from ctxwatch.text import cell_width, shorten
 
@@ -66,7 +66,7 @@ def _colour(session: Session, now: float) -> str | None:
 def tmux_line(snapshot: Snapshot) -> str:
     """Who is blocked, then the plan or the costliest session. tmux would run `#(...)`, so `#` is doubled."""
     now = snapshot.at
-    still_open = by_attention((s for s in snapshot.sessions if s.status != "closed"), now)
+    still_open = by_attention((s for s in titled(snapshot.sessions) if s.status != "closed"), now)
     sessions = [session for session in still_open if is_live(session, now)] or still_open
     tag_of = tags(sessions)
 

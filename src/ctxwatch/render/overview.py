@@ -23,7 +23,7 @@ from ctxwatch.render.lines import (
 )
 from ctxwatch.render.panel import panel
 from ctxwatch.render.row import row
-from ctxwatch.render.seats import Seat, by_attention, is_live, tags
+from ctxwatch.render.seats import Seat, by_attention, is_live, tags, titled
 from ctxwatch.snapshot import Progress, Snapshot
 
 
@@ -69,10 +69,11 @@ def progress_line(progress: Progress, width: int) -> Text:
 
 def whole_page(snapshot: Snapshot, width: int) -> Lines:
     """For `--once`. Every panel is unfolded, but for closed sessions beside live ones."""
-    now, tag_of = snapshot.at, tags(snapshot.sessions)
+    now, sessions = snapshot.at, titled(snapshot.sessions)
+    tag_of = tags(sessions)
     seats = [
         Seat(session, number, tag=tag_of.get(session.key, ""), is_live=is_live(session, now))
-        for number, session in enumerate(by_attention(snapshot.sessions, now), start=1)
+        for number, session in enumerate(by_attention(sessions, now), start=1)
     ]
     lines = header(snapshot, width)
     lines += [line for _, notice in banner(seats, snapshot, width, 4, keys=False) for line in notice]

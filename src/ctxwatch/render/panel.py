@@ -68,7 +68,7 @@ def clock_line(session: Session, width: int, now: float) -> Text:
     if session.status == "closed":
         return Text(f"closed after {figures.counted(session.calls, 'call')}", MUTED)
     states, prices = phrases.cache_state(session, now), phrases.next_call(session)
-    variants = [" · ".join(filter(None, (state, price))) for price in prices for state in states]
+    variants = [" · ".join(filter(None, (state, price))) for state in states for price in prices]
     state, dot, price = phrases.first_fitting(width, variants).partition(" · ")
     style = {"warm": "", "cold": "blue", "unknown": MUTED}[session.cache.state]
     return Text.assemble(

@@ -186,12 +186,11 @@ def next_call(session: Session) -> list[str]:
     if cache.state == "cold" or session.just_compacted:
         return [f"next call {cold}", f"next {cold}"]
     if cache.state == "unknown":
-        return [f"next call {warm} warm, {cold} cold", f"{warm} warm, {cold} cold", f"cold {cold}"]
+        return [f"next call {warm} warm, {cold} cold", f"next {warm}, cold {cold}", f"{cold} if cold"]
     return [
         f"next call {warm}, cold {cold}",
         f"next {warm}, cold {cold}",
-        f"{warm}, cold {cold}",
-        f"cold {cold}",
+        f"{cold} once cold",
     ]
 
 

@@ -11,7 +11,7 @@ from ctxwatch.snapshot import Session
 from ctxwatch.text import cell_width
 
 _COLUMNS_FROM = 80
-_NAME_WIDTH, _STATE_WIDTH, _NOTE_WIDTH = 40, 14, 21
+_NAME_WIDTH, _STATE_WIDTH, _NOTE_WIDTH = 40, 14, 27
 _LEAST_NAME_WIDTH = 15
 _Note = tuple[tuple[str, ...], str]  # its wordings, longest first, and its style
 
@@ -66,13 +66,15 @@ def _note(seat: Seat, now: float) -> _Note:
     if kind == "cold":
         price = figures.about(cache.cold_call_usd)
         return (f"cold, next {price}", f"cold {price}"), WARNING
+    if session.follows and not session.calls:
+        return ("just cleared", "new"), MUTED
     if session.cycle.zone in ("climbing", "tail"):
         return (phrases.standing(session), ""), WARNING
     if (restart := phrases.latest_restart(session)) and restart.net_usd is not None:
-        return (
-            phrases.outcome(restart, session.status != "closed"),
-            "",
-        ), "green" if restart.net_usd > 0 else MUTED
+        outcome = phrases.outcome(restart, may_recover=True)
+        if restart.net_usd >= 0:
+            return (outcome, ""), "green"
+        return (f"{phrases.restarted(restart)}: {outcome}", outcome, ""), MUTED
     return (), ""
 
 
@@ -95,11 +97,12 @@ def _row(seat: Seat, width: int, state: str, note: _Note, cache: str) -> Text:
         )
     else:
         standing = "" if phrases.standing(session) in wordings[:1] else phrases.standing(session)
+        noted = min(_NOTE_WIDTH, room // 4 + 2)
         named = min(_NAME_WIDTH, room * 2 // 5)
         columns = [
             (0, fit(name(seat, named, title_style), named)),
             (0, fit(said, _STATE_WIDTH)),
-            (0, fit(Text(phrases.first_fitting(_NOTE_WIDTH, [*wordings, ""]), note_style), _NOTE_WIDTH)),
+            (0, fit(Text(phrases.first_fitting(noted, [*wordings, ""]), note_style), noted)),
             (1, Text(phrases.cost(session).rjust(8))),
             (2, Text(phrases.context(session).rjust(14), MUTED)),
             (

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ctxwatch.economics.advice import by_urgency
 from ctxwatch.snapshot import Session
@@ -35,6 +36,17 @@ def is_live(session: Session, now: float) -> bool:
     return session.status != "closed"
 
 
+def titled(sessions: Sequence[Session]) -> list[Session]:
+    """Until its first prompt a session has only its id, so after a clear it is named for the one before."""
+    titles = {session.key: session.title for session in sessions if session.title != session.id[:8]}
+    return [
+        replace(session, title=f"after {titles[session.follows]}")
+        if session.key not in titles and session.follows in titles
+        else session
+        for session in sessions
+    ]
+
+
 def by_attention(sessions: Iterable[Session], now: float) -> list[Session]:
     """The blocked, from the longest wait, and then the live by what is at stake."""
     return sorted(
@@ -55,10 +67,10 @@ def advised(seats: Sequence[Seat]) -> list[Seat]:
 
 
 def tags(sessions: Iterable[Session]) -> dict[str, str]:
-    """By key, for each session whose title starts like another's."""
-    alike: dict[str, list[Session]] = {}
+    """By key, for each session whose title starts like another's. Being closed is difference enough."""
+    alike: dict[tuple[str, bool], list[Session]] = {}
     for session in sessions:
-        alike.setdefault(session.title[:_SURELY_SHOWN], []).append(session)
+        alike.setdefault((session.title[:_SURELY_SHOWN], session.status == "closed"), []).append(session)
     return {key: tag for group in alike.values() if len(group) > 1 for key, tag in _tell_apart(group).items()}
 
 

@@ -70,7 +70,9 @@ class _Table:
 
 def _settings(values: dict[str, Any]) -> Settings:
     top = _Table("", values, "since pain floor as folders theme history alerts projects prices aliases")
-    alerts = top.table("alerts", "enabled bell command tail_excess cache_stake cache_warning rate")
+    alerts = top.table(
+        "alerts", "enabled bell notification command tail_excess cache_stake cache_warning rate"
+    )
     projects, usual = top.table("projects"), Settings()
     settings = Settings(
         since=top.get("since", quantities.duration, usual.since),
@@ -95,6 +97,7 @@ def _settings(values: dict[str, Any]) -> Settings:
         delivery=Delivery(
             enabled=alerts.get("enabled", _switch, True),
             bell=alerts.get("bell", _switch, True),
+            notification=alerts.get("notification", _switch, True),
             command=alerts.get("command", _command, ()),
         ),
         book=_book(top.table("prices"), top.table("aliases")),

@@ -17,6 +17,7 @@ class Delivery(Struct, frozen=True):
 
     enabled: bool = True
     bell: bool = True
+    notification: bool = True
     command: tuple[str, ...] = ()
 
 

@@ -32,7 +32,8 @@ class Alarm:
         self._owner.notify("\n".join(lines), severity="warning", timeout=_TOAST_SECONDS, markup=False)
         if self._delivery.bell:
             self._owner.app.bell()
-        self._owner.run_worker(self._notify_terminal(" ".join(lines)))
+        if self._delivery.notification:
+            self._owner.run_worker(self._notify_terminal(" ".join(lines)))
         if self._delivery.command:
             self._owner.run_worker(self._run_command(" ".join(lines)))
 

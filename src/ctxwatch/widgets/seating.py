@@ -6,7 +6,7 @@ from itertools import count
 from msgspec.structs import replace
 
 from ctxwatch.render.banner import speaks_for
-from ctxwatch.render.seats import Seat, advised, by_attention, is_live, tags
+from ctxwatch.render.seats import Seat, advised, by_attention, is_live, tags, titled
 from ctxwatch.snapshot import Snapshot
 
 _ORDERS: dict[str, Callable[[Seat], tuple[float, ...]]] = {
@@ -87,7 +87,8 @@ class Seating:
         self._numbers = {session.key: kept.get(session.key) or next(free) for session in sessions}
 
     def _seat(self) -> None:
-        tag_of = tags(self._snapshot.sessions)
+        sessions = titled(self._snapshot.sessions)
+        tag_of = tags(sessions)
         seats = [
             Seat(
                 s,
@@ -96,7 +97,7 @@ class Seating:
                 tag=tag_of.get(s.key, ""),
                 is_live=s.key in self._live,
             )
-            for s in self._snapshot.sessions
+            for s in sessions
         ]
         seats.sort(key=lambda seat: (*_ORDERS[self.order](seat), seat.number))
         chosen = [seat for seat in seats if seat.session.key == self._chosen]

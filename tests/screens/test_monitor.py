@@ -12,6 +12,7 @@ from ctxwatch.settings.settings import Delivery, Settings
 from ctxwatch.widgets import board, monitor
 from ctxwatch.widgets.app import MonitorApp
 from ctxwatch.widgets.details import Details
+from ctxwatch.widgets.history.browser import Browser
 from tests.builders import START, engine_on
 
 
@@ -131,6 +132,19 @@ async def test_details_stand_alone_and_say_when_there_is_no_note_to_copy(claude)
         await pilot.press("c")
         await app.shows("Not copied: this session's transcript is gone")
         assert app.clipboard == ""
+
+
+@asynchronous
+async def test_h_opens_the_history_and_alerts_go_on_under_it(claude):
+    writer, app = claude().call().title("long"), Monitor()
+    async with app.run_test(size=(80, 24)) as pilot:
+        await app.shows("1 live")
+        await pilot.press("h")
+        await app.until(lambda: isinstance(app.screen, Browser))
+        writer.calls(164)
+        await app.until(lambda: app.bells)
+        await pilot.press("escape")
+        await app.shows("1 long costs 40% too much")
 
 
 @asynchronous

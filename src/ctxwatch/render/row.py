@@ -11,7 +11,7 @@ from ctxwatch.snapshot import Session
 from ctxwatch.text import cell_width
 
 _COLUMNS_FROM = 80
-_NAME_WIDTH, _STATE_WIDTH, _NOTE_WIDTH = 40, 14, 27
+_NAME_WIDTH, _STATE_WIDTH, _NOTE_WIDTH = 37, 14, 27
 _LEAST_NAME_WIDTH = 15
 _Note = tuple[tuple[str, ...], str]  # its wordings, longest first, and its style
 
@@ -24,10 +24,12 @@ def row(seat: Seat, width: int, now: float) -> Text:
 
 
 def name(seat: Seat, width: int, style: str = "") -> Text:
-    """The project and the branch follow if there is room."""
+    """The project and the branch follow if there is room. Outside a branch, clients record HEAD."""
     session = seat.session
     title, tag = phrases.name(session, seat.tag, width)
-    extras = [Text(fact, MUTED) for fact in (session.project, session.branch) if fact != seat.tag]
+    extras = [
+        Text(fact, MUTED) for fact in (session.project, session.branch) if fact not in (seat.tag, "HEAD")
+    ]
     return join_fitting(width, list(enumerate([Text.assemble((title, style), tag), *extras])))
 
 
@@ -104,16 +106,16 @@ def _row(seat: Seat, width: int, state: str, note: _Note, cache: str) -> Text:
             (0, fit(said, _STATE_WIDTH)),
             (0, fit(Text(phrases.first_fitting(noted, [*wordings, ""]), note_style), noted)),
             (1, Text(phrases.cost(session).rjust(8))),
-            (2, Text(phrases.context(session).rjust(14), MUTED)),
+            (2, Text(phrases.context(session).rjust(13), MUTED)),
             (
                 4,
                 Text(
-                    standing.rjust(14),
+                    standing.rjust(13),
                     MUTED if wordings else ZONE_STYLES[session.cycle.zone],
                 ),
             ),
-            (5, fit(Text(f" {cache}", MUTED), 16)),
-            (3, fit(Text(f" {session.dialect.name} {figures.model_name(session.model)}", MUTED), 21)),
+            (5, fit(Text(f" {cache}", MUTED), 15)),
+            (3, fit(Text(f" {session.dialect.name} {figures.model_name(session.model)}", MUTED), 19)),
         ]
         rest = join_fitting(room, columns, " ")
     line = fit(Text.assemble(flag, number, rest), width)

@@ -42,6 +42,7 @@ class Monitor(Screen[None]):
         Binding("j,down", "move(1)", "switch", key_display="j/k", tooltip="Next session"),
         Binding("k,up", "move(-1)", show=False, tooltip="Previous session"),
         OPEN,
+        Binding("h", "history", "history", tooltip="Browse the history"),
         COPY,
         Binding("v", "toggle_list", "list", tooltip="Switch between the panels and a plain list"),
         Binding("s", "sort", "sort", tooltip="Sort by dollars avoidable, cost, last activity or number"),
@@ -53,7 +54,7 @@ class Monitor(Screen[None]):
         super().__init__()
         self.snapshot: Snapshot | None = None
         self.seating, self._as_list = Seating(), False
-        self._feed, self._alarm = feed, Alarm(self, settings)
+        self._feed, self._settings, self._alarm = feed, settings, Alarm(self, settings)
         self._stale, self._stopping = asyncio.Event(), asyncio.Event()
         self._top, self._banner, self._board, self._bottom = LineView(), Banner(), Board(), LineView()
 
@@ -153,6 +154,13 @@ class Monitor(Screen[None]):
         if self.snapshot and (seat := self.seating.selected):
             self.seating.jump(seat.number)
             self.app.push_screen(LiveDetails(self, seat, self.snapshot))
+
+    def action_history(self) -> None:
+        # Slow to import, and not needed for the first frame.
+        from ctxwatch.engine.archive import Archive
+        from ctxwatch.widgets.history.browser import Browser
+
+        self.app.push_screen(Browser(Archive.beside(self._feed.engine, self._settings)))
 
     def action_hand_off(self) -> None:
         if seat := self.seating.selected:

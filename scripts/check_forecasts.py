@@ -60,7 +60,7 @@ def runs_in(paths: Sequence[str]) -> Iterator[Run]:
         thread = [step for step in steps if step.cycle]
         if ledger.heading.parent_id or not any(step.own for step in thread):
             continue
-        (end,) = Feed(engine, at=books.now).snapshot().sessions
+        (end,) = Feed(engine, at=books.shelf.now).snapshot().sessions
         moments = []
         for number, (step, following) in enumerate(zip(thread, [*thread[1:], None], strict=True), start=1):
             now = at = step.call.at

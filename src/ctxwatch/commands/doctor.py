@@ -59,6 +59,6 @@ def _sources_in(path: str, catalog: Catalog) -> int | None:
 def _not_understood(books: Books) -> dict[str, str]:
     return {
         path: "it is not empty, but holds nothing that ctxwatch knows"
-        for path, contents in books.contents.items()
+        for path, contents in books.shelf.contents.items()
         if contents.stamp and contents.stamp.size and not contents.understood
     }

@@ -19,7 +19,7 @@ def run(options: Options) -> int:
         raise UserError("a hand-off is of one session: give one id or file")
     with synced(options.paths, options.settings()) as recall:
         sessions = sessions_with(options.ids, recall) if options.ids else recall.past(Selection()).sessions
-    warn_of(recall.books.problems if named else ())
+    warn_of(recall.books.shelf.problems if named else ())
     candidates = _latest_first(sessions) if named else _in_folder(sessions, os.getcwd())
     for session in candidates:
         heading = session.heading

@@ -84,7 +84,7 @@ def _import(source: str, options: Options) -> int:
     carried = _read(source)
     readable = [(card, packed) for card, packed in carried.packed if card.heading.agent in AGENTS]
     with synced((), settings) as recall:  # so that this machine's own sessions count as known
-        history, before = recall.books.store.history, recall.books.remembered
+        history, before = recall.books.store.history, recall.books.shelf.remembered
         after = history.remember(readable, [one for one in carried.readings if one.agent in AGENTS])
         if after is None:
             why, history.unsaved = history.problem or history.unsaved, None

@@ -66,7 +66,7 @@ class Allowances:
     def _current(self, now: float, until: float) -> list[list[PlanReading]]:
         basis = self._books.edition, self._stored, until, now // 10
         if basis != self._series[0]:
-            read = [one for reader in self._books.readers.values() for one in reader.readings]
+            read = [one for reader in self._books.shelf.readers.values() for one in reader.readings]
             self._series = (
                 basis,
                 plans.by_allowance((one for one in [*self._stored, *read] if one.seen_at <= until), now),

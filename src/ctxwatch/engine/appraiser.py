@@ -67,7 +67,7 @@ class Appraiser:
             if (
                 fold.unsaved
                 and key in self._books.headings
-                and not self._books.is_hidden(self._books.headings[key])
+                and not self._books.shelf.is_hidden(self._books.headings[key])
             ):
                 self._books.store.cache.save(f"fold {key}", fold.unsaved)
                 fold.unsaved = None

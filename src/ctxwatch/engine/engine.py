@@ -71,8 +71,9 @@ class Engine:
     def poll(self, now: float, until: float = math.inf) -> Snapshot:
         """Read for one slice of time. With an `until`, later calls and running clients are ignored."""
         is_present, live = until == math.inf, self._live
-        self.books.now = now if is_present else time.time()
-        if self._is_scan_due():
+        self.books.shelf.now = now if is_present else time.time()
+        is_scan_due = self._is_scan_due()
+        if is_scan_due:
             self._scan(now)
         homes = self.catalog.homes if is_present else ()
         self._clients = {
@@ -87,7 +88,7 @@ class Engine:
         read()
         if self._with_shares and live.also_know(self._allowances.needs_sessions_since(now, until)):
             read()
-        if self.books.edition != edition:
+        if is_scan_due or self.books.edition != edition:
             self._listen(until)
         snapshot = self.snapshot(now, until)
         if time.monotonic() >= self._save_at:
@@ -115,7 +116,7 @@ class Engine:
                 for session in live.sessions
                 for key in books.families[session]
             ),
-            problems=books.problems,
+            problems=books.shelf.problems,
             loading=live.progress,
         )
 
@@ -124,11 +125,11 @@ class Engine:
         homes = (path for agent, home in self.catalog.homes for path in agent.state_files(home))
         headings = [self.books.headings[key] for key in self._live.sessions]
         settings = (path for one in headings for path in AGENTS[one.agent].status_line_files(one.cwd))
-        return [*settings, *self.catalog.files, *self.catalog.listed, *self.books.readers, *homes]
+        return [*settings, *self.catalog.files, *self.catalog.listed, *self.books.shelf.readers, *homes]
 
     def save(self) -> None:
         self._appraiser.save()
-        self.books.keep(self.books.readers.values())
+        self.books.shelf.keep(self.books.shelf.readers.values())
         self._save_at = time.monotonic() + SAVE_SECONDS
 
     def _listen(self, until: float) -> None:
@@ -140,7 +141,7 @@ class Engine:
 
     def _scan(self, now: float) -> None:
         started = time.thread_time()
-        self.books.scan()
+        self.books.shelf.scan()
         self._live.reconsider()
         self._allowances.reload(now)
         soonest, latest = _RESCAN_SECONDS
@@ -149,7 +150,7 @@ class Engine:
 
     def _is_scan_due(self) -> bool:
         hinted = {self._hints.get() for _ in range(self._hints.qsize())}
-        news = any(self.catalog.would_list(path) for path in hinted - self.books.readers.keys())
+        news = any(self.catalog.would_list(path) for path in hinted - self.books.shelf.readers.keys())
         return news or time.monotonic() >= self._rescan_at
 
     def _has_content(self, session: str) -> bool:

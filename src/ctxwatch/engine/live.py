@@ -16,6 +16,7 @@ class Live:
     def __init__(self, books: Books) -> None:
         self.sessions: list[str] = []  # keys of `Books.families`
         self._books = books
+        self._shelf = books.shelf
         self._running: frozenset[str] = frozenset()
         self._is_stale = True
         self._needed_since = math.inf
@@ -23,14 +24,14 @@ class Live:
 
     @property
     def progress(self) -> Progress | None:
-        readers = self._books.readers.values()
+        readers = self._shelf.readers.values()
         if not any(reader.is_loading for reader in readers):
             return None
         sizes = [max(reader.cursor.offset, reader.source.stamp.size) for reader in readers]
         return Progress(sum(reader.cursor.offset for reader in readers), sum(sizes))
 
     def is_loading(self, session: str) -> bool:
-        return any(self._books.readers[path].is_loading for path in self._books.paths_of(session))
+        return any(self._shelf.readers[path].is_loading for path in self._books.paths_of(session))
 
     def reconsider(self) -> None:
         """For when the catalog has changed."""
@@ -44,54 +45,47 @@ class Live:
 
     def read(self, since: float, running: frozenset[str], deadline: float) -> None:
         """Read on until `deadline`, a monotonic time. Sessions count if they run, or were active `since`."""
+        books, readers = self._books, self._shelf.readers
         earliest, latest = self._settled_between
-        stale = self._is_stale or running != self._running or not earliest < since <= latest
+        is_stale = self._is_stale or running != self._running or not earliest < since <= latest
         self._running, self._is_stale = running, False
-        if not self._advance(list(self._books.readers.values()), deadline) and not stale:
+        if not self._advance(list(readers.values()), deadline) and not is_stale:
             return
         while opened := self._choose(since):
             self._advance(opened, deadline, are_new=True)
-        books = self._books
-        needed = {path for session in self.sessions for path in books.paths_of(session)}
-        books.close(
-            [path for path, one in books.readers.items() if path not in needed and not one.is_loading]
-        )
+        needed = self._needed_paths()
+        self._shelf.close([path for path in readers if path not in needed and not readers[path].is_loading])
         ends = (max(books.headings[key].last_at for key in books.families[one]) for one in self.sessions)
         self._settled_between = since - 1, min((end for end in ends if end >= since), default=math.inf)
 
     def _advance(self, readers: list[Reader], deadline: float, are_new: bool = False) -> bool:
         """Every source gets a turn, so that one huge transcript cannot hold back the others."""
-        books, changed = self._books, []
+        shelf, changed = self._shelf, []
         for reader in readers:
             size = _SLICE_BYTES if time.monotonic() < deadline else _SLICE_BYTES >> 4
-            if books.advance(reader, size) or are_new:
+            if shelf.advance(reader, size) or are_new:
                 changed.append(reader)
         for reader in sorted(changed, key=lambda one: one.source.stamp.size - one.cursor.offset):
             while reader.is_loading and time.monotonic() < deadline:
-                books.advance(reader, _SLICE_BYTES)
-            books.note(reader)
+                shelf.advance(reader, _SLICE_BYTES)
+            shelf.note(reader)
         return bool(changed)
 
     def _choose(self, since: float) -> list[Reader]:
         """Updates `sessions`, and opens whatever more has to be read to be sure of them and their figures."""
-        books = self._books
-        sources = books.catalog.sources
-        unknown = books.outdated(source for source in sources.values() if self._could_count(source, since))
-        if opened := self._open(unknown, with_items=True):
-            return opened
+        shelf, sources = self._shelf, self._books.catalog.sources
+        if unknown := shelf.outdated(one for one in sources.values() if self._could_count(one, since)):
+            return [shelf.open(source, with_items=True) for source in unknown]
         while True:
-            books.index()
-            self.sessions = [session for session in books.in_scope() if self._counts(session, since)]
-            known = dict(books.contents)
+            self._books.index()
+            self.sessions = [session for session in self._books.in_scope() if self._counts(session, since)]
+            known = dict(shelf.contents)
             if opened := self._open_relatives():
                 return opened
-            if books.contents == known and not books.recall(self._began_at()):
+            if shelf.contents == known and not shelf.recall(self._began_at()):
                 break
-        paths = {path for session in self.sessions for path in books.paths_of(session)}
-        bare = [
-            path for path in paths if path not in books.readers or not books.readers[path].cursor.with_items
-        ]
-        return self._open([sources[path] for path in bare], with_items=True)
+        ready = {path for path, reader in shelf.readers.items() if reader.cursor.with_items}
+        return [shelf.open(sources[path], with_items=True) for path in self._needed_paths() - ready]
 
     def _open_relatives(self) -> list[Reader]:
         """A session's subagents, and any session that it copied calls from, were written after it began."""
@@ -99,7 +93,7 @@ class Live:
         headings = [books.headings[key] for session in self.sessions for key in books.families[session]]
         ids = {heading.id for heading in headings}
         parents = {heading.parent_id for heading in headings}
-        unknown = books.outdated(
+        unknown = self._shelf.outdated(
             source
             for source in books.catalog.sources.values()
             if source.modified_at >= began_at
@@ -108,35 +102,25 @@ class Live:
         )
         for source in unknown:
             if source.is_far_fetched:
-                books.peek(source)
-        return self._open([one for one in unknown if not one.is_far_fetched], with_items=False)
+                self._shelf.peek(source)
+        return [self._shelf.open(source, with_items=False) for source in unknown if not source.is_far_fetched]
+
+    def _needed_paths(self) -> set[str]:
+        return {path for session in self.sessions for path in self._books.paths_of(session)}
 
     def _began_at(self) -> float:
         """A little early, to take in a session that was cleared to start one of these."""
         starts = [self._books.headings[one].first_at or math.inf for one in self.sessions]
         return min([self._needed_since, *starts]) - SAME_MOMENT_SECONDS
 
-    def _open(self, sources: list[Source], with_items: bool) -> list[Reader]:
-        return [self._books.open(source, with_items) for source in sources]
-
     def _could_count(self, source: Source, since: float) -> bool:
-        if source.helper_only:
-            return False
-        return (
-            source.modified_at >= since
-            or source.session in self._running
-            or source.path in self._books.catalog.files
-        )
+        is_recent = source.modified_at >= since or source.session in self._running
+        return not source.helper_only and (is_recent or source.path in self._books.catalog.files)
 
     def _counts(self, session: str, since: float) -> bool:
         """The monitor is for what is on disk. A session that only the history has is the report's."""
         books = self._books
+        on_disk = (books.headings[key] for key in books.families[session] if key in books.paths)
         return books.is_named(session) or any(
-            heading.id in self._running
-            or (
-                heading.last_at >= since
-                and any(not books.catalog.sources[p].helper_only for p in books.paths[key])
-            )
-            for key in books.families[session]
-            if key in books.paths and (heading := books.headings[key])
+            one.id in self._running or one.last_at >= since for one in on_disk
         )

@@ -47,7 +47,7 @@ class Recall:
         families = {
             root: books.families[root]
             for root in books.in_scope()
-            if not books.is_forgotten(books.headings[root])
+            if not books.shelf.is_forgotten(books.headings[root])
             and (selection.sessions is None or root in selection.sessions)
             and (
                 root in named
@@ -83,11 +83,11 @@ class Recall:
         whole = not selection.since or (named_files_whole and not books.catalog.folders)
         return Past(
             sessions,
-            at=settings.at or books.now,
+            at=settings.at or books.shelf.now,
             since=None if whole else selection.since,
             priced_as=settings.as_model,
             searched=books.catalog.searched,
-            problems=books.problems,
+            problems=books.shelf.problems,
         )
 
     def _summaries(self, choices: dict[str, Selection], as_model: str | None) -> dict[str, Summary]:
@@ -106,7 +106,7 @@ class Recall:
         return found
 
     def _is_cut_short(self, key: str) -> bool:
-        return self.books.headings[key].last_at > self.books.until
+        return self.books.headings[key].last_at > self.books.shelf.until
 
     def _summarise(self, key: str, terms: Terms, selection: Selection | None) -> Summary:
         ledger = self.books.ledger(key)

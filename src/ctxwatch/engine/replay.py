@@ -23,7 +23,7 @@ def moments_of(engine: Engine) -> list[float]:
     times = [call.at for ledger in ledgers for call in ledger.calls]
     if not times:
         name = next(iter([*engine.catalog.files, *books.in_scope()]), "")
-        raise UserError(f"{name}: {books.unreadable.get(name, 'no API calls to replay')}")
+        raise UserError(f"{name}: {books.shelf.unreadable.get(name, 'no API calls to replay')}")
     return sorted({*accumulate(times, max), max(*times, *(ledger.heading.last_at for ledger in ledgers))})
 
 

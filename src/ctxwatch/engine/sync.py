@@ -12,6 +12,7 @@ from msgspec import Struct
 from ctxwatch.agents.agent import Source
 from ctxwatch.engine.books import Books
 from ctxwatch.engine.reader import Contents, Reader, SavedCursor
+from ctxwatch.engine.shelf import Shelf
 from ctxwatch.ledger.card import Card
 from ctxwatch.ledger.ledger import Ledger, PlanReading
 from ctxwatch.snapshot import Progress
@@ -42,38 +43,39 @@ def sync(
     parallel: bool = True,
 ) -> None:
     """`parallel` forks, so it is only for a process that has no other threads."""
-    books.scan()
-    books.recall(-math.inf)
+    shelf = books.shelf
+    shelf.scan()
+    shelf.recall(-math.inf)
     sources = books.catalog.sources.values()
-    outdated = books.outdated(sources)
+    outdated = shelf.outdated(sources)
     for source in outdated:
         if source.is_far_fetched:
-            books.peek(source)
+            shelf.peek(source)
     wanted = [source for source in outdated if not source.is_far_fetched]
     if len(wanted) < len(outdated):
-        _take(books, wanted, derive, progress, parallel)
+        _take(shelf, wanted, derive, progress, parallel)
         books.index()
         related = {
             path for root in books.in_scope() for key in books.families[root] for path in books.paths[key]
         }
         wanted = [source for source in outdated if source.is_far_fetched and source.path in related]
-    _take(books, _with_unremembered(books, wanted), derive, progress, parallel)
+    _take(shelf, _with_unremembered(shelf, wanted), derive, progress, parallel)
     books.index()
 
 
-def _with_unremembered(books: Books, wanted: list[Source]) -> list[Source]:
+def _with_unremembered(shelf: Shelf, wanted: list[Source]) -> list[Source]:
     """The cache can be ahead of the history: after a crash, or a run that kept none."""
     paths = {source.path for source in wanted}
     behind = (
-        books.catalog.sources[path]
-        for path, contents in books.contents.items()
-        if path not in paths and contents.stamp and any(map(books.is_news, contents.cards))
+        shelf.catalog.sources[path]
+        for path, contents in shelf.contents.items()
+        if path not in paths and contents.stamp and any(map(shelf.is_news, contents.cards))
     )
     return [*wanted, *behind]
 
 
 def _take(
-    books: Books,
+    shelf: Shelf,
     sources: list[Source],
     derive: Derive | None,
     progress: Callable[[Progress], None],
@@ -83,33 +85,33 @@ def _take(
     size = sum(source.stamp.size for source in sources)
     packed: list[tuple[Card, bytes]] = []
     readings: list[PlanReading] = []
-    with closing(_read_all(books, sources, derive, parallel and size >= _PARALLEL_FROM_BYTES)) as results:
+    with closing(_read_all(shelf, sources, derive, parallel and size >= _PARALLEL_FROM_BYTES)) as results:
         for source, read in zip(sources, results, strict=True):
-            books.contents[source.path] = read.contents
+            shelf.contents[source.path] = read.contents
             if read.problem:
-                books.unreadable[source.path] = read.problem
+                shelf.unreadable[source.path] = read.problem
             if read.cursor:
-                books.save(source.path, read.contents, read.cursor)
+                shelf.save(source.path, read.contents, read.cursor)
             for name, value in read.derived:
-                books.store.cache.save(name, value)
+                shelf.store.cache.save(name, value)
             news = [
-                pair for pair in zip(read.contents.cards, read.packed, strict=True) if books.is_news(pair[0])
+                pair for pair in zip(read.contents.cards, read.packed, strict=True) if shelf.is_news(pair[0])
             ]
             packed, readings = packed + news, readings + (read.readings if news else [])
             done += source.stamp.size
             progress(Progress(done, size))
             if done - committed >= _COMMIT_BYTES or source is sources[-1]:
-                books.remember(packed, readings)
-                books.store.cache.flush()
+                shelf.remember(packed, readings)
+                shelf.store.cache.flush()
                 packed, readings, committed = [], [], done
 
 
 def _read_all(
-    books: Books, sources: list[Source], derive: Derive | None, parallel: bool
+    shelf: Shelf, sources: list[Source], derive: Derive | None, parallel: bool
 ) -> Generator[_Read, None, None]:
     # A worker must not use the parent's database connection, so the saved cursors are fetched first.
-    saved = {source.path: books.saved_cursor(source) for source in sources if source.path in books.contents}
-    read = partial(_read_batch, books, saved, derive)
+    saved = {source.path: shelf.saved_cursor(source) for source in sources if source.path in shelf.contents}
+    read = partial(_read_batch, shelf, saved, derive)
     if parallel:
         from ctxwatch.system.parallel import map_on_every_core  # slow to import, and seldom needed
 
@@ -133,17 +135,17 @@ def _batches(sources: list[Source]) -> Iterator[list[Source]]:
 
 
 def _read_batch(
-    books: Books, saved: dict[str, SavedCursor | None], derive: Derive | None, sources: list[Source]
+    shelf: Shelf, saved: dict[str, SavedCursor | None], derive: Derive | None, sources: list[Source]
 ) -> bytes:
     results = []
     for source in sources:
         reader = Reader(source, with_items=False, saved=saved.get(source.path))
-        reader.advance(time.time(), books.until, math.inf)
+        reader.advance(time.time(), shelf.until, math.inf)
         pairs = zip(reader.ledgers, reader.packed, strict=True)
         derived = [
             derive(ledger, card)
             for ledger, (card, _) in pairs
-            if derive and not books.is_forgotten(card.heading)
+            if derive and not shelf.is_forgotten(card.heading)
         ]
         results.append(
             _Read(

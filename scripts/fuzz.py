@@ -1,15 +1,27 @@
 """Fuzzes the decoders with atheris, and every view after them. Arguments go to libFuzzer."""
 
+import json
 import sys
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
 
 import atheris
+import zstandard
 
 with atheris.instrument_imports(include=["ctxwatch"]):
+    from tests.agents.writers import Gemini, OpenCode1, Pi
     from tests.builders import Claude, Codex, look
-    from tests.mutation import busy_claude, busy_codex, exercise, mutated
+    from tests.mutation import (
+        busy,
+        busy_claude,
+        busy_codex,
+        busy_recent_codex,
+        exercise,
+        mutated,
+        rows_of,
+        write_rows,
+    )
 
 _DRAW_ONE_IN = 8  # drawing is far slower than decoding
 
@@ -24,17 +36,52 @@ def mutate(data: bytes, max_size: int, seed: int) -> bytes:
     return atheris.Mutate(data, max_size)
 
 
+def seeds(home: Path, database: OpenCode1) -> list[bytes]:
+    gemini = busy(Gemini(home))
+    transcripts = [
+        busy_claude(Claude(home)),
+        busy_codex(Codex(home)),
+        busy_recent_codex(Codex(home, "recent")),
+        busy(Pi(home)).fork().call(),
+        gemini,
+    ]
+    first_generation = rows_of(busy(database).path)
+    database.upgrade().compact().call().subagent("helper").call()
+    return [
+        *(transcript.path.read_bytes() for transcript in transcripts),
+        json.dumps(gemini.document()).encode(),
+        first_generation,
+        rows_of(database.path),
+    ]
+
+
+def written(data: bytes, folder: Path, database: Path) -> Path:
+    """The input as a source of whichever kind it looks like."""
+    if data.startswith(b'{"table"'):
+        write_rows(database, data)
+        return database
+    name = "session.jsonl"
+    if b'"messages"' in data:
+        name = "session-2026.json"
+    elif b'"session_meta"' in data and len(data) % 2:
+        name, data = "rollout-1.jsonl.zst", zstandard.compress(data)[: len(data) // (1 + len(data) % 13)]
+    (folder / name).write_bytes(data)
+    return folder / name
+
+
 def main() -> None:
     with TemporaryDirectory() as scratch:
-        corpus, path = Path(scratch, "corpus"), Path(scratch, "input", "session.jsonl")
-        for folder in (corpus, path.parent):
-            folder.mkdir()
-        for seed in (busy_claude(Claude(Path(scratch))), busy_codex(Codex(Path(scratch)))):
-            seed.path.rename(corpus / seed.path.name)
+        corpus, folder, database = Path(scratch, "corpus"), Path(scratch, "input"), OpenCode1(Path(scratch))
+        corpus.mkdir()
+        folder.mkdir()
+        for number, seed in enumerate(seeds(Path(scratch), database)):
+            (corpus / str(number)).write_bytes(seed)
 
         def try_input(data: bytes) -> None:
-            path.write_bytes(data)
+            path = written(data, folder, database.path)
             (look if sum(data) % _DRAW_ONE_IN else exercise)(path)
+            if path != database.path:
+                path.unlink()
 
         atheris.Setup([*sys.argv, str(corpus)], try_input, custom_mutator=mutate)
         atheris.Fuzz()

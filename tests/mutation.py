@@ -2,8 +2,11 @@
 
 import json
 import math
+import sqlite3
+from contextlib import closing, suppress
 
 from ctxwatch.agents.catalog import Catalog
+from ctxwatch.agents.registry import AGENTS
 from ctxwatch.engine.books import Books
 from ctxwatch.engine.recall import Recall
 from ctxwatch.engine.tuner import tune
@@ -12,6 +15,7 @@ from ctxwatch.history.report import build_report
 from ctxwatch.history.selection import Selection
 from ctxwatch.render.details import details_body, what_to_do
 from ctxwatch.render.export import dump, snapshot_json
+from ctxwatch.render.handoff import handoff_note
 from ctxwatch.render.one_line import status_line, tmux_line
 from ctxwatch.render.overview import whole_page
 from ctxwatch.render.report import report_page
@@ -61,6 +65,50 @@ def busy_codex(writer):
     return writer.calls(7, rate_limits=limits).event("task_complete")
 
 
+def busy_recent_codex(writer):
+    writer.event("task_started").event("item_completed", item={"type": "UserMessage", "content": ["Port it"]})
+    script = 'await tools.exec_command({cmd: "ls"}); await tools.apply_patch("*** Add File: a.py")'
+    writer.line("response_item", type="custom_tool_call", name="exec", call_id="1", input=script).call()
+    writer.line("token_usage_record", response_id="r", usage={"input_tokens": 40_000, "output_tokens": 900})
+    limits = {"limit_id": "other", "primary": {"used_percent": 5, "window_minutes": None}}
+    return writer.line("compacted", compaction_response_id="r").calls(7, rate_limits=limits)
+
+
+def busy(writer):
+    """For pi, Gemini CLI or OpenCode."""
+    writer.prompt("Fix it").calls(6, output=50).use("read", "x" * 900, path="/src/api/a.py").call(9_000)
+    writer.use("bash", "1 failed", True, command="make").use("edit", path="a.py").compact().title("Fixed")
+    writer.use("todowrite", todos=[{"content": "Test", "status": "pending"}])
+    return writer.calls(6).prompt().call(after=600, read=0, text="Done.")
+
+
+def rows_of(path):
+    """A database as JSON lines, one for each row, so that it can be damaged as a transcript is."""
+    with closing(sqlite3.connect(path)) as database:
+        database.row_factory, lines = sqlite3.Row, []
+        for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
+            for row in map(dict, database.execute(f"SELECT * FROM {table}")):
+                lines.append(
+                    {"table": table} | row | ({"data": json.loads(row["data"])} if "data" in row else {})
+                )
+    return "".join(json.dumps(line) + "\n" for line in lines).encode()
+
+
+def write_rows(path, data):
+    """Replaces a database's rows with as many of these as SQLite will take."""
+    with closing(sqlite3.connect(path)) as database, database:
+        tables = [name for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'")]
+        for table in tables:
+            database.execute(f"DELETE FROM {table}")
+        for line in data.splitlines():
+            with suppress(ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
+                row = json.loads(line)
+                table = tables[tables.index(row.pop("table"))]
+                values = [json.dumps(one) if isinstance(one, dict | list) else one for one in row.values()]
+                with suppress(sqlite3.Error):
+                    database.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(values))})", values)
+
+
 def mutated(data, dice):
     lines = [json.loads(line) for line in data.splitlines()]
     for _ in range(dice.randrange(1, 60)):
@@ -87,6 +135,8 @@ def exercise(path):
     lines = whole_page(snapshot, 60) + (report_page(report, 80, {}) if report.totals.calls else [])
     texts = [tmux_line(snapshot)]
     for session in snapshot.sessions:
+        with suppress(OSError):
+            handoff_note(AGENTS[session.dialect.name].recall(str(path), session.id))
         lines += details_body(session, 60, 8, snapshot.pain) + what_to_do(session, (), 60, snapshot.at)
         texts.append(status_line(session, "", snapshot.limits, snapshot.at, 80, colour=False))
     assert all(

@@ -1,0 +1,74 @@
+import json
+
+import pytest
+from pytest import approx
+
+from ctxwatch.engine.handoff import recall_handoff
+from ctxwatch.snapshot import Tokens
+from tests.agents.writers import Gemini
+from tests.builders import engine_on, look, snapshot_of
+
+
+@pytest.fixture
+def gemini(home):
+    return Gemini(home)
+
+
+def test_cached_tokens_are_inside_input_and_thoughts_outside_output(gemini):
+    session = gemini.call(100_000, read=80_000, output=100, thoughts=900, tool=50).seen()
+    assert (session.tokens, session.context_tokens) == (Tokens(20_050, 0, 80_000, 1_000), 100_000)
+    assert session.cost_usd == approx(0.0401 + 0.016 + 0.012)
+
+
+def test_a_long_context_costs_more(gemini):
+    assert gemini.call(250_000).seen().cost_usd == approx(1.0)
+
+
+def test_a_resume_is_no_compaction_and_rewound_calls_were_paid_for(gemini):
+    gemini.calls(3).record({"$set": {"sessionId": gemini.id}}).record({"$patch": {"updates": []}})
+    session = gemini.record({"$rewindTo": gemini.last["id"]}).call().seen()
+    assert (session.calls, session.cycles, session.skipped_lines) == (4, 1, 0)
+
+
+def test_a_compaction_between_turns_may_be_the_users(gemini):
+    assert [one.kind for one in gemini.prompt().calls(6).compact().call().seen().restarts] == ["compact"]
+
+
+def test_a_history_that_is_set_again_counts_once(gemini):
+    before = gemini.prompt().calls(6).compact().calls(6).use("bash", "x" * 999, command="ls").call().seen()
+    after = gemini.record({"$set": {"messages": gemini.document()["messages"]}}).seen()
+    assert after == before
+
+
+def test_an_older_clients_document_is_followed_and_counts_once_when_resumed(gemini, report):
+    lines, document = gemini.prompt("Mend it").calls(2).path, gemini.path.with_suffix(".json")
+    early, late = gemini.document(), gemini.call().document()
+    resumed = gemini.call().path.read_bytes()
+    lines.unlink()
+    engine = engine_on()
+    for written, calls in ((early, 2), (late, 3)):
+        document.write_text(json.dumps(written, indent=2))
+        assert [(s.title, s.calls) for s in snapshot_of(engine, gemini.at).sessions] == [("Mend it", calls)]
+    assert recall_handoff("gemini", str(document), gemini.id).first_prompt == "Mend it"
+    lines.write_bytes(resumed)
+    assert (report()["totals"]["calls"], len(look().sessions)) == (4, 1)
+
+
+def test_a_damaged_document_is_named(gemini, run):
+    gemini.path.with_suffix(".json").write_text('{"sessionId": "a", "messages": [')
+    assert ".json: not a whole Gemini CLI session" in run("doctor").out
+
+
+def test_its_home_can_be_moved(gemini, home, monkeypatch):
+    gemini.call()
+    (home / "elsewhere").mkdir()
+    (home / ".gemini").rename(home / "elsewhere" / ".gemini")
+    monkeypatch.setenv("GEMINI_CLI_HOME", str(home / "elsewhere"))
+    assert len(look().sessions) == 1
+
+
+@pytest.mark.parametrize(("share", "limit"), [(None, 524_288), (0.25, 262_144), ("half", 524_288)])
+def test_the_limit_follows_its_settings(gemini, home, share, limit):
+    settings = json.dumps({"url": "http://a", "model": {"compressionThreshold": share}})
+    (home / ".gemini" / "settings.json").write_text(f"// mine\n{settings}")
+    assert gemini.call().seen().limit_tokens == limit

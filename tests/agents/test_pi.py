@@ -1,0 +1,96 @@
+import json
+
+import pytest
+from pytest import approx
+
+from ctxwatch.agents.registry import AGENTS
+from tests.agents.writers import SONNET, Pi
+from tests.builders import READ, WRITE, WRITE_1H, look
+
+
+@pytest.fixture
+def pi(home):
+    return Pi(home)
+
+
+def test_warming_is_billed_outside_the_context_and_keeps_the_cache_warm(pi):
+    pi.call(50_000).line("usage", 280, kind="cache_warm", model=SONNET, usage=pi.usage(read=50_000))
+    session = pi.seen(after=200)
+    assert (session.calls, session.cost_usd) == (1, approx(50_000 * (WRITE + READ)))
+    assert session.cache.state == "warm"
+
+
+def test_branch_summaries_and_tools_that_call_a_model_are_billed(pi):
+    pi.call(1_000).line("branch_summary", summary="Tried A", usage=pi.usage(written=200))
+    pi.line("message", message={"role": "toolResult", "toolName": "ask", "usage": pi.usage(written=30)})
+    assert (pi.seen().calls, pi.seen().tokens.cache_write) == (1, 1_230)
+
+
+def test_hour_long_writes_are_inside_the_writes_and_the_clock_starts_with_the_request(pi):
+    session = pi.call(1_000, usage={"cacheWrite1h": 600}).seen()
+    assert session.cost_usd == approx(600 * WRITE_1H + 400 * WRITE)
+    assert session.cache.expires_at == pi.at - 2 + 3_600
+
+
+def test_empty_and_repeated_replies_are_not_calls_but_a_reused_id_is(pi):
+    pi.call(0).call(1_000, responseId="same").call(0, responseId="same").call(500, responseId="same")
+    assert pi.call(responseId=None).call(responseId=None).seen().calls == 4
+
+
+def test_an_old_compaction_has_no_usage_and_one_between_turns_may_be_the_users(pi):
+    session = pi.calls(6).line("compaction", 5, summary="s", tokensBefore=40_000).call(9_000).seen()
+    assert (session.compaction_cost_usd, [one.kind for one in session.restarts]) == (0, ["compact"])
+
+
+@pytest.mark.parametrize("by", ["PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR", "settings"])
+def test_a_moved_folder(pi, home, monkeypatch, by):
+    agent, moved = home / ".pi" / "agent", home / "moved"
+    pi.call()
+    (agent if by == "PI_CODING_AGENT_DIR" else agent / "sessions").rename(moved)
+    assert not look().sessions
+    if by == "settings":
+        (agent / "settings.json").write_text('\ufeff{"sessionDir": "~/moved", /* mine */}')
+    else:
+        monkeypatch.setenv(by, str(moved))
+    assert len(look().sessions) == 1
+
+
+def test_a_newer_format_is_named_and_the_others_carry_on(home, claude, run):
+    newer = Pi(home, version=4).call()
+    claude().call()
+    assert f"{newer.path}: version 4 of pi's format is unknown" in run("doctor").out
+    assert [session.dialect.name for session in look().sessions] == ["claude"]
+
+
+@pytest.mark.parametrize(
+    ("compaction", "limit"),
+    [
+        ({}, 183_616),
+        ({"reserveTokens": 50_000}, 150_000),
+        ({"reserveTokens": 850_000}, 150_000),
+        ({"reserveTokens": "lots"}, 183_616),
+        ({"reserveTokens": 1, "modelOverrides": {f"anthropic/{SONNET}": {"reserveTokens": 80_000}}}, 120_000),
+        ({"enabled": False}, 200_000),
+    ],
+)
+def test_the_limit_follows_its_settings(pi, home, compaction, limit):
+    (home / ".pi/agent/settings.json").write_text(json.dumps({"compaction": compaction}))
+    assert pi.call().seen().limit_tokens == limit
+
+
+def test_tune_changes_one_member_deep_in_the_file_and_shows_no_other(home, run):
+    Pi(home, model="claude-opus-5-6").call().calls(390, 1_500)
+    models, kept = home / ".pi/agent/models.json", '      "apiKey":   "secret"'
+    models.write_text(f'{{\n  "providers": {{\n    "anthropic": {{\n{kept}\n    }}\n  }}\n}}\n')
+    wanted = json.loads(run("tune", "--all", "--json").out)["recommended_tokens"]
+    assert "secret" not in run("tune", "--all", "--apply", "--yes").out
+    assert kept in models.read_text()
+    assert json.loads(models.read_text())["providers"]["anthropic"]["modelOverrides"] == {
+        "claude-opus-5-6": {"contextWindow": wanted + 16_384}
+    }
+    models.write_text('{"providers": []}')
+    assert '"providers" is not a JSON object' in run("tune", "--all", "--apply", "--yes").err
+
+
+def test_there_is_no_setting_without_a_provider(home):
+    assert AGENTS["pi"].limit_setting(str(home), 150_000) is None

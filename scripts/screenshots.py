@@ -20,12 +20,15 @@ from rich.text import Text
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.demo.stage import DemoFeed, demo_settings
 from ctxwatch.demo.writers import ClaudeWriter
+from ctxwatch.engine.archive import Archive
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
 from ctxwatch.engine.replay import Replay, moments_of
 from ctxwatch.ledger.call import ONE_HOUR
 from ctxwatch.settings.settings import Settings, Theme
+from ctxwatch.store.store import Store
 from ctxwatch.widgets.app import BaseApp, MonitorApp
+from ctxwatch.widgets.history.browser import HistoryApp
 from ctxwatch.widgets.replay import ReplayApp
 from ctxwatch.widgets.themes import DARK
 
@@ -130,6 +133,30 @@ def shoot_tune(home: Path) -> None:
     shoot_text("tune", "ctxwatch tune", output_of(["tune", str(home), "--at", at], 80), 80)
 
 
+def shoot_history(home: Path) -> None:
+    dice = Random(3)
+    sizes = {"compiler": 420, "web": 150, "billing": 220, "api": 110, "infra": 70, "mobile": 60, "docs": 30}
+    for day in range(30):
+        began = START - day * 86_400 - 20_000
+        for number in range(dice.randrange(3, 8) if time.gmtime(began).tm_wday < 5 else 1):
+            project = dice.choice(list(sizes))
+            writer = ClaudeWriter(home, f"task {day}.{number}", project, "claude-opus-5-6", ONE_HOUR, 20_000)
+            calls, at = dice.randrange(10, sizes[project]), began
+            for _ in range(calls):
+                at += 4_000 if dice.random() < 0.004 else 15
+                writer.call(at, ("Read", "main.py", dice.randrange(1_100)))
+
+    async def browse() -> None:
+        app = HistoryApp(Archive(Catalog(folders=[str(home)]), Store(), Settings(at=START)))
+        async with app.run_test(size=(100, 24)) as pilot:
+            await pilot.pause(0.5)
+            await app.workers.wait_for_complete()
+            await pilot.pause(0.5)
+            save("history", app.export_screenshot())
+
+    asyncio.run(browse())
+
+
 def main() -> None:
     FOLDER.mkdir(exist_ok=True)
     with TemporaryDirectory() as home:
@@ -148,6 +175,7 @@ def main() -> None:
         shoot_monitor()
         shoot_commands(Path(home))
         shoot_tune(Path(home) / "month")
+        shoot_history(Path(home) / "history")
 
 
 if __name__ == "__main__":

@@ -127,6 +127,7 @@ def test_it_can_come_down_a_pipe(week, run, export, move_house):
         (lambda path: edited(path, b",37400,", b",-1,"), "out of range"),
         (lambda path: edited(path, b",37400,", b"," + b"9" * 30 + b","), "out of range"),
         (lambda path: edited(path, b'"last_at":', b'"last_at":999'), "out of range"),
+        (lambda path: edited(path, b'"last_at":', b'"rebuilds":[[1,0,1,1]],"last_at":'), "out of range"),
         (lambda path: edited(path, b'"last_at":', b'"x":' + b"[" * 99_999), "damaged"),
     ],
 )

@@ -31,6 +31,7 @@ from ctxwatch.snapshot import Snapshot
 from ctxwatch.store.cache import Cache
 from ctxwatch.store.history import History
 from ctxwatch.store.store import Store
+from ctxwatch.text import clean
 
 _PATIENCE_SECONDS = 20
 _USUAL_DAYS = 30
@@ -56,7 +57,7 @@ class Survey(Struct, frozen=True):
     tune: Tune
     searched: tuple[str, ...]
     client_priced_models: list[str]
-    problems: tuple[str, ...]
+    problems: list[str]
 
 
 class Archive:
@@ -119,23 +120,22 @@ class Archive:
 
         books, within = recall.books, Selection(period.since, period.until)
         found = past(narrowed(within, self.filters, lambda: past(Selection()).sessions))
-        parts = parts_of(found.sessions)
+        parts, tuned = parts_of(found.sessions), tune(found, self.settings.book)
+        client_priced, unsaved = found.client_priced_models, books.store.history.unsaved
+        del found  # the tables below reuse its memory
         days = {part.slice.day for part in parts} or {local_day(self.now)}
         if period.since:
             days |= {local_day(period.since), local_day(min(period.until, self.now))}
-        unsaved = books.store.history.unsaved
+        problems = [f"Cannot read {problem}" for problem in books.problems]
         return Survey(
             period,
             (min(days), max(days)),
             Spending(parts),
             short_ids(books.headings[key].id for key in books.families),
-            tune(found, self.settings.book),
-            found.searched,
-            found.client_priced_models,
-            (
-                *(f"Cannot read {problem}" for problem in found.problems),
-                *([f"The history was not updated: {unsaved}"] if unsaved else []),
-            ),
+            tuned,
+            books.catalog.searched,
+            client_priced,
+            problems + ([clean(f"The history was not updated: {unsaved}")] if unsaved else []),
         )
 
     def _engine_on(self, session: str, settings: Settings) -> Engine:

@@ -11,6 +11,7 @@ from msgspec.structs import astuple
 
 from ctxwatch.history.past import PastSession
 from ctxwatch.history.summary import Slice
+from ctxwatch.ledger.ledger import Heading
 from ctxwatch.snapshot import Tokens
 from ctxwatch.text import clean
 
@@ -20,11 +21,19 @@ BY_TIME = GROUPINGS[:3]
 UNKNOWN = "(unknown)"
 
 
+class Owner(Struct, frozen=True, gc=False):
+    """What is shown of a session. Its summaries are left behind, so that the browser need not hold them."""
+
+    heading: Heading
+    project: str
+    has_transcript: bool
+
+
 class Part(Struct, frozen=True, gc=False):
     """A slice, with what the groupings need to know about its session."""
 
     slice: Slice
-    session: PastSession
+    session: Owner
     key: str  # the session's
     title: str
     by_subagent: bool
@@ -71,7 +80,7 @@ KEY_OF: dict[Grouping, Callable[[Part], str]] = {
     "project": lambda part: part.session.project or UNKNOWN,
     "branch": lambda part: _label(part.slice.branch),
     "model": lambda part: _label(part.slice.model),
-    "agent": lambda part: part.session.dialect.name,
+    "agent": lambda part: part.session.heading.agent,
     "session": lambda part: part.key,
 }
 
@@ -80,8 +89,9 @@ def parts_of(sessions: Iterable[PastSession]) -> list[Part]:
     parts = []
     for session in sessions:
         key, title, own = session.heading.key, session.heading.name, len(session.main.slices)
+        owner = Owner(session.heading, session.project, session.has_transcript)
         for number, (one, by_subagent) in enumerate(session.slices()):
-            parts.append(Part(one, session, key, title, by_subagent, number < own))
+            parts.append(Part(one, owner, key, title, by_subagent, number < own))
     return parts
 
 
@@ -107,7 +117,7 @@ def group_of(parts: Sequence[Part], by: Grouping) -> Group:
     return SessionGroup(  # type: ignore[call-arg]
         *astuple(total(parts, first.title)),
         clean(session.heading.id),
-        session.dialect.name,
+        session.heading.agent,
         session.project,
         _main_branch(parts),
         max([part.slice.day for part in parts]),

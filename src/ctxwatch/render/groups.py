@@ -1,12 +1,12 @@
 """A table of groups, for `report --by` and the browser. Only the rows asked for are drawn."""
 
 from collections.abc import Callable, Mapping, Sequence
-from heapq import nlargest
 from math import ceil
 from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
+from rich.cells import cell_len
 from rich.text import Text
 
 from ctxwatch.history.grouping import BY_TIME, UNKNOWN, Group, Grouping, SessionGroup
@@ -14,13 +14,12 @@ from ctxwatch.history.past import Past
 from ctxwatch.render.figures import at_least, counted, percent, usd
 from ctxwatch.render.lines import ACCENT, FRAME, MISS, MUTED, WARNING, Lines, fit, wrap
 from ctxwatch.render.phrases import API_PRICES, why_skipped
-from ctxwatch.text import cell_width
 
 _GAP = 2
 _NAME_WIDTH = 20  # columns give way until names have this much
 _BAR_WIDTHS = (6, 40)
 _TAG_WIDTH = 18
-_MEASURED_NAMES = 200
+_MEASURED_ROWS = 1_000  # enough to choose widths by, and quick between two keystrokes
 _SMALLEST_USD = 0.005
 AVOIDABLE = (
     "Avoidable is the most that well-timed restarts would have saved. Misses are caches paid for twice."
@@ -45,7 +44,9 @@ class GroupTable:
         self.groups, self._whole = groups, whole
         self._largest = max([group.cost_usd or 0 for group in groups], default=0)
         title = "week of" if by == "week" else by
-        name = Column(title, _widest([title, *(one.name for one in groups)]), 0, _name, _by_name, False)
+        name = Column(
+            title, _widest([title, *(one.name for one in groups[:_MEASURED_ROWS])]), 0, _name, _by_name, False
+        )
         columns = [name, *_figures(whole, by)]
         if sessions := [one for one in groups if isinstance(one, SessionGroup)]:
             columns[1:1] = _session_columns(sessions, ids)
@@ -85,10 +86,15 @@ class GroupTable:
         return column
 
     def _line(self, cells: Sequence[str | Text]) -> Text:
-        return Text(" " * _GAP).join(
-            fit(Text.assemble(" " * (column.width - len(cell)) * column.is_number, cell), column.width)
-            for column, cell in zip(self.columns, cells, strict=True)
-        )
+        pieces: list[str | Text] = []
+        for column, cell in zip(self.columns, cells, strict=True):
+            spare = column.width - cell_len(str(cell))
+            if spare < 0:
+                pieces.append(fit(cell, column.width))
+            else:
+                pieces += (" " * spare, cell) if column.is_number else (cell, " " * spare)
+            pieces.append(" " * _GAP)
+        return Text.assemble(*pieces[:-1])
 
     def _bar(self, width: int) -> Column:
         def drawn(group: Group) -> Text:
@@ -174,7 +180,7 @@ def _figures(whole: Group, by: Grouping) -> list[Column]:
 
 def _session_columns(sessions: Sequence[SessionGroup], ids: Mapping[str, str]) -> list[Column]:
     def tag(title: str, rank: int) -> Column:
-        width = min(_TAG_WIDTH, _widest([title, *{getattr(one, title) for one in sessions}]))
+        width = min(_TAG_WIDTH, _widest([title, *{getattr(one, title) for one in sessions[:_MEASURED_ROWS]}]))
         return Column(
             title,
             width,
@@ -207,7 +213,7 @@ def _by_name(group: Group) -> str:
 
 def _widest(names: Sequence[str]) -> int:
     """With room for the sorting mark after the title, which comes first."""
-    return max(len(names[0]) + 1, *map(cell_width, nlargest(_MEASURED_NAMES, names, key=len)))
+    return max(len(names[0]) + 1, *map(cell_len, names))
 
 
 def _width_of(columns: Sequence[Column]) -> int:

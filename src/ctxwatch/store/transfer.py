@@ -106,6 +106,8 @@ def _packed(ledger: Ledger, calls: list[Call]) -> tuple[Card, bytes]:
     """The call log is built here, so nothing in the file can make it disagree with itself."""
     ledger.calls = CallLog()
     _check(msgspec.to_builtins(ledger))
+    if not all(rebuild.first_context for rebuild in ledger.heading.rebuilds):  # it is a divisor
+        raise msgspec.ValidationError("first_context is out of range")
     for number_of in _NUMBERS_OF_CALL:
         numbers = list(filter(None, map(number_of, calls)))
         if numbers and not 0 <= min(numbers) <= max(numbers) <= LAST_PLAUSIBLE_TIME:

@@ -1,5 +1,6 @@
 """The history browser: `ctxwatch history`, and `h` in the monitor."""
 
+import gc
 import os
 from functools import partial
 from pathlib import Path
@@ -27,9 +28,9 @@ from ctxwatch.system.drafts import written_privately
 from ctxwatch.system.files import tilde
 from ctxwatch.text import clean
 from ctxwatch.widgets.app import BaseApp
-from ctxwatch.widgets.history.group_list import GroupList
+from ctxwatch.widgets.history.group_list import GroupList, Key
 from ctxwatch.widgets.history.loader import load
-from ctxwatch.widgets.history.pages import REPLAY, BrowserHelp, PastDetails, TunePage
+from ctxwatch.widgets.history.pages import BrowserHelp, PastDetails, TunePage
 from ctxwatch.widgets.history.pickers import Chip, PeriodPicker, Picker
 from ctxwatch.widgets.line_view import LineView
 from ctxwatch.widgets.page import FittedFooter
@@ -45,20 +46,20 @@ class Browser(Screen[None]):
     CSS_PATH = _STYLESHEET
     VERTICAL_BREAKPOINTS = [(0, "short"), (28, "tall")]
     BINDINGS = [
-        Binding(
-            "enter", "open", "open", key_display="enter", tooltip="Open a group's sessions, or a session"
-        ),
-        Binding("b,right", "regroup(1)", "group", tooltip="Group by the next thing"),
-        Binding("B,left", "regroup(-1)", show=False, tooltip="Group by the previous thing"),
-        Binding("p", "pick_period", "period", tooltip="Choose the period"),
-        Binding("slash", "filter", "filter", tooltip="Filter as you type"),
-        Binding("escape,backspace", "back", "back", tooltip="Clear the filter, or go back"),
-        REPLAY,
-        Binding("s", "sort", "sort", tooltip="Sort by the next column"),
-        Binding("S", "reverse", show=False, tooltip="Reverse the order"),
-        Binding("t", "tune", show=False, tooltip="Show what each compaction threshold would have saved"),
-        Binding("e", "export", "export", tooltip="Save the table as CSV"),
-        Binding("question_mark", "help", "help", tooltip="Help"),
+        Key("enter", "open", "open", key_display="enter", tooltip="Open a group's sessions, or a session"),
+        Key("enter", "end_typing", "done", key_display="enter"),
+        Key("b,right", "regroup(1)", "group", tooltip="Group by the next thing"),
+        Key("B,left", "regroup(-1)", show=False, tooltip="Group by the previous thing"),
+        Key("p", "pick_period", "period", tooltip="Choose the period"),
+        Key("slash", "filter", "filter", tooltip="Filter as you type"),
+        Key("escape", "back", "back", tooltip="Clear the filter, or go back"),
+        Binding("backspace", "back", show=False),
+        Key("r", "replay", "replay", tooltip="Replay the session"),
+        Key("s", "sort", "sort", tooltip="Sort by the next column"),
+        Key("S", "reverse", show=False, tooltip="Reverse the order"),
+        Key("t", "tune", show=False, tooltip="Show what each compaction threshold would have saved"),
+        Key("e", "export", "export", tooltip="Save the table as CSV"),
+        Key("question_mark", "help", "help", tooltip="Help"),
     ]
 
     def __init__(self, archive: Archive, period: Period | None = None, by: Grouping = "project") -> None:
@@ -71,6 +72,7 @@ class Browser(Screen[None]):
         self._keys: list[str] = []  # of the rows, in order
         self._columns: list[Column] = []
         self._orders: dict[Grouping, tuple[str, bool]] = {}  # a column's title, and whether it descends
+        self._usable: list[bool] = []
         self._progress = "Opening the history", 0.0
         self._totals, self._remark = LineView(id="totals"), LineView(id="remark")
         self._chart, self._note, self._warnings = LineView(id="chart"), LineView(), LineView()
@@ -90,6 +92,9 @@ class Browser(Screen[None]):
         self._draw()
         self.call_after_refresh(self._read)  # the first frame goes ahead of it
 
+    def on_unmount(self) -> None:
+        gc.unfreeze()
+
     def on_resize(self) -> None:
         self._draw(self._selected)
 
@@ -102,6 +107,7 @@ class Browser(Screen[None]):
         except UserError as error:  # a filter on the command line
             self.app.exit(return_code=2, message=Text(f"ctxwatch: {clean(str(error))}"))
             return
+        gc.freeze()  # or now and then a key would wait while the collector walks a year of objects
         self._period, self._progress = self._survey.period, ("Adding up", 0.0)
         self._show(self.view)
 
@@ -122,19 +128,26 @@ class Browser(Screen[None]):
         if self._filter.value != view.typed:
             self._filter.value = view.typed
         self._draw(selected)
-        self.refresh_bindings()
+        self._refresh_footer()
+
+    def _refresh_footer(self) -> None:
+        """Only if it would change, since Textual builds it anew."""
+        usable = [self.check_action(action, ()) for action in ("open", "back", "replay")]
+        if usable != self._usable:
+            self._usable = usable
+            self.refresh_bindings()
 
     def _draw(self, selected: str | None = None) -> None:
         self._draw_table(selected)
         self._draw_chart()
         survey, listing, width = self._survey, self._listing, self._width
         period = f"{self._period.name} ▾" if self._period else ""
-        self._period_chip.update(period)
+        self._period_chip.show(period)
         totals, room = Text(), width - len(_TITLE + period) - 3
         if survey and listing:
             totals = browser.totals_line(listing.whole, survey.days, self._archive.settings.as_model, room)
         self._totals.show([Text.assemble((_TITLE, f"bold reverse {ACCENT}"), " ", totals)])
-        self._group_chip.update(f"by {self.view.by} ▾")
+        self._group_chip.show(f"by {self.view.by} ▾")
         self._group_chip.display = self.app.size.width < _TABS_FROM_COLUMNS
         for by, tab in self._tabs.items():
             tab.display = not self._group_chip.display
@@ -217,7 +230,7 @@ class Browser(Screen[None]):
         if self._filter.value != self.view.typed:
             self._show(replace(self.view, typed=self._filter.value))
 
-    def on_input_submitted(self) -> None:
+    def action_end_typing(self) -> None:
         self.set_focus(None)
         self._show(replace(self.view, typed=self._filter.value), self._selected)
 
@@ -230,7 +243,11 @@ class Browser(Screen[None]):
             await self.run_action("back" if self.view.parent else "tune")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        view = self.view
+        view, is_typing = self.view, self.focused is self._filter
+        if action == "end_typing":
+            return is_typing
+        if is_typing:
+            return action in ("back", "group_by", "pick_period", "pick_grouping")
         if action == "back":
             return bool(view.parent or self._filter_bar.display or len(self.app.screen_stack) > 1)
         if action == "export" and not self._archive.cache_folder:
@@ -243,7 +260,6 @@ class Browser(Screen[None]):
         if self._selected and self.view.by == "session":
             self._open_session(self._selected, as_replay=False)
         elif self._selected:
-            self.set_focus(self._table)
             self._show(View("session", parent=self.view, opened=self._selected))
 
     def action_replay(self) -> None:
@@ -301,7 +317,7 @@ class Browser(Screen[None]):
         self._filter_bar.display = True
         self.set_focus(self._filter)
         self._note.show(self._notes())
-        self.refresh_bindings()
+        self._refresh_footer()
 
     def action_sort(self) -> None:
         self._sort_by(self._columns[(self._columns.index(self._order[0]) + 1) % len(self._columns)])

@@ -1,5 +1,7 @@
 """The browser's table. Textual's own measures every row, which takes seconds for a year of sessions."""
 
+from functools import partial
+
 from rich.text import Text
 from textual import events
 from textual.binding import Binding
@@ -11,6 +13,9 @@ from textual.strip import Strip
 from ctxwatch.render.groups import Column, GroupTable
 from ctxwatch.render.lines import ACCENT
 
+Key = partial(Binding, priority=True)
+"""Acts before the next key is read. Otherwise, letters typed fast after `/` would be commands."""
+
 
 class GroupList(ScrollView, can_focus=True, inherit_bindings=False):
     """Its first line, the header, stays in view."""
@@ -18,12 +23,12 @@ class GroupList(ScrollView, can_focus=True, inherit_bindings=False):
     MARGINS = 3  # the cursor's mark, a space and the scrollbar
     COMPONENT_CLASSES = {"group-list--cursor"}
     BINDINGS = [
-        Binding("j,down", "move(1)", show=False, tooltip="Next row"),
-        Binding("k,up", "move(-1)", show=False, tooltip="Previous row"),
-        Binding("pagedown,ctrl+d", "turn(1)", show=False),
-        Binding("pageup,ctrl+u", "turn(-1)", show=False),
-        Binding("end", "turn(1000000)", show=False),
-        Binding("home", "turn(-1000000)", show=False),
+        Key("j,down", "move(1)", show=False, tooltip="Next row"),
+        Key("k,up", "move(-1)", show=False, tooltip="Previous row"),
+        Key("pagedown,ctrl+d", "turn(1)", show=False),
+        Key("pageup,ctrl+u", "turn(-1)", show=False),
+        Key("end", "turn(1000000)", show=False),
+        Key("home", "turn(-1000000)", show=False),
     ]
 
     class CursorMoved(Message):

@@ -14,12 +14,11 @@ from ctxwatch.widgets.app import Help
 from ctxwatch.widgets.details import Details
 from ctxwatch.widgets.page import Page
 
-REPLAY = Binding("r", "replay", "replay", tooltip="Replay the session")
 _GONE = "Transcript gone: no heavy items or hand-off. The figures are from the history."
 
 
 class PastDetails(Details):
-    BINDINGS = [REPLAY]
+    BINDINGS = [Binding("r", "replay", "replay", tooltip="Replay the session")]
 
     def __init__(self, snapshot: Snapshot, replay: Callable[[], object]) -> None:
         super().__init__(snapshot.sessions[0], snapshot.pain, snapshot.at)

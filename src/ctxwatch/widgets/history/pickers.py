@@ -25,6 +25,10 @@ class Chip(Static):
         super().__init__(label, markup=False, classes=classes)
         self._action = action
 
+    def show(self, label: str) -> None:
+        if label != self.content:  # an update lays the whole screen out again
+            self.update(label)
+
     async def on_click(self) -> None:
         await self.run_action(f"screen.{self._action}")
 

@@ -90,7 +90,7 @@ def year(bench: Workbench) -> Iterator[Result]:
 
     first, monitor, month = side_by_side(
         5,
-        lambda: until("history", browser()),
+        lambda: until("Opening", browser()),
         lambda: until("ctxwatch", Terminal(bench.environment(home), 100, 40)),
         lambda: until("a day", browser()),
     )

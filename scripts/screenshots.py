@@ -20,10 +20,10 @@ from rich.text import Text
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.demo.stage import DemoFeed, demo_settings
 from ctxwatch.demo.writers import ClaudeWriter
-from ctxwatch.engine.archive import Archive
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
 from ctxwatch.engine.replay import Replay, moments_of
+from ctxwatch.engine.surveyor import Surveyor
 from ctxwatch.ledger.call import ONE_HOUR
 from ctxwatch.settings.settings import Settings, Theme
 from ctxwatch.store.store import Store
@@ -136,9 +136,10 @@ def shoot_tune(home: Path) -> None:
 def shoot_history(home: Path) -> None:
     dice = Random(3)
     sizes = {"compiler": 420, "web": 150, "billing": 220, "api": 110, "infra": 70, "mobile": 60, "docs": 30}
+    sizes |= {"search": 90, "design-system": 50, "dotfiles": 20}
     for day in range(30):
         began = START - day * 86_400 - 20_000
-        for number in range(dice.randrange(3, 8) if time.gmtime(began).tm_wday < 5 else 1):
+        for number in range(dice.randrange(4, 11) if time.gmtime(began).tm_wday < 5 else 1):
             project = dice.choice(list(sizes))
             writer = ClaudeWriter(home, f"task {day}.{number}", project, "claude-opus-5-6", ONE_HOUR, 20_000)
             calls, at = dice.randrange(10, sizes[project]), began
@@ -147,8 +148,8 @@ def shoot_history(home: Path) -> None:
                 writer.call(at, ("Read", "main.py", dice.randrange(1_100)))
 
     async def browse() -> None:
-        app = HistoryApp(Archive(Catalog(folders=[str(home)]), Store(), Settings(at=START)))
-        async with app.run_test(size=(100, 24)) as pilot:
+        app = HistoryApp(Surveyor(Catalog(folders=[str(home)]), Store(), Settings(at=START)))
+        async with app.run_test(size=(102, 28)) as pilot:
             await pilot.pause(0.5)
             await app.workers.wait_for_complete()
             await pilot.pause(0.5)

@@ -11,7 +11,7 @@ import pytest
 
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.commands.options import open_store
-from ctxwatch.engine.archive import Archive
+from ctxwatch.engine.surveyor import Surveyor
 from ctxwatch.history.grouping import GROUPINGS
 from ctxwatch.history.periods import usual_periods
 from ctxwatch.history.summary import local_day
@@ -43,7 +43,7 @@ class App(HistoryApp):
 @asynccontextmanager
 async def browsing(size=(100, 30), days_later=3, ready="cost", **settings):
     settings = Settings(at=START + days_later * DAY, **settings)
-    app = App(Archive(Catalog.of(()), open_store(settings), settings))
+    app = App(Surveyor(Catalog.of(()), open_store(settings), settings))
     async with app.run_test(size=size) as pilot:
         await app.shows(ready)
         yield app, pilot
@@ -144,14 +144,14 @@ async def test_a_session_whose_transcript_is_gone_opens_and_replays(week, report
 
 @asynchronous
 async def test_keys_answer_while_it_loads(week, monkeypatch):
-    go_on, survey = threading.Event(), Archive.survey
+    go_on, survey = threading.Event(), Surveyor.survey
 
-    def slowly(archive, period, advance):
+    def slowly(surveyor, period, advance):
         advance("Reading transcripts", 0.25)
         go_on.wait(20)
-        return survey(archive, period, advance)
+        return survey(surveyor, period, advance)
 
-    monkeypatch.setattr(Archive, "survey", slowly)
+    monkeypatch.setattr(Surveyor, "survey", slowly)
     async with browsing(ready="25%") as (app, pilot):
         await pilot.press("b", "question_mark")
         await app.shows("Filter as you type")
@@ -223,3 +223,10 @@ def test_the_chart_joins_days_to_fit_and_loses_none():
     assert top.plain == "   $20┤" + " " * 36 + "█"
     assert bottom.plain == "      │█" + " " * 35 + "█"
     assert dates.plain.split() == ["Jan", "1", "one", "column:", "10", "days", "Dec", "31"]
+
+
+@asynchronous
+async def test_the_daily_average_is_over_the_period_that_is_named(week, report):
+    pace = usd(report()["totals"]["cost_usd"] / 30)
+    async with browsing() as (app, _):
+        assert f"{pace} a day" in app.text

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ctxwatch.history.summary import local_day
 
-_DAY_SECONDS = 86_400
+DAY_SECONDS = 86_400
 
 
 class Period(Struct, frozen=True):
@@ -32,7 +32,7 @@ ALL_TIME = Period("all time")
 
 def last_days(count: int, now: float) -> Period:
     """Counted back from this moment, as `--since` does, so that the browser and the report agree."""
-    return Period(f"{count} days", now - count * _DAY_SECONDS)
+    return Period(f"{count} days", now - count * DAY_SECONDS)
 
 
 def usual_periods(now: float) -> list[Period]:

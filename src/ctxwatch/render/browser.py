@@ -1,13 +1,12 @@
 """The browser's lines around its table."""
 
 from collections.abc import Sequence
-from datetime import date
 
 from rich.text import Text
 
 from ctxwatch.history.grouping import Group
 from ctxwatch.history.tuning import Tune
-from ctxwatch.render.figures import at_least, counted, percent
+from ctxwatch.render.figures import about, at_least, counted, percent, span
 from ctxwatch.render.groups import cost_of
 from ctxwatch.render.lines import ACCENT, FRAME, MUTED, Lines, glossary, heading, join_fitting, wrap
 from ctxwatch.render.tune import headline
@@ -24,16 +23,17 @@ _TERMS = (
 )
 
 
-def totals_line(whole: Group, days: tuple[date, date], priced_as: str | None, width: int) -> Text:
-    count = (days[1] - days[0]).days + 1
-    pace = f"{at_least(whole.cost_usd / count, whole.unpriced_calls)} a day" if whole.cost_usd else ""
+def totals_line(whole: Group, days: float, priced_as: str | None, width: int) -> Text:
+    """The daily average is given over two `days` or more."""
+    has_pace = whole.cost_usd and days >= 2
+    pace = f"{at_least((whole.cost_usd or 0) / days, whole.unpriced_calls)} a day" if has_pace else ""
     return join_fitting(
         width,
         [
             (0, Text(cost_of(whole) if whole.calls else "no calls", "bold")),
             (1, Text(f"as {priced_as}" if priced_as else "")),
             (2, Text(counted(whole.sessions, "session") if whole.calls else "")),
-            (3, Text(pace if count > 1 else "")),
+            (3, Text(pace)),
         ],
     )
 
@@ -41,6 +41,10 @@ def totals_line(whole: Group, days: tuple[date, date], priced_as: str | None, wi
 def best_action(tune: Tune, width: int) -> Lines:
     if action := headline(tune):
         return wrap(Text.assemble((action, "bold green"), ("  t:\xa0show\xa0me", MUTED)), width)
+    for tuned in tune.by_agent:
+        if (choice := tuned.lifetime) and not choice.keep:
+            action = f"A {span(choice.seconds)} cache would have saved {about(choice.usd)}."
+            return wrap(Text.assemble((action, "bold green"), ("  `ctxwatch report` says how", MUTED)), width)
     return wrap(Text("No threshold to recommend here.  t: why", MUTED), width)
 
 

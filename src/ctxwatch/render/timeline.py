@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import date
+from itertools import pairwise
 from math import ceil
 
 from rich.text import Text
@@ -24,6 +25,8 @@ def timeline(whole: Daily, picked: Daily, days: tuple[date, date], width: int, h
     totals, parts = (_columns(one, last, span, ceil(count / span)) for one in (whole, picked))
     step, tallest = min(_WIDEST_COLUMN, room // len(totals)), max(totals)
     gap, rows = int(step > 1), height - 1
+    # With no room for gaps between them, the columns are stretched to fill the width.
+    edges = [at * step if gap else at * room // len(totals) for at in range(len(totals) + 1)]
 
     def eighths(amount: float) -> int:
         return max(1, round(amount / tallest * rows * 8)) if amount > 0 else 0
@@ -32,12 +35,12 @@ def timeline(whole: Daily, picked: Daily, days: tuple[date, date], width: int, h
     for row in reversed(range(rows)):
         label = axis_usd(tallest) if row == rows - 1 and tallest else ""
         line = Text.assemble((label.rjust(_GUTTER - 1), MUTED), ("┤" if label else "│", FRAME))
-        for all_of_it, part in zip(totals, parts, strict=True):
+        for all_of_it, part, (left, right) in zip(totals, parts, pairwise(edges), strict=True):
             character, style = _cell(eighths(all_of_it) - 8 * row, eighths(part) - 8 * row)
-            line.append(character * (step - gap), style).append(" " * gap)
+            line.append(character * (right - left - gap), style).append(" " * gap)
         lines.append(line)
     unit = {1: "day", 7: "week"}.get(span, f"{span} days")
-    return [*lines, Text(" " * _GUTTER + _dates(days, unit, step * len(totals) - gap, room), MUTED)]
+    return [*lines, Text(" " * _GUTTER + _dates(days, unit, edges[-1] - gap, room), MUTED)]
 
 
 def _columns(daily: Daily, last: date, span: int, count: int) -> list[float]:

@@ -157,10 +157,10 @@ class Monitor(Screen[None]):
 
     def action_history(self) -> None:
         # Slow to import, and not needed for the first frame.
-        from ctxwatch.engine.archive import Archive
+        from ctxwatch.engine.surveyor import Surveyor
         from ctxwatch.widgets.history.browser import Browser
 
-        self.app.push_screen(Browser(Archive.beside(self._feed.engine, self._settings)))
+        self.app.push_screen(Browser(Surveyor.beside(self._feed.engine, self._settings)))
 
     def action_hand_off(self) -> None:
         if seat := self.seating.selected:

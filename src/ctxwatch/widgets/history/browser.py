@@ -14,7 +14,7 @@ from textual.containers import Horizontal
 from textual.screen import Screen
 from textual.widgets import Input
 
-from ctxwatch.engine.archive import Archive, Survey
+from ctxwatch.engine.surveyor import Survey, Surveyor
 from ctxwatch.errors import UserError
 from ctxwatch.history.browsing import Listing, View, daily
 from ctxwatch.history.grouping import BY_TIME, GROUPINGS, Grouping
@@ -62,11 +62,12 @@ class Browser(Screen[None]):
         Key("question_mark", "help", "help", tooltip="Help"),
     ]
 
-    def __init__(self, archive: Archive, period: Period | None = None, by: Grouping = "project") -> None:
-        """With no period, the archive chooses one."""
+    def __init__(self, surveyor: Surveyor, period: Period | None = None, by: Grouping = "project") -> None:
+        """With no period, the surveyor chooses one."""
         super().__init__()
         self.view = View(by)
-        self._archive, self._period = archive, period
+        self.refusal: UserError | None = None
+        self._surveyor, self._period = surveyor, period
         self._survey: Survey | None = None
         self._listing: Listing | None = None
         self._keys: list[str] = []  # of the rows, in order
@@ -103,9 +104,10 @@ class Browser(Screen[None]):
         self._survey = None  # two years would not fit where one does
         self._show(self.view)
         try:
-            self._survey = await load(partial(self._archive.survey, self._period), self._show_progress)
+            self._survey = await load(partial(self._surveyor.survey, self._period), self._show_progress)
         except UserError as error:  # a filter on the command line
-            self.app.exit(return_code=2, message=Text(f"ctxwatch: {clean(str(error))}"))
+            self.refusal = error
+            self.app.exit()
             return
         gc.freeze()  # or now and then a key would wait while the collector walks a year of objects
         self._period, self._progress = self._survey.period, ("Adding up", 0.0)
@@ -145,7 +147,9 @@ class Browser(Screen[None]):
         self._period_chip.show(period)
         totals, room = Text(), width - len(_TITLE + period) - 3
         if survey and listing:
-            totals = browser.totals_line(listing.whole, survey.days, self._archive.settings.as_model, room)
+            is_part_of_it = self.view.parent or (self.view.typed and self.view.by in BY_TIME)
+            days = 0 if is_part_of_it else survey.length
+            totals = browser.totals_line(listing.whole, days, self._surveyor.settings.as_model, room)
         self._totals.show([Text.assemble((_TITLE, f"bold reverse {ACCENT}"), " ", totals)])
         self._group_chip.show(f"by {self.view.by} ▾")
         self._group_chip.display = self.app.size.width < _TABS_FROM_COLUMNS
@@ -190,7 +194,7 @@ class Browser(Screen[None]):
 
     def _notes(self) -> Lines:
         """The best action is the whole period's, so it gives way inside a group or a filter."""
-        trail, survey = [*self._archive.filters.words, *self.view.trail], self._survey
+        trail, survey = [*self._surveyor.filters.words, *self.view.trail], self._survey
         lines = [browser.trail_line(trail, bool(self.view.parent), self._width)] if trail else []
         if survey and survey.spending.parts and not self.view.parent and not self._filter_bar.display:
             lines += browser.best_action(survey.tune, self._width)
@@ -250,7 +254,7 @@ class Browser(Screen[None]):
             return action in ("back", "group_by", "pick_period", "pick_grouping")
         if action == "back":
             return bool(view.parent or self._filter_bar.display or len(self.app.screen_stack) > 1)
-        if action == "export" and not self._archive.cache_folder:
+        if action == "export" and not self._surveyor.cache_folder:
             return False
         if action == "replay" and view.by != "session":
             return False
@@ -268,13 +272,13 @@ class Browser(Screen[None]):
 
     @work(exclusive=True, group="session")
     async def _open_session(self, key: str, as_replay: bool) -> None:
-        archive, asked_from = self._archive, self.app.screen
+        surveyor, asked_from = self._surveyor, self.app.screen
         waiting = self.set_timer(0.5, partial(self.notify, "Reading the session…", timeout=2))
         try:
             if as_replay:
-                page: Screen[None] = Player(await load(lambda _: archive.replay_of(key)), archive.settings)
+                page: Screen[None] = Player(await load(lambda _: surveyor.replay_of(key)), surveyor.settings)
             else:
-                snapshot = await load(lambda _: archive.snapshot_of(key))
+                snapshot = await load(lambda _: surveyor.snapshot_of(key))
                 page = PastDetails(snapshot, partial(self._open_session, key, as_replay=True))
             if self.app.screen is asked_from:
                 self.app.push_screen(page)
@@ -305,7 +309,7 @@ class Browser(Screen[None]):
         self.app.push_screen(Picker("Group by", choices, self.view.by), self.action_group_by)
 
     def action_pick_period(self) -> None:
-        picker = PeriodPicker(self._period.name if self._period else "", self._archive.now)
+        picker = PeriodPicker(self._period.name if self._period else "", self._surveyor.now)
         self.app.push_screen(picker, self._change_period)
 
     def _change_period(self, period: Period | None) -> None:
@@ -330,13 +334,13 @@ class Browser(Screen[None]):
             self.app.push_screen(TunePage(self._survey.tune))
 
     def action_help(self) -> None:
-        self.app.push_screen(BrowserHelp(self.app.screen, self._archive.settings.thresholds.pain))
+        self.app.push_screen(BrowserHelp(self.app.screen, self._surveyor.settings.thresholds.pain))
 
     def action_export(self) -> None:
         """Into the cache, which is private, and which `forget` empties."""
-        if not (self._listing and self._archive.cache_folder):
+        if not (self._listing and self._surveyor.cache_folder):
             return
-        path = os.path.join(self._archive.cache_folder, f"by-{self.view.by}.csv")
+        path = os.path.join(self._surveyor.cache_folder, f"by-{self.view.by}.csv")
         try:
             with written_privately(path) as file:
                 file.write(as_csv([self._listing.groups[key] for key in self._keys], self.view.by).encode())
@@ -350,9 +354,9 @@ class HistoryApp(BaseApp):
     # Textual does not load the stylesheet of an app's first screen.
     CSS_PATH = [BaseApp.CSS_PATH, _STYLESHEET]  # type: ignore[assignment]
 
-    def __init__(self, archive: Archive, period: Period | None = None, by: Grouping = "project") -> None:
-        super().__init__(archive.settings)
-        self._browser = partial(Browser, archive, period, by)
+    def __init__(self, surveyor: Surveyor, period: Period | None = None, by: Grouping = "project") -> None:
+        super().__init__(surveyor.settings)
+        self.browser = Browser(surveyor, period, by)
 
     def get_default_screen(self) -> Browser:
-        return self._browser()
+        return self.browser

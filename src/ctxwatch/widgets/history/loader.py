@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from threading import Thread
 from typing import TypeVar
 
-from ctxwatch.engine.archive import Advance
+from ctxwatch.engine.surveyor import Advance
 
 T = TypeVar("T")
 

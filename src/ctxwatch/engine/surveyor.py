@@ -22,7 +22,7 @@ from ctxwatch.history.browsing import Spending
 from ctxwatch.history.grouping import parts_of
 from ctxwatch.history.lookup import Filters, narrowed, short_ids
 from ctxwatch.history.past import Past
-from ctxwatch.history.periods import ALL_TIME, Period, last_days
+from ctxwatch.history.periods import ALL_TIME, DAY_SECONDS, Period, last_days
 from ctxwatch.history.selection import Selection
 from ctxwatch.history.summary import Summary, local_day
 from ctxwatch.history.tuning import Tune
@@ -52,6 +52,7 @@ class Survey(Struct, frozen=True):
 
     period: Period
     days: tuple[date, date]  # its first and last
+    length: float  # in days
     spending: Spending
     ids: dict[str, str]  # as short as each can be typed
     tune: Tune
@@ -60,7 +61,7 @@ class Survey(Struct, frozen=True):
     problems: list[str]
 
 
-class Archive:
+class Surveyor:
     def __init__(
         self, catalog: Catalog, like: Store, settings: Settings, filters: Filters | None = None
     ) -> None:
@@ -124,12 +125,16 @@ class Archive:
         client_priced, unsaved = found.client_priced_models, books.store.history.unsaved
         del found  # the tables below reuse its memory
         days = {part.slice.day for part in parts} or {local_day(self.now)}
+        length: float = (max(days) - min(days)).days + 1
         if period.since:
-            days |= {local_day(period.since), local_day(min(period.until, self.now))}
-        problems = [f"Cannot read {problem}" for problem in books.problems]
+            end = min(period.until, self.now)
+            days |= {local_day(period.since), local_day(end)}
+            length = (end - period.since) / DAY_SECONDS
+        problems = [f"Cannot read {problem}" for problem in books.shelf.problems]
         return Survey(
             period,
             (min(days), max(days)),
+            length,
             Spending(parts),
             short_ids(books.headings[key].id for key in books.families),
             tuned,

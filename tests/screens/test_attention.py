@@ -93,6 +93,20 @@ def test_like_titles_are_told_apart(calm, field, values):
         assert value[-4:] in line
 
 
+def test_titles_that_part_at_different_places_give_different_rows(calm):
+    start = "Review the changes that were made to the "
+    ends = [
+        "docs",
+        "parser since the release and report on speed",
+        "parser since the release and report on size",
+    ]
+    titles = [start + end for end in ends] + [
+        "修正最后一次提交中的所有错误和问题以及" + end for end in ("文档", "测试")
+    ]
+    sessions = [replace(calm, id=str(n), title=title) for n, title in enumerate(titles)]
+    assert len({line.partition(" ")[2] for line in rows_of(snapshot(*sessions), 44)}) == 5
+
+
 @pytest.mark.parametrize("height", [2, 3, 4])
 @pytest.mark.parametrize("width", [40, 44, 50, 60, 160])
 def test_the_banner_keeps_both_ways_out(tail, width, height):

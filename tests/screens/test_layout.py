@@ -21,7 +21,7 @@ def test_the_selected_panel_always_has_room_for_plots(claude, count, width, heig
     for selected in range(count):
         rows = arrange([Seat(session, n, selected=n == selected) for n in range(count)], width, height)
         assert next(size for row, size in rows if any(seat.selected for seat in row)) >= 8
-        assert sum(size for _, size in rows) <= max(height, 7 + len(rows))
+        assert sum(size for _, size in rows) <= max(height, 10 + len(rows))
 
 
 def test_space_goes_by_what_is_at_stake(claude):

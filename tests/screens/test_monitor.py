@@ -248,7 +248,7 @@ async def test_the_countdown_runs_out(pair):
         await app.shows("cache warm 4:50")
         app.now += 301
         await app.shows("cache warm", present=False)
-        assert "Or carry on ~$0.54" in app.text
+        assert "Or carry on cold ~$0.54" in app.text
 
 
 @asynchronous

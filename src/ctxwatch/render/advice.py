@@ -72,7 +72,10 @@ def ways(session: Session, advice: Advice, hand_off: str = "", priced: bool = Tr
         found = [reply, compact and f"{compact} if you are coming back", new_task]
     elif advice.kind == "cold":
         best, *other = filter(
-            None, (compact, offer("continue", "carry on"))[:: 1 if is_tail(session) else -1]
+            None,
+            (compact, offer("continue", "carry on cold" if is_tail(session) and compact else "carry on"))[
+                :: 1 if is_tail(session) else -1
+            ],
         )
         found = [new_task, f"same task: {best}", *(f"or {way}" for way in other)]
     elif clear or compact:

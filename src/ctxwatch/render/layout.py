@@ -16,7 +16,9 @@ _TALLEST, _TALLEST_OF_THE_REST = 19, 13
 def arrange(seats: Sequence[Seat], width: int, height: int) -> Rows:
     """The selected session always has its plots. Those with advice get a line for it, then plots."""
     urgent = advised(seats)
-    sizes = {seat.number: max(1, min(height, _SQUEEZED_HEIGHT)) for seat in seats if seat.selected}
+    must_scroll = len(seats) - 1 + _SQUEEZED_HEIGHT > height  # then squeezing gains little
+    least = max(_SQUEEZED_HEIGHT, min(PLOTTED_HEIGHT, height // 3) * must_scroll)
+    sizes = {seat.number: max(1, min(height, least)) for seat in seats if seat.selected}
     first = next(iter([seat.number for seat in urgent] or sizes), None)
 
     def rows() -> Rows:

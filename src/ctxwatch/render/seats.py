@@ -1,7 +1,8 @@
 """Which session comes first, and how to tell it from the others. No UI library is needed."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -75,16 +76,21 @@ def tags(sessions: Iterable[Session]) -> dict[str, str]:
 
 
 def _tell_apart(group: list[Session]) -> dict[str, str]:
-    titles = [session.title.split() for session in group]
-    shared = len(list(takewhile(lambda words: len(set(words)) == 1, zip(*titles, strict=False))))
-    facts = [
-        (" ".join(title[shared:]), s.project, s.branch, s.dialect.name, s.id[-4:])
-        for s, title in zip(group, titles, strict=True)
-    ]
-    columns = list(zip(*facts, strict=True))
+    """Each gets the first of its facts that no other has."""
+    endings = _endings({session.title for session in group})
+    facts = {s.key: (s.project, s.branch, endings[s.title], s.dialect.name, s.id[-4:]) for s in group}
+    seen = Counter((kind, fact[:_SURELY_SHOWN]) for own in facts.values() for kind, fact in enumerate(own))
     return {
-        session.key: next(
-            (f for f, all_ in zip(own, columns, strict=True) if f and all_.count(f) == 1), own[-1]
-        )
-        for session, own in zip(group, facts, strict=True)
+        key: next((f for kind, f in enumerate(own) if f and seen[kind, f[:_SURELY_SHOWN]] == 1), own[-1])
+        for key, own in facts.items()
     }
+
+
+def _endings(titles: set[str]) -> dict[str, str]:
+    """Each title from the word at which it parts from the one most like it."""
+    starts = dict.fromkeys(titles, 0)
+    for one, other in pairwise(sorted(titles)):
+        shared = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))))
+        for title in (one, other):
+            starts[title] = max(starts[title], title.rfind(" ", 0, shared) + 1 or shared)
+    return {title: title[start:] for title, start in starts.items()}

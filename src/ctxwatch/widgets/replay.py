@@ -1,5 +1,7 @@
 """The monitor, with the controls of a player."""
 
+from dataclasses import replace
+
 from textual.binding import Binding
 
 from ctxwatch.engine.replay import Replay
@@ -25,7 +27,7 @@ class Player(Monitor, inherit_bindings=False):
         Binding("comma", "control('step', -1)", show=False, tooltip="Back one call"),
         Binding("end", "control('seek', 20)", show=False, tooltip="To the end"),
         Binding("home", "control('seek', -20)", show=False, tooltip="To the start"),
-        MUTE,
+        replace(MUTE, show=False),
     ]
     BINDINGS = [BACK, *SHARED, OPEN, COPY]
     TICK_SECONDS = 0.2

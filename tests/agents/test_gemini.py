@@ -34,6 +34,15 @@ def test_a_compaction_between_turns_may_be_the_users(gemini):
     assert [one.kind for one in gemini.prompt().calls(6).compact().call().seen().restarts] == ["compact"]
 
 
+def test_the_turns_that_a_compaction_keeps_are_no_new_prompt(gemini):
+    assert gemini.prompt().call().compact().message("user", content="Go on.").seen().waits_for_user
+
+
+def test_a_document_under_any_name_and_with_its_keys_sorted(gemini, tmp_path):
+    (copy := tmp_path / "copy").write_text(json.dumps(gemini.calls(2).document(), indent=2, sort_keys=True))
+    assert look(copy).sessions[0].calls == 2
+
+
 def test_a_history_that_is_set_again_counts_once(gemini):
     before = gemini.prompt().calls(6).compact().calls(6).use("bash", "x" * 999, command="ls").call().seen()
     after = gemini.record({"$set": {"messages": gemini.document()["messages"]}}).seen()

@@ -54,10 +54,12 @@ class Gemini(Agent):
         return [Root(os.path.join(chats, folder), helpers_only=True) for folder in folders]
 
     def recognises(self, opening: bytes) -> bool:
-        return b'"projectHash"' in opening
+        reordered = (b'{"kind":"main"', b'{"lastUpdated"', b'{"messages"')
+        return b'"projectHash"' in opening or b"".join(opening.split()).startswith(reordered)
 
     def home_of(self, folder: str) -> str | None:
-        return folder.rpartition(f"{os.sep}tmp{os.sep}")[0] if f".gemini{os.sep}tmp" in folder else None
+        above, found, _ = folder.rpartition(f".gemini{os.sep}tmp{os.sep}")
+        return f"{above}.gemini" if found else None
 
     def limits(self, home: str | None, cwd: str, model: str, window: int) -> list[Limit]:
         from ctxwatch.agents.gemini.settings import limits

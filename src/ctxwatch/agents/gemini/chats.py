@@ -9,8 +9,9 @@ from ctxwatch.agents.records import text_in
 from ctxwatch.agents.repair import repaired
 from ctxwatch.agents.tail import MAX_LINE_BYTES
 from ctxwatch.agents.tools import objects_in
-from ctxwatch.system.files import read_small
+from ctxwatch.system.files import open_regular, read_small
 
+_OPENING_BYTES = 16
 _NOT_TYPED = ("<session_context>", "<hook_context>", "This is the Gemini CLI.")
 _AFTER_A_SUMMARY = "Got it. Thanks for the additional context"
 
@@ -26,7 +27,9 @@ def project_root(path: str) -> str:
 
 def is_document(path: str) -> bool:
     """Older clients kept a session as one JSON object, and wrote it again at every change."""
-    return path.endswith(".json")
+    with open_regular(path, buffering=0) as file:
+        first_line = file.read(_OPENING_BYTES).partition(b"\n")[0]
+    return path.endswith(".json") or repaired(first_line).strip() == b"{"
 
 
 def document(path: str) -> bytes:

@@ -19,6 +19,8 @@ from ctxwatch.ledger.call import CHARACTERS_PER_TOKEN, LABEL_LENGTH, Call, Item
 from ctxwatch.ledger.ledger import Compaction, Heading, Ledger
 from ctxwatch.text import valid_unicode
 
+_REWRITE_SECONDS = 0.5  # the turns that a compaction keeps are written again at once, under new ids
+
 
 class _Tokens(Struct, gc=False):
     input: Count = None  # those cached included
@@ -118,6 +120,8 @@ class GeminiDecoder(Tail, kw_only=True):
     def _prompt(self, content: object, at: float) -> None:
         """Tool results are repeated in a user line, in parts that have no text."""
         heading = self.ledger.heading
+        if self.ledger.just_compacted and at < self.ledger.compactions[-1].at + _REWRITE_SECONDS:
+            return
         heading.saw(at)
         self.input_at, self.last_text = at, length_of(content)
         if text := chats.typed(content):

@@ -29,7 +29,7 @@ def limits(home: str | None, cwd: str, model: str, window: int) -> list[Limit]:
     found = [
         Limit(size - reserve, f"contextWindow of {name} in {tilde(_models_file(home or ''))}", "user")
         for name, size in (_windows(home) if home else [])
-        if name == model
+        if model in (name, "")
     ]
     # A reserve that leaves nothing of the usual window shows that pi is using the long one.
     found.append(Limit((window if reserve < window else _LONG_WINDOW) - reserve, source, "default"))

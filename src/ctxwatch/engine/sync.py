@@ -142,10 +142,12 @@ def _read_batch(
         reader = Reader(source, with_items=False, saved=saved.get(source.path))
         reader.advance(time.time(), shelf.until, math.inf)
         pairs = zip(reader.ledgers, reader.packed, strict=True)
+        before = shelf.contents.get(source.path)  # of a database's ledgers, few have changed
+        summed = {card.version for card in before.cards} if before and before.stamp else set()
         derived = [
             derive(ledger, card)
             for ledger, (card, _) in pairs
-            if derive and not shelf.is_forgotten(card.heading)
+            if derive and card.version not in summed and not shelf.is_forgotten(card.heading)
         ]
         results.append(
             _Read(

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import signal
 import sys
 
 import pytest
@@ -9,6 +10,7 @@ import pytest
 from ctxwatch.agents import watcher
 from ctxwatch.engine.feed import Feed
 from ctxwatch.settings.settings import Delivery, Settings
+from ctxwatch.system.terminal import on_ending
 from ctxwatch.widgets import board, monitor
 from ctxwatch.widgets.app import MonitorApp
 from ctxwatch.widgets.details import Details
@@ -183,16 +185,14 @@ async def test_the_board_scrolls_to_the_selection_and_draws_nothing_out_of_view(
         assert drawn == set(range(30, 41))
 
 
-@asynchronous
-async def test_it_runs_without_posix_signals(pair, monkeypatch):
-    def unsupported(*_):
-        raise NotImplementedError
-
-    monkeypatch.delattr("signal.SIGHUP")
-    monkeypatch.setattr(asyncio.get_running_loop(), "add_signal_handler", unsupported)
-    app = Monitor()
-    async with app.run_test(size=(60, 20)):
-        await app.shows("2 live")
+def test_it_can_be_ended_without_posix_signals(monkeypatch):
+    handlers, ended = {}, []
+    monkeypatch.delattr(signal, "SIGHUP")
+    monkeypatch.delattr(signal, "SIGCONT")
+    monkeypatch.setattr(signal, "signal", handlers.__setitem__)
+    on_ending(lambda: ended.append(True))
+    handlers[signal.SIGTERM]()
+    assert (set(handlers), ended) == ({signal.SIGTERM, signal.SIGINT}, [True])
 
 
 @asynchronous

@@ -1,12 +1,45 @@
-"""The escape sequence with which a terminal shows a desktop notification."""
+"""The terminal itself: its desktop notification, and what happens when it closes."""
 
+import io
 import os
+import signal
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from ctxwatch.text import clean
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 _LONGEST = 240
 _NAMING_VARIABLES = ("TERM", "TERM_PROGRAM", "LC_TERMINAL")
 _READ_OSC_777 = ("foot", "rxvt", "konsole", "vte")
+
+
+class _Forgiving(io.FileIO):
+    def write(self, data: "ReadableBuffer", /) -> int:
+        try:
+            return super().write(data)
+        except OSError:
+            return memoryview(data).nbytes
+
+
+def outlast_hang_up() -> None:
+    """Textual draws on stderr from a thread. If a write fails, that dies, and the app blocks on its queue."""
+    stream = io.BufferedWriter(_Forgiving(2, "w", closefd=False))
+    sys.__stderr__ = io.TextIOWrapper(stream, sys.stderr.encoding, "backslashreplace")  # type: ignore[misc]
+
+
+def on_ending(leave: Callable[[], object]) -> None:
+    def handle(*_: object) -> None:
+        if hasattr(signal, "SIGCONT"):  # it follows a hang-up, and Textual would start its threads again
+            signal.signal(signal.SIGCONT, lambda *_: None)
+        leave()
+
+    for name in ("SIGTERM", "SIGINT", "SIGHUP"):
+        if hasattr(signal, name):  # Windows has no SIGHUP
+            signal.signal(getattr(signal, name), handle)
 
 
 def own_name() -> str:

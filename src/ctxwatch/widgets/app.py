@@ -2,11 +2,10 @@
 
 import asyncio
 import os
-import signal
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from textual.app import App, SystemCommand
 from textual.binding import ActiveBinding, Binding
@@ -16,6 +15,7 @@ from textual.screen import Screen
 from ctxwatch.engine.feed import Feed
 from ctxwatch.render.help import help_page
 from ctxwatch.settings.settings import Settings
+from ctxwatch.system.terminal import on_ending, outlast_hang_up
 from ctxwatch.widgets import themes
 from ctxwatch.widgets.monitor import Monitor
 from ctxwatch.widgets.page import Page
@@ -68,11 +68,14 @@ class BaseApp(App[None], inherit_bindings=False):
             self.register_theme(theme)
         self.theme = themes.THEME_NAMES[settings.theme]
 
+    def run(self, **options: Any) -> None:
+        outlast_hang_up()
+        return super().run(**options)
+
     def on_mount(self) -> None:
-        for name in ("SIGTERM", "SIGINT", "SIGHUP"):
-            with suppress(AttributeError, NotImplementedError):  # Windows has no SIGHUP, and no such handlers
-                asyncio.get_running_loop().add_signal_handler(getattr(signal, name), self.exit)
         if not self.is_headless:
+            loop = asyncio.get_running_loop()
+            on_ending(lambda: loop.is_closed() or loop.call_soon_threadsafe(self.exit))
             self.run_worker(self._exit_with_the_terminal())
 
     async def _exit_with_the_terminal(self) -> None:

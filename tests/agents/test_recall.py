@@ -31,7 +31,7 @@ def test_a_claude_session_becomes_a_note(claude):
     fail(session, "Bash", "Exit code 1\nFAILED test_lex", command="make test")
     session.call(message={"content": [{"type": "text", "text": "One test still fails."}]})
     assert handoff_note(recall_claude(str(session.path))).split("\n\n")[1:] == [
-        "Title: Parser\nFolder: /src/api\nBranch: fix/parser",
+        "Folder: /src/api\nBranch: fix/parser",
         "## My first request\n> Mend the parser.\n>   Keep the API.",
         "## My latest requests, oldest first\n> Now the tests.",
         "## Open tasks\n- Test it",
@@ -183,3 +183,10 @@ def test_a_folder_with_no_branch_names_none(claude):
 
 def test_an_empty_session_has_no_note(claude):
     assert handoff_note(recall_claude(str(claude().title("Nothing yet").path))) == ""
+
+
+def test_a_session_begun_from_a_note_is_titled_after_the_old_one(claude, run):
+    note = run("handoff", claude().prompt("Fix it").call().title("Parser").path).out
+    again = run("handoff", claude("next").prompt(note).call().path).out
+    assert note.startswith("Parser (continued from")
+    assert again.splitlines()[0] == note.splitlines()[0]

@@ -76,3 +76,18 @@ def test_it_checks_the_status_line(run):
     assert "run `ctxwatch setup`" in run("doctor").out
     run("setup", "--yes")
     assert "Set up." in run("doctor").out
+
+
+@pytest.mark.parametrize(("ahead", "is_live"), [(400, True), (3_600, False)])
+def test_a_session_with_only_future_times_is_live_only_if_its_clock_is_a_little_fast(
+    claude, run, report, ahead, is_live
+):
+    claude(at=time.time() + ahead).calls(3)
+    assert len(json.loads(run("--json").out)["sessions"]) == is_live
+    assert json.loads(run("--json", "--all").out)["sessions"][0]["cache"]["state"] == "unknown"
+    assert report("--since", "1d")["totals"]["calls"] == 3
+
+
+def test_it_says_that_forgotten_sessions_are_left_out(claude, run):
+    run("forget", claude().call().id, "--yes")
+    assert "forget are left out" in run("doctor").out

@@ -127,7 +127,6 @@ def test_apply_writes_each_clients_setting_once(heavy, codex, run, say, tune, se
     [
         {"autoCompactWindow": 150_000},
         {"modelSettings": {OPUS: {"autoCompactWindow": 150_000}}},
-        {"autoCompactWindow": 150_000, "modelSettings": {OPUS: {"autoCompactWindow": "auto"}}},
     ],
 )
 def test_it_never_raises_a_limit(heavy, say, settings, values):
@@ -210,3 +209,13 @@ def test_the_report_advises_a_cache_lifetime_only_if_it_is_a_change(
     settings(chosen)
     page = say("report").replace("$1.15", "$1.16")  # it is $1.155
     assert (words in page, page.count("$1.16")) == (True, 1)
+
+
+def test_a_models_own_setting_that_hides_a_low_one_is_named_and_nothing_is_raised(heavy, say, settings):
+    values = {"autoCompactWindow": 150_000, "modelSettings": {OPUS: {"autoCompactWindow": 900_000}}}
+    path, said = settings(values), say("tune", "--apply", "--yes")
+    assert ("Compact at 300k" in said, f"yourself: modelSettings.{OPUS}.autoCompactWindow" in said) == (
+        True,
+        True,
+    )
+    assert json.loads(path.read_text()) == values

@@ -1,6 +1,7 @@
 """Where the client will compact."""
 
 import json
+import os
 import time
 
 import pytest
@@ -46,7 +47,23 @@ def test_an_automatic_compaction_sets_it_until_that_is_disproved(claude, trigger
     assert writer.call(100_000).seen().limit_tokens == 167_000
 
 
-def test_but_not_for_another_model(claude):
+@pytest.mark.parametrize("trigger", ["auto", "manual"])
+@pytest.mark.parametrize("is_set_first", [True, False])
+def test_a_setting_made_in_mid_session_beats_what_came_before(claude, trigger, is_set_first):
+    writer = set_window(claude(model="claude-opus-5-6").call(301_000), 183_000)
+    changed_at = writer.at + (1 if is_set_first else 20)
+    os.utime(writer.home / "settings.json", (changed_at, changed_at))
+    session = compacts_itself(writer, trigger).call(50_000).call(95_000).seen()
+    assert (session.limit_tokens, session.advice.near_window) == (150_000, True)
+
+
+def test_a_setting_that_was_there_all_along_does_not(claude):
+    writer = set_window(claude(model="claude-opus-5-6"), 183_000)
+    os.utime(writer.home / "settings.json", (writer.at, writer.at))
+    assert compacts_itself(writer.call(301_000)).call().seen().limit_tokens == 301_500
+
+
+def test_an_automatic_compaction_says_nothing_of_another_model(claude):
     writer = compacts_itself(claude().call(120_000)).call()
     assert writer.call(message={"model": "claude-opus-5-6"}).seen().limit_tokens == 367_000
 
@@ -97,7 +114,9 @@ class TestWhatTheStatusLineIsTold:
             None,
         )
 
-    @pytest.mark.parametrize(("percent", "limit"), [(40, 167_000), (20, 367_000), (8, 967_000), (64, None)])
+    @pytest.mark.parametrize(
+        ("percent", "limit"), [(40, 167_000), (20, 367_000), (8, 967_000), (30, None), (64, 92_000)]
+    )
     def test_the_percentage_rules_out_a_setting_that_is_not_in_force(self, writer, tell, percent, limit):
         assert tell(set_window(writer, 200_000), 1_000_000, percent)["limit_tokens"] == limit
 

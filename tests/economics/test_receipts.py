@@ -101,6 +101,11 @@ class TestClear:
         assert (receipt.kind, receipt.call, look().sessions[0].follows) == ("clear", 1, f"claude:{writer.id}")
         assert (receipt.cost_usd, receipt.saved_usd) == approx((ENTRY, 30 * (BEFORE - AFTER) * READ))
 
+    def test_resuming_the_old_session_does_not_change_it(self, writer, successor):
+        receipt = only_receipt()
+        self.close(writer.call(after=5_000), writer.at)
+        assert only_receipt() == receipt
+
     def test_even_once_that_is_only_in_the_history(self, writer, successor, run):
         run("report")
         writer.path.unlink()

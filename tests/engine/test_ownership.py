@@ -105,3 +105,21 @@ def test_a_thread_that_goes_on_in_a_second_rollout(codex, run, tmp_path):
 def test_a_ledger_is_not_its_own_rival():
     marks = {"a": b"1111" + b"2222", "b": b"3333" + b"2222", "c": b"4444" * 2}
     assert ownership.find_rivals(marks) == {"a": {"b"}, "b": {"a"}}
+
+
+@pytest.mark.parametrize("name", ["a", "b", "c"])
+def test_the_verdict_stands_when_the_parent_is_resumed_or_forgotten(parent, run, name):
+    own, fork = next_call_usd(parent), parent.fork(name).call()
+    assert agreed_costs(run)[fork.id] == approx(own)
+    parent.calls(5)
+    assert agreed_costs(run) == approx({fork.id: own, parent.id: parent.seen().cost_usd})
+    run("forget", parent.id, "--yes")
+    assert agreed_costs(run) == approx({fork.id: own})
+
+
+@pytest.mark.parametrize("name", ["a", "b", "c"])
+def test_one_that_only_the_path_gave_does_not(parent, run, name):
+    fork, own = parent.fork(name), next_call_usd(parent)
+    assert sum(agreed_costs(run).values()) == approx(parent.seen().cost_usd)
+    fork.call()
+    assert agreed_costs(run)[fork.id] == approx(own)

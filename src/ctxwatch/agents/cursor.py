@@ -11,6 +11,7 @@ from ctxwatch.ledger.card import Card, pack
 from ctxwatch.ledger.ledger import Heading, Ledger
 
 _CLOCK_SKEW_SECONDS = 120  # a client's clock can run this far ahead of ours
+_FAST_CLOCK_SECONDS = 900  # and up to here it is only wrong, and the record is recent
 
 
 class LaterRecord(Exception):  # noqa: N818 - not an error: reading resumes at this record
@@ -63,7 +64,7 @@ class Cursor(Struct, kw_only=True):
         raise NotImplementedError
 
     def time_of(self, at: float, heading: Heading) -> float:
-        """A time in the future is unknown, and the last one known stands in for it."""
+        """A time in the future is unknown, and the last one known stands in for it, or else the file's."""
         if not 0 <= at < LAST_PLAUSIBLE_TIME:
             raise ValueError("the timestamp is out of range")
         if at > self.latest:
@@ -74,4 +75,9 @@ class Cursor(Struct, kw_only=True):
         if not self.in_future:
             return at
         heading.future_lines += 1
-        return heading.last_at or min(self.now, self.stamp.modified_ns / 1e9)
+        written_at = min(self.now, self.stamp.modified_ns / 1e9)
+        if at <= self.now + _FAST_CLOCK_SECONDS:
+            return written_at
+        if not heading.last_at:
+            heading.guessed_at = written_at
+        return heading.last_at or written_at

@@ -40,6 +40,7 @@ def run(options: Options) -> int:
         has_settings=settings.path is not None,
         cache_folder=clean(cache_folder()),
         history_path=history.path,
+        has_forgotten=bool(books.shelf.forgotten),
         history_unsaved=history.unsaved,
         status_line_problem=status_line_problem(),
         prices_date=table_date,

@@ -6,7 +6,6 @@ import os
 import re
 import stat
 import sys
-import tempfile
 import time
 import tomllib
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from contextlib import suppress
 from typing import Any
 
 from ctxwatch.errors import UserError
+from ctxwatch.system.drafts import written_privately
 from ctxwatch.system.files import read_small, tilde
 from ctxwatch.text import clean
 
@@ -202,17 +202,9 @@ def _replace(path: str, before: str, after: str) -> str | None:
 
 
 def _write(path: str, text: str, like: os.stat_result | None) -> None:
-    descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".ctxwatch-")
-    try:
-        with open(descriptor, "wb") as file:
-            file.write(text.encode(errors="backslashreplace"))  # a lone surrogate becomes a JSON escape
-            if like:
-                with suppress(PermissionError):
-                    os.fchown(descriptor, like.st_uid, like.st_gid)
-                os.fchmod(descriptor, stat.S_IMODE(like.st_mode))
-            file.flush()
-            os.fsync(descriptor)
-        os.replace(draft, path)
-    except BaseException:
-        os.unlink(draft)
-        raise
+    with written_privately(path) as file:
+        file.write(text.encode(errors="backslashreplace"))  # a lone surrogate becomes a JSON escape
+        if like and hasattr(os, "fchown"):  # Windows has neither owners nor modes of this kind
+            with suppress(PermissionError):
+                os.fchown(file.fileno(), like.st_uid, like.st_gid)
+            os.fchmod(file.fileno(), stat.S_IMODE(like.st_mode))

@@ -25,6 +25,7 @@ def run(options: Options) -> int:
     if sum(map(bool, (options.ids, options.project, options.before is not None, options.everything))) != 1:
         raise UserError("say what to forget with one of: ID..., --project NAME, --before DATE or --all")
     settings = options.settings()
+    is_off = not settings.history
     # What was kept before `history = false` was set can still be removed.
     settings = replace(settings, as_model=None, history=settings.history or os.path.exists(history_path()))
     with synced((), settings) as recall:
@@ -38,9 +39,7 @@ def run(options: Options) -> int:
         if not keys and not options.everything:
             print("No session matches, so there is nothing to forget.")
             return 0
-        print(
-            f"This removes {counted(len(sessions), 'session')} from ctxwatch's history and reports, for good:"
-        )
+        print(f"This removes {counted(len(sessions), 'session')} from ctxwatch's history, for good:")
         print(*session_lines(sessions, _LISTED), sep="\n")
         print("Plan readings of that time go too. " * bool(readings_before) + "Transcripts are not touched.")
         if not options.yes and not _confirmed():
@@ -50,6 +49,8 @@ def run(options: Options) -> int:
             raise OSError(f"{store.history.path}: {store.history.problem or store.history.unsaved}")
         store.cache.wipe()
     print(f"Forgot {counted(len(sessions), 'session')}.")
+    if is_off:
+        print("With history = false, reports still cover every transcript that is on disk.")
     return 0
 
 

@@ -19,6 +19,7 @@ from ctxwatch.history.past import Past
 from ctxwatch.history.selection import Selection
 from ctxwatch.history.tuning import Observation, Tune, Tuning, observe
 from ctxwatch.render.export import dump
+from ctxwatch.text import clean
 
 WIDTH = 80
 _BEFORE_SECONDS = 30 * 86_400
@@ -52,9 +53,8 @@ def run(options: Options) -> int:
 def _apply(found: Tune, agreed: bool) -> int:
     changes = [tuned.setting for tuned in found.by_agent if tuned.setting]
     for setting in changes:
-        read_settings(
-            os.path.expanduser(setting.path)
-        )  # so that a broken file stops everything before anything is written
+        # A broken file stops everything before anything is written.
+        read_settings(os.path.expanduser(setting.path))
     if not changes:
         print("\nThere is nothing to apply.")
     declined = False
@@ -62,6 +62,8 @@ def _apply(found: Tune, agreed: bool) -> int:
         print()
         path = os.path.expanduser(setting.path)
         declined |= not change_setting(path, setting.key, setting.value, agreed, setting.within)
+    for limit in (limit for tuned in found.by_agent for limit in tuned.hidden_by):
+        print(f"Still to change yourself: {clean(limit.source)}, which is stronger.")
     return int(declined)
 
 

@@ -19,6 +19,7 @@ from ctxwatch.economics.thread import Thread
 from ctxwatch.ledger.call import Role
 from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction, Told
 from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.ledger.setting import Limit
 from ctxwatch.prices.names import canonical
 from ctxwatch.snapshot import Curve, Position, Session, Status, Subagent
 from ctxwatch.text import clean
@@ -46,9 +47,10 @@ class Evidence(Struct, frozen=True):
     client: Client | None = None
     idle_compaction: IdleCompaction | None = None
     has_transcript: bool = True
-    limits: Callable[[str, int], list[int]] = (
+    limits: Callable[[str, int], list[Limit]] = (
         lambda _model, _window: []
     )  # by the client's settings, strongest first
+    settings_saved_at: float = 0.0
     told: Told | None = None
     calibration: Calibration | None = None
     follows: str | None = None
@@ -199,16 +201,28 @@ def _limit(evidence: Evidence, window: int | None) -> int | None:
     thread, told = evidence.thread, _told_of_this_model(evidence)
     if (last := thread.meter.last) is None:
         return None
-    candidates = evidence.limits(last.model, window) if window else []
+    limits = evidence.limits(last.model, window) if window else []
+    candidates = [limit.tokens for limit in limits]
+    configured_at = evidence.settings_saved_at if limits and limits[0].rank != "default" else 0
     if told and told.limits is not None:
         candidates = list(told.limits)
-    largest = thread.largest_on_model
+    # A setting made in mid-session is in force, whatever the session did before it.
+    is_in_force = evidence.client is not None or configured_at <= last.at
+    since = max(thread.on_model_since, configured_at if is_in_force else 0)
+    cycles = thread.meter.cycles
     for event in reversed(evidence.ledger.compactions):
         if event.automatic and event.tokens_before and event.at >= thread.on_model_since:
-            largest = max(
-                (cycle.largest for cycle in thread.meter.cycles if cycle.began_at >= event.at), default=0
-            )
-            return limit_of([event.tokens_before, *candidates], largest, window)
+            ended = [cycle for cycle in cycles if cycle.began_at < event.at]
+            was_under_old_setting = since > thread.on_model_since and ended and ended[-1].began_at < since
+            if not (was_under_old_setting and candidates and event.tokens_before > candidates[0]):
+                candidates = [event.tokens_before, *candidates]
+            since = max(since, event.at)
+            break
+    if since == thread.on_model_since:
+        largest = thread.largest_on_model
+    else:
+        recent = [cycle.largest for cycle in cycles if cycle.began_at >= since]
+        largest = max(recent or [0 if evidence.ledger.just_compacted else cycles[-1].largest])
     return limit_of(candidates, largest, window) if candidates else None
 
 

@@ -3,10 +3,12 @@
 import math
 import os
 from collections.abc import Mapping
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ctxwatch.agents.agent import Agent
 from ctxwatch.agents.registry import AGENTS
 from ctxwatch.economics.restarts import Calibration, calibrate
 from ctxwatch.economics.session import Evidence, Helper, as_of, measure, steady_until
@@ -111,9 +113,6 @@ class Appraiser:
         idle = agent.idle_compaction(home, heading.versions[-1]) if heading.versions else None
         ledger, thread = self._thread(key, terms, until)
 
-        def limits(model: str, window: int) -> list[int]:
-            return [limit.tokens for limit in agent.limits(home, heading.cwd, model, window)]
-
         return Evidence(
             agent.dialect,
             ledger,
@@ -123,7 +122,8 @@ class Appraiser:
             client,
             idle,
             has_transcript=key in self._books.paths,
-            limits=limits,
+            limits=partial(agent.limits, home, heading.cwd),
+            settings_saved_at=_settings_saved_at(agent, home, heading.cwd),
             told=self.told.get(key),
             calibration=self._calibration[1] if agent.dialect.restarts_measured else None,
             follows=self._books.predecessors.get(key),
@@ -150,3 +150,9 @@ class Appraiser:
             thread = self._folds[key].thread(ledger.calls, books.copies(key, whole), terms)
             self._threads[key] = basis, ledger, thread
         return self._threads[key][1:]
+
+
+def _settings_saved_at(agent: Agent, home: str | None, cwd: str) -> float:
+    setting = agent.limit_setting(home, 0) if home else None
+    paths = [*agent.status_line_files(cwd), *([os.path.expanduser(setting.path)] if setting else [])]
+    return max((os.path.getmtime(path) for path in paths if os.path.isfile(path)), default=0.0)

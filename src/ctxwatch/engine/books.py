@@ -1,6 +1,7 @@
 """The one set of books: every ledger, joined from its sources and the history, and who owns each call."""
 
 import math
+import zlib
 from collections import defaultdict
 from functools import reduce
 
@@ -8,7 +9,7 @@ from msgspec import Struct
 
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.shelf import Shelf
-from ctxwatch.ledger.call_log import MARK_BYTES
+from ctxwatch.ledger.call_log import mark_of, split_marks
 from ctxwatch.ledger.card import Card, families
 from ctxwatch.ledger.ledger import Heading, Ledger, Rebuild, joined
 from ctxwatch.ledger.ownership import copies_in, find_rivals
@@ -39,6 +40,7 @@ class Books:
             catalog, store, math.inf if until is None else until, focus.ledgers if focus else None
         )
         self._focus = focus
+        self._ceded: dict[str, tuple[int, bytes]] = {}
         # `index` makes the rest, and counts the changes in `edition`.
         self.edition = 0
         self.headings: dict[str, Heading] = {}
@@ -57,6 +59,11 @@ class Books:
         """It holds a few chosen sessions, and not all that the machine ran."""
         return not self.catalog.folders
 
+    def scan(self) -> None:
+        """List the sources again, and take in the verdicts of other processes."""
+        self.shelf.scan()
+        self._cede(self.store.history.ceded())
+
     def index(self) -> None:
         cards, paths = defaultdict(list), defaultdict(list)
         for key, card in self.shelf.remembered.items():
@@ -67,7 +74,7 @@ class Books:
                 if path in self.catalog.files or not self.shelf.is_hidden(card.heading):
                     cards[card.heading.key].append(card)
                     paths[card.heading.key].append(path)
-        if self.edition and cards == self._cards and paths == self.paths:
+        if cards == self._cards and paths == self.paths:
             return
         self._cards, self.paths = dict(cards), dict(paths)
         self.headings = {key: _heading_of(some) for key, some in cards.items()}
@@ -139,8 +146,8 @@ class Books:
 
     def version(self, key: str) -> list[list[int]]:
         """Changes whenever `ledger` or `copies` would give something else."""
-        keys = [key, *sorted(self._rivals.get(key, ()))]
-        return [sorted({card.version for card in self._cards[one]}) for one in keys]
+        keys = [one for one in (key, *sorted(self._rivals.get(key, ()))) if one in self._ceded]
+        return self._card_versions(key) + [[zlib.crc32(self._ceded[one][1])] for one in keys]
 
     def ledger(self, key: str) -> Ledger:
         parts = [
@@ -155,9 +162,33 @@ class Books:
             parts.insert(0, ledger.until(self.shelf.until))
         return joined(parts) if parts else Ledger(self.headings[key])
 
-    def copies(self, key: str, ledger: Ledger) -> frozenset[str]:
-        rivals = [self.ledger(rival) for rival in self._rivals.get(key, ())]
-        return copies_in(ledger, rivals) if rivals else frozenset()
+    def copies(self, key: str, ledger: Ledger) -> dict[str, bool]:
+        """As `copies_in` gives them."""
+        rivals = self._rivals.get(key, set())
+        ceded = {one: self._ceded[one][1] for one in {key, *rivals} if one in self._ceded}
+        return copies_in(ledger, [self.ledger(one) for one in rivals], ceded) if rivals or ceded else {}
+
+    def settle_ownership(self) -> None:
+        """Puts the verdicts on copied calls in the history. No source may be half read."""
+        if not self.store.history.keeps_ledgers or self.shelf.until < math.inf:
+            return
+        verdicts = {}
+        for key in self._rivals:
+            basis = zlib.crc32(repr(self._card_versions(key)).encode())
+            if basis != self._ceded.get(key, (None,))[0] and not self.shelf.is_forgotten(self.headings[key]):
+                copies = self.copies(key, self.ledger(key))
+                verdicts[key] = basis, b"".join(sorted(mark_of(one) for one in copies if copies[one]))
+        self.store.history.cede(verdicts)
+        self._cede(verdicts)
+
+    def _cede(self, verdicts: dict[str, tuple[int, bytes]]) -> None:
+        if not verdicts.items() <= self._ceded.items():
+            self._ceded |= verdicts
+            self._revisions, self.edition = {}, self.edition + 1
+
+    def _card_versions(self, key: str) -> list[list[int]]:
+        keys = [key, *sorted(self._rivals.get(key, ()))]
+        return [sorted({card.version for card in self._cards[one]}) for one in keys]
 
     def _may_have_new_rivals(self, marks: dict[str, bytes]) -> bool:
         """Not if ledgers only grew, by a few calls that no other has. That is the monitor's usual case."""
@@ -167,7 +198,7 @@ class Books:
             before = self._marks[key]
             if after is before or after == before:
                 continue
-            added = [after[at : at + MARK_BYTES] for at in range(len(before), len(after), MARK_BYTES)]
+            added = split_marks(after[len(before) :])
             if len(added) > _FEW_CALLS or not after.startswith(before):
                 return True
             if any(mark in other for one, other in marks.items() if one != key for mark in added):

@@ -130,6 +130,8 @@ class Engine:
     def save(self) -> None:
         self._appraiser.save()
         self.books.shelf.keep(self.books.shelf.readers.values())
+        if not self._live.progress:
+            self.books.settle_ownership()
         self._save_at = time.monotonic() + SAVE_SECONDS
 
     def _listen(self, until: float) -> None:
@@ -141,7 +143,7 @@ class Engine:
 
     def _scan(self, now: float) -> None:
         started = time.thread_time()
-        self.books.shelf.scan()
+        self.books.scan()
         self._live.reconsider()
         self._allowances.reload(now)
         soonest, latest = _RESCAN_SECONDS

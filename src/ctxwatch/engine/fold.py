@@ -2,6 +2,7 @@
 
 import zlib
 from array import array
+from collections.abc import Collection
 
 from ctxwatch.economics.terms import Terms
 from ctxwatch.economics.thread import Thread
@@ -18,7 +19,7 @@ class Fold:
         self._checkpoints = {saved[0]: saved} if saved else {}
         self._keeps_earlier = keeps_earlier
 
-    def thread(self, log: CallLog, copies: frozenset[str], terms: Terms) -> Thread:
+    def thread(self, log: CallLog, copies: Collection[str], terms: Terms) -> Thread:
         checksums = array("I", [page.checksum ^ len(page.items) for page in log.pages])
         depends_on = f"{terms.fingerprint}:{zlib.crc32(' '.join(sorted(copies)).encode())}"
 

@@ -122,5 +122,5 @@ class Live:
         books = self._books
         on_disk = (books.headings[key] for key in books.families[session] if key in books.paths)
         return books.is_named(session) or any(
-            one.id in self._running or one.last_at >= since for one in on_disk
+            one.id in self._running or one.was_active_since(since) for one in on_disk
         )

@@ -44,7 +44,7 @@ def sync(
 ) -> None:
     """`parallel` forks, so it is only for a process that has no other threads."""
     shelf = books.shelf
-    shelf.scan()
+    books.scan()
     shelf.recall(-math.inf)
     sources = books.catalog.sources.values()
     outdated = shelf.outdated(sources)
@@ -61,6 +61,7 @@ def sync(
         wanted = [source for source in outdated if source.is_far_fetched and source.path in related]
     _take(shelf, _with_unremembered(shelf, wanted), derive, progress, parallel)
     books.index()
+    books.settle_ownership()
 
 
 def _with_unremembered(shelf: Shelf, wanted: list[Source]) -> list[Source]:

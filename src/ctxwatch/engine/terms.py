@@ -24,7 +24,12 @@ def terms_of(key: str, books: Books, settings: Settings) -> Terms:
         terms = replace(
             terms, learnt=terms.learnt | _learnt(unpriced, [*filter(None, [parent]), *books.totalled()])
         )
-    return replace(terms, cleared_tokens=books.headings[cleared].last_context) if cleared else terms
+    if cleared is None:
+        return terms
+    _, context = min(
+        books.headings[cleared].closings, key=lambda closing: abs(closing[0] - heading.cleared_at)
+    )
+    return replace(terms, cleared_tokens=context)
 
 
 def terms_alone(heading: Heading, models: Iterable[str], window: int | None, settings: Settings) -> Terms:

@@ -57,15 +57,17 @@ def _against_settings(agent: Agent, sessions: list[PastSession], book: PriceBook
     in_force = [limit for place in sorted(places) for limit in agent.limits(home, *place)[:1]]
     today = max(in_force, key=lambda limit: limit.tokens, default=None)
     if wanted:
-        held = today if today and today.tokens <= wanted else _would_be_raised(agent, sessions, wanted)
+        lower = today if today and today.tokens <= wanted else _would_be_raised(agent, sessions, wanted)
+        hiding = [limit for limit in in_force if limit.rank == "stronger" and limit.tokens > wanted]
+        held = None if hiding else lower
         today = held or today
         tuned = replace(
             tuned,
             verdict="held" if held else "set",
-            setting=None if held else setting_for(agent, sessions, wanted),
+            setting=None if lower else setting_for(agent, sessions, wanted),
             hidden_by=tuple(
                 limit
-                for limit in _stronger(agent, {*_here(), *(cwd for cwd, _, _ in places)})
+                for limit in _stronger(agent, {*_here(), *(cwd for cwd, _, _ in places)}, hiding)
                 if not held or limit.tokens > wanted
             ),
         )
@@ -87,13 +89,13 @@ def _would_be_raised(agent: Agent, sessions: list[PastSession], wanted: int) -> 
     return None
 
 
-def _stronger(agent: Agent, folders: set[str]) -> list[Limit]:
+def _stronger(agent: Agent, folders: set[str], known: list[Limit]) -> list[Limit]:
     found = (
         limit
         for cwd in sorted(folders)
         for limit in agent.limits(agent.default_home(), cwd, "", _LONG_WINDOW)
     )
-    return list(dict.fromkeys(limit for limit in found if limit.rank == "stronger"))
+    return list({limit.source: limit for limit in [*found, *known] if limit.rank == "stronger"}.values())
 
 
 def _here() -> list[str]:

@@ -17,6 +17,7 @@ class Checkup(Struct, frozen=True):
     has_settings: bool
     cache_folder: str
     history_path: str | None
+    has_forgotten: bool
     history_unsaved: str | None
     status_line_problem: str | None
     prices_date: date

@@ -41,7 +41,14 @@ def narrowed(
     """Each filter chooses among what those before it have left, whatever the period."""
     if not filters.words:
         return period
-    sessions = every_session()
+    try:
+        return _narrowed(period, filters, every_session())
+    except UserError as error:
+        together = f"with {' and '.join(filters.words)} together: " * (len(filters.words) > 1)
+        raise UserError(f"{together}{error}") from None
+
+
+def _narrowed(period: Selection, filters: Filters, sessions: list[PastSession]) -> Selection:
     if filters.ids:
         sessions = [by_id(sessions, typed) for typed in filters.ids]
     else:

@@ -56,7 +56,7 @@ class CallLog(Struct, array_like=True, dict=True):
         yield from self.recent.values()
 
     def append(self, call: Call) -> None:
-        self.marks.extend(_mark(call.key))
+        self.marks.extend(mark_of(call.key))
         self.recent[call.key] = call
         if call.model not in self.models:
             self.models.append(call.model)
@@ -126,7 +126,7 @@ class CallLog(Struct, array_like=True, dict=True):
         return set(array("I", self.marks))
 
     def _page_of(self, key: str) -> int | None:
-        mark, position = _mark(key), -1
+        mark, position = mark_of(key), -1
         if array("I", mark)[0] in self._packed_marks:
             while (position := self.marks.find(mark, position + 1)) >= 0:
                 number = position // MARK_BYTES // PAGE_CALLS
@@ -135,8 +135,12 @@ class CallLog(Struct, array_like=True, dict=True):
         return None
 
 
-def _mark(key: str) -> bytes:
+def mark_of(key: str) -> bytes:
     return zlib.crc32(key.encode()).to_bytes(MARK_BYTES)
+
+
+def split_marks(marks: bytes) -> list[bytes]:
+    return [marks[at : at + MARK_BYTES] for at in range(0, len(marks), MARK_BYTES)]
 
 
 _decode_calls = msgspec.msgpack.Decoder(list[Call]).decode

@@ -84,9 +84,10 @@ class Heading(Struct, omit_defaults=True, gc=False):
     last_at: float = 0.0
     skipped_lines: int = 0
     future_lines: int = 0  # stamped later than the time at which they were read
+    guessed_at: float = 0.0  # stands in for its first time, if even that was in the future
     closed: bool = False  # the client wrote its closing totals after the last call
     client_totals: dict[str, ClientTotal] = {}
-    closings: list[float] = []  # when the client last let go of it
+    closings: list[tuple[float, int]] = []  # the latest times that the client let go of it, with the context
     cleared_at: float = 0.0  # when a clear began it
     client_id: str = ""  # the same for every session that one run of the client opens
     last_context: int = 0
@@ -116,6 +117,9 @@ class Heading(Struct, omit_defaults=True, gc=False):
         if at > self.last_at:
             self.last_at = at
             self.first_at = self.first_at or at
+
+    def was_active_since(self, since: float) -> bool:
+        return since <= (0 if self.last_at == self.guessed_at else self.last_at)
 
     def lasting(self) -> "Heading":
         """Without the user's words, or what is true of one reading only."""

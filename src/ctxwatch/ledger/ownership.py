@@ -4,6 +4,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
+from ctxwatch.ledger.call_log import mark_of, split_marks
 from ctxwatch.ledger.ledger import Ledger
 
 _PILES = 64  # marks are compared a pile at a time, which bounds the memory that a year of history takes
@@ -28,28 +29,38 @@ def find_rivals(marks: Mapping[str, bytes]) -> dict[str, set[str]]:
     return dict(rivals)
 
 
-def copies_in(ledger: Ledger, rivals: Sequence[Ledger]) -> frozenset[str]:
-    """The keys of the calls that a rival owns, though nothing in `ledger` marks them as copies."""
+def copies_in(ledger: Ledger, rivals: Sequence[Ledger], ceded: Mapping[str, bytes]) -> dict[str, bool]:
+    """The unmarked calls that another ledger owns, by key, each with whether more than the path decided.
+
+    `ceded` has, by ledger, the marks of the calls that it was found not to own before. That verdict stands,
+    though the evidence for it may not: the owner can be resumed, or forgotten.
+    """
     ledgers = [ledger, *(rival for rival in rivals if rival.heading.agent == ledger.heading.agent)]
     calls = [{call.key: call for call in one.calls} for one in ledgers]
     last_keys = [next(reversed(held), "") for held in calls]
+    given_up = [set(split_marks(ceded.get(one.heading.key, b""))) for one in ledgers]
 
-    def weakness(claimant: int, key: str, claimants: list[int]) -> tuple[bool, bool, bool, int, str, str]:
+    def weakness(claimant: int, key: str, claimants: list[int]) -> tuple[bool, bool, bool, bool, int]:
         """The least owns the call: a main thread, then one that its lines name, then one that stops first."""
-        heading = ledgers[claimant].heading
         stops = any(last_keys[claimant] in calls[other] for other in claimants if other != claimant)
         return (
-            heading.parent_id is not None,
+            mark_of(key) in given_up[claimant],
+            ledgers[claimant].heading.parent_id is not None,
             calls[claimant][key].borrowed,
             not stops,
             len(calls[claimant]) if stops else 0,
-            heading.path,
-            heading.key,
         )
 
-    copies = []
+    copies = {key: True for key in calls[0] if mark_of(key) in given_up[0]} if given_up[0] else {}
     for key in {key for held in calls[1:] for key in calls[0].keys() & held.keys()}:
         claimants = [number for number, held in enumerate(calls) if key in held and not held[key].copied]
-        if 0 in claimants and min(claimants, key=lambda one: weakness(one, key, claimants)) != 0:
-            copies.append(key)
-    return frozenset(copies)
+        if 0 in claimants and len(claimants) > 1:
+            claims = {one: weakness(one, key, claimants) for one in claimants}
+            owner = min(
+                claimants, key=lambda one: (claims[one], ledgers[one].heading.path, ledgers[one].heading.key)
+            )
+            if owner == 0:
+                copies.pop(key, None)
+            else:
+                copies[key] = claims[owner] != claims[0]
+    return copies

@@ -12,7 +12,7 @@ def predecessors(headings: Mapping[str, Heading]) -> dict[str, str]:
     """By key, the session that was cleared to start each, where the files leave no doubt."""
     by_moment, by_client = defaultdict(list), defaultdict(list)
     for key, heading in headings.items():
-        for at in heading.closings:
+        for at, _ in heading.closings:
             by_moment[heading.root, at // SAME_MOMENT_SECONDS].append((at, key))
         if heading.closings:
             by_client[heading.client_id or heading.id].append(key)

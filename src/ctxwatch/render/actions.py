@@ -57,7 +57,13 @@ def _threshold(tuned: Tuning, whose: str) -> _Entry | None:
         action = f"{whose}Compacting at {tokens(tuned.limit.tokens)} is early enough"
         return _KEEP, Text.assemble((action, "bold"), f" ({clean(tuned.limit.source)}).", hiding)
     action = f"{whose}Compact at {tokens(best.tokens)}. "
-    how = _setting(tuned.setting, ", or run `ctxwatch tune --apply`.") if tuned.setting else "Do it by hand."
+    how = (
+        _setting(tuned.setting, ", or run `ctxwatch tune --apply`.")
+        if tuned.setting
+        else ""
+        if tuned.hidden_by
+        else "Do it by hand."
+    )
     detail = f" It takes {added(tuned, best)}. {already_saved(tuned)}".rstrip()
     return saving, Text.assemble((action, "bold"), how, (detail, MUTED), hiding)
 

@@ -69,6 +69,8 @@ def _found(checkup: Checkup, width: int) -> Lines:
             versions[1 : 2 - _VERSIONS_SHOWN] = [f"{len(versions) - _VERSIONS_SHOWN + 1} others"]
         lines += wrap(Text.assemble((product, "bold"), counts), width)
         lines += wrap(Text(f"versions {', '.join(versions) or 'not recorded'}", MUTED), width, indent=2)
+    if checkup.has_forgotten:
+        lines.append(Text("Sessions that you had ctxwatch forget are left out.", MUTED))
     return lines or [Text("No calls in any transcript. `ctxwatch demo` shows the monitor on invented ones.")]
 
 

@@ -11,7 +11,7 @@ _FIRST_PROMPT, _RECENT_PROMPTS, _LAST_MESSAGE, _OUTPUT = 1_000, 1_600, 1_300, 40
 _TASKS, _EDITS, _READS = 800, 800, 400
 _MOST_READ = 8
 _GAP = " […] "
-_OPENING = "I am continuing work from an earlier session. These notes are taken from its transcript."
+_OPENING = "(continued from an earlier session, with these notes from its transcript)"
 
 
 def handoff_note(work: Handoff) -> str:
@@ -32,9 +32,11 @@ def handoff_note(work: Handoff) -> str:
     }
     body = [f"## {heading}\n{text}" for heading, text in sections.items() if text]
     branch = "" if work.branch == "HEAD" else work.branch  # what a client records when there is none
-    facts = {"Title": work.title, "Folder": work.cwd, "Branch": branch}
+    # The note becomes the next session's first prompt, and so its title, which should start with the old one.
+    title = _line(work.title.partition(_OPENING[:15])[0], _NAME)
+    facts = {"Folder": work.cwd, "Branch": branch}
     known = [f"{name}: {_line(value, _NAME)}" for name, value in facts.items() if value]
-    return "\n\n".join(filter(None, [_OPENING, "\n".join(known), *body])) if body else ""
+    return "\n\n".join(filter(None, [f"{title} {_OPENING}".strip(), "\n".join(known), *body])) if body else ""
 
 
 def _failure(work: Handoff) -> str:

@@ -12,6 +12,7 @@ from ctxwatch.history.tables import Report
 from ctxwatch.render import figures, phrases, restarts
 from ctxwatch.render.actions import actions
 from ctxwatch.render.figures import about, at_least, counted, percent, tokens, usd
+from ctxwatch.render.groups import cost_notes
 from ctxwatch.render.lines import (
     ACCENT,
     DANGER,
@@ -223,11 +224,7 @@ def _caveats(report: Report, width: int) -> Lines:
     if report.skipped_lines:
         warnings.append(phrases.why_skipped(report.skipped_lines))
     lines = [line for warning in warnings for line in wrap(Text(warning, WARNING), width)]
-    notes = [phrases.API_PRICES]
-    if report.totals.cost_is_lower_bound:
-        notes.append("Some calls never recorded their final output, so the real cost is a little higher.")
-    if report.client_priced_models:
-        notes.append(f"Priced from the client's own totals: {', '.join(report.client_priced_models)}.")
+    notes = [phrases.API_PRICES, *cost_notes(report.totals.cost_is_lower_bound, report.client_priced_models)]
     return lines + wrap(Text(" ".join(notes), MUTED), width)
 
 

@@ -99,7 +99,7 @@ def already_saved(tuned: Tuning) -> str:
 
 
 def hidden(limit: Limit) -> str:
-    return f"{clean(limit.source)} is stronger, and hides it where that applies."
+    return f"{clean(limit.source)} is stronger: lower or remove it."
 
 
 def _verdict(tuned: Tuning) -> Text:
@@ -129,7 +129,7 @@ def _setting(tuned: Tuning, width: int) -> Lines:
     setting = tuned.setting
     if setting is None:
         by_hand = f"ctxwatch knows no setting for this in {tuned.product}, so compact by hand."
-        return wrap(by_hand, width) if tuned.verdict == "set" else []
+        return wrap(by_hand, width) if tuned.verdict == "set" and not tuned.hidden_by else []
     how = "merge this into" if setting.within else "add this at the top level of"
     lines = [
         Text(),

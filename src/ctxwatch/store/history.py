@@ -21,6 +21,7 @@ _MIGRATIONS = (
         "CREATE INDEX cards_by_compaction ON cards (compacted_at) WHERE compacted_at NOT NULL",
         "CREATE INDEX cards_by_time ON cards (last_at)",
         "CREATE TABLE ledgers (key TEXT PRIMARY KEY, version INTEGER NOT NULL, ledger BLOB NOT NULL)",
+        "CREATE TABLE ceded (key TEXT PRIMARY KEY, basis INTEGER NOT NULL, marks BLOB NOT NULL)",
         "CREATE TABLE forgotten (key TEXT PRIMARY KEY, at REAL NOT NULL) WITHOUT ROWID",
         "CREATE TABLE readings (slot TEXT PRIMARY KEY, agent TEXT NOT NULL, window_minutes INTEGER NOT NULL,"
         " used REAL NOT NULL, resets_at REAL, seen_at REAL NOT NULL, limit_id TEXT NOT NULL) WITHOUT ROWID",
@@ -86,6 +87,20 @@ class History:
             return dict(self._select("SELECT key, at FROM forgotten"))
         return {}
 
+    def ceded(self) -> dict[str, tuple[int, bytes]]:
+        """By ledger: a checksum of what was last compared, and the marks of the calls that others own."""
+        with self._guarded():
+            rows = self._select("SELECT key, basis, CAST(marks AS BLOB) FROM ceded")
+            return {key: (basis, marks) for key, basis, marks in rows}
+        return {}
+
+    def cede(self, verdicts: dict[str, tuple[int, bytes]]) -> None:
+        with self._guarded(writing=True):
+            if verdicts and self.check() and (database := self._open(create=True)):
+                with transaction(database):
+                    rows = [(key, *verdict) for key, verdict in verdicts.items()]
+                    database.executemany("REPLACE INTO ceded VALUES (?, ?, ?)", rows)
+
     def remember(
         self, ledgers: Sequence[tuple[Card, bytes]], readings: Sequence[PlanReading] = ()
     ) -> dict[str, Card] | None:
@@ -118,8 +133,8 @@ class History:
             database.execute("PRAGMA secure_delete = ON")
             with transaction(database):
                 for key in keys:
-                    database.execute("DELETE FROM cards WHERE key = ?", (key,))
-                    database.execute("DELETE FROM ledgers WHERE key = ?", (key,))
+                    for table in ("cards", "ledgers", "ceded"):
+                        database.execute(f"DELETE FROM {table} WHERE key = ?", (key,))
                     database.execute("REPLACE INTO forgotten VALUES (?, ?)", (key, now))
                 database.execute("DELETE FROM readings WHERE seen_at < ?", (readings_before,))
             database.execute("VACUUM")
@@ -158,7 +173,12 @@ class History:
         if version != card.version:
             heading = card.heading
             compacted_at = heading.rebuilds[-1].at if heading.rebuilds else None
-            row = key, max([heading.last_at, *heading.closings]), compacted_at, msgspec.msgpack.encode(card)
+            row = (
+                key,
+                max([heading.last_at, *(at for at, _ in heading.closings)]),
+                compacted_at,
+                msgspec.msgpack.encode(card),
+            )
             database.execute("REPLACE INTO cards VALUES (?, ?, ?, ?)", row)
             database.execute("REPLACE INTO ledgers VALUES (?, ?, ?)", (key, card.version, packed))
         return card

@@ -20,7 +20,10 @@ def close(heading: Heading, totals: Line, at: float) -> None:
     """The closing totals have no timestamp, but say when the session began and how long it ran."""
     if isinstance(totals.start_time, int) and isinstance(totals.total_duration, int):
         at = min(max(0, totals.start_time + totals.total_duration), int(LAST_PLAUSIBLE_TIME) * 1000) / 1000
-    heading.closed, heading.closings = True, [*heading.closings, at][-_REMEMBERED_CLOSINGS:]
+    heading.closed, heading.closings = (
+        True,
+        [*heading.closings, (at, heading.last_context)][-_REMEMBERED_CLOSINGS:],
+    )
     heading.client_totals = {
         model: ClientTotal(
             used.usd or 0,

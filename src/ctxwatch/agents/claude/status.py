@@ -12,6 +12,7 @@ from ctxwatch.ledger.ledger import PlanReading
 
 _WINDOW_MINUTES = {"five_hour": 300, "seven_day": 10_080}
 _LIFETIMES = {"5m": FIVE_MINUTES, "1h": ONE_HOUR}
+_PRECISE_FROM_PERCENT = 50  # from here a whole number gives the window to within 1%
 _CONTEXT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
@@ -47,13 +48,13 @@ def readings(given: dict[str, object], seen_at: float) -> list[PlanReading]:
 def _limits(
     home: str | None, cwd: str, model: str, window: int, context: dict[str, object]
 ) -> tuple[int, ...]:
-    """`used_percentage` is a share of the window in force: too coarse to give it, but it rules others out.
+    """`used_percentage` is a share of the window in force. While it is small, it can only rule others out.
 
     The status line runs in the client's own environment, so a variable found there needs no such check.
     """
     limits, percent = settings.limits(home, cwd, model, window), _number(context, "used_percentage")
     tokens = sum(_number(_table(context, "current_usage"), name) or 0 for name in _CONTEXT_COUNTS)
-    return tuple(
+    possible = tuple(
         limit.tokens
         for limit in limits
         if percent is None
@@ -61,6 +62,9 @@ def _limits(
         or limit.source.removeprefix("env.").partition(" ")[0] in os.environ
         or abs(min(100, 100 * tokens / (limit.tokens + settings.KEPT_FREE)) - percent) <= 1
     )
+    if possible or not percent or percent < _PRECISE_FROM_PERCENT:
+        return possible
+    return (int(max(tokens, round(100 * tokens / percent, -3) - settings.KEPT_FREE)),)
 
 
 def _table(values: dict[str, object], key: str) -> dict[str, object]:

@@ -33,7 +33,8 @@ def handoff_note(work: Handoff) -> str:
     body = [f"## {heading}\n{text}" for heading, text in sections.items() if text]
     branch = "" if work.branch == "HEAD" else work.branch  # what a client records when there is none
     # The note becomes the next session's first prompt, and so its title, which should start with the old one.
-    title = _line(work.title.partition(_OPENING[:15])[0], _NAME)
+    earlier_title, is_a_note, _ = work.first_prompt.partition(_OPENING)
+    title = _line(work.title or (earlier_title if is_a_note else ""), _NAME)
     facts = {"Folder": work.cwd, "Branch": branch}
     known = [f"{name}: {_line(value, _NAME)}" for name, value in facts.items() if value]
     return "\n\n".join(filter(None, [f"{title} {_OPENING}".strip(), "\n".join(known), *body])) if body else ""

@@ -102,7 +102,9 @@ def test_a_thread_that_goes_on_in_a_second_rollout(codex, run, tmp_path):
     assert look().sessions[0].cycle == whole.seen().cycle
 
 
-def test_a_ledger_is_not_its_own_rival():
+@pytest.mark.parametrize("pile", [2, 99])
+def test_a_ledger_is_not_its_own_rival(monkeypatch, pile):
+    monkeypatch.setattr(ownership, "_MARKS_IN_A_PILE", pile)
     marks = {"a": b"1111" + b"2222", "b": b"3333" + b"2222", "c": b"4444" * 2}
     assert ownership.find_rivals(marks) == {"a": {"b"}, "b": {"a"}}
 

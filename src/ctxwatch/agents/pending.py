@@ -8,7 +8,7 @@ _MAX_ITEMS = 256
 _PROMPT_LABEL_LENGTH = 60
 
 
-class Pending(Struct, array_like=True):
+class Pending(Struct, array_like=True, gc=False):
     trigger: Trigger = "unknown"
     items: list[Item] = []
 

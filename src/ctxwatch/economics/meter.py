@@ -15,7 +15,7 @@ from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR, Call
 from ctxwatch.prices.model import ModelPrice, Rates
 
 
-class Meter(Struct):
+class Meter(Struct, gc=False):
     calls: int = 0
     first_context: int = 0
     cycles: list[Cycle] = []

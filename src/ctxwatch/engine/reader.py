@@ -14,6 +14,7 @@ from ctxwatch.system.repositories import repository_of
 from ctxwatch.text import valid_unicode
 
 SavedCursor = tuple[str, msgspec.Raw]  # an agent's name, and a cursor of that agent's type
+_LITTLE_BYTES = 200_000
 
 
 class Contents(Struct, array_like=True, frozen=True):
@@ -41,10 +42,16 @@ class Reader:
             cursor = msgspec.msgpack.decode(saved[1], type=agent.cursor)
             if cursor.with_items or not with_items:
                 self._agent, self.cursor = agent, cursor
+        self._resumed_at = self.cursor.offset
 
     @property
     def is_loading(self) -> bool:
         return self.problem is None and not self.cursor.finished and not self.cursor.held_back
+
+    @property
+    def has_gained_little(self) -> bool:
+        """Reading these bytes again would take less time than saving so long a session's cursor."""
+        return 0 <= self.cursor.offset - self._resumed_at < min(_LITTLE_BYTES, self._resumed_at // 100)
 
     @property
     def complaint(self) -> str | None:

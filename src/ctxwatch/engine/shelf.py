@@ -103,6 +103,8 @@ class Shelf:
     def keep(self, readers: Collection[Reader]) -> None:
         """Put what they have read in the history, and their progress in the cache."""
         for reader in readers:
+            if self.store.is_frequent and reader.has_gained_little:
+                continue
             if reader.is_unsaved and not reader.problem and not reader.cursor.held_back:
                 self.save(reader.source.path, reader.contents(), reader.saved())
                 reader.is_unsaved = False

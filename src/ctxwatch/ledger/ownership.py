@@ -7,15 +7,17 @@ from collections.abc import Mapping, Sequence
 from ctxwatch.ledger.call_log import mark_of, split_marks
 from ctxwatch.ledger.ledger import Ledger
 
-_PILES = 64  # marks are compared a pile at a time, which bounds the memory that a year of history takes
+_MARKS_IN_A_PILE = 100_000  # they are compared a pile at a time, which bounds the memory that a year takes
 
 
 def find_rivals(marks: Mapping[str, bytes]) -> dict[str, set[str]]:
     """For each ledger, the others that seem to hold one of its calls. A checksum can mislead, harmlessly."""
-    piles = [array("I") for _ in range(_PILES)]
-    for some in marks.values():
-        for mark in array("I", some):
-            piles[mark % _PILES].append(mark)
+    every = array("I", b"".join(marks.values()))
+    piles, count = [every], 1 + len(every) // _MARKS_IN_A_PILE
+    if count > 1:
+        piles = [array("I") for _ in range(count)]
+        for mark in every:
+            piles[mark % count].append(mark)
     repeating = (pile for pile in piles if len(set(pile)) < len(pile))
     shared = {mark for pile in repeating for mark, count in Counter(pile).items() if count > 1}
     holders = defaultdict(list)

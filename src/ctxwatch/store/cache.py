@@ -20,6 +20,7 @@ MAX_BYTES = 256 << 20
 _FILE = "cache.db"
 _PRUNE_SECONDS = 86_400
 _SCHEMA = "CREATE TABLE IF NOT EXISTS saved (slot INTEGER PRIMARY KEY, at REAL, checksum INTEGER, value BLOB)"
+_SELECT = "SELECT slot, checksum, value FROM saved WHERE slot IN (SELECT value FROM json_each(?))"
 
 
 class Cache:
@@ -35,14 +36,17 @@ class Cache:
         return self.load_many([name], shape).get(name)
 
     def load_many(self, names: Iterable[str], shape: type[T]) -> dict[str, T]:
-        found, decode = {}, msgspec.msgpack.Decoder(shape).decode
+        values, slots = {}, {_slot(name): name for name in names}
         with self._failures_ignored():
-            if database := self._open():
-                with transaction(database, writing=False):
-                    for name in names:
-                        if value := self._unwritten.get(name) or _read(database, name):
-                            found[name] = decode(value)
-        return found
+            if slots and (database := self._open()):
+                for slot, checksum, value in database.execute(_SELECT, (str(list(slots)),)):
+                    if isinstance(value, bytes) and checksum == _checksum(slots[slot], value):
+                        values[slots[slot]] = value
+        values |= {name: self._unwritten[name] for name in slots.values() if name in self._unwritten}
+        decode = msgspec.msgpack.Decoder(shape).decode
+        with self._failures_ignored():
+            return {name: decode(value) for name, value in values.items()}
+        return {}
 
     def save(self, name: str, value: object) -> None:
         """Others see it after the next `flush`."""
@@ -110,13 +114,6 @@ class Cache:
             if is_damage(error):
                 with suppress(OSError):
                     self.wipe()
-
-
-def _read(database: sqlite3.Connection, name: str) -> bytes | None:
-    match database.execute("SELECT checksum, value FROM saved WHERE slot = ?", (_slot(name),)).fetchone():
-        case (checksum, bytes(value)) if checksum == _checksum(name, value):
-            return value
-    return None
 
 
 def _slot(name: str) -> int:

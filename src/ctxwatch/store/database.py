@@ -41,8 +41,8 @@ def use_wal(database: sqlite3.Connection, patience: float) -> None:
 
 
 @contextmanager
-def transaction(database: sqlite3.Connection, writing: bool = True) -> Iterator[sqlite3.Connection]:
-    database.execute("BEGIN IMMEDIATE" if writing else "BEGIN")
+def transaction(database: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
+    database.execute("BEGIN IMMEDIATE")
     with database:
         yield database
 

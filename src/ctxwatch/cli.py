@@ -1,5 +1,7 @@
 """The entry point. It imports little, because the status line comes through here every few seconds."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -10,9 +12,13 @@ from ctxwatch.commands.memo import recall_line
 from ctxwatch.errors import UserError
 
 USAGE_ERROR = 2
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    # Start-up makes many objects and no garbage, and at exit there is no point in looking for any.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     words = list(sys.argv[1:] if arguments is None else arguments)
     sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115 - None if it was closed
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -127,4 +127,4 @@ def test_pruning_drops_the_old_and_the_excess(monkeypatch):
     abandoned.touch()
     os.utime(abandoned, (0, 0))
     cache.prune()
-    assert (list(cache.load_many(saved, bytes)), abandoned.exists()) == (["new", "older"], False)
+    assert (sorted(cache.load_many(saved, bytes)), abandoned.exists()) == (["new", "older"], False)

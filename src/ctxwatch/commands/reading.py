@@ -1,6 +1,5 @@
 """How the commands that look back open the books."""
 
-import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -24,12 +23,8 @@ def synced(paths: tuple[str, ...], settings: Settings) -> Iterator[Recall]:
     catalog = Catalog.of(paths, settings.folders)
     with open_store(settings, with_history=not paths) as store:
         recall = Recall(Books(catalog, store, settings.at), settings)
-        gc.disable()  # reading makes many objects and no cycles
-        try:
-            with progress_meter() as progress:
-                recall.sync(progress)
-        finally:
-            gc.enable()
+        with progress_meter() as progress:
+            recall.sync(progress)
         yield recall
         warn_if_unsaved(store)
 

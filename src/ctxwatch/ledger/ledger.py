@@ -143,7 +143,7 @@ class Heading(Struct, omit_defaults=True, gc=False):
         )
 
 
-class Ledger(Struct, omit_defaults=True, gc=False):
+class Ledger(Struct, omit_defaults=True):
     heading: Heading
     calls: CallLog = field(default_factory=CallLog)
     compactions: list[Compaction] = []

@@ -18,6 +18,7 @@ T = TypeVar("T")
 KEEP_SECONDS = 30 * 86_400  # Claude Code keeps transcripts no longer
 MAX_BYTES = 256 << 20
 _FILE = "cache.db"
+_NEVER_CACHED_FROM = ("__pycache__", "commands", "demo", "render", "widgets")
 _PRUNE_SECONDS = 86_400
 _SCHEMA = "CREATE TABLE IF NOT EXISTS saved (slot INTEGER PRIMARY KEY, at REAL, checksum INTEGER, value BLOB)"
 _SELECT = "SELECT slot, checksum, value FROM saved WHERE slot IN (SELECT value FROM json_each(?))"
@@ -129,13 +130,13 @@ def _checksum(name: str, value: bytes) -> int:
 
 @cache
 def _build() -> int:
-    """Changes with any edit to the code or the price table, which a version number would not."""
+    """Changes with any edit to the prices or the figures' code, which a version number would not."""
     stamps = []
     folders = [os.path.dirname(os.path.dirname(__file__))]
     for folder in folders:
         for entry in os.scandir(folder):
             if entry.is_file():
                 stamps.append((entry.name, entry.stat().st_size, entry.stat().st_mtime_ns))
-            elif entry.name != "__pycache__":
+            elif entry.name not in _NEVER_CACHED_FROM:
                 folders.append(entry.path)
     return zlib.crc32(repr(sorted(stamps)).encode())

@@ -20,7 +20,7 @@ from ctxwatch.widgets import themes
 from ctxwatch.widgets.monitor import Monitor
 from ctxwatch.widgets.page import Page
 
-_HANG_UP_CHECK_SECONDS = 0.25
+_HANG_UP_CHECK_SECONDS = 1
 
 
 def _keys_by_effect(screen: Screen[object]) -> dict[str, list[ActiveBinding]]:

@@ -31,7 +31,7 @@ class Stamp(Struct, array_like=True, frozen=True, gc=False):
         return cls(stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
 
 
-class Cursor(Struct, kw_only=True, gc=False):
+class Cursor(Struct, kw_only=True):
     """All its state is in fields, so that it can be saved between any two reads."""
 
     with_items: bool = True  # if not, it may save time by leaving out what entered the context

@@ -14,9 +14,8 @@ from ctxwatch.history.past import Past, PastSession
 from ctxwatch.history.tuning import Lifetime, Tune, Tuning
 from ctxwatch.ledger.setting import Limit, Setting
 from ctxwatch.prices.book import PriceBook
+from ctxwatch.prices.model import LONG_WINDOW
 from ctxwatch.prices.names import undated
-
-_LONG_WINDOW = 1_000_000
 
 
 def tune(past: Past, book: PriceBook) -> Tune:
@@ -82,7 +81,7 @@ def _against_settings(agent: Agent, sessions: list[PastSession], book: PriceBook
 def _would_be_raised(agent: Agent, sessions: list[PastSession], wanted: int) -> Limit | None:
     """The user's own setting, or a default, that is at or under `wanted` for any of their models."""
     for model in sorted({session.main.largest_model for session in sessions}):
-        limits = agent.limits(agent.default_home(), "", model, _LONG_WINDOW)
+        limits = agent.limits(agent.default_home(), "", model, LONG_WINDOW)
         replaced = next((limit for limit in limits if limit.rank != "stronger"), None)
         if replaced and replaced.tokens <= wanted:
             return replaced
@@ -91,9 +90,7 @@ def _would_be_raised(agent: Agent, sessions: list[PastSession], wanted: int) -> 
 
 def _stronger(agent: Agent, folders: set[str], known: list[Limit]) -> list[Limit]:
     found = (
-        limit
-        for cwd in sorted(folders)
-        for limit in agent.limits(agent.default_home(), cwd, "", _LONG_WINDOW)
+        limit for cwd in sorted(folders) for limit in agent.limits(agent.default_home(), cwd, "", LONG_WINDOW)
     )
     return list({limit.source: limit for limit in [*found, *known] if limit.rank == "stronger"}.values())
 
@@ -107,7 +104,7 @@ def _here() -> list[str]:
 
 def _window(session: PastSession, book: PriceBook) -> int:
     main = session.main
-    return main.window or window_of(main.largest_model, main.largest_context, book) or _LONG_WINDOW
+    return main.window or window_of(main.largest_model, main.largest_context, book) or LONG_WINDOW
 
 
 def _lifetime(agent: Agent, sessions: list[PastSession]) -> Lifetime | None:

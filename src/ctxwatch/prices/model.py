@@ -7,6 +7,7 @@ from msgspec import Struct
 from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR
 
 MILLION = 1_000_000
+LONG_WINDOW = 1_000_000
 WEB_SEARCH_USD = 0.01
 REGIONAL_FACTOR = 1.1  # for keeping a request in one part of the world
 _DAY = 86_400

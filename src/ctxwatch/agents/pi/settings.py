@@ -6,10 +6,10 @@ from typing import Any
 from ctxwatch.agents import config
 from ctxwatch.agents.fields import text_of
 from ctxwatch.ledger.setting import Limit, Setting
+from ctxwatch.prices.model import LONG_WINDOW
 from ctxwatch.system.files import tilde
 
 _DEFAULT_RESERVE = 16_384
-_LONG_WINDOW = 1_000_000
 
 
 def session_folder(home: str) -> str:
@@ -32,7 +32,7 @@ def limits(home: str | None, cwd: str, model: str, window: int) -> list[Limit]:
         if model in (name, "")
     ]
     # A reserve that leaves nothing of the usual window shows that pi is using the long one.
-    found.append(Limit((window if reserve < window else _LONG_WINDOW) - reserve, source, "default"))
+    found.append(Limit((window if reserve < window else LONG_WINDOW) - reserve, source, "default"))
     return [limit for limit in found if limit.tokens > 0]
 
 

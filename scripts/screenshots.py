@@ -5,6 +5,7 @@ import contextlib
 import io
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -76,7 +77,9 @@ def output_of(arguments: list[str], columns: int, stdin: str = "") -> str:
         ):  # Linux ends a pty with EIO
             while chunk := reader.read(1 << 16):
                 written += chunk
-    return written.decode().replace("\r", "").replace(os.environ["HOME"], SHOWN_HOME)
+    text = written.decode().replace("\r", "").replace(os.environ["HOME"], SHOWN_HOME)
+    # The demo's folders lack the dot that the clients' own have.
+    return re.sub(rf"(~|{SHOWN_HOME})/(claude|codex)/", r"\1/.\2/", text)
 
 
 def shoot_text(name: str, title: str, text: str, columns: int) -> None:

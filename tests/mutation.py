@@ -7,18 +7,18 @@ from contextlib import closing, suppress
 
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.agents.registry import AGENTS
+from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.books import Books
 from ctxwatch.engine.recall import Recall
 from ctxwatch.engine.tuner import tune
-from ctxwatch.history.audit import audit
-from ctxwatch.history.report import build_report
-from ctxwatch.history.selection import Selection
 from ctxwatch.render.details import details_body, what_to_do
 from ctxwatch.render.export import dump, snapshot_json
 from ctxwatch.render.handoff import handoff_note
 from ctxwatch.render.one_line import status_line, tmux_line
 from ctxwatch.render.overview import whole_page
 from ctxwatch.render.report import report_page
+from ctxwatch.reports.audit import audit
+from ctxwatch.reports.report import build_report
 from ctxwatch.settings.settings import Settings
 from ctxwatch.store.store import Store
 from tests.builders import START, look

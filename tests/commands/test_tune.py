@@ -6,7 +6,7 @@ import tomllib
 import pytest
 from pytest import approx
 
-from ctxwatch.history.tuning import Threshold, recommend
+from ctxwatch.reports.tuning import Threshold, recommend
 from tests.builders import READ, START, WRITE
 from tests.test_samples import SAMPLES
 

@@ -5,9 +5,9 @@ import pytest
 from pytest import approx
 
 from ctxwatch.agents.catalog import Catalog
+from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.books import Books
 from ctxwatch.engine.recall import Recall
-from ctxwatch.history.selection import Selection
 from ctxwatch.settings.settings import Settings
 from ctxwatch.store.store import Store
 from tests.builders import OUTPUT, READ, START, WRITE, look

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from ctxwatch.history.projects import project_names
 from ctxwatch.ledger.ledger import Heading
+from ctxwatch.ledger.projects import project_names
 from ctxwatch.system.repositories import repository_of
 
 

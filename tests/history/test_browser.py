@@ -12,11 +12,11 @@ import pytest
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.commands.options import open_store
 from ctxwatch.engine.surveyor import Surveyor
-from ctxwatch.history.grouping import GROUPINGS
-from ctxwatch.history.periods import usual_periods
-from ctxwatch.history.summary import local_day
+from ctxwatch.past.periods import usual_periods
+from ctxwatch.past.summary import local_day
 from ctxwatch.render.figures import usd
 from ctxwatch.render.timeline import timeline
+from ctxwatch.reports.grouping import GROUPINGS
 from ctxwatch.settings.settings import Settings
 from ctxwatch.widgets.history.browser import HistoryApp
 from tests.builders import START, iso

@@ -5,8 +5,8 @@ import json
 import pytest
 from pytest import approx
 
-from ctxwatch.history.grouping import GROUPINGS
-from ctxwatch.history.lookup import short_ids
+from ctxwatch.past.lookup import short_ids
+from ctxwatch.reports.grouping import GROUPINGS
 from ctxwatch.text import cell_width
 from tests.builders import START, iso
 from tests.history.conftest import DAY

@@ -10,13 +10,13 @@ from ctxwatch.commands.options import Options
 from ctxwatch.commands.output import print_lines, terminal_width
 from ctxwatch.commands.reading import synced
 from ctxwatch.commands.setup import status_line_problem
+from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.books import Books
 from ctxwatch.errors import UserError
-from ctxwatch.history.audit import audit
-from ctxwatch.history.checkup import Checkup
-from ctxwatch.history.selection import Selection
 from ctxwatch.prices.book import bundled_table
 from ctxwatch.render.doctor import doctor_page
+from ctxwatch.reports.audit import audit
+from ctxwatch.reports.checkup import Checkup
 from ctxwatch.system.folders import cache_folder, settings_path
 from ctxwatch.text import clean
 

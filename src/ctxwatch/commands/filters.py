@@ -3,9 +3,9 @@
 import os
 
 from ctxwatch.commands.options import Options
+from ctxwatch.economics.selection import Selection
 from ctxwatch.errors import UserError
-from ctxwatch.history.lookup import Filters
-from ctxwatch.history.selection import Selection
+from ctxwatch.past.lookup import Filters
 from ctxwatch.render.figures import local_time
 from ctxwatch.system.repositories import repository_of
 

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.reading import sessions_with, synced
+from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.recall import Recall
 from ctxwatch.errors import UserError
-from ctxwatch.history.lookup import in_project
-from ctxwatch.history.past import PastSession
-from ctxwatch.history.selection import Selection
+from ctxwatch.past.lookup import in_project
+from ctxwatch.past.sessions import PastSession
 from ctxwatch.render.figures import counted
 from ctxwatch.render.listing import session_lines
 from ctxwatch.system.folders import history_path

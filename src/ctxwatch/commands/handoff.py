@@ -5,10 +5,10 @@ import os
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.reading import sessions_with, synced
 from ctxwatch.commands.warnings import warn_of
+from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.handoff import recall_handoff
 from ctxwatch.errors import UserError
-from ctxwatch.history.past import PastSession
-from ctxwatch.history.selection import Selection
+from ctxwatch.past.sessions import PastSession
 from ctxwatch.render.handoff import handoff_note
 from ctxwatch.system.files import tilde
 

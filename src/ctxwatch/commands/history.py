@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.commands.filters import filters_of, period_of
 from ctxwatch.commands.options import Options, open_store
-from ctxwatch.history.grouping import Grouping
-from ctxwatch.history.periods import Period
+from ctxwatch.past.periods import Period
+from ctxwatch.reports.grouping import Grouping
 
 
 def run(options: Options) -> int:

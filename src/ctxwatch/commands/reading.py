@@ -9,11 +9,11 @@ from ctxwatch.agents.catalog import Catalog
 from ctxwatch.commands.options import open_store
 from ctxwatch.commands.progress import progress_meter
 from ctxwatch.commands.warnings import warn_if_unsaved
+from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.books import Books, Focus
 from ctxwatch.engine.recall import Recall
-from ctxwatch.history.lookup import by_id
-from ctxwatch.history.past import PastSession
-from ctxwatch.history.selection import Selection
+from ctxwatch.past.lookup import by_id
+from ctxwatch.past.sessions import PastSession
 from ctxwatch.settings.settings import Settings
 
 

@@ -10,15 +10,15 @@ from ctxwatch.commands.filters import filters_of, period_of
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.reading import synced
 from ctxwatch.commands.warnings import warn_of
+from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.tuner import tune
-from ctxwatch.history.grouping import Grouping, groups, parts_of, total
-from ctxwatch.history.lookup import narrowed, short_ids
-from ctxwatch.history.past import Past
-from ctxwatch.history.report import build_report
-from ctxwatch.history.selection import Selection
-from ctxwatch.history.tables import Report
+from ctxwatch.past.lookup import narrowed, short_ids
+from ctxwatch.past.sessions import Past
 from ctxwatch.render.figures import local_time
 from ctxwatch.render.phrases import why_skipped
+from ctxwatch.reports.grouping import Grouping, groups, parts_of, total
+from ctxwatch.reports.report import build_report
+from ctxwatch.reports.tables import Report
 from ctxwatch.settings.settings import Settings
 
 WIDTH = 80

@@ -13,10 +13,10 @@ from ctxwatch.commands.filters import filters_of, period_of
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.reading import synced
 from ctxwatch.commands.warnings import warn_of
+from ctxwatch.economics.selection import Selection
 from ctxwatch.errors import UserError
-from ctxwatch.history.lookup import narrowed
-from ctxwatch.history.selection import Selection
 from ctxwatch.ledger.card import Card, families
+from ctxwatch.past.lookup import narrowed
 from ctxwatch.render.figures import counted
 from ctxwatch.store.transfer import MAX_FILE_BYTES, Carried, is_export, read_export, write_export
 from ctxwatch.system.drafts import written_privately

@@ -12,13 +12,13 @@ from ctxwatch.commands.editing import change_setting, changed_at, read_settings
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.reading import sessions_with, synced
 from ctxwatch.commands.warnings import warn_of
+from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.recall import Recall
 from ctxwatch.engine.tuner import setting_for, tune
 from ctxwatch.errors import UserError
-from ctxwatch.history.past import Past
-from ctxwatch.history.selection import Selection
-from ctxwatch.history.tuning import Observation, Tune, Tuning, observe
+from ctxwatch.past.sessions import Past
 from ctxwatch.render.export import dump
+from ctxwatch.reports.tuning import Observation, Tune, Tuning, observe
 from ctxwatch.text import clean
 
 WIDTH = 80

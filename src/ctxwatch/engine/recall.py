@@ -6,16 +6,16 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from ctxwatch.agents.registry import AGENTS
+from ctxwatch.economics.selection import Selection
 from ctxwatch.economics.terms import Terms
 from ctxwatch.engine.books import Books
 from ctxwatch.engine.sync import sync
 from ctxwatch.engine.terms import terms_alone, terms_of
-from ctxwatch.history.past import Past, PastSession
-from ctxwatch.history.projects import project_names
-from ctxwatch.history.selection import Selection
-from ctxwatch.history.summary import Summary, summarise
 from ctxwatch.ledger.card import Card
 from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.ledger.projects import project_names
+from ctxwatch.past.sessions import Past, PastSession
+from ctxwatch.past.summary import Summary, summarise
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Progress
 

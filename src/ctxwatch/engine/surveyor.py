@@ -11,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from ctxwatch.agents.catalog import Catalog
+from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.books import Books
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
@@ -18,14 +19,13 @@ from ctxwatch.engine.recall import Recall
 from ctxwatch.engine.replay import Replay, moments_of
 from ctxwatch.engine.tuner import tune
 from ctxwatch.errors import UserError
-from ctxwatch.history.browsing import Spending
-from ctxwatch.history.grouping import parts_of
-from ctxwatch.history.lookup import Filters, narrowed, short_ids
-from ctxwatch.history.past import Past
-from ctxwatch.history.periods import ALL_TIME, DAY_SECONDS, Period, last_days
-from ctxwatch.history.selection import Selection
-from ctxwatch.history.summary import Summary, local_day
-from ctxwatch.history.tuning import Tune
+from ctxwatch.past.lookup import Filters, narrowed, short_ids
+from ctxwatch.past.periods import ALL_TIME, DAY_SECONDS, Period, last_days
+from ctxwatch.past.sessions import Past
+from ctxwatch.past.summary import Summary, local_day
+from ctxwatch.reports.browsing import Spending
+from ctxwatch.reports.grouping import parts_of
+from ctxwatch.reports.tuning import Tune
 from ctxwatch.settings.settings import Delivery, Settings
 from ctxwatch.snapshot import Snapshot
 from ctxwatch.store.cache import Cache

@@ -9,13 +9,13 @@ from msgspec.structs import replace
 from ctxwatch.agents.agent import Agent
 from ctxwatch.agents.registry import AGENTS
 from ctxwatch.economics.limit import window_of
-from ctxwatch.history import tuning
-from ctxwatch.history.past import Past, PastSession
-from ctxwatch.history.tuning import Lifetime, Tune, Tuning
 from ctxwatch.ledger.setting import Limit, Setting
+from ctxwatch.past.sessions import Past, PastSession
 from ctxwatch.prices.book import PriceBook
 from ctxwatch.prices.model import LONG_WINDOW
 from ctxwatch.prices.names import undated
+from ctxwatch.reports import tuning
+from ctxwatch.reports.tuning import Lifetime, Tune, Tuning
 
 
 def tune(past: Past, book: PriceBook) -> Tune:

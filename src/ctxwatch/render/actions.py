@@ -2,13 +2,13 @@
 
 from rich.text import Text
 
-from ctxwatch.history.tables import Habit, Report, Saving
-from ctxwatch.history.tuning import Tuning
 from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR
 from ctxwatch.ledger.setting import Setting
 from ctxwatch.render.figures import about, tokens
 from ctxwatch.render.lines import ACCENT, MUTED, WARNING, Lines, glossary, wrap
 from ctxwatch.render.tune import added, already_saved, hidden, saving_range
+from ctxwatch.reports.tables import Habit, Report, Saving
+from ctxwatch.reports.tuning import Tuning
 from ctxwatch.text import clean
 
 _KEEP = "keep it"

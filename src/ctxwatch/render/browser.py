@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from ctxwatch.history.grouping import Group
-from ctxwatch.history.tuning import Tune
 from ctxwatch.render.figures import about, at_least, counted, percent, span
 from ctxwatch.render.groups import cost_of
 from ctxwatch.render.lines import ACCENT, FRAME, MUTED, Lines, glossary, heading, join_fitting, wrap
 from ctxwatch.render.tune import headline
+from ctxwatch.reports.grouping import Group
+from ctxwatch.reports.tuning import Tune
 from ctxwatch.text import shorten
 
 _TERMS = (

@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 
 from rich.text import Text
 
-from ctxwatch.history.audit import TOLERANCE, ModelAudit
-from ctxwatch.history.checkup import Checkup
 from ctxwatch.render import phrases
 from ctxwatch.render.figures import counted, percent
 from ctxwatch.render.lines import DANGER, MUTED, WARNING, Lines, heading, table, titles, wrap
+from ctxwatch.reports.audit import TOLERANCE, ModelAudit
+from ctxwatch.reports.checkup import Checkup
 from ctxwatch.text import clean
 
 _STALE_PRICES_DAYS = 90

@@ -1,6 +1,6 @@
 """Sessions as plain lines, for a command that asks before it acts on them."""
 
-from ctxwatch.history.past import PastSession
+from ctxwatch.past.sessions import PastSession
 from ctxwatch.render.figures import local_time, usd
 from ctxwatch.text import clean, shorten
 

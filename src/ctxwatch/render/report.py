@@ -6,9 +6,6 @@ from functools import partial
 
 from rich.text import Text
 
-from ctxwatch.history.cycles import LATE_U
-from ctxwatch.history.grouping import Group
-from ctxwatch.history.tables import Report
 from ctxwatch.render import figures, phrases, restarts
 from ctxwatch.render.actions import actions
 from ctxwatch.render.figures import about, at_least, counted, percent, tokens, usd
@@ -28,6 +25,9 @@ from ctxwatch.render.lines import (
     wrap,
 )
 from ctxwatch.render.tune import period
+from ctxwatch.reports.cycles import LATE_U
+from ctxwatch.reports.grouping import Group
+from ctxwatch.reports.tables import Report
 
 _ROWS_SHOWN = 8
 _DAYS_SHOWN = 31

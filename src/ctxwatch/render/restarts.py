@@ -2,9 +2,9 @@
 
 from rich.text import Text
 
-from ctxwatch.history.tables import Report, RestartKind
 from ctxwatch.render.figures import about, counted, tokens, usd
 from ctxwatch.render.lines import DANGER, MUTED, Lines, table, titles, wrap
+from ctxwatch.reports.tables import Report, RestartKind
 
 _KINDS: dict[RestartKind, str] = {"compact": "compacted", "auto": "auto-compacted", "clear": "cleared"}
 _PARTS_SHOWN, _NAMES_SHOWN, _LONGEST_LABEL = 10, 30, 48

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable
 
-from ctxwatch.history.grouping import Group, Grouping
+from ctxwatch.reports.grouping import Group, Grouping
 from ctxwatch.snapshot import Tokens
 
 _SESSION = ("agent", "project", "branch", "last_day")

@@ -4,15 +4,6 @@ from datetime import datetime
 
 from rich.text import Text
 
-from ctxwatch.history.tuning import (
-    CALLS_TO_COMPARE,
-    LEAST_SHARE,
-    LEAST_USD,
-    Observation,
-    Threshold,
-    Tune,
-    Tuning,
-)
 from ctxwatch.ledger.setting import Limit
 from ctxwatch.render import figures, phrases
 from ctxwatch.render.figures import counted, percent, tokens, usd
@@ -28,6 +19,15 @@ from ctxwatch.render.lines import (
     table,
     titles,
     wrap,
+)
+from ctxwatch.reports.tuning import (
+    CALLS_TO_COMPARE,
+    LEAST_SHARE,
+    LEAST_USD,
+    Observation,
+    Threshold,
+    Tune,
+    Tuning,
 )
 from ctxwatch.text import clean
 

@@ -16,14 +16,14 @@ from textual.widgets import Input
 
 from ctxwatch.engine.surveyor import Survey, Surveyor
 from ctxwatch.errors import UserError
-from ctxwatch.history.browsing import Listing, View, daily
-from ctxwatch.history.grouping import BY_TIME, GROUPINGS, Grouping
-from ctxwatch.history.periods import Period
+from ctxwatch.past.periods import Period
 from ctxwatch.render import browser
 from ctxwatch.render.groups import Column, GroupTable, cost_notes, unpriced
 from ctxwatch.render.lines import ACCENT, WARNING, Lines, wrap
 from ctxwatch.render.spreadsheet import as_csv
 from ctxwatch.render.timeline import timeline
+from ctxwatch.reports.browsing import Listing, View, daily
+from ctxwatch.reports.grouping import BY_TIME, GROUPINGS, Grouping
 from ctxwatch.system.drafts import written_privately
 from ctxwatch.system.files import tilde
 from ctxwatch.text import clean

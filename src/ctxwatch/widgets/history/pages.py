@@ -5,10 +5,10 @@ from collections.abc import Callable
 from rich.text import Text
 from textual.binding import Binding
 
-from ctxwatch.history.tuning import Tune
 from ctxwatch.render.browser import history_terms
 from ctxwatch.render.lines import WARNING, wrap
 from ctxwatch.render.tune import tune_page
+from ctxwatch.reports.tuning import Tune
 from ctxwatch.snapshot import Snapshot
 from ctxwatch.widgets.app import Help
 from ctxwatch.widgets.details import Details

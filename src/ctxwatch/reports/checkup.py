@@ -4,8 +4,8 @@ from datetime import date
 
 from msgspec import Struct
 
-from ctxwatch.history.audit import ModelAudit
-from ctxwatch.history.past import Past
+from ctxwatch.past.sessions import Past
+from ctxwatch.reports.audit import ModelAudit
 
 
 class Checkup(Struct, frozen=True):

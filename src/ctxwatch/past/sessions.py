@@ -6,12 +6,14 @@ from msgspec import Struct
 
 from ctxwatch.economics.receipts import receipts
 from ctxwatch.economics.step import Spend
-from ctxwatch.history.summary import Slice, Summary
 from ctxwatch.ledger.dialect import Dialect
 from ctxwatch.ledger.ledger import Heading
+from ctxwatch.past.summary import Slice, Summary
 from ctxwatch.prices.names import undated
 from ctxwatch.snapshot import Restart
 from ctxwatch.text import clean
+
+UNKNOWN = "(unknown)"  # what calls with no project or branch go by
 
 
 class PastSession(Struct, frozen=True, gc=False):

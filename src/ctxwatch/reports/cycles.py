@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from statistics import median
 
 from ctxwatch.economics import theory
-from ctxwatch.history.past import PastSession
-from ctxwatch.history.summary import CycleEnd, Summary, local_day
-from ctxwatch.history.tables import BestLength, Bin, Cycles, Habits, TailCycle
+from ctxwatch.past.sessions import PastSession
+from ctxwatch.past.summary import CycleEnd, Summary, local_day
+from ctxwatch.reports.tables import BestLength, Bin, Cycles, Habits, TailCycle
 from ctxwatch.text import clean
 
 LATE_U = 3

@@ -9,16 +9,15 @@ from typing import Literal, get_args
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from ctxwatch.history.past import PastSession
-from ctxwatch.history.summary import Slice
 from ctxwatch.ledger.ledger import Heading
+from ctxwatch.past.sessions import UNKNOWN, PastSession
+from ctxwatch.past.summary import Slice
 from ctxwatch.snapshot import Tokens
 from ctxwatch.text import clean
 
 Grouping = Literal["day", "week", "month", "project", "branch", "model", "agent", "session"]
 GROUPINGS: tuple[Grouping, ...] = get_args(Grouping)
 BY_TIME = GROUPINGS[:3]
-UNKNOWN = "(unknown)"
 
 
 class Owner(Struct, frozen=True, gc=False):

@@ -10,11 +10,11 @@ from msgspec import Struct
 from ctxwatch.economics import receipts, theory
 from ctxwatch.economics.loops import Firing, next_firing
 from ctxwatch.economics.meter import Meter
+from ctxwatch.economics.selection import Selection
 from ctxwatch.economics.startup import carrying_usd, startup_parts
 from ctxwatch.economics.step import Spend, Step
 from ctxwatch.economics.terms import Terms
 from ctxwatch.economics.thresholds import Trial, try_thresholds
-from ctxwatch.history.selection import Selection
 from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR, Role
 from ctxwatch.ledger.ledger import Compaction, Ledger
 from ctxwatch.prices.names import undated

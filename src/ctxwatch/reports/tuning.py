@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from ctxwatch.economics.step import Spend
 from ctxwatch.economics.thresholds import THRESHOLDS, Trial
-from ctxwatch.history.past import PastSession
-from ctxwatch.history.summary import Summary
 from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR
 from ctxwatch.ledger.setting import Limit, Setting
+from ctxwatch.past.sessions import PastSession
+from ctxwatch.past.summary import Summary
 
 CALLS_TO_COMPARE = 200
 LEAST_SHARE, LEAST_USD = 0.03, 5.0  # of the cautious saving, for a threshold to be worth its compactions

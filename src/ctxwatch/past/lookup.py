@@ -7,10 +7,9 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from ctxwatch.economics.selection import Selection
 from ctxwatch.errors import UserError
-from ctxwatch.history.grouping import UNKNOWN
-from ctxwatch.history.past import PastSession
-from ctxwatch.history.selection import Selection
+from ctxwatch.past.sessions import UNKNOWN, PastSession
 from ctxwatch.prices.names import canonical
 from ctxwatch.text import clean
 

@@ -6,8 +6,8 @@ from typing import Literal
 from msgspec import Struct
 
 from ctxwatch.economics.step import Spend
-from ctxwatch.history.past import PastSession
 from ctxwatch.ledger.ledger import ClientTotal
+from ctxwatch.past.sessions import PastSession
 from ctxwatch.prices.book import PriceBook
 from ctxwatch.prices.names import canonical
 from ctxwatch.text import clean

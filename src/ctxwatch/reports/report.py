@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from ctxwatch.economics.step import Spend
-from ctxwatch.history import cycles
-from ctxwatch.history.grouping import Group, Part, groups, parts_of, split, total
-from ctxwatch.history.past import Past, PastSession
-from ctxwatch.history.restarts import floor_parts, receipt_totals
-from ctxwatch.history.summary import Summary
-from ctxwatch.history.tables import (
+from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR
+from ctxwatch.past.sessions import Past, PastSession
+from ctxwatch.past.summary import Summary
+from ctxwatch.reports import cycles
+from ctxwatch.reports.grouping import Group, Part, groups, parts_of, split, total
+from ctxwatch.reports.restarts import floor_parts, receipt_totals
+from ctxwatch.reports.tables import (
     Comparison,
     Kind,
     LightsOut,
@@ -21,8 +22,7 @@ from ctxwatch.history.tables import (
     Totals,
     TtlChoice,
 )
-from ctxwatch.history.tuning import Tuning, extra_by_lifetime
-from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR
+from ctxwatch.reports.tuning import Tuning, extra_by_lifetime
 from ctxwatch.snapshot import Cause, Miss
 from ctxwatch.text import clean
 

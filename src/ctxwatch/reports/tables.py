@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ctxwatch.history.grouping import Group
-from ctxwatch.history.tuning import Tuning
+from ctxwatch.reports.grouping import Group
+from ctxwatch.reports.tuning import Tuning
 from ctxwatch.snapshot import Cause, Tokens
 
 Habit = Literal["restart", "idle", "switch", "prefix", "ttl", "loops"]

@@ -6,8 +6,8 @@ from datetime import date
 
 from msgspec import Struct
 
-from ctxwatch.history.grouping import KEY_OF, Group, Grouping, Part, group_of, split, total
-from ctxwatch.history.lookup import folded
+from ctxwatch.past.lookup import folded
+from ctxwatch.reports.grouping import KEY_OF, Group, Grouping, Part, group_of, split, total
 
 _SHORTEST_ID = 4  # a shorter word would match ids by chance
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import get_args
 
-from ctxwatch.history.past import PastSession
-from ctxwatch.history.tables import FloorPart, Receipts, RestartKind
+from ctxwatch.past.sessions import PastSession
+from ctxwatch.reports.tables import FloorPart, Receipts, RestartKind
 
 
 def receipt_totals(sessions: Sequence[PastSession]) -> tuple[Receipts, ...]:

@@ -141,9 +141,12 @@ class Restart(Struct, frozen=True):
     kind: Literal["compact", "auto", "clear"]
     before_tokens: int
     after_tokens: int
-    cost_usd: float | None
-    saved_usd: float | None  # before its cost
-    paid_back_after_calls: int | None
+    cost_usd: float | None = None
+    saved_usd: float | None = None  # before its cost
+    paid_back_after_calls: int | None = None
+    forced: bool = (
+        False  # it came at the client's default limit, so it was nobody's choice and has no verdict
+    )
 
     @property
     def net_usd(self) -> float | None:

@@ -11,9 +11,9 @@ import pytest
 
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.commands.options import open_store
+from ctxwatch.economics.tally import local_day
 from ctxwatch.engine.surveyor import Surveyor
 from ctxwatch.past.periods import usual_periods
-from ctxwatch.past.summary import local_day
 from ctxwatch.render.figures import usd
 from ctxwatch.render.timeline import timeline
 from ctxwatch.reports.grouping import GROUPINGS

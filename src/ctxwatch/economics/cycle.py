@@ -16,6 +16,7 @@ class Cycle(Struct, array_like=True, gc=False):
     priced_calls: int = 0
     floor: int = 0
     largest: int = 0
+    survived: int = 0  # the largest context that another call followed, with no compaction between
     first_edit_context: int | None = None
     # Sums over the calls after the warm-up.
     rent: float = 0.0
@@ -31,6 +32,7 @@ class Cycle(Struct, array_like=True, gc=False):
         context = step.call.context
         self.calls += 1
         self.priced_calls += step.priced
+        self.survived = self.largest
         if context > self.largest:
             self.largest = context
         if self.calls <= theory.WARM_UP_CALLS:

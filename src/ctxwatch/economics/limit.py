@@ -21,9 +21,9 @@ def window_of(model: str, largest: int, book: PriceBook) -> int | None:
     return usual
 
 
-def limit_of(candidates: Sequence[int], largest: int, window: int | None) -> int | None:
-    """The strongest candidate that the session has not disproved by growing past it."""
-    return next((min(tokens, window or tokens) for tokens in candidates if tokens >= largest), window)
+def limit_of(candidates: Sequence[int], survived: int, window: int | None) -> int | None:
+    """The strongest candidate that the session has not disproved, by going on from a context above it."""
+    return next((min(tokens, window or tokens) for tokens in candidates if tokens >= survived), window)
 
 
 def calls_to(limit: int, context: int, cycle: Cycle) -> int:
@@ -31,5 +31,10 @@ def calls_to(limit: int, context: int, cycle: Cycle) -> int:
     return max(0, int((limit - context) / growth))
 
 
+def has_reached(limit: int, context: int) -> bool:
+    """Or nearly: a client acts on the request that would pass the limit, which no call records."""
+    return context >= _WARN_AT_SHARE * limit
+
+
 def is_near(limit: int, context: int, calls_left: int) -> bool:
-    return context >= _WARN_AT_SHARE * limit or calls_left <= _WARN_AT_CALLS
+    return has_reached(limit, context) or calls_left <= _WARN_AT_CALLS

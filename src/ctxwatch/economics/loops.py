@@ -1,6 +1,8 @@
 """Scheduled wake-ups: what each firing costs, here and in a fresh session."""
 
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from math import inf
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -57,47 +59,38 @@ def next_firing(firing: Firing | None, step: Step) -> Firing | None:
     )
 
 
-class Firings(Struct):
-    latest: list[Firing] = []
-    under_way: bool = False
+def loop_of(firings: Sequence[Firing], subagents: Sequence[tuple[float, float]]) -> Loop | None:
+    """`subagents` says when each began and what it cost. They cost the same from a fresh session."""
+    firings = firings[-_AVERAGED_FIRINGS:]
+    if not firings:
+        return None
+    gaps = sorted(later.at - earlier.at for earlier, later in pairwise(firings) if later.at > earlier.at)
+    interval = gaps[(len(gaps) - 1) // 2] if gaps else None  # the median ignores a pause in the loop
+    priced = [firing for firing in firings if firing.priced]
+    delegated = delegated_usd(priced, subagents)
+    usd = (delegated + sum(firing.usd for firing in priced)) / len(priced) if priced else None
+    fresh = (delegated + sum(firing.fresh_usd for firing in priced)) / len(priced) if priced else None
 
-    def copy(self) -> "Firings":
-        return Firings(list(self.latest), self.under_way)
+    def per_day(amount: float | None) -> float | None:
+        return amount * _DAY / interval if amount is not None and interval else None
 
-    def add(self, step: Step) -> None:
-        firing = next_firing(self.latest[-1] if self.under_way else None, step)
-        self.under_way = firing is not None
-        if firing and firing.calls == 1:
-            self.latest = [*self.latest[1 - _AVERAGED_FIRINGS :], firing]
-        elif firing:
-            self.latest[-1] = firing
+    return Loop(
+        firings=len(firings),
+        cold_firings=sum(firing.cold for firing in firings),
+        calls_per_firing=sum(firing.calls for firing in firings) / len(firings),
+        last_at=firings[-1].at,
+        interval_seconds=interval,
+        firing_usd=usd,
+        fresh_firing_usd=fresh,
+        usd_per_day=per_day(usd),
+        fresh_usd_per_day=per_day(fresh),
+    )
 
-    def summary(self, subagents: list[tuple[float, float]]) -> Loop | None:
-        """`subagents` says when each began and what it cost. They cost the same from a fresh session."""
-        firings = self.latest
-        if not firings:
-            return None
-        gaps = sorted(later.at - earlier.at for earlier, later in pairwise(firings) if later.at > earlier.at)
-        interval = gaps[(len(gaps) - 1) // 2] if gaps else None  # the median ignores a pause in the loop
-        priced = [firing for firing in firings if firing.priced]
-        delegated = sum(cost for at, cost in subagents if any(firing.launched(at) for firing in priced))
-        usd = (delegated + sum(firing.usd for firing in priced)) / len(priced) if priced else None
-        fresh = (delegated + sum(firing.fresh_usd for firing in priced)) / len(priced) if priced else None
 
-        def per_day(amount: float | None) -> float | None:
-            return amount * _DAY / interval if amount is not None and interval else None
-
-        return Loop(
-            firings=len(firings),
-            cold_firings=sum(firing.cold for firing in firings),
-            calls_per_firing=sum(firing.calls for firing in firings) / len(firings),
-            last_at=firings[-1].at,
-            interval_seconds=interval,
-            firing_usd=usd,
-            fresh_firing_usd=fresh,
-            usd_per_day=per_day(usd),
-            fresh_usd_per_day=per_day(fresh),
-        )
+def delegated_usd(firings: Sequence[Firing], subagents: Iterable[tuple[float, float]]) -> float:
+    """The cost of those subagents that these firings launched."""
+    start = min((firing.at for firing in firings), default=inf)
+    return sum(usd for at, usd in subagents if at >= start and any(firing.launched(at) for firing in firings))
 
 
 def is_running(loop: Loop, now: float) -> bool:

@@ -1,11 +1,15 @@
 """Whether a restart paid: what it cost, against what the old context would have cost to carry since."""
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 from math import ceil, inf
+from operator import attrgetter, itemgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ctxwatch.economics.limit import has_reached
+from ctxwatch.economics.meter import Meter
 from ctxwatch.economics.restarts import READ_AGAIN, SUMMARY_OUTPUT
 from ctxwatch.economics.step import Step
 from ctxwatch.economics.terms import Terms
@@ -21,72 +25,111 @@ class Aftermath(Struct, array_like=True):
     number: int
     last: Call | None  # the call ahead of the compaction; None for a clear
     before: int
-    room: float  # the growth after which the old context would have been compacted anyway
+    limit: int | None  # where the client would have compacted the old context by default
     read_prices: list[tuple[int, float]] = []  # of the later calls, as runs of a count and a price
     is_open: bool = True
+    reached_limit: bool = False  # the old context would have, with all that was added since
 
 
-def follow(aftermaths: list[Aftermath], step: Step, last: Call | None, number: int, terms: Terms) -> None:
-    """Takes the main thread's next step. `last` is the call before it, even across a restart."""
+def aftermath_of(step: Step, number: int, last: Call | None, meter: Meter, terms: Terms) -> Aftermath | None:
+    """For the first step of a cycle. `last` is the call before it. None if no restart began the cycle."""
     call = step.call
-    if step.previous is None:
-        for earlier in aftermaths[-1:]:
-            earlier.is_open = False
-        before = terms.cleared_tokens if last is None else last.context if call.after_compaction else 0
-        if before and step.own:
-            room = (terms.usual_limit(call.model, before) or inf) - before
-            first = replace(step, call=replace(call, items=()))
-            aftermaths.append(Aftermath(first, number, last and replace(last, items=()), before, room))
-    elif aftermaths and (latest := aftermaths[-1]).is_open:
-        latest.is_open = call.context - latest.first.call.context < latest.room
-        if latest.is_open and step.priced:
-            runs = latest.read_prices
-            count = runs.pop()[0] if runs and runs[-1][1] == step.rates.read else 0
-            runs.append((count + 1, step.rates.read))
+    before = terms.cleared_tokens if last is None else last.context if call.after_compaction else 0
+    if not before:
+        return None
+    survived = meter.cycles[step.cycle - 2].survived if last else before
+    limit = terms.default_limit(last or call, before, survived)
+    first = replace(step, call=replace(call, items=()))
+    return Aftermath(first, number, last and replace(last, items=()), before, limit)
+
+
+def restart(aftermaths: list[Aftermath], opened: Aftermath | None) -> None:
+    """A new cycle ends the count for the restart before it."""
+    for earlier in aftermaths[-1:]:
+        earlier.is_open = False
+    aftermaths += [opened] if opened else []
+
+
+def follow(aftermaths: list[Aftermath], step: Step) -> None:
+    """Takes a later step of the cycle."""
+    if not aftermaths or not (latest := aftermaths[-1]).is_open:
+        return
+    if latest.before + step.call.context - latest.first.call.context >= (latest.limit or inf):
+        latest.is_open, latest.reached_limit = False, True
+    elif step.priced:
+        runs = latest.read_prices
+        count = runs.pop()[0] if runs and runs[-1][1] == step.rates.read else 0
+        runs.append((count + 1, step.rates.read))
 
 
 def copied(aftermaths: list[Aftermath]) -> list[Aftermath]:
     """Only the last can still change."""
-    return [*aftermaths[:-1], *(replace(one, read_prices=list(one.read_prices)) for one in aftermaths[-1:])]
+    return aftermaths[:-1] + [replace(last, read_prices=list(last.read_prices)) for last in aftermaths[-1:]]
 
 
 def receipts(
     aftermaths: Sequence[Aftermath],
-    compactions: Sequence[Compaction],
-    recorded: Sequence[tuple[float, float]],
+    compactions: Iterable[Compaction],
+    recorded: Iterable[tuple[float, float]],
 ) -> tuple[Restart, ...]:
     """`recorded` has the time and cost of each compaction call that the client wrote down."""
-    return tuple(_receipt(one, compactions, recorded) for one in aftermaths)
+    if not aftermaths:
+        return ()
+    events, billed = sorted(compactions, key=attrgetter("at")), sorted(recorded)
+    return tuple(_receipt(aftermath, events, billed) for aftermath in aftermaths)
 
 
-def _receipt(
-    one: Aftermath, compactions: Sequence[Compaction], recorded: Sequence[tuple[float, float]]
-) -> Restart:
-    first, last, rates = one.first, one.last, one.first.rates
-    cost = first.input + first.write + first.read - one.before * rates.read
-    dropped, receipt = (
-        one.before - first.call.context,
-        Restart(one.number, first.call.started, "clear", one.before, first.call.context, None, None, None),
-    )
+def _receipt(aftermath: Aftermath, events: list[Compaction], billed: list[tuple[float, float]]) -> Restart:
+    first, last = aftermath.first, aftermath.last
+    receipt = Restart(aftermath.number, first.call.started, "clear", aftermath.before, first.call.context)
+    cost, dropped = _entry_usd(aftermath), aftermath.before - first.call.context
     if last:
-        event = min(
-            compactions,
-            key=lambda event: (event.at > first.call.at, abs(first.call.at - event.at)),
-            default=None,
+        event = Compaction(first.call.started, first.call.started)
+        if events:
+            event = events[max(0, bisect_right(events, first.call.at, key=attrgetter("at")) - 1)]
+        size = max(aftermath.before, event.tokens_before or 0)
+        receipt = replace(
+            receipt,
+            at=event.at,
+            kind="auto" if event.automatic else "compact",
+            forced=event.automatic and aftermath.limit is not None and has_reached(aftermath.limit, size),
         )
-        at, started = (event.at, event.started) if event else (first.call.started,) * 2
-        receipt = replace(receipt, at=at, kind="auto" if event and event.automatic else "compact")
-        billed = [usd for when, usd in recorded if last.at < when <= first.call.at]
-        was_cold = first.lifetime is not None and started - last.started > first.lifetime
-        reading = (last.context + last.output) * (rates.write(first.ttl) if was_cold else rates.read)
-        cost += sum(billed) if billed else reading + SUMMARY_OUTPUT * rates.output
-        cost += READ_AGAIN * rates.write(first.ttl)
-        dropped -= READ_AGAIN
+        start, end = (bisect_right(billed, call.at, key=itemgetter(0)) for call in (last, first.call))
+        was_cold = first.lifetime is not None and event.started - last.started > first.lifetime
+        recorded_usd = sum(usd for _, usd in billed[start:end]) if start < end else None
+        cost, dropped = _compaction_usd(aftermath, was_cold, recorded_usd), dropped - READ_AGAIN
     if not first.priced:
         return receipt
+    if receipt.forced:
+        return replace(receipt, cost_usd=cost)
+    saved, paid_back_after = _savings(aftermath, dropped, cost)
+    return replace(receipt, cost_usd=cost, saved_usd=saved, paid_back_after_calls=paid_back_after)
+
+
+def _entry_usd(aftermath: Aftermath) -> float:
+    """What the first call paid for its context, over what it would have paid to read the old one."""
+    first = aftermath.first
+    return first.input + first.write + first.read - aftermath.before * first.rates.read
+
+
+def _compaction_usd(aftermath: Aftermath, was_cold: bool = False, recorded_usd: float | None = None) -> float:
+    """The compaction call, the first call after it, and the files that are read again."""
+    rates, write_price = aftermath.first.rates, aftermath.first.rates.write(aftermath.first.ttl)
+    old_context = aftermath.before + (aftermath.last.output if aftermath.last else 0)
+    estimate = old_context * (write_price if was_cold else rates.read) + SUMMARY_OUTPUT * rates.output
+    call_usd = estimate if recorded_usd is None else recorded_usd
+    return call_usd + _entry_usd(aftermath) + READ_AGAIN * write_price
+
+
+def _savings(aftermath: Aftermath, dropped: int, cost: float) -> tuple[float, int | None]:
+    """The dollars saved so far, and the calls that it took them to reach `cost`."""
     saved, calls, paid_back_after = 0.0, 0, 0 if cost <= 0 else None
-    for count, price in one.read_prices:
+    for count, price in aftermath.read_prices:
         if paid_back_after is None and saved + count * dropped * price >= cost:
             paid_back_after = calls + ceil((cost - saved) / (dropped * price))
         saved, calls = saved + count * dropped * price, calls + count
-    return replace(receipt, cost_usd=cost, saved_usd=saved, paid_back_after_calls=paid_back_after)
+    if aftermath.reached_limit:  # the client would have compacted there, and the restart spared that
+        saved += _compaction_usd(aftermath)
+        if paid_back_after is None and saved >= cost:
+            paid_back_after = calls + 1
+    return saved, paid_back_after

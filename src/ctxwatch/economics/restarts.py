@@ -8,7 +8,7 @@ from ctxwatch.ledger.ledger import Rebuild
 
 LARGEST_START_UP = 45_000
 SUMMARY_OUTPUT = 6_500  # with its thinking
-READ_AGAIN = 8_000  # the files that are opened anew after a compaction
+READ_AGAIN = 15_000  # the files that are opened anew after a compaction
 USUAL_SUMMARY = 4_000  # for an agent whose restarts have not been measured
 LEARNT_FROM = 10
 _PRIOR_WEIGHT = 3

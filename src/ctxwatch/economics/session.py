@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from ctxwatch.economics.advice import advise
 from ctxwatch.economics.clock import cache_clock, deadlines
 from ctxwatch.economics.limit import limit_of, window_of
+from ctxwatch.economics.loops import loop_of
 from ctxwatch.economics.moves import moves, outlook
 from ctxwatch.economics.position import position
 from ctxwatch.economics.receipts import receipts
@@ -54,6 +55,7 @@ class Evidence(Struct, frozen=True):
     told: Told | None = None
     calibration: Calibration | None = None
     follows: str | None = None
+    client_priced: tuple[str, ...] = ()
 
     @property
     def threads(self) -> list[Thread]:
@@ -61,11 +63,11 @@ class Evidence(Struct, frozen=True):
 
     def spent(self, role: Role) -> Spend:
         """Over all of the session's ledgers."""
-        return Spend.total(thread.spent(role) for thread in self.threads)
+        return Spend.total(thread.tally.spent(role) for thread in self.threads)
 
     @property
     def summary_tokens(self) -> int:
-        recorded = (thread.last_compaction.output for thread in self.threads if thread.last_compaction)
+        recorded = (thread.tally.summary_tokens for thread in self.threads if thread.tally.summary_tokens)
         written = (one.summary_tokens for one in reversed(self.ledger.compactions) if one.summary_tokens)
         return next(recorded, 0) or next(written, 0) or USUAL_SUMMARY
 
@@ -74,22 +76,24 @@ def measure(evidence: Evidence, pain: float) -> Session:
     ledger, thread = evidence.ledger, evidence.thread
     heading, meter, last = ledger.heading, thread.meter, thread.meter.last
     headings = [heading, *(helper.ledger.heading for helper in evidence.helpers)]
-    main = thread.spent("thread")
+    main = thread.tally.spent("thread")
     subagents = Spend.total(
-        [evidence.spent("side"), *(one.thread.spent("thread") for one in evidence.helpers)]
+        [evidence.spent("side"), *(one.thread.tally.spent("thread") for one in evidence.helpers)]
     )
     compactions = evidence.spent("compaction")
     total = Spend.total((main, subagents, compactions))
-    excesses = [cycle.excess_usd for cycle in meter.cycles if cycle.excess_usd is not None]
+    is_priced = not meter.cycles or any(cycle.priced_calls for cycle in meter.cycles)
     status, window = _status(evidence), _window(evidence)
     limit = _limit(evidence, window)
     context, cycle = _standing(evidence, pain, limit or window)
     called = {
         name for one in (ledger, *(helper.ledger for helper in evidence.helpers)) for name in one.called
     }
-    compaction_calls = [call for one in evidence.threads for call in one.compaction_calls]
+    compaction_calls = [call for one in evidence.threads for call in one.tally.compaction_calls]
     unpriced = {model for t in evidence.threads for model in t.unpriced}
-    delegated = [(h.ledger.heading.first_at, h.thread.spent("thread").priced_usd) for h in evidence.helpers]
+    delegated = [
+        (h.ledger.heading.first_at, h.thread.tally.spent("thread").priced_usd) for h in evidence.helpers
+    ]
     return Session(
         id=clean(heading.id),
         path=heading.path,
@@ -113,32 +117,28 @@ def measure(evidence: Evidence, pain: float) -> Session:
         subagent_cost_usd=subagents.usd,
         compaction_cost_usd=compactions.usd,
         tokens=total.tokens,
-        total_excess_usd=sum(excesses) if excesses or not meter.cycles else None,
+        total_excess_usd=thread.tally.excess_usd if is_priced else None,
         cycle=cycle,
         curve=Curve(
             thread.trace.all_points(),
             restarts=tuple(cycle.first_call for cycle in meter.cycles[1:]),
-            misses=tuple(miss.call for miss in thread.misses),
+            misses=tuple(miss.call for miss in thread.tally.misses),
         ),
-        misses=tuple(thread.misses),
+        misses=tuple(thread.tally.misses),
         heavy=thread.inventory.heaviest(cycle.rent_usd is not None, heading.cwd) if cycle.calls else (),
         subagents=_subagents(evidence),
-        loop=thread.firings.summary(delegated),
+        loop=loop_of(thread.tally.firings, delegated),
         unpriced_models=tuple(sorted(map(clean, unpriced))),
         cwd=clean(heading.cwd),
         branch=clean(last.branch) if last else "",
         waiting_for=evidence.client.waiting_for if evidence.client else None,
         status_since=evidence.client.since if evidence.client else None,
         limit_tokens=limit,
-        restarts=receipts(thread.aftermaths, ledger.compactions, compaction_calls),
+        restarts=receipts(thread.tally.aftermaths, ledger.compactions, compaction_calls),
         follows=evidence.follows,
-        startup=startup_parts(
-            ledger, meter.first_context, None if main.usd is None else thread.startup_usd, called
-        ),
+        startup=startup_parts(ledger, meter.first_context, thread.tally.priced_startup_usd, called),
         cost_is_lower_bound=total.unfinished_calls > 0,
-        client_priced_models=tuple(
-            sorted({clean(model) for t in evidence.threads for model in t.client_priced})
-        ),
+        client_priced_models=tuple(sorted({clean(model) for model in evidence.client_priced})),
         has_transcript=evidence.has_transcript,
         skipped_lines=sum(h.skipped_lines for h in headings),
     )
@@ -186,7 +186,7 @@ def _status(evidence: Evidence) -> Status:
 def _window(evidence: Evidence) -> int | None:
     last, largest, told = (
         evidence.thread.meter.last,
-        evidence.thread.largest_on_model,
+        evidence.thread.on_model.largest,
         _told_of_this_model(evidence),
     )
     if told and told.window:
@@ -208,22 +208,22 @@ def _limit(evidence: Evidence, window: int | None) -> int | None:
         candidates = list(told.limits)
     # A setting made in mid-session is in force, whatever the session did before it.
     is_in_force = evidence.client is not None or configured_at <= last.at
-    since = max(thread.on_model_since, configured_at if is_in_force else 0)
+    since = max(thread.on_model.began_at, configured_at if is_in_force else 0)
     cycles = thread.meter.cycles
     for event in reversed(evidence.ledger.compactions):
-        if event.automatic and event.tokens_before and event.at >= thread.on_model_since:
+        if event.automatic and event.tokens_before and event.at >= thread.on_model.began_at:
             ended = [cycle for cycle in cycles if cycle.began_at < event.at]
-            was_under_old_setting = since > thread.on_model_since and ended and ended[-1].began_at < since
+            was_under_old_setting = since > thread.on_model.began_at and ended and ended[-1].began_at < since
             if not (was_under_old_setting and candidates and event.tokens_before > candidates[0]):
                 candidates = [event.tokens_before, *candidates]
             since = max(since, event.at)
             break
-    if since == thread.on_model_since:
-        largest = thread.largest_on_model
+    if since == thread.on_model.began_at:
+        survived = thread.on_model.survived
     else:
-        recent = [cycle.largest for cycle in cycles if cycle.began_at >= since]
-        largest = max(recent or [0 if evidence.ledger.just_compacted else cycles[-1].largest])
-    return limit_of(candidates, largest, window) if candidates else None
+        recent = [cycle.survived for cycle in cycles if cycle.began_at >= since]
+        survived = max(recent or [0 if evidence.ledger.just_compacted else cycles[-1].survived])
+    return limit_of(candidates, survived, window) if candidates else None
 
 
 def _told_of_this_model(evidence: Evidence) -> Told | None:
@@ -234,9 +234,11 @@ def _told_of_this_model(evidence: Evidence) -> Told | None:
 
 def _subagents(evidence: Evidence) -> tuple[Subagent, ...]:
     found = [
-        Subagent(clean(helper.label), clean(last.model), spend.calls, spend.usd, tuple(helper.thread.misses))
+        Subagent(
+            clean(helper.label), clean(last.model), spend.calls, spend.usd, tuple(helper.thread.tally.misses)
+        )
         for helper in evidence.helpers
-        if (last := helper.thread.meter.last) and (spend := helper.thread.spent("thread")).calls
+        if (last := helper.thread.meter.last) and (spend := helper.thread.tally.spent("thread")).calls
     ]
     if (inline := evidence.spent("side")).calls:
         found.append(Subagent("inline subagents and advisors", None, inline.calls, inline.usd))

@@ -10,8 +10,6 @@ from ctxwatch.text import clean
 
 
 def carrying_usd(step: Step, first_context: int) -> float:
-    if not step.priced or not step.own:
-        return 0.0
     if step.call.read >= first_context:
         return first_context * step.rates.read
     return step.for_keeping(min(first_context, step.call.context))

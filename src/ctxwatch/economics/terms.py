@@ -18,14 +18,19 @@ class Terms(Struct, frozen=True):
     floor: int | None = None
     learnt: dict[str, float] = {}  # input prices for models that the book lacks, from the client's totals
     cleared_tokens: int = 0  # the context of the session that was cleared to start this one
-    usual_limit: Callable[[str, int], int | None] = lambda _model, _context: (
-        None
-    )  # where the client would compact
+    # Where the client would compact by default, given a call, its context and `Cycle.survived`.
+    default_limit: Callable[[Call, int, int], int | None] = lambda *_: None
+    time_zone: str = ""  # days are local
 
     @property
     def fingerprint(self) -> str:
-        learnt = sorted(self.learnt.items())
-        return f"{self.book.fingerprint}:{self.as_model}:{self.floor}:{learnt}:{self.cleared_tokens}"
+        prices = f"{self.book.fingerprint}:{self.as_model}:{sorted(self.learnt.items())}"
+        return f"{prices}:{self.floor}:{self.cleared_tokens}:{self.time_zone}"
+
+    @property
+    def client_priced(self) -> list[str]:
+        """The models that are priced from the client's own totals."""
+        return [] if self.as_model else sorted(self.learnt)
 
     def price_of(self, model: str) -> ModelPrice | None:
         return self.book.find(self.as_model) if self.as_model else self.own_price(model)

@@ -127,6 +127,11 @@ class Appraiser:
             told=self.told.get(key),
             calibration=self._calibration[1] if agent.dialect.restarts_measured else None,
             follows=self._books.predecessors.get(key),
+            client_priced=tuple(
+                model
+                for member in self._books.families[key]
+                for model in terms_of(member, self._books, self._settings).client_priced
+            ),
         )
 
     def _thread(self, key: str, terms: Terms, until: float) -> tuple[Ledger, Thread]:

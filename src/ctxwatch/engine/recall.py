@@ -1,6 +1,5 @@
 """The past, out of the books. Each ledger is summed once, and again only if it or the terms change."""
 
-import time
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -29,7 +28,6 @@ class Recall:
     def __init__(self, books: Books, settings: Settings) -> None:
         self.books = books
         self._settings = settings
-        self._zone = f"{time.tzname}:{time.timezone}:{time.altzone}"  # days are local
 
     def sync(self, progress: Callable[[Progress], None] = lambda _: None, parallel: bool = True) -> None:
         sync(self.books, self._summarise_alone, progress, parallel)
@@ -118,7 +116,7 @@ class Recall:
         return self._name(ledger.heading.key, terms), ([[card.version]], summarise(ledger, (), terms, None))
 
     def _name(self, key: str, terms: Terms) -> str:
-        return f"summary {key} {terms.fingerprint} {self._zone}"
+        return f"summary {key} {terms.fingerprint}"
 
 
 def _narrowed(whole: Summary, selection: Selection) -> Summary | None:

@@ -12,6 +12,7 @@ from msgspec.structs import asdict, replace
 
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.economics.selection import Selection
+from ctxwatch.economics.tally import local_day
 from ctxwatch.engine.books import Books
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
@@ -22,7 +23,7 @@ from ctxwatch.errors import UserError
 from ctxwatch.past.lookup import Filters, narrowed, short_ids
 from ctxwatch.past.periods import ALL_TIME, DAY_SECONDS, Period, last_days
 from ctxwatch.past.sessions import Past
-from ctxwatch.past.summary import Summary, local_day
+from ctxwatch.past.summary import Summary
 from ctxwatch.reports.browsing import Spending
 from ctxwatch.reports.grouping import parts_of
 from ctxwatch.reports.tuning import Tune

@@ -1,5 +1,6 @@
 """The terms on which one ledger is priced: the user's settings, and what other ledgers have shown."""
 
+import time
 from collections.abc import Iterable
 from functools import partial
 
@@ -11,6 +12,7 @@ from ctxwatch.economics.client_prices import learnt_input_price
 from ctxwatch.economics.limit import limit_of, window_of
 from ctxwatch.economics.terms import Terms
 from ctxwatch.engine.books import Books
+from ctxwatch.ledger.call import Call
 from ctxwatch.ledger.ledger import Heading
 from ctxwatch.prices.book import PriceBook
 from ctxwatch.settings.settings import Settings
@@ -37,7 +39,8 @@ def terms_alone(heading: Heading, models: Iterable[str], window: int | None, set
     return replace(
         settings.terms_for(heading.cwd),
         learnt=_learnt([model for model in models if not settings.book.find(model)], [heading]),
-        usual_limit=partial(_usual_limit, AGENTS[heading.agent], settings.book, window),
+        default_limit=partial(_default_limit, AGENTS[heading.agent], settings.book, window),
+        time_zone=f"{time.tzname}:{time.timezone}:{time.altzone}",
     )
 
 
@@ -49,8 +52,10 @@ def _learnt(models: list[str], teachers: list[Heading]) -> dict[str, float]:
     return {model: price for model, price in found.items() if price}
 
 
-def _usual_limit(agent: Agent, book: PriceBook, stated: int | None, model: str, context: int) -> int | None:
+def _default_limit(
+    agent: Agent, book: PriceBook, stated: int | None, call: Call, context: int, survived: int
+) -> int | None:
     """Without the user's settings, so that a receipt shows what they gained and never changes."""
-    window = stated or window_of(model, context, book)
-    limits = agent.limits(None, "", model, window) if window else []
-    return limit_of([limit.tokens for limit in limits if limit.rank == "default"], context, window)
+    window = stated or window_of(call.model, context, book)
+    limits = agent.limits(None, "", call.model, window) if window else []
+    return limit_of([limit.tokens for limit in limits if limit.rank == "default"], survived, window)

@@ -5,7 +5,7 @@ from datetime import date, datetime, time, timedelta
 
 from msgspec import Struct
 
-from ctxwatch.past.summary import local_day
+from ctxwatch.economics.tally import local_day
 
 DAY_SECONDS = 86_400
 

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from ctxwatch.economics.loops import delegated_usd
 from ctxwatch.economics.receipts import receipts
 from ctxwatch.economics.step import Spend
+from ctxwatch.economics.tally import Slice
 from ctxwatch.ledger.dialect import Dialect
 from ctxwatch.ledger.ledger import Heading
-from ctxwatch.past.summary import Slice, Summary
+from ctxwatch.past.summary import Summary
 from ctxwatch.prices.names import undated
 from ctxwatch.snapshot import Restart
 from ctxwatch.text import clean
@@ -49,11 +51,9 @@ class PastSession(Struct, frozen=True, gc=False):
     @property
     def unattended_usd(self) -> float:
         """Scheduled firings, with the subagents that they launched."""
-        return self.main.firing_usd + sum(
-            summary.spend.priced_usd
-            for heading, summary in zip(self.headings[1:], self.summaries[1:], strict=True)
-            if any(firing.launched(heading.first_at) for firing in self.main.firings)
-        )
+        began = (heading.first_at for heading in self.headings[1:])
+        subagents = zip(began, (summary.spend.priced_usd for summary in self.summaries[1:]), strict=True)
+        return self.main.firing_usd + delegated_usd(self.main.firings, subagents)
 
     @property
     def restarts(self) -> tuple[Restart, ...]:

@@ -107,13 +107,19 @@ def afterthoughts(session: Session, advice: Advice) -> list[str]:
         return [phrases.cold_firings(session.loop)]
     if advice.kind == "expiring":
         return [f"Once cold, one message costs {about(session.cache.cold_call_usd)}."]
+    paybacks = {
+        getattr(session.dialect, name): move.payback_calls or 0
+        for name in _RESTARTS
+        if (move := _saving_move(session, name))
+    }
     if advice.kind == "cold":
-        return ["The cache is cold, so a restart pays at once.", "A restart pays at once."]
-    paybacks = {name: move.payback_calls or 0 for name in _RESTARTS if (move := _saving_move(session, name))}
-    soon = {name: calls for name, calls in paybacks.items() if calls <= HORIZON_CALLS}
+        told = [f"{command} pays back {phrases.payback(calls)}" for command, calls in paybacks.items()]
+        both = "; ".join(told)
+        return [f"The cache is cold: {both}.", f"{both}.", f"{told[0]}."] if told else [""]
+    soon = {command: calls for command, calls in paybacks.items() if calls <= HORIZON_CALLS}
     if not soon:
         return [""]
-    which = "Either" if len(soon) > 1 else getattr(session.dialect, next(iter(soon)))
+    which = "Either" if len(soon) > 1 else next(iter(soon))
     pays = f"{which} pays back within {counted(max(1, ceil(max(soon.values()))), 'call')}"
     each, call = session.move("continue"), "a warm call" if session.cache.state == "unknown" else "a call"
     if each is None or each.cost_usd is None:

@@ -1,7 +1,5 @@
 """The worded sections of the details screen."""
 
-from math import ceil
-
 from rich.text import Text
 
 from ctxwatch.economics.theory import WARM_UP_CALLS
@@ -198,14 +196,14 @@ def _saving(move: Move) -> str:
 
 
 def _payback(calls: float | None) -> str:
-    return "" if calls is None else counted(ceil(calls), "call") if calls else "at once"
+    return "" if calls is None else phrases.payback(calls).removeprefix("in ")
 
 
 def _move_note(session: Session, move: Move) -> str | None:
     name = _move_name(session, move)
     if move.payback_mid_task_calls:
-        payback = _payback(move.payback_mid_task_calls)
-        return f"Mid-task, with files to read again, {name} pays back in {payback}."
+        payback = phrases.payback(move.payback_mid_task_calls)
+        return f"Mid-task, with files to read again, {name} pays back {payback}."
     if move.saves_before_break_usd:
         saving = about(move.saves_before_break_usd)
         return f"If you are coming back, {name} before a break saves {saving} over {name} after it."

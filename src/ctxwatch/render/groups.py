@@ -9,11 +9,11 @@ from msgspec.structs import replace
 from rich.cells import cell_len
 from rich.text import Text
 
-from ctxwatch.past.sessions import Past
+from ctxwatch.past.sessions import UNKNOWN, Past
 from ctxwatch.render.figures import at_least, counted, percent, usd
 from ctxwatch.render.lines import ACCENT, FRAME, MISS, MUTED, WARNING, Lines, fit, wrap
 from ctxwatch.render.phrases import API_PRICES, why_skipped
-from ctxwatch.reports.grouping import BY_TIME, UNKNOWN, Group, Grouping, SessionGroup
+from ctxwatch.reports.grouping import BY_TIME, Group, Grouping, SessionGroup
 
 _GAP = 2
 _NAME_WIDTH = 20  # columns give way until names have this much

@@ -1,6 +1,7 @@
 """A session's facts in words, shared by the panels and the one-line outputs. No UI library is needed."""
 
 from collections.abc import Sequence
+from math import ceil
 from typing import TypeVar
 
 from ctxwatch.ledger.call import FIVE_MINUTES
@@ -153,6 +154,10 @@ def cache_roughly(session: Session, now: float) -> str:
     return f"cache warm {span(max(60, cache.expires_at - now))}" if cache.state == "warm" else "cache cold"
 
 
+def payback(calls: float) -> str:
+    return f"in {counted(ceil(calls), 'call')}" if calls else "at once"
+
+
 def latest_restart(session: Session) -> Restart | None:
     return session.restarts[-1] if session.restarts and not session.just_compacted else None
 
@@ -164,6 +169,8 @@ def restarted(restart: Restart) -> str:
 def outcome(restart: Restart, may_recover: bool) -> str:
     """What it saved, less what it cost."""
     net = restart.net_usd
+    if restart.forced:
+        return "at the client's limit"
     if net is None:
         return "saving unknown"
     if net >= 0:

@@ -4,17 +4,25 @@ from rich.text import Text
 
 from ctxwatch.render.figures import about, counted, tokens, usd
 from ctxwatch.render.lines import DANGER, MUTED, Lines, table, titles, wrap
-from ctxwatch.reports.tables import Report, RestartKind
+from ctxwatch.reports.tables import Receipts, Report, RestartKind
 
 _KINDS: dict[RestartKind, str] = {"compact": "compacted", "auto": "auto-compacted", "clear": "cleared"}
 _PARTS_SHOWN, _NAMES_SHOWN, _LONGEST_LABEL = 10, 30, 48
 
 
 def receipts(report: Report, width: int) -> Lines:
-    if not report.receipts:
-        return []
-    net, count = sum(row.net_usd for row in report.receipts), sum(row.count for row in report.receipts)
-    losses, lost = sum(row.losses for row in report.receipts), sum(row.lost_usd for row in report.receipts)
+    chosen = [row for row in report.receipts if row.count > row.forced]
+    lines = _chosen_restarts(chosen, width) if chosen else []
+    if forced := sum(row.forced for row in report.receipts):
+        cost = about(sum(row.forced_usd for row in report.receipts))
+        note = f"{counted(forced, 'compaction')} at the client's own limit cost {cost}."
+        lines += wrap(Text(f"{note} Nobody chose that, so it is neither a win nor a loss.", MUTED), width)
+    return lines
+
+
+def _chosen_restarts(kinds: list[Receipts], width: int) -> Lines:
+    net, count = sum(row.net_usd for row in kinds), sum(row.count - row.forced for row in kinds)
+    losses, lost = sum(row.losses for row in kinds), sum(row.lost_usd for row in kinds)
     outcome = f"saved {about(net)} after" if net >= 0 else f"lost {about(-net)}, counting"
     verdict = Text.assemble(
         (f"{counted(count, 'restart')} {outcome} {'its' if count == 1 else 'their'} cost.", "bold"),
@@ -26,12 +34,12 @@ def receipts(report: Report, width: int) -> Lines:
     rows += [
         [
             _KINDS[row.kind],
-            f"{row.count:,}",
-            usd(row.cost_usd),
+            f"{row.count - row.forced:,}",
+            usd(row.cost_usd - row.forced_usd),
             Text(usd(row.net_usd), "green" if row.net_usd >= 0 else DANGER),
             f"{row.losses:,}",
         ]
-        for row in report.receipts
+        for row in kinds
     ]
     return [*wrap(verdict, width), Text(), *table(rows, width, "<>>>>")]
 

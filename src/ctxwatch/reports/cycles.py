@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from statistics import median
 
 from ctxwatch.economics import theory
+from ctxwatch.economics.tally import local_day
 from ctxwatch.past.sessions import PastSession
-from ctxwatch.past.summary import CycleEnd, Summary, local_day
+from ctxwatch.past.summary import CycleEnd, Summary
 from ctxwatch.reports.tables import BestLength, Bin, Cycles, Habits, TailCycle
 from ctxwatch.text import clean
 

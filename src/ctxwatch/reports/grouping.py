@@ -9,9 +9,9 @@ from typing import Literal, get_args
 from msgspec import Struct
 from msgspec.structs import astuple
 
+from ctxwatch.economics.tally import Slice
 from ctxwatch.ledger.ledger import Heading
 from ctxwatch.past.sessions import UNKNOWN, PastSession
-from ctxwatch.past.summary import Slice
 from ctxwatch.snapshot import Tokens
 from ctxwatch.text import clean
 

@@ -97,11 +97,11 @@ def _session_row(parts: list[Part]) -> SessionRow:
 
 
 def _excess(summaries: Iterable[Summary]) -> float:
-    return sum((one.excess_usd for summary in summaries for one in summary.slices), 0.0)
+    return sum((summary.excess_usd for summary in summaries), 0.0)
 
 
 def _missed(summaries: Iterable[Summary]) -> float:
-    return sum((one.miss_usd for summary in summaries for one in summary.slices), 0.0)
+    return sum((summary.miss_usd for summary in summaries), 0.0)
 
 
 def _kinds(spend: Spend) -> tuple[Kind, ...]:

@@ -10,14 +10,27 @@ from ctxwatch.reports.tables import FloorPart, Receipts, RestartKind
 
 def receipt_totals(sessions: Sequence[PastSession]) -> tuple[Receipts, ...]:
     """Of the restarts that have a price."""
-    restarts = [one for session in sessions for one in session.restarts if one.net_usd is not None]
+    restarts = [
+        restart for session in sessions for restart in session.restarts if restart.cost_usd is not None
+    ]
     rows = []
     for kind in get_args(RestartKind):
-        if group := [one for one in restarts if one.kind == kind]:
-            nets = [one.net_usd or 0 for one in group]
+        if group := [restart for restart in restarts if restart.kind == kind]:
+            nets = [restart.net_usd for restart in group if restart.net_usd is not None]
             losses = [-net for net in nets if net < 0]
-            cost = sum(one.cost_usd or 0 for one in group)
-            rows.append(Receipts(kind, len(group), cost, sum(nets), len(losses), sum(losses, 0.0)))
+            forced = [restart.cost_usd or 0 for restart in group if restart.forced]
+            rows.append(
+                Receipts(
+                    kind,
+                    count=len(group),
+                    cost_usd=sum(restart.cost_usd or 0 for restart in group),
+                    net_usd=sum(nets, 0.0),
+                    losses=len(losses),
+                    lost_usd=sum(losses, 0.0),
+                    forced=len(forced),
+                    forced_usd=sum(forced, 0.0),
+                )
+            )
     return tuple(rows)
 
 

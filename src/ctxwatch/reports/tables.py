@@ -37,6 +37,8 @@ class Receipts(Struct, frozen=True):
     net_usd: float  # saved less cost, over the wins and the losses
     losses: int  # those that have not paid back
     lost_usd: float
+    forced: int  # those at the client's default limit, which are neither wins nor losses
+    forced_usd: float
 
 
 class FloorPart(Struct, frozen=True):

@@ -1,0 +1,206 @@
+"""What a ledger's steps add up to. The monitor extends a tally call by call, and a report at once."""
+
+from collections import defaultdict
+from collections.abc import Container, Iterable, Sequence
+from datetime import UTC, date, datetime
+from operator import attrgetter
+from typing import Self
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ctxwatch.economics import receipts, theory
+from ctxwatch.economics.cycle import Cycle
+from ctxwatch.economics.loops import Firing, next_firing
+from ctxwatch.economics.meter import Meter
+from ctxwatch.economics.selection import Selection
+from ctxwatch.economics.startup import carrying_usd
+from ctxwatch.economics.step import Spend, Step
+from ctxwatch.economics.terms import Terms
+from ctxwatch.ledger.call import Call, Role
+from ctxwatch.prices.names import undated
+from ctxwatch.snapshot import Miss
+
+_ZONE_STEP_SECONDS = 900  # every time zone is offset by a multiple of this
+_SliceName = tuple[date, str, str, Role]
+_name_of = attrgetter("day", "model", "branch", "role")
+
+
+class Slice(Struct, array_like=True, frozen=True, gc=False):
+    """The calls that every grouping keeps together."""
+
+    day: date  # local
+    model: str
+    branch: str
+    role: Role
+    spend: Spend = Spend()
+    excess_usd: float = 0.0
+    miss_usd: float = 0.0
+
+
+class Tally(Struct, array_like=True, gc=False):
+    """The sums over the calls that the ledger owns, and that the selection takes if there is one."""
+
+    slices: list[Slice] = []
+    misses: list[Miss] = []
+    first_call_at: float = 0.0
+    last_call_at: float = 0.0
+    largest_context: int = 0
+    largest_model: str = ""  # the model that it was reached on
+    startup_usd: float = 0.0  # what carrying the first call's context has cost
+    aftermaths: list[receipts.Aftermath] = []
+    firing_usd: float = 0.0
+    fresh_firing_usd: float = 0.0
+    firing_idle_usd: float = 0.0  # the idle misses among the firings, so that the two are not added twice
+    # Other ledgers' figures depend on these three, so they cover every call.
+    firings: list[Firing] = []
+    compaction_calls: list[tuple[float, float]] = []  # the time and cost of each
+    summary_tokens: int = 0  # what the latest of those wrote
+    # The rest is what it takes to go on adding.
+    is_firing: bool = False
+    open_rents: dict[int, tuple[float, float]] = {}  # see `_add_excess`
+
+    def copy(self) -> Self:
+        return replace(
+            self,
+            slices=list(self.slices),
+            misses=list(self.misses),
+            aftermaths=receipts.copied(self.aftermaths),
+            firings=list(self.firings),
+            compaction_calls=list(self.compaction_calls),
+            open_rents=dict(self.open_rents),
+        )
+
+    @property
+    def spend(self) -> Spend:
+        return Spend.total(part.spend for part in self.slices)
+
+    def spent(self, role: Role) -> Spend:
+        return Spend.total(part.spend for part in self.slices if part.role == role)
+
+    @property
+    def excess_usd(self) -> float:
+        return sum([part.excess_usd for part in self.slices], 0.0)
+
+    @property
+    def miss_usd(self) -> float:
+        return sum([part.miss_usd for part in self.slices], 0.0)
+
+    @property
+    def priced_startup_usd(self) -> float | None:
+        """Unknown, and not zero, if none of the thread's calls had a price."""
+        return None if self.spent("thread").usd is None else self.startup_usd
+
+    def add(
+        self,
+        calls: Iterable[Call],
+        meter: Meter,
+        terms: Terms,
+        copies: Container[str],
+        selection: Selection | None = None,
+    ) -> tuple[list[Step], list[Step]]:
+        """Runs the next calls through the meter. Returns all of their steps, and those that were counted."""
+        last_call, calls_before, open_cycle = meter.last, meter.calls, len(meter.cycles)
+        steps = meter.steps(calls, terms, copies)
+        counted = [step for step in steps if step.own and (selection is None or selection.takes(step.call))]
+        thread = [step for step in steps if step.cycle]
+        self._add_times(counted)
+        self._add_excess(self._add_slices(counted), meter.cycles, open_cycle)
+        self._add_contexts([step for step in counted if step.cycle], meter.first_context)
+        if len(thread) < len(steps):
+            self._add_compaction_calls([step for step in steps if step.call.role == "compaction"])
+        if self.aftermaths or len(meter.cycles) > 1 or terms.cleared_tokens:
+            for number, step in enumerate(thread, start=calls_before + 1):
+                if step.previous:
+                    receipts.follow(self.aftermaths, step)
+                else:
+                    is_counted = step.own and (selection is None or selection.takes(step.call))
+                    opened = is_counted and receipts.aftermath_of(step, number, last_call, meter, terms)
+                    receipts.restart(self.aftermaths, opened or None)
+                last_call = step.call
+        if self.is_firing or any(step.call.trigger == "wakeup" for step in thread):
+            self._add_firings(thread, {step.call.key for step in counted})
+        return steps, counted
+
+    def _add_times(self, steps: list[Step]) -> None:
+        """It goes ahead of the slices, which show whether any call came before."""
+        if times := [step.call.at for step in steps]:
+            self.first_call_at = min(self.first_call_at, min(times)) if self.slices else min(times)
+            self.last_call_at = max(self.last_call_at, max(times))
+
+    def _add_slices(self, steps: list[Step]) -> dict[int, list[Step]]:
+        """Returns the steps by the place of their slice."""
+        places = {_name_of(part): place for place, part in enumerate(self.slices)}
+        added = {}
+        for name, group in _by_slice(steps).items():
+            if (place := places.get(name)) is None:
+                place = len(self.slices)
+                self.slices.append(Slice(*name))
+            known = self.slices[place]
+            spend = Spend.total((known.spend, Spend.of(group))) if known.spend.calls else Spend.of(group)
+            miss_usd = sum([step.miss.usd or 0 for step in group if step.miss], known.miss_usd)
+            self.slices[place], added[place] = replace(known, spend=spend, miss_usd=miss_usd), group
+        return added
+
+    def _add_excess(self, added: dict[int, list[Step]], cycles: Sequence[Cycle], open_cycle: int) -> None:
+        """A share of a cycle's rent is excess, and that share moves until the cycle ends.
+
+        So for each slice with calls in the open cycle, `open_rents` has its excess from earlier cycles, and
+        the rent that it has paid in this one.
+        """
+        was_open, self.open_rents = self.open_rents, {}
+        for place in was_open.keys() | added.keys():
+            settled, open_rent = was_open.get(place) or (self.slices[place].excess_usd, 0.0)
+            rents = defaultdict(float, {open_cycle: open_rent})
+            for step in added.get(place, ()):
+                if step.priced:
+                    rents[step.cycle] += step.rent
+            open_rent = rents.pop(len(cycles), 0.0)
+            settled += sum(
+                theory.excess(rent, cycles[number - 1].u) for number, rent in rents.items() if rent
+            )
+            if open_rent:
+                self.open_rents[place] = settled, open_rent
+            excess = settled + (theory.excess(open_rent, cycles[-1].u) if open_rent else 0)
+            self.slices[place] = replace(self.slices[place], excess_usd=excess)
+
+    def _add_contexts(self, thread: list[Step], first_context: int) -> None:
+        self.misses += [step.miss for step in thread if step.miss]
+        self.startup_usd += sum([carrying_usd(step, first_context) for step in thread if step.priced])
+        largest = max([step.call for step in thread], key=attrgetter("context"), default=None)
+        if largest and largest.context > self.largest_context:
+            self.largest_context, self.largest_model = largest.context, largest.model
+
+    def _add_compaction_calls(self, steps: list[Step]) -> None:
+        self.compaction_calls += [(step.call.at, step.total) for step in steps if step.priced]
+        self.summary_tokens = steps[-1].call.output if steps else self.summary_tokens
+
+    def _add_firings(self, thread: list[Step], counted: Container[str]) -> None:
+        for step in thread:
+            before = self.firings[-1] if self.is_firing and step.call.trigger != "wakeup" else None
+            firing = next_firing(before, step)
+            self.is_firing = firing is not None
+            if firing is None:
+                continue
+            self.firings[len(self.firings) - bool(before) :] = [firing]
+            if step.priced and step.call.key in counted:
+                self.firing_usd += step.total
+                self.fresh_firing_usd += firing.fresh_usd - (before.fresh_usd if before else 0)
+                if step.miss and step.miss.cause == "idle":
+                    self.firing_idle_usd += step.miss.usd or 0
+
+
+def local_day(at: float) -> date:
+    return datetime.fromtimestamp(at, UTC).astimezone().date()
+
+
+def _by_slice(steps: list[Step]) -> dict[_SliceName, list[Step]]:
+    """Finding a local day is slow, so it is done once for each quarter of an hour."""
+    runs = defaultdict(list)
+    for step in steps:
+        call = step.call
+        runs[call.at // _ZONE_STEP_SECONDS, call.model, call.branch, call.role].append(step)
+    groups = defaultdict[_SliceName, list[Step]](list)
+    for (quarter, model, branch, role), run in runs.items():
+        groups[local_day(quarter * _ZONE_STEP_SECONDS), undated(model), branch, role] += run
+    return groups

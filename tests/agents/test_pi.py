@@ -93,4 +93,4 @@ def test_tune_changes_one_member_deep_in_the_file_and_shows_no_other(home, run):
 
 
 def test_there_is_no_setting_without_a_provider(home):
-    assert AGENTS["pi"].limit_setting(str(home), 150_000) is None
+    assert AGENTS["pi"].settings.limit_setting(str(home), 150_000, "", "a-model", "") is None

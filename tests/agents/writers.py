@@ -166,7 +166,8 @@ class OpenCode(Writer):
         self.home, self.name, self.id, self.model, self.rows = home, name, f"ses_{name}", model, []
         self.path, self.at, self.context, self.count = home / "data/opencode/opencode.db", at, 0, 0
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        self.listing = (self.id, parent, "/src/api", "New session - 2026-12-01", "1.19.5", int(at * 1000))
+        version = {1: "1.19.5", 2: "2.2.5"}[self.generation]
+        self.listing = (self.id, parent, "/src/api", "New session - 2026-12-01", version, int(at * 1000))
         self.enrol()
 
     @property

@@ -1,5 +1,6 @@
 import json
 import shlex
+import shutil
 import subprocess
 import sys
 
@@ -51,6 +52,8 @@ def test_the_line_runs_from_a_path_that_needs_quoting(path, run, claude, home, m
         line("~/line.sh", refreshInterval=30),
         line("ctxwatch statusline --pain 30"),
         line("NO_COLOR=1 ctxwatch statusline", refreshInterval=5),
+        line(f"{PROGRAM} statusline | cut -c1-60"),
+        {"statusLine": {"type": "static"}},
     ],
 )
 def test_twice_changes_nothing_more_and_undo_restores(path, run, before):
@@ -75,6 +78,40 @@ def test_a_program_that_moved_is_followed_and_undo_needs_no_backup(path, run):
     )
     run("setup", "--undo", "--yes")
     assert json.loads(path.read_text()) == line("date +%H", refreshInterval=5)
+
+
+@pytest.mark.parametrize(
+    "before", [{"theme": "dark"}, line("date +%H"), line("ctxwatch statusline | cut -c1-9")]
+)
+def test_a_setup_that_left_only_a_backup_is_undone(path, run, home, before):
+    path.write_text(text := json.dumps(before, indent=2))
+    run("setup", "--yes")
+    shutil.rmtree(home / "state")
+    assert (run("setup", "--undo", "--yes").status, path.read_text()) == (0, text)
+
+
+def test_the_journal_is_enough_to_undo_and_outlasts_forget(path, run, configure):
+    configure("history = false")
+    path.write_text(text := '{"statusLine": {"type": "command", "command": "date"}}')
+    run("setup", "--yes")
+    next(path.parent.glob("*.bak")).unlink()
+    assert run("forget", "--all", "--yes").status == 0
+    assert (run("setup", "--undo", "--yes").status, path.read_text()) == (0, text)
+
+
+def test_undo_leaves_a_line_that_the_user_has_replaced(path, run):
+    run("setup", "--yes")
+    path.write_text(text := json.dumps(line("date")))
+    status, out, _ = run("setup", "--undo", "--yes")
+    assert (status, "has been changed since setup" in out, path.read_text()) == (0, True, text)
+
+
+def test_undo_takes_out_a_line_that_has_gained_flags_and_keeps_its_other_keys(path, run):
+    path.write_text(json.dumps(line("date")))
+    run("setup", "--yes")
+    path.write_text(json.dumps(line(f"{PROGRAM} statusline --beside date --pain 30", padding=2)))
+    run("setup", "--undo", "--yes")
+    assert json.loads(path.read_text()) == line("date", padding=2)
 
 
 def test_a_line_that_calls_ctxwatch_its_own_way_is_not_doubled(path, run):

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import time
 import tomllib
 
@@ -7,6 +8,7 @@ import pytest
 from pytest import approx
 
 from ctxwatch.reports.tuning import Threshold, recommend
+from tests.agents.writers import OpenCode
 from tests.builders import READ, START, WRITE
 from tests.test_samples import SAMPLES
 
@@ -164,13 +166,46 @@ def test_a_broken_file_is_named_and_left_alone(heavy, run, settings):
         assert (status, "settings.json, line " in err, path.read_text()) == (expected, True, '{\n"a": 1,\n}')
 
 
+@pytest.fixture
+def opencode_jsonc(home):
+    OpenCode(home, model=OPUS).call().calls(390, 1_500)
+    (home / "config" / "opencode").mkdir(parents=True)
+    return home / "config" / "opencode" / "opencode.jsonc"
+
+
+def test_comments_and_trailing_commas_are_kept(heavy, opencode_jsonc, run, tune):
+    opencode_jsonc.write_text('// mine\n{\n  "theme": "dark", // easier on the eyes\n}\n')
+    assert run("tune", "--all", "--apply", "--yes").status == 0
+    assert opencode_jsonc.read_text().startswith(
+        '// mine\n{\n  "theme": "dark", // easier on the eyes\n  "pro'
+    )
+    assert [agent["verdict"] for agent in tune()["by_agent"]] == ["held", "held"]
+
+
+@pytest.mark.parametrize("broken", ["claude", "opencode"])
+def test_one_clients_broken_file_does_not_stop_anothers_change(
+    heavy, opencode_jsonc, run, tune, settings, broken
+):
+    path = {"claude": settings({}), "opencode": opencode_jsonc}[broken]
+    path.write_text("{oops")
+    status, _, err = run("tune", "--all", "--apply", "--yes")
+    assert (status, f"{path.name}, line 1" in err, path.read_text()) == (2, True, "{oops")
+    assert [agent["name"] for agent in tune()["by_agent"] if agent["verdict"] != "held"] == [broken]
+
+
+@pytest.mark.parametrize("is_journalled", [True, False])
 def test_before_and_after_waits_for_200_calls_and_outlasts_other_edits(
-    heavy, claude, run, say, tune, settings
+    heavy, claude, run, say, tune, settings, home, monkeypatch, is_journalled
 ):
     path, changed = settings({}), START + 86_400
-    run("tune", "--all", "--apply", "--yes")
-    (backup,) = path.parent.glob("*.bak")
-    os.utime(backup, (changed, changed))
+    with monkeypatch.context() as patch:
+        patch.setattr(time, "time", lambda: changed)
+        run("tune", "--all", "--apply", "--yes")
+    if is_journalled:
+        next(path.parent.glob("*.bak")).unlink()
+    else:
+        shutil.rmtree(home / "state")
+        os.utime(next(path.parent.glob("*.bak")), (changed, changed))
     settings(json.loads(path.read_text()) | {"theme": "dark"})
     later = claude("later", model="claude-sonnet-4-6", at=changed).call(50_000).calls(198, 0)
     assert "391 before and 199 after" in say("tune")

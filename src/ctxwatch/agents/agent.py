@@ -2,14 +2,16 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, ClassVar
 
 from msgspec import Struct
 
 from ctxwatch.agents.cursor import Cursor, Stamp
+from ctxwatch.clients.client import ClientSettings
 from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction, Told
 from ctxwatch.ledger.ledger import PlanReading
-from ctxwatch.ledger.setting import Limit, Setting
+from ctxwatch.ledger.setting import Limit
 
 if TYPE_CHECKING:
     from ctxwatch.ledger.handoff import Handoff
@@ -51,6 +53,11 @@ class Agent(ABC):
     def cursor(self) -> type[Cursor]:
         """Reads one of its sources, and is saved to go on later. Import it only when asked."""
 
+    @property
+    @abstractmethod
+    def settings(self) -> ClientSettings:
+        """Knows the client's settings files. Import it only when asked."""
+
     @abstractmethod
     def default_folders(self) -> list[str]:
         """Where its sources are. A database is named by its file, to spare a search around it."""
@@ -79,7 +86,9 @@ class Agent(ABC):
         """The running clients, by session id. Given one that is known to run, it looks for no other."""
         return {}
 
-    def told(self, given: dict[str, object], home: str | None, now: float) -> Told | None:
+    def told(
+        self, given: dict[str, object], environment: Mapping[str, str], home: str | None, now: float
+    ) -> Told | None:
         """From the JSON that the client gives its status line."""
         return None
 
@@ -101,23 +110,29 @@ class Agent(ABC):
         """The user's own client folder: the only one whose settings ctxwatch offers to change."""
         return os.path.abspath(os.path.dirname(self.default_folders()[0]))
 
-    def limits(self, home: str | None, cwd: str, model: str, window: int) -> list[Limit]:
-        """Where the client's settings and defaults would compact a session, strongest first.
+    def limits(
+        self,
+        environment: Mapping[str, str],
+        home: str | None,
+        cwd: str,
+        model: str,
+        window: int,
+        version: str,
+    ) -> list[Limit]:
+        """List where the client's settings and defaults would compact a session today, strongest first.
 
-        With no `model`, the settings for every model are listed. It never raises.
+        `version` is the client's, and "" counts as current. With no `model`, the settings for every model
+        are listed. It never raises.
         """
-        return []
+        return self.settings.limits(environment, home, cwd, model, window, version)
 
-    def limit_setting(self, home: str, tokens: int, provider: str = "", model: str = "") -> Setting | None:
-        """What makes the client compact at `tokens`. Some clients set it for one model at a time."""
-        return None
+    def default_limits(self, model: str, window: int, version: str) -> list[int]:
+        """List the limits that hold with no settings. It reads nothing, so it can price the past."""
+        return self.settings.default_limits(model, window, version)
 
-    def lifetime(self, home: str) -> int | None:
-        """The cache lifetime that the user's settings ask for, in seconds."""
-        return None
-
-    def lifetime_setting(self, home: str, seconds: int) -> Setting | None:
-        return None
+    def settings_files(self, home: str | None, cwd: str) -> list[str]:
+        """List the files whose save time says when the limit was set. Some may not exist."""
+        return self.settings.paths(home, cwd)
 
     def status_line_files(self, cwd: str) -> list[str]:
         """The settings files that can give it a status line, strongest first. The last is the user's."""

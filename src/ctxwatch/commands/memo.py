@@ -11,7 +11,7 @@ from ctxwatch.system.folders import cache_folder
 
 MAX_INPUT_BYTES = 1 << 20
 COUNTDOWN = "\0"  # stands for the time left on the cache, the one part that changes each second
-_ENVIRONMENT = (
+ENVIRONMENT = (
     "COLUMNS",
     "NO_COLOR",
     "TZ",
@@ -65,7 +65,7 @@ def remember_line(
 
 def _question(given: dict[str, object]) -> int:
     """All the input that could change the line. `cost` holds a stopwatch, so it is never the same."""
-    asked = [given | {"cost": None}, [os.environ.get(name) for name in _ENVIRONMENT]]
+    asked = [given | {"cost": None}, [os.environ.get(name) for name in ENVIRONMENT]]
     return zlib.crc32(json.dumps(asked).encode())
 
 

@@ -56,7 +56,7 @@ def run(options: Options) -> int:
 
 
 def _report(past: Past, settings: Settings) -> Report:
-    return build_report(past, settings.thresholds.pain, tune(past, settings.book).by_agent)
+    return build_report(past, settings.thresholds.pain, tune(past, settings).by_agent)
 
 
 def _print_report(past: Past, settings: Settings, scope: list[str], ids: dict[str, str]) -> None:

@@ -44,14 +44,15 @@ def _line(options: Options | None, given: dict[str, object]) -> str:
     try:
         settings, note = (options or Options()).settings(), ""
     except UserError:
-        settings, note = Settings(at=options.at if options else None), "bad settings: run ctxwatch doctor"
+        settings = Settings(at=options.at if options else None, environment=dict(os.environ))
+        note = "bad settings: run ctxwatch doctor"
     now, path = settings.at or began_at, given.get("transcript_path")
     is_there = isinstance(path, str) and os.path.isfile(os.path.expanduser(path))
     catalog = Catalog.of([str(path)]) if is_there else Catalog()
     with open_store(settings, is_frequent=True) as store:
         engine = Engine(catalog, settings, store)
         for file in catalog.files:
-            if told := _CLIENT.told(given, _CLIENT.home_of(os.path.dirname(file)), now):
+            if told := _CLIENT.told(given, settings.environment, _CLIENT.home_of(os.path.dirname(file)), now):
                 engine.tell(locate_named(file), told)
         session = next(iter(Feed(engine, settings.at, lambda: now).snapshot().sessions), None)
         engine.save()

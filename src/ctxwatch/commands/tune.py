@@ -8,14 +8,16 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from ctxwatch.agents.registry import AGENTS
-from ctxwatch.commands.editing import change_setting, changed_at, read_settings
+from ctxwatch.clients import editor
+from ctxwatch.clients.settings_file import SettingsError, SettingsFile
+from ctxwatch.commands.editing import offer_change, open_journal
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.reading import sessions_with, synced
 from ctxwatch.commands.warnings import warn_of
 from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.recall import Recall
 from ctxwatch.engine.tuner import setting_for, tune
-from ctxwatch.errors import UserError
+from ctxwatch.ledger.setting import Setting
 from ctxwatch.past.sessions import Past
 from ctxwatch.render.export import dump
 from ctxwatch.reports.tuning import Observation, Tune, Tuning, observe
@@ -33,7 +35,7 @@ def run(options: Options) -> int:
         if options.ids:
             named = {session.heading.key for session in sessions_with(options.ids, recall)}
             past = replace(past, sessions=[one for one in past.sessions if one.heading.key in named])
-        found = tune(past, settings.book)
+        found = tune(past, settings)
         found = replace(
             found,
             by_agent=tuple(replace(one, observed=_observed(one, past, recall)) for one in found.by_agent),
@@ -51,30 +53,34 @@ def run(options: Options) -> int:
 
 
 def _apply(found: Tune, agreed: bool) -> int:
-    changes = [tuned.setting for tuned in found.by_agent if tuned.setting]
-    for setting in changes:
-        # A broken file stops everything before anything is written.
-        read_settings(os.path.expanduser(setting.path))
+    changes = [(_file(tuned, tuned.setting), tuned.setting) for tuned in found.by_agent if tuned.setting]
     if not changes:
         print("\nThere is nothing to apply.")
-    declined = False
-    for setting in changes:
+    status = 0
+    for file, setting in changes:
         print()
-        path = os.path.expanduser(setting.path)
-        declined |= not change_setting(path, setting.key, setting.value, agreed, setting.within)
+        try:
+            status = max(status, not offer_change(file, {setting.keys: setting.value}, "threshold", agreed))
+        except SettingsError as error:
+            print(clean(f"ctxwatch: {error}. That file was not changed."), file=sys.stderr)
+            status = 2
     for limit in (limit for tuned in found.by_agent for limit in tuned.hidden_by):
         print(f"Still to change yourself: {clean(limit.source)}, which is stronger.")
-    return int(declined)
+    return int(status)
 
 
 def _warn_of_broken_settings(found: Tune) -> int:
     """The client ignores such a file, and so did the advice above."""
-    for setting in (tuned.setting for tuned in found.by_agent if tuned.setting):
+    for file in (_file(tuned, tuned.setting) for tuned in found.by_agent if tuned.setting):
         try:
-            read_settings(os.path.expanduser(setting.path))
-        except UserError as error:
+            file.load()
+        except SettingsError as error:
             print(f"ctxwatch: {error}", file=sys.stderr)
     return 0
+
+
+def _file(tuned: Tuning, setting: Setting) -> SettingsFile:
+    return AGENTS[tuned.name].settings.file(os.path.expanduser(setting.path))
 
 
 def _observed(tuned: Tuning, past: Past, recall: Recall) -> Observation | None:
@@ -84,7 +90,7 @@ def _observed(tuned: Tuning, past: Past, recall: Recall) -> Observation | None:
     setting = limit and setting_for(agent, sessions, limit.tokens)
     if not (limit and setting and limit.source.endswith(setting.path)):
         return None
-    at = changed_at(os.path.expanduser(setting.path), setting.key, setting.value, setting.within)
+    at = editor.changed_at(_file(tuned, setting), setting.keys, setting.value, open_journal())
     before, after = (
         [session for session in recall.past(period).sessions if session.dialect.name == tuned.name]
         for period in (Selection(at - _BEFORE_SECONDS, at), Selection(at))

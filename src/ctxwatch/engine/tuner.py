@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ctxwatch.agents.agent import Agent
 from ctxwatch.agents.registry import AGENTS
+from ctxwatch.clients.versions import release
 from ctxwatch.economics.limit import window_of
 from ctxwatch.ledger.setting import Limit, Setting
 from ctxwatch.past.sessions import Past, PastSession
@@ -16,16 +17,17 @@ from ctxwatch.prices.model import LONG_WINDOW
 from ctxwatch.prices.names import undated
 from ctxwatch.reports import tuning
 from ctxwatch.reports.tuning import Lifetime, Tune, Tuning
+from ctxwatch.settings.settings import Settings
 
 
-def tune(past: Past, book: PriceBook) -> Tune:
+def tune(past: Past, settings: Settings) -> Tune:
     by_agent = defaultdict(list)
     for session in past.sessions:
         if session.main.largest_context:
             by_agent[session.dialect.name].append(session)
     everyone = [session for sessions in by_agent.values() for session in sessions]
     spend, rows = tuning.main_spend(everyone), tuning.thresholds(everyone)
-    tuned = (_against_settings(AGENTS[name], sessions, book) for name, sessions in by_agent.items())
+    tuned = (_against_settings(AGENTS[name], sessions, settings) for name, sessions in by_agent.items())
     return Tune(
         at=datetime.fromtimestamp(past.at, UTC),
         since=None if past.since is None else datetime.fromtimestamp(past.since, UTC),
@@ -41,19 +43,28 @@ def setting_for(agent: Agent, sessions: list[PastSession], tokens: int) -> Setti
     largest = max(sessions, key=lambda session: session.main.largest_context)
     model = largest.main.largest_model
     providers = {undated(name): (provider, name) for name, provider in largest.heading.providers.items()}
-    return agent.limit_setting(agent.default_home(), tokens, *providers.get(undated(model), ("", model)))
+    provider, model = providers.get(undated(model), ("", model))
+    return agent.settings.limit_setting(agent.default_home(), tokens, provider, model, _version(sessions))
 
 
-def _against_settings(agent: Agent, sessions: list[PastSession], book: PriceBook) -> Tuning:
+def _version(sessions: list[PastSession]) -> str:
+    return max(
+        (version for session in sessions for version in session.heading.versions), key=release, default=""
+    )
+
+
+def _against_settings(agent: Agent, sessions: list[PastSession], settings: Settings) -> Tuning:
     tuned, home = tuning.tuning(sessions), agent.default_home()
     wanted = tuned.recommended_tokens
     # Only the sessions that a threshold would have touched say which folders and models matter.
     places = {
-        (session.heading.cwd, session.main.largest_model, _window(session, book))
+        (session.heading.cwd, session.main.largest_model, _window(session, settings.book), _version(sessions))
         for session in sessions
         if session.main.largest_context >= (wanted or tuned.largest_context_tokens)
     }
-    in_force = [limit for place in sorted(places) for limit in agent.limits(home, *place)[:1]]
+    in_force = [
+        limit for place in sorted(places) for limit in agent.limits(settings.environment, home, *place)[:1]
+    ]
     today = max(in_force, key=lambda limit: limit.tokens, default=None)
     if wanted:
         lower = today if today and today.tokens <= wanted else _would_be_raised(agent, sessions, wanted)
@@ -66,7 +77,7 @@ def _against_settings(agent: Agent, sessions: list[PastSession], book: PriceBook
             setting=None if lower else setting_for(agent, sessions, wanted),
             hidden_by=tuple(
                 limit
-                for limit in _stronger(agent, {*_here(), *(cwd for cwd, _, _ in places)}, hiding)
+                for limit in _stronger(agent, {*_here(), *(cwd for cwd, *_ in places)}, hiding)
                 if not held or limit.tokens > wanted
             ),
         )
@@ -81,7 +92,7 @@ def _against_settings(agent: Agent, sessions: list[PastSession], book: PriceBook
 def _would_be_raised(agent: Agent, sessions: list[PastSession], wanted: int) -> Limit | None:
     """The user's own setting, or a default, that is at or under `wanted` for any of their models."""
     for model in sorted({session.main.largest_model for session in sessions}):
-        limits = agent.limits(agent.default_home(), "", model, LONG_WINDOW)
+        limits = agent.limits({}, agent.default_home(), "", model, LONG_WINDOW, _version(sessions))
         replaced = next((limit for limit in limits if limit.rank != "stronger"), None)
         if replaced and replaced.tokens <= wanted:
             return replaced
@@ -90,7 +101,9 @@ def _would_be_raised(agent: Agent, sessions: list[PastSession], wanted: int) -> 
 
 def _stronger(agent: Agent, folders: set[str], known: list[Limit]) -> list[Limit]:
     found = (
-        limit for cwd in sorted(folders) for limit in agent.limits(agent.default_home(), cwd, "", LONG_WINDOW)
+        limit
+        for cwd in sorted(folders)
+        for limit in agent.limits({}, agent.default_home(), cwd, "", LONG_WINDOW, "")
     )
     return list({limit.source: limit for limit in [*found, *known] if limit.rank == "stronger"}.values())
 
@@ -109,5 +122,5 @@ def _window(session: PastSession, book: PriceBook) -> int:
 
 def _lifetime(agent: Agent, sessions: list[PastSession]) -> Lifetime | None:
     home = agent.default_home()
-    found = tuning.lifetime(sessions, agent.lifetime(home))
-    return found and replace(found, setting=agent.lifetime_setting(home, found.seconds))
+    found = tuning.lifetime(sessions, agent.settings.lifetime(home))
+    return found and replace(found, setting=agent.settings.lifetime_setting(home, found.seconds))

@@ -4,13 +4,16 @@ from typing import Literal
 
 from msgspec import Struct
 
+Rank = Literal["stronger", "user", "default"]  # against the `Setting` that ctxwatch offers to write
+SettingValue = float | str | dict[str, int]
+
 
 class Limit(Struct, frozen=True):
     """A context size at which the client would compact, and what puts it there."""
 
     tokens: int
     source: str
-    rank: Literal["stronger", "user", "default"]  # against the `Setting` that ctxwatch offers to write
+    rank: Rank
 
 
 class Setting(Struct, frozen=True):
@@ -18,7 +21,11 @@ class Setting(Struct, frozen=True):
 
     path: str  # as its owner would write it, with a tilde
     key: str
-    value: float | str | dict[str, int]
+    value: SettingValue
     text: str  # the line to paste into that file
     command: str = ""  # what does the same from inside the client
     within: tuple[str, ...] = ()  # the JSON objects that hold the key, outermost first
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return (*self.within, self.key)

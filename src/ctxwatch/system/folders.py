@@ -15,6 +15,10 @@ def cache_folder() -> str:
     return _own_folder("XDG_CACHE_HOME", "~/.cache")
 
 
+def journal_folder() -> str:
+    return os.path.join(_own_folder("XDG_STATE_HOME", "~/.local/state"), "journal")
+
+
 def _own_folder(variable: str, default: str) -> str:
     base = os.environ.get(variable, "")
     return os.path.join(base if os.path.isabs(base) else os.path.expanduser(default), "ctxwatch")

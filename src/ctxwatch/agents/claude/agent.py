@@ -1,30 +1,26 @@
 """Where Claude Code keeps things, and what its running clients say."""
 
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ctxwatch.agents.agent import Agent, Root, Source
-from ctxwatch.agents.claude import clients, paths, settings, status
-from ctxwatch.agents.claude.decoder import NAME, ClaudeDecoder, version_parts
+from ctxwatch.agents.claude import clients, paths, status
+from ctxwatch.agents.claude.decoder import NAME, ClaudeDecoder
 from ctxwatch.agents.fields import text_of
-from ctxwatch.ledger.call import ONE_HOUR
+from ctxwatch.clients.claude import ClaudeSettings
+from ctxwatch.clients.settings_file import SettingsFile
 from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction, Told
 from ctxwatch.ledger.ledger import PlanReading
-from ctxwatch.ledger.setting import Limit, Setting
 
 if TYPE_CHECKING:
     from ctxwatch.ledger.handoff import Handoff
 
 
-_IDLE_COMPACTION = IdleCompaction(
-    ONE_HOUR, min_context=200_000, expected_after=54 * 60, overdue_after=56 * 60
-)
-_IDLE_COMPACTION_SINCE = [2, 1, 300]  # the earliest release checked that has the setting; 2.1.280 does not
-
-
 class ClaudeCode(Agent):
     cursor = ClaudeDecoder
+    settings: ClaudeSettings = ClaudeSettings()
     dialect = Dialect(
         name=NAME,
         product="Claude Code",
@@ -75,40 +71,26 @@ class ClaudeCode(Agent):
     def clients(self, home: str, running_session: str | None = None) -> dict[str, Client]:
         return clients.clients(home, running_session)
 
-    def told(self, given: dict[str, object], home: str | None, now: float) -> Told:
-        return status.told(given, home, now)
+    def told(
+        self, given: dict[str, object], environment: Mapping[str, str], home: str | None, now: float
+    ) -> Told:
+        return status.told(given, environment, home, now)
 
     def told_readings(self, given: dict[str, object], seen_at: float) -> list[PlanReading]:
         return status.readings(given, seen_at)
 
     def state_files(self, home: str) -> list[str]:
-        return [settings.user_file(home), os.path.join(home, "sessions"), *clients.client_files(home)]
+        return [self.settings.user_path(home), os.path.join(home, "sessions"), *clients.client_files(home)]
 
     def describe_subagent(self, path: str) -> str | None:
-        meta = settings.read(f"{paths.stem(path)}.meta.json")
+        meta = SettingsFile(f"{paths.stem(path)}.meta.json", "json").read()
         return ": ".join(filter(None, (text_of(meta.get("agentType")), text_of(meta.get("description")))))
 
     def idle_compaction(self, home: str | None, version: str) -> IdleCompaction | None:
-        if version_parts(version) < _IDLE_COMPACTION_SINCE:
-            return None
-        is_off = home and settings.read(settings.user_file(home)).get("idleCompaction") is False
-        return None if is_off else _IDLE_COMPACTION
-
-    def lifetime(self, home: str) -> int | None:
-        return settings.lifetime(home)
-
-    def lifetime_setting(self, home: str, seconds: int) -> Setting:
-        return settings.lifetime_setting(home, seconds)
+        return self.settings.idle_compaction(home, version)
 
     def status_line_files(self, cwd: str) -> list[str]:
-        user = settings.user_file(self.default_home())
-        return [*(path for path in settings.project_files(cwd) if path != user), user]
-
-    def limits(self, home: str | None, cwd: str, model: str, window: int) -> list[Limit]:
-        return settings.limits(home, cwd, model, window)
-
-    def limit_setting(self, home: str, tokens: int, provider: str = "", model: str = "") -> Setting:
-        return settings.limit_setting(home, tokens)
+        return self.settings_files(self.default_home(), cwd)
 
     def recall(self, path: str, session_id: str) -> "Handoff":
         from ctxwatch.agents.claude.recall import recall  # the status line never needs it

@@ -1,37 +1,42 @@
 """What Claude Code tells its status line. Any field can be missing, or of another type."""
 
-import os
+from collections.abc import Mapping
 from datetime import datetime
 
-from ctxwatch.agents.claude import settings
 from ctxwatch.agents.claude.decoder import NAME
 from ctxwatch.agents.fields import text_of
-from ctxwatch.ledger.call import FIVE_MINUTES, LAST_PLAUSIBLE_TIME, MAX_TOKENS, ONE_HOUR
+from ctxwatch.clients.claude import KEPT_FREE, LIFETIMES, ClaudeSettings
+from ctxwatch.clients.settings_file import table
+from ctxwatch.ledger.call import LAST_PLAUSIBLE_TIME, MAX_TOKENS
 from ctxwatch.ledger.dialect import Told
 from ctxwatch.ledger.ledger import PlanReading
+from ctxwatch.ledger.setting import Limit
 
 _WINDOW_MINUTES = {"five_hour": 300, "seven_day": 10_080}
-_LIFETIMES = {"5m": FIVE_MINUTES, "1h": ONE_HOUR}
 _PRECISE_FROM_PERCENT = 50  # from here a whole number gives the window to within 1%
 _CONTEXT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
-def told(given: dict[str, object], home: str | None, now: float) -> Told:
-    context, cache = _table(given, "context_window"), _table(given, "prompt_cache")
+def told(given: dict[str, object], environment: Mapping[str, str], home: str | None, now: float) -> Told:
+    context, cache = table(given, "context_window"), table(given, "prompt_cache")
     model, window = (
-        text_of(_table(given, "model").get("id")),
+        text_of(table(given, "model").get("id")),
         int(_number(context, "context_window_size") or 0),
     )
     expires_at = _time(cache.get("expires_at"))
     if cache.get("warm") is False and cache.get("caching_observed") is not False:
         expires_at = min(now, expires_at or now)
-    cwd = text_of(_table(given, "workspace").get("project_dir") or given.get("cwd"))
+    cwd = text_of(table(given, "workspace").get("project_dir") or given.get("cwd"))
+    limits = None
+    if window and model:
+        listed = ClaudeSettings().limits(environment, home, cwd, model, window, text_of(given.get("version")))
+        limits = _possible(listed, environment, context)
     return Told(
         at=now,
         model=model,
         window=window or None,
-        limits=_limits(home, cwd, model, window, context) if window and model else None,
-        ttl=_LIFETIMES.get(text_of(cache.get("ttl"))),
+        limits=limits,
+        ttl=LIFETIMES.get(text_of(cache.get("ttl"))),
         expires_at=expires_at,
     )
 
@@ -39,37 +44,32 @@ def told(given: dict[str, object], home: str | None, now: float) -> Told:
 def readings(given: dict[str, object], seen_at: float) -> list[PlanReading]:
     found = []
     for name, minutes in _WINDOW_MINUTES.items():
-        limit = _table(_table(given, "rate_limits"), name)
+        limit = table(given, "rate_limits", name)
         if (used := _number(limit, "used_percentage")) is not None and used <= 1_000:
             found.append(PlanReading(NAME, minutes, used / 100, _time(limit.get("resets_at")), seen_at))
     return found
 
 
-def _limits(
-    home: str | None, cwd: str, model: str, window: int, context: dict[str, object]
+def _possible(
+    limits: list[Limit], environment: Mapping[str, str], context: dict[str, object]
 ) -> tuple[int, ...]:
     """`used_percentage` is a share of the window in force. While it is small, it can only rule others out.
 
     The status line runs in the client's own environment, so a variable found there needs no such check.
     """
-    limits, percent = settings.limits(home, cwd, model, window), _number(context, "used_percentage")
-    tokens = sum(_number(_table(context, "current_usage"), name) or 0 for name in _CONTEXT_COUNTS)
+    percent = _number(context, "used_percentage")
+    tokens = sum(_number(table(context, "current_usage"), name) or 0 for name in _CONTEXT_COUNTS)
     possible = tuple(
         limit.tokens
         for limit in limits
         if percent is None
         or not tokens
-        or limit.source.removeprefix("env.").partition(" ")[0] in os.environ
-        or abs(min(100, 100 * tokens / (limit.tokens + settings.KEPT_FREE)) - percent) <= 1
+        or limit.source.removeprefix("env.").partition(" ")[0] in environment
+        or abs(min(100, 100 * tokens / (limit.tokens + KEPT_FREE)) - percent) <= 1
     )
     if possible or not percent or percent < _PRECISE_FROM_PERCENT:
         return possible
-    return (int(max(tokens, round(100 * tokens / percent, -3) - settings.KEPT_FREE)),)
-
-
-def _table(values: dict[str, object], key: str) -> dict[str, object]:
-    found = values.get(key)
-    return found if isinstance(found, dict) else {}
+    return (int(max(tokens, round(100 * tokens / percent, -3) - KEPT_FREE)),)
 
 
 def _number(values: dict[str, object], key: str) -> float | None:

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from ctxwatch.agents.agent import Agent, Root, Source
-from ctxwatch.agents.codex import files, settings
+from ctxwatch.agents.codex import files
 from ctxwatch.agents.codex.files import FOLDERS, NAME, PREFIX
 from ctxwatch.agents.cursor import Cursor, Stamp
 from ctxwatch.ledger.dialect import Dialect
-from ctxwatch.ledger.setting import Limit, Setting
 
 if TYPE_CHECKING:
+    from ctxwatch.clients.codex import CodexSettings
     from ctxwatch.ledger.handoff import Handoff
 
 _ZSTANDARD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -36,6 +36,12 @@ class Codex(Agent):
         from ctxwatch.agents.codex.decoder import CodexDecoder
 
         return CodexDecoder
+
+    @property
+    def settings(self) -> "CodexSettings":
+        from ctxwatch.clients.codex import CodexSettings
+
+        return CodexSettings()
 
     def default_folders(self) -> list[str]:
         home = os.path.expanduser(os.environ.get("CODEX_HOME") or "~/.codex")
@@ -67,12 +73,6 @@ class Codex(Agent):
 
     def home_of(self, folder: str) -> str | None:
         return files.home_of(folder)
-
-    def limits(self, home: str | None, cwd: str, model: str, window: int) -> list[Limit]:
-        return settings.limits(home, cwd, window)
-
-    def limit_setting(self, home: str, tokens: int, provider: str = "", model: str = "") -> Setting:
-        return settings.limit_setting(home, tokens)
 
     def recall(self, path: str, session_id: str) -> "Handoff":
         from ctxwatch.agents.codex.recall import recall  # the status line never needs it

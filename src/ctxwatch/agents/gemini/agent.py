@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from ctxwatch.agents.agent import Agent, Root, Source
 from ctxwatch.agents.cursor import Cursor
 from ctxwatch.ledger.dialect import Dialect
-from ctxwatch.ledger.setting import Limit, Setting
 
 if TYPE_CHECKING:
+    from ctxwatch.clients.gemini import GeminiSettings
     from ctxwatch.ledger.handoff import Handoff
 
 NAME = "gemini"
@@ -33,6 +33,12 @@ class Gemini(Agent):
         from ctxwatch.agents.gemini.decoder import GeminiDecoder
 
         return GeminiDecoder
+
+    @property
+    def settings(self) -> "GeminiSettings":
+        from ctxwatch.clients.gemini import GeminiSettings
+
+        return GeminiSettings()
 
     def default_folders(self) -> list[str]:
         return [os.path.join(os.path.expanduser(os.environ.get("GEMINI_CLI_HOME") or "~"), ".gemini", "tmp")]
@@ -60,16 +66,6 @@ class Gemini(Agent):
     def home_of(self, folder: str) -> str | None:
         above, found, _ = folder.rpartition(f".gemini{os.sep}tmp{os.sep}")
         return f"{above}.gemini" if found else None
-
-    def limits(self, home: str | None, cwd: str, model: str, window: int) -> list[Limit]:
-        from ctxwatch.agents.gemini.settings import limits
-
-        return limits(home, cwd)
-
-    def limit_setting(self, home: str, tokens: int, provider: str = "", model: str = "") -> Setting:
-        from ctxwatch.agents.gemini.settings import limit_setting
-
-        return limit_setting(home, tokens)
 
     def recall(self, path: str, session_id: str) -> "Handoff":
         from ctxwatch.agents.gemini.recall import recall

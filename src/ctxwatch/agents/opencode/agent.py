@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from ctxwatch.agents.agent import Agent, Source
 from ctxwatch.agents.cursor import Cursor, Stamp
 from ctxwatch.ledger.dialect import Dialect
-from ctxwatch.ledger.setting import Limit, Setting
 
 if TYPE_CHECKING:
+    from ctxwatch.clients.opencode import OpenCodeSettings
     from ctxwatch.ledger.handoff import Handoff
 
 NAME = "opencode"
@@ -35,6 +35,12 @@ class OpenCode(Agent):
         from ctxwatch.agents.opencode.cursor import OpenCodeCursor
 
         return OpenCodeCursor
+
+    @property
+    def settings(self) -> "OpenCodeSettings":
+        from ctxwatch.clients.opencode import OpenCodeSettings
+
+        return OpenCodeSettings()
 
     def default_home(self) -> str:
         return _own_folder("XDG_CONFIG_HOME", "~/.config")
@@ -71,16 +77,6 @@ class OpenCode(Agent):
 
     def home_of(self, folder: str) -> str | None:
         return self.default_home() if folder in map(os.path.dirname, self.default_folders()) else None
-
-    def limits(self, home: str | None, cwd: str, model: str, window: int) -> list[Limit]:
-        from ctxwatch.agents.opencode.settings import limits
-
-        return limits(home, cwd, model, window, self.default_folders()[0])
-
-    def limit_setting(self, home: str, tokens: int, provider: str = "", model: str = "") -> Setting | None:
-        from ctxwatch.agents.opencode.settings import limit_setting
-
-        return limit_setting(home, tokens, provider, model, self.default_folders()[0]) if provider else None
 
     def recall(self, path: str, session_id: str) -> "Handoff":
         from ctxwatch.agents.opencode.recall import recall

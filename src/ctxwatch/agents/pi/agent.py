@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 from ctxwatch.agents.agent import Agent, Source
 from ctxwatch.agents.cursor import Cursor
 from ctxwatch.ledger.dialect import Dialect
-from ctxwatch.ledger.setting import Limit, Setting
 
 if TYPE_CHECKING:
+    from ctxwatch.clients.pi import PiSettings
     from ctxwatch.ledger.handoff import Handoff
 
 NAME = "pi"
@@ -34,6 +34,12 @@ class Pi(Agent):
 
         return PiDecoder
 
+    @property
+    def settings(self) -> "PiSettings":
+        from ctxwatch.clients.pi import PiSettings
+
+        return PiSettings()
+
     def default_home(self) -> str:
         return os.path.abspath(os.path.expanduser(os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"))
 
@@ -41,9 +47,7 @@ class Pi(Agent):
         """Sessions from before their folder was moved are still in the usual one."""
         home, moved = self.default_home(), os.environ.get("PI_CODING_AGENT_SESSION_DIR")
         if not moved and os.path.isdir(home):
-            from ctxwatch.agents.pi.settings import session_folder
-
-            moved = session_folder(home)
+            moved = self.settings.session_folder(home)
         return [os.path.join(home, "sessions"), *([os.path.expanduser(moved)] if moved else [])]
 
     def source(self, folder: str, name: str) -> Source | None:
@@ -58,16 +62,6 @@ class Pi(Agent):
         if any((folder + os.sep).startswith(os.path.join(own, "")) for own in self.default_folders()):
             return self.default_home()
         return (folder + os.sep).rpartition(f"{os.sep}sessions{os.sep}")[0] or None
-
-    def limits(self, home: str | None, cwd: str, model: str, window: int) -> list[Limit]:
-        from ctxwatch.agents.pi.settings import limits
-
-        return limits(home, cwd, model, window)
-
-    def limit_setting(self, home: str, tokens: int, provider: str = "", model: str = "") -> Setting | None:
-        from ctxwatch.agents.pi.settings import limit_setting
-
-        return limit_setting(home, tokens, provider, model) if provider else None
 
     def recall(self, path: str, session_id: str) -> "Handoff":
         from ctxwatch.agents.pi.recall import recall

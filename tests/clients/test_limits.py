@@ -4,19 +4,10 @@ import os
 import pytest
 
 from ctxwatch.agents.registry import AGENTS
+from ctxwatch.commands import memo
 
 claude, codex = AGENTS["claude"], AGENTS["codex"]
 MILLION, OPUS = 1_000_000, "claude-opus-5-6"
-
-
-@pytest.fixture(autouse=True)
-def _no_variables(monkeypatch):
-    for name in (
-        "CLAUDE_CODE_AUTO_COMPACT_WINDOW",
-        "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE",
-        "DISABLE_AUTO_COMPACT",
-    ):
-        monkeypatch.delenv(name, raising=False)
 
 
 def put(path, content):
@@ -26,11 +17,13 @@ def put(path, content):
 
 @pytest.fixture
 def claude_limits(home):
-    def find(user=(), project=(), local=(), model=OPUS, window=MILLION):
+    def find(user=(), project=(), local=(), model=OPUS, window=MILLION, environment=(), version=""):
         put(home / ".claude/settings.json", user or {})
         put(home / "app/.claude/settings.json", project or {})
         put(home / "app/.claude/settings.local.json", local or {})
-        return claude.limits(str(home / ".claude"), str(home / "app"), model, window)
+        return claude.limits(
+            dict(environment), str(home / ".claude"), str(home / "app"), model, window, version
+        )
 
     return find
 
@@ -58,9 +51,9 @@ def test_the_default_depends_on_the_model(claude_limits, model, window, expected
     assert [limit.tokens for limit in claude_limits(model=model, window=window)] == expected
 
 
-def test_each_place_is_listed_strongest_first(claude_limits, monkeypatch):
-    monkeypatch.setenv("CLAUDE_CODE_AUTO_COMPACT_WINDOW", "120k")
-    found = claude_limits(window_of(160_000) | for_model(150_000), window_of(140_000), window_of(130_000))
+def test_each_place_is_listed_strongest_first(claude_limits):
+    files = window_of(160_000) | for_model(150_000), window_of(140_000), window_of(130_000)
+    found = claude_limits(*files, environment={"CLAUDE_CODE_AUTO_COMPACT_WINDOW": "120k"})
     assert [(limit.tokens + 33_000, limit.source, limit.rank) for limit in found] == [
         (120_000, "CLAUDE_CODE_AUTO_COMPACT_WINDOW", "stronger"),
         (130_000, "autoCompactWindow in ~/app/.claude/settings.local.json", "stronger"),
@@ -101,26 +94,31 @@ def test_a_setting_cannot_pass_the_models_window(claude_limits):
 
 def test_a_session_in_the_home_folder_has_no_project_settings(home):
     put(home / ".claude/settings.json", window_of(150_000))
-    assert [x.rank for x in claude.limits(str(home / ".claude"), str(home), OPUS, MILLION)][:2] == [
+    assert [x.rank for x in claude.limits({}, str(home / ".claude"), str(home), OPUS, MILLION, "")][:2] == [
         "user",
         "default",
     ]
 
 
-@pytest.mark.parametrize("agent", [claude, codex])
+@pytest.mark.parametrize("agent", AGENTS.values(), ids=AGENTS)
 def test_nothing_on_disk_makes_it_raise_or_wait(home, agent):
-    for name in ("settings.json", "config.toml"):
+    for name in ("settings.json", "config.toml", "models.json", "opencode.json"):
         os.mkfifo(home / name)
-    assert agent.limits(str(home), "/no\0where", OPUS, MILLION) == agent.limits(None, "", OPUS, MILLION)
+    assert agent.limits({}, str(home), "/no\0where", OPUS, MILLION, "") == agent.limits(
+        {}, None, "", OPUS, MILLION, ""
+    )
 
 
 def test_what_is_offered_to_paste_gives_the_limit_asked_for(home):
-    setting = claude.limit_setting(str(home), 200_000)
+    setting = claude.settings.limit_setting(str(home), 200_000, "", OPUS, "")
     assert (setting.text, setting.command) == ('"autoCompactWindow": 233000', "/autocompact 233k")
-    put(home / "settings.json", f"{{{setting.text}, {claude.lifetime_setting(str(home), 3600).text}}}")
-    put(home / "config.toml", codex.limit_setting(str(home), 200_000).text)
-    assert {agent.limits(str(home), "", OPUS, MILLION)[0].tokens for agent in (claude, codex)} == {200_000}
-    assert claude.lifetime(str(home)) == 3600
+    lifetime = claude.settings.lifetime_setting(str(home), 3600)
+    put(home / "settings.json", f"{{{setting.text}, {lifetime.text}}}")
+    put(home / "config.toml", codex.settings.limit_setting(str(home), 200_000, "", OPUS, "").text)
+    assert {agent.limits({}, str(home), "", OPUS, MILLION, "")[0].tokens for agent in (claude, codex)} == {
+        200_000
+    }
+    assert claude.settings.lifetime(str(home)) == 3600
 
 
 @pytest.mark.parametrize(("trust", "project"), [("trusted", [100_000]), ("untrusted", [])])
@@ -132,6 +130,58 @@ def test_codex_reads_a_trusted_project_then_the_profile_and_stops_at_nine_tenths
         f'{key} = 900_000\nprofile = "x"\n[profiles.x]\n{key} = 150_000\n'
         f'[projects."{home}/app"]\ntrust_level = "{trust}"',
     )
-    found = codex.limits(str(home / ".codex"), str(home / "app/src"), "gpt-5.4", 258_400)
+    found = codex.limits({}, str(home / ".codex"), str(home / "app/src"), "gpt-5.4", 258_400, "")
     assert [limit.tokens for limit in found] == [*project, 150_000, 244_800, 244_800]
     assert [limit.rank for limit in found[-3:]] == ["stronger", "user", "default"]
+
+
+@pytest.mark.parametrize(
+    ("version", "expected"),
+    [
+        *((old, [967_000]) for old in ("2.1.237", "2.1.99", "1.0.300", "2.1.237-beta")),
+        *((new, [367_000, 967_000]) for new in ("2.1.238", "2.1.358-dev", "2.2", "", "local")),
+    ],
+)
+def test_claude_code_has_had_its_default_since_2_1_238(claude_limits, version, expected):
+    assert claude.default_limits(OPUS, MILLION, version) == expected
+    assert [limit.tokens for limit in claude_limits(version=version)] == expected
+
+
+@pytest.mark.parametrize(("version", "tokens"), [("1.19.5", 168_000), ("2.2.5", 170_000), ("", 170_000)])
+def test_opencodes_default_follows_the_sessions_version(version, tokens):
+    assert AGENTS["opencode"].default_limits("claude-sonnet-4-5", 200_000, version) == [tokens]
+
+
+@pytest.mark.parametrize("agent", AGENTS.values(), ids=AGENTS)
+def test_with_no_settings_the_limits_are_the_defaults_whatever_this_process_has_set(agent, home, monkeypatch):
+    defaults = agent.default_limits(OPUS, MILLION, "")
+    monkeypatch.setenv("DISABLE_AUTO_COMPACT", "1")
+    assert agent.default_limits(OPUS, MILLION, "") == defaults
+    assert [limit.tokens for limit in agent.limits({}, str(home), "/src", OPUS, MILLION, "")] == defaults
+
+
+@pytest.mark.parametrize("agent", AGENTS.values(), ids=AGENTS)
+def test_the_file_that_sets_the_limit_is_among_the_settings_files(agent, home):
+    setting = agent.settings.limit_setting(str(home), 200_000, "anthropic", OPUS, "")
+    assert os.path.expanduser(setting.path) in agent.settings_files(str(home), "/src")
+
+
+@pytest.mark.parametrize(
+    ("name", "is_read"), [("claude", False), ("gemini", True), ("pi", True), ("opencode", True)]
+)
+def test_whether_a_comment_is_allowed_depends_on_the_client(home, name, is_read):
+    setting = AGENTS[name].settings.limit_setting(str(home), 200_000, "anthropic", OPUS, "")
+    put(home / setting.path.removeprefix("~/"), f"// mine\n{{{setting.text},}}")
+    assert (AGENTS[name].limits({}, str(home), "", OPUS, MILLION, "")[0].rank == "user") == is_read
+
+
+def test_the_status_lines_memo_watches_every_variable_that_moves_the_limit():
+    asked = set()
+
+    class Environment(dict):
+        def __contains__(self, name):
+            asked.add(name)
+            return False
+
+    claude.limits(Environment(), None, "", OPUS, MILLION, "")
+    assert set() < asked <= set(memo.ENVIRONMENT)

@@ -1,0 +1,56 @@
+"""A change to one key of a settings file, and how it is made and taken back in the file's parsed keys."""
+
+from copy import deepcopy
+from typing import Any
+
+from msgspec import UNSET, Struct
+
+from ctxwatch.clients.settings_file import table
+from ctxwatch.clients.syntax import Table
+
+Keys = tuple[str, ...]  # a key, after the tables that hold it
+
+
+class Change(Struct, frozen=True):
+    """`before` or `after` is `UNSET` where the key is absent."""
+
+    keys: Keys
+    before: Any = UNSET
+    after: Any = UNSET
+    new_tables: int = 0  # how many of the innermost tables around the key were made for it
+
+
+def value_at(values: Table, keys: Keys) -> Any:
+    return table(values, *keys[:-1]).get(keys[-1], UNSET)
+
+
+def with_value(values: Table, keys: Keys, value: object) -> Table:
+    """Return a copy with the key set, or removed if `value` is `UNSET`."""
+    holder = changed = deepcopy(values)
+    if value is UNSET:
+        table(changed, *keys[:-1]).pop(keys[-1], None)
+        return changed
+    for key in keys[:-1]:
+        holder = holder.setdefault(key, {})
+    holder[keys[-1]] = value
+    return changed
+
+
+def change_to(values: Table, keys: Keys, value: object) -> Change:
+    """Describe setting a key, or raise `ValueError` if something other than a table is in the way."""
+    holders = [value_at(values, keys[:depth]) for depth in range(1, len(keys))]
+    for key, holder in zip(keys, holders, strict=False):
+        if holder is not UNSET and not isinstance(holder, dict):
+            raise ValueError(f'"{key}" is not a JSON object')
+    return Change(keys, value_at(values, keys), value, holders.count(UNSET))
+
+
+def reversal(values: Table, change: Change) -> tuple[Keys, object] | None:
+    """Return the key and value that take `change` back, or None if the key no longer holds what it wrote."""
+    if value_at(values, change.keys) != change.after:
+        return None
+    keys = change.keys
+    for _ in range(change.new_tables):
+        if len(value_at(values, keys[:-1])) == 1:  # a table that has gained other keys stays
+            keys = keys[:-1]
+    return keys, change.before

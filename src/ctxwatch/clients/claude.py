@@ -1,0 +1,169 @@
+"""Claude Code's settings: where they make it compact, and the keys that ctxwatch can advise."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import Literal
+
+from ctxwatch.clients.client import CLIENTS_DEFAULT, MODELS_WINDOW, ClientSettings, json_setting
+from ctxwatch.clients.settings_file import table
+from ctxwatch.clients.syntax import Table
+from ctxwatch.clients.versions import is_before, release
+from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR
+from ctxwatch.ledger.dialect import IdleCompaction
+from ctxwatch.ledger.setting import Limit, Rank, Setting
+from ctxwatch.prices.names import canonical
+from ctxwatch.system.files import tilde
+from ctxwatch.text import clean
+
+KEPT_FREE = 33_000  # the client compacts this far short of the window
+LIFETIMES = {"5m": FIVE_MINUTES, "1h": ONE_HOUR}
+
+_WINDOW = "autoCompactWindow"
+_WINDOW_VARIABLE = "CLAUDE_CODE_AUTO_COMPACT_WINDOW"
+_PERCENT_VARIABLE = "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"
+_OFF_VARIABLE = "DISABLE_AUTO_COMPACT"
+_SMALLEST_WINDOW, _DEFAULT_WINDOW = 100_000, 400_000
+_KEPT_FOR_OUTPUT = 20_000
+_KEPT_FREE_WHEN_OFF = 3_000
+_DEFAULT_WINDOW_SINCE = (2, 1, 238)
+_MODELS_WITHOUT_DEFAULT = re.compile(r"claude-(3|[a-z]+-4(-[0-6])?$)")  # these fill their whole window
+_LIFETIME = "promptCacheTtl"
+_IDLE_COMPACTION = IdleCompaction(
+    ONE_HOUR, min_context=200_000, expected_after=54 * 60, overdue_after=56 * 60
+)
+_IDLE_COMPACTION_SINCE = (2, 1, 300)  # the earliest release checked that has the setting; 2.1.280 does not
+
+_Layer = tuple[str, Rank, Table]  # a file's name, rank and keys
+_Variables = dict[str, list[tuple[str, str]]]  # each variable's values and their sources, strongest first
+
+
+class ClaudeSettings(ClientSettings):
+    syntax = "json"  # the client ignores a file that has a comment
+
+    def user_path(self, home: str) -> str:
+        return os.path.join(os.path.abspath(home), "settings.json")
+
+    def paths(self, home: str | None, cwd: str) -> list[str]:
+        return list(self._ranks(home, cwd))
+
+    def default_limits(self, model: str, window: int, version: str) -> list[int]:
+        model = canonical(model)
+        has_default = (
+            window > _DEFAULT_WINDOW
+            and model.startswith("claude-")
+            and not _MODELS_WITHOUT_DEFAULT.match(model)
+            and not is_before(version, _DEFAULT_WINDOW_SINCE)
+        )
+        sizes = (_DEFAULT_WINDOW, window) if has_default else (window,)
+        return [size - KEPT_FREE for size in sizes if size > KEPT_FREE]
+
+    def limits(
+        self,
+        environment: Mapping[str, str],
+        home: str | None,
+        cwd: str,
+        model: str,
+        window: int,
+        version: str,
+    ) -> list[Limit]:
+        layers = [
+            (tilde(path), rank, self.file(path).read()) for path, rank in self._ranks(home, cwd).items()
+        ]
+        variables = _variables(layers, environment)
+        if not (defaults := self.default_limits(model, window, version)):
+            return []
+        if switch := _switched_off(layers, variables):
+            return [Limit(window - _KEPT_FREE_WHEN_OFF, switch, "stronger")]
+        if percent := _percent(variables):
+            defaults = defaults[-1:]  # a percentage takes the place of the client's default
+        found = [
+            Limit(defaults[0] if size == "auto" else min(size - KEPT_FREE, defaults[-1]), source, rank)
+            for size, source, rank in _windows(layers, variables, canonical(model))
+        ]
+        found += [Limit(tokens, CLIENTS_DEFAULT, "default") for tokens in defaults[:-1]]
+        found.append(Limit(defaults[-1], MODELS_WINDOW, "default"))
+        if percent and (lowered := int((found[0].tokens + KEPT_FREE - _KEPT_FOR_OUTPUT) * percent / 100)):
+            found.insert(0, Limit(min(lowered, found[0].tokens), _PERCENT_VARIABLE, "stronger"))
+        return found
+
+    def limit_setting(self, home: str, tokens: int, provider: str, model: str, version: str) -> Setting:
+        size = max(_SMALLEST_WINDOW, tokens + KEPT_FREE)
+        return json_setting(self.user_path(home), (_WINDOW,), size, f"/autocompact {size // 1000}k")
+
+    def lifetime(self, home: str) -> int | None:
+        """Without a choice of the user's, the lifetime depends on how they pay."""
+        return LIFETIMES.get(str(self.file(self.user_path(home)).read().get(_LIFETIME)))
+
+    def lifetime_setting(self, home: str, seconds: int) -> Setting:
+        name = next(name for name, length in LIFETIMES.items() if length == seconds)
+        return json_setting(self.user_path(home), (_LIFETIME,), name)
+
+    def idle_compaction(self, home: str | None, version: str) -> IdleCompaction | None:
+        if release(version) < _IDLE_COMPACTION_SINCE:
+            return None
+        is_off = home and self.file(self.user_path(home)).read().get("idleCompaction") is False
+        return None if is_off else _IDLE_COMPACTION
+
+    def _ranks(self, home: str | None, cwd: str) -> dict[str, Rank]:
+        """Rank each settings file, strongest first."""
+        names = ("settings.local.json", "settings.json") if os.path.isabs(cwd) else ()
+        ranks: dict[str, Rank] = {os.path.join(cwd, ".claude", name): "stronger" for name in names}
+        if home:
+            ranks[self.user_path(home)] = "user"  # in the home folder, it is the project's file too
+        return ranks
+
+
+def _variables(layers: list[_Layer], environment: Mapping[str, str]) -> _Variables:
+    """A file's `env` table beats the environment."""
+    places = [(table(values, "env"), "env.", f" in {path}") for path, _, values in layers]
+    return {
+        name: [
+            (str(values[name]).strip().lower(), f"{prefix}{name}{place}")
+            for values, prefix, place in [*places, (environment, "", "")]
+            if name in values
+        ]
+        for name in (_WINDOW_VARIABLE, _PERCENT_VARIABLE, _OFF_VARIABLE)
+    }
+
+
+def _windows(
+    layers: list[_Layer], variables: _Variables, model: str
+) -> Iterator[tuple[int | Literal["auto"], str, Rank]]:
+    for text, source in variables[_WINDOW_VARIABLE]:
+        if size := re.fullmatch(r"(\d{1,9})([km]?)", text):
+            scale = {"": 1, "k": 1_000, "m": 1_000_000}[size[2]]
+            yield max(_SMALLEST_WINDOW, int(size[1]) * scale), source, "stronger"
+    for path, rank, values in layers:
+        by_model = table(values, "modelSettings")
+        for name in sorted(by_model, key=len, reverse=True):  # a full name before an alias such as "opus"
+            chosen = table(by_model, name).get(_WINDOW)
+            applies = not model or canonical(name) in (model, *model.split("-")[1:2])
+            if applies and (chosen == "auto" or _window_size(chosen)):
+                source = f"modelSettings.{clean(name)}.{_WINDOW} in {path}"
+                yield _window_size(chosen) or "auto", source, "stronger"
+        if tokens := _window_size(values.get(_WINDOW)):
+            yield tokens, f"{_WINDOW} in {path}", rank
+
+
+def _window_size(value: object) -> int | None:
+    """The client ignores any value but a large enough whole number, without a word."""
+    if isinstance(value, int | float) and value >= _SMALLEST_WINDOW and value % 1 == 0:
+        return int(value)
+    return None
+
+
+def _percent(variables: _Variables) -> float | None:
+    text, _ = next(iter(variables[_PERCENT_VARIABLE]), ("", ""))
+    return float(text) if re.fullmatch(r"\d+(\.\d+)?", text) and 0 < float(text) <= 100 else None
+
+
+def _switched_off(layers: list[_Layer], variables: _Variables) -> str | None:
+    """Name what has turned automatic compaction off, if anything has."""
+    text, source = next(iter(variables[_OFF_VARIABLE]), ("", ""))
+    if text in ("1", "true", "yes", "on"):
+        return source
+    for path, _, values in layers:
+        if isinstance(enabled := values.get("autoCompactEnabled"), bool):
+            return None if enabled else f"autoCompactEnabled in {path}"
+    return None

@@ -1,0 +1,67 @@
+"""What ctxwatch needs to know about one client's settings."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import ClassVar
+
+from ctxwatch.clients.settings_file import SettingsFile
+from ctxwatch.clients.syntax import Syntax
+from ctxwatch.ledger.setting import Limit, Setting, SettingValue
+from ctxwatch.system.files import tilde
+
+CLIENTS_DEFAULT = "the client's default"
+MODELS_WINDOW = "the model's window"
+
+
+class ClientSettings(ABC):
+    """`home` is the client's own folder, `cwd` a session's folder, and `version` the client's, or ""."""
+
+    syntax: ClassVar[Syntax]
+
+    def file(self, path: str) -> SettingsFile:
+        return SettingsFile(path, self.syntax)
+
+    @abstractmethod
+    def paths(self, home: str | None, cwd: str) -> list[str]:
+        """List the files that `limits` reads, whether or not they exist."""
+
+    @abstractmethod
+    def default_limits(self, model: str, window: int, version: str) -> list[int]:
+        """List where the client compacts with no settings, strongest first. It reads nothing."""
+
+    @abstractmethod
+    def limits(
+        self,
+        environment: Mapping[str, str],
+        home: str | None,
+        cwd: str,
+        model: str,
+        window: int,
+        version: str,
+    ) -> list[Limit]:
+        """List where the settings and the defaults would compact a session, strongest first.
+
+        With no `model`, the settings for every model are listed. It never raises.
+        """
+
+    @abstractmethod
+    def limit_setting(
+        self, home: str, tokens: int, provider: str, model: str, version: str
+    ) -> Setting | None:
+        """Return what makes the client compact `model` at `tokens`. It may be one key for all models."""
+
+    def lifetime(self, home: str) -> int | None:
+        """Return the cache lifetime that the user's settings ask for, in seconds."""
+        return None
+
+    def lifetime_setting(self, home: str, seconds: int) -> Setting | None:
+        return None
+
+
+def json_setting(path: str, keys: tuple[str, ...], value: SettingValue, command: str = "") -> Setting:
+    """Describe a key in a JSON file, with the text that a person would paste."""
+    nested: object = value
+    for key in reversed(keys):
+        nested = {key: nested}
+    return Setting(tilde(path), keys[-1], value, json.dumps(nested)[1:-1], command, keys[:-1])

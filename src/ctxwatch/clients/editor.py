@@ -1,0 +1,119 @@
+"""Changes keys in a client's settings file, and takes such changes back. All else in the file stays.
+
+A change goes into the journal before the file is replaced, and leaves it only after it has been taken back.
+So a kill can leave an entry too many, which undoes nothing, but never one too few.
+"""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
+
+from ctxwatch.clients import json_text
+from ctxwatch.clients.backups import backups, replace_text
+from ctxwatch.clients.change import Change, Keys, change_to, reversal, value_at, with_value
+from ctxwatch.clients.journal import Entry, Journal
+from ctxwatch.clients.settings_file import SettingsError, SettingsFile
+from ctxwatch.clients.syntax import BYTE_ORDER_MARK, Syntax
+
+Wanted = Mapping[Keys, object]  # the new value of each key; `UNSET` removes it
+
+
+class Edit(Struct, frozen=True):
+    """A file's text before and after some changes. Nothing has been written."""
+
+    before: str
+    after: str
+    changes: list[Change]
+
+
+class Undo(Struct, frozen=True):
+    """What it takes to undo some of the journal's entries."""
+
+    wanted: dict[Keys, object]
+    left: list[Keys]  # those that someone else has changed since
+
+
+def plan(file: SettingsFile, wanted: Wanted) -> Edit:
+    """Work out an edit, or raise `SettingsError` with the reason why the file cannot take it."""
+    text = before = file.text()
+    values, changes = file.parse(text), []
+    if os.path.exists(file.path) and not os.access(file.path, os.W_OK):
+        raise SettingsError(f"{file.name} is read-only")
+    try:
+        for keys, value in wanted.items():
+            changes.append(change_to(values, keys, value))
+            text, values = _edited(text, file.syntax, keys, value), with_value(values, keys, value)
+    except (ValueError, RecursionError) as error:
+        raise SettingsError(f"{file.name}: {error}") from None
+    if file.parse(text) != values:
+        raise SettingsError(f"{file.name} cannot be edited without changing other keys")
+    return Edit(before, text, changes)
+
+
+def apply(file: SettingsFile, wanted: Wanted, journal: Journal, purpose: str) -> str | None:
+    """Make the changes and record them. Return the backup's path, if there was a file to back up."""
+    edit, entries = plan(file, wanted), []
+    try:
+        for change in edit.changes:
+            entries.append(journal.record(purpose, file, change))
+        return _save(file, edit)
+    except OSError as error:
+        journal.remove(entries)
+        raise SettingsError(f"cannot record the change in {journal.folder}: {error.strerror}") from None
+    except SettingsError:
+        journal.remove(entries)
+        raise
+
+
+def plan_undo(file: SettingsFile, entries: Sequence[Entry]) -> Undo:
+    """Work out how to take back a file's entries, which come latest first."""
+    values, wanted, settled = file.load(), dict[Keys, object](), set[Keys]()
+    for change in (entry.change for entry in entries):
+        if step := reversal(values, change):
+            keys, value = step
+            values, wanted[keys] = with_value(values, keys, value), value
+        if value_at(values, change.keys) == change.before:
+            settled.add(change.keys)
+    changed = dict.fromkeys(entry.change.keys for entry in entries)
+    return Undo(wanted, [keys for keys in changed if keys not in settled])
+
+
+def undo(file: SettingsFile, wanted: Wanted, journal: Journal, entries: Sequence[Entry]) -> str | None:
+    """Write the values that take `entries` back, and drop those. Return any backup's path."""
+    backup = _save(file, plan(file, wanted)) if wanted else None
+    journal.remove(entries)
+    return backup
+
+
+def changed_at(file: SettingsFile, keys: Keys, value: object, journal: Journal) -> float:
+    """Return when ctxwatch gave the key this value, or else when the file was last saved."""
+    if value_at(file.read(), keys) == value:
+        for entry in journal.entries(file=file):
+            if (entry.change.keys, entry.change.after) == (keys, value):
+                return entry.at
+        for at, earlier in backups(file):  # version 0.2.0 kept no journal
+            if value_at(earlier, keys) != value:
+                return at
+    return os.path.getmtime(file.path)
+
+
+def _save(file: SettingsFile, edit: Edit) -> str | None:
+    try:
+        return replace_text(file.path, edit.before, edit.after)
+    except OSError as error:
+        raise SettingsError(f"cannot write {file.name}: {error.strerror}") from None
+
+
+def _edited(text: str, syntax: Syntax, keys: Keys, value: object) -> str:
+    body = text.removeprefix(BYTE_ORDER_MARK)
+    if syntax == "toml":
+        from ctxwatch.clients import toml_text  # tomlkit is slow to import
+
+        edited = toml_text.with_value(body, keys, value)
+    else:
+        edited = json_text.with_value(body, keys, value)
+    if body.count("\r\n") == body.count("\n") > 0:
+        edited = re.sub(r"(?<!\r)\n", "\r\n", edited)
+    return text.removesuffix(body) + edited

@@ -1,0 +1,57 @@
+"""Gemini CLI's settings. It compacts at a share of one fixed window, whatever the model."""
+
+import math
+import os
+from collections.abc import Mapping
+
+from ctxwatch.clients.client import CLIENTS_DEFAULT, ClientSettings, json_setting
+from ctxwatch.clients.settings_file import table
+from ctxwatch.ledger.setting import Limit, Rank, Setting
+from ctxwatch.system.files import tilde
+
+_KEY = "compressionThreshold"
+_WINDOW = 1_048_576
+_DEFAULT_SHARE = 0.5
+
+
+class GeminiSettings(ClientSettings):
+    syntax = "jsonc"
+
+    def paths(self, home: str | None, cwd: str) -> list[str]:
+        return list(_ranks(home, cwd))
+
+    def default_limits(self, model: str, window: int, version: str) -> list[int]:
+        return [int(_DEFAULT_SHARE * _WINDOW)]
+
+    def limits(
+        self,
+        environment: Mapping[str, str],
+        home: str | None,
+        cwd: str,
+        model: str,
+        window: int,
+        version: str,
+    ) -> list[Limit]:
+        found = []
+        for path, rank in _ranks(home, cwd).items():
+            share = table(self.file(path).read(), "model").get(_KEY)
+            if isinstance(share, int | float) and 0.001 <= share <= 1:
+                found.append(Limit(int(share * _WINDOW), f"model.{_KEY} in {tilde(path)}", rank))
+        (default,) = self.default_limits(model, window, version)
+        return [*found, Limit(default, CLIENTS_DEFAULT, "default")]
+
+    def limit_setting(self, home: str, tokens: int, provider: str, model: str, version: str) -> Setting:
+        """The share is rounded down, so that the limit that it gives is never over `tokens`."""
+        return json_setting(_path(home), ("model", _KEY), math.floor(1_000 * (tokens + 1) / _WINDOW) / 1_000)
+
+
+def _path(folder: str) -> str:
+    return os.path.join(folder, "settings.json")
+
+
+def _ranks(home: str | None, cwd: str) -> dict[str, Rank]:
+    """Rank each settings file, strongest first."""
+    if not home:
+        return {}
+    project: dict[str, Rank] = {_path(os.path.join(cwd, ".gemini")): "stronger"} if cwd else {}
+    return project | {_path(home): "user"}

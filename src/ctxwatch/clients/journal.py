@@ -1,0 +1,76 @@
+"""The record of ctxwatch's own changes to clients' settings, from which each can be taken back.
+
+Each entry is a file of its own, written in one step. So processes need no lock, and damage costs one entry.
+"""
+
+import json
+import os
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+
+import msgspec
+from msgspec import Struct
+
+from ctxwatch.clients.change import Change
+from ctxwatch.clients.settings_file import SettingsFile
+from ctxwatch.system.drafts import written_privately
+from ctxwatch.system.files import read_small
+
+FORMAT = 1
+
+
+class Entry(Struct, frozen=True):
+    format: int
+    number: int  # above that of every earlier entry, whatever the clock does
+    at: float
+    purpose: str  # what asked for the change: "setup", or a lever's name
+    file: SettingsFile
+    change: Change
+
+
+class Journal:
+    def __init__(self, folder: str) -> None:
+        self.folder = folder
+
+    def entries(self, purpose: str | None = None, file: SettingsFile | None = None) -> list[Entry]:
+        """List the changes that have not been taken back, latest first."""
+        try:
+            names = os.listdir(self.folder)
+        except OSError:
+            return []
+        found = [
+            entry
+            for name in names
+            if name.endswith(".json") and (entry := _load(os.path.join(self.folder, name)))
+            if purpose in (None, entry.purpose) and file in (None, entry.file)
+        ]
+        return sorted(found, key=lambda entry: -entry.number)
+
+    def record(self, purpose: str, file: SettingsFile, change: Change) -> Entry:
+        """Add an entry that is on the disk when this returns. Raises `OSError`."""
+        number = max([time.time_ns() // 1_000, *(entry.number + 1 for entry in self.entries()[:1])])
+        entry = Entry(FORMAT, number, time.time(), purpose, file, change)
+        os.makedirs(os.path.dirname(self.folder), mode=0o700, exist_ok=True)
+        os.makedirs(self.folder, mode=0o700, exist_ok=True)
+        with written_privately(self._path(entry)) as draft:
+            # Unlike msgspec's encoder, this one takes the surrogates of a path that is not UTF-8.
+            draft.write(json.dumps(msgspec.to_builtins(entry), indent=2).encode())
+        return entry
+
+    def remove(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            with suppress(OSError):  # an entry that stays is harmless: its key no longer holds its value
+                os.unlink(self._path(entry))
+
+    def _path(self, entry: Entry) -> str:
+        return os.path.join(self.folder, f"{entry.number}.json")
+
+
+def _load(path: str) -> Entry | None:
+    """An entry that is damaged, or in a later format, is skipped and kept."""
+    try:
+        entry = msgspec.convert(json.loads(read_small(path)), Entry)
+    except (OSError, ValueError, RecursionError):
+        return None
+    return entry if entry.format == FORMAT and entry.change.keys else None

@@ -1,0 +1,129 @@
+"""Sets or removes one key in the text of a JSON or JSONC file, and leaves every other character alone.
+
+It finds its way in a copy whose comments are blanked, where each offset is the same as in the text.
+"""
+
+import json
+import re
+
+from msgspec import UNSET, Struct
+
+from ctxwatch.clients.syntax import blank_comments, blank_trailing_commas
+
+_SEPARATORS = re.compile(r"[\s,:]*")
+_USUAL_INDENT = "  "
+
+
+class _Member(Struct, frozen=True):
+    """One `"name": value` of an object, with its offsets in the text."""
+
+    name: str
+    value: object
+    start: int
+    value_start: int
+    end: int
+    comma: int | None  # the one that follows it
+
+
+class _Object(Struct, frozen=True):
+    opening: int
+    members: list[_Member]
+    closing: int
+
+
+def with_value(text: str, keys: tuple[str, ...], value: object) -> str:
+    """Return valid `text` with the key at the path `keys` set to `value`, or removed if that is `UNSET`."""
+    if not blank_comments(text).strip():
+        text = f"{text.rstrip()}\n{{}}\n".lstrip()
+    return _edit(text, blank_comments(text).index("{"), keys, value)
+
+
+def _edit(text: str, opening: int, keys: tuple[str, ...], value: object) -> str:
+    holder, name, inner = _object_at(text, opening), keys[0], keys[1:]
+    # Of two members with one name, the last counts.
+    member = next((member for member in reversed(holder.members) if member.name == name), None)
+    if member is None:
+        for key in reversed(keys[1:]):
+            value = value if value is UNSET else {key: value}
+        return text if value is UNSET else _append(text, holder, name, value)
+    if inner:
+        return _edit(text, member.value_start, inner, value)
+    if value is UNSET:
+        return _edit(_remove(text, holder, member), opening, keys, UNSET)
+    if isinstance(value, dict) and isinstance(member.value, dict):
+        # Member by member, so that the comments and the layout inside the object stay too.
+        for key in value | member.value:
+            text = _edit(text, member.value_start, (key,), value.get(key, UNSET))
+        return text
+    if value == member.value and type(value) is type(member.value):
+        return text
+    return text[: member.value_start] + _spell(value, text, _indent(text, member.start)) + text[member.end :]
+
+
+def _object_at(text: str, opening: int) -> _Object:
+    with_commas = blank_comments(text)
+    plain, decode = blank_trailing_commas(with_commas), json.JSONDecoder().raw_decode
+
+    def next_token(offset: int) -> int:
+        return gap.end() if (gap := _SEPARATORS.match(plain, offset)) else offset
+
+    members, start = [], next_token(opening + 1)
+    while plain[start] != "}":
+        name, name_end = decode(plain, start)
+        value, end = decode(plain, next_token(name_end))
+        comma = with_commas.find(",", end, next_token(end))
+        members.append(_Member(name, value, start, next_token(name_end), end, None if comma < 0 else comma))
+        start = next_token(end)
+    return _Object(opening, members, start)
+
+
+def _append(text: str, holder: _Object, name: str, value: object) -> str:
+    """Add a member after the last one and its comments, in the style of the last one."""
+    end = len(text[: holder.closing].rstrip())
+    last = holder.members[-1] if holder.members else None
+    outer = re.findall(r"[ \t]*", text[text.rfind("\n", 0, holder.opening) + 1 : holder.opening])[0]
+    indent = _indent(text, last.start) if last else None
+    if indent is None and (last is None or "//" in text[last.end : end]):
+        indent = outer + _indent_step(text)
+    lead = " " if indent is None else f"\n{indent}"
+    added = f"{lead}{_spell(name, text, None)}: {_spell(value, text, indent)}"
+    if last is None:
+        closing = text[end:] if "\n" in text[end : holder.closing] else f"\n{outer}{text[holder.closing :]}"
+        return text[:end] + added + closing
+    if last.comma is None:
+        return f"{text[: last.end]},{text[last.end : end]}{added}{text[end:]}"
+    return f"{text[:end]}{added},{text[end:]}"
+
+
+def _remove(text: str, holder: _Object, member: _Member) -> str:
+    """Take out a member, one comma, and its line if nothing else is on that."""
+    before, after = text[: member.start], text[member.end :]
+    if member.comma is not None:
+        after = text[member.end : member.comma] + text[member.comma + 1 :]
+    elif len(holder.members) > 1 and (comma := holder.members[-2].comma) is not None:
+        before = text[:comma] + text[comma + 1 : member.start]
+    if len(before.rstrip()) == holder.opening + 1 and after.lstrip().startswith("}"):
+        return before.rstrip() + after.lstrip()
+    if _indent(text, member.start) is None:
+        return before + after.lstrip(" ") if before.endswith("{") else before.rstrip(" ") + after
+    if not after.partition("\n")[0].strip():
+        return re.sub(r"\r?\n[ \t]*\Z", "", before) + after
+    return before + after.lstrip(" ")
+
+
+def _indent(text: str, offset: int) -> str | None:
+    """Return the spaces before `offset` on its line, or None if something else is there too."""
+    lead = text[text.rfind("\n", 0, offset) + 1 : offset]
+    return None if lead.strip() else lead
+
+
+def _indent_step(text: str) -> str:
+    found = re.search(r'^([ \t]+)"', text, re.MULTILINE)
+    return found[1] if found else _USUAL_INDENT
+
+
+def _spell(value: object, text: str, indent: str | None) -> str:
+    """Write a value for a member that is indented by `indent`, or on one line if that is None."""
+    step = None if indent is None else _indent_step(text)
+    spelt = json.dumps(value, ensure_ascii=False, indent=step).replace("\n", f"\n{indent}")
+    return spelt.encode(errors="backslashreplace").decode()  # a lone surrogate becomes a JSON escape

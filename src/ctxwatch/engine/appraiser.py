@@ -122,7 +122,13 @@ class Appraiser:
             client,
             idle,
             has_transcript=key in self._books.paths,
-            limits=partial(agent.limits, home, heading.cwd),
+            limits=partial(
+                agent.limits,
+                self._settings.environment,
+                home,
+                heading.cwd,
+                version=(heading.versions or [""])[-1],
+            ),
             settings_saved_at=_settings_saved_at(agent, home, heading.cwd),
             told=self.told.get(key),
             calibration=self._calibration[1] if agent.dialect.restarts_measured else None,
@@ -158,6 +164,5 @@ class Appraiser:
 
 
 def _settings_saved_at(agent: Agent, home: str | None, cwd: str) -> float:
-    setting = agent.limit_setting(home, 0) if home else None
-    paths = [*agent.status_line_files(cwd), *([os.path.expanduser(setting.path)] if setting else [])]
+    paths = agent.settings_files(home, cwd)
     return max((os.path.getmtime(path) for path in paths if os.path.isfile(path)), default=0.0)

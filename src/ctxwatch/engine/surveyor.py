@@ -122,7 +122,7 @@ class Surveyor:
 
         books, within = recall.books, Selection(period.since, period.until)
         found = past(narrowed(within, self.filters, lambda: past(Selection()).sessions))
-        parts, tuned = parts_of(found.sessions), tune(found, self.settings.book)
+        parts, tuned = parts_of(found.sessions), tune(found, self.settings)
         client_priced, unsaved = found.client_priced_models, books.store.history.unsaved
         del found  # the tables below reuse its memory
         days = {part.slice.day for part in parts} or {local_day(self.now)}

@@ -39,7 +39,9 @@ def terms_alone(heading: Heading, models: Iterable[str], window: int | None, set
     return replace(
         settings.terms_for(heading.cwd),
         learnt=_learnt([model for model in models if not settings.book.find(model)], [heading]),
-        default_limit=partial(_default_limit, AGENTS[heading.agent], settings.book, window),
+        default_limit=partial(
+            _default_limit, AGENTS[heading.agent], settings.book, window, (heading.versions or [""])[-1]
+        ),
         time_zone=f"{time.tzname}:{time.timezone}:{time.altzone}",
     )
 
@@ -53,9 +55,8 @@ def _learnt(models: list[str], teachers: list[Heading]) -> dict[str, float]:
 
 
 def _default_limit(
-    agent: Agent, book: PriceBook, stated: int | None, call: Call, context: int, survived: int
+    agent: Agent, book: PriceBook, stated: int | None, version: str, call: Call, context: int, survived: int
 ) -> int | None:
     """Without the user's settings, so that a receipt shows what they gained and never changes."""
     window = stated or window_of(call.model, context, book)
-    limits = agent.limits(None, "", call.model, window) if window else []
-    return limit_of([limit.tokens for limit in limits if limit.rank == "default"], survived, window)
+    return limit_of(agent.default_limits(call.model, window, version) if window else [], survived, window)

@@ -21,11 +21,12 @@ T = TypeVar("T")
 def load_settings() -> Settings:
     path = settings_path()
     if not os.path.lexists(path):
-        return Settings()
+        return Settings(environment=dict(os.environ))
     import tomllib  # most users have no settings file, and the status line counts milliseconds
 
     try:
-        return replace(_settings(tomllib.loads(read_small(path).decode("utf-8-sig"))), path=path)
+        settings = _settings(tomllib.loads(read_small(path).decode("utf-8-sig")))
+        return replace(settings, path=path, environment=dict(os.environ))
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:

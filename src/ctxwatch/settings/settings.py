@@ -1,6 +1,7 @@
 """The settings file's values, and the command line's on top of them."""
 
 import os
+from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct, field
@@ -34,6 +35,7 @@ class Settings(Struct, frozen=True):
     thresholds: Thresholds = Thresholds()
     delivery: Delivery = Delivery()
     book: PriceBook = field(default_factory=PriceBook)
+    environment: Mapping[str, str] = {}
 
     def terms_for(self, cwd: str) -> Terms:
         """The floor is that of the innermost project that has one."""

@@ -20,6 +20,7 @@ from ctxwatch.agents.claude.lines import (
 from ctxwatch.agents.fields import remember, text_of
 from ctxwatch.agents.pending import Pending
 from ctxwatch.agents.tail import Tail
+from ctxwatch.clients.versions import release
 from ctxwatch.ledger.call import (
     CHARACTERS_PER_TOKEN,
     LABEL_LENGTH,
@@ -36,7 +37,7 @@ _NOT_A_PROMPT = ("<", "Caveat: ", _INTERRUPTED)
 _REMEMBERED_STARTS, _REMEMBERED_REBUILDS, _REMEMBERED_CALLED = 8, 10, 256
 _COMMAND = "<command-name>/"
 _SKILL_TEXT = "Base directory for this skill"
-_SKILLS_RESET_THE_CACHE_UNTIL = [2, 1, 42]
+_SKILLS_RESET_THE_CACHE_UNTIL = (2, 1, 42)
 _BLAME: dict[str, Literal["tools", "prefix"]] = {
     "tools_changed": "tools",
     "system_changed": "prefix",
@@ -171,7 +172,7 @@ class ClaudeDecoder(Tail, kw_only=True):
         if self.resumed:
             call.resumed, self.resumed = True, False
         if self.loaded_skill:
-            call.loaded_skill = [0] < version_parts(call.version) <= _SKILLS_RESET_THE_CACHE_UNTIL
+            call.loaded_skill = () < release(call.version) <= _SKILLS_RESET_THE_CACHE_UNTIL
             self.loaded_skill = False
         call.started = self._take_start(text_of(line.request_ref), call.at)
         self.pending.hand_to(call)
@@ -332,10 +333,6 @@ class ClaudeDecoder(Tail, kw_only=True):
         self.ledger.heading.parent_id = session
         for call in list(self.ledger.calls):
             self.ledger.calls.revise(replace(call, copied=True))
-
-
-def version_parts(version: str) -> list[int]:
-    return [int(part) for part in version.split(".") if part.isdecimal()]
 
 
 def _blame(diagnostics: object) -> Literal["", "tools", "prefix"]:

@@ -1,18 +1,22 @@
 import json
 import os
+import re
+import shlex
 import shutil
 import time
 import tomllib
+from pathlib import Path
 
 import pytest
 from pytest import approx
 
-from ctxwatch.reports.tuning import Threshold, recommend
-from tests.agents.writers import OpenCode
-from tests.builders import READ, START, WRITE
+from ctxwatch.tuning.threshold import Threshold, choose
+from tests.agents.writers import OpenCode, Pi
+from tests.builders import READ, START, WRITE, iso
 from tests.test_samples import SAMPLES
 
 OPUS = "claude-opus-5-6"
+DAY = 86_400
 
 
 @pytest.fixture
@@ -47,7 +51,7 @@ def test_the_worked_example_as_json(claude, tune):
     row = next(row for row in found["thresholds"] if row["tokens"] == 150_000)
     assert found["cost_usd"] == approx(21.532, abs=5e-4)
     assert row == approx(
-        {"tokens": 150_000, "saves_usd": 8.362, "saves_cautious_usd": 6.157, "compactions_added": 2}, abs=1e-3
+        {"tokens": 150_000, "saves_usd": 7.925, "saves_cautious_usd": 6.157, "compactions_added": 2}, abs=1e-3
     )
     (agent,) = found["by_agent"]
     assert all(agent[field] == found[field] for field in ("cost_usd", "recommended_tokens", "thresholds"))
@@ -62,9 +66,9 @@ def test_real_sessions_agree_with_a_separate_implementation(tune):
     ]
     assert (round(found["cost_usd"], 2), found["recommended_tokens"]) == (253.61, 200_000)
     assert columns[1:] == [
-        [92.11, 88.96, 81.10, 65.97, 58.94, 47.22, 33.95],
+        [84.99, 85.07, 78.27, 63.75, 56.90, 46.93, 33.20],
         [45.04, 65.45, 65.43, 57.60, 54.34, 44.46, 31.35],
-        [31, 18, 11, 7, 3, 3, 1],
+        [33, 19, 11, 7, 3, 3, 1],
     ]
 
 
@@ -73,7 +77,8 @@ def test_real_sessions_agree_with_a_separate_implementation(tune):
     [([100, 90, 85, 84], 1_000, 2), ([20, 10], 1_000, None), ([4, 4], 10, None), ([-3, 0], 10, None)],
 )
 def test_it_recommends_the_largest_near_the_best_if_that_is_worth_having(cautious, bill, expected):
-    assert recommend([Threshold(n, 200, saving, 1) for n, saving in enumerate(cautious)], bill) == expected
+    chosen = choose([Threshold(n, 200, saving, 1) for n, saving in enumerate(cautious)], bill)
+    assert (chosen and chosen.tokens) == expected
 
 
 def test_a_fork_does_not_save_on_its_parents_calls(heavy, tune):
@@ -254,3 +259,100 @@ def test_a_models_own_setting_that_hides_a_low_one_is_named_and_nothing_is_raise
         True,
     )
     assert json.loads(path.read_text()) == values
+
+
+@pytest.mark.parametrize("writer", [Pi, OpenCode])
+def test_every_model_that_needs_a_limit_gets_one_and_only_then_is_it_held(writer, home, run, tune):
+    writer(home, "old", model="claude-opus-4-7").call().calls(380, 1_500)
+    writer(home, "new", model=OPUS, at=START + 20 * DAY).call().calls(390, 1_500)
+    writer(home, "short", model="claude-sonnet-5-6", at=START + 19 * DAY).call().calls(3)
+    (agent,) = tune()["by_agent"]
+    assert [setting["within"][-1] for setting in agent["settings"]] == [OPUS, "claude-opus-4-7"]
+    assert agent["setting"] == agent["settings"][0]
+    path = Path(agent["setting"]["path"]).expanduser()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(f"{{{agent['setting']['text']}}}")
+    (agent,) = tune()["by_agent"]
+    assert (agent["verdict"], [setting["within"][-1] for setting in agent["settings"]]) == (
+        "set",
+        ["claude-opus-4-7"],
+    )
+    assert run("tune", "--all", "--apply", "--yes").status == 0
+    (agent,) = tune()["by_agent"]
+    assert (agent["verdict"], agent["settings"]) == ("held", [])
+
+
+def test_one_apply_sets_both_models_of_a_session_that_switched(home, run, tune):
+    session = Pi(home, model="claude-opus-4-7").call().calls(300, 1_500)
+    session.model = OPUS
+    session.calls(90, 1_500)
+    run("tune", "--all", "--apply", "--yes")
+    overrides = json.loads((home / ".pi/agent/models.json").read_text())["providers"]["anthropic"][
+        "modelOverrides"
+    ]
+    assert (set(overrides), tune()["by_agent"][0]["verdict"]) == ({OPUS, "claude-opus-4-7"}, "held")
+
+
+def test_todays_limit_is_the_monitors_for_the_model_in_use_now(claude, say):
+    claude("old", model="claude-opus-4-6[1m]").call().calls(390, 1_500)
+    latest = claude("new", model=OPUS, at=START + DAY).call().calls(3)
+    claude("errand", model="claude-haiku-4-5", at=START + 2 * DAY).call()
+    assert latest.seen().limit_tokens == 367_000
+    assert "Today it compacts at 367k (the client's default)" in say("tune")
+
+
+@pytest.mark.parametrize(("version", "limit"), [("2.1.237", 967_000), ("2.1.1000", 367_000)])
+def test_todays_limit_is_that_of_the_newest_client_seen(claude, tune, version, limit):
+    claude("old", model=OPUS).call(version="2.1.99").calls(390, 1_500, version="2.1.99")
+    claude("new", model=OPUS, at=START + DAY).call(version=version)
+    assert tune()["by_agent"][0]["limit"]["tokens"] == limit
+
+
+@pytest.mark.parametrize(("days_later", "verdict"), [(1, "set"), (20, "held")])
+def test_one_models_limit_is_not_raised_for_anothers_sake(claude, tune, days_later, verdict):
+    claude("old", model="claude-opus-4-6[1m]").call(390_000).calls(3, 20_000).calls(400, 10)
+    claude("new", model=OPUS, at=START + days_later * DAY).call()
+    (agent,) = tune()["by_agent"]
+    assert (agent["recommended_tokens"], agent["verdict"], agent["settings"]) == (400_000, verdict, [])
+
+
+@pytest.mark.parametrize("command", ["report", "tune"])
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--all"],
+        ["--since", "90d", "--floor", "60k"],
+        ["--all", "--until", iso(START + 6_000), "--as", "claude-opus-4-7"],
+        ["--since", "145m", "--at", iso(START + 9_000)],
+        ["--all", "--project", "it's $mine", "--agent", "Claude Code", "--model", "opus"],
+        ["--all", "~/claude/projects"],
+        ["ID"],
+    ],
+    ids=" ".join,
+)
+def test_an_advised_command_does_what_was_advised(claude, run, home, monkeypatch, command, flags):
+    session = claude(model=OPUS, cwd="/src/it's $mine").call().calls(390, 1_500)
+    claude("other", at=START - 30 * DAY).calls(405)
+    monkeypatch.setenv("COLUMNS", "44")
+    monkeypatch.setattr(time, "time", lambda: START + 70 * DAY)
+    flags = [session.id if flag == "ID" else flag for flag in flags]
+    (advised,) = json.loads(run(command, "--json", *flags).out)[
+        "tuning" if command == "report" else "by_agent"
+    ]
+    (words,) = map(shlex.split, re.findall(r"`ctxwatch (tune .*)`", run(command, *flags).out))
+    assert json.loads(run(*words, "--json", "--yes").out)["by_agent"] == [advised]
+    written = json.loads((home / "claude" / "settings.json").read_text())
+    assert written == {"autoCompactWindow": advised["setting"]["value"]}
+
+
+@pytest.mark.parametrize("command", ["report", "tune"])
+def test_the_hint_to_look_further_back_keeps_the_filters(heavy, run, command):
+    page = run(command, "--since", "1h", "--at", iso(START + 9 * DAY), "--model", "opus").out
+    assert f"`ctxwatch {command} --all --model opus --at " in page
+
+
+def test_apply_leaves_the_cache_lifetime_to_the_user(claude, say, home):
+    claude(ttl="5m").call(100_000).calls(4, 0, after=900, read=0)
+    page = say("tune", "--apply", "--yes")
+    assert ('"promptCacheTtl": "1h"' in page, "nothing to apply" in page) == (True, True)
+    assert not (home / "claude" / "settings.json").exists()

@@ -1,6 +1,7 @@
 """What ctxwatch needs to know about one client's settings."""
 
 import json
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import ClassVar
@@ -21,6 +22,9 @@ class ClientSettings(ABC):
 
     def file(self, path: str) -> SettingsFile:
         return SettingsFile(path, self.syntax)
+
+    def file_of(self, setting: Setting) -> SettingsFile:
+        return self.file(os.path.expanduser(setting.path))
 
     @abstractmethod
     def paths(self, home: str | None, cwd: str) -> list[str]:

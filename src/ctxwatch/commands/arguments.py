@@ -134,9 +134,13 @@ def _filters(parser: Parser) -> None:
         metavar="DATE",
         help="the last day, or an ISO time",
     )
-    add("--by", choices=_GROUPINGS, type=str.lower, metavar="GROUP", help=f"one of {', '.join(_GROUPINGS)}")
     for name in ("project", "branch", "agent", "model"):
         add(f"--{name}", metavar="NAME", help=f"only this {name}")
+
+
+def _by(parser: Parser) -> None:
+    about = f"one of {', '.join(_GROUPINGS)}"
+    parser.add_argument("--by", choices=_GROUPINGS, type=str.lower, metavar="GROUP", help=about)
 
 
 def _yes(parser: Parser) -> None:
@@ -193,9 +197,9 @@ _OPTIONS: dict[str, tuple[Callable[[Parser], None], ...]] = {
     ),
     "demo": (_one_snapshot, _terms),
     "setup": (_setup, _yes),
-    "report": (_paths, _report, _since, _filters, _at, _terms),
-    "history": (_paths, _history, _since, _filters, _at, _terms),
-    "tune": (_paths, _tune, _yes, _since, _at, _terms),
+    "report": (_paths, _report, _since, _filters, _by, _at, _terms),
+    "history": (_paths, _history, _since, _filters, _by, _at, _terms),
+    "tune": (_paths, _tune, _yes, _since, _filters, _at, _terms),
     "handoff": (_handoff,),
     "replay": (_replay, _one_snapshot, _at, _terms),
     "statusline": (_at, _terms),

@@ -1,48 +1,33 @@
 """`ctxwatch tune [PATH...]`"""
 
-import os
 import sys
+from collections import defaultdict
 from contextlib import redirect_stdout
-from datetime import UTC, datetime
-
-from msgspec.structs import replace
 
 from ctxwatch.agents.registry import AGENTS
-from ctxwatch.clients import editor
+from ctxwatch.clients.change import Keys
 from ctxwatch.clients.settings_file import SettingsError, SettingsFile
 from ctxwatch.commands.editing import offer_change, open_journal
 from ctxwatch.commands.options import Options
-from ctxwatch.commands.reading import sessions_with, synced
-from ctxwatch.commands.warnings import warn_of
-from ctxwatch.economics.selection import Selection
-from ctxwatch.engine.recall import Recall
-from ctxwatch.engine.tuner import setting_for, tune
-from ctxwatch.ledger.setting import Setting
-from ctxwatch.past.sessions import Past
+from ctxwatch.commands.scope import scope_of, selected
+from ctxwatch.engine.tuner import tune, with_observations
 from ctxwatch.render.export import dump
-from ctxwatch.reports.tuning import Observation, Tune, Tuning, observe
+from ctxwatch.render.tune_export import tune_json
 from ctxwatch.text import clean
+from ctxwatch.tuning.tune import Tune
 
 WIDTH = 80
-_BEFORE_SECONDS = 30 * 86_400
+_DECLINED, _FAILED = 1, 2
+
+_Edits = dict[tuple[SettingsFile, str], dict[Keys, object]]  # the values to write, by file and lever
 
 
 def run(options: Options) -> int:
-    settings = options.settings()
-    with synced(options.paths, settings) as recall:
-        whole = options.since is None
-        past = recall.past(Selection(0 if whole and options.ids else options.period_start()), whole)
-        if options.ids:
-            named = {session.heading.key for session in sessions_with(options.ids, recall)}
-            past = replace(past, sessions=[one for one in past.sessions if one.heading.key in named])
-        found = tune(past, settings)
-        found = replace(
-            found,
-            by_agent=tuple(replace(one, observed=_observed(one, past, recall)) for one in found.by_agent),
-        )
-    warn_of(past.problems)
+    settings, scope = options.settings(), scope_of(options)
+    with selected(options, settings) as (past, recall):
+        found = with_observations(tune(past, scope, settings), recall.past, open_journal())
     if options.json:
-        print(dump(found))
+        print(dump(tune_json(found)))
     else:
         from ctxwatch.commands.output import print_lines, terminal_width
         from ctxwatch.render.tune import tune_page
@@ -52,47 +37,38 @@ def run(options: Options) -> int:
         return _apply(found, options.yes) if options.apply else _warn_of_broken_settings(found)
 
 
+def _edits(found: Tune) -> _Edits:
+    edits: _Edits = defaultdict(dict)
+    for recommendation in found.recommendations:
+        for setting in recommendation.changes if recommendation.is_applied else ():
+            file = AGENTS[recommendation.dialect.name].settings.file_of(setting)
+            edits[file, recommendation.lever][setting.keys] = setting.value
+    return edits
+
+
 def _apply(found: Tune, agreed: bool) -> int:
-    changes = [(_file(tuned, tuned.setting), tuned.setting) for tuned in found.by_agent if tuned.setting]
-    if not changes:
+    """A file that cannot be changed does not stop the others."""
+    edits, status = _edits(found), 0
+    if not edits:
         print("\nThere is nothing to apply.")
-    status = 0
-    for file, setting in changes:
-        print()
+    for (file, lever), wanted in edits.items():
+        print(flush=True)
         try:
-            status = max(status, not offer_change(file, {setting.keys: setting.value}, "threshold", agreed))
+            if not offer_change(file, wanted, lever, agreed):
+                status = max(status, _DECLINED)
         except SettingsError as error:
             print(clean(f"ctxwatch: {error}. That file was not changed."), file=sys.stderr)
-            status = 2
-    for limit in (limit for tuned in found.by_agent for limit in tuned.hidden_by):
+            status = _FAILED
+    for limit in (limit for tuning in found.by_agent for limit in tuning.threshold.advice.hidden_by):
         print(f"Still to change yourself: {clean(limit.source)}, which is stronger.")
-    return int(status)
+    return status
 
 
 def _warn_of_broken_settings(found: Tune) -> int:
-    """The client ignores such a file, and so did the advice above."""
-    for file in (_file(tuned, tuned.setting) for tuned in found.by_agent if tuned.setting):
+    """The client ignores such a file, and so did the advice."""
+    for file in dict.fromkeys(file for file, _ in _edits(found)):
         try:
             file.load()
         except SettingsError as error:
-            print(f"ctxwatch: {error}", file=sys.stderr)
+            print(clean(f"ctxwatch: {error}"), file=sys.stderr)
     return 0
-
-
-def _file(tuned: Tuning, setting: Setting) -> SettingsFile:
-    return AGENTS[tuned.name].settings.file(os.path.expanduser(setting.path))
-
-
-def _observed(tuned: Tuning, past: Past, recall: Recall) -> Observation | None:
-    """If the user's own file sets today's limit: the month before that was written, and the time since."""
-    agent, limit = AGENTS[tuned.name], tuned.limit
-    sessions = [session for session in past.sessions if session.dialect.name == tuned.name]
-    setting = limit and setting_for(agent, sessions, limit.tokens)
-    if not (limit and setting and limit.source.endswith(setting.path)):
-        return None
-    at = editor.changed_at(_file(tuned, setting), setting.keys, setting.value, open_journal())
-    before, after = (
-        [session for session in recall.past(period).sessions if session.dialect.name == tuned.name]
-        for period in (Selection(at - _BEFORE_SECONDS, at), Selection(at))
-    )
-    return observe(datetime.fromtimestamp(at, UTC), before, after)

@@ -1,7 +1,7 @@
 """One ledger as a report sees it. A summary is small, so a year of them loads at once."""
 
 from collections import defaultdict
-from collections.abc import Container
+from collections.abc import Callable, Container
 
 from msgspec import Struct
 
@@ -12,8 +12,6 @@ from ctxwatch.economics.startup import startup_parts
 from ctxwatch.economics.step import Step
 from ctxwatch.economics.tally import Tally
 from ctxwatch.economics.terms import Terms
-from ctxwatch.economics.thresholds import Trial, try_thresholds
-from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR
 from ctxwatch.ledger.ledger import Compaction, Ledger
 from ctxwatch.prices.names import undated
 from ctxwatch.snapshot import StartupPart
@@ -35,10 +33,8 @@ class Summary(Tally, array_like=True, gc=False):
     """A finished tally, with what a report needs of the ledger itself, so that it need not be opened."""
 
     cycles: list[CycleEnd] = []
-    ttl_usd: float = 0.0  # the calls whose cache lifetime could have been chosen
-    extra_5m_usd: float = 0.0  # what they would have added on either lifetime
-    extra_1h_usd: float = 0.0
-    trials: list[Trial] = []  # one for each compaction threshold, if the context reached the lowest
+    replays: dict[str, bytes] = {}  # what each lever made of the ledger, by the lever's name
+    last_model: str = ""  # of the main thread
     window: int | None = None  # if the client states it
     compactions: list[Compaction] = []
     startup: tuple[StartupPart, ...] = ()
@@ -46,7 +42,23 @@ class Summary(Tally, array_like=True, gc=False):
     client_priced: list[str] = []
 
 
-def summarise(ledger: Ledger, copies: Container[str], terms: Terms, selection: Selection | None) -> Summary:
+class PricedLedger(Struct, frozen=True):
+    """A ledger with its steps, which exist only while it is being summed."""
+
+    ledger: Ledger
+    steps: list[Step]  # those that it owns and that are selected
+    first_context: int  # of its first call, whoever paid for that
+    terms: Terms
+    summary: Summary
+
+
+def summarise(
+    ledger: Ledger,
+    copies: Container[str],
+    terms: Terms,
+    selection: Selection | None,
+    replay: Callable[[PricedLedger], dict[str, bytes]],
+) -> Summary:
     """The meter runs over every call, since each depends on those before it, whatever is selected."""
     meter, summary = Meter(), Summary()
     _, steps = summary.add(ledger.calls, meter, terms, copies, selection)
@@ -59,12 +71,9 @@ def summarise(ledger: Ledger, copies: Container[str], terms: Terms, selection: S
         summary.largest_context, summary.largest_model = 0, ""
     elif summary.largest_context:
         summary.window = ledger.window
-        summary.trials = try_thresholds(steps, meter.first_context, terms)
+        summary.last_model = next(step.call.model for step in reversed(steps) if step.cycle)
         summary.startup = startup_parts(ledger, meter.first_context, summary.priced_startup_usd, ())
-    if not terms.as_model:
-        _add_lifetimes(
-            summary, [s for s in steps if s.lifetime and s.priced and s.rates.write_1h != s.rates.write_5m]
-        )
+    summary.replays = replay(PricedLedger(ledger, steps, meter.first_context, terms, summary))
     return summary
 
 
@@ -90,21 +99,3 @@ def _cycles(steps: list[Step], meter: Meter, terms: Terms) -> list[CycleEnd]:
             )
         )
     return ends
-
-
-def _add_lifetimes(summary: Summary, steps: list[Step]) -> None:
-    """Prices the calls again with every write on one lifetime, which turns reads into writes or back."""
-    written = sum([step.write for step in steps])
-    summary.ttl_usd = sum([step.total for step in steps], 0.0)
-    summary.extra_5m_usd = sum([step.call.write * step.rates.write_5m for step in steps], -written)
-    summary.extra_1h_usd = sum([step.call.write * step.rates.write_1h for step in steps], -written)
-    for step in steps:
-        call, previous, miss = step.call, step.previous, step.miss
-        if previous is None or (gap := call.started - previous.started) <= FIVE_MINUTES:
-            continue
-        rates = step.rates
-        if not miss or miss.cause != "idle":
-            summary.extra_5m_usd += call.reused * (rates.write_5m - rates.read)
-            summary.extra_1h_usd += call.reused * (rates.write_1h - rates.read) * (gap > ONE_HOUR)
-        elif gap <= ONE_HOUR and previous.model == call.model:
-            summary.extra_1h_usd -= min(miss.tokens, call.write) * (rates.write_1h - rates.read)

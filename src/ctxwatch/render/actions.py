@@ -1,18 +1,18 @@
 """The top of the report: what to set or type, and what that would have saved."""
 
+from typing import NamedTuple
+
 from rich.text import Text
 
-from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR
-from ctxwatch.ledger.setting import Setting
 from ctxwatch.render.figures import about, tokens
 from ctxwatch.render.lines import ACCENT, MUTED, WARNING, Lines, glossary, wrap
 from ctxwatch.render.tune import added, already_saved, hidden, saving_range
 from ctxwatch.reports.tables import Habit, Report, Saving
-from ctxwatch.reports.tuning import Tuning
 from ctxwatch.text import clean
+from ctxwatch.tuning.lever import Advice, Recommendation
+from ctxwatch.tuning.threshold import ThresholdAdvice
 
 _KEEP = "keep it"
-_LIFETIMES = {FIVE_MINUTES: ("5-minute", "1-hour"), ONE_HOUR: ("1-hour", "5-minute")}  # each with the other
 _HABITS: dict[Habit, tuple[str, str]] = {
     "restart": (
         "Restart sooner, with {}",
@@ -24,67 +24,72 @@ _HABITS: dict[Habit, tuple[str, str]] = {
     "loops": ("Run {} before a loop,", "since each firing carries the old context."),
 }
 
-_Entry = tuple[str, Text]
+
+class _Entry(NamedTuple):
+    figure: str
+    text: Text
+    command: str | None = None  # it follows on a line of its own, so that it can be copied
 
 
 def actions(report: Report, width: int) -> Lines:
     """Settings come before habits, since a setting works with nobody at the keyboard."""
-    several = len(report.tuning) > 1
-    entries = [
-        entry
-        for advise in (_threshold, _lifetime)
-        for tuned in report.tuning
-        if (entry := advise(tuned, f"{tuned.product}: " * several))
-    ]
+    tunings = report.tuning.by_agent
+
+    def whose(recommendation: Recommendation[Advice]) -> str:
+        return f"{recommendation.dialect.product}: " if len(tunings) > 1 else ""
+
+    thresholds = [_threshold(tuning.threshold, whose(tuning.threshold)) for tuning in tunings]
+    others = [_lever(other, whose(other)) for tuning in tunings for other in tuning.others]
+    entries = [entry for entry in (*thresholds, *others) if entry]
     # The settings above are those two habits made automatic, and a saving is given once.
-    covered = {"ttl", "restart"} if any(tuned.recommended for tuned in report.tuning) else {"ttl"}
+    covered = {"ttl", "restart"} if any(thresholds) else {"ttl"}
     entries += [_habit(saving) for saving in report.savings if saving.habit not in covered]
     if not entries:
         return [Text("Nothing to save." if report.totals.cost_usd is not None else "Unknown without prices.")]
-    size = max(len(figure) for figure, _ in entries)
-    lines = glossary([(figure.rjust(size), text) for figure, text in entries], width, "bold green")
-    overlap = sum(figure != _KEEP for figure, _ in entries) > 1
+    size, lines = max(len(entry.figure) for entry in entries), []
+    for figure, text, command in entries:
+        lines += glossary([(figure.rjust(size), text)], width, "bold green")
+        lines += [Text(f"{'':{size}}  `{command}`")] if command else []
+    overlap = sum(entry.figure != _KEEP for entry in entries) > 1
     return lines + wrap(Text("These overlap, so do not add them up.", MUTED), width) * overlap
 
 
-def _threshold(tuned: Tuning, whose: str) -> _Entry | None:
-    best = tuned.recommended
+def _threshold(threshold: Recommendation[ThresholdAdvice], whose: str) -> _Entry | None:
+    advice, best = threshold.advice, threshold.advice.table.best
     if best is None:
         return None
-    saving = saving_range(best.saves_cautious_usd, best.saves_usd)
-    hiding = "".join(f" {hidden(limit)}" for limit in tuned.hidden_by[:1]), WARNING
-    if tuned.verdict == "held" and tuned.limit:
-        action = f"{whose}Compacting at {tokens(tuned.limit.tokens)} is early enough"
-        return _KEEP, Text.assemble((action, "bold"), f" ({clean(tuned.limit.source)}).", hiding)
-    action = f"{whose}Compact at {tokens(best.tokens)}. "
-    how = (
-        _setting(tuned.setting, ", or run `ctxwatch tune --apply`.")
-        if tuned.setting
-        else ""
-        if tuned.hidden_by
-        else "Do it by hand."
-    )
-    detail = f" It takes {added(tuned, best)}. {already_saved(tuned)}".rstrip()
-    return saving, Text.assemble((action, "bold"), how, (detail, MUTED), hiding)
+    hiding = "".join(f" {hidden(limit)}" for limit in advice.hidden_by[:1]), WARNING
+    if advice.verdict == "held" and advice.limit:
+        action = f"{whose}Compacting at {tokens(advice.limit.tokens)} is early enough"
+        return _Entry(_KEEP, Text.assemble((action, "bold"), f" ({clean(advice.limit.source)}).", hiding))
+    action = f"{whose}Compact at {tokens(best.tokens)}."
+    detail = f" It takes {added(advice.table, best)}. {already_saved(advice)}".rstrip()
+    how = _how(threshold) if threshold.changes or advice.hidden_by else " Do it by hand."
+    text = Text.assemble((action, "bold"), (detail, MUTED), hiding, how)
+    return _Entry(saving_range(best.saves_cautious_usd, best.saves_usd), text, threshold.command)
 
 
-def _lifetime(tuned: Tuning, whose: str) -> _Entry | None:
-    choice = tuned.lifetime
-    if choice is None:
+def _lever(recommendation: Recommendation[Advice], whose: str) -> _Entry | None:
+    advice = recommendation.advice
+    if advice.verdict == "held":
+        name = f" ({clean(advice.keeps.text)})" if advice.keeps else ""
+        why = f"{name}. {advice.alternative} would have cost {about(advice.saves_usd)} more."
+        return _Entry(_KEEP, Text.assemble((whose + advice.action, "bold"), why))
+    if advice.verdict != "set":
         return None
-    better, other = _LIFETIMES[choice.seconds]
-    if choice.keep:
-        name = f" ({choice.setting.text})" if choice.setting else ""
-        why = f"{name}. The {other} one would have cost {about(choice.usd)} more."
-        return _KEEP, Text.assemble((f"{whose}The {better} cache suits your breaks", "bold"), why)
-    how = _setting(choice.setting, ".") if choice.setting else ""
-    return about(choice.usd), Text.assemble((f"{whose}Use the {better} cache. ", "bold"), how)
+    text = Text.assemble((f"{whose}{advice.action}.", "bold"), _how(recommendation))
+    return _Entry(about(advice.saves_usd), text, recommendation.command)
 
 
-def _setting(setting: Setting, ending: str) -> Text:
-    return Text.assemble("Put ", (clean(setting.text), ACCENT), f" in {clean(setting.path)}{ending}")
+def _how(recommendation: Recommendation[Advice]) -> Text:
+    places = [
+        Text.assemble((clean(setting.text), ACCENT), f" in {clean(setting.path)}")
+        for setting in recommendation.changes
+    ]
+    ending = ", or run:" if recommendation.command else "."
+    return Text.assemble(" Put ", Text(" and ").join(places), ending) if places else Text()
 
 
 def _habit(saving: Saving) -> _Entry:
     action, why = _HABITS[saving.habit]
-    return about(saving.usd), Text.assemble((action.format(saving.command), "bold"), f" {why}")
+    return _Entry(about(saving.usd), Text.assemble((action.format(saving.command), "bold"), f" {why}"))

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from ctxwatch.render.figures import about, at_least, counted, percent, span
+from ctxwatch.render.figures import at_least, counted, percent
 from ctxwatch.render.groups import cost_of
 from ctxwatch.render.lines import ACCENT, FRAME, MUTED, Lines, glossary, heading, join_fitting, wrap
 from ctxwatch.render.tune import headline
 from ctxwatch.reports.grouping import Group
-from ctxwatch.reports.tuning import Tune
 from ctxwatch.text import shorten
+from ctxwatch.tuning.tune import Tune
 
 _TERMS = (
     ("avoidable", "The most that well-timed restarts would have saved, in the main threads."),
@@ -41,10 +41,6 @@ def totals_line(whole: Group, days: float, priced_as: str | None, width: int) ->
 def best_action(tune: Tune, width: int) -> Lines:
     if action := headline(tune):
         return wrap(Text.assemble((action, "bold green"), ("  t:\xa0show\xa0me", MUTED)), width)
-    for tuned in tune.by_agent:
-        if (choice := tuned.lifetime) and not choice.keep:
-            action = f"A {span(choice.seconds)} cache would have saved {about(choice.usd)}."
-            return wrap(Text.assemble((action, "bold green"), ("  `ctxwatch report` says how", MUTED)), width)
     return wrap(Text("No threshold to recommend here.  t: why", MUTED), width)
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from ctxwatch.economics.step import Spend
-from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR
 from ctxwatch.past.sessions import Past, PastSession
 from ctxwatch.past.summary import Summary
 from ctxwatch.reports import cycles
@@ -20,23 +19,23 @@ from ctxwatch.reports.tables import (
     Saving,
     SessionRow,
     Totals,
-    TtlChoice,
 )
-from ctxwatch.reports.tuning import Tuning, extra_by_lifetime
 from ctxwatch.snapshot import Cause, Miss
 from ctxwatch.text import clean
+from ctxwatch.tuning.lifetime import LIFETIME, LifetimeBills
+from ctxwatch.tuning.tune import Tune
 
 _SAVINGS = 3
 _SMALLEST_SAVING_USD = 0.005
 
 
-def build_report(past: Past, pain: float, tuning: tuple[Tuning, ...]) -> Report:
+def build_report(past: Past, pain: float, tuning: Tune) -> Report:
     sessions = [session for session in past.sessions if session.has_calls]
     parts = parts_of(sessions)
     everything = Spend.total(part.slice.spend for part in parts)
     mains = [session.main for session in sessions]
     misses = _miss_rows(miss for summary in mains for miss in summary.misses)
-    ttl, by_model = _ttl_choice(mains), groups(parts, "model")
+    ttl, by_model = LIFETIME.bills(sessions), groups(parts, "model")
     rows = sorted(map(_session_row, split(parts, "session").values()), key=lambda row: -(row.cost_usd or 0))
     return Report(
         at=datetime.fromtimestamp(past.at, UTC),
@@ -139,17 +138,8 @@ def _lights_out(sessions: list[PastSession], idle: float, bill: float) -> Lights
     return LightsOut(idle, unattended, both, both / bill if bill else None)
 
 
-def _ttl_choice(mains: list[Summary]) -> TtlChoice | None:
-    actual = sum(summary.ttl_usd for summary in mains)
-    if not actual:
-        return None
-    extra = extra_by_lifetime(mains)
-    short, long = actual + extra[FIVE_MINUTES], actual + extra[ONE_HOUR]
-    return TtlChoice(actual, short, long, "5m" if short <= long else "1h", abs(short - long))
-
-
 def _savings(
-    sessions: list[PastSession], misses: tuple[MissRow, ...], ttl: TtlChoice | None
+    sessions: list[PastSession], misses: tuple[MissRow, ...], ttl: LifetimeBills | None
 ) -> tuple[Saving, ...]:
     if not sessions:
         return ()
@@ -160,7 +150,7 @@ def _savings(
         Saving("switch", _lost_to(misses, "model", "fast", "effort"), words.model),
         Saving("prefix", _lost_to(misses, "tools", "prefix")),
         Saving("loops", sum(main.firing_usd - main.fresh_firing_usd for main in mains), words.clear),
-        Saving("ttl", ttl.actual_usd - min(ttl.five_minute_usd, ttl.one_hour_usd) if ttl else 0),
+        Saving("ttl", ttl.saves_usd if ttl else 0),
     ]
     worthwhile = [saving for saving in savings if saving.usd >= _SMALLEST_SAVING_USD]
     return tuple(sorted(worthwhile, key=lambda saving: -saving.usd)[:_SAVINGS])

@@ -1,4 +1,4 @@
-"""The shape of a report. `report --json` prints exactly this."""
+"""The shape of a report. `report --json` prints exactly this, with `tuning` as `tune --json` gives it."""
 
 from datetime import date, datetime
 from typing import Literal
@@ -6,8 +6,9 @@ from typing import Literal
 from msgspec import Struct
 
 from ctxwatch.reports.grouping import Group
-from ctxwatch.reports.tuning import Tuning
 from ctxwatch.snapshot import Cause, Tokens
+from ctxwatch.tuning.lifetime import LifetimeBills
+from ctxwatch.tuning.tune import Tune
 
 Habit = Literal["restart", "idle", "switch", "prefix", "ttl", "loops"]
 RestartKind = Literal["compact", "auto", "clear"]
@@ -111,14 +112,6 @@ class Habits(Struct, frozen=True):
     best_lengths: tuple[BestLength, ...]
 
 
-class TtlChoice(Struct, frozen=True):
-    actual_usd: float
-    five_minute_usd: float
-    one_hour_usd: float
-    cheaper: Literal["5m", "1h"]
-    difference_usd: float
-
-
 class Comparison(Struct, frozen=True):
     model: str
     actual_cost_usd: float | None
@@ -148,7 +141,7 @@ class Report(Struct, frozen=True, kw_only=True):
     at: datetime
     since: datetime | None
     totals: Totals
-    tuning: tuple[Tuning, ...]
+    tuning: Tune
     savings: tuple[Saving, ...]
     receipts: tuple[Receipts, ...]
     startup: tuple[FloorPart, ...]
@@ -161,7 +154,7 @@ class Report(Struct, frozen=True, kw_only=True):
     misses: tuple[MissRow, ...]
     lights_out: LightsOut
     habits: Habits
-    ttl: TtlChoice | None
+    ttl: LifetimeBills | None
     comparison: Comparison | None
     sessions: tuple[SessionRow, ...]
     unpriced_models: tuple[str, ...]

@@ -8,8 +8,8 @@ from textual.binding import Binding
 from ctxwatch.render.browser import history_terms
 from ctxwatch.render.lines import WARNING, wrap
 from ctxwatch.render.tune import tune_page
-from ctxwatch.reports.tuning import Tune
 from ctxwatch.snapshot import Snapshot
+from ctxwatch.tuning.tune import Tune
 from ctxwatch.widgets.app import Help
 from ctxwatch.widgets.details import Details
 from ctxwatch.widgets.page import Page
@@ -41,7 +41,11 @@ class TunePage(Page):
         self._tune = tune
 
     def redraw(self) -> None:
-        self.body.show(tune_page(self._tune, max(24, min(100, self.app.size.width - self.MARGINS))))
+        width = max(24, min(100, self.app.size.width - self.MARGINS))
+        # A terminal wraps a long command by itself, but a widget would cut it off.
+        lines = tune_page(self._tune, width)
+        fitted = (wrap(line, width) if line.cell_len > width else [line] for line in lines)
+        self.body.show([line for part in fitted for line in part])
 
 
 class BrowserHelp(Help):

@@ -4,9 +4,9 @@ import pytest
 from pytest import approx
 
 from ctxwatch.economics.meter import Meter
-from ctxwatch.economics.thresholds import THRESHOLDS, try_thresholds
 from ctxwatch.ledger.call import Call
 from ctxwatch.settings.settings import Settings
+from ctxwatch.tuning.compactions import THRESHOLDS, try_thresholds
 from tests.builders import START
 
 TERMS = Settings().terms_for("")
@@ -21,7 +21,7 @@ def steps_of(contexts, model="claude-sonnet-4-6", read=lambda kept: kept):
 
 
 def call_by_call(steps, threshold, remains, still_cached, summary, extra_calls):
-    """The rule as docs/advice.md gives it, with no short cuts."""
+    """The rule as docs/tune.md gives it, with no short cuts."""
     saved = added = dropped = 0
     for step in steps:
         call, price = step.call, TERMS.price_of(step.call.model)
@@ -45,7 +45,7 @@ def test_the_worked_example():
     steps = steps_of([37_400 + 650 * number for number in range(405)])
     trial = try_thresholds(steps, 37_400, TERMS)[THRESHOLDS.index(150_000)]
     assert sum(step.total for step in steps) == approx(21.532, abs=5e-4)
-    assert (trial.saves_usd, trial.saves_cautious_usd) == approx((8.362, 6.157), abs=1e-3)
+    assert (trial.saves_usd, trial.saves_cautious_usd) == approx((7.925, 6.157), abs=1e-3)
     assert trial.compactions == 2
 
 
@@ -59,7 +59,7 @@ def test_the_running_sums_agree_with_the_rule_through_misses_rewinds_restarts_an
     losses = [0, 3, -200, 1_900, 30_000, 10**6]
     steps = steps_of(contexts, model, lambda kept: kept - chance.choices(losses, [30, 30, 9, 3, 2, 1])[0])
     for threshold, trial in zip(THRESHOLDS, try_thresholds(steps, 30_000, TERMS), strict=True):
-        typical = call_by_call(steps, threshold, 49_000, 15_000, 6_500, 0)
+        typical = call_by_call(steps, threshold, 56_000, 15_000, 6_500, 0)
         cautious = call_by_call(steps, threshold, 70_000, 0, 10_000, 3)
         assert (trial.saves_usd, trial.compactions, trial.saves_cautious_usd) == approx(
             (*typical, cautious[0])

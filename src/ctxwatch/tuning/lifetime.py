@@ -1,0 +1,115 @@
+"""The cache lifetime: whether five minutes or an hour suits the gaps between the user's calls."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Struct
+
+from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR
+from ctxwatch.ledger.setting import Setting
+from ctxwatch.past.sessions import PastSession
+from ctxwatch.past.summary import PricedLedger
+from ctxwatch.tuning.lever import Advice, Client, Lever, Usage
+
+_LEAST_BILL_USD, _LEAST_SAVING_USD = 0.5, 0.005
+_NAMES = {FIVE_MINUTES: ("5-minute", "1-hour"), ONE_HOUR: ("1-hour", "5-minute")}  # each with the other
+
+
+class Repriced(Struct, array_like=True, frozen=True, gc=False):
+    """The cost of the calls whose lifetime could be chosen, and what either lifetime would have added."""
+
+    actual_usd: float
+    extra_5m_usd: float
+    extra_1h_usd: float
+
+
+class LifetimeBills(Struct, frozen=True):
+    """The bill for those calls as it was, and with only one lifetime or the other."""
+
+    actual_usd: float
+    five_minute_usd: float
+    one_hour_usd: float
+    cheaper: Literal["5m", "1h"]
+    difference_usd: float
+
+    @property
+    def saves_usd(self) -> float:
+        """What using only the cheaper lifetime would have saved."""
+        return self.actual_usd - min(self.five_minute_usd, self.one_hour_usd)
+
+
+class LifetimeAdvice(Advice, frozen=True, kw_only=True):
+    seconds: int  # the better lifetime
+
+
+class LifetimeLever(Lever[Repriced, LifetimeAdvice]):
+    name = "lifetime"
+    result = Repriced
+
+    def replay(self, priced: PricedLedger) -> Repriced | None:
+        """Price the calls again with every write on one lifetime, which turns reads into writes or back."""
+        if priced.terms.as_model:
+            return None
+        steps = [
+            step
+            for step in priced.steps
+            if step.lifetime and step.priced and step.rates.write_1h != step.rates.write_5m
+        ]
+        if not (actual := sum([step.total for step in steps])):
+            return None
+        written = sum([step.write for step in steps])
+        extra_5m = sum([step.call.write * step.rates.write_5m for step in steps], -written)
+        extra_1h = sum([step.call.write * step.rates.write_1h for step in steps], -written)
+        for step in steps:
+            call, previous, miss, rates = step.call, step.previous, step.miss, step.rates
+            if previous is None or (gap := call.started - previous.started) <= FIVE_MINUTES:
+                continue
+            if not miss or miss.cause != "idle":
+                extra_5m += call.reused * (rates.write_5m - rates.read)
+                extra_1h += call.reused * (rates.write_1h - rates.read) * (gap > ONE_HOUR)
+            elif gap <= ONE_HOUR and previous.model == call.model:
+                extra_1h -= min(miss.tokens, call.write) * (rates.write_1h - rates.read)
+        return Repriced(actual, extra_5m, extra_1h)
+
+    def bills(self, sessions: Iterable[PastSession]) -> LifetimeBills | None:
+        """Add up the main threads' results. It is None if no call's lifetime could have been chosen."""
+        results = [result for _, result in self.results(sessions)]
+        if not results:
+            return None
+        actual = sum(result.actual_usd for result in results)
+        short = actual + sum(result.extra_5m_usd for result in results)
+        long = actual + sum(result.extra_1h_usd for result in results)
+        return LifetimeBills(actual, short, long, "5m" if short <= long else "1h", abs(short - long))
+
+    def recommend(self, usage: Usage) -> LifetimeAdvice | None:
+        bills = self.bills(usage.sessions)
+        if bills is None or bills.actual_usd < _LEAST_BILL_USD:
+            return None
+        seconds = FIVE_MINUTES if bills.cheaper == "5m" else ONE_HOUR
+        better, other = _NAMES[seconds]
+        if (usage.client.lifetime() or self._latest_lifetime(usage.sessions)) == seconds:
+            return LifetimeAdvice(
+                verdict="held",
+                action=f"The {better} cache suits your breaks",
+                saves_usd=bills.difference_usd,
+                alternative=f"The {other} one",
+                keeps=usage.client.lifetime_setting(seconds),
+                seconds=seconds,
+            )
+        # If the history was on the better lifetime, the saving is against the one that is set now.
+        saves_usd = bills.saves_usd if bills.saves_usd >= _LEAST_SAVING_USD else bills.difference_usd
+        return LifetimeAdvice(
+            verdict="set", action=f"Use the {better} cache", saves_usd=saves_usd, seconds=seconds
+        )
+
+    def changes(self, advice: LifetimeAdvice, client: Client) -> list[Setting]:
+        return [setting] if (setting := client.lifetime_setting(advice.seconds)) else []
+
+    def _latest_lifetime(self, sessions: list[PastSession]) -> int:
+        """With no setting, the latest session shows what the client gives."""
+        mains = (session.main for session in sessions if self.name in session.main.replays)
+        spend = max(mains, key=lambda main: main.last_call_at).spent("thread")
+        return ONE_HOUR if 2 * spend.write_1h > spend.write else FIVE_MINUTES
+
+
+LIFETIME = LifetimeLever()

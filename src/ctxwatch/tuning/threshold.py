@@ -1,0 +1,239 @@
+"""The compaction threshold: the context size at which the client should compact by itself."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ctxwatch.economics.limit import window_of
+from ctxwatch.economics.step import Spend
+from ctxwatch.ledger.setting import Limit, Setting
+from ctxwatch.past.sessions import PastSession
+from ctxwatch.past.summary import PricedLedger
+from ctxwatch.prices.model import LONG_WINDOW
+from ctxwatch.prices.names import undated
+from ctxwatch.tuning.compactions import THRESHOLDS, Trial, try_thresholds
+from ctxwatch.tuning.lever import Advice, Client, Lever, Usage, Verdict
+from ctxwatch.tuning.observation import Observation
+
+LEAST_SHARE, LEAST_USD = 0.03, 5.0  # of the cautious saving, for a threshold to be worth its compactions
+_NEAR_BEST = 0.85
+_WEEK = 7 * 86_400
+_IN_USE_SECONDS = _WEEK  # a model is in use if a session ended on it this near to the agent's latest call
+
+
+class Trials(Struct, array_like=True, frozen=True, gc=False):
+    """The replay of a main thread that reached the lowest threshold."""
+
+    by_threshold: list[Trial]
+    largest_contexts: dict[str, int]  # by model
+
+
+class Threshold(Struct, frozen=True):
+    tokens: int
+    saves_usd: float | None
+    saves_cautious_usd: float | None
+    compactions_added: int
+
+
+class ThresholdTable(Struct, frozen=True):
+    """Some sessions' main threads at each threshold, whatever the client's settings are."""
+
+    spend: Spend
+    largest_context: int
+    weeks: float | None  # from the first call to the last, if that is a week or more
+    rows: tuple[Threshold, ...]
+
+    @property
+    def best(self) -> Threshold | None:
+        return choose(self.rows, self.spend.priced_usd)
+
+    def saving_at(self, tokens: int) -> float | None:
+        """Interpolate the typical saving between two rows. At the largest context it is nothing."""
+        points = [(row.tokens, row.saves_usd or 0) for row in self.rows if row.tokens < self.largest_context]
+        for (low, at_low), (high, at_high) in pairwise([*points, (self.largest_context, 0)]):
+            if low <= tokens < high:
+                return at_low + (at_high - at_low) * (tokens - low) / (high - low)
+        return None
+
+
+class _Use(Struct, frozen=True):
+    """A model in a folder, which is what a limit depends on."""
+
+    cwd: str
+    provider: str
+    model: str
+    window: int
+
+
+class ThresholdAdvice(Advice, frozen=True, kw_only=True):
+    table: ThresholdTable
+    limit: Limit | None  # today's
+    limit_setting: Setting | None  # what gives that limit, if it is in the file that ctxwatch would write
+    models: tuple[tuple[str, str], ...] = ()  # the provider and name of each whose limit is to be lowered
+    hidden_by: tuple[Limit, ...] = ()  # settings that are stronger than ctxwatch's
+    observed: Observation | None = None
+
+    @property
+    def limit_saves_usd(self) -> float | None:
+        """What today's limit would have saved, if the history passed it."""
+        return self.table.saving_at(self.limit.tokens) if self.limit else None
+
+
+class ThresholdLever(Lever[Trials, ThresholdAdvice]):
+    name = "threshold"
+    is_applied = True
+    result = Trials
+
+    def replay(self, priced: PricedLedger) -> Trials | None:
+        if priced.summary.largest_context < THRESHOLDS[0]:
+            return None
+        largest: dict[str, int] = {}
+        for call in [step.call for step in priced.steps if step.cycle]:
+            if call.context > largest.get(call.model, 0):
+                largest[call.model] = call.context
+        return Trials(try_thresholds(priced.steps, priced.first_context, priced.terms), largest)
+
+    def table(self, sessions: Sequence[PastSession]) -> ThresholdTable:
+        spend, mains = main_spend(sessions), [session.main for session in sessions]
+        tried = [result.by_threshold for _, result in self.results(sessions) if result.by_threshold]
+        totals = [Trial.total(trials[place] for trials in tried) for place in range(len(THRESHOLDS))]
+        rows = tuple(
+            Threshold(tokens, total.saves_usd, total.saves_cautious_usd, total.compactions)
+            if spend.priced_calls
+            else Threshold(tokens, None, None, 0)
+            for tokens, total in zip(THRESHOLDS, totals, strict=True)
+        )
+        began = min((main.first_call_at for main in mains), default=0)
+        weeks = (max((main.last_call_at for main in mains), default=0) - began) / _WEEK
+        largest = max((main.largest_context for main in mains), default=0)
+        return ThresholdTable(spend, largest, weeks if weeks >= 1 else None, rows)
+
+    def recommend(self, usage: Usage) -> ThresholdAdvice:
+        table, client = self.table(usage.sessions), usage.client
+        current = _limits_in_force(_current_uses(usage), client)
+        if table.best is None:
+            verdict: Verdict = "nothing" if table.spend.priced_usd >= LEAST_USD else "unknown"
+            return _advice(verdict, table, current.items(), client)
+        wanted = table.best.tokens
+        long = _limits_in_force(self._long_uses(usage, wanted), client)
+        too_high = {use: limit for use, limit in long.items() if limit.tokens > wanted}
+        hiding = [limit for limit in too_high.values() if limit.rank == "stronger"]
+        lower = _limits_to_keep(usage, wanted)
+        settings = {use: _setting(use, wanted, client) for use in too_high}
+        blocked = {use for use, setting in settings.items() if setting and setting.text in lower}
+        models = {(use.provider, use.model): None for use in too_high if use not in blocked}
+        in_use = {use.model for use in current}
+        # A model that is no longer in use cannot be a reason to change what is right for those that are.
+        if models or hiding or any(use.model in in_use for use in blocked):
+            above = [pair for pair in (current | too_high).items() if pair[1].tokens > wanted]
+            advice = replace(_advice("set", table, above, client), models=tuple(models))
+        else:
+            held = [pair for pair in long.items() if pair[0] not in too_high] or lower.values()
+            advice = _advice("held", table, sorted(held, key=lambda pair: -pair[1].tokens), client)
+        stronger = _stronger({client.cwd, *(use.cwd for use in long)}, hiding, client)
+        hidden_by = (limit for limit in stronger if advice.verdict == "set" or limit.tokens > wanted)
+        return replace(advice, hidden_by=tuple(hidden_by))
+
+    def changes(self, advice: ThresholdAdvice, client: Client) -> list[Setting]:
+        """Where one key serves every model, it is listed once."""
+        best = advice.table.best
+        settings = [client.limit_setting(best.tokens, *model) for model in advice.models] if best else []
+        return list({(setting.path, setting.keys): setting for setting in settings if setting}.values())
+
+    def _long_uses(self, usage: Usage, tokens: int) -> list[_Use]:
+        """List the uses that a threshold would have touched, the largest context first."""
+        found = [
+            (context, _use(usage, session, model, context))
+            for session, result in self.results(usage.sessions)
+            for model, context in result.largest_contexts.items()
+            if context >= tokens
+        ]
+        return [use for _, use in sorted(found, key=lambda pair: -pair[0])]
+
+
+THRESHOLD = ThresholdLever()
+
+
+def main_spend(sessions: Iterable[PastSession]) -> Spend:
+    return Spend.total(
+        part.spend for session in sessions for part in session.main.slices if part.role == "thread"
+    )
+
+
+def choose(rows: Sequence[Threshold], bill: float) -> Threshold | None:
+    """Pick the largest that comes near the best. The very best fits only the past, and compacts far more."""
+    most = max(row.saves_cautious_usd or 0 for row in rows)
+    near = (row for row in reversed(rows) if (row.saves_cautious_usd or 0) >= _NEAR_BEST * most)
+    chosen = next(near, None)
+    return (
+        chosen if chosen and (chosen.saves_cautious_usd or 0) >= max(LEAST_USD, LEAST_SHARE * bill) else None
+    )
+
+
+def _advice(
+    verdict: Verdict, table: ThresholdTable, limits: Iterable[tuple[_Use, Limit]], client: Client
+) -> ThresholdAdvice:
+    """The first of `limits` is given as today's."""
+    use, limit = next(iter(limits), (None, None))
+    setting = _setting(use, limit.tokens, client) if use and limit else None
+    is_its_source = limit and setting and limit.source.endswith(setting.path)
+    return ThresholdAdvice(
+        verdict=verdict,
+        saves_usd=(table.best and table.best.saves_usd) or 0.0,
+        table=table,
+        limit=limit,
+        limit_setting=setting if is_its_source else None,
+    )
+
+
+def _use(usage: Usage, session: PastSession, model: str, context: int) -> _Use:
+    window = session.main.window or window_of(model, context, usage.book) or LONG_WINDOW
+    providers = {undated(name): (provider, name) for name, provider in session.heading.providers.items()}
+    return _Use(session.heading.cwd, *providers.get(undated(model), ("", model)), window)
+
+
+def _current_uses(usage: Usage) -> list[_Use]:
+    """List what the latest sessions ended on, the latest first."""
+    since = max(session.main.last_call_at for session in usage.sessions) - _IN_USE_SECONDS
+    recent = [session for session in usage.sessions if session.main.last_call_at >= since]
+    return [
+        _use(usage, session, session.main.last_model, session.main.largest_context)
+        for session in sorted(recent, key=lambda session: -session.main.last_call_at)
+    ]
+
+
+def _limits_in_force(uses: Iterable[_Use], client: Client) -> dict[_Use, Limit]:
+    return {
+        use: limits[0]
+        for use in dict.fromkeys(uses)
+        if (limits := client.limits(use.cwd, use.model, use.window))
+    }
+
+
+def _setting(use: _Use, tokens: int, client: Client) -> Setting | None:
+    return client.limit_setting(tokens, use.provider, use.model)
+
+
+def _limits_to_keep(usage: Usage, tokens: int) -> dict[str, tuple[_Use, Limit]]:
+    """Find the limits that a setting for `tokens` would raise, by the text of that setting."""
+    models = {
+        model: session
+        for session in usage.sessions
+        for model in (session.main.largest_model, session.main.last_model)
+    }
+    found = {}
+    for model, session in sorted(models.items()):
+        use = _use(usage, session, model, 0)
+        limits = usage.client.limits("", use.model, LONG_WINDOW)
+        replaced = next((limit for limit in limits if limit.rank != "stronger"), None)
+        if replaced and replaced.tokens <= tokens and (setting := _setting(use, tokens, usage.client)):
+            found[setting.text] = use, replaced
+    return found
+
+
+def _stronger(folders: set[str], known: list[Limit], client: Client) -> list[Limit]:
+    """List the settings, for any model in any of the folders, that would hide ctxwatch's."""
+    found = (limit for cwd in sorted(folders) for limit in client.limits(cwd, "", LONG_WINDOW))
+    return list({limit.source: limit for limit in [*found, *known] if limit.rank == "stronger"}.values())

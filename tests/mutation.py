@@ -21,6 +21,7 @@ from ctxwatch.reports.audit import audit
 from ctxwatch.reports.report import build_report
 from ctxwatch.settings.settings import Settings
 from ctxwatch.store.store import Store
+from ctxwatch.tuning.scope import Scope
 from tests.builders import START, look
 
 ODD_VALUES = [
@@ -130,7 +131,7 @@ def exercise(path):
     recall = Recall(Books(Catalog.of([str(path)]), Store()), settings)
     recall.sync()
     past = recall.past(Selection())
-    report = build_report(past, snapshot.pain, tune(past, settings.book).by_agent)
+    report = build_report(past, snapshot.pain, tune(past, Scope(), settings))
     audit(past.sessions, settings.book)
     lines = whole_page(snapshot, 60) + (report_page(report, 80, {}) if report.totals.calls else [])
     texts = [tmux_line(snapshot)]

@@ -185,6 +185,7 @@ async def test_the_best_action_is_tunes(claude, run):
     assert saving in page
     printed = run("tune", "--since", "30d", "--at", iso(START + 3 * DAY)).out
     assert re.findall(r"\$[\d.–]+", page) == re.findall(r"\$[\d.–]+", printed)
+    assert f"`ctxwatch tune --apply --since 30d --at {iso(START + 3 * DAY)}`" in page
 
 
 @asynchronous

@@ -12,7 +12,10 @@ from ctxwatch.text import clean
 
 
 class Catalog:
-    def __init__(self, files: Sequence[str] = (), folders: Sequence[str] = ()) -> None:
+    def __init__(
+        self, files: Sequence[str] = (), folders: Sequence[str] = (), is_default: bool = False
+    ) -> None:
+        self.is_default = is_default  # the user named no paths
         self.files = [os.path.abspath(path) for path in files]
         self.folders = list(dict.fromkeys(os.path.abspath(path) for path in folders))
         neighbours = (root for path in self.files for root in locate_named(path).agent.neighbours(path))
@@ -28,7 +31,7 @@ class Catalog:
         """The paths given, which must be readable, or else the agents' own folders, which need not exist."""
         if not paths:
             defaults = [folder for agent in reversed(AGENTS.values()) for folder in agent.default_folders()]
-            return cls(folders=[*defaults, *extra_folders])
+            return cls(folders=[*defaults, *extra_folders], is_default=True)
         expanded = [os.path.expanduser(path) for path in paths]
         folders = [path for path in expanded if _is_readable_folder(path)]
         return cls([path for path in expanded if path not in folders], folders)

@@ -17,6 +17,7 @@ from ctxwatch.past.sessions import Past, PastSession
 from ctxwatch.past.summary import Summary, summarise
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Progress
+from ctxwatch.tuning.levers import replay_levers
 
 _LEDGERS_AT_ONCE = 200
 _Saved = tuple[list[list[int]], Summary]  # with the version of the books that it was made from
@@ -108,12 +109,15 @@ class Recall:
 
     def _summarise(self, key: str, terms: Terms, selection: Selection | None) -> Summary:
         ledger = self.books.ledger(key)
-        return summarise(ledger, self.books.copies(key, ledger), terms, selection)
+        return summarise(ledger, self.books.copies(key, ledger), terms, selection, replay_levers)
 
     def _summarise_alone(self, ledger: Ledger, card: Card) -> tuple[str, _Saved]:
         """Nearly every ledger has one source and no rival. For the others, the version will not match."""
         terms = terms_alone(ledger.heading, card.models, card.window, self._settings)
-        return self._name(ledger.heading.key, terms), ([[card.version]], summarise(ledger, (), terms, None))
+        return self._name(ledger.heading.key, terms), (
+            [[card.version]],
+            summarise(ledger, (), terms, None, replay_levers),
+        )
 
     def _name(self, key: str, terms: Terms) -> str:
         return f"summary {key} {terms.fingerprint}"

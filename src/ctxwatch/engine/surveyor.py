@@ -26,18 +26,19 @@ from ctxwatch.past.sessions import Past
 from ctxwatch.past.summary import Summary
 from ctxwatch.reports.browsing import Spending
 from ctxwatch.reports.grouping import parts_of
-from ctxwatch.reports.tuning import Tune
 from ctxwatch.settings.settings import Delivery, Settings
 from ctxwatch.snapshot import Snapshot
 from ctxwatch.store.cache import Cache
 from ctxwatch.store.history import History
 from ctxwatch.store.store import Store
 from ctxwatch.text import clean
+from ctxwatch.tuning.scope import Scope
+from ctxwatch.tuning.tune import Tune
 
 _PATIENCE_SECONDS = 20
 _USUAL_DAYS = 30
 _REPLAY_SPEED = 60
-_NEEDED_LISTS = ("slices", "trials", "client_priced")
+_NEEDED_LISTS = ("slices", "client_priced")
 _UNNEEDED = {
     name: value
     for name, value in asdict(Summary()).items()
@@ -80,7 +81,7 @@ class Surveyor:
         store, catalog = engine.books.store, engine.catalog
         if store.history.path:
             return cls(Catalog.of((), settings.folders), store, settings)
-        return cls(Catalog(catalog.files, catalog.folders), store, settings)
+        return cls(Catalog(catalog.files, catalog.folders, catalog.is_default), store, settings)
 
     @property
     def now(self) -> float:
@@ -122,7 +123,7 @@ class Surveyor:
 
         books, within = recall.books, Selection(period.since, period.until)
         found = past(narrowed(within, self.filters, lambda: past(Selection()).sessions))
-        parts, tuned = parts_of(found.sessions), tune(found, self.settings)
+        parts, tuned = parts_of(found.sessions), tune(found, self._scope(period), self.settings)
         client_priced, unsaved = found.client_priced_models, books.store.history.unsaved
         del found  # the tables below reuse its memory
         days = {part.slice.day for part in parts} or {local_day(self.now)}
@@ -142,6 +143,19 @@ class Surveyor:
             books.catalog.searched,
             client_priced,
             problems + ([clean(f"The history was not updated: {unsaved}")] if unsaved else []),
+        )
+
+    def _scope(self, period: Period) -> Scope:
+        settings, catalog = self.settings, self._catalog
+        return Scope(
+            now=self.now,
+            since=period.since,
+            until=period.until,
+            paths=() if catalog.is_default else (*catalog.files, *catalog.folders),
+            filters=self.filters,
+            as_model=settings.as_model,
+            floor=None if settings.project_floors else settings.floor,  # --floor would set theirs aside
+            at=settings.at,
         )
 
     def _engine_on(self, session: str, settings: Settings) -> Engine:

@@ -64,7 +64,7 @@ def report_page(report: Report, width: int, short_ids: Mapping[str, str]) -> Lin
 def _title(report: Report, width: int) -> Lines:
     priced_as = f" as {report.comparison.model}" if report.comparison else ""
     counts = counted(len(report.sessions), "session"), counted(report.totals.calls, "call")
-    facts = " · ".join(["", *counts, period(report.since)])
+    facts = " · ".join(["", *counts, period(report.tuning.since)])
     cost = at_least(report.totals.cost_usd, report.unpriced_models)
     return wrap(
         Text.assemble((" ctxwatch ", f"bold reverse {ACCENT}"), " ", (cost + priced_as, "bold"), facts), width

@@ -10,7 +10,8 @@ from ctxwatch.clients.settings_file import SettingsError, SettingsFile
 from ctxwatch.commands.editing import offer_change, open_journal
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.scope import scope_of, selected
-from ctxwatch.engine.tuner import tune, with_observations
+from ctxwatch.engine.observations import with_observations
+from ctxwatch.engine.tuner import tune
 from ctxwatch.render.export import dump
 from ctxwatch.render.tune_export import tune_json
 from ctxwatch.text import clean

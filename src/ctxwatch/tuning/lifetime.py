@@ -50,26 +50,22 @@ class LifetimeLever(Lever[Repriced, LifetimeAdvice]):
         """Price the calls again with every write on one lifetime, which turns reads into writes or back."""
         if priced.terms.as_model:
             return None
-        steps = [
-            step
-            for step in priced.steps
-            if step.lifetime and step.priced and step.rates.write_1h != step.rates.write_5m
-        ]
-        if not (actual := sum([step.total for step in steps])):
-            return None
-        written = sum([step.write for step in steps])
-        extra_5m = sum([step.call.write * step.rates.write_5m for step in steps], -written)
-        extra_1h = sum([step.call.write * step.rates.write_1h for step in steps], -written)
-        for step in steps:
-            call, previous, miss, rates = step.call, step.previous, step.miss, step.rates
+        actual = extra_5m = extra_1h = 0.0
+        for step in priced.steps:
+            call, previous, rates = step.call, step.previous, step.rates
+            if not (step.lifetime and step.priced) or rates.write_1h == rates.write_5m:
+                continue
+            actual += step.total
+            extra_5m += call.write * rates.write_5m - step.write
+            extra_1h += call.write * rates.write_1h - step.write
             if previous is None or (gap := call.started - previous.started) <= FIVE_MINUTES:
                 continue
-            if not miss or miss.cause != "idle":
+            if not (miss := step.miss) or miss.cause != "idle":
                 extra_5m += call.reused * (rates.write_5m - rates.read)
                 extra_1h += call.reused * (rates.write_1h - rates.read) * (gap > ONE_HOUR)
             elif gap <= ONE_HOUR and previous.model == call.model:
                 extra_1h -= min(miss.tokens, call.write) * (rates.write_1h - rates.read)
-        return Repriced(actual, extra_5m, extra_1h)
+        return Repriced(actual, extra_5m, extra_1h) if actual else None
 
     def bills(self, sessions: Iterable[PastSession]) -> LifetimeBills | None:
         """Add up the main threads' results. It is None if no call's lifetime could have been chosen."""

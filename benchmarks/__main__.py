@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.endurance import endurance
+from benchmarks.growth import growth
 from benchmarks.headless import line, report, rewind, scaling, statusline
 from benchmarks.live import huge, idle, latency, start
 from benchmarks.tuning import tune
@@ -14,7 +15,21 @@ from benchmarks.year import year
 
 BENCHMARKS = {
     run.__name__: run
-    for run in (report, tune, statusline, line, rewind, start, latency, idle, huge, scaling, endurance, year)
+    for run in (
+        report,
+        tune,
+        statusline,
+        line,
+        rewind,
+        start,
+        latency,
+        growth,
+        idle,
+        huge,
+        scaling,
+        endurance,
+        year,
+    )
 }
 
 

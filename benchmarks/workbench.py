@@ -25,7 +25,8 @@ class Result(NamedTuple):
 
 
 def at_most(what: str, seconds: float, baseline: float, factor: float) -> Result:
-    measured = f"{seconds / baseline:.2f}x ({seconds * 1e3:,.0f} ms against {baseline * 1e3:,.0f} ms)"
+    ours, theirs = (f"{time * 1e3:,.{1 if baseline < 0.01 else 0}f} ms" for time in (seconds, baseline))
+    measured = f"{seconds / baseline:.2f}x ({ours} against {theirs})"
     return Result(what, measured, f"{factor}x", seconds <= factor * baseline)
 
 

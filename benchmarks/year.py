@@ -13,7 +13,7 @@ from benchmarks.history import write_live_sessions
 from benchmarks.terminal import Terminal
 from benchmarks.workbench import Result, Workbench, at_most, megabytes, side_by_side
 from ctxwatch.ledger.call import ONE_HOUR, Call
-from ctxwatch.ledger.card import pack
+from ctxwatch.ledger.card import card_of, pack
 from ctxwatch.ledger.ledger import Compaction, Heading, Ledger
 from ctxwatch.store.history import History
 
@@ -41,7 +41,8 @@ def write_year(path: Path) -> None:
             heading = Heading("claude", own[:17], session.id)
         heading.cwd, heading.versions = f"/home/dev/{project}", ["2.1.226"]
         heading.path = f"/home/dev/.claude/projects/-home-dev-{project}/{own}.jsonl"
-        packed.append(pack(_ledger(heading, max(1, round(weight * calls_per_weight)), start, branch, dice)))
+        ledger = _ledger(heading, max(1, round(weight * calls_per_weight)), start, branch, dice)
+        packed.append((card_of(ledger), pack(ledger)))
     with closing(History(str(path), patience=1)) as history:
         history.remember(packed)
 

@@ -15,11 +15,11 @@ from typing import NamedTuple
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.economics.meter import Meter
 from ctxwatch.economics.step import Step
+from ctxwatch.economics.terms import Terms
 from ctxwatch.economics.theory import WARM_UP_CALLS
-from ctxwatch.engine.books import Books
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
-from ctxwatch.engine.sync import sync
+from ctxwatch.engine.query import Query
 from ctxwatch.errors import UserError
 from ctxwatch.render.figures import counted, percent, usd
 from ctxwatch.settings.settings import Settings
@@ -52,15 +52,15 @@ def seen(engine: Engine, now: float, until: float) -> Session | None:
 
 
 def runs_in(paths: Sequence[str]) -> Iterator[Run]:
-    books = Books(Catalog.of(paths), Store())
-    sync(books)
-    for key in books.in_scope():
-        ledger, engine = books.ledger(key), Engine.on(books.focus([key]), SETTINGS, Store())
-        steps = Meter().steps(ledger.calls, SETTINGS.terms_for(ledger.heading.cwd), books.copies(key, ledger))
+    query = Query(Catalog.of(paths), Store(), SETTINGS)
+    query.sync()
+    for key in query.index.in_scope():
+        ledger, engine = query.ledgers.open(key), Engine.on(query.index.subset([key]), SETTINGS, Store())
+        steps = Meter().steps(ledger.calls, Terms(SETTINGS.book), query.ledgers.copies(key, ledger))
         thread = [step for step in steps if step.cycle]
         if ledger.heading.parent_id or not any(step.own for step in thread):
             continue
-        (end,) = Feed(engine, at=books.shelf.now).snapshot().sessions
+        (end,) = Feed(engine, at=query.sources.now).snapshot().sessions
         moments = []
         for number, (step, following) in enumerate(zip(thread, [*thread[1:], None], strict=True), start=1):
             now = at = step.call.at

@@ -8,8 +8,7 @@ from contextlib import closing, suppress
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.agents.registry import AGENTS
 from ctxwatch.economics.selection import Selection
-from ctxwatch.engine.books import Books
-from ctxwatch.engine.recall import Recall
+from ctxwatch.engine.query import Query
 from ctxwatch.engine.tuner import tune
 from ctxwatch.render.details import details_body, what_to_do
 from ctxwatch.render.export import dump, snapshot_json
@@ -128,10 +127,10 @@ def mutated(data, dice):
 
 def exercise(path):
     snapshot, settings = look(path, now=START + 1_700), Settings(since=math.inf)
-    recall = Recall(Books(Catalog.of([str(path)]), Store()), settings)
-    recall.sync()
-    past = recall.past(Selection())
-    report = build_report(past, snapshot.pain, tune(past, Scope(), settings))
+    query = Query(Catalog.of([str(path)]), Store(), settings)
+    query.sync()
+    past = query.past(Selection())
+    report = build_report(past, snapshot.pain, tune(query, past, Scope()))
     audit(past.sessions, settings.book)
     lines = whole_page(snapshot, 60) + (report_page(report, 80, {}) if report.totals.calls else [])
     texts = [tmux_line(snapshot)]

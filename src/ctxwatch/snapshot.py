@@ -191,6 +191,7 @@ class Advice(Struct, frozen=True):
 
 
 class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
+    key: str  # its heading's
     id: str
     path: str
     dialect: Dialect
@@ -238,11 +239,6 @@ class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
     cost_is_lower_bound: bool = False  # some calls never recorded their final output count
     client_priced_models: tuple[str, ...] = ()  # missing from the table, so priced from the client's totals
     has_transcript: bool = True  # if not, it comes from the history alone
-
-    @property
-    def key(self) -> str:
-        """Who the session is, wherever its files are."""
-        return f"{self.dialect.name}:{self.id}"
 
     def move(self, name: MoveName) -> Move | None:
         return next((move for move in self.moves if move.name == name), None)

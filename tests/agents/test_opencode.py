@@ -8,8 +8,8 @@ import pytest
 from pytest import approx
 
 from ctxwatch.agents.catalog import Catalog
-from ctxwatch.agents.opencode import cursor
 from ctxwatch.agents.watcher import watch
+from ctxwatch.engine import reader
 from ctxwatch.engine.reader import Reader
 from tests.agents.writers import SONNET, OpenCode, OpenCode1
 from tests.builders import START, engine_on, iso, look, snapshot_of
@@ -85,9 +85,9 @@ def test_reverted_calls_were_paid_for(opencode, report):
 
 def test_only_new_rows_are_read_and_only_their_sessions_packed(opencode, home, monkeypatch):
     type(opencode)(home, "other").calls(5)
-    engine, packed, pack = engine_on(), [], cursor.pack
+    engine, packed, pack = engine_on(), [], reader.card_of
     snapshot_of(engine, opencode.calls(5).at)
-    monkeypatch.setattr(cursor, "pack", lambda ledger: packed.append(ledger.heading.id) or pack(ledger))
+    monkeypatch.setattr(reader, "card_of", lambda ledger: packed.append(ledger.heading.id) or pack(ledger))
     opencode.sql(f"UPDATE {'message' if opencode.generation == 1 else 'session_message'} SET data = '{{'")
     snapshot = snapshot_of(engine, opencode.call().at)
     assert (sorted(one.calls for one in snapshot.sessions), snapshot.skipped_lines) == ([5, 6], 0)
@@ -102,8 +102,8 @@ def test_reading_in_slices_ends_as_one_reading_does(opencode, home):
     whole.advance(math.inf, math.inf, math.inf)
     while sliced.is_loading:
         sliced.advance(math.inf, math.inf, 1_000)
-    assert sliced.packed == whole.packed
-    assert [len(ledger.calls) for ledger in sliced.ledgers] == [70, 71]
+    assert sliced.cards == whole.cards
+    assert [len(ledger.calls) for ledger in sliced.ledgers.values()] == [70, 71]
 
 
 def test_a_later_row_in_one_session_hides_nothing_of_another(opencode, home, run):

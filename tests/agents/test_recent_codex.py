@@ -35,7 +35,8 @@ def ledger_of(writer, max_bytes=math.inf):
     reader = Reader(catalog.sources[str(writer.path)], with_items=True)
     while reader.is_loading:
         reader.advance(math.inf, math.inf, max_bytes)
-    return reader.ledgers[0]
+    (ledger,) = reader.ledgers.values()
+    return ledger
 
 
 def script(writer, source, output="done"):

@@ -25,7 +25,7 @@ def test_the_line(claude, run, monkeypatch):
     writer = claude().calls(165)
     assert run("statusline", "--at", iso(writer.at + 10), stdin=given(writer)).out == (
         "+40% tail · u 4.1 · $4.99 · 144k of 167k · cache 4:50 · "
-        "New task: /clear ~$0.09 · same task: /compact ~$0.29\n"
+        "New task: /clear ~$0.09 · same task: /compact ~$0.31\n"
     )
 
 

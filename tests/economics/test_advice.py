@@ -25,8 +25,8 @@ def test_quiet_while_little_is_at_stake(claude, calls, after):
 def test_in_the_tail(claude):
     assert said(claude().calls(165)) == (
         "It costs 40% too much: restarts would have saved at most $1.41. "
-        "New task: /clear ~$0.09 · same task: /compact ~$0.29. "
-        "Either pays back within 10 calls; carrying on is ~$0.04 a call."
+        "New task: /clear ~$0.09 · same task: /compact ~$0.31. "
+        "Either pays back within 12 calls; carrying on is ~$0.04 a call."
     )
 
 
@@ -39,7 +39,7 @@ def test_about_to_expire(large):
     assert said(large, 239) is None
     assert said(large, 250).startswith(
         "It goes cold in 0:50, ~$1.52 at stake. "
-        "Reply to keep the cache ~$0.13 · /compact ~$0.38 if you are coming back · new task: /clear ~$0.09."
+        "Reply to keep the cache ~$0.13 · /compact ~$0.40 if you are coming back · new task: /clear ~$0.09."
     )
 
 
@@ -48,7 +48,12 @@ def test_a_busy_session_is_not_asked_to_reply(large):
 
 
 def test_already_cold(large):
-    assert "/clear ~$0.15 · same task: carry on ~$1.65 · or /compact ~$1.96" in said(large, 300)
+    assert "/clear ~$0.15 · same task: carry on ~$1.65 · or /compact ~$1.99" in said(large, 300)
+
+
+def test_a_cold_restart_pays_back_when_the_moves_say(large):
+    assert large.seen(300).move("compact").payback_calls == approx(2.97, abs=0.01)
+    assert said(large, 300).endswith("/clear pays back at once; /compact pays back in 3 calls.")
 
 
 def test_a_closed_session_gets_none(claude):

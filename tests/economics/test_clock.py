@@ -55,7 +55,7 @@ def test_a_subagent_does_not_keep_the_parent_warm(claude):
 def test_after_a_compaction_little_is_at_stake(claude):
     writer = claude().calls(165).compact(after=200)
     cache = writer.seen(200).cache
-    assert (cache.state, cache.stake_usd < 0.1, cache.cold_call_usd) == ("warm", True, approx(56_400 * WRITE))
+    assert (cache.state, cache.stake_usd < 0.1, cache.cold_call_usd) == ("warm", True, approx(63_400 * WRITE))
 
 
 def test_no_countdown_where_no_lifetime_is_promised(claude):

@@ -33,18 +33,18 @@ def test_the_defaults(claude, model, window, limit):
     assert (session.window_tokens, session.limit_tokens) == (window, limit)
 
 
-def test_a_context_above_a_limit_disproves_it(claude):
+def test_a_context_above_a_limit_disproves_it_once_another_call_follows(claude):
     writer, limits = set_window(claude(model="claude-opus-5-6"), 150_000), []
-    for grow in (117_000, 1, 250_000, 600_001):
+    for grow in (117_000, 1, 0, 250_000, 0, 600_001, 0):
         limits.append(writer.call(grow).seen().limit_tokens)
-    assert limits == [117_000, 367_000, 967_000, 1_000_000]
+    assert limits == [117_000, 117_000, 367_000, 367_000, 967_000, 967_000, 1_000_000]
 
 
 @pytest.mark.parametrize(("trigger", "limit"), [("auto", 120_500), ("manual", 167_000)])
 def test_an_automatic_compaction_sets_it_until_that_is_disproved(claude, trigger, limit):
     writer = compacts_itself(claude().call(120_000), trigger).call()
     assert writer.seen().limit_tokens == limit
-    assert writer.call(100_000).seen().limit_tokens == 167_000
+    assert writer.call(100_000).call().seen().limit_tokens == 167_000
 
 
 @pytest.mark.parametrize("trigger", ["auto", "manual"])
@@ -84,6 +84,67 @@ def test_one_large_file_early_on_does_not_shorten_the_forecast_much(claude):
 def test_a_session_in_the_tail_is_warned_too(claude):
     advice = claude().calls(190).seen().advice
     assert (advice.kind, advice.near_window) == ("tail", True)
+
+
+def test_the_call_before_a_compaction_disproves_nothing(claude):
+    writer = claude(model="claude-opus-5-6").call(360_000).call(9_000).compact().calls(3)
+    assert writer.seen().limit_tokens == 367_000
+
+
+@pytest.mark.parametrize(("version", "limit"), [("2.1.237", 967_000), ("2.1.238", 367_000)])
+def test_older_clients_have_no_default_short_of_the_window(claude, version, limit):
+    assert claude(model="claude-opus-5-6", version=version).call().seen().limit_tokens == limit
+
+
+class TestWhatTheLatestSessionShowed:
+    @pytest.fixture
+    def earlier(self, claude):
+        return lambda name="earlier", days=2, **options: claude(
+            name, at=time.time() - days * 86_400, **options
+        )
+
+    @pytest.fixture
+    def limits(self, claude, run, home):
+        """A new session's window and limit, once the earlier ones are in the history alone."""
+
+        def seen(**options):
+            run("report", "--all")
+            for path in home.glob("claude/projects/*/*.jsonl"):
+                path.unlink()
+            claude(at=time.time() - 100, **options).call()
+            (session,) = json.loads(run("--json").out)["sessions"]
+            (tuned,) = json.loads(run("tune", "--json", "--since", "1h").out)["by_agent"]
+            assert tuned["limit"]["tokens"] == session["limit_tokens"]
+            return session["window_tokens"], session["limit_tokens"]
+
+        return seen
+
+    def test_a_long_context_shows_the_long_window(self, earlier, limits):
+        earlier().call(210_000)
+        assert limits() == (1_000_000, 967_000)
+
+    def test_the_latest_automatic_compaction_shows_the_limit(self, earlier, limits):
+        earlier("oldest", days=3).call(210_000)
+        compacts_itself(earlier().call(155_000)).call()
+        assert limits() == (200_000, 155_500)
+
+    def test_but_not_on_another_model(self, earlier, limits):
+        compacts_itself(earlier(model="claude-opus-4-6").call(155_000)).call()
+        assert limits() == (200_000, 167_000)
+
+    def test_nor_against_a_setting(self, earlier, limits):
+        set_window(compacts_itself(earlier().call(120_000)).call(), 190_000)
+        assert limits() == (200_000, 157_000)
+
+    def test_nor_if_another_projects_setting_caused_it(self, earlier, limits, tmp_path):
+        (tmp_path / ".claude").mkdir()
+        (tmp_path / ".claude/settings.json").write_text('{"autoCompactWindow": 130000}')
+        compacts_itself(earlier(cwd=str(tmp_path)).call(96_000)).call()
+        assert limits() == (200_000, 167_000)
+
+    def test_nor_if_the_client_has_since_gained_a_lower_default(self, earlier, limits):
+        compacts_itself(earlier(model="claude-opus-5-6", version="2.1.200").call(960_000)).call()
+        assert limits(model="claude-opus-5-6", version="2.1.358") == (1_000_000, 367_000)
 
 
 class TestWhatTheStatusLineIsTold:

@@ -5,7 +5,7 @@ from pytest import approx
 
 from tests.builders import FLOOR, OUTPUT, READ, WRITE, iso
 
-CONTEXT, REMAINS, CACHED = 141_000, 37_400 + 19_000, 37_400 / 2
+CONTEXT, REMAINS, CACHED = 141_000, 37_400 + 26_000, 37_400 / 2
 COMPACTING = 6_500 * OUTPUT + REMAINS * WRITE
 SPARED = CACHED * (WRITE - READ)  # by a restart while the cache is warm
 SAVES = (CONTEXT - REMAINS) * READ
@@ -44,8 +44,8 @@ def test_compacting_before_a_break_saves_the_difference(writer):
 def test_the_worked_example(claude):
     session = claude(ttl="1h").calls(165).seen()
     clear, compact = session.move("clear"), session.move("compact")
-    assert (clear.cost_usd, compact.cost_usd) == approx((0.1334, 0.3725), abs=5e-5)
-    assert (clear.payback_calls, compact.payback_calls) == approx((4.3, 12.5), abs=0.05)
+    assert (clear.cost_usd, compact.cost_usd) == approx((0.1334, 0.4145), abs=5e-5)
+    assert (clear.payback_calls, compact.payback_calls) == approx((4.3, 15.4), abs=0.05)
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,7 @@ def test_it_learns_from_compactions_in_other_sessions(writer, claude, run, compa
     (session,) = json.loads(run("--json", "--at", iso(writer.at)).out)["sessions"]
     _, clear, compact, *_ = session["moves"]
     assert clear["cost_usd"] == approx(FLOOR * WRITE - 37_400 * share * (WRITE - READ))
-    assert compact["saves_per_call_usd"] == approx((CONTEXT - 37_400 - added - 8_000) * READ)
+    assert compact["saves_per_call_usd"] == approx((CONTEXT - 37_400 - added - 15_000) * READ)
 
 
 def test_a_floor_that_the_user_sets_is_rebuilt_after_a_compaction_too(writer):

@@ -6,15 +6,15 @@ from pytest import approx
 
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.economics.selection import Selection
-from ctxwatch.engine.books import Books
-from ctxwatch.engine.recall import Recall
+from ctxwatch.engine.query import Query
 from ctxwatch.settings.settings import Settings
 from ctxwatch.store.store import Store
 from tests.builders import OUTPUT, READ, START, WRITE, look
 
 BEFORE, AFTER = 120_000, 40_000
 ENTRY = AFTER * WRITE - BEFORE * READ
-SAVES = (BEFORE - AFTER - 8_000) * READ
+SAVES = (BEFORE - AFTER - 15_000) * READ
+COMPACTION = BEFORE * READ + 6_500 * OUTPUT + ENTRY + 15_000 * WRITE
 
 
 @pytest.fixture
@@ -24,9 +24,9 @@ def writer(claude):
 
 def only_receipt():
     """As the monitor has it, once the report has been found to agree."""
-    recall = Recall(Books(Catalog.of([]), Store()), Settings())
-    recall.sync()
-    (reported,) = (one for session in recall.past(Selection()).sessions for one in session.restarts)
+    query = Query(Catalog.of([]), Store(), Settings())
+    query.sync()
+    (reported,) = (one for session in query.past(Selection()).sessions for one in session.restarts)
     (shown,) = (one for session in look().sessions for one in session.restarts)
     assert shown == reported
     return shown
@@ -36,7 +36,7 @@ def only_receipt():
 def test_a_compaction(writer, pause, reading):
     at = writer.compact(after=pause).at
     writer.call(AFTER).calls(90, 100)
-    receipt, cost = only_receipt(), BEFORE * reading + 6_500 * OUTPUT + ENTRY + 8_000 * WRITE
+    receipt, cost = only_receipt(), BEFORE * reading + 6_500 * OUTPUT + ENTRY + 15_000 * WRITE
     assert (receipt.call, receipt.at, receipt.kind, receipt.before_tokens, receipt.after_tokens) == (
         2,
         at,
@@ -55,18 +55,39 @@ def test_the_recorded_call_replaces_the_estimate(writer, claude):
     record.line("attachment", attachment={"type": "model_call", "sent": {"model": writer.model}})
     record.line("attachment", attachment={"type": "model_call", "came": {"usage": {"output_tokens": 2_000}}})
     writer.compact().call(AFTER)
-    assert only_receipt().cost_usd == approx(2_000 * OUTPUT + ENTRY + 8_000 * WRITE)
+    assert only_receipt().cost_usd == approx(2_000 * OUTPUT + ENTRY + 15_000 * WRITE)
 
 
 def test_one_that_lost_money(writer):
     writer.compact().call(118_000).calls(3, 0)
     receipt = only_receipt()
-    assert (receipt.saved_usd, receipt.paid_back_after_calls) == (approx(3 * -6_000 * READ), None)
+    assert (receipt.saved_usd, receipt.paid_back_after_calls) == (approx(3 * -13_000 * READ), None)
 
 
-def test_saving_stops_where_the_old_context_would_have_been_compacted_anyway(writer):
+def test_where_the_client_would_have_compacted_the_saving_stops_and_that_cost_is_credited(writer):
     writer.compact().call(AFTER).calls(20, 10_000).call(-100_000)
-    assert only_receipt().saved_usd == approx(4 * SAVES)
+    assert only_receipt().saved_usd == approx(4 * SAVES + COMPACTION)
+
+
+@pytest.mark.parametrize(
+    ("trigger", "before", "forced"),
+    [("auto", 155_000, True), ("auto", 168_000, True), ("auto", 100_000, False), ("manual", 166_000, False)],
+)
+def test_a_compaction_at_the_default_limit_has_no_verdict(claude, report, run, trigger, before, forced):
+    writer = claude().call(90_000).call(before - 90_000)
+    writer.line("system", 5, subtype="compact_boundary", compactMetadata={"trigger": trigger}).context = 0
+    writer.call(AFTER).calls(40, 2_000)
+    receipt, (row,) = only_receipt(), report()["receipts"]
+    assert (receipt.forced, receipt.saved_usd is None, receipt.cost_usd > 0) == (forced, forced, True)
+    assert (row["count"], row["forced"], row["losses"]) == (1, forced, 0)
+    assert ("neither a win nor a loss" in " ".join(run("report", "--all").out.split())) == forced
+
+
+@pytest.mark.parametrize("variable", ["DISABLE_AUTO_COMPACT", "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"])
+def test_todays_environment_does_not_change_it(writer, report, monkeypatch, variable):
+    writer.compact().call(AFTER).calls(20, 10_000)
+    monkeypatch.setenv(variable, "1")
+    assert report()["receipts"][0]["net_usd"] == approx(4 * SAVES)
 
 
 def test_and_at_the_next_restart(writer):
@@ -131,4 +152,5 @@ class TestClear:
 
 def test_codex_would_have_compacted_within_the_window_that_it_states(codex):
     codex().call(235_000).line("compacted").call(AFTER - 235_000).calls(100, 1_000)
-    assert only_receipt().saved_usd == approx(9 * (235_000 - AFTER - 8_000) * 0.25e-6)
+    receipt = only_receipt()
+    assert receipt.net_usd == approx(9 * (235_000 - AFTER - 15_000) * 0.25e-6)

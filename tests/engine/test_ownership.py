@@ -8,7 +8,7 @@ import time
 import pytest
 from pytest import approx
 
-from ctxwatch.ledger import ownership
+from ctxwatch.ledger import rivals
 from tests.builders import GROWTH, READ, START, WRITE, Codex, agreed_costs, engine_on, look, snapshot_of
 
 
@@ -104,9 +104,11 @@ def test_a_thread_that_goes_on_in_a_second_rollout(codex, run, tmp_path):
 
 @pytest.mark.parametrize("pile", [2, 99])
 def test_a_ledger_is_not_its_own_rival(monkeypatch, pile):
-    monkeypatch.setattr(ownership, "_MARKS_IN_A_PILE", pile)
+    monkeypatch.setattr(rivals, "_MARKS_IN_A_PILE", pile)
     marks = {"a": b"1111" + b"2222", "b": b"3333" + b"2222", "c": b"4444" * 2}
-    assert ownership.find_rivals(marks) == {"a": {"b"}, "b": {"a"}}
+    found = rivals.Rivals()
+    found.update(marks)
+    assert found.by_key == {"a": {"b"}, "b": {"a"}}
 
 
 @pytest.mark.parametrize("name", ["a", "b", "c"])
@@ -125,3 +127,23 @@ def test_one_that_only_the_path_gave_does_not(parent, run, name):
     assert sum(agreed_costs(run).values()) == approx(parent.seen().cost_usd)
     fork.call()
     assert agreed_costs(run)[fork.id] == approx(own)
+
+
+def test_subagents_with_one_id_and_different_lost_parents_are_two_sessions(claude, report):
+    for name in ("a", "b"):
+        parent = claude(name)
+        parent.subagent("same").reply(f"call of {name}", input_tokens=1_000)
+        parent.path.unlink()
+    assert len({session.key for session in look().sessions}) == len(report()["sessions"]) == 2
+
+
+@pytest.mark.parametrize("names", [("a", "b"), ("b", "a")])
+def test_a_copied_subagent_goes_with_the_owner_of_its_parents_calls(claude, run, names):
+    parent = claude(names[0]).calls(3)
+    subagent = parent.subagent("helper").calls(4)
+    whole = parent.call(after=60).seen().cost_usd
+    fork = parent.fork(names[1]).call()
+    fork.subagent("helper").raw(subagent.path.read_bytes().replace(parent.id.encode(), fork.id.encode()))
+    assert agreed_costs(run)[parent.id] == approx(whole)
+    run("forget", "--yes", parent.id)
+    assert agreed_costs(run)[fork.id] == approx(fork.context * READ + GROWTH * (WRITE - READ))

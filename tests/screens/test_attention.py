@@ -57,7 +57,7 @@ def tail(claude):
 @pytest.fixture
 def blocked(calm):
     facts = {"status": "waiting", "waiting_for": "permission prompt", "status_since": NOW - 190}
-    return replace(calm, id="blocked", title="fix flaky test", **facts)
+    return replace(calm, key="blocked", title="fix flaky test", **facts)
 
 
 def test_a_blocked_session_comes_first_everywhere(tail, blocked):
@@ -70,7 +70,7 @@ def test_a_blocked_session_comes_first_everywhere(tail, blocked):
 
 @pytest.mark.parametrize("width", [36, 44, 60, 80, 160])
 def test_every_row_has_its_state(tail, calm, blocked, width):
-    busy, closed = replace(tail, id="b", status="busy"), replace(calm, id="c", status="closed")
+    busy, closed = replace(tail, key="b", status="busy"), replace(calm, key="c", status="closed")
     rows = rows_of(snapshot(blocked, busy, calm, closed, at=NOW + 240), width)
     states = ["NEEDS YOU 7m", "busy", "idle 4m", "closed"]
     assert [state in line for state, line in zip(states, rows, strict=True)] == [True] * 4
@@ -87,7 +87,9 @@ def test_every_row_has_its_state(tail, calm, blocked, width):
 )
 def test_like_titles_are_told_apart(calm, field, values):
     alike = replace(calm, title="Review the changes in the last commit", project="api", branch="main")
-    sessions = [replace(replace(alike, id=str(n)), **{field: value}) for n, value in enumerate(values)]
+    sessions = [
+        replace(replace(alike, key=str(n), id=str(n)), **{field: value}) for n, value in enumerate(values)
+    ]
     for line, value in zip(rows_of(snapshot(*sessions), 44), values, strict=True):
         assert "Review" in line
         assert value[-4:] in line
@@ -103,7 +105,7 @@ def test_titles_that_part_at_different_places_give_different_rows(calm):
     titles = [start + end for end in ends] + [
         "修正最后一次提交中的所有错误和问题以及" + end for end in ("文档", "测试")
     ]
-    sessions = [replace(calm, id=str(n), title=title) for n, title in enumerate(titles)]
+    sessions = [replace(calm, key=str(n), id=str(n), title=title) for n, title in enumerate(titles)]
     assert len({line.partition(" ")[2] for line in rows_of(snapshot(*sessions), 44)}) == 5
 
 
@@ -162,7 +164,7 @@ def test_a_cache_about_to_expire_with_money_on_it_is_never_green(claude):
 
 def test_a_cleared_session_hands_on_its_place_and_folds(tail, calm):
     closed = replace(tail, status="closed", advice=None)
-    unlinked = replace(calm, id="next", title="next task")
+    unlinked = replace(calm, key="next", title="next task")
     heir = replace(unlinked, follows=tail.key)
     start, end = snapshot(tail, calm), snapshot(closed, calm, heir)
     for between in ([], [snapshot(closed, calm)], [snapshot(closed, calm, unlinked)]):

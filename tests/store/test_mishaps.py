@@ -130,8 +130,6 @@ def rewrite(change):
     [
         (lambda: execute(f"PRAGMA user_version = {VERSION + 1}"), "from a newer ctxwatch"),
         (lambda: execute("PRAGMA user_version = 0"), "damaged"),
-        (lambda: execute("UPDATE ledgers SET ledger = zeroblob(99)"), "damaged"),
-        (lambda: execute("UPDATE cards SET card = 'text'"), "damaged"),
         (lambda: execute("DROP TABLE cards"), "no such table"),
         (lambda: rewrite(lambda data: b"not a database" * 99), "damaged"),
         (lambda: rewrite(lambda data: data[: len(data) // 2]), "damaged"),

@@ -4,12 +4,13 @@ import pytest
 from pytest import approx
 
 from ctxwatch.economics.meter import Meter
+from ctxwatch.economics.terms import Terms
 from ctxwatch.ledger.call import Call
 from ctxwatch.settings.settings import Settings
 from ctxwatch.tuning.compactions import THRESHOLDS, try_thresholds
 from tests.builders import START
 
-TERMS = Settings().terms_for("")
+TERMS = Terms(Settings().book)
 
 
 def steps_of(contexts, model="claude-sonnet-4-6", read=lambda kept: kept):

@@ -7,7 +7,6 @@ from typing import Self
 from msgspec import Struct
 
 from ctxwatch.ledger.call import LAST_PLAUSIBLE_TIME
-from ctxwatch.ledger.card import Card, pack
 from ctxwatch.ledger.ledger import Heading, Ledger
 
 _CLOCK_SKEW_SECONDS = 120  # a client's clock can run this far ahead of ours
@@ -44,6 +43,9 @@ class Cursor(Struct, kw_only=True):
     until: float = math.inf
     latest: float = 0.0  # the greatest timestamp read
     in_future: bool = False  # the record in hand is stamped after `now`
+    # Two times at which the source has to be looked at again, even if it has not changed.
+    reread_at: float = math.inf  # from its start, because a time that was in the future no longer is
+    recheck_at: float = math.inf  # from where it is, because the last read took a short cut
 
     @classmethod
     def start(cls, path: str) -> Self:
@@ -53,8 +55,9 @@ class Cursor(Struct, kw_only=True):
     def ledgers(self) -> list[Ledger]:
         raise NotImplementedError
 
-    def packed(self) -> list[tuple[Card, bytes]]:
-        return [pack(ledger) for ledger in self.ledgers]
+    def take_changed(self) -> list[Ledger] | None:
+        """The ledgers that have changed since this was last asked. None if any may have, or have gone."""
+        return None
 
     def read(self, path: str, previous: Stamp, max_bytes: float) -> bool:
         """Read about `max_bytes` more, and set `finished`. Raises `OSError` or `LaterRecord`.
@@ -75,6 +78,7 @@ class Cursor(Struct, kw_only=True):
         if not self.in_future:
             return at
         heading.future_lines += 1
+        self.reread_at = min(self.reread_at, max(at, self.now + _FAST_CLOCK_SECONDS))
         written_at = min(self.now, self.stamp.modified_ns / 1e9)
         if at <= self.now + _FAST_CLOCK_SECONDS:
             return written_at

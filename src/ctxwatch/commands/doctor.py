@@ -1,6 +1,7 @@
 """`ctxwatch doctor [PATH...]`"""
 
 import os
+from collections import Counter
 from datetime import UTC, date, datetime
 
 from msgspec.structs import replace
@@ -11,12 +12,12 @@ from ctxwatch.commands.output import print_lines, terminal_width
 from ctxwatch.commands.reading import synced
 from ctxwatch.commands.setup import status_line_problem
 from ctxwatch.economics.selection import Selection
-from ctxwatch.engine.books import Books
+from ctxwatch.engine.sources import Sources
 from ctxwatch.errors import UserError
 from ctxwatch.prices.book import bundled_table
 from ctxwatch.render.doctor import doctor_page
 from ctxwatch.reports.audit import audit
-from ctxwatch.reports.checkup import Checkup
+from ctxwatch.reports.checkup import Checkup, Damaged
 from ctxwatch.system.folders import cache_folder, settings_path
 from ctxwatch.text import clean
 
@@ -25,22 +26,27 @@ def run(options: Options) -> int:
     if options.ids:
         raise UserError(f"{options.ids[0]}: No such file or directory")
     settings = replace(options.settings(), as_model=None)
-    with synced(options.paths, settings) as recall:
-        books, history = recall.books, recall.books.store.history
-        history.check(thoroughly=True)
-        past = recall.past(Selection())
-    catalog, table = books.catalog, bundled_table()
+    with synced(options.paths, settings) as query:
+        history = query.store.history
+        query.check_history()
+        past = query.past(Selection())
+    catalog, table = query.catalog, bundled_table()
     table_date = date.fromisoformat(table.date)
     checkup = Checkup(
         past=past,
         folders={path: _sources_in(path, catalog) for path in [*catalog.files, *catalog.folders]},
-        passed_over=catalog.bad_links | _not_understood(books),
+        passed_over=catalog.bad_links | _not_understood(query.sources),
         audits=tuple(audit(past.sessions, settings.book)),
         settings_path=clean(settings_path()),
         has_settings=settings.path is not None,
         cache_folder=clean(cache_folder()),
         history_path=history.path,
-        has_forgotten=bool(books.shelf.forgotten),
+        has_forgotten=bool(query.stored.forgotten),
+        damaged=tuple(
+            Damaged(key, query.index.headings.get(key), is_mended=key in history.mended)
+            for key in sorted(history.damaged | history.mended)
+        ),
+        unknown_agents=Counter(query.stored.unknown_agents.values()),
         history_unsaved=history.unsaved,
         status_line_problem=status_line_problem(),
         prices_date=table_date,
@@ -57,9 +63,9 @@ def _sources_in(path: str, catalog: Catalog) -> int | None:
     return sum(source == path or source.startswith(path + os.sep) for source in catalog.sources)
 
 
-def _not_understood(books: Books) -> dict[str, str]:
+def _not_understood(sources: Sources) -> dict[str, str]:
     return {
         path: "it is not empty, but holds nothing that ctxwatch knows"
-        for path, contents in books.shelf.contents.items()
+        for path, contents in sources.contents.items()
         if contents.stamp and contents.stamp.size and not contents.understood
     }

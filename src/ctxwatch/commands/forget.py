@@ -7,12 +7,12 @@ import time
 
 from msgspec.structs import replace
 
+from ctxwatch.commands.filters import filters_of
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.reading import sessions_with, synced
 from ctxwatch.economics.selection import Selection
-from ctxwatch.engine.recall import Recall
+from ctxwatch.engine.query import Query
 from ctxwatch.errors import UserError
-from ctxwatch.past.lookup import in_project
 from ctxwatch.past.sessions import PastSession
 from ctxwatch.render.figures import counted
 from ctxwatch.render.listing import session_lines
@@ -26,40 +26,45 @@ def run(options: Options) -> int:
         raise UserError("say what to forget with one of: ID..., --project NAME, --before DATE or --all")
     settings = options.settings()
     is_off = not settings.history
-    # What was kept before `history = false` was set can still be removed.
+    # What was kept before `history = false` was set can still be removed, though nothing is added to it.
     settings = replace(settings, as_model=None, history=settings.history or os.path.exists(history_path()))
-    with synced((), settings) as recall:
-        store = recall.books.store
-        if store.history.problem:
-            raise UserError(f"{store.history.path}: {store.history.problem}")
-        sessions = _chosen(recall, options)
+    with synced((), settings, adds=not is_off) as query:
+        history = query.store.history
+        if not history.check():
+            raise UserError(f"{history.path}: {history.problem}")
+        sessions = _chosen(query, options)
         readings_before = math.inf if options.everything else options.before or 0
-        keys = [heading.key for session in sessions for heading in session.headings]
-        sessions = [session for session in sessions if session.has_calls]
+        keys, stored = {heading.key for session in sessions for heading in session.headings}, history.keys()
+        sessions = [session for session in sessions if query.index.has_calls(session.heading.key)]
         if not keys and not options.everything:
             print("No session matches, so there is nothing to forget.")
             return 0
         print(f"This removes {counted(len(sessions), 'session')} from ctxwatch's history, for good:")
         print(*session_lines(sessions, _LISTED), sep="\n")
+        if options.everything and (unreadable := stored - keys):
+            print(f"  and {len(unreadable):,} that this ctxwatch cannot read")
+            keys |= unreadable
         print("Plan readings of that time go too. " * bool(readings_before) + "Transcripts are not touched.")
         if not options.yes and not _confirmed():
             print("Nothing was removed." + " Add --yes to go ahead." * (not sys.stdin.isatty()))
             return 1
-        if settings.history and not store.history.forget(keys, readings_before, time.time()):
-            raise OSError(f"{store.history.path}: {store.history.problem or store.history.unsaved}")
-        store.cache.wipe()
+        if settings.history and not history.forget(
+            keys & stored if is_off else keys, readings_before, time.time()
+        ):
+            raise OSError(f"{history.path}: {history.problem or history.unsaved}")
+        query.store.cache.wipe()
     print(f"Forgot {counted(len(sessions), 'session')}.")
     if is_off:
         print("With history = false, reports still cover every transcript that is on disk.")
     return 0
 
 
-def _chosen(recall: Recall, options: Options) -> list[PastSession]:
+def _chosen(query: Query, options: Options) -> list[PastSession]:
     if options.ids:
-        return sessions_with(options.ids, recall)
-    sessions = recall.past(Selection()).sessions
+        return sessions_with(options.ids, query)
+    sessions = query.past(Selection()).sessions
     if options.project:
-        return in_project(sessions, options.project)
+        return query.in_project(sessions, filters_of(options).project or "")
     before = math.inf if options.before is None else options.before
     return [session for session in sessions if session.last_at < before]
 

@@ -17,9 +17,9 @@ def run(options: Options) -> int:
     named = [*options.paths, *options.ids]
     if len(named) > 1:
         raise UserError("a hand-off is of one session: give one id or file")
-    with synced(options.paths, options.settings()) as recall:
-        sessions = sessions_with(options.ids, recall) if options.ids else recall.past(Selection()).sessions
-    warn_of(recall.books.shelf.problems if named else ())
+    with synced(options.paths, options.settings()) as query:
+        sessions = sessions_with(options.ids, query) if options.ids else query.past(Selection()).sessions
+    warn_of(query.sources.problems if named else ())
     candidates = _latest_first(sessions) if named else _in_folder(sessions, os.getcwd())
     for session in candidates:
         heading = session.heading

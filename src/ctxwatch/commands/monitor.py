@@ -29,9 +29,9 @@ def run(options: Options) -> int:
 def open_engine(options: Options, settings: Settings, store: Store) -> Engine:
     if not options.ids:
         return Engine(Catalog.of(options.paths, settings.folders), settings, store)
-    from ctxwatch.commands.reading import focus_on  # slow to import, and tmux runs --line every few seconds
+    from ctxwatch.commands.reading import subset_of  # slow to import, and tmux runs --line every few seconds
 
-    return Engine.on(focus_on(options.ids, settings), settings, store)
+    return Engine.on(subset_of(options.ids, settings), settings, store)
 
 
 def show(feed: Feed, settings: Settings, options: Options) -> int:

@@ -17,7 +17,6 @@ from ctxwatch.render.phrases import why_skipped
 from ctxwatch.reports.grouping import Grouping, groups, parts_of, total
 from ctxwatch.reports.report import build_report
 from ctxwatch.reports.tables import Report
-from ctxwatch.settings.settings import Settings
 from ctxwatch.tuning.scope import Scope
 
 WIDTH = 80
@@ -26,35 +25,31 @@ _TABLE_WIDTH = 160
 
 def run(options: Options) -> int:
     settings, filters, scope = options.settings(), filters_of(options), scope_of(options)
-    with selected(options, settings) as (past, recall):
-        ids = [recall.books.headings[key].id for key in recall.books.families]
-    by = cast(Grouping | None, options.by)
+    with selected(options, settings) as (past, query):
+        ids, by = query.session_ids(), cast(Grouping | None, options.by)
+        tuned = tune(query, past, scope) if options.json or not (by or options.csv) else None
+    report = build_report(past, settings.thresholds.pain, tuned) if tuned else None
     covered = _period_words(past.since, options.until) + filters.words
     if options.csv:
         from ctxwatch.render.spreadsheet import as_csv
 
         print(as_csv(groups(parts_of(past.sessions), by or "session"), by or "session"), end="")
-    elif options.json:
+    elif report and options.json:
         from ctxwatch.render.export import dump
         from ctxwatch.render.tune_export import agents_json
 
         until = datetime.fromtimestamp(options.until, UTC) if options.until < math.inf else None
         grouped = {"by": by, "groups": groups(parts_of(past.sessions), by)} if by else {}
-        report = _report(past, scope, settings)
         added = {"tuning": agents_json(report.tuning), "until": until, "filters": filters}
         print(dump(asdict(report) | added | grouped))
     elif not any(session.has_calls for session in past.sessions):
         print(_nothing_found(past, scope, filters.words))
     elif by:
         _print_groups(past, by, covered, short_ids(ids))
-    else:
+    elif report:
         is_narrowed = filters.words or options.until < math.inf
-        _print_report(_report(past, scope, settings), covered if is_narrowed else [], short_ids(ids))
+        _print_report(report, covered if is_narrowed else [], short_ids(ids))
     return 0
-
-
-def _report(past: Past, scope: Scope, settings: Settings) -> Report:
-    return build_report(past, settings.thresholds.pain, tune(past, scope, settings))
 
 
 def _print_report(report: Report, covered: list[str], ids: dict[str, str]) -> None:

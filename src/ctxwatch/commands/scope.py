@@ -8,22 +8,21 @@ from ctxwatch.commands.filters import filters_of, period_of
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.reading import synced
 from ctxwatch.commands.warnings import warn_of
-from ctxwatch.economics.selection import Selection
-from ctxwatch.engine.recall import Recall
-from ctxwatch.past.lookup import Filters, narrowed
+from ctxwatch.engine.query import Query
+from ctxwatch.past.lookup import Filters
 from ctxwatch.past.sessions import Past
 from ctxwatch.settings.settings import Settings
 from ctxwatch.tuning.scope import Scope
 
 
 @contextmanager
-def selected(options: Options, settings: Settings) -> Iterator[tuple[Past, Recall]]:
+def selected(options: Options, settings: Settings) -> Iterator[tuple[Past, Query]]:
     """Yield the past that the options select, and the means to ask for more."""
     period, filters = period_of(options), filters_of(options)
-    with synced(options.paths, settings) as recall:
-        selection = narrowed(period, filters, lambda: recall.past(Selection()).sessions)
-        past = recall.past(selection, named_files_whole=options.since is None)
-        yield past, recall
+    with synced(options.paths, settings) as query:
+        selection = query.narrowed(period, filters)
+        past = query.past(selection, named_files_whole=options.since is None)
+        yield past, query
     warn_of(past.problems)
 
 

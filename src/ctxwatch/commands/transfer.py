@@ -13,10 +13,8 @@ from ctxwatch.commands.filters import filters_of, period_of
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.reading import synced
 from ctxwatch.commands.warnings import warn_of
-from ctxwatch.economics.selection import Selection
 from ctxwatch.errors import UserError
 from ctxwatch.ledger.card import Card, families
-from ctxwatch.past.lookup import narrowed
 from ctxwatch.render.figures import counted
 from ctxwatch.store.transfer import MAX_FILE_BYTES, Carried, is_export, read_export, write_export
 from ctxwatch.system.drafts import written_privately
@@ -38,16 +36,22 @@ def run(options: Options) -> int:
 def _export(target: str, options: Options) -> int:
     """Everything, unless a period or a filter chooses some sessions. Each goes whole."""
     period = period_of(options if options.since else replace(options, start=0.0))
-    with _destination(target) as file, synced(options.paths, options.settings()) as recall:
-        books = recall.books
-        past = recall.past(narrowed(period, filters_of(options), lambda: recall.past(Selection()).sessions))
+    with _destination(target) as file, synced(options.paths, options.settings()) as query:
+        history = query.store.history
+        query.check_history()
+        past = query.past(query.narrowed(period, filters_of(options)))
         warn_of(past.problems)
-        sessions = [session for session in past.sessions if session.has_calls]
+        lost = history.damaged - query.index.paths.keys()
+        sessions = [
+            session for session in past.sessions if session.has_calls and session.heading.key not in lost
+        ]
         if not sessions:
             raise UserError(f"no calls found, so nothing was exported. Looked in: {', '.join(past.searched)}")
-        keys = [heading.key for session in sessions for heading in session.headings]
-        readings = [one for one in books.store.history.readings(period.since) if one.seen_at <= period.until]
-        count = write_export(file, map(books.ledger, keys), len(keys), readings)
+        keys = [
+            heading.key for session in sessions for heading in session.headings if heading.key not in lost
+        ]
+        readings = [one for one in history.readings(period.since) if one.seen_at <= period.until]
+        count = write_export(file, map(query.ledgers.open, keys), len(keys), readings)
     if target != _STANDARD_STREAM:
         carried = f"{counted(len(sessions), 'session')} and {counted(count, 'plan reading')}"
         print(clean(f"Exported {carried} to {target}"))
@@ -83,13 +87,15 @@ def _import(source: str, options: Options) -> int:
         raise UserError("there is no history to import into, because the settings say `history = false`")
     carried = _read(source)
     readable = [(card, packed) for card, packed in carried.packed if card.heading.agent in AGENTS]
-    with synced((), settings) as recall:  # so that this machine's own sessions count as known
-        history, before = recall.books.store.history, recall.books.shelf.remembered
-        after = history.remember(readable, [one for one in carried.readings if one.agent in AGENTS])
-        if after is None:
+    with synced((), settings) as query:  # so that this machine's own sessions count as known
+        history, before = query.store.history, dict(query.stored.cards)
+        if not query.stored.add(
+            readable, [reading for reading in carried.readings if reading.agent in AGENTS]
+        ):
             why, history.unsaved = history.problem or history.unsaved, None
             raise OSError(f"nothing was imported. {history.path}: {why}")
-    print(_outcome([card for card, _ in readable], before, after))
+        query.sync()  # other machines' projects can change the names of this one's
+    print(_outcome([card for card, _ in readable], before, query.stored.cards))
     if strangers := sorted({card.heading.agent for card, _ in carried.packed} - AGENTS.keys()):
         names = clean(", ".join(strangers))[:80]
         print(f"ctxwatch: left out the sessions of {names}; upgrade, and import again", file=sys.stderr)

@@ -25,8 +25,8 @@ _Edits = dict[tuple[SettingsFile, str], dict[Keys, object]]  # the values to wri
 
 def run(options: Options) -> int:
     settings, scope = options.settings(), scope_of(options)
-    with selected(options, settings) as (past, recall):
-        found = with_observations(tune(past, scope, settings), recall.past, open_journal())
+    with selected(options, settings) as (past, query):
+        found = with_observations(tune(query, past, scope), query.past, open_journal())
     if options.json:
         print(dump(tune_json(found)))
     else:

@@ -12,5 +12,7 @@ def warn_of(problems: tuple[str, ...]) -> None:
 
 
 def warn_if_unsaved(store: Store) -> None:
+    if mended := ", ".join(sorted(store.history.mended)):
+        print(clean(f"ctxwatch: damaged in the history, and stored again: {mended}"), file=sys.stderr)
     if why := store.history.unsaved:
         print(clean(f"ctxwatch: {store.history.path} was not updated: {why}"), file=sys.stderr)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from ctxwatch.economics.cycle import Cycle
+from ctxwatch.ledger.call import SHORT_WINDOW
 from ctxwatch.prices.book import PriceBook
 from ctxwatch.prices.model import LONG_WINDOW
 
-_SHORT_WINDOW = 200_000
 # A few calls say little about growth, so the forecast starts as if it had seen this many usual ones.
 _PRIOR_CALLS, _PRIOR_GROWTH = 60, 800
 _WARN_AT_SHARE, _WARN_AT_CALLS = 0.9, 20
@@ -16,7 +16,7 @@ def window_of(model: str, largest: int, book: PriceBook) -> int | None:
     """A context that has outgrown the model's usual window shows that the long one was chosen."""
     price = book.find(model)
     usual = price.window if price else None
-    if model.endswith("[1m]") or largest > (usual or _SHORT_WINDOW):
+    if model.endswith("[1m]") or largest > (usual or SHORT_WINDOW):
         return max(LONG_WINDOW, usual or 0) if largest <= max(LONG_WINDOW, usual or 0) else None
     return usual
 

@@ -1,6 +1,5 @@
 """A subscription's allowances. The provider's meter is the only truth, so forecasts use its own slope."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -72,20 +71,12 @@ def latest_rises(series: Sequence[PlanReading]) -> list[Rise]:
     return rises[-_RISES:] if len(rises) >= _RISES else []
 
 
-def points_per_usd(rises: Sequence[Rise], spending: Sequence[tuple[float, float]]) -> float | None:
+def points_per_usd(rises: Sequence[Rise], spent: Sequence[float]) -> float | None:
     """Only if every rise took about the same dollars, since the meter also counts use on other machines."""
-    costs = [
-        spent_between(spending, start.seen_at, end.seen_at) / (end.used - start.used) for start, end in rises
-    ]
+    costs = [usd / (end.used - start.used) for (start, end), usd in zip(rises, spent, strict=True)]
     if not costs or not min(costs) or max(costs) > _AGREEMENT * min(costs):
         return None
     return len(costs) / sum(costs)
-
-
-def spent_between(spending: Sequence[tuple[float, float]], start: float, end: float) -> float:
-    """`spending` has the time and cost of each call, in time order."""
-    first, last = (bisect_right(spending, at, key=lambda call: call[0]) for at in (start, end))
-    return sum(usd for _, usd in spending[first:last])
 
 
 def _slope(series: Sequence[PlanReading]) -> float | None:

@@ -1,5 +1,8 @@
 """Two records of bounded size, however long the session: its curve, and its recent spending."""
 
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -58,7 +61,24 @@ class RecentSpending(Struct):
             self.tidy_at_size = 2 * len(self.by_second)
         self.previous = second
 
-    def usd_per_hour(self, now: float) -> float:
-        """A client's clock can run a little ahead of ours."""
-        recent = (usd for second, usd in self.by_second.items() if abs(now - second) <= RATE_SECONDS)
-        return sum(recent, 0.0) * 3600 / RATE_SECONDS
+    def pace(self) -> "Pace":
+        seconds = sorted(self.by_second)
+        return Pace(seconds, [self.by_second[second] for second in seconds])
+
+
+class Pace(Struct, frozen=True):
+    """Recent spending in time order."""
+
+    seconds: list[int]
+    usd: list[float]
+
+
+def usd_per_hour(paces: Iterable[Pace], now: float) -> float:
+    """A client's clock can run a little ahead of ours."""
+    start, end = now - RATE_SECONDS, now + RATE_SECONDS
+    recent = [
+        sum(pace.usd[bisect_left(pace.seconds, start) : bisect_right(pace.seconds, end)])
+        for pace in paces
+        if pace.seconds and pace.seconds[-1] >= start
+    ]
+    return sum(recent, 0.0) * 3600 / RATE_SECONDS

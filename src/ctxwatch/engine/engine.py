@@ -2,19 +2,25 @@
 
 import math
 import time
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Collection, Iterable
 from queue import SimpleQueue
 from typing import Self
 
 from ctxwatch.agents.agent import Source
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.agents.registry import AGENTS
-from ctxwatch.engine.allowances import Allowances
-from ctxwatch.engine.appraiser import Appraiser
-from ctxwatch.engine.books import Books, Focus
-from ctxwatch.engine.live import Live
+from ctxwatch.engine.index import Index, Subset
+from ctxwatch.engine.ledgers import Ledgers
+from ctxwatch.engine.live import LiveSessions
+from ctxwatch.engine.plans import LOOK_BACK_SECONDS, PlanReadings, PlanShares, measured_from
+from ctxwatch.engine.precedents import Precedents
+from ctxwatch.engine.projects import Projects
+from ctxwatch.engine.sessions import SessionFigures
+from ctxwatch.engine.sources import Sources
+from ctxwatch.engine.stored import StoredLedgers
+from ctxwatch.engine.threads import Threads
 from ctxwatch.ledger.dialect import Client, Told
+from ctxwatch.ledger.ledger import PlanReading
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Session, Snapshot
 from ctxwatch.store.store import Store
@@ -24,71 +30,81 @@ SAVE_SECONDS = 20
 # Change hints get lost, so the folders are also listed again, as often as this share of a core allows.
 _RESCAN_SHARE = 0.002
 _RESCAN_SECONDS = (2.0, 60.0)
+_SWEEP_SECONDS = 1.0
 
 
 class Engine:
     """One thread may poll while another calls `hint` and `set_floor`."""
 
     def __init__(
-        self, catalog: Catalog, settings: Settings, store: Store | None = None, focus: Focus | None = None
+        self, catalog: Catalog, settings: Settings, store: Store | None = None, subset: Subset | None = None
     ) -> None:
+        store, until = store or Store(), math.inf if settings.at is None else settings.at
         self.catalog = catalog
-        self.books = Books(catalog, store or Store(), settings.at, focus)
+        self.store = store
+        self._stored = stored = StoredLedgers(store.history, until, subset.ledgers if subset else None)
+        self.sources = sources = Sources(catalog, store, stored, until)
+        self.index = index = Index(catalog, sources, stored, subset)
+        self.ledgers = ledgers = Ledgers(index, sources, stored)
+        precedents = Precedents(index, stored)
         self._settings = settings
-        self._live = Live(self.books)
-        self._appraiser = Appraiser(self.books, settings)
+        self._live = LiveSessions(catalog, sources, stored, index)
+        self._projects = Projects(catalog, index, stored, store.cache)
+        self._threads = Threads(index, ledgers, stored, store.cache)
+        self._figures = SessionFigures(index, self._threads, precedents, self._projects, settings)
+        self._readings = PlanReadings()
+        self._stored_readings: list[PlanReading] = []
+        # A share is of all that the machine spent, which a few named sessions cannot show.
+        has_shares = catalog.folders and not store.is_frequent
+        self._shares = PlanShares(index, ledgers, self._threads, precedents, settings) if has_shares else None
         self._clients: dict[str, Client] = {}
-        self._allowances = Allowances(self.books, settings)
-        self._with_shares = not self.books.store.is_frequent
         self._told: dict[str, Told] = {}
         self._running_session: str | None = None
         self._hints: SimpleQueue[str] = SimpleQueue()
-        self._rescan_at = -math.inf
+        self._rescan_at = self._sweep_at = -math.inf
         self._save_at = time.monotonic() + SAVE_SECONDS
 
     @classmethod
-    def on(cls, focus: Focus, settings: Settings, store: Store) -> Self:
+    def on(cls, subset: Subset, settings: Settings, store: Store) -> Self:
         """For sessions picked by id, whose transcripts may be gone."""
-        return cls(Catalog(focus.paths), settings, store, focus)
+        return cls(Catalog(subset.paths), settings, store, subset)
 
     def hint(self, paths: Iterable[str]) -> None:
         for path in paths:
             self._hints.put(path)
 
     def set_floor(self, key: str, floor: int | None) -> None:
-        others = {other: tokens for other, tokens in self._appraiser.floors.items() if other != key}
-        self._appraiser.floors = others | {key: floor} if floor else others
+        others = {other: tokens for other, tokens in self._figures.floors.items() if other != key}
+        self._figures.floors = others | {key: floor} if floor else others
 
     def rescan(self) -> None:
-        """Have the next poll list the folders again."""
+        """Has the next poll list the folders again."""
         self._rescan_at = -math.inf
 
     def tell(self, source: Source, told: Told) -> None:
         """For the status line. The source's session is running, and the monitor is to hear the same."""
         self._running_session, self._told[source.path] = source.session, told
-        self.books.store.cache.save(f"told {source.path}", told)
+        self.store.cache.save(f"told {source.path}", told)
 
     def poll(self, now: float, until: float = math.inf) -> Snapshot:
-        """Read for one slice of time. With an `until`, later calls and running clients are ignored."""
+        """Reads for one slice of time. With an `until`, later calls and running clients are ignored."""
         is_present, live = until == math.inf, self._live
-        self.books.shelf.now = now if is_present else time.time()
-        is_scan_due = self._is_scan_due()
-        if is_scan_due:
-            self._scan(now)
+        self.sources.now = now if is_present else time.time()
+        paths = self._paths_to_check(now)
         homes = self.catalog.homes if is_present else ()
         self._clients = {
             key: client
             for agent, home in homes
             for key, client in agent.clients(home, self._running_session).items()
         }
-        read = partial(
-            live.read, now - self._settings.since, frozenset(self._clients), time.monotonic() + SLICE_SECONDS
-        )
-        edition = self.books.edition
-        read()
-        if self._with_shares and live.also_know(self._allowances.needs_sessions_since(now, until)):
-            read()
-        if is_scan_due or self.books.edition != edition:
+        since, deadline = now - self._settings.since, time.monotonic() + SLICE_SECONDS
+        has_changed = live.read(paths, since, frozenset(self._clients), deadline)
+        self._update_readings(now, until)
+        if self._shares and live.also_know(
+            min(map(measured_from, self._readings.shortest()), default=math.inf)
+        ):
+            has_changed = live.read((), since, frozenset(self._clients), deadline)
+        if has_changed:
             self._listen(until)
         snapshot = self.snapshot(now, until)
         if time.monotonic() >= self._save_at:
@@ -97,72 +113,85 @@ class Engine:
 
     def snapshot(self, now: float, until: float = math.inf) -> Snapshot:
         """From what has been read so far."""
-        books, live = self.books, self._live
+        live, headings = self._live, self.index.headings
         shown = {key: live.is_loading(key) for key in live.sessions if self._has_content(key)}
-        sessions = self._appraiser.sessions(shown, self._clients, now, until)
-        if self._with_shares and not live.progress:
-            sessions = self._allowances.with_shares(sessions, now, until)
+        sessions = self._figures.sessions(shown, self._clients, now, until)
+        self._update_readings(now, until)
+        if self._shares and not self.sources.loading:
+            sessions = self._shares.added_to(sessions, self._readings.shortest(), until)
         return Snapshot(
             at=now,
             pain=self._settings.thresholds.pain,
             sessions=tuple(sorted(sessions, key=lambda session: (-session.last_active_at, session.path))),
             cost_usd=_total(sessions),
             priced_as=self._settings.as_model,
-            limits=self._allowances.plans(now, until),
+            limits=self._readings.plans(now),
             searched=self.catalog.searched,
             older_files=0 if live.sessions else self._older_files(),
-            skipped_lines=sum(
-                books.headings[key].skipped_lines
-                for session in live.sessions
-                for key in books.families[session]
-            ),
-            problems=books.shelf.problems,
+            skipped_lines=sum([headings[key].skipped_lines for key in live.ledgers]),
+            problems=self.sources.problems,
             loading=live.progress,
         )
 
     def depends_on(self) -> list[str]:
         """The files and folders in which a change could alter the snapshot."""
         homes = (path for agent, home in self.catalog.homes for path in agent.state_files(home))
-        headings = [self.books.headings[key] for key in self._live.sessions]
-        settings = (path for one in headings for path in AGENTS[one.agent].status_line_files(one.cwd))
-        return [*settings, *self.catalog.files, *self.catalog.listed, *self.books.shelf.readers, *homes]
+        headings = [self.index.headings[key] for key in self._live.sessions]
+        settings = (
+            path for heading in headings for path in AGENTS[heading.agent].status_line_files(heading.cwd)
+        )
+        return [*settings, *self.catalog.files, *self.catalog.listed, *self.sources.readers, *homes]
 
     def save(self) -> None:
-        self._appraiser.save()
-        self.books.shelf.keep(self.books.shelf.readers.values())
-        if not self._live.progress:
-            self.books.settle_ownership()
+        self._threads.save()
+        self._projects.save()
+        self.sources.keep(self.sources.readers.values())
+        if not self.sources.loading:
+            self.ledgers.settle_ownership()
         self._save_at = time.monotonic() + SAVE_SECONDS
 
-    def _listen(self, until: float) -> None:
-        """Take in what the status lines of the live sessions were last told."""
-        paths = {key: self.books.headings[key].path for key in self._live.sessions}
-        saved = self.books.store.cache.load_many([f"told {path}" for path in paths.values()], Told)
-        heard = {key: self._told.get(path) or saved.get(f"told {path}") for key, path in paths.items()}
-        self._appraiser.told = {key: told for key, told in heard.items() if told and told.at <= until}
+    def _paths_to_check(self, now: float) -> Collection[str]:
+        """The open sources that were hinted at. With no hint, and once a second in any case, all of them."""
+        hinted, readers = {self._hints.get() for _ in range(self._hints.qsize())}, self.sources.readers
+        has_news = any(self.catalog.would_list(path) for path in hinted if path not in readers)
+        if has_news or time.monotonic() >= self._rescan_at:
+            self._scan(now)
+        elif time.monotonic() < self._sweep_at and (paths := [path for path in hinted if path in readers]):
+            return paths
+        self._sweep_at = time.monotonic() + _SWEEP_SECONDS
+        return list(readers)
 
     def _scan(self, now: float) -> None:
         started = time.thread_time()
-        self.books.scan()
+        self.sources.scan()
+        self._stored.catch_up()
+        self._projects.load()
         self._live.reconsider()
-        self._allowances.reload(now)
+        self._stored_readings = self.store.readings(now - LOOK_BACK_SECONDS)
         soonest, latest = _RESCAN_SECONDS
         affordable = (time.thread_time() - started) / _RESCAN_SHARE
         self._rescan_at = time.monotonic() + min(max(soonest, affordable), latest)
 
-    def _is_scan_due(self) -> bool:
-        hinted = {self._hints.get() for _ in range(self._hints.qsize())}
-        news = any(self.catalog.would_list(path) for path in hinted - self.books.shelf.readers.keys())
-        return news or time.monotonic() >= self._rescan_at
+    def _update_readings(self, now: float, until: float) -> None:
+        self._readings.update([self._stored_readings, *self.sources.readings.values()], now, until)
+
+    def _listen(self, until: float) -> None:
+        """Takes in what the status lines of the live sessions were last told."""
+        paths = {key: self.index.headings[key].path for key in self._live.sessions}
+        saved = self.store.cache.load_many([f"told {path}" for path in paths.values()], Told)
+        heard = {key: self._told.get(path) or saved.get(f"told {path}") for key, path in paths.items()}
+        self._figures.told = {key: told for key, told in heard.items() if told and told.at <= until}
 
     def _has_content(self, session: str) -> bool:
-        books, heading = self.books, self.books.headings[session]
-        return books.has_calls(session) or (
-            heading.first_at > 0 and (books.is_named(session) or heading.id in self._clients)
+        index, heading = self.index, self.index.headings[session]
+        return index.has_calls(session) or (
+            heading.first_at > 0 and (index.is_named(session) or heading.id in self._clients)
         )
 
     def _older_files(self) -> int:
-        return sum(one.stamp.size > 0 and not one.helper_only for one in self.catalog.sources.values())
+        return sum(
+            source.stamp.size > 0 and not source.helper_only for source in self.catalog.sources.values()
+        )
 
 
 def _total(sessions: list[Session]) -> float | None:

@@ -2,44 +2,57 @@
 
 import zlib
 from array import array
-from collections.abc import Collection
+from collections.abc import Container
+from functools import partial
+
+from msgspec import Struct
 
 from ctxwatch.economics.terms import Terms
 from ctxwatch.economics.thread import Thread
+from ctxwatch.engine.memo import Memo
 from ctxwatch.ledger.call_log import CallLog, unpack
 
-Checkpoint = tuple[int, str, Thread]  # the pages folded, all that the fold depended on, and its result
 _PAGES_BETWEEN_CHECKPOINTS = 8
+
+
+class Checkpoint(Struct, array_like=True, frozen=True):
+    pages: int
+    token: tuple[int, int, str]  # of those pages, the ownership of their calls, and the terms
+    thread: Thread
 
 
 class Fold:
     def __init__(self, saved: Checkpoint | None, keeps_earlier: bool) -> None:
         """`keeps_earlier` spends memory so that going back in time is quick."""
         self.unsaved: Checkpoint | None = None
-        self._checkpoints = {saved[0]: saved} if saved else {}
+        self._checkpoints = {saved.pages: saved} if saved else {}
         self._keeps_earlier = keeps_earlier
+        self._checksums = Memo["array[int]"]()
 
-    def thread(self, log: CallLog, copies: Collection[str], terms: Terms) -> Thread:
-        checksums = array("I", [page.checksum ^ len(page.items) for page in log.pages])
-        depends_on = f"{terms.fingerprint}:{zlib.crc32(' '.join(sorted(copies)).encode())}"
+    def thread(self, log: CallLog, copies: Container[str], ownership: int, terms: Terms) -> Thread:
+        """`ownership` must change whenever `copies` does."""
+        checksums = self._checksums.get(None, list(log.pages), partial(_checksums_of, log))
 
-        def basis(pages: int) -> str:
-            return f"{depends_on}:{zlib.crc32(checksums[:pages])}"
+        def token(pages: int) -> tuple[int, int, str]:
+            return zlib.crc32(checksums[:pages]), ownership, terms.fingerprint
 
         usable = (
-            (pages, thread.copy())
-            for pages, then, thread in sorted(self._checkpoints.values(), key=lambda one: -one[0])
-            if pages <= len(checksums) and then == basis(pages)
+            (pages, checkpoint.thread.copy())
+            for pages, checkpoint in sorted(self._checkpoints.items(), reverse=True)
+            if pages <= len(checksums) and checkpoint.token == token(pages)
         )
         folded, thread = next(usable, (0, Thread()))
         for pages, page in enumerate(log.pages[folded:], start=folded + 1):
             thread.extend(unpack(page).values(), terms, copies)
-            if pages == len(checksums) or (self._keeps_earlier and pages % _PAGES_BETWEEN_CHECKPOINTS == 0):
-                self._checkpoints = {
-                    earlier: one
-                    for earlier, one in self._checkpoints.items()
-                    if self._keeps_earlier and earlier % _PAGES_BETWEEN_CHECKPOINTS == 0
-                }
-                self.unsaved = self._checkpoints[pages] = pages, basis(pages), thread.copy()
+            if pages == len(checksums) or self._is_kept(pages):
+                self._checkpoints = {at: kept for at, kept in self._checkpoints.items() if self._is_kept(at)}
+                self.unsaved = self._checkpoints[pages] = Checkpoint(pages, token(pages), thread.copy())
         thread.extend(log.recent.values(), terms, copies)
         return thread
+
+    def _is_kept(self, pages: int) -> bool:
+        return self._keeps_earlier and pages % _PAGES_BETWEEN_CHECKPOINTS == 0
+
+
+def _checksums_of(log: CallLog) -> "array[int]":
+    return array("I", [page.checksum ^ len(page.items) for page in log.pages])

@@ -1,126 +1,168 @@
 """Decides which sessions the monitor shows, and keeps their sources open and no others."""
 
 import math
+import os
+import re
 import time
+from collections.abc import Collection
 
 from ctxwatch.agents.agent import Source
-from ctxwatch.engine.books import Books
+from ctxwatch.agents.catalog import Catalog
+from ctxwatch.engine.index import Index
 from ctxwatch.engine.reader import Reader
+from ctxwatch.engine.sources import Sources
+from ctxwatch.engine.stored import StoredLedgers
+from ctxwatch.ledger.projects import own_name
 from ctxwatch.ledger.succession import SAME_MOMENT_SECONDS
 from ctxwatch.snapshot import Progress
 
 _SLICE_BYTES = 2 << 20
 
 
-class Live:
-    def __init__(self, books: Books) -> None:
-        self.sessions: list[str] = []  # keys of `Books.families`
-        self._books = books
-        self._shelf = books.shelf
+class LiveSessions:
+    def __init__(self, catalog: Catalog, sources: Sources, stored: StoredLedgers, index: Index) -> None:
+        self.sessions: list[str] = []  # keys of `Index.families`
+        self.ledgers: set[str] = set()  # theirs, and their subagents'
+        self._catalog = catalog
+        self._sources = sources
+        self._stored = stored
+        self._index = index
+        self._chosen_for: tuple[int, frozenset[str]] | None = None  # the index's outline, and who was running
         self._running: frozenset[str] = frozenset()
-        self._is_stale = True
         self._needed_since = math.inf
         self._settled_between = (math.inf, -math.inf)  # no session ages in or out while `since` stays here
+        self._names_sought: set[str] = set()
 
     @property
     def progress(self) -> Progress | None:
-        readers = self._shelf.readers.values()
-        if not any(reader.is_loading for reader in readers):
+        if not self._sources.loading:
             return None
+        readers = self._sources.readers.values()
         sizes = [max(reader.cursor.offset, reader.source.stamp.size) for reader in readers]
         return Progress(sum(reader.cursor.offset for reader in readers), sum(sizes))
 
     def is_loading(self, session: str) -> bool:
-        return any(self._shelf.readers[path].is_loading for path in self._books.paths_of(session))
+        loading = self._sources.loading
+        return bool(loading) and not loading.isdisjoint(self._index.paths_of(session))
 
     def reconsider(self) -> None:
         """For when the catalog has changed."""
-        self._is_stale = True
+        self._chosen_for = None
 
     def also_know(self, since: float) -> bool:
-        """Have the books cover every session active since then. Returns whether that takes another `read`."""
+        """Has the index cover every session active since then. Returns whether that takes another `read`."""
         is_earlier, self._needed_since = since < self._needed_since, since
-        self._is_stale |= is_earlier
+        if is_earlier:
+            self.reconsider()
         return is_earlier
 
-    def read(self, since: float, running: frozenset[str], deadline: float) -> None:
-        """Read on until `deadline`, a monotonic time. Sessions count if they run, or were active `since`."""
-        books, readers = self._books, self._shelf.readers
+    def read(self, paths: Collection[str], since: float, running: frozenset[str], deadline: float) -> bool:
+        """Reads on in these open sources until `deadline`, a monotonic time. Returns whether any changed.
+
+        Sessions count if they are running, or were active `since`.
+        """
+        index, sources = self._index, self._sources
         earliest, latest = self._settled_between
-        is_stale = self._is_stale or running != self._running or not earliest < since <= latest
-        self._running, self._is_stale = running, False
-        if not self._advance(list(readers.values()), deadline) and not is_stale:
-            return
+        is_settled, self._running = earliest < since <= latest and not sources.loading, running
+        self._advance([sources.readers[path] for path in {*paths, *sources.loading}], deadline)
+        changed = index.refresh()
+        if is_settled and self._chosen_for == (index.outline, running) and changed <= self.ledgers:
+            return bool(changed)
         while opened := self._choose(since):
             self._advance(opened, deadline, are_new=True)
-        needed = self._needed_paths()
-        self._shelf.close([path for path in readers if path not in needed and not readers[path].is_loading])
-        ends = (max(books.headings[key].last_at for key in books.families[one]) for one in self.sessions)
+        sources.close(sources.readers.keys() - self._needed_paths() - sources.loading)
+        self.ledgers = {key for session in self.sessions for key in index.families[session]}
+        ends = (
+            max(index.headings[key].last_at for key in index.families[session]) for session in self.sessions
+        )
         self._settled_between = since - 1, min((end for end in ends if end >= since), default=math.inf)
+        self._chosen_for = index.outline, running
+        return True
 
-    def _advance(self, readers: list[Reader], deadline: float, are_new: bool = False) -> bool:
+    def _advance(self, readers: list[Reader], deadline: float, are_new: bool = False) -> None:
         """Every source gets a turn, so that one huge transcript cannot hold back the others."""
-        shelf, changed = self._shelf, []
+        sources, changed = self._sources, []
         for reader in readers:
             size = _SLICE_BYTES if time.monotonic() < deadline else _SLICE_BYTES >> 4
-            if shelf.advance(reader, size) or are_new:
+            if sources.advance(reader, size) or are_new:
                 changed.append(reader)
-        for reader in sorted(changed, key=lambda one: one.source.stamp.size - one.cursor.offset):
+        for reader in sorted(changed, key=lambda reader: reader.source.stamp.size - reader.cursor.offset):
             while reader.is_loading and time.monotonic() < deadline:
-                shelf.advance(reader, _SLICE_BYTES)
-            shelf.note(reader)
-        return bool(changed)
+                sources.advance(reader, _SLICE_BYTES)
+            sources.note(reader)
 
     def _choose(self, since: float) -> list[Reader]:
         """Updates `sessions`, and opens whatever more has to be read to be sure of them and their figures."""
-        shelf, sources = self._shelf, self._books.catalog.sources
-        if unknown := shelf.outdated(one for one in sources.values() if self._could_count(one, since)):
-            return [shelf.open(source, with_items=True) for source in unknown]
+        index, sources, listed = self._index, self._sources, self._catalog.sources
+        if unknown := sources.outdated(
+            source for source in listed.values() if self._could_count(source, since)
+        ):
+            return [sources.open(source, with_items=True) for source in unknown]
+        index.refresh()
         while True:
-            self._books.index()
-            self.sessions = [session for session in self._books.in_scope() if self._counts(session, since)]
-            known = dict(shelf.contents)
+            self.sessions = [session for session in index.in_scope() if self._counts(session, since)]
             if opened := self._open_relatives():
                 return opened
-            if shelf.contents == known and not shelf.recall(self._began_at()):
+            self._peek_at_namesakes()
+            self._stored.load_since(self._began_at())
+            if not index.refresh():
                 break
-        ready = {path for path, reader in shelf.readers.items() if reader.cursor.with_items}
-        return [shelf.open(sources[path], with_items=True) for path in self._needed_paths() - ready]
+        ready = {path for path, reader in sources.readers.items() if reader.cursor.with_items}
+        return [sources.open(listed[path], with_items=True) for path in self._needed_paths() - ready]
 
     def _open_relatives(self) -> list[Reader]:
         """A session's subagents, and any session that it copied calls from, were written after it began."""
-        books, began_at = self._books, self._began_at()
-        headings = [books.headings[key] for session in self.sessions for key in books.families[session]]
+        index, sources, began_at = self._index, self._sources, self._began_at()
+        headings = [index.headings[key] for session in self.sessions for key in index.families[session]]
         ids = {heading.id for heading in headings}
         parents = {heading.parent_id for heading in headings}
-        unknown = self._shelf.outdated(
+        unknown = sources.outdated(
             source
-            for source in books.catalog.sources.values()
+            for source in self._catalog.sources.values()
             if source.modified_at >= began_at
             or source.session in ids
             or (source.session in parents and not source.helper_only)
         )
         for source in unknown:
             if source.is_far_fetched:
-                self._shelf.peek(source)
-        return [self._shelf.open(source, with_items=False) for source in unknown if not source.is_far_fetched]
+                sources.peek(source)
+        return [sources.open(source, with_items=False) for source in unknown if not source.is_far_fetched]
+
+    def _peek_at_namesakes(self) -> None:
+        """Another project of the same name changes this one's. Most clients name a folder after each."""
+        names = {_letters(own_name(self._index.headings[session].checkout)) for session in self.sessions}
+        if not self._catalog.folders or not (new := tuple(names - self._names_sought - {""})):
+            return
+        self._names_sought |= names
+        by_folder = {os.path.dirname(path): source for path, source in self._catalog.sources.items()}
+        known = {os.path.dirname(path) for path in self._sources.contents}
+        namesakes = [
+            by_folder[folder] for folder in by_folder.keys() - known if _letters(folder).endswith(new)
+        ]
+        for source in self._sources.outdated(namesakes):
+            self._sources.peek(source)
 
     def _needed_paths(self) -> set[str]:
-        return {path for session in self.sessions for path in self._books.paths_of(session)}
+        return {path for session in self.sessions for path in self._index.paths_of(session)}
 
     def _began_at(self) -> float:
         """A little early, to take in a session that was cleared to start one of these."""
-        starts = [self._books.headings[one].first_at or math.inf for one in self.sessions]
+        starts = [self._index.headings[session].first_at or math.inf for session in self.sessions]
         return min([self._needed_since, *starts]) - SAME_MOMENT_SECONDS
 
     def _could_count(self, source: Source, since: float) -> bool:
         is_recent = source.modified_at >= since or source.session in self._running
-        return not source.helper_only and (is_recent or source.path in self._books.catalog.files)
+        return not source.helper_only and (is_recent or source.path in self._catalog.files)
 
     def _counts(self, session: str, since: float) -> bool:
         """The monitor is for what is on disk. A session that only the history has is the report's."""
-        books = self._books
-        on_disk = (books.headings[key] for key in books.families[session] if key in books.paths)
-        return books.is_named(session) or any(
-            one.id in self._running or one.was_active_since(since) for one in on_disk
+        index = self._index
+        on_disk = (index.headings[key] for key in index.families[session] if key in index.paths)
+        return index.is_named(session) or any(
+            heading.id in self._running or heading.was_active_since(since) for heading in on_disk
         )
+
+
+def _letters(name: str) -> str:
+    """Each client has its own way to turn a path's other characters into dashes."""
+    return re.sub(r"[\W_]+", "", name)

@@ -1,6 +1,8 @@
 """One source, held open: its cursor, and what it was last seen to hold."""
 
+import math
 import os
+from collections.abc import Iterable
 
 import msgspec
 from msgspec import Struct
@@ -8,9 +10,9 @@ from msgspec import Struct
 from ctxwatch.agents.agent import Source
 from ctxwatch.agents.cursor import Cursor, LaterRecord, Stamp
 from ctxwatch.agents.registry import AGENTS, agent_of
-from ctxwatch.ledger.card import Card
+from ctxwatch.ledger.card import Card, card_of
 from ctxwatch.ledger.ledger import Ledger, PlanReading
-from ctxwatch.system.repositories import repository_of
+from ctxwatch.system.repositories import remote_of, repository_of
 from ctxwatch.text import valid_unicode
 
 SavedCursor = tuple[str, msgspec.Raw]  # an agent's name, and a cursor of that agent's type
@@ -21,10 +23,11 @@ class Contents(Struct, array_like=True, frozen=True):
     """What a source held when it had this stamp. It spares opening the sources that have not changed."""
 
     stamp: Stamp | None  # None if only its opening was read
-    cards: list[Card]
+    cards: dict[str, Card]  # by key
     latest: float = 0.0  # its greatest timestamp
     understood: bool = True
     withheld: tuple[str, ...] = ()  # forgotten sessions, of which nothing else is saved
+    good_until: float = math.inf
 
 
 class Reader:
@@ -32,10 +35,14 @@ class Reader:
         self.source = source
         self.problem: OSError | None = None
         self.is_unsaved = False
+        self.includes: dict[str, int] = {}  # by key, a version in the history of which it lacks nothing
         self._agent = source.agent
         self._with_items = with_items
-        self._packed: list[tuple[Card, bytes]] | None = None
-        self._lost: list[tuple[Card, bytes]] = []
+        self._ledgers: dict[str, Ledger] = {}
+        self._cards: dict[str, Card] = {}
+        self._are_cards_current = False
+        self._changed: set[str] = set()
+        self._lost: list[Ledger] = []
         self.cursor = self._new_cursor()
         if saved:
             agent = AGENTS[saved[0]]
@@ -64,25 +71,29 @@ class Reader:
         )
 
     @property
-    def ledgers(self) -> list[Ledger]:
-        return self.cursor.ledgers if self.problem is None else []
+    def ledgers(self) -> dict[str, Ledger]:
+        self._update_cards()
+        return self._ledgers
 
     @property
-    def packed(self) -> list[tuple[Card, bytes]]:
-        if self._packed is None:
-            self._packed = self.cursor.packed() if self.problem is None else []
-        return self._packed
+    def cards(self) -> dict[str, Card]:
+        """The same dictionary for as long as `take_changed` tells all that changes in it."""
+        self._update_cards()
+        return self._cards
 
-    @property
-    def readings(self) -> list[PlanReading]:
-        return [reading for ledger in self.ledgers for reading in ledger.readings.values()]
+    def readings(self, keys: Iterable[str]) -> list[PlanReading]:
+        return [reading for key in keys for reading in self.ledgers[key].readings.values()]
 
     def contents(self) -> Contents:
         cursor = self.cursor
-        cards = [card for card, _ in self.packed]
-        return Contents(cursor.stamp if cursor.finished else None, cards, cursor.latest, cursor.understood)
+        stamp, good_until = (
+            cursor.stamp if cursor.finished else None,
+            min(cursor.reread_at, cursor.recheck_at),
+        )
+        return Contents(stamp, self.cards, cursor.latest, cursor.understood, good_until=good_until)
 
     def saved(self) -> SavedCursor:
+        self._update_cards()
         return self._agent.dialect.name, msgspec.Raw(msgspec.msgpack.encode(self.cursor))
 
     def advance(self, now: float, until: float, max_bytes: float) -> bool:
@@ -91,27 +102,59 @@ class Reader:
         try:
             stamp = self._agent.stamp(self.source.path, os.stat(self.source.path))
             cursor = self.cursor
+            resumable = cursor.latest <= until and now <= cursor.reread_at
             at_rest = cursor.finished or (cursor.held_back and until == cursor.until)
-            if at_rest and stamp == cursor.stamp and cursor.latest <= until and not had_failed:
+            if (
+                at_rest
+                and resumable
+                and stamp == cursor.stamp
+                and now <= cursor.recheck_at
+                and not had_failed
+            ):
                 return False
-            resumable = cursor.offset > 0 and cursor.latest <= until
-            if not resumable or not self._read(stamp, now, until, max_bytes):
-                self._lost = self._packed or []
+            if not (resumable and cursor.offset and self._read(stamp, now, until, max_bytes)):
+                self._let_go()
                 self._agent = agent_of(self.source)
-                self.cursor = self._new_cursor()
+                self.cursor, self.includes = self._new_cursor(), {}
                 self._read(stamp, now, until, max_bytes)
             self.is_unsaved = True
         except OSError as error:
-            self.problem, self._lost = error, self._packed or []
+            self.problem = error
+            self._let_go()
             if had_failed:
                 return False
-        self._packed = None
+        self._are_cards_current = False
         return True
 
-    def take_lost(self) -> list[tuple[Card, bytes]]:
+    def take_changed(self) -> set[str]:
+        """The keys of the cards that have changed since this was last asked."""
+        self._update_cards()
+        changed, self._changed = self._changed, set()
+        return changed
+
+    def take_lost(self) -> list[Ledger]:
         """What the source held, if the last advance found it rewritten or gone."""
         lost, self._lost = self._lost, []
         return lost
+
+    def _let_go(self) -> None:
+        self._lost += self._ledgers.values()
+        self._ledgers, self._cards, self._changed = {}, {}, set()
+
+    def _update_cards(self) -> None:
+        if self._are_cards_current or self.problem:
+            return
+        changed, self._are_cards_current = self.cursor.take_changed(), True
+        if changed is None or not self._ledgers:
+            changed, self._ledgers, self._cards, self._changed = self.cursor.ledgers, {}, {}, set()
+        for ledger in changed:
+            heading = ledger.heading
+            heading.path = valid_unicode(self.source.path)
+            heading.repository = heading.repository or valid_unicode(repository_of(heading.cwd))
+            heading.remote = heading.remote or valid_unicode(remote_of(heading.repository))
+            key = heading.key
+            self._ledgers[key], self._cards[key] = ledger, card_of(ledger)
+            self._changed.add(key)
 
     def _new_cursor(self) -> Cursor:
         cursor = self._agent.cursor.start(self.source.path)
@@ -127,8 +170,4 @@ class Reader:
                 return False
         except LaterRecord:
             cursor.held_back = True
-        for ledger in cursor.ledgers:
-            heading = ledger.heading
-            heading.path = valid_unicode(self.source.path)
-            heading.repository = heading.repository or valid_unicode(repository_of(heading.cwd))
         return True

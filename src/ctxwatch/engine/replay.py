@@ -17,13 +17,13 @@ _SEEKS_END_TO_END = 20
 
 def moments_of(engine: Engine) -> list[float]:
     """The times at which each call has been made. Timestamps can step back, and calls keep their order."""
-    books = engine.books
     Feed(engine, at=time.time()).snapshot()
-    ledgers = [books.ledger(key) for key in books.in_scope()]
+    sessions = engine.index.in_scope()
+    ledgers = [engine.ledgers.open(key) for key in sessions]
     times = [call.at for ledger in ledgers for call in ledger.calls]
     if not times:
-        name = next(iter([*engine.catalog.files, *books.in_scope()]), "")
-        raise UserError(f"{name}: {books.shelf.unreadable.get(name, 'no API calls to replay')}")
+        name = next(iter([*engine.catalog.files, *sessions]), "")
+        raise UserError(f"{name}: {engine.sources.unreadable.get(name, 'no API calls to replay')}")
     return sorted({*accumulate(times, max), max(*times, *(ledger.heading.last_at for ledger in ledgers))})
 
 

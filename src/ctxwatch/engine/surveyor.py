@@ -1,4 +1,4 @@
-"""The books as the browser uses them. Every method is slow, and meant for a thread of its own."""
+"""The past as the browser asks for it. Every method is slow, and meant for a thread of its own."""
 
 import time
 from collections.abc import Callable
@@ -13,14 +13,13 @@ from msgspec.structs import asdict, replace
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.economics.selection import Selection
 from ctxwatch.economics.tally import local_day
-from ctxwatch.engine.books import Books
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
-from ctxwatch.engine.recall import Recall
+from ctxwatch.engine.query import Query
 from ctxwatch.engine.replay import Replay, moments_of
 from ctxwatch.engine.tuner import tune
 from ctxwatch.errors import UserError
-from ctxwatch.past.lookup import Filters, narrowed, short_ids
+from ctxwatch.past.lookup import Filters, short_ids
 from ctxwatch.past.periods import ALL_TIME, DAY_SECONDS, Period, last_days
 from ctxwatch.past.sessions import Past
 from ctxwatch.past.summary import Summary
@@ -72,13 +71,13 @@ class Surveyor:
         self.cache_folder = like.cache.folder
         self.settings = replace(settings, delivery=Delivery(enabled=False))
         self._catalog, self._history_path = catalog, like.history.path
-        self._recall: Recall | None = None
+        self._query: Query | None = None
         self._busy = Lock()
 
     @classmethod
     def beside(cls, engine: Engine, settings: Settings) -> Self:
         """Over what a monitor watches, or over the whole history if the monitor uses that."""
-        store, catalog = engine.books.store, engine.catalog
+        store, catalog = engine.store, engine.catalog
         if store.history.path:
             return cls(Catalog.of((), settings.folders), store, settings)
         return cls(Catalog(catalog.files, catalog.folders, catalog.is_default), store, settings)
@@ -90,18 +89,18 @@ class Surveyor:
     def survey(self, period: Period | None, advance: Advance) -> Survey:
         """With no period: the last 30 days, or all time if they hold no call or files were named."""
         with self._busy:
-            recall = self._recall = self._recall or self._synced(advance)
-            with recall.books.store:
+            query = self._query = self._query or self._synced(advance)
+            with query.store:
                 if period is None:
                     period = ALL_TIME if self._catalog.files else last_days(_USUAL_DAYS, self.now)
-                    if (survey := self._survey(recall, period, advance)).spending.parts:
+                    if (survey := self._survey(query, period, advance)).spending.parts:
                         return survey
                     period = ALL_TIME
-                return self._survey(recall, period, advance)
+                return self._survey(query, period, advance)
 
     def snapshot_of(self, session: str) -> Snapshot:
         engine = self._engine_on(session, self.settings)
-        with engine.books.store:
+        with engine.store:
             snapshot = Feed(engine, self.settings.at).snapshot()
         if not snapshot.sessions:
             raise UserError("its transcript has gone, and no history was kept of it")
@@ -111,20 +110,19 @@ class Surveyor:
         engine = self._engine_on(session, replace(self.settings, at=None))
         return Replay(engine, moments_of(engine), _REPLAY_SPEED)
 
-    def _synced(self, advance: Advance) -> Recall:
+    def _synced(self, advance: Advance) -> Query:
         with self._store(keeps_ledgers=True) as store:
-            recall = Recall(Books(self._catalog, store, self.settings.at), self.settings)
-            recall.sync(lambda done: advance("Reading transcripts", done.share), parallel=False)
-        return recall
+            query = Query(self._catalog, store, self.settings)
+            query.sync(lambda done: advance("Reading transcripts", done.share), parallel=False)
+        return query
 
-    def _survey(self, recall: Recall, period: Period, advance: Advance) -> Survey:
+    def _survey(self, query: Query, period: Period, advance: Advance) -> Survey:
         def past(selection: Selection) -> Past:
-            return recall.past(selection, keep=_lean, progress=partial(advance, "Pricing calls"))
+            return query.past(selection, keep=_lean, progress=partial(advance, "Pricing calls"))
 
-        books, within = recall.books, Selection(period.since, period.until)
-        found = past(narrowed(within, self.filters, lambda: past(Selection()).sessions))
-        parts, tuned = parts_of(found.sessions), tune(found, self._scope(period), self.settings)
-        client_priced, unsaved = found.client_priced_models, books.store.history.unsaved
+        found = past(query.narrowed(Selection(period.since, period.until), self.filters, _lean))
+        parts, tuned = parts_of(found.sessions), tune(query, found, self._scope(period))
+        client_priced, unsaved = found.client_priced_models, query.store.history.unsaved
         del found  # the tables below reuse its memory
         days = {part.slice.day for part in parts} or {local_day(self.now)}
         length: float = (max(days) - min(days)).days + 1
@@ -132,15 +130,15 @@ class Surveyor:
             end = min(period.until, self.now)
             days |= {local_day(period.since), local_day(end)}
             length = (end - period.since) / DAY_SECONDS
-        problems = [f"Cannot read {problem}" for problem in books.shelf.problems]
+        problems = [f"Cannot read {problem}" for problem in query.sources.problems]
         return Survey(
             period,
             (min(days), max(days)),
             length,
             Spending(parts),
-            short_ids(books.headings[key].id for key in books.families),
+            short_ids(query.session_ids()),
             tuned,
-            books.catalog.searched,
+            query.catalog.searched,
             client_priced,
             problems + ([clean(f"The history was not updated: {unsaved}")] if unsaved else []),
         )
@@ -159,8 +157,8 @@ class Surveyor:
         )
 
     def _engine_on(self, session: str, settings: Settings) -> Engine:
-        assert self._recall, "a session can only have come from a survey"
-        return Engine.on(self._recall.books.focus([session]), settings, self._store(keeps_ledgers=False))
+        assert self._query, "a session can only have come from a survey"
+        return Engine.on(self._query.index.subset([session]), settings, self._store(keeps_ledgers=False))
 
     def _store(self, keeps_ledgers: bool) -> Store:
         history = History(self._history_path, _PATIENCE_SECONDS, keeps_ledgers)

@@ -8,31 +8,32 @@ from msgspec import Struct
 from ctxwatch.agents.agent import Agent
 from ctxwatch.agents.registry import AGENTS
 from ctxwatch.clients.versions import release
+from ctxwatch.engine.limits import Limits
+from ctxwatch.engine.query import Query
 from ctxwatch.ledger.setting import Limit, Setting
 from ctxwatch.past.sessions import Past
-from ctxwatch.settings.settings import Settings
 from ctxwatch.tuning import tune as tuning
 from ctxwatch.tuning.scope import Scope
 from ctxwatch.tuning.tune import Tune
 
 
-def tune(past: Past, scope: Scope, settings: Settings) -> Tune:
-    return tuning.tune(past, scope, settings.book, partial(_Client.of, past, settings))
+def tune(query: Query, past: Past, scope: Scope) -> Tune:
+    return tuning.tune(past, scope, partial(_Client.of, query))
 
 
 class _Client(Struct, frozen=True):
     """One agent's client as the levers see it: in the user's own folder, on the newest version seen."""
 
     agent: Agent
-    settings: Settings
+    in_force: Limits
     home: str
     version: str
 
     @classmethod
-    def of(cls, past: Past, settings: Settings, name: str) -> "_Client":
-        agent, sessions = AGENTS[name], (session for session in past.sessions if session.dialect.name == name)
-        versions = {version for session in sessions for version in session.heading.versions}
-        return cls(agent, settings, agent.default_home(), max(versions, key=release, default=""))
+    def of(cls, query: Query, name: str) -> "_Client":
+        agent, headings = AGENTS[name], query.index.headings.values()
+        versions = {version for heading in headings if heading.agent == name for version in heading.versions}
+        return cls(agent, query.limits(), agent.default_home(), max(versions, key=release, default=""))
 
     @property
     def cwd(self) -> str:
@@ -42,8 +43,10 @@ class _Client(Struct, frozen=True):
             return ""
 
     def limits(self, cwd: str, model: str, window: int) -> list[Limit]:
-        """Every limit that a lever sees comes from here."""
-        return self.agent.limits(self.settings.environment, self.home, cwd, model, window, self.version)
+        return self.in_force.candidates(self.agent, self.home, cwd, self.version, model, window)
+
+    def window(self, model: str, largest: int) -> int | None:
+        return self.in_force.window(self.agent, model, largest)
 
     def limit_setting(self, tokens: int, provider: str, model: str) -> Setting | None:
         return self.agent.settings.limit_setting(self.home, tokens, provider, model, self.version)

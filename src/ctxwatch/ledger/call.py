@@ -3,11 +3,14 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 FIVE_MINUTES = 300
 ONE_HOUR = 3600
 LABEL_LENGTH = 160
 CHARACTERS_PER_TOKEN = 4
+UNKNOWN_MODEL = "unknown"
+SHORT_WINDOW = 200_000
 MAX_TOKENS = 100_000_000
 LAST_PLAUSIBLE_TIME = 2.0**33
 
@@ -66,3 +69,42 @@ class Call(Struct, array_like=True, gc=False):
     def reused(self) -> int:
         """What it found in the cache of the context before it."""
         return self.read if self.first_read is None else self.first_read
+
+    def joined(self, newer: "Call") -> "Call":
+        """Two readings of one call. Whatever either knows is kept, and where both do, the newer stands."""
+        if self == newer:
+            return newer
+        is_cut_short = (newer.output, not newer.unfinished) < (self.output, not self.unfinished)
+        counted = self if is_cut_short or not newer.context else newer
+        timed = self if (newer.untimed or not newer.at) and self.at and not self.untimed else newer
+        said = {name: getattr(newer, name) or getattr(self, name) for name in _SAID_BY_OTHER_LINES}
+        return replace(
+            counted,
+            at=timed.at,
+            started=min(self.started, newer.started) if self.at == newer.at else timed.started,
+            untimed=timed.untimed,
+            model=self.model if newer.model == UNKNOWN_MODEL else newer.model,
+            trigger=self.trigger if newer.trigger == "unknown" else newer.trigger,
+            role=newer.role,
+            copied=newer.copied,
+            borrowed=newer.borrowed,
+            **said,
+        )
+
+
+# These are empty or false when the line that tells of them has been cut from the transcript.
+_SAID_BY_OTHER_LINES = (
+    "after_compaction",
+    "fast",
+    "us_only",
+    "searches",
+    "effort",
+    "version",
+    "changed",
+    "edits",
+    "loads_tools",
+    "items",
+    "branch",
+    "resumed",
+    "loaded_skill",
+)

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from functools import cached_property, lru_cache
 from heapq import merge
 from itertools import islice, takewhile
+from operator import attrgetter
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ctxwatch.ledger.call import Call, Item
+from ctxwatch.ledger.call import SHORT_WINDOW, Call, Item
 
 PAGE_CALLS = 64
 MARK_BYTES = 4
@@ -43,6 +44,7 @@ class CallLog(Struct, array_like=True, dict=True):
     recent: dict[str, Call] = {}
     marks: bytearray = bytearray()  # a checksum of each key, to find a call without unpacking every page
     models: list[str] = []
+    long_at: dict[str, float] = {}  # by model, when the thread last had a context over the short window
 
     def __len__(self) -> int:
         return len(self.marks) // MARK_BYTES
@@ -60,6 +62,8 @@ class CallLog(Struct, array_like=True, dict=True):
         self.recent[call.key] = call
         if call.model not in self.models:
             self.models.append(call.model)
+        if call.context > SHORT_WINDOW and call.role == "thread":
+            self.long_at[call.model] = call.at
         if len(self.recent) >= PAGE_CALLS + _OPEN_CALLS:
             self._packed_marks.update(array("I", self.marks[len(self.pages) * PAGE_CALLS * MARK_BYTES :]))
             oldest = list(islice(self.recent, PAGE_CALLS))
@@ -78,6 +82,12 @@ class CallLog(Struct, array_like=True, dict=True):
         elif (number := self._page_of(call.key)) is not None:
             self.pages[number] = Page.of(list((unpack(self.pages[number]) | {call.key: call}).values()))
 
+    def checksum(self) -> int:
+        """Of all that the history would keep. It reads no packed call."""
+        recent = [replace(call, items=()) if call.items else call for call in self.recent.values()]
+        pages = array("I", map(attrgetter("checksum"), self.pages))
+        return zlib.crc32(msgspec.msgpack.encode(recent), zlib.crc32(pages))
+
     def pages_until(self, at: float) -> int:
         """How many of the first pages hold no call made after `at`."""
         return sum(1 for _ in takewhile(lambda page: page.latest <= at, self.pages))
@@ -93,7 +103,7 @@ class CallLog(Struct, array_like=True, dict=True):
         return log, None
 
     def joined(self, newer: "CallLog") -> "CallLog":
-        """Every call of either log, once. Of two records of a call, one cut short has the lesser output."""
+        """Every call of either log, once."""
         pairs = zip(self.pages, newer.pages, strict=False)
         alike = sum(1 for _ in takewhile(lambda pair: pair[0].calls == pair[1].calls, pairs))
         calls = {call.key: call for call in newer.from_page(alike)}
@@ -101,8 +111,8 @@ class CallLog(Struct, array_like=True, dict=True):
         for call in self.from_page(alike):
             if (twin := calls.get(call.key)) is None:
                 missing.append(call)
-            elif twin.output < call.output:
-                calls[call.key] = call
+            else:
+                calls[call.key] = call.joined(twin)
         log = newer._first_pages(alike)
         for call in merge(missing, calls.values(), key=lambda call: call.at):
             log.append(call)
@@ -111,15 +121,14 @@ class CallLog(Struct, array_like=True, dict=True):
     def sealed(self) -> "CallLog":
         """For the history: no items, and the recent calls packed as one more page."""
         pages = [*self.pages, Page.of(list(self.recent.values()))]
-        return CallLog([replace(page, items=b"") for page in pages], {}, self.marks, self.models)
+        return replace(self, pages=[replace(page, items=b"") for page in pages], recent={})
 
     def unsealed(self) -> "CallLog":
-        return CallLog(self.pages[:-1], dict(unpack(self.pages[-1])), self.marks, self.models)
+        return replace(self, pages=self.pages[:-1], recent=dict(unpack(self.pages[-1])))
 
     def _first_pages(self, count: int) -> "CallLog":
-        return CallLog(
-            self.pages[:count], {}, self.marks[: count * PAGE_CALLS * MARK_BYTES], list(self.models)
-        )
+        marks = self.marks[: count * PAGE_CALLS * MARK_BYTES]
+        return CallLog(self.pages[:count], {}, marks, list(self.models), dict(self.long_at))
 
     @cached_property
     def _packed_marks(self) -> set[int]:

@@ -7,36 +7,69 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ctxwatch.ledger.call import SHORT_WINDOW
+from ctxwatch.ledger.call_log import CallLog
 from ctxwatch.ledger.ledger import Heading, Ledger
 
 _decode = msgspec.msgpack.Decoder(Ledger).decode
+_NO_CALLS = CallLog()
+_COMPACTIONS_LOOKED_AT = 8
+
+
+class LimitSeen(Struct, array_like=True, frozen=True, gc=False):
+    """The last thing that a session showed about where its client compacts on one model."""
+
+    model: str
+    at: float
+    compacted_at: int | None  # the size of an automatic compaction; None for a context over the short window
 
 
 class Card(Struct, array_like=True, frozen=True, gc=False):
     heading: Heading
     marks: bytes  # as in `CallLog`
-    version: int  # the checksum of the packed ledger
+    version: int  # a checksum of all that the history keeps of the ledger
     models: tuple[str, ...] = ()
     window: int | None = None
+    limits_seen: tuple[LimitSeen, ...] = ()
 
 
-def pack(ledger: Ledger) -> tuple[Card, bytes]:
-    """The bytes are all that the history keeps: counts and names, and none of the user's words."""
-    heading = replace(ledger.heading, versions=list(ledger.heading.versions))
-    packed = msgspec.msgpack.encode(
-        replace(ledger, heading=heading.lasting(), calls=ledger.calls.sealed(), readings={})
-    )
+def card_of(ledger: Ledger) -> Card:
+    """It unpacks no call, so a long session can have a new card at every call."""
+    heading, calls = replace(ledger.heading, versions=list(ledger.heading.versions)), ledger.calls
+    version = zlib.crc32(_encode_lasting(ledger, _NO_CALLS), calls.checksum())
     return Card(
-        heading, bytes(ledger.calls.marks), zlib.crc32(packed), tuple(ledger.calls.models), ledger.window
-    ), packed
+        heading, bytes(calls.marks), version, tuple(calls.models), ledger.window, _limits_seen(ledger)
+    )
 
 
-def unpack(packed: bytes, version: int) -> Ledger:
-    """Raises `ValueError` if the bytes are damaged."""
-    if zlib.crc32(packed) != version:
-        raise ValueError("a session's checksum does not match")
+def pack(ledger: Ledger) -> bytes:
+    """All that the history keeps: counts and names, and none of the user's words."""
+    return _encode_lasting(ledger, ledger.calls.sealed())
+
+
+def unpack(packed: bytes) -> Ledger:
+    """Raises `ValueError` if the bytes are not a ledger."""
     ledger = _decode(packed)
     return replace(ledger, calls=ledger.calls.unsealed())
+
+
+def _encode_lasting(ledger: Ledger, calls: CallLog) -> bytes:
+    return msgspec.msgpack.encode(replace(ledger, heading=ledger.heading.lasting(), calls=calls, readings={}))
+
+
+def _limits_seen(ledger: Ledger) -> tuple[LimitSeen, ...]:
+    if ledger.heading.parent_id:
+        return ()
+    seen = {model: LimitSeen(model, at, None) for model, at in ledger.calls.long_at.items()}
+    for event in ledger.compactions[-_COMPACTIONS_LOOKED_AT:]:
+        if event.automatic and event.tokens_before and event.model:
+            # The next cycle passes the short window again on its way to a limit above that.
+            is_outgrown = event.tokens_before <= SHORT_WINDOW and event.at < ledger.calls.long_at.get(
+                event.model, 0
+            )
+            if not is_outgrown:
+                seen[event.model] = LimitSeen(event.model, event.at, event.tokens_before)
+    return tuple(seen.values())
 
 
 def families(headings: Mapping[str, Heading]) -> dict[str, list[str]]:

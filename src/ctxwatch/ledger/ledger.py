@@ -6,8 +6,9 @@ from functools import reduce
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from ctxwatch.ledger.call import LABEL_LENGTH
+from ctxwatch.ledger.call import UNKNOWN_MODEL
 from ctxwatch.ledger.call_log import CallLog
+from ctxwatch.ledger.projects import Checkout
 from ctxwatch.text import clean
 
 _READING_SLOT_SECONDS = 300
@@ -66,6 +67,16 @@ class Compaction(Struct, omit_defaults=True):
     summary_tokens: int | None = None
     automatic: bool = False  # the client began it, because the context had reached its limit
     tokens_before: int | None = None  # by the client's own count
+    model: str = ""  # that of the call before it
+
+    def joined(self, newer: "Compaction") -> "Compaction":
+        return replace(
+            newer,
+            summary_tokens=newer.summary_tokens or self.summary_tokens,
+            automatic=newer.automatic or self.automatic,
+            tokens_before=newer.tokens_before or self.tokens_before,
+            model=newer.model or self.model,
+        )
 
 
 class Heading(Struct, omit_defaults=True, gc=False):
@@ -93,12 +104,22 @@ class Heading(Struct, omit_defaults=True, gc=False):
     last_context: int = 0
     rebuilds: list[Rebuild] = []  # the latest few
     providers: dict[str, str] = {}  # by model, for a client whose settings name a model by both
+    remote: str = ""  # of the repository, as `remote_name` spells it
 
     @property
     def key(self) -> str:
-        """A subagent's id need only be unique within its parent."""
+        """What the ledger goes by everywhere. A subagent's id need only be unique within its parent."""
         own = f"{self.agent}:{self.id}"
         return f"{own}@{self.parent_id}" if self.parent_id else own
+
+    @property
+    def parent_key(self) -> str | None:
+        """The key that its parent has, unless that is a subagent too."""
+        return Heading(self.agent, self.parent_id).key if self.parent_id else None
+
+    @property
+    def client_version(self) -> str:
+        return self.versions[-1] if self.versions else ""
 
     @property
     def name(self) -> str:
@@ -110,8 +131,8 @@ class Heading(Struct, omit_defaults=True, gc=False):
         return (self.repository or self.cwd).replace("\\", "/").rstrip("/")
 
     @property
-    def project(self) -> str:
-        return clean(self.root.rpartition("/")[2][:LABEL_LENGTH])
+    def checkout(self) -> Checkout:
+        return self.root, self.remote
 
     def saw(self, at: float) -> None:
         if at > self.last_at:
@@ -126,21 +147,33 @@ class Heading(Struct, omit_defaults=True, gc=False):
         return replace(self, first_prompt="", skipped_lines=0, future_lines=0)
 
     def joined(self, newer: "Heading") -> "Heading":
+        known_starts = [part.first_at for part in (self, newer) if part.first_at != part.guessed_at]
+        totals = sorted([*self.client_totals.items(), *newer.client_totals.items()], key=_tokens_totalled)
         return replace(
             newer,
             title=newer.title or self.title,
             first_prompt=self.first_prompt or newer.first_prompt,
             cwd=self.cwd or newer.cwd,
             repository=self.repository or newer.repository,
+            remote=self.remote or newer.remote,
             versions=list(dict.fromkeys([*self.versions, *newer.versions])),
-            first_at=min(self.first_at or newer.first_at, newer.first_at or self.first_at),
+            first_at=min(filter(None, known_starts), default=self.first_at or newer.first_at),
             skipped_lines=self.skipped_lines + newer.skipped_lines,
             future_lines=self.future_lines + newer.future_lines,
             providers=self.providers | newer.providers,
             cleared_at=self.cleared_at or newer.cleared_at,
             rebuilds=newer.rebuilds or self.rebuilds,
-            client_totals=newer.client_totals or self.client_totals,
+            closings=newer.closings or self.closings,
+            client_id=newer.client_id or self.client_id,
+            last_context=newer.last_context or self.last_context,
+            client_totals=dict(totals),
         )
+
+
+def _tokens_totalled(entry: tuple[str, ClientTotal]) -> int:
+    """A total that was made from part of a transcript counts fewer."""
+    _, total = entry
+    return total.input + total.write + total.read + total.output
 
 
 class Ledger(Struct, omit_defaults=True):
@@ -156,13 +189,18 @@ class Ledger(Struct, omit_defaults=True):
     called: list[str] = []  # the skills and servers that it used
 
     def compacted(self, compaction: Compaction) -> None:
+        models = (call.model for call in reversed(self.calls.recent.values()) if call.role == "thread")
+        if (model := next(models, UNKNOWN_MODEL)) != UNKNOWN_MODEL:
+            compaction.model = model
         self.compactions.append(compaction)
         self.just_compacted, self.request_started = True, None
         self.heading.saw(compaction.at)
 
     def joined(self, newer: "Ledger") -> "Ledger":
         """One session from two sources. Nothing that either holds is lost."""
-        compactions = {one.at: one for one in [*self.compactions, *newer.compactions]}
+        compactions = {event.at: event for event in self._compactions_beside(newer)}
+        for event in newer._compactions_beside(self):
+            compactions[event.at] = compactions.get(event.at, event).joined(event)
         return replace(
             newer,
             heading=self.heading.joined(newer.heading),
@@ -173,6 +211,17 @@ class Ledger(Struct, omit_defaults=True):
             startup=max(newer.startup, self.startup, key=len),
             called=list(dict.fromkeys([*self.called, *newer.called])),
         )
+
+    def _compactions_beside(self, other: "Ledger") -> list[Compaction]:
+        """Without those whose time was only a guess, if the other reading has as many with other times."""
+        theirs = {event.at for event in other.compactions}
+        ours_alone = {event.at for event in self.compactions} - theirs
+        if not ours_alone or len(other.compactions) < len(self.compactions):
+            return self.compactions
+        untimed = [call for call in self.calls if call.untimed]
+        corrected = (call.at for call in untimed if (twin := other.calls.find(call.key)) and not twin.untimed)
+        guesses = ours_alone.intersection(corrected)
+        return [event for event in self.compactions if event.at not in guesses]
 
     def until(self, at: float) -> "Ledger":
         """As it stood at an earlier time, as far as its calls and events show."""

@@ -1,53 +1,60 @@
 """Forks and subagents copy calls. This decides, once for every figure, which ledger pays for each."""
 
-from array import array
-from collections import Counter, defaultdict
+import math
 from collections.abc import Mapping, Sequence
+
+from msgspec import Struct
 
 from ctxwatch.ledger.call_log import mark_of, split_marks
 from ctxwatch.ledger.ledger import Ledger
 
-_MARKS_IN_A_PILE = 100_000  # they are compared a pile at a time, which bounds the memory that a year takes
+Copies = dict[str, bool]
+"""The unmarked calls that another ledger owns, by key, each with whether more than the path decided it."""
 
 
-def find_rivals(marks: Mapping[str, bytes]) -> dict[str, set[str]]:
-    """For each ledger, the others that seem to hold one of its calls. A checksum can mislead, harmlessly."""
-    every = array("I", b"".join(marks.values()))
-    piles, count = [every], 1 + len(every) // _MARKS_IN_A_PILE
-    if count > 1:
-        piles = [array("I") for _ in range(count)]
-        for mark in every:
-            piles[mark % count].append(mark)
-    repeating = (pile for pile in piles if len(set(pile)) < len(pile))
-    shared = {mark for pile in repeating for mark, count in Counter(pile).items() if count > 1}
-    holders = defaultdict(list)
-    for key, some in marks.items() if shared else ():
-        for mark in shared.intersection(array("I", some)):
-            holders[mark].append(key)
-    rivals = defaultdict[str, set[str]](set)
-    for group in set(map(tuple, holders.values())):
-        for key in group if len(group) > 1 else ():
-            rivals[key].update(other for other in group if other != key)
-    return dict(rivals)
+class CopiedStart(Struct, frozen=True):
+    """A session that opens with another's calls. The subagents that those launched are copies too."""
+
+    ends_at: float
+    is_firm: bool  # more than the path decided it
 
 
-def copies_in(ledger: Ledger, rivals: Sequence[Ledger], ceded: Mapping[str, bytes]) -> dict[str, bool]:
-    """The unmarked calls that another ledger owns, by key, each with whether more than the path decided.
+def copied_start(ledger: Ledger, copies: Copies) -> CopiedStart | None:
+    verdicts, ends_at = [], math.inf
+    for call in ledger.calls:
+        if not call.copied and call.key not in copies:
+            ends_at = call.at
+            break
+        verdicts.append(call.copied or copies[call.key])
+    return CopiedStart(ends_at, all(verdicts)) if verdicts else None
 
-    `ceded` has, by ledger, the marks of the calls that it was found not to own before. That verdict stands,
-    though the evidence for it may not: the owner can be resumed, or forgotten.
+
+def copies_in(
+    ledger: Ledger,
+    rivals: Sequence[Ledger],
+    known_copies: Mapping[str, bytes],
+    copied_subagents: Mapping[str, bool],
+) -> Copies:
+    """Both mappings are by ledger.
+
+    `known_copies` has the marks of the calls that it was found not to own before. That verdict stands,
+    though the evidence for it may not: the owner can be resumed, or forgotten. `copied_subagents` has those
+    that began within their parent's `CopiedStart`, and whether that is firm.
     """
     ledgers = [ledger, *(rival for rival in rivals if rival.heading.agent == ledger.heading.agent)]
-    calls = [{call.key: call for call in one.calls} for one in ledgers]
+    headings = [claimant.heading for claimant in ledgers]
+    calls = [{call.key: call for call in claimant.calls} for claimant in ledgers]
     last_keys = [next(reversed(held), "") for held in calls]
-    given_up = [set(split_marks(ceded.get(one.heading.key, b""))) for one in ledgers]
+    given_up = [set(split_marks(known_copies.get(heading.key, b""))) for heading in headings]
+    launched_by_copy = [heading.key in copied_subagents for heading in headings]
 
-    def weakness(claimant: int, key: str, claimants: list[int]) -> tuple[bool, bool, bool, bool, int]:
-        """The least owns the call: a main thread, then one that its lines name, then one that stops first."""
+    def weakness(claimant: int, key: str, claimants: list[int]) -> tuple[bool, bool, bool, bool, bool, int]:
+        """The least owns the call. docs/architecture.md gives the rules in words."""
         stops = any(last_keys[claimant] in calls[other] for other in claimants if other != claimant)
         return (
+            launched_by_copy[claimant],
             mark_of(key) in given_up[claimant],
-            ledgers[claimant].heading.parent_id is not None,
+            headings[claimant].parent_id is not None,
             calls[claimant][key].borrowed,
             not stops,
             len(calls[claimant]) if stops else 0,
@@ -57,12 +64,14 @@ def copies_in(ledger: Ledger, rivals: Sequence[Ledger], ceded: Mapping[str, byte
     for key in {key for held in calls[1:] for key in calls[0].keys() & held.keys()}:
         claimants = [number for number, held in enumerate(calls) if key in held and not held[key].copied]
         if 0 in claimants and len(claimants) > 1:
-            claims = {one: weakness(one, key, claimants) for one in claimants}
+            claims = {number: weakness(number, key, claimants) for number in claimants}
             owner = min(
-                claimants, key=lambda one: (claims[one], ledgers[one].heading.path, ledgers[one].heading.key)
+                claimants, key=lambda number: (claims[number], headings[number].path, headings[number].key)
             )
             if owner == 0:
                 copies.pop(key, None)
+            elif launched_by_copy[0] and not launched_by_copy[owner]:
+                copies[key] = copied_subagents[headings[0].key]
             else:
                 copies[key] = claims[owner] != claims[0]
     return copies

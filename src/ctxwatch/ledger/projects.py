@@ -1,21 +1,94 @@
-"""Names for projects, as short as they can be while different folders stay apart."""
+"""Which project a session belongs to, and what that is called. A project is a repository."""
 
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from ctxwatch.ledger.call import LABEL_LENGTH
-from ctxwatch.ledger.ledger import Heading
 from ctxwatch.text import clean
 
+Checkout = tuple[str, str]
+"""A repository's folder, with forward slashes, and its remote. Either is empty if it is not known."""
 
-def project_names(headings: Iterable[Heading]) -> dict[str, str]:
-    """By `Heading.root`: `api` alone, but `shop/api` and `blog/api` together."""
-    lengths = {heading.root: 1 for heading in headings}
+_URL = r"[a-z][a-z0-9+.-]*://(?:[^/]*@)?(?P<host>[\w.-]+)(?::\d*)?/(?P<path>[^?#]+).*"
+_SCP_ADDRESS = r"(?:[^/]*@)?(?P<host>[\w.-]{2,}):(?P<path>[^?#\s@]+)"
+_WINDOWS_DRIVE = r"(?://\?/)?(?P<drive>[A-Za-z]):|/mnt/(?P<mounted>[a-z])(?=/|$)"
+# Apps that keep worktrees in a folder of their own, and remove them later. The path names the repository.
+_APP_FOLDERS = r"\.codex/worktrees/[^/]+|\.cursor/worktrees|\.claude-worktrees|conductor/workspaces"
+_APP_WORKTREE = rf".*/(?:{_APP_FOLDERS})/([^/]+)(?:/.*)?"
+
+
+def remote_name(url: str) -> str:
+    """A remote as `host/path`, with no scheme, user name or token. Empty if it is no address or folder."""
+    url = url.strip().removeprefix("file://")
+    if url.startswith("/"):
+        name = url
+    elif match := re.fullmatch(_URL, url, re.IGNORECASE) or re.fullmatch(_SCP_ADDRESS, url):
+        name = f"{match['host'].lower()}/{match['path'].strip('/')}"
+    else:
+        return ""
+    return name.rstrip("/").removesuffix(".git").rstrip("/")[-LABEL_LENGTH:]
+
+
+def project_names(checkouts: Iterable[Checkout]) -> dict[Checkout, str]:
+    """Each project has one name: `api` alone, but `shop/api` and `blog/api` together."""
+    addresses = _addresses(sorted(set(checkouts)))
+    spellings: dict[str, str] = {}
+    for address in addresses.values():
+        spellings.setdefault(_identity(address), address)
+    names = _shortest_names(set(spellings.values()))
+    return {checkout: names[spellings[_identity(address)]] for checkout, address in addresses.items()}
+
+
+def own_name(checkout: Checkout) -> str:
+    """What the project is called while no other has that name."""
+    root, remote = checkout
+    return (remote or _app_worktree_of(root) or root).rpartition("/")[2]
+
+
+def _addresses(checkouts: list[Checkout]) -> dict[Checkout, str]:
+    """The remote if any session in that folder recorded one, and else the folder."""
+    remotes = {_identity(root): remote for root, remote in reversed(checkouts) if root and remote}
+    addresses, worktrees, by_name = {}, {}, defaultdict(set)
+    for checkout in checkouts:
+        root, remote = checkout
+        address = remote or remotes.get(_identity(root), "")
+        if not address and (repository := _app_worktree_of(root)):
+            worktrees[checkout] = repository
+            continue
+        if address.startswith("/"):  # a clone of a folder
+            address = remotes.get(_identity(address), address)
+        addresses[checkout] = address = address or root
+        for spelling in (address, root):
+            by_name[spelling.rpartition("/")[2]].add(address)
+    for checkout, repository in worktrees.items():
+        namesakes = by_name[repository]
+        is_plain = len(set(map(_identity, namesakes))) == 1
+        addresses[checkout] = min(namesakes) if is_plain else f"worktrees/{repository}"
+    return addresses
+
+
+def _app_worktree_of(root: str) -> str:
+    match = re.fullmatch(_APP_WORKTREE, root) if "/work" in root or "-worktrees/" in root else None
+    return match[1] if match else ""
+
+
+def _identity(address: str) -> str:
+    """Case matters only in a POSIX path. Hosts and Windows ignore it, and WSL has a drive under /mnt."""
+    if address.startswith("/") and not address.startswith(("//", "/mnt/")):
+        return address
+    if drive := re.match(_WINDOWS_DRIVE, address):
+        return f"{drive['drive'] or drive['mounted']}:{address[drive.end() :]}".casefold()
+    return address if address.startswith("/mnt/") else address.casefold()
+
+
+def _shortest_names(addresses: set[str]) -> dict[str, str]:
+    lengths = dict.fromkeys(addresses, 1)
     while True:
-        names = {root: "/".join(root.split("/")[-length:]) for root, length in lengths.items()}
+        names = {address: "/".join(address.split("/")[-length:]) for address, length in lengths.items()}
         uses = Counter(names.values())
-        shared = [root for root, name in names.items() if uses[name] > 1 and name != root]
+        shared = [address for address, name in names.items() if uses[name] > 1 and name != address]
         if not shared:
-            return {root: clean(name[-LABEL_LENGTH:]) for root, name in names.items()}
-        for root in shared:
-            lengths[root] += 1
+            return {address: clean(name[-LABEL_LENGTH:]) for address, name in names.items()}
+        for address in shared:
+            lengths[address] += 1

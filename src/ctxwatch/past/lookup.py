@@ -9,6 +9,7 @@ from msgspec.structs import asdict, replace
 
 from ctxwatch.economics.selection import Selection
 from ctxwatch.errors import UserError
+from ctxwatch.ledger.projects import remote_name
 from ctxwatch.past.sessions import UNKNOWN, PastSession
 from ctxwatch.prices.names import canonical
 from ctxwatch.text import clean
@@ -35,25 +36,25 @@ class Filters(Struct, frozen=True):
 
 
 def narrowed(
-    period: Selection, filters: Filters, every_session: Callable[[], list[PastSession]]
+    period: Selection, filters: Filters, every_session: Callable[[], list[PastSession]], remote: str = ""
 ) -> Selection:
-    """Each filter chooses among what those before it have left, whatever the period."""
+    """Each filter chooses among what those before it have left. `remote` is that of the project's folder."""
     if not filters.words:
         return period
     try:
-        return _narrowed(period, filters, every_session())
+        return _narrowed(period, filters, every_session(), remote)
     except UserError as error:
         together = f"with {' and '.join(filters.words)} together: " * (len(filters.words) > 1)
         raise UserError(f"{together}{error}") from None
 
 
-def _narrowed(period: Selection, filters: Filters, sessions: list[PastSession]) -> Selection:
+def _narrowed(period: Selection, filters: Filters, sessions: list[PastSession], remote: str) -> Selection:
     if filters.ids:
         sessions = [by_id(sessions, typed) for typed in filters.ids]
     else:
         sessions = [session for session in sessions if session.has_calls]
     if filters.project is not None:
-        sessions = in_project(sessions, filters.project)
+        sessions = in_project(sessions, filters.project, remote)
     if filters.agent is not None:
         sessions = _of_agent(sessions, filters.agent)
     slices = [one for session in sessions for one, _ in session.slices()]
@@ -93,12 +94,22 @@ def short_ids(ids: Iterable[str]) -> dict[str, str]:
     return {one: one[:length] for one, length in lengths.items()}
 
 
-def in_project(sessions: list[PastSession], typed: str) -> list[PastSession]:
-    """By its name, its folder's path, or the end of that path."""
-    folders = {(folder, one.project) for one in sessions for folder in (one.heading.root, one.heading.cwd)}
-    wanted = _as_path(typed)
-    at_path = {project for folder, project in folders if wanted and _as_path(folder).endswith(wanted)}
-    names = _matching("project", typed, (one.project for one in sessions), lambda name, _: name in at_path)
+def in_project(sessions: list[PastSession], typed: str, remote: str) -> list[PastSession]:
+    """By its name, its remote, the path of one of its folders, or the end of such a path."""
+    wanted, remote = _as_path(typed), _as_path(remote or remote_name(typed))
+    checkouts = {(*map(_as_path, session.heading.checkout), session.project) for session in sessions}
+    folders = {(_as_path(session.heading.cwd), session.project) for session in sessions}
+    closest_first = (
+        {project for _, theirs, project in checkouts if remote and theirs == remote},
+        {project for root, _, project in checkouts if wanted and root == wanted},
+        {project for root, _, project in checkouts if wanted and root.endswith(wanted)},
+        {project for _, theirs, project in checkouts if wanted and theirs.endswith(wanted)},
+        {project for folder, project in folders if wanted and folder.endswith(wanted)},
+    )
+    found = next(filter(None, closest_first), set())
+    names = _matching(
+        "project", typed, (session.project for session in sessions), lambda name, _: name in found
+    )
     if len(names) > 1:
         raise UserError(f"project {typed} could be {_some_of(sorted(names))}")
     return [session for session in sessions if session.project in names]

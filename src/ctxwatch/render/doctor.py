@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from rich.text import Text
 
 from ctxwatch.render import phrases
-from ctxwatch.render.figures import counted, percent
+from ctxwatch.render.figures import counted, local_time, percent
 from ctxwatch.render.lines import DANGER, MUTED, WARNING, Lines, heading, table, titles, wrap
 from ctxwatch.reports.audit import TOLERANCE, ModelAudit
-from ctxwatch.reports.checkup import Checkup
+from ctxwatch.reports.checkup import Checkup, Damaged
 from ctxwatch.text import clean
 
 _STALE_PRICES_DAYS = 90
@@ -78,6 +78,14 @@ def _not_read(checkup: Checkup) -> Lines:
     headings = checkup.past.headings
     damaged = sorted((one for one in headings if one.skipped_lines), key=lambda one: -one.skipped_lines)
     lines = [Text(problem, DANGER) for problem in checkup.past.problems]
+    lines += map(_damaged, checkup.damaged)
+    lines += [
+        Text(
+            f"Kept for a newer ctxwatch: {counted(count, 'session')} of {clean(agent)} in the history",
+            WARNING,
+        )
+        for agent, count in sorted(checkup.unknown_agents.items())
+    ]
     lines += [Text(clean(f"{path}: {why}"), WARNING) for path, why in sorted(checkup.passed_over.items())]
     lines += [
         Text.assemble((f"{phrases.skipped(one.skipped_lines)} in ", WARNING), clean(one.path))
@@ -95,6 +103,15 @@ def _not_read(checkup: Checkup) -> Lines:
         if one.future_lines
     ]
     return lines or [Text("No lines skipped, and every file could be read.", "green")]
+
+
+def _damaged(ledger: Damaged) -> Text:
+    name, heading = clean(ledger.key), ledger.heading
+    if heading:
+        name += f" ({clean(heading.title) or 'no title'}, {local_time(heading.last_at, '%Y-%m-%d')})"
+    if ledger.is_mended:
+        return Text(f"Was damaged in the history, and is stored again from its transcript: {name}", WARNING)
+    return Text(f"Damaged in the history: {name}", DANGER)
 
 
 def _status_line(problem: str | None) -> Lines:

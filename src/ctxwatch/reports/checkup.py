@@ -4,8 +4,17 @@ from datetime import date
 
 from msgspec import Struct
 
+from ctxwatch.ledger.ledger import Heading
 from ctxwatch.past.sessions import Past
 from ctxwatch.reports.audit import ModelAudit
+
+
+class Damaged(Struct, frozen=True):
+    """A ledger that the history could not read."""
+
+    key: str
+    heading: Heading | None
+    is_mended: bool  # it has been stored again, from its transcript
 
 
 class Checkup(Struct, frozen=True):
@@ -18,6 +27,8 @@ class Checkup(Struct, frozen=True):
     cache_folder: str
     history_path: str | None
     has_forgotten: bool
+    damaged: tuple[Damaged, ...]
+    unknown_agents: dict[str, int]  # how many ledgers of each a newer ctxwatch has stored
     history_unsaved: str | None
     status_line_problem: str | None
     prices_date: date

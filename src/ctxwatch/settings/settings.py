@@ -6,8 +6,10 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from ctxwatch.economics.terms import Terms, Thresholds
+from ctxwatch.economics.terms import Thresholds
 from ctxwatch.errors import UserError
+from ctxwatch.ledger.ledger import Heading
+from ctxwatch.ledger.projects import own_name
 from ctxwatch.prices.book import PriceBook
 
 Theme = Literal["dark", "light", "terminal"]
@@ -37,14 +39,17 @@ class Settings(Struct, frozen=True):
     book: PriceBook = field(default_factory=PriceBook)
     environment: Mapping[str, str] = {}
 
-    def terms_for(self, cwd: str) -> Terms:
-        """The floor is that of the innermost project that has one."""
-        folder = cwd if self.project_floors else ""
+    def floor_for(self, heading: Heading) -> int | None:
+        """That of the innermost folder that has one, or else of the session's project."""
+        floors = self.project_floors
+        if not floors:
+            return self.floor
+        folder = heading.cwd
         while name := os.path.basename(folder):
-            if floor := self.project_floors.get(folder) or self.project_floors.get(name):
-                return Terms(self.book, self.as_model, floor)
+            if floor := floors.get(folder) or floors.get(name):
+                return floor
             folder = os.path.dirname(folder)
-        return Terms(self.book, self.as_model, self.floor)
+        return floors.get(heading.root) or floors.get(own_name(heading.checkout)) or self.floor
 
 
 def require_price(book: PriceBook, model: str, where: str) -> None:

@@ -1,17 +1,20 @@
-"""The ledgers and plan readings that outlive their transcripts. A database that fails is left as it is."""
+"""The ledgers and plan readings that outlive their transcripts. A file that fails is left as it is."""
 
 import os
 import sqlite3
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Literal
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from ctxwatch.ledger.card import Card, pack, unpack
+from ctxwatch.ledger.card import Card, card_of, pack, unpack
 from ctxwatch.ledger.ledger import Heading, Ledger, PlanReading, joined
 from ctxwatch.store.database import connect, connect_read_only, is_damage, transaction, use_wal
+from ctxwatch.store.newer_fields import with_newer_fields
 
 # Entry n takes a database from version n to version n + 1. Never edit one that has been released.
 _MIGRATIONS = (
@@ -30,45 +33,68 @@ _MIGRATIONS = (
 )
 VERSION = len(_MIGRATIONS)
 _decode_card = msgspec.msgpack.Decoder(Card).decode
+_CARDS = "SELECT key, CAST(card AS BLOB) FROM cards"
+_LEDGER = "SELECT CAST(ledger AS BLOB), version FROM ledgers WHERE key = ?"  # `version` is its checksum
+
+
+class Verdict(Struct, frozen=True):
+    """Which of a ledger's calls others own."""
+
+    grounds: int  # a checksum of what was compared
+    copies: bytes  # their marks
 
 
 class History:
-    """With no path, it keeps nothing. No method raises: `problem` and `unsaved` say what went wrong."""
+    """With no path, it keeps nothing. No method raises: its first fields say what went wrong."""
 
     def __init__(self, path: str | None = None, patience: float = 0, keeps_ledgers: bool = True) -> None:
         """Commands that run every few seconds only read ledgers, and so skip the check for damage."""
+        self.problem: str | None = None  # with the file as a whole; once set, it is not written again
+        self.unsaved: str | None = None  # why the last write failed
+        self.damaged: set[str] = set()  # the ledgers that were found unreadable, by key
+        self.mended: set[str] = set()  # those that were, and have been stored again from a new reading
         self.path = path
         self.keeps_ledgers = keeps_ledgers and path is not None
-        self.problem: str | None = None  # why it cannot be read; once set, the file is not touched again
-        self.unsaved: str | None = None  # why the last write failed
         self._patience = patience
         self._database: sqlite3.Connection | None = None
         self._is_checked = False
 
     def cards(self, active_since: float) -> dict[str, Card]:
         with self._guarded():
-            rows = self._select("SELECT key, CAST(card AS BLOB) FROM cards WHERE last_at >= ?", active_since)
-            return {key: _decode_card(card) for key, card in rows}
-        return {}
+            rows = list(self._select(f"{_CARDS} WHERE last_at >= ?", active_since))
+            return self._decoded(rows)
+        found = self.cards_of(self.keys())  # a damaged page ends a scan, but not the search for other rows
+        return {key: card for key, card in found.items() if card.heading.last_at >= active_since}
 
-    def latest(self, by: Literal["last_at", "compacted_at"], count: int) -> list[Heading]:
+    def latest(self, by: Literal["last_at", "compacted_at"], count: int, subagents: bool) -> dict[str, Card]:
         with self._guarded():
-            query = f"SELECT CAST(card AS BLOB) FROM cards WHERE {by} NOT NULL ORDER BY {by} DESC LIMIT ?"
-            return [_decode_card(card).heading for (card,) in self._select(query, count)]
-        return []
+            query = f"{_CARDS} WHERE {by} NOT NULL AND (? OR key NOT LIKE '%@%') ORDER BY {by} DESC LIMIT ?"
+            return self._decoded(list(self._select(query, subagents, count)))
+        return {}
 
     def cards_of(self, keys: Iterable[str]) -> dict[str, Card]:
-        with self._guarded():
-            query = "SELECT CAST(card AS BLOB) FROM cards WHERE key = ?"
-            return {key: _decode_card(card) for key in keys for (card,) in self._select(query, key)}
-        return {}
+        rows = []
+        for key in keys:
+            found: list[tuple[Any, ...]] = [(key, None)]  # so that its ledger is tried if the query fails
+            with self._guarded():
+                found = list(self._select(f"{_CARDS} WHERE key = ?", key))
+            rows += found
+        return self._decoded(rows)
+
+    def keys(self) -> set[str]:
+        """Of every ledger, damaged or not."""
+        found: set[str] = set()
+        for table in ("cards", "ledgers"):
+            with self._guarded():
+                found.update(key for (key,) in self._select(f"SELECT key FROM {table}"))
+        return found
 
     def ledger(self, key: str) -> Ledger | None:
         with self._guarded():
-            for packed, version in self._select(
-                "SELECT CAST(ledger AS BLOB), version FROM ledgers WHERE key = ?", key
-            ):
-                return unpack(packed, version)
+            packed = self._packed(key)
+            return unpack(packed) if packed else None
+        if self.problem and self._database:
+            self.damaged.add(key)
         return None
 
     def readings(self, since: float) -> list[PlanReading]:
@@ -87,19 +113,25 @@ class History:
             return dict(self._select("SELECT key, at FROM forgotten"))
         return {}
 
-    def ceded(self) -> dict[str, tuple[int, bytes]]:
-        """By ledger: a checksum of what was last compared, and the marks of the calls that others own."""
+    def verdicts(self) -> dict[str, Verdict]:
         with self._guarded():
             rows = self._select("SELECT key, basis, CAST(marks AS BLOB) FROM ceded")
-            return {key: (basis, marks) for key, basis, marks in rows}
+            return {key: Verdict(grounds, marks) for key, grounds, marks in rows}
         return {}
 
-    def cede(self, verdicts: dict[str, tuple[int, bytes]]) -> None:
+    def add_verdicts(self, verdicts: dict[str, Verdict]) -> None:
         with self._guarded(writing=True):
             if verdicts and self.check() and (database := self._open(create=True)):
                 with transaction(database):
-                    rows = [(key, *verdict) for key, verdict in verdicts.items()]
+                    rows = [(key, *astuple(verdict)) for key, verdict in verdicts.items()]
                     database.executemany("REPLACE INTO ceded VALUES (?, ?, ?)", rows)
+
+    def changes_by_others(self) -> int:
+        """A number that moves whenever another process has written."""
+        with self._guarded():
+            for (number,) in self._select("PRAGMA data_version"):
+                return int(number)
+        return 0
 
     def remember(
         self, ledgers: Sequence[tuple[Card, bytes]], readings: Sequence[PlanReading] = ()
@@ -122,6 +154,8 @@ class History:
                     [(reading.slot, *astuple(reading)) for reading in readings],
                 )
             self.unsaved = None
+            self.mended |= self.damaged & cards.keys()
+            self.damaged -= self.mended
             return cards
         return None
 
@@ -143,44 +177,75 @@ class History:
             return True
         return False
 
-    def check(self, thoroughly: bool = False) -> bool:
-        """Looks for damage, so that nothing is written on top of it."""
+    def check(self) -> bool:
+        """Looks for damage to the file's structure, so that nothing is written on top of it."""
         with self._guarded():
             if not self._is_checked:
                 for (finding,) in self._select("PRAGMA quick_check(1)"):
                     if finding != "ok":
                         raise ValueError(finding.splitlines()[-1])
                 self._is_checked = True
-            for packed, version in (
-                self._select("SELECT CAST(ledger AS BLOB), version FROM ledgers") if thoroughly else ()
-            ):
-                unpack(packed, version)
         return self.problem is None
+
+    def find_damage(self) -> None:
+        """Reads every ledger, which fills in `damaged`. It corrects the cards, which have no checksum."""
+        self.check()
+        for key in self.keys():
+            if (
+                (ledger := self.ledger(key))
+                and self._stored_heading(key) != ledger.heading
+                and self.keeps_ledgers
+            ):
+                self.remember([(card_of(ledger), pack(ledger))])
 
     def close(self) -> None:
         if self._database:
             self._database.close()
             self._database = None
 
+    def _stored_heading(self, key: str) -> Heading | None:
+        with suppress(ValueError, sqlite3.Error):
+            for _, encoded in list(self._select(f"{_CARDS} WHERE key = ?", key)):
+                return _decode_card(encoded).heading
+        return None
+
+    def _decoded(self, rows: Iterable[tuple[Any, ...]]) -> dict[str, Card]:
+        """A card that cannot be read is made again from its ledger."""
+        cards = {}
+        for key, encoded in rows:
+            try:
+                card = _decode_card(encoded or b"")
+            except ValueError:
+                card = None
+            if card is None or card.heading.key != key:
+                card = card_of(ledger) if (ledger := self.ledger(key)) else None
+            if card:
+                cards[key] = card
+        return cards
+
+    def _packed(self, key: str) -> bytes | None:
+        for packed, checksum in list(self._select(_LEDGER, key)):
+            if isinstance(packed, bytes) and zlib.crc32(packed) == checksum:
+                return packed
+            self.damaged.add(key)
+        return None
+
     def _join(self, database: sqlite3.Connection, card: Card, packed: bytes) -> Card:
-        key, version = card.heading.key, None
-        for kept, version in list(
-            self._select("SELECT CAST(ledger AS BLOB), version FROM ledgers WHERE key = ?", key)
-        ):
-            if version != card.version:
-                card, packed = pack(joined([unpack(kept, version), unpack(packed, card.version)]))
-        card = replace(card, heading=card.heading.lasting())
-        if version != card.version:
-            heading = card.heading
+        """A damaged ledger gives way to the new reading."""
+        key = card.heading.key
+        stored = self._packed(key)
+        if stored and stored != packed:
+            ledger = joined([unpack(stored), unpack(packed)])
+            card, packed = card_of(ledger), with_newer_fields(pack(ledger), stored)
+        heading = card.heading.lasting()
+        card = replace(card, heading=heading)
+        encoded = msgspec.msgpack.encode(card)
+        if stored != packed:
+            database.execute("REPLACE INTO ledgers VALUES (?, ?, ?)", (key, zlib.crc32(packed), packed))
+        if stored != packed or [(key, encoded)] != list(self._select(f"{_CARDS} WHERE key = ?", key)):
+            last_at = max([heading.last_at, *(at for at, _ in heading.closings)])
             compacted_at = heading.rebuilds[-1].at if heading.rebuilds else None
-            row = (
-                key,
-                max([heading.last_at, *(at for at, _ in heading.closings)]),
-                compacted_at,
-                msgspec.msgpack.encode(card),
-            )
-            database.execute("REPLACE INTO cards VALUES (?, ?, ?, ?)", row)
-            database.execute("REPLACE INTO ledgers VALUES (?, ?, ?)", (key, card.version, packed))
+            database.execute("REPLACE INTO cards VALUES (?, ?, ?, ?)", (key, last_at, compacted_at, encoded))
         return card
 
     def _select(self, query: str, *values: object) -> Iterable[tuple[Any, ...]]:
@@ -188,7 +253,8 @@ class History:
         return database.execute(query, values) if database else ()
 
     def _open(self, create: bool) -> sqlite3.Connection | None:
-        if self.problem or self.path is None:
+        """Of a damaged file that is already open, whatever can still be read is read."""
+        if self.path is None or (self.problem and (create or self._database is None)):
             return None
         if self._database is None and (create or os.path.exists(self.path)):
             self._database = self._connect(self.path)
@@ -227,7 +293,9 @@ class History:
         except (OSError, sqlite3.Error, ValueError) as error:
             reason = (error.strerror if isinstance(error, OSError) else None) or str(error)
             if is_damage(error):
-                self.problem = f"it is damaged ({reason}); move it away to start a new history"
+                self.problem = (
+                    self.problem or f"it is damaged ({reason}); move it away to start a new history"
+                )
             elif writing:
                 self.unsaved = reason
             elif self._patience:  # one that never waits expects to lose a race now and then
@@ -244,4 +312,4 @@ def _version_of(database: sqlite3.Connection) -> int:
 
 def forgotten_at(heading: Heading, forgotten: dict[str, float]) -> float | None:
     """A subagent is forgotten with its session."""
-    return forgotten.get(heading.key) or forgotten.get(f"{heading.agent}:{heading.parent_id}")
+    return forgotten.get(heading.key) or forgotten.get(heading.parent_key or "")

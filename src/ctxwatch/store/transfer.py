@@ -13,7 +13,7 @@ from msgspec.structs import fields, replace
 
 from ctxwatch.ledger.call import LAST_PLAUSIBLE_TIME, Call
 from ctxwatch.ledger.call_log import CallLog
-from ctxwatch.ledger.card import Card, pack, unpack
+from ctxwatch.ledger.card import Card, card_of, pack, unpack
 from ctxwatch.ledger.ledger import Ledger, PlanReading
 
 FORMAT = 1
@@ -48,8 +48,7 @@ def write_export(
         lines.write(encode(_Header(FORMAT, count)) + b"\n")
         for ledger in ledgers:
             by_slot |= ledger.readings
-            card, packed = pack(ledger)
-            lasting = unpack(packed, card.version)  # what the history keeps, so none of the user's words
+            lasting = unpack(pack(ledger))  # what the history keeps, so none of the user's words
             lines.write(encode((replace(lasting, calls=CallLog()), list(lasting.calls))) + b"\n")
         lines.write(encode(list(by_slot.values())) + b"\n")
     return len(by_slot)
@@ -114,7 +113,7 @@ def _packed(ledger: Ledger, calls: list[Call]) -> tuple[Card, bytes]:
             raise msgspec.ValidationError("a call has a count or a time out of range")
     for call in {call.key: call for call in calls}.values():
         ledger.calls.append(call)
-    return pack(ledger)
+    return card_of(ledger), pack(ledger)
 
 
 def _check(value: object, name: str = "") -> None:

@@ -11,7 +11,6 @@ from ctxwatch.ledger.dialect import Dialect
 from ctxwatch.ledger.setting import Limit, Setting
 from ctxwatch.past.sessions import PastSession
 from ctxwatch.past.summary import PricedLedger
-from ctxwatch.prices.book import PriceBook
 from ctxwatch.tuning.scope import Scope
 
 # Make the change; it is made already; it is not worth making; there is too little history to tell.
@@ -28,6 +27,9 @@ class Client(Protocol):
     def limits(self, cwd: str, model: str, window: int) -> list[Limit]:
         """List where it would compact such a session, strongest first. No `model` means any."""
 
+    def window(self, model: str, largest: int) -> int | None:
+        """Return the model's window, given a session's largest context."""
+
     def limit_setting(self, tokens: int, provider: str, model: str) -> Setting | None: ...
 
     def lifetime(self) -> int | None:
@@ -37,11 +39,10 @@ class Client(Protocol):
 
 
 class Usage(Struct, frozen=True):
-    """One agent's sessions in the period, with its client and the prices."""
+    """One agent's sessions in the period, and its client."""
 
     sessions: list[PastSession]
     client: Client
-    book: PriceBook
 
 
 class Advice(Struct, frozen=True, kw_only=True):

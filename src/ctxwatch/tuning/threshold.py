@@ -6,7 +6,6 @@ from itertools import pairwise
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ctxwatch.economics.limit import window_of
 from ctxwatch.economics.step import Spend
 from ctxwatch.ledger.setting import Limit, Setting
 from ctxwatch.past.sessions import PastSession
@@ -189,7 +188,7 @@ def _advice(
 
 
 def _use(usage: Usage, session: PastSession, model: str, context: int) -> _Use:
-    window = session.main.window or window_of(model, context, usage.book) or LONG_WINDOW
+    window = session.main.window or usage.client.window(model, context) or LONG_WINDOW
     providers = {undated(name): (provider, name) for name, provider in session.heading.providers.items()}
     return _Use(session.heading.cwd, *providers.get(undated(model), ("", model)), window)
 

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from ctxwatch.past.sessions import Past, PastSession
-from ctxwatch.prices.book import PriceBook
 from ctxwatch.tuning.lever import Advice, Client, Recommendation, Usage
 from ctxwatch.tuning.levers import LEVERS
 from ctxwatch.tuning.scope import Scope
@@ -32,13 +31,13 @@ class Tune(Struct, frozen=True):
         return [found for tuning in self.by_agent for found in (tuning.threshold, *tuning.others)]
 
 
-def tune(past: Past, scope: Scope, book: PriceBook, client_of: Callable[[str], Client]) -> Tune:
+def tune(past: Past, scope: Scope, client_of: Callable[[str], Client]) -> Tune:
     """`client_of` takes an agent's name."""
     main_threads = [session for session in past.sessions if session.main.largest_context]
     by_agent = defaultdict[str, list[PastSession]](list)
     for session in main_threads:
         by_agent[session.dialect.name].append(session)
-    usages = [Usage(sessions, client_of(name), book) for name, sessions in by_agent.items()]
+    usages = [Usage(sessions, client_of(name)) for name, sessions in by_agent.items()]
     usages.sort(key=lambda usage: -main_spend(usage.sessions).priced_usd)
     tunings = tuple(_tuning(usage, scope) for usage in usages)
     return Tune(past.at, past.since, scope, THRESHOLD.table(main_threads), tunings)

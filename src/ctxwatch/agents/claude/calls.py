@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from ctxwatch.agents.claude.lines import Counts, Iteration, Usage
 from ctxwatch.agents.fields import remember
-from ctxwatch.ledger.call import FIVE_MINUTES, LABEL_LENGTH, ONE_HOUR, Call
+from ctxwatch.ledger.call import FIVE_MINUTES, LABEL_LENGTH, ONE_HOUR, UNKNOWN_MODEL, Call
 from ctxwatch.ledger.call_log import CallLog
 
 _InputCounts = tuple[int, int, int]
@@ -18,7 +18,7 @@ def call_of(key: str, at: float, model: str | None, counts: Counts) -> Call | No
     context = uncached + write + read
     if not context and not output:
         return None
-    name = model[:LABEL_LENGTH] if model else "unknown"
+    name = model[:LABEL_LENGTH] if model else UNKNOWN_MODEL
     call = Call(key, at, at, name, uncached, write, write_1h, read, output, context)
     call.ttl = _ttl(write, write_1h)
     if isinstance(counts, Usage):

@@ -16,8 +16,9 @@ from ctxwatch.agents.fields import length_of, remember, text_of
 from ctxwatch.agents.pending import Pending
 from ctxwatch.agents.records import text_in
 from ctxwatch.agents.tail import Tail
-from ctxwatch.ledger.call import LABEL_LENGTH, Call, Item, ItemKind
+from ctxwatch.ledger.call import LABEL_LENGTH, UNKNOWN_MODEL, Call, Item, ItemKind
 from ctxwatch.ledger.ledger import Compaction, Heading, Ledger, PlanReading
+from ctxwatch.ledger.projects import remote_name
 from ctxwatch.text import valid_unicode
 
 _REPLAY_SECONDS = 2  # a fork writes its parent's history out again within this time of its first line
@@ -31,7 +32,7 @@ class CodexDecoder(Tail, kw_only=True):
     replay_ends: float = 0.0
     prompted: bool = False  # by its own user, and not in a parent's history
     branch: str = ""
-    model: str = "unknown"
+    model: str = UNKNOWN_MODEL
     effort: str = ""
     fast: bool = False
     total: str = ""
@@ -85,6 +86,7 @@ class CodexDecoder(Tail, kw_only=True):
         heading.versions = [version] if (version := text_of(meta.cli_version)[:32]) else []
         heading.parent_id = _parent_of(meta)
         if isinstance(meta.git, dict):
+            heading.remote = remote_name(text_of(meta.git.get("repository_url")))
             self.branch = text_of(meta.git.get("branch"))[:LABEL_LENGTH]
         if meta.forked_from_id:
             self.replay_ends = at + _REPLAY_SECONDS

@@ -15,7 +15,7 @@ from ctxwatch.agents.gemini.agent import NAME, parent_in
 from ctxwatch.agents.pending import Pending
 from ctxwatch.agents.tail import Tail
 from ctxwatch.agents.tools import Use
-from ctxwatch.ledger.call import CHARACTERS_PER_TOKEN, LABEL_LENGTH, Call, Item
+from ctxwatch.ledger.call import CHARACTERS_PER_TOKEN, LABEL_LENGTH, UNKNOWN_MODEL, Call, Item
 from ctxwatch.ledger.ledger import Compaction, Heading, Ledger
 from ctxwatch.text import valid_unicode
 
@@ -160,7 +160,10 @@ class GeminiDecoder(Tail, kw_only=True):
             if again != known:
                 ledger.calls.revise(again)
         elif context + output:
-            model, started = text_of(message.model)[:LABEL_LENGTH] or "unknown", min(self.input_at or at, at)
+            model, started = (
+                text_of(message.model)[:LABEL_LENGTH] or UNKNOWN_MODEL,
+                min(self.input_at or at, at),
+            )
             call = Call(key, at, started, model, uncached, 0, 0, read, output, context)
             call.edits, call.untimed, self.input_at = edits, self.in_future, 0.0
             call.after_compaction, ledger.just_compacted = ledger.just_compacted, False

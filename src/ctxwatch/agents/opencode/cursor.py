@@ -1,17 +1,33 @@
 """The cursor for OpenCode's database. It reads only the sessions that have new rows, and only those rows."""
 
+import math
 from collections.abc import Iterable, Iterator
 from functools import cached_property
+from heapq import nlargest
 from typing import Self
+
+from msgspec import Struct
 
 from ctxwatch.agents.cursor import Cursor, LaterRecord, Stamp
 from ctxwatch.agents.opencode.agent import NAME
-from ctxwatch.agents.opencode.database import FIRST, START, Database, Generation, Listing, Row, opened
+from ctxwatch.agents.opencode.database import FIRST, START, Database, Generation, Listing, Place, Row, opened
 from ctxwatch.agents.opencode.decoder import SessionDecoder
-from ctxwatch.ledger.card import Card, pack
 from ctxwatch.ledger.ledger import Heading, Ledger
 
 _KEPT_AFTER_DELETION_SECONDS = 600  # by then the history has it
+_LIST_ALL_SECONDS = 60
+_UNFINISHED_SECONDS = 3_600
+_LATEST_WATCHED = 8
+
+
+class _Progress(Struct):
+    """What lets a running monitor read only what is new. It is not saved, so a resumed cursor lists all."""
+
+    due: list[tuple[Generation, Listing]] = []  # what is left to read at this stamp, the next one last
+    changed: set[str] | None = None  # since `take_changed`; None if that has to give up
+    ends: dict[str, Place] = {}  # as at the last listing
+    listed_all_at: float = -math.inf
+    active: set[str] | None = None  # the sessions whose rows are likely to change in place
 
 
 class OpenCodeCursor(Cursor, kw_only=True, dict=True):
@@ -27,19 +43,12 @@ class OpenCodeCursor(Cursor, kw_only=True, dict=True):
         return [session.ledger for session in self.sessions.values()]
 
     @cached_property
-    def _packed(self) -> dict[str, tuple[Card, bytes]]:
-        """The sessions that have not changed since they were last packed."""
-        return {}
+    def _progress(self) -> _Progress:
+        return _Progress()
 
-    @cached_property
-    def _due(self) -> list[tuple[Generation, Listing]]:
-        """What is left to read at this stamp, the next one last."""
-        return []
-
-    def packed(self) -> list[tuple[Card, bytes]]:
-        for key in self.sessions.keys() - self._packed.keys():
-            self._packed[key] = pack(self.sessions[key].ledger)
-        return [self._packed[key] for key in self.sessions]
+    def take_changed(self) -> list[Ledger] | None:
+        changed, self._progress.changed = self._progress.changed, set()
+        return None if changed is None else [self.sessions[key].ledger for key in changed]
 
     def read(self, path: str, previous: Stamp, max_bytes: float) -> bool:
         if self.offset and self.stamp.inode != previous.inode:
@@ -48,25 +57,32 @@ class OpenCodeCursor(Cursor, kw_only=True, dict=True):
         stop = self.offset + max_bytes
         with opened(path) as database:
             self.understood, self.offset = True, self.offset or 1
-            if self.stamp != previous or not self._due:
-                self._due[:], self.has_later_rows = reversed(self._changed(database)), False
-            while self._due:
+            due = self._progress.due
+            if self.stamp != previous or not due:
+                due[:], self.has_later_rows = reversed(self._changed(database)), False
+            while due:
                 try:
-                    if not self._read_session(database, *self._due[-1], stop):
+                    if not self._read_session(database, *due[-1], stop):
                         return True
                 except LaterRecord:  # the other sessions may still have earlier ones
                     self.has_later_rows = True
-                self._due.pop()
+                due.pop()
         if self.has_later_rows:
             raise LaterRecord
         self.offset, self.finished = max(1, self.stamp.size), True
         return True
 
     def _changed(self, database: Database) -> list[tuple[Generation, Listing]]:
-        listed = [(one, listing) for one in database.generations for listing in database.sessions(one)]
-        for key in self.sessions.keys() - {listing.id for _, listing in listed}:
+        only = self._worth_listing(database)
+        listed = [
+            (generation, listing)
+            for generation in database.generations
+            for listing in database.sessions(generation, only)
+        ]
+        for key in self.sessions.keys() - {listing.id for _, listing in listed} if only is None else ():
             if self.sessions[key].ledger.heading.last_at < self.now - _KEPT_AFTER_DELETION_SECONDS:
                 del self.sessions[key]
+                self._progress.changed = None
         return [
             (generation, listing)
             for generation, listing in listed
@@ -75,6 +91,30 @@ class OpenCodeCursor(Cursor, kw_only=True, dict=True):
             or generation.sessions in known.behind
         ]
 
+    def _worth_listing(self, database: Database) -> set[str] | None:
+        """The sessions with new rows, and the active ones. None is for all, which finds any other change."""
+        progress, ends = self._progress, database.ends()
+        is_recent = 0 <= self.now - progress.listed_all_at < _LIST_ALL_SECONDS
+        is_caught_up = not progress.due and not self.has_later_rows
+        added = database.sessions_added_to(progress.ends) if is_recent and is_caught_up else None
+        progress.ends = ends
+        if added is None:
+            progress.listed_all_at, progress.active, self.recheck_at = self.now, None, math.inf
+            return None
+        progress.active = added | (self._active() if progress.active is None else progress.active)
+        self.recheck_at = progress.listed_all_at + _LIST_ALL_SECONDS
+        return progress.active
+
+    def _active(self) -> set[str]:
+        ends = {key: session.ledger.heading.last_at for key, session in self.sessions.items()}
+        unfinished = (key for key, session in self.sessions.items() if session.behind)
+        recent = {key for key in unfinished if ends[key] > self.now - _UNFINISHED_SECONDS}
+        return recent.union(nlargest(_LATEST_WATCHED, ends, key=ends.__getitem__))
+
+    def _note_change(self, key: str) -> None:
+        if self._progress.changed is not None:
+            self._progress.changed.add(key)
+
     def _read_session(
         self, database: Database, generation: Generation, listing: Listing, stop: float
     ) -> bool:
@@ -82,16 +122,20 @@ class OpenCodeCursor(Cursor, kw_only=True, dict=True):
         table, session = generation.sessions, self._session(listing)
         is_news = session.listed.get(table) != listing
         if is_news:
-            self._packed.pop(listing.id, None)
+            self._note_change(listing.id)
+            known_as = session.ledger.heading.key if session.listed else None
             session.describe(generation, listing)
+            if known_as not in (None, session.ledger.heading.key):
+                self._progress.changed = None
         session.behind.add(table)
         rows = database.rows(generation, listing.id, session.places.get(table, START))
         for row, is_final in _with_finality(rows, generation):
             if not is_final:
-                if is_news or listing.id not in self._packed:
+                if is_news or session.waits_at != row.place:
+                    self._note_change(listing.id)
                     session.wait_for(row, self._time(row.created_ms, session))
                 return True
-            self._packed.pop(listing.id, None)
+            self._note_change(listing.id)
             self._take(row, session)
             session.places[table], self.offset = row.place, self.offset + row.size + 1
             if self.offset >= stop:
@@ -104,7 +148,6 @@ class OpenCodeCursor(Cursor, kw_only=True, dict=True):
             session = SessionDecoder(Ledger(Heading(NAME, listing.id)))
             session.ledger.heading.saw(self._time(listing.created_ms, session))
             self.sessions[listing.id] = session
-            self._packed.pop(listing.id, None)
         return self.sessions[listing.id]
 
     def _take(self, row: Row, session: SessionDecoder) -> None:

@@ -7,10 +7,11 @@ import errno
 import os
 import re
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+import msgspec
 from msgspec import Struct
 
 from ctxwatch.agents.fields import text_of
@@ -74,11 +75,16 @@ class Database:
         listed = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
         self._tables = {name for (name,) in listed}
         self.generations = [one for one in (FIRST, SECOND) if one.sessions in self._tables]
+        self._owners = {  # by table, the column that names a row's session
+            table: column
+            for generation in self.generations
+            for table, column in ((generation.sessions, "id"), (generation.messages, "session_id"))
+        }
         is_newer = any(re.fullmatch(r"session_v[3-9]", name) for name in self._tables)
         if is_newer or (self._tables and not self.generations):
             raise _unknown("its session tables are not those of version 1 or 2")
 
-    def sessions(self, generation: Generation) -> list[Listing]:
+    def sessions(self, generation: Generation, only: Collection[str] | None = None) -> list[Listing]:
         """A session's own `time_updated` lags its rows, but its last row is one step into an index."""
         texts = ", ".join(map(_text, ("id", "parent_id", "directory", "title", "version")))
         last = (
@@ -86,7 +92,33 @@ class Database:
             f" ORDER BY {generation.order} DESC, id DESC LIMIT 1)"
         )
         query = f"SELECT {texts}, {_number('time_created')}, {_text(last)} FROM {generation.sessions} listed"
-        return [Listing(*row) for row in self._connection.execute(query).fetchall()]
+        if only is None:
+            return [Listing(*row) for row in self._connection.execute(query).fetchall()]
+        chosen = f"{query} WHERE id IN (SELECT value FROM json_each(?)) ORDER BY rowid"
+        ids = msgspec.json.encode(list(only)).decode()
+        return [Listing(*row) for row in self._connection.execute(chosen, (ids,)).fetchall()]
+
+    def ends(self) -> dict[str, Place]:
+        """The newest row of each table of sessions or messages, by its rowid."""
+        query = f"SELECT rowid, {_text('id')} FROM {{}} ORDER BY rowid DESC LIMIT 1"
+        return {
+            table: self._connection.execute(query.format(table)).fetchone() or START for table in self._owners
+        }
+
+    def sessions_added_to(self, ends: Mapping[str, Place]) -> set[str] | None:
+        """Those with a row after these. None if one of them has been deleted, which frees its rowid."""
+        if ends.keys() != self._owners.keys():
+            return None
+        found = set()
+        for table, owner in self._owners.items():
+            query = (
+                f"SELECT rowid, {_text('id')}, {_text(owner)} FROM {table} WHERE rowid >= ? ORDER BY rowid"
+            )
+            rows = self._connection.execute(query, (ends[table][0],)).fetchall()
+            if ends[table] != START and (not rows or rows.pop(0)[:2] != ends[table]):
+                return None
+            found |= {session for *_, session in rows}
+        return found
 
     def rows(self, generation: Generation, session: str, after: Place) -> Iterator[Row]:
         order = generation.order

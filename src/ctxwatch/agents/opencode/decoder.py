@@ -33,6 +33,7 @@ class SessionDecoder(Struct):
     pending: Pending = field(default_factory=Pending)
     asked_by_client: bool = False  # for the coming compaction
     last_total: int = 0
+    waits_at: Place | None = None  # the row that was last found unfinished
 
     def describe(self, generation: Generation, listing: Listing) -> None:
         self.listed[generation.sessions] = listing
@@ -44,6 +45,7 @@ class SessionDecoder(Struct):
             heading.versions.append(listing.version[:32])
 
     def wait_for(self, row: Row, at: float) -> None:
+        self.waits_at = row.place
         self.ledger.heading.saw(at)
         self.ledger.mid_turn, self.ledger.request_started = True, at if row.is_reply else None
 

@@ -9,7 +9,7 @@ from ctxwatch.agents.account import Dollars
 from ctxwatch.agents.fields import Count, text_of
 from ctxwatch.agents.records import text_in
 from ctxwatch.agents.repair import repaired
-from ctxwatch.ledger.call import LABEL_LENGTH, LAST_PLAUSIBLE_TIME
+from ctxwatch.ledger.call import LABEL_LENGTH, LAST_PLAUSIBLE_TIME, UNKNOWN_MODEL
 
 T = TypeVar("T")
 _Milliseconds = Annotated[float, Meta(ge=0, lt=LAST_PLAUSIBLE_TIME * 1e3)] | None
@@ -99,7 +99,7 @@ class Message(Struct):
         model = self.model if isinstance(self.model, dict) else {}
         return (
             text_of(self.provider_id or model.get("providerID"))[:LABEL_LENGTH],
-            text_of(self.model_id or model.get("id"))[:LABEL_LENGTH] or "unknown",
+            text_of(self.model_id or model.get("id"))[:LABEL_LENGTH] or UNKNOWN_MODEL,
             text_of(self.variant or model.get("variant"))[:32].replace("default", ""),
         )
 

@@ -20,6 +20,7 @@ from ctxwatch.ledger.call import (
     FIVE_MINUTES,
     LABEL_LENGTH,
     ONE_HOUR,
+    UNKNOWN_MODEL,
     Call,
     Item,
     Role,
@@ -85,7 +86,7 @@ _decode = msgspec.json.Decoder(_Line).decode
 
 class PiDecoder(Tail, kw_only=True):
     forked_at: float = 0.0  # what is stamped before this was copied from the parent
-    model: str = "unknown"
+    model: str = UNKNOWN_MODEL
     provider: str = ""
     pending: Pending = field(default_factory=Pending)
     uses: dict[str, Use] = {}

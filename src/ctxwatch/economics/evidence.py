@@ -1,0 +1,88 @@
+"""All that is known about one live session, and what that says of its window and its limit."""
+
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from ctxwatch.economics.helpers import Helpers
+from ctxwatch.economics.limit import limit_of
+from ctxwatch.economics.restarts import USUAL_SUMMARY, Calibration
+from ctxwatch.economics.terms import Terms
+from ctxwatch.economics.thread import Thread
+from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction, Told
+from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.ledger.setting import Limit
+from ctxwatch.prices.names import canonical
+from ctxwatch.snapshot import Restart
+
+
+class Evidence(Struct, frozen=True, kw_only=True):
+    dialect: Dialect
+    ledger: Ledger
+    thread: Thread
+    terms: Terms
+    helpers: Helpers
+    project: str
+    restarts: tuple[Restart, ...]
+    client: Client | None
+    idle_compaction: IdleCompaction | None
+    has_transcript: bool
+    window_for: Callable[[str, int], int | None]  # given the model and its largest context
+    limits_for: Callable[[str, int], list[Limit]]  # given the model and its window; strongest first
+    settings_saved_at: float
+    told: Told | None
+    calibration: Calibration | None
+    follows: str | None
+
+    @property
+    def summary_tokens(self) -> int:
+        recorded = self.thread.tally.summary_tokens or self.helpers.summary_tokens
+        written = (
+            event.summary_tokens for event in reversed(self.ledger.compactions) if event.summary_tokens
+        )
+        return recorded or next(written, 0) or USUAL_SUMMARY
+
+
+def window_in(evidence: Evidence) -> int | None:
+    last, told = evidence.thread.meter.last, _told_of_this_model(evidence)
+    if told and told.window:
+        return told.window
+    if evidence.ledger.window or last is None:
+        return evidence.ledger.window
+    return evidence.window_for(last.model, evidence.thread.on_model.largest)
+
+
+def limit_in(evidence: Evidence, window: int | None) -> int | None:
+    """What the session did comes before any setting. None if nothing says where the client compacts."""
+    thread, told = evidence.thread, _told_of_this_model(evidence)
+    if (last := thread.meter.last) is None:
+        return None
+    limits = evidence.limits_for(last.model, window) if window else []
+    candidates = [limit.tokens for limit in limits]
+    configured_at = evidence.settings_saved_at if limits and limits[0].rank != "default" else 0
+    if told and told.limits is not None:
+        candidates = list(told.limits)
+    # A setting made in mid-session is in force, whatever the session did before it.
+    is_in_force = evidence.client is not None or configured_at <= last.at
+    since = max(thread.on_model.began_at, configured_at if is_in_force else 0)
+    cycles = thread.meter.cycles
+    for event in reversed(evidence.ledger.compactions):
+        if event.automatic and event.tokens_before and event.at >= thread.on_model.began_at:
+            ended = [cycle for cycle in cycles if cycle.began_at < event.at]
+            was_under_old_setting = since > thread.on_model.began_at and ended and ended[-1].began_at < since
+            if not (was_under_old_setting and candidates and event.tokens_before > candidates[0]):
+                candidates = [event.tokens_before, *candidates]
+            since = max(since, event.at)
+            break
+    if since == thread.on_model.began_at:
+        survived = thread.on_model.survived
+    else:
+        recent = [cycle.survived for cycle in cycles if cycle.began_at >= since]
+        survived = max(recent or [0 if evidence.ledger.just_compacted else cycles[-1].survived])
+    return limit_of(candidates, survived, window) if candidates else None
+
+
+def _told_of_this_model(evidence: Evidence) -> Told | None:
+    told, last = evidence.told, evidence.thread.meter.last
+    is_current = told and (not last or told.at >= last.at or canonical(told.model) == canonical(last.model))
+    return told if is_current else None

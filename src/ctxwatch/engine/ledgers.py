@@ -1,0 +1,70 @@
+"""Opens a ledger, joined from every place that holds some of it, and says which of its calls are copies."""
+
+from functools import partial
+
+from ctxwatch.engine.index import Index
+from ctxwatch.engine.memo import Memo
+from ctxwatch.engine.sources import Sources
+from ctxwatch.engine.stored import StoredLedgers
+from ctxwatch.ledger.call_log import mark_of
+from ctxwatch.ledger.card import card_of
+from ctxwatch.ledger.ledger import Ledger, joined
+from ctxwatch.ledger.ownership import CopiedStart, Copies, copied_start, copies_in
+from ctxwatch.store.history import Verdict
+
+
+class Ledgers:
+    def __init__(self, index: Index, sources: Sources, stored: StoredLedgers) -> None:
+        self._index = index
+        self._sources = sources
+        self._stored = stored
+        self._copied_starts = Memo[CopiedStart | None]()
+
+    def open(self, key: str) -> Ledger:
+        """The history's part is read only if the sources may lack some of it."""
+        readers = [self._sources.reader_of(path) for path in self._index.paths.get(key, ())]
+        readers = [reader for reader in readers if key in reader.ledgers]
+        parts, stored = [reader.ledgers[key] for reader in readers], self._stored.cards.get(key)
+        for reader in readers if stored else ():
+            if stored and stored.version in (reader.cards[key].version, reader.includes.get(key)):
+                reader.includes[key] = stored.version
+                return joined(parts)
+        if not stored or not (remembered := self._stored.ledger(key)):
+            return joined(parts) if parts else Ledger(self._index.headings[key])
+        whole = joined([remembered, *parts])
+        if len(readers) == 1 and card_of(whole).version == readers[0].cards[key].version:
+            readers[0].includes[key] = stored.version
+        return whole
+
+    def copies(self, key: str, ledger: Ledger | None = None) -> Copies:
+        """`ledger` is the one with that key, if it is already open."""
+        index, verdicts = self._index, self._stored.verdicts
+        if not index.ownership_token(key):
+            return {}
+        rivals = index.rivals(key)
+        known = {claimant: verdicts[claimant].copies for claimant in {key, *rivals} & verdicts.keys()}
+        copied_subagents = {
+            subagent: start.is_firm
+            for subagent, parent in index.rival_parents(key).items()
+            if (start := self._copied_start(parent)) and index.headings[subagent].first_at < start.ends_at
+        }
+        return copies_in(ledger or self.open(key), list(map(self.open, rivals)), known, copied_subagents)
+
+    def settle_ownership(self) -> None:
+        """Puts the verdicts on copied calls in the history. No source may be half read."""
+        index, stored, verdicts = self._index, self._stored, {}
+        for key in index.contested() if stored.can_add else ():
+            grounds, known = index.grounds(key), stored.verdicts.get(key)
+            if not (known and known.grounds == grounds) and not stored.is_forgotten(index.headings[key]):
+                firm = sorted(mark_of(call) for call, is_firm in self.copies(key).items() if is_firm)
+                if stored.is_whole(index.bearing_on(key)):
+                    verdicts[key] = Verdict(grounds, b"".join(firm))
+        stored.add_verdicts(verdicts)
+
+    def _copied_start(self, parent: str) -> CopiedStart | None:
+        token = self._index.ownership_token(parent), self._index.outline
+        return self._copied_starts.get(parent, token, partial(self._find_copied_start, parent))
+
+    def _find_copied_start(self, parent: str) -> CopiedStart | None:
+        ledger = self.open(parent)
+        return copied_start(ledger, self.copies(parent, ledger))

@@ -1,0 +1,22 @@
+"""The one way to tell that a result is stale: it is kept with a token of all that it was made from."""
+
+from collections.abc import Callable, Container, Hashable
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+
+
+class Memo(Generic[T]):
+    """Results by name. A token is any value that can be compared, and is mostly from `Index.token`."""
+
+    def __init__(self) -> None:
+        self._kept: dict[Hashable, tuple[object, T]] = {}
+
+    def get(self, name: Hashable, token: object, compute: Callable[[], T]) -> T:
+        kept = self._kept.get(name)
+        if kept is None or kept[0] != token:
+            kept = self._kept[name] = token, compute()
+        return kept[1]
+
+    def keep_only(self, names: Container[Hashable]) -> None:
+        self._kept = {name: kept for name, kept in self._kept.items() if name in names}

@@ -1,0 +1,41 @@
+"""The projects' names. A name depends on every other project, also those that a monitor has not opened."""
+
+from ctxwatch.agents.catalog import Catalog
+from ctxwatch.engine.index import Index
+from ctxwatch.engine.memo import Memo
+from ctxwatch.engine.stored import StoredLedgers
+from ctxwatch.ledger.projects import Checkout, project_names
+from ctxwatch.store.cache import Cache
+
+
+class Projects:
+    """The cache lists the checkouts that any command has seen in these folders, so all name them alike."""
+
+    def __init__(self, catalog: Catalog, index: Index, stored: StoredLedgers, cache: Cache) -> None:
+        self._index = index
+        self._stored = stored
+        self._cache = cache
+        self._saved_as = f"checkouts {sorted(catalog.folders)}" if catalog.folders else None
+        self._saved: set[Checkout] | None = None
+        self._elsewhere: set[Checkout] = set()
+        self._names = Memo[dict[Checkout, str]]()
+
+    def names(self) -> dict[Checkout, str]:
+        token = self._index.outline, self._elsewhere
+        return self._names.get(None, token, lambda: project_names(self._index.checkouts() | self._elsewhere))
+
+    def load(self) -> None:
+        """For an index that holds only the latest sessions."""
+        if self._saved_as is None:
+            return
+        self._saved = self._cache.load(self._saved_as, set[Checkout])
+        if self._saved is not None:
+            self._elsewhere = self._saved
+        elif not self._elsewhere:
+            headings = (card.heading for card in self._stored.every_card())
+            self._elsewhere = {heading.checkout for heading in headings if not heading.parent_id}
+
+    def save(self) -> None:
+        if self._saved_as and (checkouts := set(self.names())) != self._saved:
+            self._saved = checkouts
+            self._cache.save(self._saved_as, checkouts)

@@ -1,0 +1,187 @@
+"""Queries over the past. Each ledger is summed once, and again only if it or the terms change."""
+
+import math
+import os
+from collections.abc import Callable
+
+from msgspec.structs import replace
+
+from ctxwatch.agents.catalog import Catalog
+from ctxwatch.agents.registry import AGENTS
+from ctxwatch.economics.selection import Selection
+from ctxwatch.economics.terms import Terms
+from ctxwatch.engine.index import Index, token_of
+from ctxwatch.engine.ledgers import Ledgers
+from ctxwatch.engine.limits import Limits
+from ctxwatch.engine.precedents import Precedents
+from ctxwatch.engine.projects import Projects
+from ctxwatch.engine.sources import Sources
+from ctxwatch.engine.stored import StoredLedgers
+from ctxwatch.engine.sync import Sync
+from ctxwatch.engine.terms import terms_alone, terms_of
+from ctxwatch.ledger.card import Card
+from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.past.lookup import Filters, in_project, narrowed
+from ctxwatch.past.sessions import Past, PastSession
+from ctxwatch.past.summary import Summary, summarise
+from ctxwatch.settings.settings import Settings
+from ctxwatch.snapshot import Progress
+from ctxwatch.store.store import Store
+from ctxwatch.system.repositories import remote_of
+from ctxwatch.tuning.levers import replay_levers
+
+_LEDGERS_AT_ONCE = 200
+_Saved = tuple[tuple[int, ...], Summary]  # with the ledger's token
+_Keep = Callable[[Summary], Summary]
+
+
+def _whole(summary: Summary) -> Summary:
+    return summary
+
+
+class Query:
+    """`sync` once, then ask for as many selections as you like."""
+
+    def __init__(self, catalog: Catalog, store: Store, settings: Settings) -> None:
+        self._until = math.inf if settings.at is None else settings.at
+        self.catalog = catalog
+        self.store = store
+        self.stored = StoredLedgers(store.history, self._until)
+        self.sources = Sources(catalog, store, self.stored, self._until)
+        self.index = Index(catalog, self.sources, self.stored)
+        self.ledgers = Ledgers(self.index, self.sources, self.stored)
+        self._precedents = Precedents(self.index, self.stored)
+        self._projects = Projects(catalog, self.index, self.stored, store.cache)
+        self._cache = store.cache
+        self.settings = settings
+
+    def sync(self, progress: Callable[[Progress], None] = lambda _: None, parallel: bool = True) -> None:
+        """`parallel` forks, so it is only for a process that has no other threads."""
+        parts = self.catalog, self.sources, self.stored, self.index, self._cache
+        Sync(*parts, self._summarise_alone, progress, parallel).run()
+        self.ledgers.settle_ownership()
+        self.index.refresh()
+        if self._until == math.inf:
+            self._projects.save()
+
+    def check_history(self) -> None:
+        """Finds every damaged ledger. Those that still have a transcript are stored again."""
+        self.store.history.find_damage()
+        if self.store.history.damaged:
+            self.sync()
+
+    def session_ids(self) -> list[str]:
+        return [self.index.headings[session].id for session in self.index.families]
+
+    def limits(self) -> Limits:
+        return Limits(self._precedents, self.settings, self._until)
+
+    def narrowed(self, period: Selection, filters: Filters, keep: _Keep = _whole) -> Selection:
+        remote = _remote_at(filters.project or "")
+        return narrowed(period, filters, lambda: self.past(Selection(), keep=keep).sessions, remote)
+
+    def in_project(self, sessions: list[PastSession], typed: str) -> list[PastSession]:
+        return in_project(sessions, typed, _remote_at(typed))
+
+    def past(
+        self,
+        selection: Selection,
+        named_files_whole: bool = False,
+        keep: _Keep = _whole,
+        progress: Callable[[float], None] = lambda _: None,
+    ) -> Past:
+        """`keep` may drop what the caller has no use for, so that a year fits in memory."""
+        index, settings = self.index, self.settings
+        named = {root for root in index.in_scope() if named_files_whole and index.is_named(root)}
+        families = {
+            root: index.families[root]
+            for root in index.in_scope()
+            if not self.stored.is_forgotten(index.headings[root])
+            and (selection.sessions is None or root in selection.sessions)
+            and (
+                root in named
+                or any(index.headings[key].last_at >= selection.since for key in index.families[root])
+            )
+        }
+        choices = {
+            key: replace(selection, since=0.0) if root in named else selection
+            for root, keys in families.items()
+            for key in keys
+        }
+        summaries, as_used, ledgers = dict[str, Summary](), dict[str, Summary](), list(choices)
+        for start in range(0, len(ledgers), _LEDGERS_AT_ONCE):
+            progress(start / len(ledgers))
+            some = {key: choices[key] for key in ledgers[start : start + _LEDGERS_AT_ONCE]}
+            summaries |= {key: keep(one) for key, one in self._summaries(some, settings.as_model).items()}
+            if settings.as_model:
+                as_used |= {key: keep(one) for key, one in self._summaries(some, None).items()}
+            self._cache.flush()
+        as_used = as_used or summaries
+        projects = self._projects.names()
+        sessions = [
+            PastSession(
+                AGENTS[index.headings[root].agent].dialect,
+                [index.headings[key] for key in keys],
+                [summaries[key] for key in keys],
+                [as_used[key] for key in keys],
+                has_transcript=root in index.paths,
+                project=projects.get(index.headings[root].checkout, ""),
+            )
+            for root, keys in families.items()
+        ]
+        whole = not selection.since or (named_files_whole and not self.catalog.folders)
+        return Past(
+            sessions,
+            at=settings.at or self.sources.now,
+            since=None if whole else selection.since,
+            priced_as=settings.as_model,
+            searched=self.catalog.searched,
+            problems=self.sources.problems,
+        )
+
+    def _summaries(self, choices: dict[str, Selection], as_model: str | None) -> dict[str, Summary]:
+        index, settings = self.index, replace(self.settings, as_model=as_model)
+        terms = {key: terms_of(key, index, self._precedents, settings) for key in choices}
+        names = {key: _saved_as(key, terms[key]) for key in choices}
+        saved = self._cache.load_many(names.values(), tuple[tuple[int, ...], Summary])
+        found = {}
+        for key, selection in choices.items():
+            token, whole = saved.get(names[key], (None, None))
+            is_cut_short = index.headings[key].last_at > self._until
+            if whole is None or token != index.token(key) or is_cut_short:
+                whole = self._summarise(key, terms[key], None)
+                if not is_cut_short and self.stored.is_whole(index.bearing_on(key)):
+                    self._cache.save(names[key], (index.token(key), whole))
+            found[key] = _narrowed(whole, selection) or self._summarise(key, terms[key], selection)
+        return found
+
+    def _summarise(self, key: str, terms: Terms, selection: Selection | None) -> Summary:
+        ledger = self.ledgers.open(key)
+        return summarise(ledger, self.ledgers.copies(key, ledger), terms, selection, replay_levers)
+
+    def _summarise_alone(self, ledger: Ledger, card: Card) -> tuple[str, _Saved]:
+        """Nearly every ledger has one source and no rival. For the others, the token will not match."""
+        heading = card.heading
+        terms = terms_alone(heading, [card], self.settings)
+        return _saved_as(heading.key, terms), (
+            (token_of([card], heading),),
+            summarise(ledger, (), terms, None, replay_levers),
+        )
+
+
+def _remote_at(project: str) -> str:
+    """A project that is given by its folder is also known by that folder's remote."""
+    return remote_of(project) if os.path.isabs(project) else ""
+
+
+def _saved_as(key: str, terms: Terms) -> str:
+    return f"summary {key} {terms.fingerprint}"
+
+
+def _narrowed(whole: Summary, selection: Selection) -> Summary | None:
+    """None if the selection cuts the ledger in two, so that it has to be summed again."""
+    named = [selection.takes_names(one.branch, one.model) for one in whole.slices]
+    if not any(named) or whole.last_call_at < selection.since or selection.until < whole.first_call_at:
+        return Summary(firings=whole.firings, compaction_calls=whole.compaction_calls)
+    is_within = selection.since <= whole.first_call_at and whole.last_call_at <= selection.until
+    return whole if is_within and all(named) else None

@@ -1,0 +1,162 @@
+"""Turns a session's ledgers into its figures, and does the work again only when something has changed."""
+
+import math
+import os
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ctxwatch.agents.agent import Agent
+from ctxwatch.agents.registry import AGENTS
+from ctxwatch.economics.evidence import Evidence
+from ctxwatch.economics.helpers import Helpers
+from ctxwatch.economics.receipts import receipts
+from ctxwatch.economics.session import as_of, measure, steady_until
+from ctxwatch.economics.tally import Tally
+from ctxwatch.engine.index import Index
+from ctxwatch.engine.limits import Limits
+from ctxwatch.engine.memo import Memo
+from ctxwatch.engine.precedents import Precedents
+from ctxwatch.engine.projects import Projects
+from ctxwatch.engine.terms import terms_of
+from ctxwatch.engine.threads import Threads
+from ctxwatch.ledger.dialect import Client, Told
+from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.settings.settings import Settings
+from ctxwatch.snapshot import Restart, Session
+
+_HELPERS_IN_A_BATCH = 24
+
+
+class _Measured(Struct):
+    evidence: Evidence
+    session: Session
+    shown_between: tuple[float, float] = (math.inf, 0)  # while the figures that move with the time hold
+
+
+class _Parts:
+    """The sums within one session that a new call mostly leaves as they were."""
+
+    def __init__(self) -> None:
+        self.helpers = Memo[Helpers]()  # by key, by batch, and under None for all
+        self.receipts = Memo[tuple[Restart, ...]]()
+
+
+class SessionFigures:
+    def __init__(
+        self, index: Index, threads: Threads, precedents: Precedents, projects: Projects, settings: Settings
+    ) -> None:
+        self.floors: dict[str, int] = {}  # by session key, as set in the monitor
+        self.told: dict[str, Told] = {}  # by session key
+        self._index = index
+        self._threads = threads
+        self._precedents = precedents
+        self._projects = projects
+        self._settings = settings
+        self._measured = Memo[_Measured]()
+        self._parts: dict[str, _Parts] = {}
+        self._shown: dict[str, Session] = {}
+
+    def sessions(
+        self, keys: Mapping[str, bool], clients: Mapping[str, Client], now: float, until: float
+    ) -> list[Session]:
+        """`keys` says whether each is still loading. Then it stays as it was: half-read figures are wrong."""
+        index, precedents = self._index, self._precedents
+        learnt = precedents.calibration(until), precedents.limits(until), self._projects.names()
+        shared, shown = (index.outline, learnt, self.floors, until), {}
+        for key, is_loading in keys.items():
+            if not is_loading:
+                client = clients.get(index.headings[key].id)
+                token = index.token(*index.families[key]), client, self.told.get(key), shared
+                measured = self._measured.get(key, token, partial(self._measure, key, client, until))
+                shown[key] = self._as_of(measured, now)
+            elif key in self._shown:
+                shown[key] = self._shown[key]
+        if self._shown.keys() - shown.keys():
+            self._measured.keep_only(keys)
+            self._parts = {key: parts for key, parts in self._parts.items() if key in keys}
+            self._threads.keep_only({member for key in keys for member in index.families[key]})
+        self._shown = shown
+        return list(shown.values())
+
+    def _as_of(self, measured: _Measured, now: float) -> Session:
+        """An unchanged session stays the same object, and is not drawn again."""
+        before, thresholds = self._shown.get(measured.session.key), self._settings.thresholds
+        if before and measured.shown_between[0] <= now < measured.shown_between[1]:
+            return before
+        session = as_of(measured.session, measured.evidence, thresholds, now)
+        measured.shown_between = now, steady_until(session, thresholds, now)
+        return before if before and before == session else session
+
+    def _measure(self, key: str, client: Client | None, until: float) -> _Measured:
+        index, heading = self._index, self._index.headings[key]
+        agent, terms = AGENTS[heading.agent], terms_of(key, index, self._precedents, self._settings)
+        terms = replace(terms, floor=self.floors.get(key, terms.floor))
+        ledger, thread = self._threads.of(key, terms, until)
+        parts = self._parts.setdefault(key, _Parts())
+        helpers = self._helpers(key, parts.helpers, until)
+        home, version = agent.home_of(os.path.dirname(heading.path)), heading.client_version
+        limits = Limits(self._precedents, self._settings, until)
+        evidence = Evidence(
+            dialect=agent.dialect,
+            ledger=ledger,
+            thread=thread,
+            terms=terms,
+            helpers=helpers,
+            project=self._projects.names().get(heading.checkout, ""),
+            restarts=_receipts(ledger, thread.tally, helpers, parts.receipts),
+            client=client,
+            idle_compaction=agent.idle_compaction(home, version) if version else None,
+            has_transcript=key in index.paths,
+            window_for=partial(limits.window, agent),
+            limits_for=partial(limits.candidates, agent, home, heading.cwd, version),
+            settings_saved_at=_settings_saved_at(agent, home, heading.cwd),
+            told=self.told.get(key),
+            calibration=self._precedents.calibration(until) if agent.dialect.restarts_measured else None,
+            follows=index.predecessors.get(key),
+        )
+        return _Measured(evidence, measure(evidence, self._settings.thresholds.pain))
+
+    def _helpers(self, session: str, memo: Memo[Helpers], until: float) -> Helpers:
+        """They are added up in batches, so that a call in one of hundreds revisits only its own."""
+        index, keys = self._index, self._index.families[session][1:]
+
+        def total(name: int | None, members: list[str], add_up: Callable[[], list[Helpers]]) -> Helpers:
+            token = index.token(*members), index.outline, index.headings[session].client_totals, until
+            return memo.get(name, token, lambda: Helpers.total(add_up()))
+
+        def batch(start: int) -> Helpers:
+            members = keys[start : start + _HELPERS_IN_A_BATCH]
+            return total(start, members, lambda: [self._helper(key, memo, until) for key in members])
+
+        return total(None, keys, lambda: list(map(batch, range(0, len(keys), _HELPERS_IN_A_BATCH))))
+
+    def _helper(self, key: str, memo: Memo[Helpers], until: float) -> Helpers:
+        terms = replace(terms_of(key, self._index, self._precedents, self._settings), floor=None)
+        ledger, thread = self._threads.of(key, terms, until)
+
+        def add_up() -> Helpers:
+            heading = ledger.heading
+            described = AGENTS[heading.agent].describe_subagent(heading.path)
+            return Helpers.of(
+                described or heading.title or heading.first_prompt or heading.id, ledger, thread, terms
+            )
+
+        return memo.get(key, (self._index.token(key), terms.fingerprint, until), add_up)
+
+
+def _receipts(
+    ledger: Ledger, tally: Tally, helpers: Helpers, memo: Memo[tuple[Restart, ...]]
+) -> tuple[Restart, ...]:
+    """Only the latest can change with an ordinary call."""
+    settled, latest = tally.aftermaths[:-1], tally.aftermaths[-1:]
+    events, recorded = list(ledger.compactions), [*tally.compaction_calls, *helpers.compaction_calls]
+    earlier = memo.get(None, (settled, events, recorded), partial(receipts, settled, events, recorded))
+    return earlier + receipts(latest, events, recorded)
+
+
+def _settings_saved_at(agent: Agent, home: str | None, cwd: str) -> float:
+    paths = agent.settings_files(home, cwd)
+    return max((os.path.getmtime(path) for path in paths if os.path.isfile(path)), default=0.0)

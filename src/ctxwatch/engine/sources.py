@@ -1,0 +1,176 @@
+"""What each source holds. It keeps the cache and the history in step with what is read."""
+
+import math
+import time
+from collections.abc import Collection, Iterable
+
+from msgspec import Raw
+from msgspec.structs import replace
+
+from ctxwatch.agents.agent import Source
+from ctxwatch.agents.catalog import Catalog
+from ctxwatch.engine.reader import Contents, Reader, SavedCursor
+from ctxwatch.engine.stored import StoredLedgers
+from ctxwatch.ledger.card import Card, card_of, pack
+from ctxwatch.ledger.ledger import PlanReading
+from ctxwatch.store.store import Store
+
+_PEEK_LINES = 4
+_NOTHING = Contents(None, {})
+
+
+class Sources:
+    def __init__(
+        self, catalog: Catalog, store: Store, stored: StoredLedgers, until: float = math.inf
+    ) -> None:
+        """Records after `until` are not read."""
+        self.until = until
+        self.now = time.time()
+        self.readers: dict[str, Reader] = {}  # the sources that are held open
+        self.loading: set[str] = set()  # of those, the ones with more to read
+        self.readings: dict[tuple[str, str], list[PlanReading]] = {}  # theirs, by path and key
+        self.contents: dict[str, Contents] = {}
+        self.cards: dict[str, dict[str, Card]] = {}  # by key, then by path
+        self.unreadable: dict[str, str] = {}
+        self._catalog = catalog
+        self._cache = store.cache
+        self._is_frequent = store.is_frequent
+        self._stored = stored
+        self._changed: set[str] = set()
+        self._last_read: Reader | None = None  # a database is asked for one ledger after another
+
+    @property
+    def problems(self) -> tuple[str, ...]:
+        return self._catalog.problems_with(self.unreadable | self._stored.problems)
+
+    def scan(self) -> None:
+        """Lists the sources again, and lets go of those that have gone."""
+        self._catalog.scan()
+        listed = self._catalog.sources
+        self.close([path for path in self.readers if path not in listed])
+        for path in self.contents.keys() - listed.keys():
+            self.note_contents(path, _NOTHING)
+            del self.contents[path]
+
+    def take_changed(self) -> set[str]:
+        """The keys whose cards have changed since this was last asked."""
+        changed, self._changed = self._changed, set()
+        return changed
+
+    def outdated(self, sources: Iterable[Source]) -> list[Source]:
+        """Those that must be read to know what they hold. The cache is asked about the rest."""
+        unsure = [source for source in sources if not self._is_known(source)]
+        names = {f"contents {source.path}": source.path for source in unsure}
+        for name, contents in self._cache.load_many(names, Contents).items():
+            if contents.latest <= self.until and all(
+                key in self._stored.forgotten for key in contents.withheld
+            ):
+                self.note_contents(names[name], contents)
+        return [source for source in unsure if not self._is_known(source)]
+
+    def peek(self, source: Source) -> None:
+        """Reads the first lines of a source to find its session's id and folder, unless those are known."""
+        if any(card.heading.first_at for card in self.contents.get(source.path, _NOTHING).cards.values()):
+            return
+        reader = Reader(source, with_items=False)
+        for _ in range(_PEEK_LINES):
+            if reader.is_loading and not any(card.heading.first_at for card in reader.cards.values()):
+                reader.advance(self.now, self.until, max_bytes=1)
+        self.note_contents(source.path, reader.contents(), reader.complaint)
+        if not reader.cursor.held_back:
+            self.save(source.path, replace(reader.contents(), stamp=None), None)
+
+    def saved_cursor(self, source: Source) -> SavedCursor | None:
+        return self._cache.load(f"cursor {source.path}", tuple[str, Raw])
+
+    def open(self, source: Source, with_items: bool) -> Reader:
+        self.readers[source.path] = Reader(source, with_items, self.saved_cursor(source))
+        return self.readers[source.path]
+
+    def advance(self, reader: Reader, max_bytes: float) -> bool:
+        """What a source held before it was rewritten or deleted goes to the history first."""
+        changed = reader.advance(self.now, self.until, max_bytes)
+        if lost := reader.take_lost():
+            pairs = ((card_of(ledger), ledger) for ledger in lost)
+            self._stored.add([(card, pack(ledger)) for card, ledger in pairs if self._stored.lacks(card)])
+        return changed
+
+    def note(self, reader: Reader) -> None:
+        """Takes in what an open source has gained."""
+        path, changed = reader.source.path, reader.take_changed()
+        self.note_contents(path, reader.contents(), reader.complaint, changed)
+        for key in changed:
+            if readings := reader.readings([key]):
+                self.readings[path, key] = readings
+        (self.loading.add if reader.is_loading else self.loading.discard)(path)
+
+    def note_contents(
+        self, path: str, contents: Contents, problem: str | None = None, changed: Iterable[str] = ()
+    ) -> None:
+        """`changed` is needed only for cards that an open reader has changed in place."""
+        before, self.contents[path] = self.contents.get(path, _NOTHING).cards, contents
+        for key in changed if before is contents.cards else before.keys() | contents.cards.keys():
+            by_path = self.cards.setdefault(key, {})
+            if (card := contents.cards.get(key)) != by_path.get(path):
+                self._changed.add(key)
+            if card:
+                by_path[path] = card
+            elif by_path.pop(path, None) and not by_path:
+                del self.cards[key]
+        self.unreadable.pop(path, None)
+        if problem:
+            self.unreadable[path] = problem
+
+    def close(self, paths: Collection[str]) -> None:
+        if paths:
+            self.keep([self.readers.pop(path) for path in paths])
+            self.loading.difference_update(paths)
+            self.readings = {name: kept for name, kept in self.readings.items() if name[0] in self.readers}
+
+    def keep(self, readers: Collection[Reader]) -> None:
+        """Puts what they have read in the history, and their progress in the cache."""
+        for reader in readers:
+            if self._is_frequent and reader.has_gained_little:
+                continue
+            if reader.is_unsaved and not reader.problem and not reader.cursor.held_back:
+                self.save(reader.source.path, reader.contents(), reader.saved())
+                reader.is_unsaved = False
+        finished = (reader for reader in readers if reader.cursor.finished)
+        news = [
+            (reader, key)
+            for reader in finished
+            for key, card in reader.cards.items()
+            if self._stored.lacks(card)
+        ]
+        self._stored.add(
+            [(reader.cards[key], pack(reader.ledgers[key])) for reader, key in news],
+            [reading for reader, key in news for reading in reader.readings([key])],
+        )
+        for reader, key in news:
+            if not self._stored.lacks(reader.cards[key]):
+                reader.includes[key] = reader.cards[key].version
+        self._cache.flush()
+
+    def save(self, path: str, contents: Contents, cursor: SavedCursor | None) -> None:
+        """Of a forgotten session that has not been used since, nothing is saved but its key."""
+        if hidden := {key for key, card in contents.cards.items() if self._stored.is_hidden(card.heading)}:
+            shown = {key: card for key, card in contents.cards.items() if key not in hidden}
+            withheld = tuple(sorted(hidden & self._stored.forgotten.keys()))
+            contents, cursor = replace(contents, cards=shown, withheld=withheld), None
+        self._cache.save(f"contents {path}", contents)
+        if cursor:
+            self._cache.save(f"cursor {path}", cursor)
+
+    def reader_of(self, path: str) -> Reader:
+        """The open one, or else one that has read the whole source."""
+        reader, source = self.readers.get(path) or self._last_read, self._catalog.sources[path]
+        if reader is None or (path not in self.readers and reader.source is not source):
+            reader = self._last_read = Reader(source, with_items=False, saved=self.saved_cursor(source))
+            reader.advance(self.now, self.until, math.inf)
+        return reader
+
+    def _is_known(self, source: Source) -> bool:
+        contents = self.contents.get(source.path, _NOTHING)
+        return source.path in self.readers or (
+            contents.stamp == source.stamp and self.now <= contents.good_until
+        )

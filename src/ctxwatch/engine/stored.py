@@ -1,0 +1,111 @@
+"""The history as one process sees it: the cards that it has asked for so far, and what it must not add."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Literal
+
+from ctxwatch.agents.registry import AGENTS
+from ctxwatch.ledger.card import Card
+from ctxwatch.ledger.ledger import Heading, Ledger, PlanReading
+from ctxwatch.store.history import History, Verdict, forgotten_at
+
+
+class StoredLedgers:
+    def __init__(self, history: History, until: float = math.inf, only: Iterable[str] | None = None) -> None:
+        """Calls after `until` are left out. Given `only`, it takes just the ledgers with those keys."""
+        self.cards: dict[str, Card] = {}
+        self.verdicts: dict[str, Verdict] = {}
+        self.forgotten = history.forgotten()
+        self.unknown_agents: dict[str, str] = {}  # by key; a newer ctxwatch stored these, and they stay
+        self.changes_by_others: int | None = None
+        self.can_add = history.keeps_ledgers and until == math.inf
+        self._history = history
+        self._until = until
+        self._changed: set[str] = set()
+        self._loaded_since = math.inf if only is None else -math.inf
+        self._take(history.cards_of(only or ()))
+
+    @property
+    def problems(self) -> dict[str, str]:
+        """By path."""
+        history, count = self._history, len(self._history.damaged)
+        what = "1 session in it is" if count == 1 else f"{count:,} sessions in it are"
+        damage = f"{what} damaged, and the rest is whole. `ctxwatch doctor` says which" if count else None
+        why = history.problem or damage
+        return {history.path: why} if history.path and why else {}
+
+    def is_whole(self, keys: Iterable[str]) -> bool:
+        """Whether all that was asked for of these ledgers could be read."""
+        return not self._history.problem and self._history.damaged.isdisjoint(keys)
+
+    def load_since(self, active_since: float) -> bool:
+        """Brings in the cards from that time on. Returns whether any were new."""
+        if active_since >= self._loaded_since:
+            return False
+        self._loaded_since, known = active_since, len(self.cards)
+        self._take(self._history.cards(active_since))
+        return len(self.cards) > known
+
+    def catch_up(self) -> None:
+        """Takes in the verdicts of other processes."""
+        if (changes := self._history.changes_by_others()) != self.changes_by_others:
+            self.changes_by_others = changes
+            self._take_verdicts(self._history.verdicts())
+
+    def take_changed(self) -> set[str]:
+        """The keys whose card or verdict has changed since this was last asked."""
+        changed, self._changed = self._changed, set()
+        return changed
+
+    def latest(
+        self, by: Literal["last_at", "compacted_at"], count: int, subagents: bool = False
+    ) -> list[Card]:
+        """Of the whole history, whatever has been loaded."""
+        return [card for card in self._history.latest(by, count, subagents).values() if _is_known(card)]
+
+    def every_card(self) -> list[Card]:
+        return [card for card in self._history.cards(-math.inf).values() if _is_known(card)]
+
+    def ledger(self, key: str) -> Ledger | None:
+        ledger = self._history.ledger(key)
+        return ledger and ledger.until(self._until)
+
+    def lacks(self, card: Card) -> bool:
+        """Whether the history may lack some of this ledger, and can be given it."""
+        if not self.can_add or self.is_forgotten(card.heading):
+            return False
+        stored = self.cards.get(key := card.heading.key)
+        return stored is None or stored.version != card.version or key in self._history.damaged
+
+    def add(self, packed: Sequence[tuple[Card, bytes]], readings: Sequence[PlanReading] = ()) -> bool:
+        """Returns whether the history now has them."""
+        cards = self._history.remember(packed, readings) if packed or readings else {}
+        self._take(cards or {})
+        return cards is not None
+
+    def add_verdicts(self, verdicts: dict[str, Verdict]) -> None:
+        self._history.add_verdicts(verdicts)
+        self._take_verdicts(verdicts)
+
+    def is_forgotten(self, heading: Heading) -> bool:
+        return bool(self.forgotten) and forgotten_at(heading, self.forgotten) is not None
+
+    def is_hidden(self, heading: Heading) -> bool:
+        """A forgotten session returns to the monitor, though never to the history, if it is used again."""
+        return bool(self.forgotten) and (forgotten_at(heading, self.forgotten) or -1) >= heading.last_at
+
+    def _take(self, cards: dict[str, Card]) -> None:
+        for key, card in cards.items():
+            if not _is_known(card):
+                self.unknown_agents[key] = card.heading.agent
+            elif card.heading.first_at <= self._until and card != self.cards.get(key):
+                self.cards[key] = card
+                self._changed.add(key)
+
+    def _take_verdicts(self, verdicts: dict[str, Verdict]) -> None:
+        self._changed.update(key for key, verdict in verdicts.items() if verdict != self.verdicts.get(key))
+        self.verdicts |= verdicts
+
+
+def _is_known(card: Card) -> bool:
+    return card.heading.agent in AGENTS

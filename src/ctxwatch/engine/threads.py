@@ -1,0 +1,67 @@
+"""The live ledgers' threads. Each is extended when its ledger grows, and saved for the next run."""
+
+import math
+import zlib
+from collections.abc import Container
+from functools import partial
+
+from ctxwatch.economics.terms import Terms
+from ctxwatch.economics.thread import Thread
+from ctxwatch.engine.fold import Checkpoint, Fold
+from ctxwatch.engine.index import Index
+from ctxwatch.engine.ledgers import Ledgers
+from ctxwatch.engine.memo import Memo
+from ctxwatch.engine.stored import StoredLedgers
+from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.ledger.ownership import Copies
+from ctxwatch.store.cache import Cache
+
+
+class Threads:
+    def __init__(self, index: Index, ledgers: Ledgers, stored: StoredLedgers, cache: Cache) -> None:
+        self._index = index
+        self._ledgers = ledgers
+        self._stored = stored
+        self._cache = cache
+        self._folds: dict[str, Fold] = {}
+        self._threads = Memo[tuple[Ledger, Thread]]()
+        self._copies = Memo[tuple[Copies, int]]()
+
+    def of(self, key: str, terms: Terms, until: float) -> tuple[Ledger, Thread]:
+        """The ledger as it stood at `until`, and its thread."""
+        heading = self._index.headings[key]
+        token = (
+            self._index.token(key),
+            self._index.paths.get(key),
+            terms.fingerprint,
+            min(until, heading.last_at),
+        )
+        return self._threads.get(key, token, partial(self._fold, key, terms, until))
+
+    def copies(self, key: str) -> tuple[Copies, int]:
+        """The ledger's copies, and a checksum of them."""
+
+        def find() -> tuple[Copies, int]:
+            copies = self._ledgers.copies(key)
+            return copies, zlib.crc32(" ".join(sorted(copies)).encode())
+
+        return self._copies.get(key, self._index.ownership_token(key), find)
+
+    def keep_only(self, keys: Container[object]) -> None:
+        self._folds = {key: fold for key, fold in self._folds.items() if key in keys}
+        self._threads.keep_only(keys)
+        self._copies.keep_only(keys)
+
+    def save(self) -> None:
+        for key, fold in self._folds.items():
+            heading = self._index.headings.get(key)
+            if fold.unsaved and heading and not self._stored.is_hidden(heading):
+                self._cache.save(f"fold {key}", fold.unsaved)
+                fold.unsaved = None
+
+    def _fold(self, key: str, terms: Terms, until: float) -> tuple[Ledger, Thread]:
+        ledger = self._ledgers.open(key).until(until)
+        if key not in self._folds:
+            saved = self._cache.load(f"fold {key}", Checkpoint) if ledger.calls.pages else None
+            self._folds[key] = Fold(saved, keeps_earlier=until < math.inf)
+        return ledger, self._folds[key].thread(ledger.calls, *self.copies(key), terms)

@@ -14,9 +14,9 @@ from benchmarks.workbench import Result, Workbench, megabytes
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
-from ctxwatch.render.layout import arrange
-from ctxwatch.render.panel import panel
-from ctxwatch.render.seats import Seat
+from ctxwatch.render.common.seats import Seat
+from ctxwatch.render.monitor.layout import arrange
+from ctxwatch.render.monitor.panel import panel
 from ctxwatch.settings.settings import Settings
 
 _SESSIONS, _CALLS = 20, 100_000

@@ -10,12 +10,12 @@ from ctxwatch.agents.registry import AGENTS
 from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.query import Query
 from ctxwatch.engine.tuner import tune
-from ctxwatch.render.details import details_body, what_to_do
 from ctxwatch.render.export import dump, snapshot_json
 from ctxwatch.render.handoff import handoff_note
+from ctxwatch.render.monitor.details import details_body, what_to_do
+from ctxwatch.render.monitor.overview import whole_page
 from ctxwatch.render.one_line import status_line, tmux_line
-from ctxwatch.render.overview import whole_page
-from ctxwatch.render.report import report_page
+from ctxwatch.render.report.page import report_page
 from ctxwatch.reports.audit import audit
 from ctxwatch.reports.report import build_report
 from ctxwatch.settings.settings import Settings

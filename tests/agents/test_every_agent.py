@@ -12,7 +12,7 @@ import pytest
 from pytest import approx
 
 from ctxwatch.engine.handoff import recall_handoff
-from ctxwatch.render.advice import advice_line
+from ctxwatch.render.common.advice import advice_line
 from ctxwatch.snapshot import Tokens
 from tests.agents.writers import Gemini, OpenCode, OpenCode1, Pi
 from tests.builders import START, WRITE, agreed_costs, cache_only, engine_on, iso, look, snapshot_of

@@ -14,8 +14,8 @@ from ctxwatch.commands.options import open_store
 from ctxwatch.economics.tally import local_day
 from ctxwatch.engine.surveyor import Surveyor
 from ctxwatch.past.periods import usual_periods
-from ctxwatch.render.figures import usd
-from ctxwatch.render.timeline import timeline
+from ctxwatch.render.browser.timeline import timeline
+from ctxwatch.render.common.figures import usd
 from ctxwatch.reports.grouping import GROUPINGS
 from ctxwatch.settings.settings import Settings
 from ctxwatch.widgets.history.browser import HistoryApp

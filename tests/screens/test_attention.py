@@ -3,14 +3,14 @@
 import pytest
 from msgspec.structs import replace
 
-from ctxwatch.render import phrases
-from ctxwatch.render.advice import actions
-from ctxwatch.render.banner import banner
-from ctxwatch.render.details import details_body, what_to_do
+from ctxwatch.render.common import phrases
+from ctxwatch.render.common.advice import actions
+from ctxwatch.render.monitor.banner import banner
+from ctxwatch.render.monitor.details import details_body, what_to_do
+from ctxwatch.render.monitor.overview import header, whole_page
+from ctxwatch.render.monitor.panel import panel
+from ctxwatch.render.monitor.row import row
 from ctxwatch.render.one_line import status_line, tmux_line
-from ctxwatch.render.overview import header, whole_page
-from ctxwatch.render.panel import panel
-from ctxwatch.render.row import row
 from ctxwatch.snapshot import Plan, PlanShare, Restart, Snapshot, StartupPart
 from ctxwatch.system.terminal import notification
 from ctxwatch.text import cell_width

@@ -1,12 +1,12 @@
 import pytest
 
-from ctxwatch.render import figures
-from ctxwatch.render.details import details_body, details_top
-from ctxwatch.render.explanations import heavy_items
-from ctxwatch.render.layout import arrange
-from ctxwatch.render.panel import panel
-from ctxwatch.render.plots import per_call_plot
-from ctxwatch.render.seats import Seat
+from ctxwatch.render.common import figures
+from ctxwatch.render.common.seats import Seat
+from ctxwatch.render.monitor.details import details_body, details_top
+from ctxwatch.render.monitor.explanations import heavy_items
+from ctxwatch.render.monitor.layout import arrange
+from ctxwatch.render.monitor.panel import panel
+from ctxwatch.render.monitor.plots import per_call_plot
 from tests.mutation import busy_claude
 
 

@@ -14,7 +14,7 @@ from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.query import Query
 from ctxwatch.errors import UserError
 from ctxwatch.past.sessions import PastSession
-from ctxwatch.render.figures import counted
+from ctxwatch.render.common.figures import counted
 from ctxwatch.render.listing import session_lines
 from ctxwatch.system.folders import history_path
 

@@ -22,7 +22,7 @@ def print_snapshot(feed: Feed, options: Options) -> int:
         print(tmux_line(snapshot))
     else:
         from ctxwatch.commands.output import print_lines, terminal_width
-        from ctxwatch.render.overview import whole_page
+        from ctxwatch.render.monitor.overview import whole_page
 
         print_lines(whole_page(snapshot, terminal_width()))
     warn_of(snapshot.problems)

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from ctxwatch.render.phrases import reading
+from ctxwatch.render.common.phrases import reading
 from ctxwatch.snapshot import Progress
 
 _LONG_READ_BYTES = 50_000_000

@@ -12,8 +12,8 @@ from ctxwatch.commands.scope import scope_of, selected
 from ctxwatch.engine.tuner import tune
 from ctxwatch.past.lookup import short_ids
 from ctxwatch.past.sessions import Past
-from ctxwatch.render.figures import local_time
-from ctxwatch.render.phrases import why_skipped
+from ctxwatch.render.common.figures import local_time
+from ctxwatch.render.common.phrases import why_skipped
 from ctxwatch.reports.grouping import Grouping, groups, parts_of, total
 from ctxwatch.reports.report import build_report
 from ctxwatch.reports.tables import Report
@@ -31,12 +31,12 @@ def run(options: Options) -> int:
     report = build_report(past, settings.thresholds.pain, tuned) if tuned else None
     covered = _period_words(past.since, options.until) + filters.words
     if options.csv:
-        from ctxwatch.render.spreadsheet import as_csv
+        from ctxwatch.render.report.spreadsheet import as_csv
 
         print(as_csv(groups(parts_of(past.sessions), by or "session"), by or "session"), end="")
     elif report and options.json:
         from ctxwatch.render.export import dump
-        from ctxwatch.render.tune_export import agents_json
+        from ctxwatch.render.tune.export import agents_json
 
         until = datetime.fromtimestamp(options.until, UTC) if options.until < math.inf else None
         grouped = {"by": by, "groups": groups(parts_of(past.sessions), by)} if by else {}
@@ -54,8 +54,8 @@ def run(options: Options) -> int:
 
 def _print_report(report: Report, covered: list[str], ids: dict[str, str]) -> None:
     from ctxwatch.commands.output import print_lines, terminal_width
-    from ctxwatch.render.lines import wrap
-    from ctxwatch.render.report import report_page
+    from ctxwatch.render.common.lines import wrap
+    from ctxwatch.render.report.page import report_page
 
     width = terminal_width(most=WIDTH)
     narrowed_to = wrap(f"Covers: {' · '.join(covered)}", width) if covered else []
@@ -64,7 +64,7 @@ def _print_report(report: Report, covered: list[str], ids: dict[str, str]) -> No
 
 def _print_groups(past: Past, by: Grouping, covered: list[str], ids: dict[str, str]) -> None:
     from ctxwatch.commands.output import print_lines, terminal_width
-    from ctxwatch.render.groups import GroupTable, groups_page
+    from ctxwatch.render.report.groups import GroupTable, groups_page
 
     parts, width = parts_of(past.sessions), terminal_width(most=_TABLE_WIDTH)
     whole, priced_as = total(parts), [f"priced as {past.priced_as}"] if past.priced_as else []

@@ -15,7 +15,7 @@ from ctxwatch.commands.reading import synced
 from ctxwatch.commands.warnings import warn_of
 from ctxwatch.errors import UserError
 from ctxwatch.ledger.card import Card, families
-from ctxwatch.render.figures import counted
+from ctxwatch.render.common.figures import counted
 from ctxwatch.store.transfer import MAX_FILE_BYTES, Carried, is_export, read_export, write_export
 from ctxwatch.system.drafts import written_privately
 from ctxwatch.system.files import open_regular

@@ -13,7 +13,7 @@ from ctxwatch.commands.scope import scope_of, selected
 from ctxwatch.engine.observations import with_observations
 from ctxwatch.engine.tuner import tune
 from ctxwatch.render.export import dump
-from ctxwatch.render.tune_export import tune_json
+from ctxwatch.render.tune.export import tune_json
 from ctxwatch.text import clean
 from ctxwatch.tuning.tune import Tune
 
@@ -31,7 +31,7 @@ def run(options: Options) -> int:
         print(dump(tune_json(found)))
     else:
         from ctxwatch.commands.output import print_lines, terminal_width
-        from ctxwatch.render.tune import tune_page
+        from ctxwatch.render.tune.page import tune_page
 
         print_lines(tune_page(found, terminal_width(most=WIDTH), applying=options.apply))
     with redirect_stdout(sys.stderr if options.json else sys.stdout):

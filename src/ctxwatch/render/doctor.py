@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 
 from rich.text import Text
 
-from ctxwatch.render import phrases
-from ctxwatch.render.figures import counted, local_time, percent
-from ctxwatch.render.lines import DANGER, MUTED, WARNING, Lines, heading, table, titles, wrap
+from ctxwatch.render.common import phrases
+from ctxwatch.render.common.figures import counted, local_time, percent
+from ctxwatch.render.common.lines import DANGER, MUTED, WARNING, Lines, heading, table, titles, wrap
 from ctxwatch.reports.audit import TOLERANCE, ModelAudit
 from ctxwatch.reports.checkup import Checkup, Damaged
 from ctxwatch.text import clean

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import msgspec
 from msgspec.structs import asdict
 
-from ctxwatch.render.advice import advice_line
+from ctxwatch.render.common.advice import advice_line
 from ctxwatch.snapshot import Miss, Session, Snapshot
 from ctxwatch.text import valid_unicode
 

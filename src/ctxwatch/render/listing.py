@@ -1,7 +1,7 @@
 """Sessions as plain lines, for a command that asks before it acts on them."""
 
 from ctxwatch.past.sessions import PastSession
-from ctxwatch.render.figures import local_time, usd
+from ctxwatch.render.common.figures import local_time, usd
 from ctxwatch.text import clean, shorten
 
 

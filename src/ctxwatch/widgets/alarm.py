@@ -8,7 +8,7 @@ from textual.widget import Widget
 
 from ctxwatch.economics.alerts import AlertGate
 from ctxwatch.errors import UserError
-from ctxwatch.render.advice import alert_line
+from ctxwatch.render.common.advice import alert_line
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Snapshot
 from ctxwatch.system import terminal, tmux

@@ -13,7 +13,7 @@ from textual.keys import format_key
 from textual.screen import Screen
 
 from ctxwatch.engine.feed import Feed
-from ctxwatch.render.help import help_page
+from ctxwatch.render.monitor.help import help_page
 from ctxwatch.settings.settings import Settings
 from ctxwatch.system.terminal import on_ending, outlast_hang_up
 from ctxwatch.widgets import themes

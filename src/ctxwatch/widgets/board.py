@@ -7,10 +7,10 @@ from textual.containers import VerticalScroll
 from textual.geometry import Region
 from textual.strip import Strip
 
-from ctxwatch.render.banner import banner
-from ctxwatch.render.layout import MOST_COLUMNS, Rows, arrange
-from ctxwatch.render.panel import panel
-from ctxwatch.render.seats import Seat
+from ctxwatch.render.common.seats import Seat
+from ctxwatch.render.monitor.banner import banner
+from ctxwatch.render.monitor.layout import MOST_COLUMNS, Rows, arrange
+from ctxwatch.render.monitor.panel import panel
 from ctxwatch.snapshot import Snapshot
 from ctxwatch.widgets.line_view import LineView
 

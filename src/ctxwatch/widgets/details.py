@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 from textual import events
 from textual.binding import ActiveBinding, Binding
 
-from ctxwatch.render.details import details_body, details_top, what_to_do
-from ctxwatch.render.lines import Lines
-from ctxwatch.render.seats import Seat
+from ctxwatch.render.common.lines import Lines
+from ctxwatch.render.common.seats import Seat
+from ctxwatch.render.monitor.details import details_body, details_top, what_to_do
 from ctxwatch.snapshot import Plan, Session, Snapshot
 from ctxwatch.widgets.handoff import COPY, HandOff
 from ctxwatch.widgets.page import Page

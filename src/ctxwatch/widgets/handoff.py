@@ -6,8 +6,8 @@ from textual.binding import Binding
 
 from ctxwatch.engine.handoff import recall_handoff
 from ctxwatch.errors import UserError
-from ctxwatch.render.details import note_page
 from ctxwatch.render.handoff import handoff_note
+from ctxwatch.render.monitor.details import note_page
 from ctxwatch.snapshot import Session
 from ctxwatch.system import tmux
 from ctxwatch.text import clean

@@ -12,8 +12,8 @@ from textual.widget import Widget
 from ctxwatch.agents.watcher import watch
 from ctxwatch.engine.feed import Feed
 from ctxwatch.errors import UserError
-from ctxwatch.render import overview
-from ctxwatch.render.lines import Lines
+from ctxwatch.render.common.lines import Lines
+from ctxwatch.render.monitor import overview
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Snapshot
 from ctxwatch.system.tmux import go_to_pane, is_in_popup

@@ -7,7 +7,7 @@ from textual.screen import Screen
 from textual.widgets import Footer
 from textual.widgets._footer import FooterKey
 
-from ctxwatch.render.phrases import keep_fitting
+from ctxwatch.render.common.phrases import keep_fitting
 from ctxwatch.widgets.line_view import LineView
 
 BACK = Binding("escape,backspace", "app.pop_screen", "back", tooltip="Go back")

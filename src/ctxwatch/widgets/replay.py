@@ -5,8 +5,8 @@ from dataclasses import replace
 from textual.binding import Binding
 
 from ctxwatch.engine.replay import Replay
-from ctxwatch.render.lines import Lines
-from ctxwatch.render.overview import transport_line
+from ctxwatch.render.common.lines import Lines
+from ctxwatch.render.monitor.overview import transport_line
 from ctxwatch.settings.settings import Settings
 from ctxwatch.widgets.app import MonitorApp
 from ctxwatch.widgets.handoff import COPY

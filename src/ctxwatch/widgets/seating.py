@@ -5,8 +5,8 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from ctxwatch.render.banner import speaks_for
-from ctxwatch.render.seats import Seat, advised, by_attention, is_live, tags, titled
+from ctxwatch.render.common.seats import Seat, advised, by_attention, is_live, tags, titled
+from ctxwatch.render.monitor.banner import speaks_for
 from ctxwatch.snapshot import Snapshot
 
 _ORDERS: dict[str, Callable[[Seat], tuple[float, ...]]] = {

@@ -17,11 +17,11 @@ from textual.widgets import Input
 from ctxwatch.engine.surveyor import Survey, Surveyor
 from ctxwatch.errors import UserError
 from ctxwatch.past.periods import Period
-from ctxwatch.render import browser
-from ctxwatch.render.groups import Column, GroupTable, cost_notes, unpriced
-from ctxwatch.render.lines import ACCENT, WARNING, Lines, wrap
-from ctxwatch.render.spreadsheet import as_csv
-from ctxwatch.render.timeline import timeline
+from ctxwatch.render.browser import frame
+from ctxwatch.render.browser.timeline import timeline
+from ctxwatch.render.common.lines import ACCENT, WARNING, Lines, wrap
+from ctxwatch.render.report.groups import Column, GroupTable, cost_notes, unpriced
+from ctxwatch.render.report.spreadsheet import as_csv
 from ctxwatch.reports.browsing import Listing, View, daily
 from ctxwatch.reports.grouping import BY_TIME, GROUPINGS, Grouping
 from ctxwatch.system.drafts import written_privately
@@ -149,7 +149,7 @@ class Browser(Screen[None]):
         if survey and listing:
             is_part_of_it = self.view.parent or (self.view.typed and self.view.by in BY_TIME)
             days = 0 if is_part_of_it else survey.length
-            totals = browser.totals_line(listing.whole, days, self._surveyor.settings.as_model, room)
+            totals = frame.totals_line(listing.whole, days, self._surveyor.settings.as_model, room)
         self._totals.show([Text.assemble((_TITLE, f"bold reverse {ACCENT}"), " ", totals)])
         self._group_chip.show(f"by {self.view.by} ▾")
         self._group_chip.display = self.app.size.width < _TABS_FROM_COLUMNS
@@ -195,22 +195,22 @@ class Browser(Screen[None]):
     def _notes(self) -> Lines:
         """The best action is the whole period's, so it gives way inside a group or a filter."""
         trail, survey = [*self._surveyor.filters.words, *self.view.trail], self._survey
-        lines = [browser.trail_line(trail, bool(self.view.parent), self._width)] if trail else []
+        lines = [frame.trail_line(trail, bool(self.view.parent), self._width)] if trail else []
         if survey and survey.spending.parts and not self.view.parent and not self._filter_bar.display:
-            lines += browser.best_action(survey.tune, self._width)
+            lines += frame.best_action(survey.tune, self._width)
         return lines
 
     def _remarks(self) -> Lines:
         """What stands in for a table with no rows."""
         survey, view = self._survey, self.view
         if survey is None:
-            return browser.progress_lines(*self._progress, self._width)
+            return frame.progress_lines(*self._progress, self._width)
         if view.typed.strip() and (others := survey.spending.listing(replace(view, typed="")).groups):
             costliest = sorted(others.values(), key=lambda group: -(group.cost_usd or 0))
-            return browser.no_match(clean(view.typed), [group.name for group in costliest], self._width)
+            return frame.no_match(clean(view.typed), [group.name for group in costliest], self._width)
         if survey.period.since or view.parent:
             return [Text(), *wrap("No calls in this period. p chooses another.", self._width)]
-        return browser.no_history(survey.searched, self._width)
+        return frame.no_history(survey.searched, self._width)
 
     @property
     def _order(self) -> tuple[Column, bool]:

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from rich.text import Text
 from textual.binding import Binding
 
-from ctxwatch.render.browser import history_terms
-from ctxwatch.render.lines import WARNING, wrap
-from ctxwatch.render.tune import tune_page
+from ctxwatch.render.browser.frame import history_terms
+from ctxwatch.render.common.lines import WARNING, wrap
+from ctxwatch.render.tune.page import tune_page
 from ctxwatch.snapshot import Snapshot
 from ctxwatch.tuning.tune import Tune
 from ctxwatch.widgets.app import Help

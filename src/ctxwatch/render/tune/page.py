@@ -6,9 +6,9 @@ from msgspec.structs import replace
 from rich.text import Text
 
 from ctxwatch.ledger.setting import Limit
-from ctxwatch.render import figures, phrases
-from ctxwatch.render.figures import about, counted, percent, tokens, usd
-from ctxwatch.render.lines import (
+from ctxwatch.render.common import figures, phrases
+from ctxwatch.render.common.figures import about, counted, percent, tokens, usd
+from ctxwatch.render.common.lines import (
     ACCENT,
     DANGER,
     FRAME,

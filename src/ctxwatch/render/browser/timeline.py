@@ -7,8 +7,8 @@ from math import ceil
 
 from rich.text import Text
 
-from ctxwatch.render.figures import axis_usd
-from ctxwatch.render.lines import ACCENT, FRAME, MUTED, Lines
+from ctxwatch.render.common.figures import axis_usd
+from ctxwatch.render.common.lines import ACCENT, FRAME, MUTED, Lines
 
 _LEVELS = " ▁▂▃▄▅▆▇█"
 _WIDEST_COLUMN = 8

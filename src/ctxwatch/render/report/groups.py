@@ -10,9 +10,9 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from ctxwatch.past.sessions import UNKNOWN, Past
-from ctxwatch.render.figures import at_least, counted, percent, usd
-from ctxwatch.render.lines import ACCENT, FRAME, MISS, MUTED, WARNING, Lines, fit, wrap
-from ctxwatch.render.phrases import API_PRICES, why_skipped
+from ctxwatch.render.common.figures import at_least, counted, percent, usd
+from ctxwatch.render.common.lines import ACCENT, FRAME, MISS, MUTED, WARNING, Lines, fit, wrap
+from ctxwatch.render.common.phrases import API_PRICES, why_skipped
 from ctxwatch.reports.grouping import BY_TIME, Group, Grouping, SessionGroup
 
 _GAP = 2

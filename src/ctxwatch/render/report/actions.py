@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from ctxwatch.render.figures import about, tokens
-from ctxwatch.render.lines import ACCENT, MUTED, WARNING, Lines, glossary, wrap
-from ctxwatch.render.tune import added, already_saved, hidden, saving_range
+from ctxwatch.render.common.figures import about, tokens
+from ctxwatch.render.common.lines import ACCENT, MUTED, WARNING, Lines, glossary, wrap
+from ctxwatch.render.tune.page import added, already_saved, hidden, saving_range
 from ctxwatch.reports.tables import Habit, Report, Saving
 from ctxwatch.text import clean
 from ctxwatch.tuning.lever import Advice, Recommendation

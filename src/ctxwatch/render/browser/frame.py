@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from ctxwatch.render.figures import at_least, counted, percent
-from ctxwatch.render.groups import cost_of
-from ctxwatch.render.lines import ACCENT, FRAME, MUTED, Lines, glossary, heading, join_fitting, wrap
-from ctxwatch.render.tune import headline
+from ctxwatch.render.common.figures import at_least, counted, percent
+from ctxwatch.render.common.lines import ACCENT, FRAME, MUTED, Lines, glossary, heading, join_fitting, wrap
+from ctxwatch.render.report.groups import cost_of
+from ctxwatch.render.tune.page import headline
 from ctxwatch.reports.grouping import Group
 from ctxwatch.text import shorten
 from ctxwatch.tuning.tune import Tune

@@ -4,9 +4,18 @@ from functools import lru_cache
 
 from rich.text import Text
 
-from ctxwatch.render import advice, figures, phrases
-from ctxwatch.render.lines import ACCENT, BLOCKED, DANGER, MUTED, WARNING, ZONE_STYLES, fit, join_fitting
-from ctxwatch.render.seats import Seat
+from ctxwatch.render.common import advice, figures, phrases
+from ctxwatch.render.common.lines import (
+    ACCENT,
+    BLOCKED,
+    DANGER,
+    MUTED,
+    WARNING,
+    ZONE_STYLES,
+    fit,
+    join_fitting,
+)
+from ctxwatch.render.common.seats import Seat
 from ctxwatch.snapshot import Session
 from ctxwatch.text import cell_width
 

@@ -6,7 +6,7 @@ from itertools import zip_longest
 from rich.console import Console
 from rich.text import Text
 
-from ctxwatch.render.phrases import keep_fitting
+from ctxwatch.render.common.phrases import keep_fitting
 from ctxwatch.snapshot import Zone
 
 Lines = list[Text]

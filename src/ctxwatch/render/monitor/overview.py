@@ -3,10 +3,8 @@
 from msgspec.structs import replace
 from rich.text import Text
 
-from ctxwatch.render import figures, phrases, plans
-from ctxwatch.render.banner import banner, speaks_for
-from ctxwatch.render.layout import COLUMN_WIDTH, MOST_COLUMNS, PLOTTED_HEIGHT
-from ctxwatch.render.lines import (
+from ctxwatch.render.common import figures, phrases, plans
+from ctxwatch.render.common.lines import (
     ACCENT,
     BLOCKED,
     DANGER,
@@ -21,9 +19,11 @@ from ctxwatch.render.lines import (
     spread,
     wrap,
 )
-from ctxwatch.render.panel import panel
-from ctxwatch.render.row import row
-from ctxwatch.render.seats import Seat, by_attention, is_live, tags, titled
+from ctxwatch.render.common.seats import Seat, by_attention, is_live, tags, titled
+from ctxwatch.render.monitor.banner import banner, speaks_for
+from ctxwatch.render.monitor.layout import COLUMN_WIDTH, MOST_COLUMNS, PLOTTED_HEIGHT
+from ctxwatch.render.monitor.panel import panel
+from ctxwatch.render.monitor.row import row
 from ctxwatch.snapshot import Progress, Snapshot
 
 

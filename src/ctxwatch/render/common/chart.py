@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 from msgspec import Struct
 from rich.text import Text
 
-from ctxwatch.render.lines import FRAME, MUTED, Lines
+from ctxwatch.render.common.lines import FRAME, MUTED, Lines
 
 Spot = tuple[float, float]  # from (0, 0) at the bottom left to (1, 1) at the top right
 _Cell = tuple[str, str]  # a character and its style

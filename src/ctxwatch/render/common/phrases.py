@@ -5,8 +5,8 @@ from math import ceil
 from typing import TypeVar
 
 from ctxwatch.ledger.call import FIVE_MINUTES
-from ctxwatch.render import figures
-from ctxwatch.render.figures import about, counted, percent, span
+from ctxwatch.render.common import figures
+from ctxwatch.render.common.figures import about, counted, percent, span
 from ctxwatch.snapshot import Loop, Miss, Progress, Restart, Session
 from ctxwatch.text import cell_width, shorten
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ctxwatch.render.figures import local_time, percent, span
+from ctxwatch.render.common.figures import local_time, percent, span
 from ctxwatch.snapshot import Plan, PlanShare
 
 _NEARLY_USED = 0.8

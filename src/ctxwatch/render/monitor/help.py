@@ -3,9 +3,9 @@
 from rich.text import Text
 
 from ctxwatch.economics.theory import VALLEY_SHARE_OF_PAIN
-from ctxwatch.render.figures import percent
-from ctxwatch.render.lines import ACCENT, MUTED, Lines, glossary, heading, wrap
-from ctxwatch.render.phrases import API_PRICES
+from ctxwatch.render.common.figures import percent
+from ctxwatch.render.common.lines import ACCENT, MUTED, Lines, glossary, heading, wrap
+from ctxwatch.render.common.phrases import API_PRICES
 
 _STATES = (
     ("NEEDS YOU", "It cannot go on until you answer, as at a permission prompt."),

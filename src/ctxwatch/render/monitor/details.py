@@ -5,11 +5,23 @@ from itertools import chain
 
 from rich.text import Text
 
-from ctxwatch.render import advice, explanations, figures, phrases, plans, plots
-from ctxwatch.render.lines import ACCENT, BLOCKED, MUTED, WARNING, Lines, beside, fit, heading, spread, wrap
-from ctxwatch.render.panel import clock_line, figures_line
-from ctxwatch.render.row import advice_style, name, styled_state
-from ctxwatch.render.seats import Seat
+from ctxwatch.render.common import advice, figures, phrases, plans
+from ctxwatch.render.common.lines import (
+    ACCENT,
+    BLOCKED,
+    MUTED,
+    WARNING,
+    Lines,
+    beside,
+    fit,
+    heading,
+    spread,
+    wrap,
+)
+from ctxwatch.render.common.seats import Seat
+from ctxwatch.render.monitor import explanations, plots
+from ctxwatch.render.monitor.panel import clock_line, figures_line
+from ctxwatch.render.monitor.row import advice_style, name, styled_state
 from ctxwatch.snapshot import Plan, Session
 from ctxwatch.text import clean
 

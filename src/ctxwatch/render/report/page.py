@@ -6,11 +6,9 @@ from functools import partial
 
 from rich.text import Text
 
-from ctxwatch.render import figures, phrases, restarts
-from ctxwatch.render.actions import actions
-from ctxwatch.render.figures import about, at_least, counted, percent, tokens, usd
-from ctxwatch.render.groups import cost_notes
-from ctxwatch.render.lines import (
+from ctxwatch.render.common import figures, phrases
+from ctxwatch.render.common.figures import about, at_least, counted, percent, tokens, usd
+from ctxwatch.render.common.lines import (
     ACCENT,
     DANGER,
     MISS,
@@ -24,7 +22,10 @@ from ctxwatch.render.lines import (
     titles,
     wrap,
 )
-from ctxwatch.render.tune import period
+from ctxwatch.render.report import restarts
+from ctxwatch.render.report.actions import actions
+from ctxwatch.render.report.groups import cost_notes
+from ctxwatch.render.tune.page import period
 from ctxwatch.reports.cycles import LATE_U
 from ctxwatch.reports.grouping import Group
 from ctxwatch.reports.tables import Report

@@ -5,8 +5,8 @@ from functools import lru_cache
 from rich.text import Text
 
 from ctxwatch.economics import loops
-from ctxwatch.render import advice, figures, phrases, plans
-from ctxwatch.render.lines import (
+from ctxwatch.render.common import advice, figures, phrases, plans
+from ctxwatch.render.common.lines import (
     ACCENT,
     FRAME,
     MISS,
@@ -19,9 +19,9 @@ from ctxwatch.render.lines import (
     join_fitting,
     spread,
 )
-from ctxwatch.render.plots import cost_plot, valley_plot
-from ctxwatch.render.row import advice_style, name, row, styled_state
-from ctxwatch.render.seats import Seat
+from ctxwatch.render.common.seats import Seat
+from ctxwatch.render.monitor.plots import cost_plot, valley_plot
+from ctxwatch.render.monitor.row import advice_style, name, row, styled_state
 from ctxwatch.snapshot import Session
 from ctxwatch.text import shorten
 

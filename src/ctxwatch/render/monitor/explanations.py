@@ -3,9 +3,9 @@
 from rich.text import Text
 
 from ctxwatch.economics.theory import WARM_UP_CALLS
-from ctxwatch.render import figures, phrases
-from ctxwatch.render.figures import about, counted, tokens, usd
-from ctxwatch.render.lines import MISS, MUTED, WARNING, Cells, Lines, glossary, table, titles, wrap
+from ctxwatch.render.common import figures, phrases
+from ctxwatch.render.common.figures import about, counted, tokens, usd
+from ctxwatch.render.common.lines import MISS, MUTED, WARNING, Cells, Lines, glossary, table, titles, wrap
 from ctxwatch.snapshot import Miss, Move, Session
 
 _MISSES_SHOWN, _RECEIPTS_SHOWN = 200, 20

@@ -2,8 +2,8 @@
 
 from rich.text import Text
 
-from ctxwatch.render.figures import about, counted, tokens, usd
-from ctxwatch.render.lines import DANGER, MUTED, Lines, table, titles, wrap
+from ctxwatch.render.common.figures import about, counted, tokens, usd
+from ctxwatch.render.common.lines import DANGER, MUTED, Lines, table, titles, wrap
 from ctxwatch.reports.tables import Receipts, Report, RestartKind
 
 _KINDS: dict[RestartKind, str] = {"compact": "compacted", "auto": "auto-compacted", "clear": "cleared"}

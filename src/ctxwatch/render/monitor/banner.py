@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from ctxwatch.render import advice, phrases, plans
-from ctxwatch.render.lines import ACCENT, BLOCKED, DANGER, MUTED, Lines, fit, spread
-from ctxwatch.render.row import advice_style
-from ctxwatch.render.seats import Seat, advised
+from ctxwatch.render.common import advice, phrases, plans
+from ctxwatch.render.common.lines import ACCENT, BLOCKED, DANGER, MUTED, Lines, fit, spread
+from ctxwatch.render.common.seats import Seat, advised
+from ctxwatch.render.monitor.row import advice_style
 from ctxwatch.snapshot import Plan, Snapshot
 from ctxwatch.text import cell_width
 

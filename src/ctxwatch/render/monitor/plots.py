@@ -9,9 +9,9 @@ from math import log
 from rich.text import Text
 
 from ctxwatch.economics import theory
-from ctxwatch.render import figures
-from ctxwatch.render.chart import Mark, Series, Spot, chart
-from ctxwatch.render.lines import (
+from ctxwatch.render.common import figures
+from ctxwatch.render.common.chart import Mark, Series, Spot, chart
+from ctxwatch.render.common.lines import (
     ACCENT,
     DANGER,
     FRAME,

@@ -4,8 +4,8 @@ from math import ceil
 
 from ctxwatch.economics.advice import HORIZON_CALLS
 from ctxwatch.economics.alerts import Alert
-from ctxwatch.render import figures, phrases, plans
-from ctxwatch.render.figures import about, counted, usd
+from ctxwatch.render.common import figures, phrases, plans
+from ctxwatch.render.common.figures import about, counted, usd
 from ctxwatch.snapshot import Advice, Move, MoveName, Plan, Session
 
 _RESTARTS: tuple[MoveName, ...] = ("clear", "compact")

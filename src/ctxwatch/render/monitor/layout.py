@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ctxwatch.render.seats import Seat, advised
+from ctxwatch.render.common.seats import Seat, advised
 
 Rows = list[tuple[list[Seat], int]]  # each with its height
 

@@ -14,7 +14,7 @@ from benchmarks.workbench import Result, Workbench, megabytes
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
-from ctxwatch.render.common.seats import Seat
+from ctxwatch.render.common.entries import Entry
 from ctxwatch.render.monitor.layout import arrange
 from ctxwatch.render.monitor.panel import panel
 from ctxwatch.settings.settings import Settings
@@ -73,6 +73,6 @@ class _Monitor:
     def _draw(self) -> None:
         snapshot = self._feed.snapshot()
         assert len(snapshot.sessions) == _SESSIONS
-        seats = [Seat(session, number, number == 0) for number, session in enumerate(snapshot.sessions)]
-        for row, height in arrange(seats, 60, 36):
+        entries = [Entry(session, number, number == 0) for number, session in enumerate(snapshot.sessions)]
+        for row, height in arrange(entries, 60, 36):
             panel(row[0], 60, height, snapshot.pain, self.now)

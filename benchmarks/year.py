@@ -44,7 +44,7 @@ def write_year(path: Path) -> None:
         ledger = _ledger(heading, max(1, round(weight * calls_per_weight)), start, branch, dice)
         packed.append((card_of(ledger), pack(ledger)))
     with closing(History(str(path), patience=1)) as history:
-        history.remember(packed)
+        history.add(packed)
 
 
 def _ledger(heading: Heading, calls: int, at: float, branch: str, dice: Random) -> Ledger:

@@ -21,10 +21,10 @@ from rich.text import Text
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.demo.stage import DemoFeed, demo_settings
 from ctxwatch.demo.writers import ClaudeWriter
+from ctxwatch.engine.browser_query import BrowserQuery
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
 from ctxwatch.engine.replay import Replay, moments_of
-from ctxwatch.engine.surveyor import Surveyor
 from ctxwatch.ledger.call import ONE_HOUR
 from ctxwatch.settings.settings import Settings, Theme
 from ctxwatch.store.store import Store
@@ -151,7 +151,7 @@ def shoot_history(home: Path) -> None:
                 writer.call(at, ("Read", "main.py", dice.randrange(1_100)))
 
     async def browse() -> None:
-        app = HistoryApp(Surveyor(Catalog(folders=[str(home)]), Store(), Settings(at=START)))
+        app = HistoryApp(BrowserQuery(Catalog(folders=[str(home)]), Store(), Settings(at=START)))
         async with app.run_test(size=(102, 28)) as pilot:
             await pilot.pause(0.5)
             await app.workers.wait_for_complete()

@@ -136,7 +136,7 @@ def exercise(path):
     texts = [tmux_line(snapshot)]
     for session in snapshot.sessions:
         with suppress(OSError):
-            handoff_note(AGENTS[session.dialect.name].recall(str(path), session.id))
+            handoff_note(AGENTS[session.dialect.name].read_handoff(str(path), session.id))
         lines += details_body(session, 60, 8, snapshot.pain) + what_to_do(session, (), 60, snapshot.at)
         texts.append(status_line(session, "", snapshot.limits, snapshot.at, 80, colour=False))
     assert all(

@@ -42,7 +42,7 @@ def test_a_file_as_editors_save_it(configure, home, saved):
         saved(b'floor = "60K"\npain = "30%"\nfolders = ["~/logs"]\n[alerts]\ncommand = "~/bin/say -v A"\n')
     )
     settings = load_settings()
-    assert (settings.floor, settings.thresholds.pain, settings.folders) == (60_000, 0.3, (f"{home}/logs",))
+    assert (settings.floor, settings.alert_levels.pain, settings.folders) == (60_000, 0.3, (f"{home}/logs",))
     assert settings.delivery.command == (f"{home}/bin/say", "-v", "A")
 
 

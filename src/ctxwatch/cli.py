@@ -8,7 +8,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from ctxwatch.commands.memo import recall_line
+from ctxwatch.commands.saved_line import load_line
 from ctxwatch.errors import UserError
 
 USAGE_ERROR = 2
@@ -47,7 +47,7 @@ def _run(words: list[str]) -> int:
         return beside.run(words[2], lambda: _run(["statusline", *words[3:]]))
     given = None
     if words == ["statusline"]:
-        given, line = recall_line()
+        given, line = load_line()
         if line is not None:
             print(line)
             return 0

@@ -11,7 +11,7 @@ from random import Random
 import pytest
 from pytest import approx
 
-from ctxwatch.engine.handoff import recall_handoff
+from ctxwatch.engine.handoff import handoff_of
 from ctxwatch.render.common.advice import advice_line
 from ctxwatch.snapshot import Tokens
 from tests.agents.writers import Gemini, OpenCode, OpenCode1, Pi
@@ -101,7 +101,7 @@ def test_a_hand_off(writer):
     writer.use("edit", failed=True, path="missing.py").use("bash", "1 failed", True, command="make test")
     todos = [{"content": "Read", "status": "completed"}, {"content": "Test", "status": "pending"}]
     writer.use("todowrite", todos=todos).compact().prompt("Now the tests").call(text="One still fails.")
-    note = recall_handoff(writer.seen().dialect.name, str(writer.path), writer.id)
+    note = handoff_of(writer.seen().dialect.name, str(writer.path), writer.id)
     assert (note.title, note.cwd, note.first_prompt) == ("Parser", "/src/api", "Mend the parser")
     assert (note.recent_prompts, note.tasks) == (["Now the tests"], ["Test"])
     assert (note.reads, note.edits) == ({"/src/api/lex.py": 1}, {"/src/api/parse.py": 1})

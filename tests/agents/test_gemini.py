@@ -3,7 +3,7 @@ import json
 import pytest
 from pytest import approx
 
-from ctxwatch.engine.handoff import recall_handoff
+from ctxwatch.engine.handoff import handoff_of
 from ctxwatch.snapshot import Tokens
 from tests.agents.writers import Gemini
 from tests.builders import engine_on, look, snapshot_of
@@ -58,7 +58,7 @@ def test_an_older_clients_document_is_followed_and_counts_once_when_resumed(gemi
     for written, calls in ((early, 2), (late, 3)):
         document.write_text(json.dumps(written, indent=2))
         assert [(s.title, s.calls) for s in snapshot_of(engine, gemini.at).sessions] == [("Mend it", calls)]
-    assert recall_handoff("gemini", str(document), gemini.id).first_prompt == "Mend it"
+    assert handoff_of("gemini", str(document), gemini.id).first_prompt == "Mend it"
     lines.write_bytes(resumed)
     assert (report()["totals"]["calls"], len(look().sessions)) == (4, 1)
 

@@ -6,7 +6,7 @@ import zstandard
 from pytest import approx
 
 from ctxwatch.agents.catalog import Catalog
-from ctxwatch.engine.handoff import recall_handoff
+from ctxwatch.engine.handoff import handoff_of
 from ctxwatch.engine.reader import Reader
 from tests.builders import engine_on, look, snapshot_of
 
@@ -51,7 +51,7 @@ def test_a_rollout_that_is_compressed_counts_once(codex, report, frames):
     compress(writer, frames)
     assert report()["totals"] == before
     assert list(ledger_of(writer, max_bytes=1).calls) == calls
-    assert recall_handoff("codex", str(writer.path), writer.id).first_prompt == "Port it"
+    assert handoff_of("codex", str(writer.path), writer.id).first_prompt == "Port it"
 
 
 def test_a_damaged_compressed_rollout_is_named(codex, run):
@@ -78,7 +78,7 @@ def test_a_rename_reaches_the_monitor_and_the_history_though_the_rollout_is_unch
     for name in ("Newer", "Newest", " "):
         rename(writer, home, name)
     assert engine.poll(writer.at).sessions[0].title == report()["sessions"][0]["title"] == "Newest"
-    assert recall_handoff("codex", str(writer.path), writer.id).title == "Newest"
+    assert handoff_of("codex", str(writer.path), writer.id).title == "Newest"
     writer.path.unlink()
     assert report()["sessions"][0]["title"] == "Newest"
 

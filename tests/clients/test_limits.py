@@ -4,7 +4,7 @@ import os
 import pytest
 
 from ctxwatch.agents.registry import AGENTS
-from ctxwatch.commands import memo
+from ctxwatch.commands import saved_line
 
 claude, codex = AGENTS["claude"], AGENTS["codex"]
 MILLION, OPUS = 1_000_000, "claude-opus-5-6"
@@ -184,4 +184,4 @@ def test_the_status_lines_memo_watches_every_variable_that_moves_the_limit():
             return False
 
     claude.limits(Environment(), None, "", OPUS, MILLION, "")
-    assert set() < asked <= set(memo.ENVIRONMENT)
+    assert set() < asked <= set(saved_line.ENVIRONMENT)

@@ -2,15 +2,15 @@ import pytest
 from msgspec.structs import replace
 
 from ctxwatch.economics.alerts import AlertGate
-from ctxwatch.economics.terms import Thresholds
+from ctxwatch.economics.terms import AlertLevels
 from ctxwatch.snapshot import Plan, Snapshot
 from tests.builders import engine_on, snapshot_of
 
 
 class Listener:
-    def __init__(self, writer, **thresholds):
-        self.writer, limits = writer, Thresholds(**thresholds)
-        self.engine, self.gate = engine_on(writer.home, thresholds=limits), AlertGate(limits)
+    def __init__(self, writer, **alert_levels):
+        self.writer, limits = writer, AlertLevels(**alert_levels)
+        self.engine, self.gate = engine_on(writer.home, alert_levels=limits), AlertGate(limits)
         self.at_start_up = self.hear()
 
     def hear(self, after=0, muted=False):
@@ -57,11 +57,11 @@ def test_the_rate_alerts_only_past_a_limit_that_is_set(claude):
 
 
 @pytest.mark.parametrize(
-    ("thresholds", "after", "heard"),
+    ("alert_levels", "after", "heard"),
     [({"stake_usd": 2}, 250, []), ({"warning_seconds": 120}, 185, ["expiring"])],
 )
-def test_thresholds_are_settings(large, thresholds, after, heard):
-    assert Listener(large, **thresholds).hear(after) == heard
+def test_thresholds_are_settings(large, alert_levels, after, heard):
+    assert Listener(large, **alert_levels).hear(after) == heard
 
 
 def heard(gate, at, **contents):
@@ -70,7 +70,7 @@ def heard(gate, at, **contents):
 
 @pytest.mark.parametrize("is_timed", [True, False])
 def test_a_blocked_session_alerts_after_a_minute_and_once_for_each_wait(claude, is_timed):
-    free, gate = claude().call().seen(), AlertGate(Thresholds())
+    free, gate = claude().call().seen(), AlertGate(AlertLevels())
     for since in (100, 1_000):
         assert heard(gate, since - 1, sessions=(free,)) == []
         blocked = replace(free, waiting_for="permission prompt", status_since=since if is_timed else None)
@@ -79,7 +79,7 @@ def test_a_blocked_session_alerts_after_a_minute_and_once_for_each_wait(claude, 
 
 
 def test_a_plan_alerts_once_a_window_when_it_will_run_out_and_again_when_full():
-    gate = AlertGate(Thresholds())
+    gate = AlertGate(AlertLevels())
 
     def hear(at, forecast, resets_at=1_000):
         return heard(gate, at, limits=(Plan("codex", 300, 0.7, resets_at, at, forecast=forecast),))

@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 from ctxwatch.economics import theory
-from ctxwatch.economics.terms import Thresholds
+from ctxwatch.economics.terms import AlertLevels
 from tests.builders import FLOOR, GROWTH, READ, WRITE, engine_on, snapshot_of
 
 
@@ -85,7 +85,7 @@ def test_falling_under_half_starts_a_cycle_that_keeps_the_lower_floor(claude, co
 def test_a_floor_or_pain_line_that_the_user_sets(claude):
     writer = claude().calls(165)
     assert writer.seen(floor=100_000).cycle.zone == "valley"
-    assert writer.seen(thresholds=Thresholds(pain=0.5)).cycle.zone == "climbing"
+    assert writer.seen(alert_levels=AlertLevels(pain=0.5)).cycle.zone == "climbing"
 
 
 def test_a_miss_pays_rent_at_the_write_price_and_lowers_effective_r(claude):

@@ -14,7 +14,7 @@ from ctxwatch.render.one_line import status_line, tmux_line
 from ctxwatch.snapshot import Plan, PlanShare, Restart, Snapshot, StartupPart
 from ctxwatch.system.terminal import notification
 from ctxwatch.text import cell_width
-from ctxwatch.widgets.seating import Seating
+from ctxwatch.widgets.session_list import SessionList
 from tests.builders import START
 
 NOW = START + 1_660  # 12:27
@@ -29,19 +29,19 @@ def snapshot(*sessions, **fields):
     return Snapshot(**{"at": NOW, "pain": 0.25, "sessions": sessions} | fields)
 
 
-def seated(*snapshots):
-    seating = Seating()
+def listed(*snapshots):
+    session_list = SessionList()
     for one in snapshots:
-        seating.update(one)
-    return seating.seats
+        session_list.update(one)
+    return session_list.entries
 
 
 def banner_of(one, width, height=4):
-    return plain(line for _, lines in banner(seated(one), one, width, height) for line in lines)
+    return plain(line for _, lines in banner(listed(one), one, width, height) for line in lines)
 
 
 def rows_of(one, width):
-    return [" ".join(row(seat, width, one.at).plain.split()) for seat in seated(one)]
+    return [" ".join(row(entry, width, one.at).plain.split()) for entry in listed(one)]
 
 
 @pytest.fixture
@@ -121,13 +121,13 @@ def test_the_banner_keeps_both_ways_out(tail, width, height):
 
 
 def test_the_banner_names_the_costliest_unmuted_session_and_counts_the_rest(claude, tail, calm):
-    both, seating = snapshot(calm, tail, claude("deep").calls(400).title("deep").seen()), Seating()
+    both, session_list = snapshot(calm, tail, claude("deep").calls(400).title("deep").seen()), SessionList()
     assert "1 deep costs" in banner_of(both, 80)
     assert "+1 more" in banner_of(both, 80)
-    seating.update(both)
-    seating.toggle_mute()
-    ((seat, lines),) = banner(seating.seats, both, 100, 4)
-    assert (seat.session, "2 then c copies" in plain(lines)) == (tail, True)
+    session_list.update(both)
+    session_list.toggle_mute()
+    ((entry, lines),) = banner(session_list.entries, both, 100, 4)
+    assert (entry.session, "2 then c copies" in plain(lines)) == (tail, True)
 
 
 @pytest.mark.parametrize("limits", [(), (RUNS_OUT,)])
@@ -155,10 +155,10 @@ def test_the_limit_shows_beside_other_advice(tail):
 def test_a_cache_about_to_expire_with_money_on_it_is_never_green(claude):
     writer = claude().call(400_000).calls(80).run_by("busy")
     session, now = writer.seen(274), writer.at + 274
-    (seat,) = seated(snapshot(session, at=now))
+    (entry,) = listed(snapshot(session, at=now))
     assert (session.advice, session.cycle.zone) == (None, "valley")
-    assert "cold in 0:26 ~$1.56" in row(seat, 60, now).plain
-    assert "green" not in str(panel(seat, 60, 12, 0.25, now)[1].spans)
+    assert "cold in 0:26 ~$1.56" in row(entry, 60, now).plain
+    assert "green" not in str(panel(entry, 60, 12, 0.25, now)[1].spans)
     assert "\x1b[32m" not in status_line(session, "", (), now, 80, colour=True)
 
 
@@ -168,9 +168,9 @@ def test_a_cleared_session_hands_on_its_place_and_folds(tail, calm):
     heir = replace(unlinked, follows=tail.key)
     start, end = snapshot(tail, calm), snapshot(closed, calm, heir)
     for between in ([], [snapshot(closed, calm)], [snapshot(closed, calm, unlinked)]):
-        seats = seated(start, *between, end, replace(end, limits=(RUNS_OUT,)))
-        assert [(seat.number, seat.session) for seat in seats] == [(1, heir), (2, calm), (3, closed)]
-    line = row(seats[2], 160, NOW)
+        entries = listed(start, *between, end, replace(end, limits=(RUNS_OUT,)))
+        assert [(entry.number, entry.session) for entry in entries] == [(1, heir), (2, calm), (3, closed)]
+    line = row(entries[2], 160, NOW)
     assert (line.style, "warm" in line.plain, "/h" in line.plain) == ("dim", False, False)
     assert plain(header(snapshot(closed), 80)).split() == [
         "ctxwatch",

@@ -1,7 +1,7 @@
 import pytest
 
 from ctxwatch.render.common import figures
-from ctxwatch.render.common.seats import Seat
+from ctxwatch.render.common.entries import Entry
 from ctxwatch.render.monitor.details import details_body, details_top
 from ctxwatch.render.monitor.explanations import heavy_items
 from ctxwatch.render.monitor.layout import arrange
@@ -19,17 +19,17 @@ def plain(lines):
 def test_the_selected_panel_always_has_room_for_plots(claude, count, width, height):
     session = claude().call().seen()
     for selected in range(count):
-        rows = arrange([Seat(session, n, selected=n == selected) for n in range(count)], width, height)
-        assert next(size for row, size in rows if any(seat.selected for seat in row)) >= 8
+        rows = arrange([Entry(session, n, selected=n == selected) for n in range(count)], width, height)
+        assert next(size for row, size in rows if any(entry.selected for entry in row)) >= 8
         assert sum(size for _, size in rows) <= max(height, 10 + len(rows))
 
 
 def test_space_goes_by_what_is_at_stake(claude):
     sessions = [claude(str(n)).calls(calls).seen() for n, calls in enumerate((45, 165, 166, 45, 400))]
-    seats = [Seat(session, n, selected=n == 2) for n, session in enumerate(sessions, start=1)]
+    entries = [Entry(session, n, selected=n == 2) for n, session in enumerate(sessions, start=1)]
 
     def shape(width, height):
-        return [([seat.number for seat in row], size) for row, size in arrange(seats, width, height)]
+        return [([entry.number for entry in row], size) for row, size in arrange(entries, width, height)]
 
     assert shape(160, 45) == [([1], 1), ([2, 3], 13), ([4], 1), ([5], 19)]
     assert shape(50, 22) == [([1], 1), ([2], 9), ([3], 2), ([4], 1), ([5], 9)]
@@ -40,7 +40,7 @@ def test_space_goes_by_what_is_at_stake(claude):
 def test_a_panel_fills_its_slot_exactly_at_any_width(claude, height):
     session = busy_claude(claude()).title("日本語の題 🎉 [/x]" * 5).seen()
     for width in range(1, 130, 3):
-        lines = panel(Seat(session, 12, selected=True), width, height, 0.25, session.last_active_at)
+        lines = panel(Entry(session, 12, selected=True), width, height, 0.25, session.last_active_at)
         assert len(lines) == height
         assert width < 24 or {line.cell_len for line in lines} == {width}
 
@@ -50,7 +50,7 @@ def test_the_details_hold_every_section(claude, width):
     writer = claude().calls(6).use("Bash", "x" * 25_000, command="cat log").call(7_000)
     writer.subagent("a").prompt("explore").call().call(read=0, effort="x")
     session = writer.wake(after=600).call(read=0).seen()
-    lines = details_top(Seat(session, 1), width, writer.at) + details_body(session, width, 8, 0.25)
+    lines = details_top(Entry(session, 1), width, writer.at) + details_body(session, width, 8, 0.25)
     assert max(line.cell_len for line in lines) <= width
     wanted = [
         "valley",

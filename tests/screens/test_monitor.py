@@ -49,8 +49,8 @@ class Monitor(MonitorApp):
         return "\n".join(strip.text for strip in self.screen._compositor.render_strips())
 
     @property
-    def seating(self):
-        return self.screen_stack[0].seating
+    def session_list(self):
+        return self.screen_stack[0].session_list
 
     async def until(self, condition):
         async with asyncio.timeout(20):
@@ -173,7 +173,7 @@ async def test_the_board_scrolls_to_the_selection_and_draws_nothing_out_of_view(
     for number in range(40):
         claude(str(number), at=START + 1_600 - number).call().title(f"task {number + 1}.")
     drawn, draw = set(), board.panel
-    monkeypatch.setattr(board, "panel", lambda seat, *rest: drawn.add(seat.number) or draw(seat, *rest))
+    monkeypatch.setattr(board, "panel", lambda entry, *rest: drawn.add(entry.number) or draw(entry, *rest))
     app = Monitor()
     async with app.run_test(size=(60, 20)) as pilot:
         await app.shows("┏━ 1 task 1.")
@@ -202,9 +202,9 @@ async def test_panels_keep_their_place_until_sorted_and_their_number_always(pair
         await app.shows("2 calm")
         claude("newest", at=app.now - 5).call().title("newest")
         await app.shows("3 newest")
-        assert [seat.number for seat in app.seating.seats] == [1, 2, 3]
+        assert [entry.number for entry in app.session_list.entries] == [1, 2, 3]
         await pilot.press(*"sss")
-        assert [seat.number for seat in app.seating.seats] == [3, 2, 1]
+        assert [entry.number for entry in app.session_list.entries] == [3, 2, 1]
         await app.shows("by last activity")
 
 

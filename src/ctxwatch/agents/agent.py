@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ctxwatch.agents.cursor import Cursor, Stamp
 from ctxwatch.clients.client import ClientSettings
-from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction, Told
+from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction, StatusInput
 from ctxwatch.ledger.ledger import PlanReading
 from ctxwatch.ledger.setting import Limit
 
@@ -27,7 +27,7 @@ class Source(Struct, gc=False):
     helper_only: bool = False  # as its `Root` is
 
     @property
-    def is_far_fetched(self) -> bool:
+    def needs_peek(self) -> bool:
         """It is not in a named file's own folder, so only its opening can say if it is worth reading."""
         return self.helper_only and self.session in os.path.basename(self.path)
 
@@ -86,13 +86,13 @@ class Agent(ABC):
         """The running clients, by session id. Given one that is known to run, it looks for no other."""
         return {}
 
-    def told(
+    def status_input(
         self, given: dict[str, object], environment: Mapping[str, str], home: str | None, now: float
-    ) -> Told | None:
+    ) -> StatusInput | None:
         """From the JSON that the client gives its status line."""
         return None
 
-    def told_readings(self, given: dict[str, object], seen_at: float) -> list[PlanReading]:
+    def plan_readings(self, given: dict[str, object], seen_at: float) -> list[PlanReading]:
         return []
 
     def state_files(self, home: str) -> list[str]:
@@ -138,6 +138,6 @@ class Agent(ABC):
         """The settings files that can give it a status line, strongest first. The last is the user's."""
         return []
 
-    def recall(self, path: str, session_id: str) -> "Handoff | None":
+    def read_handoff(self, path: str, session_id: str) -> "Handoff | None":
         """Where the session had got to, or None if this agent's records cannot say. Raises `OSError`."""
         return None

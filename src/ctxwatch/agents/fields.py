@@ -38,7 +38,7 @@ def length_of(content: object) -> int:
     return length
 
 
-def remember(memo: dict[str, T], key: str, value: T, most: int = _REMEMBERED_USES) -> None:
+def keep_latest(memo: dict[str, T], key: str, value: T, most: int = _REMEMBERED_USES) -> None:
     """Past `most` entries the oldest goes, since the line that would claim it may never come."""
     memo[key] = value
     if len(memo) > most:

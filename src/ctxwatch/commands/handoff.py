@@ -6,7 +6,7 @@ from ctxwatch.commands.options import Options
 from ctxwatch.commands.reading import sessions_with, synced
 from ctxwatch.commands.warnings import warn_of
 from ctxwatch.economics.selection import Selection
-from ctxwatch.engine.handoff import recall_handoff
+from ctxwatch.engine.handoff import handoff_of
 from ctxwatch.errors import UserError
 from ctxwatch.past.sessions import PastSession
 from ctxwatch.render.handoff import handoff_note
@@ -23,7 +23,7 @@ def run(options: Options) -> int:
     candidates = _latest_first(sessions) if named else _in_folder(sessions, os.getcwd())
     for session in candidates:
         heading = session.heading
-        work = recall_handoff(heading.agent, heading.path, heading.id)
+        work = handoff_of(heading.agent, heading.path, heading.id)
         work.title = heading.title or work.title
         if note := handoff_note(work):
             print(note)

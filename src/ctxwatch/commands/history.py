@@ -24,7 +24,7 @@ def run(options: Options) -> int:
         from ctxwatch.commands import report
 
         return report.run(replace(options, by=by))
-    from ctxwatch.engine.surveyor import Surveyor
+    from ctxwatch.engine.browser_query import BrowserQuery
     from ctxwatch.widgets.history.browser import HistoryApp
 
     settings, selection, period = options.settings(), period_of(options), None
@@ -32,7 +32,7 @@ def run(options: Options) -> int:
         period = Period.between(selection.since, selection.until, settings.at or time.time())
     catalog = Catalog.of(options.paths, settings.folders)
     with open_store(settings, with_history=not options.paths) as store:
-        app = HistoryApp(Surveyor(catalog, store, settings, filters_of(options)), period, by)
+        app = HistoryApp(BrowserQuery(catalog, store, settings, filters_of(options)), period, by)
     app.run()
     if app.browser.refusal:
         raise app.browser.refusal

@@ -64,7 +64,7 @@ class Options(Struct, frozen=True):
             floor=self.floor or base.floor,
             project_floors={} if self.floor else base.project_floors,
             as_model=self.as_model or base.as_model,
-            thresholds=replace(base.thresholds, pain=self.pain or base.thresholds.pain),
+            alert_levels=replace(base.alert_levels, pain=self.pain or base.alert_levels.pain),
         )
 
 

@@ -28,7 +28,7 @@ def run(options: Options) -> int:
     with selected(options, settings) as (past, query):
         ids, by = query.session_ids(), cast(Grouping | None, options.by)
         tuned = tune(query, past, scope) if options.json or not (by or options.csv) else None
-    report = build_report(past, settings.thresholds.pain, tuned) if tuned else None
+    report = build_report(past, settings.alert_levels.pain, tuned) if tuned else None
     covered = _period_words(past.since, options.until) + filters.words
     if options.csv:
         from ctxwatch.render.report.spreadsheet import as_csv

@@ -5,8 +5,8 @@ import time
 
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.agents.registry import AGENTS, locate_named
-from ctxwatch.commands.memo import COUNTDOWN, read_input, remember_line
 from ctxwatch.commands.options import Options, open_store
+from ctxwatch.commands.saved_line import COUNTDOWN, read_input, save_line
 from ctxwatch.countdown import countdown
 from ctxwatch.economics.plans import STALE_AFTER_SECONDS, current_plans
 from ctxwatch.engine.engine import Engine
@@ -52,12 +52,14 @@ def _line(options: Options | None, given: dict[str, object]) -> str:
     with open_store(settings, is_frequent=True) as store:
         engine = Engine(catalog, settings, store)
         for file in catalog.files:
-            if told := _CLIENT.told(given, settings.environment, _CLIENT.home_of(os.path.dirname(file)), now):
-                engine.tell(locate_named(file), told)
+            if status_input := _CLIENT.status_input(
+                given, settings.environment, _CLIENT.home_of(os.path.dirname(file)), now
+            ):
+                engine.note_status_input(locate_named(file), status_input)
         session = next(iter(Feed(engine, settings.at, lambda: now).snapshot().sessions), None)
         engine.save()
         # The client repeats what it heard with its last reply, so that is how old the figures are.
-        readings = _CLIENT.told_readings(given, min(now, (session and session.last_call_at) or now))
+        readings = _CLIENT.plan_readings(given, min(now, (session and session.last_call_at) or now))
         if readings:
             store.add_readings(readings)
             earlier = store.readings(now - 2 * STALE_AFTER_SECONDS)
@@ -78,9 +80,7 @@ def _line(options: Options | None, given: dict[str, object]) -> str:
     if options is None:
         template = template_at(now)
         lasts = next((seconds for seconds in _MEMO_SECONDS if template_at(now + seconds) == template), 0)
-        remember_line(
-            given, template, [settings_path(), *engine.depends_on()], (now, now + lasts, expires_at)
-        )
+        save_line(given, template, [settings_path(), *engine.depends_on()], (now, now + lasts, expires_at))
     return line_at(now, session)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.demo.script import SESSIONS
-from ctxwatch.economics.terms import Thresholds
+from ctxwatch.economics.terms import AlertLevels
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
 from ctxwatch.settings.settings import Settings, Theme
@@ -15,7 +15,7 @@ from ctxwatch.snapshot import Snapshot
 
 def demo_settings(theme: Theme) -> Settings:
     """The user's prices and thresholds would change the plot, and invented sessions must run no command."""
-    return Settings(theme=theme, thresholds=Thresholds(warning_seconds=20))
+    return Settings(theme=theme, alert_levels=AlertLevels(warning_seconds=20))
 
 
 class DemoFeed(Feed):

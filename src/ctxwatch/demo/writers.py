@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from uuid import NAMESPACE_URL, uuid5
 
-from ctxwatch.engine.handoff import recall_handoff
+from ctxwatch.engine.handoff import handoff_of
 from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR
 from ctxwatch.render.handoff import handoff_note
 
@@ -90,7 +90,7 @@ class ClaudeWriter(_Writer):
 
     def hand_off_to(self, at: float, heir: "ClaudeWriter") -> None:
         """As its user would: copy the note, clear, and paste."""
-        note = handoff_note(recall_handoff("claude", str(self._path), self._id))
+        note = handoff_note(handoff_of("claude", str(self._path), self._id))
         self._write(None, {"type": "cost-state", "startTime": round(at * 1000), "totalDuration": 0})
         self._client_file.unlink()
         heir._cached, heir._last_call_at = heir._context // 2, at

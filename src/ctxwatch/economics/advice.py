@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from ctxwatch.economics import loops
 from ctxwatch.economics.clock import is_expiring
 from ctxwatch.economics.limit import is_near
-from ctxwatch.economics.terms import Thresholds
+from ctxwatch.economics.terms import AlertLevels
 from ctxwatch.snapshot import Advice, Session
 
 HORIZON_CALLS = 50  # savings that recur are counted this far ahead, to rank them beside one-off ones
 
 
-def advise(session: Session, thresholds: Thresholds, now: float) -> Advice | None:
+def advise(session: Session, alert_levels: AlertLevels, now: float) -> Advice | None:
     clear, cache = session.move("clear"), session.cache
     if session.status == "closed" or session.just_compacted or clear is None:
         return None
@@ -22,11 +22,11 @@ def advise(session: Session, thresholds: Thresholds, now: float) -> Advice | Non
     restart_saving = max(0.0, rent_ahead - (clear.cost_usd or 0))
     recurring = restart_saving if in_tail else 0.0
 
-    if (loop_saving := _loop_saving(session, thresholds, now)) is not None:
+    if (loop_saving := _loop_saving(session, alert_levels, now)) is not None:
         return Advice("loop", max(loop_saving, recurring), near_window)
-    at_stake = cache.stake_usd > 0 and cache.stake_usd >= thresholds.stake_usd
+    at_stake = cache.stake_usd > 0 and cache.stake_usd >= alert_levels.stake_usd
     idle = session.status != "busy" and not _wakes_in_time(session, now)
-    if at_stake and idle and is_expiring(cache, thresholds, now):
+    if at_stake and idle and is_expiring(cache, alert_levels, now):
         return Advice("expiring", cache.stake_usd + recurring, near_window)
     if cache.state == "cold" and clear_saves and (at_stake or in_tail):
         once = (cache.cold_call_usd or 0) - (clear.cost_usd or 0)
@@ -48,13 +48,13 @@ def _is_near_window(session: Session) -> bool:
     return left is not None and limit is not None and is_near(limit, session.context_tokens, left)
 
 
-def _loop_saving(session: Session, thresholds: Thresholds, now: float) -> float | None:
+def _loop_saving(session: Session, alert_levels: AlertLevels, now: float) -> float | None:
     """The premium assumes warm restarts, so a loop is judged against fresh sessions, whatever its zone."""
     loop = session.loop
     if loop is None or not loops.is_running(loop, now):
         return None
     daily = (loop.usd_per_day or 0) - (loop.fresh_usd_per_day or 0)
-    if daily <= 0 or daily < thresholds.stake_usd:
+    if daily <= 0 or daily < alert_levels.stake_usd:
         return None
     return ((loop.firing_usd or 0) - (loop.fresh_firing_usd or 0)) * HORIZON_CALLS / loop.calls_per_firing
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from ctxwatch.economics.terms import Thresholds
+from ctxwatch.economics.terms import AlertLevels
 from ctxwatch.snapshot import Plan, Session, Snapshot
 
 AlertKind = Literal["blocked", "plan", "tail", "expiring", "rate"]
@@ -19,8 +19,8 @@ class Alert(Struct, frozen=True):
 
 
 class AlertGate:
-    def __init__(self, thresholds: Thresholds) -> None:
-        self._thresholds = thresholds
+    def __init__(self, alert_levels: AlertLevels) -> None:
+        self._alert_levels = alert_levels
         self._spent: dict[tuple[str, AlertKind], float] = {}  # the cycle or wait last alerted on
         self._blocked_since: dict[str, float] = {}
         self._quiet_until: dict[object, float] = {}  # for each plan and forecast, the end of its window
@@ -55,7 +55,7 @@ class AlertGate:
             return
         if (since := self._blocked_since.get(session.key)) and now - since >= BLOCKED_SECONDS:
             yield "blocked", since
-        limits, cycle = self._thresholds, session.cycle
+        limits, cycle = self._alert_levels, session.cycle
         if (
             cycle.zone == "tail"
             and cycle.excess_usd is not None

@@ -5,15 +5,20 @@ from msgspec.structs import replace
 from ctxwatch.economics.meter import Meter
 from ctxwatch.economics.misses import MAY_BE_COLD_SECONDS, PROBABLY_COLD_SECONDS, fades
 from ctxwatch.economics.moves import Outlook
-from ctxwatch.economics.terms import Thresholds
+from ctxwatch.economics.terms import AlertLevels
 from ctxwatch.ledger.call import FIVE_MINUTES
-from ctxwatch.ledger.dialect import IdleCompaction, Told
+from ctxwatch.ledger.dialect import IdleCompaction, StatusInput
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.snapshot import CacheClock
 
 
 def cache_clock(
-    meter: Meter, ledger: Ledger, view: Outlook, idle: IdleCompaction | None, told: Told | None, now: float
+    meter: Meter,
+    ledger: Ledger,
+    view: Outlook,
+    idle: IdleCompaction | None,
+    status_input: StatusInput | None,
+    now: float,
 ) -> CacheClock:
     warm, cold = view.warm_call, view.cold_call
     if ledger.just_compacted:  # the next call writes its new context either way
@@ -26,8 +31,13 @@ def cache_clock(
     used_at = ledger.compactions[-1].started if ledger.just_compacted else last.started
     if ledger.request_started and used_at < ledger.request_started:
         used_at = ledger.request_started
-    if told and told.at >= ledger.heading.last_at and (ttl := told.ttl or ttl) and told.expires_at:
-        used_at = told.expires_at - ttl
+    if (
+        status_input
+        and status_input.at >= ledger.heading.last_at
+        and (ttl := status_input.ttl or ttl)
+        and status_input.expires_at
+    ):
+        used_at = status_input.expires_at - ttl
     if ttl is None:
         pause = now - used_at if fades(last.model) else 0
         if pause > PROBABLY_COLD_SECONDS:
@@ -46,15 +56,15 @@ def cache_clock(
     )
 
 
-def is_expiring(clock: CacheClock, thresholds: Thresholds, now: float) -> bool:
+def is_expiring(clock: CacheClock, alert_levels: AlertLevels, now: float) -> bool:
     """Never while the client is still expected to compact by itself."""
-    return clock.state == "warm" and not clock.compacts_at and now >= deadlines(clock, thresholds)[0]
+    return clock.state == "warm" and not clock.compacts_at and now >= deadlines(clock, alert_levels)[0]
 
 
-def deadlines(clock: CacheClock, thresholds: Thresholds) -> tuple[float, ...]:
+def deadlines(clock: CacheClock, alert_levels: AlertLevels) -> tuple[float, ...]:
     """When the warning is due, and when the cache expires."""
     if clock.expires_at is None or clock.ttl_seconds is None:
         return ()
-    warning = thresholds.warning_seconds or min(FIVE_MINUTES, clock.ttl_seconds / 5)
+    warning = alert_levels.warning_seconds or min(FIVE_MINUTES, clock.ttl_seconds / 5)
     # A warning as long as the TTL would sound after every call.
     return clock.expires_at - min(warning, clock.ttl_seconds / 2), clock.expires_at

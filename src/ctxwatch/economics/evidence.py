@@ -9,7 +9,7 @@ from ctxwatch.economics.limit import limit_of
 from ctxwatch.economics.restarts import USUAL_SUMMARY, Calibration
 from ctxwatch.economics.terms import Terms
 from ctxwatch.economics.thread import Thread
-from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction, Told
+from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction, StatusInput
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.ledger.setting import Limit
 from ctxwatch.prices.names import canonical
@@ -30,7 +30,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     window_for: Callable[[str, int], int | None]  # given the model and its largest context
     limits_for: Callable[[str, int], list[Limit]]  # given the model and its window; strongest first
     settings_saved_at: float
-    told: Told | None
+    status_input: StatusInput | None
     calibration: Calibration | None
     follows: str | None
 
@@ -44,9 +44,9 @@ class Evidence(Struct, frozen=True, kw_only=True):
 
 
 def window_in(evidence: Evidence) -> int | None:
-    last, told = evidence.thread.meter.last, _told_of_this_model(evidence)
-    if told and told.window:
-        return told.window
+    last, status_input = evidence.thread.meter.last, _status_input_for_model(evidence)
+    if status_input and status_input.window:
+        return status_input.window
     if evidence.ledger.window or last is None:
         return evidence.ledger.window
     return evidence.window_for(last.model, evidence.thread.on_model.largest)
@@ -54,14 +54,14 @@ def window_in(evidence: Evidence) -> int | None:
 
 def limit_in(evidence: Evidence, window: int | None) -> int | None:
     """What the session did comes before any setting. None if nothing says where the client compacts."""
-    thread, told = evidence.thread, _told_of_this_model(evidence)
+    thread, status_input = evidence.thread, _status_input_for_model(evidence)
     if (last := thread.meter.last) is None:
         return None
     limits = evidence.limits_for(last.model, window) if window else []
     candidates = [limit.tokens for limit in limits]
     configured_at = evidence.settings_saved_at if limits and limits[0].rank != "default" else 0
-    if told and told.limits is not None:
-        candidates = list(told.limits)
+    if status_input and status_input.limits is not None:
+        candidates = list(status_input.limits)
     # A setting made in mid-session is in force, whatever the session did before it.
     is_in_force = evidence.client is not None or configured_at <= last.at
     since = max(thread.on_model.began_at, configured_at if is_in_force else 0)
@@ -82,7 +82,9 @@ def limit_in(evidence: Evidence, window: int | None) -> int | None:
     return limit_of(candidates, survived, window) if candidates else None
 
 
-def _told_of_this_model(evidence: Evidence) -> Told | None:
-    told, last = evidence.told, evidence.thread.meter.last
-    is_current = told and (not last or told.at >= last.at or canonical(told.model) == canonical(last.model))
-    return told if is_current else None
+def _status_input_for_model(evidence: Evidence) -> StatusInput | None:
+    status_input, last = evidence.status_input, evidence.thread.meter.last
+    is_current = status_input and (
+        not last or status_input.at >= last.at or canonical(status_input.model) == canonical(last.model)
+    )
+    return status_input if is_current else None

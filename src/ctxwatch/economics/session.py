@@ -13,7 +13,7 @@ from ctxwatch.economics.moves import moves, outlook
 from ctxwatch.economics.position import position
 from ctxwatch.economics.startup import startup_parts
 from ctxwatch.economics.step import Spend
-from ctxwatch.economics.terms import Thresholds
+from ctxwatch.economics.terms import AlertLevels
 from ctxwatch.economics.trace import usd_per_hour
 from ctxwatch.snapshot import Curve, Position, Session, Status, Subagent
 from ctxwatch.text import clean
@@ -88,7 +88,7 @@ def measure(evidence: Evidence, pain: float) -> Session:
     )
 
 
-def as_of(measured: Session, evidence: Evidence, thresholds: Thresholds, now: float) -> Session:
+def as_of(measured: Session, evidence: Evidence, alert_levels: AlertLevels, now: float) -> Session:
     thread, last = evidence.thread, evidence.thread.meter.last
     paces = (thread.recent.pace(), *evidence.helpers.paces)
     rate = None if measured.cost_usd is None else usd_per_hour(paces, now)
@@ -96,18 +96,18 @@ def as_of(measured: Session, evidence: Evidence, thresholds: Thresholds, now: fl
         return replace(measured, usd_per_hour=rate)
     view = outlook(thread, last, evidence.summary_tokens, evidence.calibration, evidence.terms, now)
     idle = None if measured.status == "closed" else evidence.idle_compaction
-    clock = cache_clock(thread.meter, evidence.ledger, view, idle, evidence.told, now)
+    clock = cache_clock(thread.meter, evidence.ledger, view, idle, evidence.status_input, now)
     offered = () if measured.just_compacted else moves(view, clock.state == "cold" or not thread.meter.caches)
     priced_moves = tuple(move for move in offered if getattr(evidence.dialect, move.name, "continue"))
     session = replace(measured, usd_per_hour=rate, cache=clock, moves=priced_moves)
-    return replace(session, advice=advise(session, thresholds, now))
+    return replace(session, advice=advise(session, alert_levels, now))
 
 
-def steady_until(session: Session, thresholds: Thresholds, now: float) -> float:
+def steady_until(session: Session, alert_levels: AlertLevels, now: float) -> float:
     """How long the result of `as_of` can be kept. Only the rate drifts between the cache's own deadlines."""
     is_quiet = now - session.last_active_at > _QUIET_AFTER_SECONDS
     refresh_at = now + (_QUIET_REFRESH_SECONDS if is_quiet else _REFRESH_SECONDS)
-    return min([refresh_at, *(at for at in deadlines(session.cache, thresholds) if at > now)])
+    return min([refresh_at, *(at for at in deadlines(session.cache, alert_levels) if at > now)])
 
 
 def _standing(evidence: Evidence, pain: float, limit: int | None) -> tuple[int, Position]:

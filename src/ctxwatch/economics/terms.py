@@ -51,7 +51,7 @@ class Terms(Struct, frozen=True):
         return replace(call, input=call.input + call.write, write=0, write_1h=0)
 
 
-class Thresholds(Struct, frozen=True):
+class AlertLevels(Struct, frozen=True):
     """When a figure becomes worth a word."""
 
     pain: float = 0.25

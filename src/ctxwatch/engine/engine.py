@@ -19,7 +19,7 @@ from ctxwatch.engine.sessions import SessionFigures
 from ctxwatch.engine.sources import Sources
 from ctxwatch.engine.stored import StoredLedgers
 from ctxwatch.engine.threads import Threads
-from ctxwatch.ledger.dialect import Client, Told
+from ctxwatch.ledger.dialect import Client, StatusInput
 from ctxwatch.ledger.ledger import PlanReading
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Session, Snapshot
@@ -58,7 +58,7 @@ class Engine:
         has_shares = catalog.folders and not store.is_frequent
         self._shares = PlanShares(index, ledgers, self._threads, precedents, settings) if has_shares else None
         self._clients: dict[str, Client] = {}
-        self._told: dict[str, Told] = {}
+        self._status_inputs: dict[str, StatusInput] = {}
         self._running_session: str | None = None
         self._hints: SimpleQueue[str] = SimpleQueue()
         self._rescan_at = self._sweep_at = -math.inf
@@ -81,10 +81,10 @@ class Engine:
         """Has the next poll list the folders again."""
         self._rescan_at = -math.inf
 
-    def tell(self, source: Source, told: Told) -> None:
+    def note_status_input(self, source: Source, status_input: StatusInput) -> None:
         """For the status line. The source's session is running, and the monitor is to hear the same."""
-        self._running_session, self._told[source.path] = source.session, told
-        self.store.cache.save(f"told {source.path}", told)
+        self._running_session, self._status_inputs[source.path] = source.session, status_input
+        self.store.cache.save(f"told {source.path}", status_input)
 
     def poll(self, now: float, until: float = math.inf) -> Snapshot:
         """Reads for one slice of time. With an `until`, later calls and running clients are ignored."""
@@ -121,7 +121,7 @@ class Engine:
             sessions = self._shares.added_to(sessions, self._readings.shortest(), until)
         return Snapshot(
             at=now,
-            pain=self._settings.thresholds.pain,
+            pain=self._settings.alert_levels.pain,
             sessions=tuple(sorted(sessions, key=lambda session: (-session.last_active_at, session.path))),
             cost_usd=_total(sessions),
             priced_as=self._settings.as_model,
@@ -178,9 +178,15 @@ class Engine:
     def _listen(self, until: float) -> None:
         """Takes in what the status lines of the live sessions were last told."""
         paths = {key: self.index.headings[key].path for key in self._live.sessions}
-        saved = self.store.cache.load_many([f"told {path}" for path in paths.values()], Told)
-        heard = {key: self._told.get(path) or saved.get(f"told {path}") for key, path in paths.items()}
-        self._figures.told = {key: told for key, told in heard.items() if told and told.at <= until}
+        saved = self.store.cache.load_many([f"told {path}" for path in paths.values()], StatusInput)
+        heard = {
+            key: self._status_inputs.get(path) or saved.get(f"told {path}") for key, path in paths.items()
+        }
+        self._figures.status_input = {
+            key: status_input
+            for key, status_input in heard.items()
+            if status_input and status_input.at <= until
+        }
 
     def _has_content(self, session: str) -> bool:
         index, heading = self.index, self.index.headings[session]

@@ -5,11 +5,11 @@ from ctxwatch.errors import UserError
 from ctxwatch.ledger.handoff import Handoff
 
 
-def recall_handoff(agent: str, path: str, session_id: str) -> Handoff:
+def handoff_of(agent: str, path: str, session_id: str) -> Handoff:
     """Reads the source now, which can take a second. Raises `UserError` with the reason if it cannot."""
     reader = AGENTS[agent]
     try:
-        work = reader.recall(path, session_id)
+        work = reader.read_handoff(path, session_id)
     except FileNotFoundError:
         raise UserError(
             "this session's transcript is gone, and the history keeps none of its words"

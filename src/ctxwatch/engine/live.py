@@ -124,9 +124,9 @@ class LiveSessions:
             or (source.session in parents and not source.helper_only)
         )
         for source in unknown:
-            if source.is_far_fetched:
+            if source.needs_peek:
                 sources.peek(source)
-        return [sources.open(source, with_items=False) for source in unknown if not source.is_far_fetched]
+        return [sources.open(source, with_items=False) for source in unknown if not source.needs_peek]
 
     def _peek_at_namesakes(self) -> None:
         """Another project of the same name changes this one's. Most clients name a folder after each."""

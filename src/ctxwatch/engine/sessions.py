@@ -22,7 +22,7 @@ from ctxwatch.engine.precedents import Precedents
 from ctxwatch.engine.projects import Projects
 from ctxwatch.engine.terms import terms_of
 from ctxwatch.engine.threads import Threads
-from ctxwatch.ledger.dialect import Client, Told
+from ctxwatch.ledger.dialect import Client, StatusInput
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Restart, Session
@@ -49,7 +49,7 @@ class SessionFigures:
         self, index: Index, threads: Threads, precedents: Precedents, projects: Projects, settings: Settings
     ) -> None:
         self.floors: dict[str, int] = {}  # by session key, as set in the monitor
-        self.told: dict[str, Told] = {}  # by session key
+        self.status_input: dict[str, StatusInput] = {}  # by session key
         self._index = index
         self._threads = threads
         self._precedents = precedents
@@ -69,7 +69,7 @@ class SessionFigures:
         for key, is_loading in keys.items():
             if not is_loading:
                 client = clients.get(index.headings[key].id)
-                token = index.token(*index.families[key]), client, self.told.get(key), shared
+                token = index.token(*index.families[key]), client, self.status_input.get(key), shared
                 measured = self._measured.get(key, token, partial(self._measure, key, client, until))
                 shown[key] = self._as_of(measured, now)
             elif key in self._shown:
@@ -83,11 +83,11 @@ class SessionFigures:
 
     def _as_of(self, measured: _Measured, now: float) -> Session:
         """An unchanged session stays the same object, and is not drawn again."""
-        before, thresholds = self._shown.get(measured.session.key), self._settings.thresholds
+        before, alert_levels = self._shown.get(measured.session.key), self._settings.alert_levels
         if before and measured.shown_between[0] <= now < measured.shown_between[1]:
             return before
-        session = as_of(measured.session, measured.evidence, thresholds, now)
-        measured.shown_between = now, steady_until(session, thresholds, now)
+        session = as_of(measured.session, measured.evidence, alert_levels, now)
+        measured.shown_between = now, steady_until(session, alert_levels, now)
         return before if before and before == session else session
 
     def _measure(self, key: str, client: Client | None, until: float) -> _Measured:
@@ -113,11 +113,11 @@ class SessionFigures:
             window_for=partial(limits.window, agent),
             limits_for=partial(limits.candidates, agent, home, heading.cwd, version),
             settings_saved_at=_settings_saved_at(agent, home, heading.cwd),
-            told=self.told.get(key),
+            status_input=self.status_input.get(key),
             calibration=self._precedents.calibration(until) if agent.dialect.restarts_measured else None,
             follows=index.predecessors.get(key),
         )
-        return _Measured(evidence, measure(evidence, self._settings.thresholds.pain))
+        return _Measured(evidence, measure(evidence, self._settings.alert_levels.pain))
 
     def _helpers(self, session: str, memo: Memo[Helpers], until: float) -> Helpers:
         """They are added up in batches, so that a call in one of hundreds revisits only its own."""

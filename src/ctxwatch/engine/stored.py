@@ -79,7 +79,7 @@ class StoredLedgers:
 
     def add(self, packed: Sequence[tuple[Card, bytes]], readings: Sequence[PlanReading] = ()) -> bool:
         """Returns whether the history now has them."""
-        cards = self._history.remember(packed, readings) if packed or readings else {}
+        cards = self._history.add(packed, readings) if packed or readings else {}
         self._take(cards or {})
         return cards is not None
 

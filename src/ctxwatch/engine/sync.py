@@ -55,8 +55,8 @@ class Sync(Struct, frozen=True):
         self.stored.catch_up()
         self.stored.load_since(-math.inf)
         outdated = sources.outdated(self.catalog.sources.values())
-        doubtful = [source for source in outdated if source.is_far_fetched]
-        wanted = [source for source in outdated if not source.is_far_fetched]
+        doubtful = [source for source in outdated if source.needs_peek]
+        wanted = [source for source in outdated if not source.needs_peek]
         if doubtful:
             for source in doubtful:
                 sources.peek(source)

@@ -29,7 +29,7 @@ class Client(Struct, frozen=True):
     waiting_for: str | None = None  # what it cannot go on without
 
 
-class Told(Struct, frozen=True):
+class StatusInput(Struct, frozen=True):
     """What a client told its status line. It knows better than the transcript does."""
 
     at: float

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ctxwatch.render.common import advice, phrases, plans
-from ctxwatch.render.common.seats import by_attention, is_live, tags, titled
+from ctxwatch.render.common.entries import by_attention, is_live, tags, titled
 from ctxwatch.snapshot import Plan, Session, Snapshot
 from ctxwatch.text import cell_width, shorten
 

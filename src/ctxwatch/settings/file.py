@@ -6,7 +6,7 @@ from typing import Any, TypeVar, get_args
 
 from msgspec.structs import replace
 
-from ctxwatch.economics.terms import Thresholds
+from ctxwatch.economics.terms import AlertLevels
 from ctxwatch.errors import UserError
 from ctxwatch.prices.book import PriceBook, bundled_price
 from ctxwatch.prices.model import MILLION, ModelPrice, Period, Rates
@@ -88,10 +88,10 @@ def _settings(values: dict[str, Any]) -> Settings:
         folders=top.get("folders", _folders, ()),
         theme=top.get("theme", _theme, usual.theme),
         history=top.get("history", _switch, usual.history),
-        thresholds=Thresholds(
-            pain=top.get("pain", _percent, usual.thresholds.pain),
-            tail_excess_usd=alerts.get("tail_excess", quantities.dollars, usual.thresholds.tail_excess_usd),
-            stake_usd=alerts.get("cache_stake", quantities.dollars, usual.thresholds.stake_usd),
+        alert_levels=AlertLevels(
+            pain=top.get("pain", _percent, usual.alert_levels.pain),
+            tail_excess_usd=alerts.get("tail_excess", quantities.dollars, usual.alert_levels.tail_excess_usd),
+            stake_usd=alerts.get("cache_stake", quantities.dollars, usual.alert_levels.stake_usd),
             warning_seconds=alerts.get("cache_warning", quantities.duration, None),
             rate_usd_per_hour=alerts.get("rate", quantities.dollars, None),
         ),

@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from ctxwatch.economics.terms import Thresholds
+from ctxwatch.economics.terms import AlertLevels
 from ctxwatch.errors import UserError
 from ctxwatch.ledger.ledger import Heading
 from ctxwatch.ledger.projects import own_name
@@ -34,7 +34,7 @@ class Settings(Struct, frozen=True):
     folders: tuple[str, ...] = ()
     theme: Theme = "dark"
     history: bool = True
-    thresholds: Thresholds = Thresholds()
+    alert_levels: AlertLevels = AlertLevels()
     delivery: Delivery = Delivery()
     book: PriceBook = field(default_factory=PriceBook)
     environment: Mapping[str, str] = {}

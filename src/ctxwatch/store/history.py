@@ -133,7 +133,7 @@ class History:
                 return int(number)
         return 0
 
-    def remember(
+    def add(
         self, ledgers: Sequence[tuple[Card, bytes]], readings: Sequence[PlanReading] = ()
     ) -> dict[str, Card] | None:
         """Joins each packed ledger to what is kept of it, all or nothing. Returns their cards, or None."""
@@ -196,7 +196,7 @@ class History:
                 and self._stored_heading(key) != ledger.heading
                 and self.keeps_ledgers
             ):
-                self.remember([(card_of(ledger), pack(ledger))])
+                self.add([(card_of(ledger), pack(ledger))])
 
     def close(self) -> None:
         if self._database:

@@ -31,7 +31,7 @@ class Store:
 
     def add_readings(self, readings: Sequence[PlanReading]) -> None:
         """The cache carries them to a monitor that uses no history."""
-        self.history.remember((), readings)
+        self.history.add((), readings)
         by_slot = {one.slot: one for one in sorted([*self._cached(), *readings], key=lambda one: one.seen_at)}
         self.cache.save(_READINGS, list(by_slot.values())[-_CACHED_READINGS:])
 

@@ -21,7 +21,7 @@ class Alarm:
     def __init__(self, owner: Widget, settings: Settings) -> None:
         self._owner = owner
         self._delivery = settings.delivery
-        self._gate = AlertGate(settings.thresholds)
+        self._gate = AlertGate(settings.alert_levels)
         self._failure_reported = False
 
     def check(self, snapshot: Snapshot, muted: Container[str]) -> None:

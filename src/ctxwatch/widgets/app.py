@@ -94,7 +94,7 @@ class BaseApp(App[None], inherit_bindings=False):
         return action != "pop_screen" or len(self.screen_stack) > 1
 
     def action_help(self) -> None:
-        self.push_screen(Help(self.screen, self.settings.thresholds.pain))
+        self.push_screen(Help(self.screen, self.settings.alert_levels.pain))
 
 
 class MonitorApp(BaseApp):

@@ -7,7 +7,7 @@ from textual.containers import VerticalScroll
 from textual.geometry import Region
 from textual.strip import Strip
 
-from ctxwatch.render.common.seats import Seat
+from ctxwatch.render.common.entries import Entry
 from ctxwatch.render.monitor.banner import banner
 from ctxwatch.render.monitor.layout import MOST_COLUMNS, Rows, arrange
 from ctxwatch.render.monitor.panel import panel
@@ -16,17 +16,17 @@ from ctxwatch.widgets.line_view import LineView
 
 
 class Banner(LineView):
-    _subjects: Sequence[Seat | None] = ()  # of each line
+    _subjects: Sequence[Entry | None] = ()  # of each line
 
-    def advise(self, seats: Sequence[Seat], snapshot: Snapshot) -> None:
+    def advise(self, entries: Sequence[Entry], snapshot: Snapshot) -> None:
         width, height = self.app.size
-        notices = banner(seats, snapshot, width, 2 if height < 16 else 3 if height < 24 else 4)
-        self._subjects = [seat for seat, lines in notices for _ in lines]
+        notices = banner(entries, snapshot, width, 2 if height < 16 else 3 if height < 24 else 4)
+        self._subjects = [entry for entry, lines in notices for _ in lines]
         self.show([line for _, lines in notices for line in lines])
 
     async def on_click(self, event: events.Click) -> None:
-        if event.y < len(self._subjects) and (seat := self._subjects[event.y]):
-            await self.run_action(f"screen.jump({seat.number})")
+        if event.y < len(self._subjects) and (entry := self._subjects[event.y]):
+            await self.run_action(f"screen.jump({entry.number})")
 
 
 class SessionPanel(LineView, can_focus=True):
@@ -34,15 +34,15 @@ class SessionPanel(LineView, can_focus=True):
 
     FOCUS_ON_CLICK = False  # or it would unfold under the pointer, between the press and the release
 
-    def __init__(self, seat: Seat, snapshot: Snapshot) -> None:
+    def __init__(self, entry: Entry, snapshot: Snapshot) -> None:
         super().__init__()
-        self.seat, self._snapshot = seat, snapshot
+        self.entry, self._snapshot = entry, snapshot
         self._drawn_at: tuple[int, int] | None = None
 
-    def follow(self, seat: Seat, snapshot: Snapshot, in_view: bool) -> None:
-        self.seat, self._snapshot = seat, snapshot
+    def follow(self, entry: Entry, snapshot: Snapshot, in_view: bool) -> None:
+        self.entry, self._snapshot = entry, snapshot
         if self._drawn_at and in_view:
-            self.show(panel(seat, *self._drawn_at, snapshot.pain, snapshot.at))
+            self.show(panel(entry, *self._drawn_at, snapshot.pain, snapshot.at))
         elif self._drawn_at:
             self._drawn_at = None
             self.refresh()
@@ -50,11 +50,13 @@ class SessionPanel(LineView, can_focus=True):
     def render_lines(self, crop: Region) -> list[Strip]:
         if self._drawn_at != self.size:
             self._drawn_at = self.size
-            self.lines = panel(self.seat, *self.size, self._snapshot.pain, self._snapshot.at)
+            self.lines = panel(self.entry, *self.size, self._snapshot.pain, self._snapshot.at)
         return super().render_lines(crop)
 
     async def on_click(self) -> None:
-        await self.run_action("screen.details" if self.seat.selected else f"screen.jump({self.seat.number})")
+        await self.run_action(
+            "screen.details" if self.entry.selected else f"screen.jump({self.entry.number})"
+        )
 
 
 class Board(VerticalScroll, can_focus=False, inherit_bindings=False):
@@ -67,40 +69,43 @@ class Board(VerticalScroll, can_focus=False, inherit_bindings=False):
         self._arranged_for: object = None
         self.styles.grid_size_columns = MOST_COLUMNS
 
-    def seat(self, seats: Sequence[Seat], snapshot: Snapshot, height: int, as_list: bool) -> None:
-        if self._arranged_for != (basis := (seats, self.app.size, height, as_list)):
+    def entry(self, entries: Sequence[Entry], snapshot: Snapshot, height: int, as_list: bool) -> None:
+        if self._arranged_for != (basis := (entries, self.app.size, height, as_list)):
             self._arranged_for = basis
-            self._mount_in_order(seats, snapshot)
+            self._mount_in_order(entries, snapshot)
             self._lay_out(
-                [([seat], 1) for seat in seats] if as_list else arrange(seats, self.app.size.width, height)
+                [([entry], 1) for entry in entries]
+                if as_list
+                else arrange(entries, self.app.size.width, height)
             )
         top = -self.scroll_offset.y
         for row, size in self._rows:
-            for seat in row:
-                self._panels[seat.session.key].follow(seat, snapshot, in_view=-size < top < height)
+            for entry in row:
+                self._panels[entry.session.key].follow(entry, snapshot, in_view=-size < top < height)
             top += size
 
     def _lay_out(self, rows: Rows) -> None:
         def shape(rows: Rows) -> object:
-            return [(size, [(seat.session.key, seat.selected) for seat in row]) for row, size in rows]
+            return [(size, [(entry.session.key, entry.selected) for entry in row]) for row, size in rows]
 
         before, self._rows = self._rows, rows
         if shape(rows) == shape(before):
             return
         self.styles.grid_rows = [size for _, size in rows]
         for row, _ in rows:
-            for seat in row:
-                widget = self._panels[seat.session.key]
-                widget.seat, widget.styles.column_span = seat, MOST_COLUMNS // len(row)
-                if seat.selected:
+            for entry in row:
+                widget = self._panels[entry.session.key]
+                widget.entry, widget.styles.column_span = entry, MOST_COLUMNS // len(row)
+                if entry.selected:
                     self.screen.set_focus(widget, scroll_visible=False)
                     self.call_after_refresh(self.scroll_to_widget, widget)
         self.refresh(layout=True)
 
-    def _mount_in_order(self, seats: Sequence[Seat], snapshot: Snapshot) -> None:
+    def _mount_in_order(self, entries: Sequence[Entry], snapshot: Snapshot) -> None:
         before = self._panels
         self._panels = {
-            seat.session.key: before.get(seat.session.key) or SessionPanel(seat, snapshot) for seat in seats
+            entry.session.key: before.get(entry.session.key) or SessionPanel(entry, snapshot)
+            for entry in entries
         }
         if list(before) != list(self._panels):
             self.remove_children([before[key] for key in before.keys() - self._panels.keys()])

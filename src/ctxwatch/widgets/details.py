@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from textual import events
 from textual.binding import ActiveBinding, Binding
 
+from ctxwatch.render.common.entries import Entry
 from ctxwatch.render.common.lines import Lines
-from ctxwatch.render.common.seats import Seat
 from ctxwatch.render.monitor.details import details_body, details_top, what_to_do
 from ctxwatch.snapshot import Plan, Session, Snapshot
 from ctxwatch.widgets.handoff import COPY, HandOff
@@ -26,21 +26,21 @@ class Details(Page):
 
     def __init__(self, session: Session, pain: float, now: float) -> None:
         super().__init__()
-        self.seat, self._pain, self._now = Seat(session), pain, now
+        self.entry, self._pain, self._now = Entry(session), pain, now
         self._limits: tuple[Plan, ...] = ()
         self._drawn: tuple[object, Lines] = (None, [])
 
     def redraw(self) -> None:
-        session, (width, height) = self.seat.session, self.app.size
+        session, (width, height) = self.entry.session, self.app.size
         inner = max(8, width - self.MARGINS)
         if self._drawn[0] != (basis := (session, width, height)):
             self._drawn = basis, details_body(session, inner, max(6, min(14, height // 3)), self._pain)
-        self.top.show(details_top(self.seat, width, self._now))
+        self.top.show(details_top(self.entry, width, self._now))
         action = what_to_do(session, self._limits, inner, self._now, "c: hand-off")
         self.body.show(action + self._drawn[1])
 
     def action_hand_off(self) -> None:
-        self.app.push_screen(HandOff(self.seat.session))
+        self.app.push_screen(HandOff(self.entry.session))
 
 
 class LiveDetails(Details):
@@ -56,10 +56,10 @@ class LiveDetails(Details):
         Binding("shift+tab", "move(-1)", show=False),
     ]
 
-    def __init__(self, monitor: "Monitor", seat: Seat, snapshot: Snapshot) -> None:
-        super().__init__(seat.session, snapshot.pain, snapshot.at)
+    def __init__(self, monitor: "Monitor", entry: Entry, snapshot: Snapshot) -> None:
+        super().__init__(entry.session, snapshot.pain, snapshot.at)
         self.monitor = monitor
-        self._asked = monitor.seating.floors  # keys can come faster than snapshots
+        self._asked = monitor.session_list.floors  # keys can come faster than snapshots
 
     @property
     def active_bindings(self) -> dict[str, ActiveBinding]:
@@ -73,23 +73,23 @@ class LiveDetails(Details):
             await self.app.run_action(key.binding.action, self.monitor)
 
     def redraw(self) -> None:
-        seat, snapshot = self.monitor.seating.selected, self.monitor.snapshot
-        if seat and snapshot:
-            self.seat, self._now, self._limits = seat, snapshot.at, snapshot.limits
+        entry, snapshot = self.monitor.session_list.selected, self.monitor.snapshot
+        if entry and snapshot:
+            self.entry, self._now, self._limits = entry, snapshot.at, snapshot.limits
             self.bottom.show(self.monitor.bottom_lines(self.app.size.width))
             super().redraw()
         elif self.is_active:
             self.app.pop_screen()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "reset_floor" or self.seat.session.key in self._asked
+        return action != "reset_floor" or self.entry.session.key in self._asked
 
     def action_move(self, by: int) -> None:
         self.monitor.action_move(by)
         self.refresh_bindings()
 
     def action_change_floor(self, direction: int) -> None:
-        session = self.seat.session
+        session = self.entry.session
         if floor := self._asked.get(session.key) or session.cycle.floor_tokens:
             steps = round(floor / _FLOOR_STEP)
             steps += direction * max(1, round(abs(steps * _FLOOR_FACTOR**direction - steps)))
@@ -98,6 +98,6 @@ class LiveDetails(Details):
             self.refresh_bindings()
 
     def action_reset_floor(self) -> None:
-        del self._asked[self.seat.session.key]
-        self.monitor.set_floor(self.seat.session.key, None)
+        del self._asked[self.entry.session.key]
+        self.monitor.set_floor(self.entry.session.key, None)
         self.refresh_bindings()

@@ -4,7 +4,7 @@ import asyncio
 
 from textual.binding import Binding
 
-from ctxwatch.engine.handoff import recall_handoff
+from ctxwatch.engine.handoff import handoff_of
 from ctxwatch.errors import UserError
 from ctxwatch.render.handoff import handoff_note
 from ctxwatch.render.monitor.details import note_page
@@ -29,7 +29,7 @@ class HandOff(Page):
     async def _copy(self) -> None:
         session = self._session
         try:
-            work = await asyncio.to_thread(recall_handoff, session.dialect.name, session.path, session.id)
+            work = await asyncio.to_thread(handoff_of, session.dialect.name, session.path, session.id)
             self._note, self._outcome = handoff_note(work), "This session has nothing to hand over yet."
             if self._note:
                 self.app.copy_to_clipboard(self._note)

@@ -24,7 +24,7 @@ from ctxwatch.widgets.details import LiveDetails
 from ctxwatch.widgets.handoff import COPY, HandOff
 from ctxwatch.widgets.line_view import LineView
 from ctxwatch.widgets.page import FittedFooter
-from ctxwatch.widgets.seating import Seating
+from ctxwatch.widgets.session_list import SessionList
 
 OPEN = Binding("enter", "details", "details", key_display="enter", tooltip="Open its details")
 MUTE = Binding("m", "mute", "mute", tooltip="Mute its banner and alerts until its next cycle")
@@ -53,7 +53,7 @@ class Monitor(Screen[None]):
     def __init__(self, feed: Feed, settings: Settings) -> None:
         super().__init__()
         self.snapshot: Snapshot | None = None
-        self.seating, self._as_list = Seating(), False
+        self.session_list, self._as_list = SessionList(), False
         self._feed, self._settings, self._alarm = feed, settings, Alarm(self, settings)
         self._stale, self._stopping = asyncio.Event(), asyncio.Event()
         self._top, self._banner, self._board, self._bottom = LineView(), Banner(), Board(), LineView()
@@ -93,8 +93,8 @@ class Monitor(Screen[None]):
     async def _poll(self) -> None:
         self._stale.clear()
         self.snapshot = await asyncio.to_thread(self._feed.poll)
-        self.seating.update(self.snapshot, hold=not self.is_active)
-        self._alarm.check(self.snapshot, self.seating.muted)
+        self.session_list.update(self.snapshot, hold=not self.is_active)
+        self._alarm.check(self.snapshot, self.session_list.muted)
         self.redraw()
 
     def redraw(self) -> None:
@@ -103,29 +103,29 @@ class Monitor(Screen[None]):
         if isinstance(page := self.app.screen, LiveDetails) and page.monitor is self:
             page.redraw()
         elif page is self:
-            seats, (width, height) = self.seating.seats, self.app.size
-            empty = [] if seats else overview.empty_state(self.snapshot, width, watching=True)
+            entries, (width, height) = self.session_list.entries, self.app.size
+            empty = [] if entries else overview.empty_state(self.snapshot, width, watching=True)
             self._top.show(overview.header(self.snapshot, width) + empty)
-            self._banner.advise(seats, self.snapshot)
+            self._banner.advise(entries, self.snapshot)
             self._bottom.show(self.bottom_lines(width))
             taken = sum(len(view.lines) for view in (self._top, self._banner, self._bottom)) + 1
-            self._board.seat(seats, self.snapshot, height - taken, self._as_list)
+            self._board.entry(entries, self.snapshot, height - taken, self._as_list)
 
     on_resize = on_screen_resume = redraw
 
     def bottom_lines(self, width: int) -> Lines:
-        return overview.order_note(self.seating.order)
+        return overview.order_note(self.session_list.order)
 
     def set_floor(self, key: str, floor: int | None) -> None:
         self._feed.engine.set_floor(key, floor)
         self.poll_now()
 
     def _select(self, focused: Widget | None) -> None:
-        if isinstance(focused, SessionPanel) and not focused.seat.selected:
-            self.action_jump(focused.seat.number)
+        if isinstance(focused, SessionPanel) and not focused.entry.selected:
+            self.action_jump(focused.entry.number)
 
     def action_move(self, by: int) -> None:
-        self.seating.move(by)
+        self.session_list.move(by)
         self.redraw()
 
     def on_mouse_scroll_down(self) -> None:
@@ -135,7 +135,7 @@ class Monitor(Screen[None]):
         self.action_move(-1)
 
     def action_jump(self, number: int) -> None:
-        self.seating.jump(number)
+        self.session_list.jump(number)
         self.redraw()
 
     def action_toggle_list(self) -> None:
@@ -143,33 +143,33 @@ class Monitor(Screen[None]):
         self.redraw()
 
     def action_sort(self) -> None:
-        self.seating.next_order()
+        self.session_list.next_order()
         self.redraw()
 
     def action_mute(self) -> None:
-        self.seating.toggle_mute()
+        self.session_list.toggle_mute()
         self.redraw()
 
     def action_details(self) -> None:
-        if self.snapshot and (seat := self.seating.selected):
-            self.seating.jump(seat.number)
-            self.app.push_screen(LiveDetails(self, seat, self.snapshot))
+        if self.snapshot and (entry := self.session_list.selected):
+            self.session_list.jump(entry.number)
+            self.app.push_screen(LiveDetails(self, entry, self.snapshot))
 
     def action_history(self) -> None:
         # Slow to import, and not needed for the first frame.
-        from ctxwatch.engine.surveyor import Surveyor
+        from ctxwatch.engine.browser_query import BrowserQuery
         from ctxwatch.widgets.history.browser import Browser
 
-        self.app.push_screen(Browser(Surveyor.beside(self._feed.engine, self._settings)))
+        self.app.push_screen(Browser(BrowserQuery.beside(self._feed.engine, self._settings)))
 
     def action_hand_off(self) -> None:
-        if seat := self.seating.selected:
-            self.app.push_screen(HandOff(seat.session))
+        if entry := self.session_list.selected:
+            self.app.push_screen(HandOff(entry.session))
 
     async def action_go_to_pane(self) -> None:
-        if (seat := self.seating.selected) is None:
+        if (entry := self.session_list.selected) is None:
             return
-        pid, product = seat.session.pid, seat.session.dialect.product
+        pid, product = entry.session.pid, entry.session.dialect.product
         try:
             if pid is None:
                 raise UserError(f"No running {product} process has claimed this session.")

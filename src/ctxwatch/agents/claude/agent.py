@@ -11,7 +11,7 @@ from ctxwatch.agents.claude.decoder import NAME, ClaudeDecoder
 from ctxwatch.agents.fields import text_of
 from ctxwatch.clients.claude import ClaudeSettings
 from ctxwatch.clients.settings_file import SettingsFile
-from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction, Told
+from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction, StatusInput
 from ctxwatch.ledger.ledger import PlanReading
 
 if TYPE_CHECKING:
@@ -71,12 +71,12 @@ class ClaudeCode(Agent):
     def clients(self, home: str, running_session: str | None = None) -> dict[str, Client]:
         return clients.clients(home, running_session)
 
-    def told(
+    def status_input(
         self, given: dict[str, object], environment: Mapping[str, str], home: str | None, now: float
-    ) -> Told:
-        return status.told(given, environment, home, now)
+    ) -> StatusInput:
+        return status.status_input(given, environment, home, now)
 
-    def told_readings(self, given: dict[str, object], seen_at: float) -> list[PlanReading]:
+    def plan_readings(self, given: dict[str, object], seen_at: float) -> list[PlanReading]:
         return status.readings(given, seen_at)
 
     def state_files(self, home: str) -> list[str]:
@@ -92,7 +92,7 @@ class ClaudeCode(Agent):
     def status_line_files(self, cwd: str) -> list[str]:
         return self.settings_files(self.default_home(), cwd)
 
-    def recall(self, path: str, session_id: str) -> "Handoff":
-        from ctxwatch.agents.claude.recall import recall  # the status line never needs it
+    def read_handoff(self, path: str, session_id: str) -> "Handoff":
+        from ctxwatch.agents.claude.handoff import read_handoff  # the status line never needs it
 
-        return recall(path)
+        return read_handoff(path)

@@ -4,7 +4,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ctxwatch.agents.claude.lines import Counts, Iteration, Usage
-from ctxwatch.agents.fields import remember
+from ctxwatch.agents.fields import keep_latest
 from ctxwatch.ledger.call import FIVE_MINUTES, LABEL_LENGTH, ONE_HOUR, UNKNOWN_MODEL, Call
 from ctxwatch.ledger.call_log import CallLog
 
@@ -92,7 +92,7 @@ class RelayKeys(Struct, array_like=True):
             twin = log.find(key) if is_reused else None
             if not any(counts) or (twin and call.at > twin.at):
                 key += f":{call.at}"
-        remember(
+        keep_latest(
             self.latest,
             message,
             (key, counts if any(counts) else known, is_open and call.unfinished),

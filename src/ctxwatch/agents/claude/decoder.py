@@ -17,7 +17,7 @@ from ctxwatch.agents.claude.lines import (
     parse,
     parse_usage,
 )
-from ctxwatch.agents.fields import remember, text_of
+from ctxwatch.agents.fields import keep_latest, text_of
 from ctxwatch.agents.pending import Pending
 from ctxwatch.agents.tail import Tail
 from ctxwatch.clients.versions import release
@@ -207,7 +207,7 @@ class ClaudeDecoder(Tail, kw_only=True):
         for block in message.content if isinstance(message.content, list) else ():
             if isinstance(block, Block) and block.type == "tool_use":
                 use = items.describe_use(block, self.with_items)
-                remember(self.uses, text_of(block.id), use)
+                keep_latest(self.uses, text_of(block.id), use)
                 tools.append(use[0])
                 if use[0] == "Skill" and isinstance(block.input, ToolInput):
                     self._note_called(text_of(block.input.skill))

@@ -8,7 +8,7 @@ from ctxwatch.agents.fields import text_of
 from ctxwatch.clients.claude import KEPT_FREE, LIFETIMES, ClaudeSettings
 from ctxwatch.clients.settings_file import table
 from ctxwatch.ledger.call import LAST_PLAUSIBLE_TIME, MAX_TOKENS
-from ctxwatch.ledger.dialect import Told
+from ctxwatch.ledger.dialect import StatusInput
 from ctxwatch.ledger.ledger import PlanReading
 from ctxwatch.ledger.setting import Limit
 
@@ -17,7 +17,9 @@ _PRECISE_FROM_PERCENT = 50  # from here a whole number gives the window to withi
 _CONTEXT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
-def told(given: dict[str, object], environment: Mapping[str, str], home: str | None, now: float) -> Told:
+def status_input(
+    given: dict[str, object], environment: Mapping[str, str], home: str | None, now: float
+) -> StatusInput:
     context, cache = table(given, "context_window"), table(given, "prompt_cache")
     model, window = (
         text_of(table(given, "model").get("id")),
@@ -31,7 +33,7 @@ def told(given: dict[str, object], environment: Mapping[str, str], home: str | N
     if window and model:
         listed = ClaudeSettings().limits(environment, home, cwd, model, window, text_of(given.get("version")))
         limits = _possible(listed, environment, context)
-    return Told(
+    return StatusInput(
         at=now,
         model=model,
         window=window or None,

@@ -74,9 +74,9 @@ class Codex(Agent):
     def home_of(self, folder: str) -> str | None:
         return files.home_of(folder)
 
-    def recall(self, path: str, session_id: str) -> "Handoff":
-        from ctxwatch.agents.codex.recall import recall  # the status line never needs it
+    def read_handoff(self, path: str, session_id: str) -> "Handoff":
+        from ctxwatch.agents.codex.handoff import read_handoff  # the status line never needs it
 
-        note = recall(path)
+        note = read_handoff(path)
         note.title = files.given_title(path, session_id) or note.title
         return note

@@ -12,7 +12,7 @@ from ctxwatch.agents.codex.files import NAME, given_title, session_in
 from ctxwatch.agents.codex.lines import Allowance, Payload, Usage, parse
 from ctxwatch.agents.codex.tools import describe_use, typed
 from ctxwatch.agents.cursor import Stamp
-from ctxwatch.agents.fields import length_of, remember, text_of
+from ctxwatch.agents.fields import keep_latest, length_of, text_of
 from ctxwatch.agents.pending import Pending
 from ctxwatch.agents.records import text_in
 from ctxwatch.agents.tail import Tail
@@ -72,7 +72,7 @@ class CodexDecoder(Tail, kw_only=True):
             case "compacted":
                 self._compacted(payload, at)
             case "token_usage_record" if payload.usage:
-                remember(self.unbilled, text_of(payload.response_id), payload.usage, _REMEMBERED_RECORDS)
+                keep_latest(self.unbilled, text_of(payload.response_id), payload.usage, _REMEMBERED_RECORDS)
                 self._bill_compaction(at)
             case "session_meta" if not self.named:
                 self._name(payload, at)
@@ -127,7 +127,7 @@ class CodexDecoder(Tail, kw_only=True):
         elif item.type in _TOOL_CALLS:
             kind, label, edits = describe_use(*map(text_of, (item.name, item.arguments, item.input)))
             self._open_reply(at).edits |= edits
-            remember(self.uses, text_of(item.call_id), (kind, label))
+            keep_latest(self.uses, text_of(item.call_id), (kind, label))
         elif item.role == "developer" or item.type == "agent_message":
             self.pending.add(Item("attachment", "instructions and agent messages", length_of(item.content)))
 

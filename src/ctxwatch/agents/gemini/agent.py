@@ -67,10 +67,10 @@ class Gemini(Agent):
         above, found, _ = folder.rpartition(f".gemini{os.sep}tmp{os.sep}")
         return f"{above}.gemini" if found else None
 
-    def recall(self, path: str, session_id: str) -> "Handoff":
-        from ctxwatch.agents.gemini.recall import recall
+    def read_handoff(self, path: str, session_id: str) -> "Handoff":
+        from ctxwatch.agents.gemini.handoff import read_handoff
 
-        return recall(path)
+        return read_handoff(path)
 
 
 def parent_in(folder: str) -> str | None:

@@ -9,7 +9,7 @@ from msgspec import Raw, Struct, field
 from msgspec.structs import replace
 
 from ctxwatch.agents.cursor import Stamp
-from ctxwatch.agents.fields import Count, length_of, remember, text_of
+from ctxwatch.agents.fields import Count, keep_latest, length_of, text_of
 from ctxwatch.agents.gemini import chats
 from ctxwatch.agents.gemini.agent import NAME, parent_in
 from ctxwatch.agents.pending import Pending
@@ -173,5 +173,5 @@ class GeminiDecoder(Tail, kw_only=True):
 
     def _is_news(self, key: str) -> bool:
         is_news = key not in self.seen
-        remember(self.seen, key, True)
+        keep_latest(self.seen, key, True)
         return is_news

@@ -78,10 +78,10 @@ class OpenCode(Agent):
     def home_of(self, folder: str) -> str | None:
         return self.default_home() if folder in map(os.path.dirname, self.default_folders()) else None
 
-    def recall(self, path: str, session_id: str) -> "Handoff":
-        from ctxwatch.agents.opencode.recall import recall
+    def read_handoff(self, path: str, session_id: str) -> "Handoff":
+        from ctxwatch.agents.opencode.handoff import read_handoff
 
-        return recall(path, session_id)
+        return read_handoff(path, session_id)
 
 
 def _is_usual(name: str) -> bool:

@@ -63,10 +63,10 @@ class Pi(Agent):
             return self.default_home()
         return (folder + os.sep).rpartition(f"{os.sep}sessions{os.sep}")[0] or None
 
-    def recall(self, path: str, session_id: str) -> "Handoff":
-        from ctxwatch.agents.pi.recall import recall
+    def read_handoff(self, path: str, session_id: str) -> "Handoff":
+        from ctxwatch.agents.pi.handoff import read_handoff
 
-        return recall(path)
+        return read_handoff(path)
 
 
 def session_in(name: str) -> str:

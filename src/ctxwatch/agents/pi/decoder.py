@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct, field
 
 from ctxwatch.agents.account import Dollars, account_for
-from ctxwatch.agents.fields import Count, length_of, remember, text_of, type_of
+from ctxwatch.agents.fields import Count, keep_latest, length_of, text_of, type_of
 from ctxwatch.agents.pending import Pending
 from ctxwatch.agents.pi.agent import NAME, session_in
 from ctxwatch.agents.records import text_in
@@ -156,7 +156,7 @@ class PiDecoder(Tail, kw_only=True):
         asked = [block for block in objects_in(message.content) if block.get("type") == "toolCall"]
         for block in asked:
             use = Use.of(block.get("name"), block.get("arguments"))
-            remember(self.uses, text_of(block.get("id")), use)
+            keep_latest(self.uses, text_of(block.get("id")), use)
             edits |= use.edits
         ledger.mid_turn = bool(asked)
         self._choose(message.provider, message.model)

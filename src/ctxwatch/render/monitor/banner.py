@@ -5,45 +5,45 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from ctxwatch.render.common import advice, phrases, plans
+from ctxwatch.render.common.entries import Entry, advised
 from ctxwatch.render.common.lines import ACCENT, BLOCKED, DANGER, MUTED, Lines, fit, spread
-from ctxwatch.render.common.seats import Seat, advised
 from ctxwatch.render.monitor.row import advice_style
 from ctxwatch.snapshot import Plan, Snapshot
 from ctxwatch.text import cell_width
 
-Notice = tuple[Seat | None, Lines]  # and the session that it is about
+Notice = tuple[Entry | None, Lines]  # and the session that it is about
 
 _LEAST_TITLE_WIDTH = 14
 _INDENT = 3
 
 
 def banner(
-    seats: Sequence[Seat], snapshot: Snapshot, width: int, height: int, keys: bool = True
+    entries: Sequence[Entry], snapshot: Snapshot, width: int, height: int, keys: bool = True
 ) -> list[Notice]:
     """`height` is what the advice may take. `keys` says whether there are any to press."""
-    blocked = [seat for seat in seats if seat.session.waiting_for and not seat.muted]
+    blocked = [entry for entry in entries if entry.session.waiting_for and not entry.muted]
     notices = [_blocked(blocked, snapshot.at, width, keys)] if blocked else []
     if trouble := plans.in_trouble(snapshot.limits):
-        notices.append(_plan(trouble[0], seats, snapshot.at, width, height, keys))
-    elif urgent := advised(seats):
+        notices.append(_plan(trouble[0], entries, snapshot.at, width, height, keys))
+    elif urgent := advised(entries):
         notices.append((urgent[0], _advice(urgent[0], len(urgent) - 1, snapshot.at, width, height, keys)))
     return notices
 
 
-def speaks_for(seats: Sequence[Seat], snapshot: Snapshot) -> Seat | None:
+def speaks_for(entries: Sequence[Entry], snapshot: Snapshot) -> Entry | None:
     """The session whose advice is in the banner, and so nowhere else."""
-    return None if plans.in_trouble(snapshot.limits) else next(iter(advised(seats)), None)
+    return None if plans.in_trouble(snapshot.limits) else next(iter(advised(entries)), None)
 
 
-def _blocked(seats: list[Seat], now: float, width: int, keys: bool) -> Notice:
-    seat = min(seats, key=lambda seat: seat.session.status_since or now)
-    reason = f"needs you: {seat.session.waiting_for}"
-    hint = [f"{reason} ({_press(seat, 'g')} goes there)"] if keys and seat.session.pid else []
+def _blocked(entries: list[Entry], now: float, width: int, keys: bool) -> Notice:
+    entry = min(entries, key=lambda entry: entry.session.status_since or now)
+    reason = f"needs you: {entry.session.waiting_for}"
+    hint = [f"{reason} ({_press(entry, 'g')} goes there)"] if keys and entry.session.pid else []
     variants = [*hint, reason, f"needs you: {reason.split()[2]}", "needs you"]
-    return seat, [_headline("●", seat, variants, len(seats) - 1, BLOCKED, width)]
+    return entry, [_headline("●", entry, variants, len(entries) - 1, BLOCKED, width)]
 
 
-def _plan(plan: Plan, seats: Sequence[Seat], now: float, width: int, height: int, keys: bool) -> Notice:
+def _plan(plan: Plan, entries: Sequence[Entry], now: float, width: int, height: int, keys: bool) -> Notice:
     warnings = plans.warning(plan, now)
     variants = [
         f"{agent}{text}" for text in warnings for agent in (f"{plan.agent} plan ", f"{plan.agent} ", "")
@@ -52,24 +52,24 @@ def _plan(plan: Plan, seats: Sequence[Seat], now: float, width: int, height: int
         (" ▲ ", f"bold reverse {DANGER}"), " ", (phrases.first_fitting(width - 4, variants), f"bold {DANGER}")
     )
     users = [
-        (seat.session.plan, seat)
-        for seat in seats
-        if seat.session.plan and seat.is_live and seat.session.dialect.name == plan.agent
+        (entry.session.plan, entry)
+        for entry in entries
+        if entry.session.plan and entry.is_live and entry.session.dialect.name == plan.agent
     ]
     if not users or plan.limit_id:
         return None, [fit(top, width)]
-    share, seat = max(users, key=lambda pair: pair[0].share)
+    share, entry = max(users, key=lambda pair: pair[0].share)
     variants = [*(f"has {text}" for text in plans.share(share)), f"uses {share.share:.0%}"]
     room = width - _INDENT - 1
-    remedies = advice.for_plan(seat.session, plan, _hand_off_offers(seat, keys))
-    below = [_about(seat, variants, "", room), Text(phrases.first_fitting(room, remedies), "bold")]
-    return seat, [fit(top, width), *(_barred(line, DANGER, width) for line in below)][:height]
+    remedies = advice.for_plan(entry.session, plan, _hand_off_offers(entry, keys))
+    below = [_about(entry, variants, "", room), Text(phrases.first_fitting(room, remedies), "bold")]
+    return entry, [fit(top, width), *(_barred(line, DANGER, width) for line in below)][:height]
 
 
-def _advice(seat: Seat, others: int, now: float, width: int, height: int, keys: bool) -> Lines:
-    session, style, room = seat.session, advice_style(seat.session), width - _INDENT - 1
+def _advice(entry: Entry, others: int, now: float, width: int, height: int, keys: bool) -> Lines:
+    session, style, room = entry.session, advice_style(entry.session), width - _INDENT - 1
     assert session.advice
-    choices = [advice.ways(session, session.advice, offer) for offer in [*_hand_off_offers(seat, keys), ""]]
+    choices = [advice.ways(session, session.advice, offer) for offer in [*_hand_off_offers(entry, keys), ""]]
     stacked = [[phrases.capitalised(way) for way in ways] for ways in choices]
     layouts = [
         *([" · ".join(ways)] for ways in choices[:-1] or choices),
@@ -79,7 +79,7 @@ def _advice(seat: Seat, others: int, now: float, width: int, height: int, keys: 
     layouts += [[action] for action in advice.actions(session, session.advice)]
     fitting = (ways for ways in layouts if len(ways) < height and max(map(cell_width, ways)) <= room)
     below = [(way, "bold") for way in next(fitting, layouts[-1])]
-    top = _headline("▲", seat, advice.reasons(session, session.advice, now), others, style, width)
+    top = _headline("▲", entry, advice.reasons(session, session.advice, now), others, style, width)
     thoughts = advice.afterthoughts(session, session.advice)
     if (excess := advice.overpaid(session)) and excess not in top.plain:
         thoughts = [f"Overpaid so far: {excess}. {thought}".rstrip() for thought in (*thoughts, "")]
@@ -93,10 +93,10 @@ def _advice(seat: Seat, others: int, now: float, width: int, height: int, keys: 
     ]
 
 
-def _hand_off_offers(seat: Seat, keys: bool) -> list[str]:
-    if not seat.session.has_transcript:
+def _hand_off_offers(entry: Entry, keys: bool) -> list[str]:
+    if not entry.session.has_transcript:
         return []
-    key = _press(seat, "c")
+    key = _press(entry, "c")
     return [f"{key} copies a hand-off note", f"{key}: hand-off"] if keys else ["see ctxwatch handoff"]
 
 
@@ -104,23 +104,23 @@ def _barred(line: Text, style: str, width: int) -> Text:
     return fit(Text.assemble(("▌".ljust(_INDENT + 1), style), line), width)
 
 
-def _headline(sign: str, seat: Seat, variants: list[str], others: int, style: str, width: int) -> Text:
+def _headline(sign: str, entry: Entry, variants: list[str], others: int, style: str, width: int) -> Text:
     more = Text((f"+{others} more " if width >= 60 else f"+{others}") * bool(others), f"bold {style}")
-    about = _about(seat, variants, style, width - _INDENT - 1 - (more.cell_len + 1 if more else 0))
+    about = _about(entry, variants, style, width - _INDENT - 1 - (more.cell_len + 1 if more else 0))
     return spread(Text.assemble((f" {sign} ", f"bold reverse {style}"), " ", about), more, width)
 
 
-def _about(seat: Seat, variants: list[str], style: str, width: int) -> Text:
+def _about(entry: Entry, variants: list[str], style: str, width: int) -> Text:
     """The session's number and name, and a variant. The name is never cut for the longest."""
-    number = f"{seat.number} "
+    number = f"{entry.number} "
     room = width - len(number) - 1
-    whole = cell_width("".join(phrases.name(seat.session, seat.tag, room)))
+    whole = cell_width("".join(phrases.name(entry.session, entry.tag, room)))
     words = phrases.first_fitting(room - min(whole, _LEAST_TITLE_WIDTH), variants[1:] or variants)
     words = phrases.first_fitting(room - whole, [variants[0], words])
-    name = "".join(phrases.name(seat.session, seat.tag, room - cell_width(words)))
+    name = "".join(phrases.name(entry.session, entry.tag, room - cell_width(words)))
     return Text.assemble((number, f"bold {ACCENT}"), (name, "bold"), " ", (words, style))
 
 
-def _press(seat: Seat, key: str) -> str:
+def _press(entry: Entry, key: str) -> str:
     """A key acts on the selected session, which need not be the banner's."""
-    return key if seat.selected else f"{seat.number} then {key}" if seat.number < 10 else f"{key} on it"
+    return key if entry.selected else f"{entry.number} then {key}" if entry.number < 10 else f"{key} on it"

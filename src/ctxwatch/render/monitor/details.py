@@ -6,6 +6,7 @@ from itertools import chain
 from rich.text import Text
 
 from ctxwatch.render.common import advice, figures, phrases, plans
+from ctxwatch.render.common.entries import Entry
 from ctxwatch.render.common.lines import (
     ACCENT,
     BLOCKED,
@@ -18,7 +19,6 @@ from ctxwatch.render.common.lines import (
     spread,
     wrap,
 )
-from ctxwatch.render.common.seats import Seat
 from ctxwatch.render.monitor import explanations, plots
 from ctxwatch.render.monitor.panel import clock_line, figures_line
 from ctxwatch.render.monitor.row import advice_style, name, styled_state
@@ -29,12 +29,12 @@ _TWO_COLUMNS_FROM = 100
 _GAP = 3
 
 
-def details_top(seat: Seat, width: int, now: float) -> Lines:
+def details_top(entry: Entry, width: int, now: float) -> Lines:
     """The part that stays in view."""
-    session = seat.session
-    number = Text(f" {seat.number} " if seat.number else "", f"bold reverse {ACCENT}")
-    state = Text.assemble(("muted · " * seat.muted, MUTED), styled_state(phrases.state(session, now)), " ")
-    named = name(seat, width - number.cell_len - state.cell_len - 2, "bold")
+    session = entry.session
+    number = Text(f" {entry.number} " if entry.number else "", f"bold reverse {ACCENT}")
+    state = Text.assemble(("muted · " * entry.muted, MUTED), styled_state(phrases.state(session, now)), " ")
+    named = name(entry, width - number.cell_len - state.cell_len - 2, "bold")
     floor = [f"floor set to {figures.tokens(session.cycle.floor_tokens)}"] * session.cycle.floor_is_set
     return [
         spread(Text.assemble(number, " ", named), state, width),

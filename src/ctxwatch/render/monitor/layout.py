@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ctxwatch.render.common.seats import Seat, advised
+from ctxwatch.render.common.entries import Entry, advised
 
-Rows = list[tuple[list[Seat], int]]  # each with its height
+Rows = list[tuple[list[Entry], int]]  # each with its height
 
 COLUMN_WIDTH = 58
 MOST_COLUMNS = 2
@@ -13,25 +13,25 @@ _SQUEEZED_HEIGHT = 8
 _TALLEST, _TALLEST_OF_THE_REST = 19, 13
 
 
-def arrange(seats: Sequence[Seat], width: int, height: int) -> Rows:
+def arrange(entries: Sequence[Entry], width: int, height: int) -> Rows:
     """The selected session always has its plots. Those with advice get a line for it, then plots."""
-    urgent = advised(seats)
-    must_scroll = len(seats) - 1 + _SQUEEZED_HEIGHT > height  # then squeezing gains little
+    urgent = advised(entries)
+    must_scroll = len(entries) - 1 + _SQUEEZED_HEIGHT > height  # then squeezing gains little
     least = max(_SQUEEZED_HEIGHT, min(PLOTTED_HEIGHT, height // 3) * must_scroll)
-    sizes = {seat.number: max(1, min(height, least)) for seat in seats if seat.selected}
-    first = next(iter([seat.number for seat in urgent] or sizes), None)
+    sizes = {entry.number: max(1, min(height, least)) for entry in entries if entry.selected}
+    first = next(iter([entry.number for entry in urgent] or sizes), None)
 
     def rows() -> Rows:
         """Neighbours with plots share a wide row, but the most urgent has its own."""
         found: Rows = []
         pairs = False
-        for seat in seats:
-            size = sizes.get(seat.number, 1)
-            could_pair = size > 2 and seat.number != first and width >= MOST_COLUMNS * COLUMN_WIDTH
+        for entry in entries:
+            size = sizes.get(entry.number, 1)
+            could_pair = size > 2 and entry.number != first and width >= MOST_COLUMNS * COLUMN_WIDTH
             if pairs and could_pair:
-                found[-1] = ([*found[-1][0], seat], max(size, found[-1][1]))
+                found[-1] = ([*found[-1][0], entry], max(size, found[-1][1]))
             else:
-                found.append(([seat], size))
+                found.append(([entry], size))
             pairs = could_pair and not pairs
         return found
 
@@ -43,10 +43,10 @@ def arrange(seats: Sequence[Seat], width: int, height: int) -> Rows:
         return sizes[number] >= to
 
     # To show what is at stake, those that have ended may be pushed out of view.
-    ended = sum(not seat.is_live for seat in seats) if any(seat.is_live for seat in seats) else 0
+    ended = sum(not entry.is_live for entry in entries) if any(entry.is_live for entry in entries) else 0
     for size in (2, _SQUEEZED_HEIGHT + 1):
-        for seat in urgent:
-            if not (size == 2 and seat.in_banner) and not grow(seat.number, size, ended):
+        for entry in urgent:
+            if not (size == 2 and entry.in_banner) and not grow(entry.number, size, ended):
                 break
     plotted = sorted((number for number, size in sizes.items() if size > 2), key=lambda n: n != first)
     for size in range(_SQUEEZED_HEIGHT + 1, min(_TALLEST, width // 4 + 2) + 1):

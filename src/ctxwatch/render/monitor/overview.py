@@ -4,6 +4,7 @@ from msgspec.structs import replace
 from rich.text import Text
 
 from ctxwatch.render.common import figures, phrases, plans
+from ctxwatch.render.common.entries import Entry, by_attention, is_live, tags, titled
 from ctxwatch.render.common.lines import (
     ACCENT,
     BLOCKED,
@@ -19,7 +20,6 @@ from ctxwatch.render.common.lines import (
     spread,
     wrap,
 )
-from ctxwatch.render.common.seats import Seat, by_attention, is_live, tags, titled
 from ctxwatch.render.monitor.banner import banner, speaks_for
 from ctxwatch.render.monitor.layout import COLUMN_WIDTH, MOST_COLUMNS, PLOTTED_HEIGHT
 from ctxwatch.render.monitor.panel import panel
@@ -71,24 +71,24 @@ def whole_page(snapshot: Snapshot, width: int) -> Lines:
     """For `--once`. Every panel is unfolded, but for closed sessions beside live ones."""
     now, sessions = snapshot.at, titled(snapshot.sessions)
     tag_of = tags(sessions)
-    seats = [
-        Seat(session, number, tag=tag_of.get(session.key, ""), is_live=is_live(session, now))
+    entries = [
+        Entry(session, number, tag=tag_of.get(session.key, ""), is_live=is_live(session, now))
         for number, session in enumerate(by_attention(sessions, now), start=1)
     ]
     lines = header(snapshot, width)
-    lines += [line for _, notice in banner(seats, snapshot, width, 4, keys=False) for line in notice]
-    if not seats:
+    lines += [line for _, notice in banner(entries, snapshot, width, 4, keys=False) for line in notice]
+    if not entries:
         return lines + empty_state(snapshot, width)
-    first, any_live = speaks_for(seats, snapshot), any(seat.is_live for seat in seats)
-    folded = [seat for seat in seats if any_live and seat.session.status == "closed"]
-    unfolded = [replace(seat, in_banner=seat is first) for seat in seats if seat not in folded]
+    first, any_live = speaks_for(entries, snapshot), any(entry.is_live for entry in entries)
+    folded = [entry for entry in entries if any_live and entry.session.status == "closed"]
+    unfolded = [replace(entry, in_banner=entry is first) for entry in entries if entry not in folded]
     columns = max(1, min(len(unfolded), MOST_COLUMNS, width // COLUMN_WIDTH))
     each = width // columns
-    panels = [(panel(seat, each, PLOTTED_HEIGHT + 2, snapshot.pain, now), each) for seat in unfolded]
+    panels = [(panel(entry, each, PLOTTED_HEIGHT + 2, snapshot.pain, now), each) for entry in unfolded]
     lines += [
         line for start in range(0, len(panels), columns) for line in beside(panels[start : start + columns])
     ]
-    lines += [row(seat, width, now) for seat in folded]
+    lines += [row(entry, width, now) for entry in folded]
     return lines + wrap(Text(f"~ is an estimate. {phrases.API_PRICES}", MUTED), width, indent=1)
 
 

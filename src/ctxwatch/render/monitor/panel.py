@@ -6,6 +6,7 @@ from rich.text import Text
 
 from ctxwatch.economics import loops
 from ctxwatch.render.common import advice, figures, phrases, plans
+from ctxwatch.render.common.entries import Entry
 from ctxwatch.render.common.lines import (
     ACCENT,
     FRAME,
@@ -19,7 +20,6 @@ from ctxwatch.render.common.lines import (
     join_fitting,
     spread,
 )
-from ctxwatch.render.common.seats import Seat
 from ctxwatch.render.monitor.plots import cost_plot, valley_plot
 from ctxwatch.render.monitor.row import advice_style, name, row, styled_state
 from ctxwatch.snapshot import Session
@@ -30,25 +30,25 @@ _LEAST_PLOT_HEIGHT = 3
 _GOOD_PLOT_HEIGHT = 5
 
 
-def panel(seat: Seat, width: int, height: int, pain: float, now: float) -> Lines:
-    session, inner = seat.session, width - 4
+def panel(entry: Entry, width: int, height: int, pain: float, now: float) -> Lines:
+    session, inner = entry.session, width - 4
     if height <= 2:
-        actions = _actions(seat, inner) if height == 2 else []
+        actions = _actions(entry, inner) if height == 2 else []
         return [
-            row(seat, width, now),
+            row(entry, width, now),
             *(fit(Text.assemble("    ", text), width) for text in [*actions, Text()]),
         ][:height]
-    top, bottom = _frame(seat, width, phrases.state(session, now))
+    top, bottom = _frame(entry, width, phrases.state(session, now))
     texts = [
-        *_actions(seat, inner)[: max(0, height - 4 - _LEAST_PLOT_HEIGHT)],
+        *_actions(entry, inner)[: max(0, height - 4 - _LEAST_PLOT_HEIGHT)],
         clock_line(session, inner, now),
     ]
-    texts += _notes(seat, inner, now)[: max(0, height - 3 - len(texts) - _GOOD_PLOT_HEIGHT + 1)]
+    texts += _notes(entry, inner, now)[: max(0, height - 3 - len(texts) - _GOOD_PLOT_HEIGHT + 1)]
     body = [
-        _figures_row(seat, inner, phrases.is_at_risk(session, now)),
-        *(_walled(seat, t, inner) for t in texts),
+        _figures_row(entry, inner, phrases.is_at_risk(session, now)),
+        *(_walled(entry, t, inner) for t in texts),
     ]
-    return [top, *[*body, *_plots(seat, width, height - 2 - len(body), pain)][: height - 2], bottom]
+    return [top, *[*body, *_plots(entry, width, height - 2 - len(body), pain)][: height - 2], bottom]
 
 
 def figures_line(session: Session, width: int, at_risk: bool) -> Text:
@@ -76,25 +76,25 @@ def clock_line(session: Session, width: int, now: float) -> Text:
     )
 
 
-def _actions(seat: Seat, width: int) -> Lines:
+def _actions(entry: Entry, width: int) -> Lines:
     """The advice, unless the banner gives it."""
-    session = seat.session
-    if session.advice is None or seat.in_banner:
+    session = entry.session
+    if session.advice is None or entry.in_banner:
         return []
     said = [advice.actions(session, session.advice), *filter(None, [advice.limit_warning(session)])]
     return [Text(phrases.first_fitting(width, variants), advice_style(session)) for variants in said]
 
 
-def _notes(seat: Seat, width: int, now: float) -> Lines:
+def _notes(entry: Entry, width: int, now: float) -> Lines:
     """Most pressing first."""
-    session = seat.session
+    session = entry.session
     notes: list[tuple[list[str], str]] = []
     if session.unpriced_models:
         model, assumed = session.unpriced_models[0], ": ratios assumed" * session.cycle.assumed_prices
         notes.append(
             ([f"no price for {model}{assumed}, see doctor", f"no price{assumed}, see doctor"], WARNING)
         )
-    if (excess := advice.overpaid(session)) and not seat.in_banner:
+    if (excess := advice.overpaid(session)) and not entry.in_banner:
         notes.append(([f"overpaid so far: {excess}"], ""))
     if restart := phrases.latest_restart(session):
         notes.append((phrases.receipt(session, restart), "green" if (restart.net_usd or 0) > 0 else ""))
@@ -110,21 +110,21 @@ def _notes(seat: Seat, width: int, now: float) -> Lines:
 
 
 @lru_cache(maxsize=_REMEMBERED)
-def _figures_row(seat: Seat, inner: int, at_risk: bool) -> Text:
-    return _walled(seat, figures_line(seat.session, inner, at_risk), inner)
+def _figures_row(entry: Entry, inner: int, at_risk: bool) -> Text:
+    return _walled(entry, figures_line(entry.session, inner, at_risk), inner)
 
 
 @lru_cache(maxsize=_REMEMBERED)
-def _frame(seat: Seat, width: int, state: str) -> tuple[Text, Text]:
-    session, style = seat.session, _frame_style(seat)
-    corners, rule = ("┏┓┗┛", "━") if seat.selected else ("╭╮╰╯", "─")
+def _frame(entry: Entry, width: int, state: str) -> tuple[Text, Text]:
+    session, style = entry.session, _frame_style(entry)
+    corners, rule = ("┏┓┗┛", "━") if entry.selected else ("╭╮╰╯", "─")
 
     def edge(left: Text, right: Text, ends: str) -> Text:
         padded = [Text.assemble(" ", text, " ") if text else text for text in (left, right)]
         start = Text.assemble((ends[0] + rule, style), padded[0])
         return spread(start, Text.assemble(padded[1], (rule + ends[1], style)), width, Text(rule, style))
 
-    named = name(seat, width - len(state) - 10 - len(str(seat.number)), "bold")
+    named = name(entry, width - len(state) - 10 - len(str(entry.number)), "bold")
     model = f"{session.dialect.name} {figures.model_name(session.model)}"
     subagents = f"subagents {figures.usd(session.subagent_cost_usd)}" if session.subagents else ""
     footnotes = [
@@ -132,12 +132,12 @@ def _frame(seat: Seat, width: int, state: str) -> tuple[Text, Text]:
         (4, Text(subagents, MUTED)),
         (2, Text(f"{session.copied_calls:,} calls inherited" if session.copied_calls else "", MUTED)),
         (0, Text(phrases.skipped(session.skipped_lines), WARNING)),
-        (1, Text("muted" * seat.muted, MUTED)),
+        (1, Text("muted" * entry.muted, MUTED)),
         (3, Text(shorten(model, width - 8), MUTED)),
     ]
     return (
         edge(
-            Text.assemble((f"{seat.number} ", f"bold {ACCENT}"), named),
+            Text.assemble((f"{entry.number} ", f"bold {ACCENT}"), named),
             styled_state(state),
             corners[:2],
         ),
@@ -146,23 +146,23 @@ def _frame(seat: Seat, width: int, state: str) -> tuple[Text, Text]:
 
 
 @lru_cache(maxsize=_REMEMBERED)
-def _plots(seat: Seat, width: int, height: int, pain: float) -> Lines:
-    session, inner = seat.session, width - 4
+def _plots(entry: Entry, width: int, height: int, pain: float) -> Lines:
+    session, inner = entry.session, width - 4
     if height < _LEAST_PLOT_HEIGHT or inner < 20:
-        return [_walled(seat, Text(), inner)] * max(0, height)
+        return [_walled(entry, Text(), inner)] * max(0, height)
     left = (inner - 1) // 2
     right = inner - 1 - left
     plots = (
         (cost_plot(session.curve, (left, height), bool(session.subagents), session.restarts), left),
         (valley_plot(session.cycle, pain, (right, height)), right),
     )
-    return [_walled(seat, line, inner) for line in beside(plots, gap=1)]
+    return [_walled(entry, line, inner) for line in beside(plots, gap=1)]
 
 
-def _frame_style(seat: Seat) -> str:
-    return ACCENT if seat.selected else advice_style(seat.session) if seat.has_advice else FRAME
+def _frame_style(entry: Entry) -> str:
+    return ACCENT if entry.selected else advice_style(entry.session) if entry.has_advice else FRAME
 
 
-def _walled(seat: Seat, text: Text, inner: int) -> Text:
-    wall = ("┃" if seat.selected else "│", _frame_style(seat))
+def _walled(entry: Entry, text: Text, inner: int) -> Text:
+    wall = ("┃" if entry.selected else "│", _frame_style(entry))
     return Text.assemble(wall, " ", fit(text, inner), " ", wall)

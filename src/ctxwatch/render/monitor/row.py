@@ -5,6 +5,7 @@ from functools import lru_cache
 from rich.text import Text
 
 from ctxwatch.render.common import advice, figures, phrases
+from ctxwatch.render.common.entries import Entry
 from ctxwatch.render.common.lines import (
     ACCENT,
     BLOCKED,
@@ -15,7 +16,6 @@ from ctxwatch.render.common.lines import (
     fit,
     join_fitting,
 )
-from ctxwatch.render.common.seats import Seat
 from ctxwatch.snapshot import Session
 from ctxwatch.text import cell_width
 
@@ -25,19 +25,19 @@ _LEAST_NAME_WIDTH = 15
 _Note = tuple[tuple[str, ...], str]  # its wordings, longest first, and its style
 
 
-def row(seat: Seat, width: int, now: float) -> Text:
+def row(entry: Entry, width: int, now: float) -> Text:
     """The same object for as long as it reads the same, and nothing in it ticks unless money rides on it."""
-    session = seat.session
+    session = entry.session
     cache = phrases.cache_roughly(session, now) if width >= _COLUMNS_FROM else ""
-    return _row(seat, width, phrases.state(session, now), _note(seat, now), cache)
+    return _row(entry, width, phrases.state(session, now), _note(entry, now), cache)
 
 
-def name(seat: Seat, width: int, style: str = "") -> Text:
+def name(entry: Entry, width: int, style: str = "") -> Text:
     """The project and the branch follow if there is room. Outside a branch, clients record HEAD."""
-    session = seat.session
-    title, tag = phrases.name(session, seat.tag, width)
+    session = entry.session
+    title, tag = phrases.name(session, entry.tag, width)
     extras = [
-        Text(fact, MUTED) for fact in (session.project, session.branch) if fact not in (seat.tag, "HEAD")
+        Text(fact, MUTED) for fact in (session.project, session.branch) if fact not in (entry.tag, "HEAD")
     ]
     return join_fitting(width, list(enumerate([Text.assemble((title, style), tag), *extras])))
 
@@ -57,11 +57,15 @@ def styled_state(state: str) -> Text:
     )
 
 
-def _note(seat: Seat, now: float) -> _Note:
-    session, cache, kind = seat.session, seat.session.cache, seat.session.advice and seat.session.advice.kind
-    if seat.muted:
+def _note(entry: Entry, now: float) -> _Note:
+    session, cache, kind = (
+        entry.session,
+        entry.session.cache,
+        entry.session.advice and entry.session.advice.kind,
+    )
+    if entry.muted:
         return ("muted",), MUTED
-    if not seat.is_live:
+    if not entry.is_live:
         return (), ""
     if phrases.is_at_risk(session, now):
         soon = f"cold in {phrases.time_left(session, now)}"
@@ -90,28 +94,28 @@ def _note(seat: Seat, now: float) -> _Note:
 
 
 @lru_cache(maxsize=256)
-def _row(seat: Seat, width: int, state: str, note: _Note, cache: str) -> Text:
-    session, (wordings, note_style) = seat.session, note
-    flag = ("▲", advice_style(session)) if seat.has_advice and seat.is_live else (" ", "")
-    number = (f"{seat.number:>2} ", f"bold {ACCENT}" + " reverse" * seat.selected)
-    room, title_style = width - len(number[0]) - 2, "bold" * seat.selected
+def _row(entry: Entry, width: int, state: str, note: _Note, cache: str) -> Text:
+    session, (wordings, note_style) = entry.session, note
+    flag = ("▲", advice_style(session)) if entry.has_advice and entry.is_live else (" ", "")
+    number = (f"{entry.number:>2} ", f"bold {ACCENT}" + " reverse" * entry.selected)
+    room, title_style = width - len(number[0]) - 2, "bold" * entry.selected
     said = styled_state(state)
     if width < _COLUMNS_FROM:
         said = Text.assemble(" " * (len("idle 59m") - len(state)), said)
-        spare, title = room - said.cell_len - 2, cell_width(f"{session.title} {seat.tag}")
+        spare, title = room - said.cell_len - 2, cell_width(f"{session.title} {entry.tag}")
         words = phrases.first_fitting(spare - min(title, _LEAST_NAME_WIDTH), wordings) if wordings else ""
         if not words and spare - title >= len(cost := phrases.cost(session)):
             words, note_style = cost, MUTED
         right = Text.assemble(" ", (words, note_style), " " * bool(words), said)
         rest = Text.assemble(
-            fit(name(seat, room - right.cell_len, title_style), room - right.cell_len), right
+            fit(name(entry, room - right.cell_len, title_style), room - right.cell_len), right
         )
     else:
         standing = "" if phrases.standing(session) in wordings[:1] else phrases.standing(session)
         noted = min(_NOTE_WIDTH, room // 4 + 2)
         named = min(_NAME_WIDTH, room * 2 // 5)
         columns = [
-            (0, fit(name(seat, named, title_style), named)),
+            (0, fit(name(entry, named, title_style), named)),
             (0, fit(said, _STATE_WIDTH)),
             (0, fit(Text(phrases.first_fitting(noted, [*wordings, ""]), note_style), noted)),
             (1, Text(phrases.cost(session).rjust(8))),
@@ -128,4 +132,4 @@ def _row(seat: Seat, width: int, state: str, note: _Note, cache: str) -> Text:
         ]
         rest = join_fitting(room, columns, " ")
     line = fit(Text.assemble(flag, number, rest), width)
-    return line if seat.is_live or seat.selected else Text(line.plain, MUTED)
+    return line if entry.is_live or entry.selected else Text(line.plain, MUTED)

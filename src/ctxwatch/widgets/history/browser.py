@@ -14,7 +14,7 @@ from textual.containers import Horizontal
 from textual.screen import Screen
 from textual.widgets import Input
 
-from ctxwatch.engine.surveyor import Survey, Surveyor
+from ctxwatch.engine.browser_query import BrowserQuery, Overview
 from ctxwatch.errors import UserError
 from ctxwatch.past.periods import Period
 from ctxwatch.render.browser import frame
@@ -62,13 +62,13 @@ class Browser(Screen[None]):
         Key("question_mark", "help", "help", tooltip="Help"),
     ]
 
-    def __init__(self, surveyor: Surveyor, period: Period | None = None, by: Grouping = "project") -> None:
+    def __init__(self, query: BrowserQuery, period: Period | None = None, by: Grouping = "project") -> None:
         """With no period, the surveyor chooses one."""
         super().__init__()
         self.view = View(by)
         self.refusal: UserError | None = None
-        self._surveyor, self._period = surveyor, period
-        self._survey: Survey | None = None
+        self._query, self._period = query, period
+        self._overview: Overview | None = None
         self._listing: Listing | None = None
         self._keys: list[str] = []  # of the rows, in order
         self._columns: list[Column] = []
@@ -101,16 +101,16 @@ class Browser(Screen[None]):
 
     @work(exclusive=True, group="survey")
     async def _read(self) -> None:
-        self._survey = None  # two years would not fit where one does
+        self._overview = None  # two years would not fit where one does
         self._show(self.view)
         try:
-            self._survey = await load(partial(self._surveyor.survey, self._period), self._show_progress)
+            self._overview = await load(partial(self._query.overview, self._period), self._show_progress)
         except UserError as error:  # a filter on the command line
             self.refusal = error
             self.app.exit()
             return
         gc.freeze()  # or now and then a key would wait while the collector walks a year of objects
-        self._period, self._progress = self._survey.period, ("Adding up", 0.0)
+        self._period, self._progress = self._overview.period, ("Adding up", 0.0)
         self._show(self.view)
 
     def _show_progress(self, task: str, share: float) -> None:
@@ -126,7 +126,7 @@ class Browser(Screen[None]):
         return max(8, self.app.size.width - 2)
 
     def _show(self, view: View, selected: str | None = None) -> None:
-        self.view, self._listing = view, self._survey.spending.listing(view) if self._survey else None
+        self.view, self._listing = view, self._overview.spending.listing(view) if self._overview else None
         if self._filter.value != view.typed:
             self._filter.value = view.typed
         self._draw(selected)
@@ -142,14 +142,14 @@ class Browser(Screen[None]):
     def _draw(self, selected: str | None = None) -> None:
         self._draw_table(selected)
         self._draw_chart()
-        survey, listing, width = self._survey, self._listing, self._width
+        overview, listing, width = self._overview, self._listing, self._width
         period = f"{self._period.name} ▾" if self._period else ""
         self._period_chip.show(period)
         totals, room = Text(), width - len(_TITLE + period) - 3
-        if survey and listing:
+        if overview and listing:
             is_part_of_it = self.view.parent or (self.view.typed and self.view.by in BY_TIME)
-            days = 0 if is_part_of_it else survey.length
-            totals = frame.totals_line(listing.whole, days, self._surveyor.settings.as_model, room)
+            days = 0 if is_part_of_it else overview.length
+            totals = frame.totals_line(listing.whole, days, self._query.settings.as_model, room)
         self._totals.show([Text.assemble((_TITLE, f"bold reverse {ACCENT}"), " ", totals)])
         self._group_chip.show(f"by {self.view.by} ▾")
         self._group_chip.display = self.app.size.width < _TABS_FROM_COLUMNS
@@ -162,17 +162,19 @@ class Browser(Screen[None]):
             self.set_focus(self._table)
         self._note.show(self._notes())
         self._remark.show([] if self._keys else self._remarks())
-        warnings = [*survey.problems[:2], *cost_notes(False, survey.client_priced_models)] if survey else []
+        warnings = (
+            [*overview.problems[:2], *cost_notes(False, overview.client_priced_models)] if overview else []
+        )
         warnings += [unpriced(listing.whole)] if listing and listing.whole.unpriced_calls else []
         self._warnings.show([line for text in warnings for line in wrap(Text(text, WARNING), width)])
 
     def _draw_table(self, selected: str | None) -> None:
         self._keys, self._columns = [], []
-        if not (self._survey and self._listing):
+        if not (self._overview and self._listing):
             return
         listing, width = self._listing, self.app.size.width - GroupList.MARGINS
         groups = list(listing.groups.values())
-        table = GroupTable(self.view.by, groups, listing.whole, width, self._survey.ids)
+        table = GroupTable(self.view.by, groups, listing.whole, width, self._overview.ids)
         self._columns = [column for column in table.columns if column.order]
         column, is_descending = self._order
         assert column.order
@@ -185,32 +187,32 @@ class Browser(Screen[None]):
 
     @on(GroupList.CursorMoved)
     def _draw_chart(self) -> None:
-        survey, listing, height = self._survey, self._listing, min(10, self.app.size.height // 4 - 1)
-        if survey and listing and survey.spending.parts and height > 1:
+        overview, listing, height = self._overview, self._listing, min(10, self.app.size.height // 4 - 1)
+        if overview and listing and overview.spending.parts and height > 1:
             picked = daily(listing.parts[self._selected]) if self._selected else {}
-            self._chart.show(timeline(listing.daily, picked, survey.days, self._width, height))
+            self._chart.show(timeline(listing.daily, picked, overview.days, self._width, height))
         else:
             self._chart.show([])
 
     def _notes(self) -> Lines:
         """The best action is the whole period's, so it gives way inside a group or a filter."""
-        trail, survey = [*self._surveyor.filters.words, *self.view.trail], self._survey
+        trail, overview = [*self._query.filters.words, *self.view.trail], self._overview
         lines = [frame.trail_line(trail, bool(self.view.parent), self._width)] if trail else []
-        if survey and survey.spending.parts and not self.view.parent and not self._filter_bar.display:
-            lines += frame.best_action(survey.tune, self._width)
+        if overview and overview.spending.parts and not self.view.parent and not self._filter_bar.display:
+            lines += frame.best_action(overview.tune, self._width)
         return lines
 
     def _remarks(self) -> Lines:
         """What stands in for a table with no rows."""
-        survey, view = self._survey, self.view
-        if survey is None:
+        overview, view = self._overview, self.view
+        if overview is None:
             return frame.progress_lines(*self._progress, self._width)
-        if view.typed.strip() and (others := survey.spending.listing(replace(view, typed="")).groups):
+        if view.typed.strip() and (others := overview.spending.listing(replace(view, typed="")).groups):
             costliest = sorted(others.values(), key=lambda group: -(group.cost_usd or 0))
             return frame.no_match(clean(view.typed), [group.name for group in costliest], self._width)
-        if survey.period.since or view.parent:
+        if overview.period.since or view.parent:
             return [Text(), *wrap("No calls in this period. p chooses another.", self._width)]
-        return frame.no_history(survey.searched, self._width)
+        return frame.no_history(overview.searched, self._width)
 
     @property
     def _order(self) -> tuple[Column, bool]:
@@ -254,7 +256,7 @@ class Browser(Screen[None]):
             return action in ("back", "group_by", "pick_period", "pick_grouping")
         if action == "back":
             return bool(view.parent or self._filter_bar.display or len(self.app.screen_stack) > 1)
-        if action == "export" and not self._surveyor.cache_folder:
+        if action == "export" and not self._query.cache_folder:
             return False
         if action == "replay" and view.by != "session":
             return False
@@ -272,13 +274,13 @@ class Browser(Screen[None]):
 
     @work(exclusive=True, group="session")
     async def _open_session(self, key: str, as_replay: bool) -> None:
-        surveyor, asked_from = self._surveyor, self.app.screen
+        query, asked_from = self._query, self.app.screen
         waiting = self.set_timer(0.5, partial(self.notify, "Reading the session…", timeout=2))
         try:
             if as_replay:
-                page: Screen[None] = Player(await load(lambda _: surveyor.replay_of(key)), surveyor.settings)
+                page: Screen[None] = Player(await load(lambda _: query.replay_of(key)), query.settings)
             else:
-                snapshot = await load(lambda _: surveyor.snapshot_of(key))
+                snapshot = await load(lambda _: query.snapshot_of(key))
                 page = PastDetails(snapshot, partial(self._open_session, key, as_replay=True))
             if self.app.screen is asked_from:
                 self.app.push_screen(page)
@@ -309,7 +311,7 @@ class Browser(Screen[None]):
         self.app.push_screen(Picker("Group by", choices, self.view.by), self.action_group_by)
 
     def action_pick_period(self) -> None:
-        picker = PeriodPicker(self._period.name if self._period else "", self._surveyor.now)
+        picker = PeriodPicker(self._period.name if self._period else "", self._query.now)
         self.app.push_screen(picker, self._change_period)
 
     def _change_period(self, period: Period | None) -> None:
@@ -330,17 +332,17 @@ class Browser(Screen[None]):
         self._sort_by(self._order[0])
 
     def action_tune(self) -> None:
-        if self._survey:
-            self.app.push_screen(TunePage(self._survey.tune))
+        if self._overview:
+            self.app.push_screen(TunePage(self._overview.tune))
 
     def action_help(self) -> None:
-        self.app.push_screen(BrowserHelp(self.app.screen, self._surveyor.settings.thresholds.pain))
+        self.app.push_screen(BrowserHelp(self.app.screen, self._query.settings.alert_levels.pain))
 
     def action_export(self) -> None:
         """Into the cache, which is private, and which `forget` empties."""
-        if not (self._listing and self._surveyor.cache_folder):
+        if not (self._listing and self._query.cache_folder):
             return
-        path = os.path.join(self._surveyor.cache_folder, f"by-{self.view.by}.csv")
+        path = os.path.join(self._query.cache_folder, f"by-{self.view.by}.csv")
         try:
             with written_privately(path) as file:
                 file.write(as_csv([self._listing.groups[key] for key in self._keys], self.view.by).encode())
@@ -354,9 +356,9 @@ class HistoryApp(BaseApp):
     # Textual does not load the stylesheet of an app's first screen.
     CSS_PATH = [BaseApp.CSS_PATH, _STYLESHEET]  # type: ignore[assignment]
 
-    def __init__(self, surveyor: Surveyor, period: Period | None = None, by: Grouping = "project") -> None:
-        super().__init__(surveyor.settings)
-        self.browser = Browser(surveyor, period, by)
+    def __init__(self, query: BrowserQuery, period: Period | None = None, by: Grouping = "project") -> None:
+        super().__init__(query.settings)
+        self.browser = Browser(query, period, by)
 
     def get_default_screen(self) -> Browser:
         return self.browser

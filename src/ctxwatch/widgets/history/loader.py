@@ -6,7 +6,7 @@ from concurrent.futures import Future
 from threading import Thread
 from typing import TypeVar
 
-from ctxwatch.engine.surveyor import Advance
+from ctxwatch.engine.browser_query import Advance
 
 T = TypeVar("T")
 

@@ -26,7 +26,7 @@ class PastDetails(Details):
 
     def redraw(self) -> None:
         super().redraw()
-        if not self.seat.session.has_transcript:
+        if not self.entry.session.has_transcript:
             self.bottom.show(wrap(Text(_GONE, WARNING), self.app.size.width, indent=1))
 
     def action_replay(self) -> None:

@@ -10,7 +10,7 @@ from ctxwatch.agents.tools import note_use
 from ctxwatch.ledger.handoff import Handoff
 
 
-def recall(path: str, session_id: str) -> Handoff:
+def read_handoff(path: str, session_id: str) -> Handoff:
     note, seen = None, set()
     with opened(path) as database:
         for generation in database.generations:

@@ -4,8 +4,8 @@ from collections import Counter
 import pytest
 
 from ctxwatch.agents import records
-from ctxwatch.agents.claude.recall import recall as recall_claude
-from ctxwatch.agents.codex.recall import recall as recall_codex
+from ctxwatch.agents.claude.handoff import read_handoff as claude_handoff
+from ctxwatch.agents.codex.handoff import read_handoff as codex_handoff
 from ctxwatch.ledger.handoff import Handoff
 from ctxwatch.render.handoff import handoff_note
 
@@ -30,7 +30,7 @@ def test_a_claude_session_becomes_a_note(claude):
     session.use("TodoWrite", todos=todos).prompt("Now the tests.")
     fail(session, "Bash", "Exit code 1\nFAILED test_lex", command="make test")
     session.call(message={"content": [{"type": "text", "text": "One test still fails."}]})
-    assert handoff_note(recall_claude(str(session.path))).split("\n\n")[1:] == [
+    assert handoff_note(claude_handoff(str(session.path))).split("\n\n")[1:] == [
         "Folder: /src/api\nBranch: fix/parser",
         "## My first request\n> Mend the parser.\n>   Keep the API.",
         "## My latest requests, oldest first\n> Now the tests.",
@@ -53,7 +53,7 @@ def test_only_what_the_person_typed_is_a_prompt(claude):
         "<command-message>x</command-message>\n<command-name>/review</command-name><command-args>7</command-args>"
     )
     session.line("attachment", attachment={"type": "queued_command", "prompt": "And this"})
-    work = recall_claude(str(session.path))
+    work = claude_handoff(str(session.path))
     assert (work.first_prompt, work.recent_prompts) == (
         "One",
         ["<div> is misaligned", "/review 7", "And this"],
@@ -69,13 +69,13 @@ def test_tasks_stay_until_they_are_completed(claude):
     session.use("TaskUpdate", taskId="0", status="completed").use(
         "TaskUpdate", taskId="1", status="in_progress"
     )
-    assert recall_claude(str(session.path)).tasks == ["Parse", "Emit"]
+    assert claude_handoff(str(session.path)).tasks == ["Parse", "Emit"]
 
 
 def test_what_was_refused_did_not_happen_and_a_failure_that_passed_says_so(claude):
     session = fail(claude(), "Bash", "Exit code 2", command="make").use("Bash", command="make")
     fail(session, "Bash", "The user doesn't want to proceed with this tool use.", command="rm -r build")
-    work = recall_claude(str(fail(session, "Edit", "String not found", file_path="/a.py").path))
+    work = claude_handoff(str(fail(session, "Edit", "String not found", file_path="/a.py").path))
     assert (work.failed_command, work.passed_since, work.edits) == ("make", True, {})
     assert handoff_note(work).endswith("(it passed when run again)\n    make")
 
@@ -96,7 +96,7 @@ def test_a_codex_session(codex):
     tool(session, "update_plan", "ok", arguments={"plan": plan})
     tool(session, "exec_command", "Process running with session ID 7\nOutput:\n", arguments={"cmd": "make"})
     tool(session, "write_stdin", "Process exited with code 2\nOutput:\nno rule", arguments={"session_id": 7})
-    work = recall_codex(str(session.event("agent_message", message="It fails.").path))
+    work = codex_handoff(str(session.event("agent_message", message="It fails.").path))
     assert (work.cwd, work.branch, work.first_prompt, work.tasks) == (
         "/src/tools",
         "main",
@@ -112,7 +112,7 @@ def test_a_codex_session(codex):
 
 def test_an_old_codex_shell_call(codex):
     output = json.dumps({"output": "boom", "metadata": {"exit_code": 1}})
-    work = recall_codex(
+    work = codex_handoff(
         str(tool(codex(), "shell", output, arguments={"command": ["bash", "-lc", "make"]}).path)
     )
     assert (work.failed_command, work.failed_output) == ("make", "boom")
@@ -137,13 +137,13 @@ def test_codex_code_mode_and_completed_items(codex):
     )
     output = [{"type": "input_text", "text": '{"exit_code":1,"output":"FAILED"}'}]
     tool(session, "exec", output, input='text(await tools.exec_command({cmd: "pytest -k \\"a b\\""}));')
-    work = recall_codex(str(session.path))
+    work = codex_handoff(str(session.path))
     assert (work.first_prompt, list(work.edits), work.tasks) == ("Tidy", ["/src/tools/t.py"], ["It's next"])
     assert (work.failed_command, work.failed_output) == ('pytest -k "a b"', "FAILED")
 
 
-@pytest.mark.parametrize("recall", [recall_claude, recall_codex])
-def test_damage_costs_only_the_damaged_lines(claude, recall):
+@pytest.mark.parametrize("read_handoff", [claude_handoff, codex_handoff])
+def test_damage_costs_only_the_damaged_lines(claude, read_handoff):
     session = claude().raw(
         b'\xef\xbb\xbf{"type": "user", "message": 3}\n[1]\n{"cut\n' + b"[" * 99_999 + b"\n"
     )
@@ -153,14 +153,14 @@ def test_damage_costs_only_the_damaged_lines(claude, recall):
     )
     session.raw(b'{"lost\0\0').line("user", message={"content": "Hi \ud83d"})
     session.line("event_msg", payload={"type": "user_message", "message": "Hi \ud83d"})
-    assert recall(str(session.path)).first_prompt == "Hi \ufffd"
+    assert read_handoff(str(session.path)).first_prompt == "Hi \ufffd"
 
 
 def test_a_huge_file_is_read_at_its_two_ends(claude, monkeypatch):
     monkeypatch.setattr(records, "OPENING_BYTES", 1_000)
     monkeypatch.setattr(records, "ENDING_BYTES", 1_000)
     session = claude().prompt("First").calls(20).prompt("Middle").calls(20).prompt("Last")
-    work = recall_claude(str(session.path))
+    work = claude_handoff(str(session.path))
     assert (work.first_prompt, work.recent_prompts) == ("First", ["Last"])
 
 
@@ -178,11 +178,11 @@ def test_the_note_fits_2000_tokens_and_holds_only_text(word):
 
 
 def test_a_folder_with_no_branch_names_none(claude):
-    assert "Branch" not in handoff_note(recall_claude(str(claude(gitBranch="HEAD").prompt().path)))
+    assert "Branch" not in handoff_note(claude_handoff(str(claude(gitBranch="HEAD").prompt().path)))
 
 
 def test_an_empty_session_has_no_note(claude):
-    assert handoff_note(recall_claude(str(claude().title("Nothing yet").path))) == ""
+    assert handoff_note(claude_handoff(str(claude().title("Nothing yet").path))) == ""
 
 
 def test_a_session_begun_from_a_note_is_titled_after_the_old_one(claude, run):

@@ -48,7 +48,7 @@ Advance = Callable[[str, float], None]
 """Is told the task in hand and the share of it that is done. It may raise, to give the work up."""
 
 
-class Survey(Struct, frozen=True):
+class Overview(Struct, frozen=True):
     """One period, ready to browse."""
 
     period: Period
@@ -62,7 +62,7 @@ class Survey(Struct, frozen=True):
     problems: list[str]
 
 
-class Surveyor:
+class BrowserQuery:
     def __init__(
         self, catalog: Catalog, like: Store, settings: Settings, filters: Filters | None = None
     ) -> None:
@@ -86,17 +86,17 @@ class Surveyor:
     def now(self) -> float:
         return self.settings.at or time.time()
 
-    def survey(self, period: Period | None, advance: Advance) -> Survey:
+    def overview(self, period: Period | None, advance: Advance) -> Overview:
         """With no period: the last 30 days, or all time if they hold no call or files were named."""
         with self._busy:
             query = self._query = self._query or self._synced(advance)
             with query.store:
                 if period is None:
                     period = ALL_TIME if self._catalog.files else last_days(_USUAL_DAYS, self.now)
-                    if (survey := self._survey(query, period, advance)).spending.parts:
-                        return survey
+                    if (overview := self._overview(query, period, advance)).spending.parts:
+                        return overview
                     period = ALL_TIME
-                return self._survey(query, period, advance)
+                return self._overview(query, period, advance)
 
     def snapshot_of(self, session: str) -> Snapshot:
         engine = self._engine_on(session, self.settings)
@@ -116,7 +116,7 @@ class Surveyor:
             query.sync(lambda done: advance("Reading transcripts", done.share), parallel=False)
         return query
 
-    def _survey(self, query: Query, period: Period, advance: Advance) -> Survey:
+    def _overview(self, query: Query, period: Period, advance: Advance) -> Overview:
         def past(selection: Selection) -> Past:
             return query.past(selection, keep=_lean, progress=partial(advance, "Pricing calls"))
 
@@ -131,7 +131,7 @@ class Surveyor:
             days |= {local_day(period.since), local_day(end)}
             length = (end - period.since) / DAY_SECONDS
         problems = [f"Cannot read {problem}" for problem in query.sources.problems]
-        return Survey(
+        return Overview(
             period,
             (min(days), max(days)),
             length,

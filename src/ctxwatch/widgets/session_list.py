@@ -5,26 +5,26 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from ctxwatch.render.common.seats import Seat, advised, by_attention, is_live, tags, titled
+from ctxwatch.render.common.entries import Entry, advised, by_attention, is_live, tags, titled
 from ctxwatch.render.monitor.banner import speaks_for
 from ctxwatch.snapshot import Snapshot
 
-_ORDERS: dict[str, Callable[[Seat], tuple[float, ...]]] = {
-    "number": lambda seat: (not seat.is_live,),
+_ORDERS: dict[str, Callable[[Entry], tuple[float, ...]]] = {
+    "number": lambda entry: (not entry.is_live,),
     "dollars avoidable": lambda s: (
         not s.session.waiting_for,
         not s.is_live,
         -s.session.avoidable_usd,
         -s.session.cycle.premium,
     ),
-    "cost": lambda seat: (-(seat.session.cost_usd or 0),),
-    "last activity": lambda seat: (-seat.session.last_active_at,),
+    "cost": lambda entry: (-(entry.session.cost_usd or 0),),
+    "last activity": lambda entry: (-entry.session.last_active_at,),
 }
 
 
-class Seating:
+class SessionList:
     def __init__(self) -> None:
-        self.seats: list[Seat] = []
+        self.entries: list[Entry] = []
         self.order = next(iter(_ORDERS))
         self.muted: dict[str, int] = {}  # by session key, the cycle in which it was muted
         self.floors: dict[str, int] = {}  # by session key, as set with the keys
@@ -49,12 +49,12 @@ class Seating:
         self._is_loaded |= snapshot.loading is None
 
     @property
-    def selected(self) -> Seat | None:
-        return next((seat for seat in self.seats if seat.selected), None)
+    def selected(self) -> Entry | None:
+        return next((entry for entry in self.entries if entry.selected), None)
 
     def move(self, by: int) -> None:
-        if seat := self.selected:
-            self.jump(self.seats[(self.seats.index(seat) + by) % len(self.seats)].number)
+        if entry := self.selected:
+            self.jump(self.entries[(self.entries.index(entry) + by) % len(self.entries)].number)
 
     def jump(self, number: int) -> None:
         self._chosen = next((key for key, n in self._numbers.items() if n == number), self._chosen)
@@ -66,10 +66,10 @@ class Seating:
         self._seat()
 
     def toggle_mute(self) -> None:
-        if seat := self.selected:
-            if self.muted.pop(seat.session.key, None) is None:
-                self.muted[seat.session.key] = seat.session.cycles
-            self.jump(seat.number)
+        if entry := self.selected:
+            if self.muted.pop(entry.session.key, None) is None:
+                self.muted[entry.session.key] = entry.session.cycles
+            self.jump(entry.number)
 
     def _number(self) -> None:
         """A session keeps its number, and hands it on when cleared. A newcomer takes the lowest free one."""
@@ -89,8 +89,8 @@ class Seating:
     def _seat(self) -> None:
         sessions = titled(self._snapshot.sessions)
         tag_of = tags(sessions)
-        seats = [
-            Seat(
+        entries = [
+            Entry(
                 s,
                 self._numbers[s.key],
                 muted=s.key in self.muted,
@@ -99,12 +99,12 @@ class Seating:
             )
             for s in sessions
         ]
-        seats.sort(key=lambda seat: (*_ORDERS[self.order](seat), seat.number))
-        chosen = [seat for seat in seats if seat.session.key == self._chosen]
+        entries.sort(key=lambda entry: (*_ORDERS[self.order](entry), entry.number))
+        chosen = [entry for entry in entries if entry.session.key == self._chosen]
         selected, spoken_for = (
-            next(iter(chosen or advised(seats) or seats), None),
-            speaks_for(seats, self._snapshot),
+            next(iter(chosen or advised(entries) or entries), None),
+            speaks_for(entries, self._snapshot),
         )
-        self.seats = [
-            replace(seat, selected=seat is selected, in_banner=seat is spoken_for) for seat in seats
+        self.entries = [
+            replace(entry, selected=entry is selected, in_banner=entry is spoken_for) for entry in entries
         ]

@@ -85,7 +85,7 @@ def test_it_is_private_and_has_none_of_the_users_words(claude, run, export):
 
 def test_plan_readings_travel(week, run, export, move_house):
     reading = PlanReading("claude", 300, 0.5, START + 60, START)
-    History(history_path()).remember([], [reading])
+    History(history_path()).add([], [reading])
     path = export()
     move_house()
     run("history", "--import", path)

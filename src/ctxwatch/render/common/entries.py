@@ -14,7 +14,7 @@ _LIVE_SECONDS = 2 * 3_600
 _SURELY_SHOWN = 10  # characters of a title: two that differ only later can look the same
 
 
-class Seat(Struct, frozen=True):
+class Entry(Struct, frozen=True):
     """A session and how it is shown."""
 
     session: Session
@@ -60,11 +60,11 @@ def by_attention(sessions: Iterable[Session], now: float) -> list[Session]:
     )
 
 
-def advised(seats: Sequence[Seat]) -> list[Seat]:
+def advised(entries: Sequence[Entry]) -> list[Entry]:
     """Those with something to do, by what is at stake. Old ones count only while none is live."""
-    any_live = any(seat.is_live for seat in seats)
-    found = [seat for seat in seats if seat.has_advice and (seat.is_live or not any_live)]
-    return sorted(found, key=lambda seat: -seat.session.avoidable_usd)
+    any_live = any(entry.is_live for entry in entries)
+    found = [entry for entry in entries if entry.has_advice and (entry.is_live or not any_live)]
+    return sorted(found, key=lambda entry: -entry.session.avoidable_usd)
 
 
 def tags(sessions: Iterable[Session]) -> dict[str, str]:

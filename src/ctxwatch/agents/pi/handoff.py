@@ -1,12 +1,12 @@
 """Gathers a hand-off from a pi session."""
 
-from ctxwatch.agents.fields import remember, text_of
+from ctxwatch.agents.fields import keep_latest, text_of
 from ctxwatch.agents.records import records, text_in
 from ctxwatch.agents.tools import note_use, objects_in
 from ctxwatch.ledger.handoff import Handoff
 
 
-def recall(path: str) -> Handoff:
+def read_handoff(path: str) -> Handoff:
     note = Handoff()
     arguments: dict[str, object] = {}  # by tool call id
     for line in records(path):
@@ -21,7 +21,7 @@ def recall(path: str) -> Handoff:
                 note.said(text_in(content))
                 for block in objects_in(content):
                     if block.get("type") == "toolCall":
-                        remember(arguments, text_of(block.get("id")), block.get("arguments"))
+                        keep_latest(arguments, text_of(block.get("id")), block.get("arguments"))
             case {"role": "toolResult", "toolCallId": str(key), "toolName": tool, **result}:
                 output, failed = text_in(result.get("content")), bool(result.get("isError"))
                 note_use(note, tool, arguments.pop(key, None), output, failed)

@@ -12,7 +12,7 @@ import pytest
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.commands.options import open_store
 from ctxwatch.economics.tally import local_day
-from ctxwatch.engine.surveyor import Surveyor
+from ctxwatch.engine.browser_query import BrowserQuery
 from ctxwatch.past.periods import usual_periods
 from ctxwatch.render.browser.timeline import timeline
 from ctxwatch.render.common.figures import usd
@@ -20,7 +20,7 @@ from ctxwatch.reports.grouping import GROUPINGS
 from ctxwatch.settings.settings import Settings
 from ctxwatch.widgets.history.browser import HistoryApp
 from tests.builders import START, iso
-from tests.history.conftest import DAY
+from tests.reports.conftest import DAY
 from tests.screens.test_monitor import asynchronous
 
 
@@ -43,7 +43,7 @@ class App(HistoryApp):
 @asynccontextmanager
 async def browsing(size=(100, 30), days_later=3, ready="cost", **settings):
     settings = Settings(at=START + days_later * DAY, **settings)
-    app = App(Surveyor(Catalog.of(()), open_store(settings), settings))
+    app = App(BrowserQuery(Catalog.of(()), open_store(settings), settings))
     async with app.run_test(size=size) as pilot:
         await app.shows(ready)
         yield app, pilot
@@ -144,14 +144,14 @@ async def test_a_session_whose_transcript_is_gone_opens_and_replays(week, report
 
 @asynchronous
 async def test_keys_answer_while_it_loads(week, monkeypatch):
-    go_on, survey = threading.Event(), Surveyor.survey
+    go_on, overview = threading.Event(), BrowserQuery.overview
 
-    def slowly(surveyor, period, advance):
+    def slowly(query, period, advance):
         advance("Reading transcripts", 0.25)
         go_on.wait(20)
-        return survey(surveyor, period, advance)
+        return overview(query, period, advance)
 
-    monkeypatch.setattr(Surveyor, "survey", slowly)
+    monkeypatch.setattr(BrowserQuery, "overview", slowly)
     async with browsing(ready="25%") as (app, pilot):
         await pilot.press("b", "question_mark")
         await app.shows("Filter as you type")

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from ctxwatch.agents.codex.tools import STRING, command_in, decoded, script_commands, typed, unquoted
-from ctxwatch.agents.fields import remember, text_of
+from ctxwatch.agents.fields import keep_latest, text_of
 from ctxwatch.agents.records import records, text_in
 from ctxwatch.agents.tools import patched_files
 from ctxwatch.ledger.handoff import Handoff
@@ -17,7 +17,7 @@ _PATCH_REFUSED = ("apply_patch verification failed", "patch rejected")
 _Use = tuple[list[str], list[str]]  # the commands that a call runs, and the files that it patches
 
 
-def recall(path: str) -> Handoff:
+def read_handoff(path: str) -> Handoff:
     note = Handoff()
     uses: dict[str, _Use] = {}  # by call id, or by the number of a process that is still running
     for line in records(path):
@@ -35,7 +35,7 @@ def recall(path: str) -> Handoff:
             case {"type": "response_item", "payload": {"call_id": str(key), "output": output}}:
                 _result(note, uses.pop(key, ([], [])), text_in(output), uses)
             case {"type": "response_item", "payload": {"call_id": str(key)}}:
-                remember(uses, key, _call(note, line["payload"], uses))
+                keep_latest(uses, key, _call(note, line["payload"], uses))
     return note
 
 
@@ -86,7 +86,7 @@ def _result(note: Handoff, use: _Use, output: str, uses: dict[str, _Use]) -> Non
             note.edited(path, -1)
     header, has_header, body = output.partition("\nOutput:\n")
     if running := _STILL_RUNNING.search(header):
-        remember(uses, running[1], use)
+        keep_latest(uses, running[1], use)
     codes = _EXIT_CODE.findall(header) or ([] if running else _EXIT_CODE.findall(output))
     match decoded(body if has_header else output):
         case {"output": str(inner)}:

@@ -33,7 +33,7 @@ def read_input() -> dict[str, object]:
     return given if isinstance(given, dict) else {}
 
 
-def recall_line() -> tuple[dict[str, object], str | None]:
+def load_line() -> tuple[dict[str, object], str | None]:
     """The client's input, and the line for it if that is known."""
     given, now = read_input(), time.time()
     try:
@@ -47,7 +47,7 @@ def recall_line() -> tuple[dict[str, object], str | None]:
     return given, None
 
 
-def remember_line(
+def save_line(
     given: dict[str, object], template: str, paths: list[str], times: tuple[float, float, float]
 ) -> None:
     """`paths` are the files that the line depends on. `times` are its start, its end and the cache's."""

@@ -16,7 +16,7 @@ _FAILED = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
 _WRAPPING = re.compile(r"</?untrusted_context>\n?|^Output: |^Process Group PGID: .*", re.MULTILINE)
 
 
-def recall(path: str) -> Handoff:
+def read_handoff(path: str) -> Handoff:
     note = Handoff(cwd=chats.project_root(path))
     messages: dict[str, dict[str, Any]] = {}  # each is written several times, and the last is the fullest
     for line in _lines(path):

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from ctxwatch.agents.claude.items import EDITING_TOOLS
-from ctxwatch.agents.fields import remember, text_of
+from ctxwatch.agents.fields import keep_latest, text_of
 from ctxwatch.agents.records import records, text_in
 from ctxwatch.ledger.handoff import Handoff
 
@@ -14,7 +14,7 @@ _SKILL = re.compile(r"<command-message>[^<]*</command-message>\s*<command-name>(
 _NEVER_RAN = ("The user doesn't want", "[Request interrupted", "<tool_use_error>", "Permission ")
 
 
-def recall(path: str) -> Handoff:
+def read_handoff(path: str) -> Handoff:
     note, titles = Handoff(), {}
     uses: dict[str, tuple[str, str]] = {}  # by id: the tool, and its file or command
     tasks: dict[str, str] = {}
@@ -55,10 +55,10 @@ def _use(
             note.read(path)
         case tool, {"file_path": str(path)} | {"notebook_path": str(path)} if tool in EDITING_TOOLS:
             note.edited(path)
-            remember(uses, key, (tool, path))
+            keep_latest(uses, key, (tool, path))
         case "Bash", {"command": str(command)}:
             note.ran(command)
-            remember(uses, key, ("Bash", command))
+            keep_latest(uses, key, ("Bash", command))
         case "TodoWrite", {"todos": list(todos)}:
             tasks.clear()
             for number, todo in enumerate(todos):

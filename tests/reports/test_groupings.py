@@ -9,7 +9,7 @@ from ctxwatch.past.lookup import short_ids
 from ctxwatch.reports.grouping import GROUPINGS
 from ctxwatch.text import cell_width
 from tests.builders import START, iso
-from tests.history.conftest import DAY
+from tests.reports.conftest import DAY
 
 
 def rows_of(outcome):

@@ -5,14 +5,13 @@ from typing import TYPE_CHECKING
 
 from ctxwatch.agents.agent import Agent, Root, Source
 from ctxwatch.agents.cursor import Cursor
+from ctxwatch.agents.gemini.files import CHATS, NAME, parent_in
 from ctxwatch.ledger.dialect import Dialect
 
 if TYPE_CHECKING:
     from ctxwatch.clients.gemini import GeminiSettings
     from ctxwatch.ledger.handoff import Handoff
 
-NAME = "gemini"
-CHATS = "chats"
 _SHORT_ID = 8
 
 
@@ -71,12 +70,6 @@ class Gemini(Agent):
         from ctxwatch.agents.gemini.handoff import read_handoff
 
         return read_handoff(path)
-
-
-def parent_in(folder: str) -> str | None:
-    """The session whose subagents are in `chats/<its id>`."""
-    above, name = os.path.split(folder)
-    return name if os.path.basename(above) == CHATS and name.count("-") == 4 else None
 
 
 def _short_id(name: str) -> str:

@@ -4,7 +4,7 @@ import errno
 import os
 from contextlib import suppress
 
-from ctxwatch.agents.gemini.agent import CHATS
+from ctxwatch.agents.gemini.files import CHATS
 from ctxwatch.agents.records import text_in
 from ctxwatch.agents.repair import repaired
 from ctxwatch.agents.tail import MAX_LINE_BYTES

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ctxwatch.agents.cursor import Stamp
 from ctxwatch.agents.fields import Count, keep_latest, length_of, text_of
 from ctxwatch.agents.gemini import chats
-from ctxwatch.agents.gemini.agent import NAME, parent_in
+from ctxwatch.agents.gemini.files import NAME, parent_in
 from ctxwatch.agents.pending import Pending
 from ctxwatch.agents.tail import Tail
 from ctxwatch.agents.tools import Use

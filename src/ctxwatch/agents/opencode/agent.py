@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from ctxwatch.agents.agent import Agent, Source
 from ctxwatch.agents.cursor import Cursor, Stamp
+from ctxwatch.agents.opencode.files import NAME, is_usual_database, own_folder
 from ctxwatch.ledger.dialect import Dialect
 
 if TYPE_CHECKING:
     from ctxwatch.clients.opencode import OpenCodeSettings
     from ctxwatch.ledger.handoff import Handoff
 
-NAME = "opencode"
 _SETTLING_NS = 10**9
 
 
@@ -43,21 +43,21 @@ class OpenCode(Agent):
         return OpenCodeSettings()
 
     def default_home(self) -> str:
-        return _own_folder("XDG_CONFIG_HOME", "~/.config")
+        return own_folder("XDG_CONFIG_HOME", "~/.config")
 
     def default_folders(self) -> list[str]:
         """Each release channel has a database. Around them are whole worktrees and snapshots."""
-        folder = _own_folder("XDG_DATA_HOME", "~/.local/share")
+        folder = own_folder("XDG_DATA_HOME", "~/.local/share")
         chosen = os.environ.get("OPENCODE_DB", "").replace(":memory:", "")
         names = [chosen or "opencode.db"]
         with suppress(OSError):
-            names += sorted(filter(_is_usual, os.listdir(folder)))
+            names += sorted(filter(is_usual_database, os.listdir(folder)))
         return [os.path.join(folder, name) for name in dict.fromkeys(names)]
 
     def source(self, folder: str, name: str) -> Source | None:
         if name.endswith(".jsonl"):
             return None
-        is_ours = _is_usual(name) or name == os.path.basename(os.environ.get("OPENCODE_DB", ""))
+        is_ours = is_usual_database(name) or name == os.path.basename(os.environ.get("OPENCODE_DB", ""))
         return Source(f"{folder}{os.sep}{name}", self) if is_ours else None
 
     def stamp(self, path: str, found: os.stat_result) -> Stamp:
@@ -82,11 +82,3 @@ class OpenCode(Agent):
         from ctxwatch.agents.opencode.handoff import read_handoff
 
         return read_handoff(path, session_id)
-
-
-def _is_usual(name: str) -> bool:
-    return name.endswith(".db") and name.startswith(("opencode.", "opencode-"))
-
-
-def _own_folder(variable: str, default: str) -> str:
-    return os.path.abspath(os.path.join(os.environ.get(variable) or os.path.expanduser(default), NAME))

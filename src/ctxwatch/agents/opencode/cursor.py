@@ -9,9 +9,9 @@ from typing import Self
 from msgspec import Struct
 
 from ctxwatch.agents.cursor import Cursor, LaterRecord, Stamp
-from ctxwatch.agents.opencode.agent import NAME
 from ctxwatch.agents.opencode.database import FIRST, START, Database, Generation, Listing, Place, Row, opened
 from ctxwatch.agents.opencode.decoder import SessionDecoder
+from ctxwatch.agents.opencode.files import NAME
 from ctxwatch.ledger.ledger import Heading, Ledger
 
 _KEPT_AFTER_DELETION_SECONDS = 600  # by then the history has it

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 from ctxwatch.agents.agent import Agent, Source
 from ctxwatch.agents.cursor import Cursor
+from ctxwatch.agents.pi.files import NAME, session_in
 from ctxwatch.ledger.dialect import Dialect
 
 if TYPE_CHECKING:
     from ctxwatch.clients.pi import PiSettings
     from ctxwatch.ledger.handoff import Handoff
 
-NAME = "pi"
 _ID_STARTS = len("2026-12-01T12-00-00-000Z_")
 
 
@@ -67,7 +67,3 @@ class Pi(Agent):
         from ctxwatch.agents.pi.handoff import read_handoff
 
         return read_handoff(path)
-
-
-def session_in(name: str) -> str:
-    return name.removesuffix(".jsonl").split("Z_", 1)[-1]

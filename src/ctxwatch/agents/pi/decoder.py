@@ -11,7 +11,7 @@ from msgspec import Struct, field
 from ctxwatch.agents.account import Dollars, account_for
 from ctxwatch.agents.fields import Count, keep_latest, length_of, text_of, type_of
 from ctxwatch.agents.pending import Pending
-from ctxwatch.agents.pi.agent import NAME, session_in
+from ctxwatch.agents.pi.files import NAME, session_in
 from ctxwatch.agents.records import text_in
 from ctxwatch.agents.tail import Tail
 from ctxwatch.agents.tools import Use, objects_in

@@ -1,0 +1,12 @@
+"""What the path of a Gemini CLI file says about it."""
+
+import os
+
+NAME = "gemini"
+CHATS = "chats"
+
+
+def parent_in(folder: str) -> str | None:
+    """The session whose subagents are in `chats/<its id>`."""
+    above, name = os.path.split(folder)
+    return name if os.path.basename(above) == CHATS and name.count("-") == 4 else None

@@ -38,7 +38,7 @@ class Moment(NamedTuple):
 
 
 class Run(NamedTuple):
-    """A session's own calls."""
+    """The calls that one session paid for, each with what the monitor showed after it."""
 
     engine: Engine
     moments: list[Moment]
@@ -46,6 +46,7 @@ class Run(NamedTuple):
 
 
 def seen(engine: Engine, now: float, until: float) -> Session | None:
+    """Return the session as the monitor showed it at `now`, having read up to `until`."""
     while (snapshot := engine.poll(now, until)).loading:
         pass
     return next(iter(snapshot.sessions), None)
@@ -65,7 +66,11 @@ def runs_in(paths: Sequence[str]) -> Iterator[Run]:
         for number, (step, following) in enumerate(zip(thread, [*thread[1:], None], strict=True), start=1):
             now = at = step.call.at
             if following:
-                begun = (one.started for one in ledger.compactions if at <= one.at <= following.call.at)
+                begun = (
+                    compaction.started
+                    for compaction in ledger.compactions
+                    if at <= compaction.at <= following.call.at
+                )
                 now = max(at, next(begun, following.call.started))
             # Where timestamps step back, there was no time at which this call was the last.
             if step.own and (session := seen(engine, now, at)) and session.calls == number:
@@ -90,7 +95,10 @@ def before_compactions(runs: list[Run]) -> Iterator[tuple[Moment, Restart]]:
 
 
 def compact_price(runs: list[Run]) -> str:
-    """A receipt leaves out the one call that carrying on would have cost, so that is added back."""
+    """Compare the forecast price of compacting with its receipt.
+
+    A receipt leaves out the one call that carrying on would have cost, so that is added back.
+    """
     pairs = [
         (move.cost_usd, receipt.cost_usd + receipt.before_tokens * last.step.rates.read)
         for last, receipt in before_compactions(runs)
@@ -100,7 +108,7 @@ def compact_price(runs: list[Run]) -> str:
 
 
 def clear_price(runs: list[Run]) -> str:
-    """Against what the next session in that folder paid to read itself in."""
+    """Compare the forecast price of a clear with what the folder's next session paid to warm up."""
     pairs = []
     for old, new in pairwise(sorted(runs, key=lambda run: (run.end.cwd, run.moments[0].step.call.at))):
         last = old.moments[-1].step.call
@@ -111,7 +119,7 @@ def clear_price(runs: list[Run]) -> str:
             session = seen(old.engine, first.call.started, last.at)
             if session and (move := session.move("clear")) and move.cost_usd:
                 pairs.append(
-                    (move.cost_usd, first.read + sum(one.input + one.write for one in (first, *rest)))
+                    (move.cost_usd, first.read + sum(step.input + step.write for step in (first, *rest)))
                 )
     return ratio(pairs, "fresh session")
 
@@ -148,24 +156,27 @@ def cycles_of(runs: list[Run]) -> Iterator[list[Session]]:
 
 
 def calls_to_tail(runs: list[Run]) -> str:
-    """Each cycle counts once, by its middle forecast, so that a long one does not outvote the rest."""
+    """Compare the forecast calls until the tail with the real number.
+
+    Each cycle counts once, by its middle forecast, so that a long one does not outvote the rest.
+    """
     pairs = []
     for cycle in cycles_of(runs):
-        reached = next((one.calls for one in cycle if one.cycle.zone == "tail"), 0)
+        reached = next((session.calls for session in cycle if session.cycle.zone == "tail"), 0)
         errors = [
-            one.cycle.calls_to_tail / (reached - one.calls)
-            for one in cycle
-            if one.calls < reached and one.cycle.calls_to_tail is not None
+            session.cycle.calls_to_tail / (reached - session.calls)
+            for session in cycle
+            if session.calls < reached and session.cycle.calls_to_tail is not None
         ]
         pairs += [(median(errors), 1)] if errors else []
     return ratio(pairs, "cycle")
 
 
 def banner(runs: list[Run]) -> str:
-    """Compacting when it first showed, at the price that it gave, over the calls that really followed."""
+    """Score compacting when the banner first showed, at its price, over the calls that really followed."""
     nets = []
     for cycle in cycles_of(runs):
-        shown = next((one for one in cycle if one.advice and one.advice.kind == "tail"), None)
+        shown = next((session for session in cycle if session.advice and session.advice.kind == "tail"), None)
         if shown and (move := shown.move("compact")) and move.cost_usd is not None:
             extra = move.cost_usd - shown.move("continue").cost_usd
             nets.append((cycle[-1].calls - shown.calls) * move.saves_per_call_usd - extra)
@@ -190,11 +201,11 @@ def results(runs: list[Run]) -> dict[str, str]:
 def main(paths: Sequence[str]) -> None:
     runs = sorted(runs_in(paths), key=lambda run: run.end.dialect.product)
     for product, group in groupby(runs, lambda run: run.end.dialect.product):
-        some = list(group)
-        calls = sum(len(run.moments) for run in some)
-        print(f"{product}: {counted(len(some), 'session')}, {counted(calls, 'call')}\n")
+        product_runs = list(group)
+        calls = sum(len(run.moments) for run in product_runs)
+        print(f"{product}: {counted(len(product_runs), 'session')}, {counted(calls, 'call')}\n")
         print("| Forecast | What happened |\n|---|---|")
-        print(*(f"| {name} | {result} |" for name, result in results(some).items()), "", sep="\n")
+        print(*(f"| {name} | {result} |" for name, result in results(product_runs).items()), "", sep="\n")
     if not runs:
         print("No calls found.")
 

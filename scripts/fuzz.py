@@ -27,7 +27,7 @@ _DRAW_ONE_IN = 8  # drawing is far slower than decoding
 
 
 def mutate(data: bytes, max_size: int, seed: int) -> bytes:
-    """Changed bytes seldom leave valid JSON, so half the time values are changed instead."""
+    """Mutate an input: half the time its JSON values, since changed bytes seldom leave valid JSON."""
     if seed % 2:
         try:
             return mutated(data, Random(seed))[:max_size]
@@ -56,7 +56,7 @@ def seeds(home: Path, database: OpenCode1) -> list[bytes]:
 
 
 def written(data: bytes, folder: Path, database: Path) -> Path:
-    """The input as a source of whichever kind it looks like."""
+    """Write the input as whichever kind of source it looks like, and return its path."""
     if data.startswith(b'{"table"'):
         write_rows(database, data)
         return database

@@ -138,11 +138,15 @@ def with_weekday_peaks(periods: list[Period], hours: tuple[tuple[float, float], 
 
 
 def fast_factor(model: Any, standard: Rates) -> float | None:
-    """The newest variant against the newest standard rates."""
-    variants = [v for v in model.price_variants or [] if {"fast", "priority"} & set(v.when.values())]
+    """Return the newest fast variant's input price as a multiple of the newest standard one."""
+    variants = [
+        variant for variant in model.price_variants or [] if {"fast", "priority"} & set(variant.when.values())
+    ]
     if not variants:
         return None
-    newest = max(variants, key=lambda v: v.constraint.start_date if v.constraint else date.min)
+    newest = max(
+        variants, key=lambda variant: variant.constraint.start_date if variant.constraint else date.min
+    )
     return round(rates_of(newest.prices).input / standard.input, 2)
 
 
@@ -166,7 +170,7 @@ def price_of(name: str, model: Any) -> ModelPrice:
 
 
 def spellings(clause: Any) -> Iterator[str]:
-    """Each name that a match clause spells out. A prefix is taken as a whole name, never as a family."""
+    """Yield each name that a match clause spells out. A prefix counts as a whole name, never as a family."""
     for part in getattr(clause, "or_", [clause]):
         name = getattr(part, "equals", None) or getattr(part, "starts_with", None)
         if name and not re.search(r"([-@]|-20\d\d|^gemini-\D*-latest)$", name):  # the last kind moves

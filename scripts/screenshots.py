@@ -60,7 +60,7 @@ async def shoot(name: str, app: BaseApp, size: tuple[int, int], *keys: str) -> N
 
 
 def output_of(arguments: list[str], columns: int, stdin: str = "") -> str:
-    """On a terminal, so that it is in colour."""
+    """Run ctxwatch on a pseudo-terminal, so that it uses colour, and return its output."""
     screen, theirs = os.openpty()
     command, environment = (
         [sys.executable, "-m", "ctxwatch", *arguments],
@@ -126,7 +126,7 @@ def shoot_commands(home: Path) -> None:
 
 
 def shoot_tune(home: Path) -> None:
-    """The demo's sessions are too short to tune on, so this has a month of its own."""
+    """Picture `tune` on an invented month, since the demo's sessions are too short to tune on."""
     dice = Random(4)
     for day in range(1, 29):
         writer = ClaudeWriter(home, f"day {day}", "compiler", "claude-opus-5-6", ONE_HOUR, 20_000)

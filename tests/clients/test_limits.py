@@ -94,7 +94,9 @@ def test_a_setting_cannot_pass_the_models_window(claude_limits):
 
 def test_a_session_in_the_home_folder_has_no_project_settings(home):
     put(home / ".claude/settings.json", window_of(150_000))
-    assert [x.rank for x in claude.limits({}, str(home / ".claude"), str(home), OPUS, MILLION, "")][:2] == [
+    assert [limit.rank for limit in claude.limits({}, str(home / ".claude"), str(home), OPUS, MILLION, "")][
+        :2
+    ] == [
         "user",
         "default",
     ]
@@ -175,7 +177,7 @@ def test_whether_a_comment_is_allowed_depends_on_the_client(home, name, is_read)
     assert (AGENTS[name].limits({}, str(home), "", OPUS, MILLION, "")[0].rank == "user") == is_read
 
 
-def test_the_status_lines_memo_watches_every_variable_that_moves_the_limit():
+def test_the_saved_status_line_watches_every_variable_that_moves_the_limit():
     asked = set()
 
     class Environment(dict):

@@ -126,7 +126,10 @@ class TestWithNothingNew:
 
     def test_the_countdown_moves_without_the_pipeline(self, claude, line_after):
         writer = claude(at=time.time()).calls(5, after=0).call(400_000, after=0)
-        asked = [line_after(s, given(writer, cost={"total_duration_ms": s})) for s in range(0, 400, 5)]
+        asked = [
+            line_after(seconds, given(writer, cost={"total_duration_ms": seconds}))
+            for seconds in range(0, 400, 5)
+        ]
         assert "cold" in asked[-1][0]
         assert sum(ran for _, ran in asked) < len(asked) / 4
 

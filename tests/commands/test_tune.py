@@ -77,7 +77,7 @@ def test_real_sessions_agree_with_a_separate_implementation(tune):
     [([100, 90, 85, 84], 1_000, 2), ([20, 10], 1_000, None), ([4, 4], 10, None), ([-3, 0], 10, None)],
 )
 def test_it_recommends_the_largest_near_the_best_if_that_is_worth_having(cautious, bill, expected):
-    chosen = choose([Threshold(n, 200, saving, 1) for n, saving in enumerate(cautious)], bill)
+    chosen = choose([Threshold(number, 200, saving, 1) for number, saving in enumerate(cautious)], bill)
     assert (chosen and chosen.tokens) == expected
 
 

@@ -1,4 +1,4 @@
-"""The browser on real books, by keyboard and mouse."""
+"""The browser on a real history, by keyboard and mouse."""
 
 import asyncio
 import csv

@@ -31,17 +31,17 @@ def snapshot(*sessions, **fields):
 
 def listed(*snapshots):
     session_list = SessionList()
-    for one in snapshots:
-        session_list.update(one)
+    for current in snapshots:
+        session_list.update(current)
     return session_list.entries
 
 
-def banner_of(one, width, height=4):
-    return plain(line for _, lines in banner(listed(one), one, width, height) for line in lines)
+def banner_of(current, width, height=4):
+    return plain(line for _, lines in banner(listed(current), current, width, height) for line in lines)
 
 
-def rows_of(one, width):
-    return [" ".join(row(entry, width, one.at).plain.split()) for entry in listed(one)]
+def rows_of(current, width):
+    return [" ".join(row(entry, width, current.at).plain.split()) for entry in listed(current)]
 
 
 @pytest.fixture
@@ -88,7 +88,8 @@ def test_every_row_has_its_state(tail, calm, blocked, width):
 def test_like_titles_are_told_apart(calm, field, values):
     alike = replace(calm, title="Review the changes in the last commit", project="api", branch="main")
     sessions = [
-        replace(replace(alike, key=str(n), id=str(n)), **{field: value}) for n, value in enumerate(values)
+        replace(replace(alike, key=str(number), id=str(number)), **{field: value})
+        for number, value in enumerate(values)
     ]
     for line, value in zip(rows_of(snapshot(*sessions), 44), values, strict=True):
         assert "Review" in line
@@ -105,7 +106,9 @@ def test_titles_that_part_at_different_places_give_different_rows(calm):
     titles = [start + end for end in ends] + [
         "修正最后一次提交中的所有错误和问题以及" + end for end in ("文档", "测试")
     ]
-    sessions = [replace(calm, key=str(n), id=str(n), title=title) for n, title in enumerate(titles)]
+    sessions = [
+        replace(calm, key=str(number), id=str(number), title=title) for number, title in enumerate(titles)
+    ]
     assert len({line.partition(" ")[2] for line in rows_of(snapshot(*sessions), 44)}) == 5
 
 
@@ -201,12 +204,12 @@ def test_old_sessions_are_not_live_and_leave_the_banner_to_those_that_are(tail, 
 
 class TestPlans:
     def test_one_that_runs_out_outranks_the_advice(self, tail):
-        one = snapshot(replace(tail, plan=PlanShare(300, 0.62)), limits=(RUNS_OUT,))
-        top, below, action = banner_of(one, 80).splitlines()
+        current = snapshot(replace(tail, plan=PlanShare(300, 0.62)), limits=(RUNS_OUT,))
+        top, below, action = banner_of(current, 80).splitlines()
         assert "claude plan 5h 74%: full at 14:10, 50m before it resets" in top
         assert "parser rewrite has 62% of this machine's use" in below
         assert "To make the plan last, /compact it or pause it" in action
-        assert tmux_line(one) == "▲ claude 5h 74%: full at 14:10, resets 15:00"
+        assert tmux_line(current) == "▲ claude 5h 74%: full at 14:10, resets 15:00"
         assert status_line(tail, "", [RUNS_OUT], NOW, 30, False) == "▲ 5h 74%: full at 14:10"
 
     def test_a_full_one_says_until_when(self, tail):
@@ -226,9 +229,9 @@ class TestPlans:
         ],
     )
     def test_the_header_gives_the_others(self, changes, shown):
-        one = snapshot(limits=(replace(RUNS_OUT, full_at=None, **changes),))
-        assert shown in plain(header(one, 44))
-        assert banner_of(one, 44) == ""
+        current = snapshot(limits=(replace(RUNS_OUT, full_at=None, **changes),))
+        assert shown in plain(header(current, 44))
+        assert banner_of(current, 44) == ""
 
     def test_the_details_give_the_share_and_the_points(self, calm):
         shown = plain(what_to_do(replace(calm, plan=PlanShare(300, 0.2, 0.032)), [RUNS_OUT], 200, NOW))

@@ -19,14 +19,20 @@ def plain(lines):
 def test_the_selected_panel_always_has_room_for_plots(claude, count, width, height):
     session = claude().call().seen()
     for selected in range(count):
-        rows = arrange([Entry(session, n, selected=n == selected) for n in range(count)], width, height)
+        rows = arrange(
+            [Entry(session, number, selected=number == selected) for number in range(count)], width, height
+        )
         assert next(size for row, size in rows if any(entry.selected for entry in row)) >= 8
         assert sum(size for _, size in rows) <= max(height, 10 + len(rows))
 
 
 def test_space_goes_by_what_is_at_stake(claude):
-    sessions = [claude(str(n)).calls(calls).seen() for n, calls in enumerate((45, 165, 166, 45, 400))]
-    entries = [Entry(session, n, selected=n == 2) for n, session in enumerate(sessions, start=1)]
+    sessions = [
+        claude(str(number)).calls(calls).seen() for number, calls in enumerate((45, 165, 166, 45, 400))
+    ]
+    entries = [
+        Entry(session, number, selected=number == 2) for number, session in enumerate(sessions, start=1)
+    ]
 
     def shape(width, height):
         return [([entry.number for entry in row], size) for row, size in arrange(entries, width, height)]

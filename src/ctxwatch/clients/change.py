@@ -12,7 +12,7 @@ Keys = tuple[str, ...]  # a key, after the tables that hold it
 
 
 class Change(Struct, frozen=True):
-    """`before` or `after` is `UNSET` where the key is absent."""
+    """One key's value before and after a change. Either is `UNSET` where the key is absent."""
 
     keys: Keys
     before: Any = UNSET

@@ -39,6 +39,8 @@ _Variables = dict[str, list[tuple[str, str]]]  # each variable's values and thei
 
 
 class ClaudeSettings(ClientSettings):
+    """Claude Code's settings.json files, and the environment variables that override them."""
+
     syntax = "json"  # the client ignores a file that has a comment
 
     def user_path(self, home: str) -> str:
@@ -92,7 +94,7 @@ class ClaudeSettings(ClientSettings):
         return json_setting(self.user_path(home), (_WINDOW,), size, f"/autocompact {size // 1000}k")
 
     def lifetime(self, home: str) -> int | None:
-        """Without a choice of the user's, the lifetime depends on how they pay."""
+        """Return the lifetime that the user chose. With no choice, it depends on how they pay."""
         return LIFETIMES.get(str(self.file(self.user_path(home)).read().get(_LIFETIME)))
 
     def lifetime_setting(self, home: str, seconds: int) -> Setting:
@@ -115,7 +117,7 @@ class ClaudeSettings(ClientSettings):
 
 
 def _variables(layers: list[_Layer], environment: Mapping[str, str]) -> _Variables:
-    """A file's `env` table beats the environment."""
+    """Collect each variable's values, strongest first. A file's `env` table beats the environment."""
     places = [(table(values, "env"), "env.", f" in {path}") for path, _, values in layers]
     return {
         name: [
@@ -130,6 +132,7 @@ def _variables(layers: list[_Layer], environment: Mapping[str, str]) -> _Variabl
 def _windows(
     layers: list[_Layer], variables: _Variables, model: str
 ) -> Iterator[tuple[int | Literal["auto"], str, Rank]]:
+    """Yield each compaction window that is set for `model`, with its source and rank, strongest first."""
     for text, source in variables[_WINDOW_VARIABLE]:
         if size := re.fullmatch(r"(\d{1,9})([km]?)", text):
             scale = {"": 1, "k": 1_000, "m": 1_000_000}[size[2]]
@@ -147,7 +150,7 @@ def _windows(
 
 
 def _window_size(value: object) -> int | None:
-    """The client ignores any value but a large enough whole number, without a word."""
+    """Return a valid window size. The client silently ignores all but a large enough whole number."""
     if isinstance(value, int | float) and value >= _SMALLEST_WINDOW and value % 1 == 0:
         return int(value)
     return None

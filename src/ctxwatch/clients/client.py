@@ -16,7 +16,10 @@ MODELS_WINDOW = "the model's window"
 
 
 class ClientSettings(ABC):
-    """`home` is the client's own folder, `cwd` a session's folder, and `version` the client's, or ""."""
+    """Reads where one client compacts, and describes the settings that would change that.
+
+    `home` is the client's own folder, `cwd` a session's folder, and `version` the client's, or "".
+    """
 
     syntax: ClassVar[Syntax]
 

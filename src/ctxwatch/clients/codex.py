@@ -14,6 +14,8 @@ _PERCENT_RECORDED, _PERCENT_FILLED = 95, 90  # of the raw window: what a rollout
 
 
 class CodexSettings(ClientSettings):
+    """Codex's config.toml files: the user's, and those of trusted projects."""
+
     syntax = "toml"
 
     def paths(self, home: str | None, cwd: str) -> list[str]:

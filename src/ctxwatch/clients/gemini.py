@@ -15,6 +15,8 @@ _DEFAULT_SHARE = 0.5
 
 
 class GeminiSettings(ClientSettings):
+    """Gemini CLI's settings.json files: the user's and the project's."""
+
     syntax = "jsonc"
 
     def paths(self, home: str | None, cwd: str) -> list[str]:
@@ -41,7 +43,7 @@ class GeminiSettings(ClientSettings):
         return [*found, Limit(default, CLIENTS_DEFAULT, "default")]
 
     def limit_setting(self, home: str, tokens: int, provider: str, model: str, version: str) -> Setting:
-        """The share is rounded down, so that the limit that it gives is never over `tokens`."""
+        """Express `tokens` as a share of the window, rounded down so that the limit is never higher."""
         return json_setting(_path(home), ("model", _KEY), math.floor(1_000 * (tokens + 1) / _WINDOW) / 1_000)
 
 

@@ -21,6 +21,8 @@ FORMAT = 1
 
 
 class Entry(Struct, frozen=True):
+    """One recorded change to a settings file."""
+
     format: int
     number: int  # above that of every earlier entry, whatever the clock does
     at: float
@@ -30,6 +32,8 @@ class Entry(Struct, frozen=True):
 
 
 class Journal:
+    """The folder of changes that can still be taken back."""
+
     def __init__(self, folder: str) -> None:
         self.folder = folder
 
@@ -68,7 +72,7 @@ class Journal:
 
 
 def _load(path: str) -> Entry | None:
-    """An entry that is damaged, or in a later format, is skipped and kept."""
+    """Read an entry. One that is damaged or in a later format gives None, and stays on disk."""
     try:
         entry = msgspec.convert(json.loads(read_small(path)), Entry)
     except (OSError, ValueError, RecursionError):

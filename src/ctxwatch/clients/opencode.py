@@ -21,6 +21,8 @@ _Layer = tuple[str, Rank, Table]  # a file's path, rank and keys
 
 
 class OpenCodeSettings(ClientSettings):
+    """OpenCode's opencode.json and opencode.jsonc files: the user's and the project's."""
+
     syntax = "jsonc"  # under either name
 
     def paths(self, home: str | None, cwd: str) -> list[str]:
@@ -88,12 +90,14 @@ def _ranks(home: str | None, cwd: str) -> dict[str, Rank]:
 
 
 def _margin(layers: list[_Layer], version: str) -> int | None:
+    """Return the tokens that the settings keep free below the limit, if they set that."""
     keys = ("reserved",) if is_before(version, _V2) else ("buffer", "reserved")
     given = (token_count(table(values, "compaction").get(key)) for *_, values in layers for key in keys)
     return next((margin for margin in given if margin is not None), None)
 
 
 def _ceiling(limit: Table, margin: int | None, version: str) -> int:
+    """Return the context size at which this version compacts, given a model's `limit` table."""
     context, most_input, output = (token_count(limit.get(key)) or 0 for key in ("context", "input", "output"))
     if not is_before(version, _V2):
         size = min(context, most_input) or context or most_input

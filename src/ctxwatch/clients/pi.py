@@ -15,6 +15,8 @@ _DEFAULT_RESERVE = 16_384
 
 
 class PiSettings(ClientSettings):
+    """pi's settings.json and models.json files."""
+
     syntax = "jsonc"
 
     def session_folder(self, home: str) -> str:
@@ -81,7 +83,10 @@ def _models_path(home: str) -> str:
 
 
 def _ceiling(window: int, reserve: int) -> int:
-    """A reserve that leaves nothing of the usual window shows that pi is using the long one."""
+    """Return the context size at which pi compacts.
+
+    A reserve that leaves nothing of the usual window shows that pi is using the long one.
+    """
     return (window if reserve < window else LONG_WINDOW) - reserve
 
 

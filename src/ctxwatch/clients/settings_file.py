@@ -13,6 +13,8 @@ class SettingsError(UserError):
 
 
 class SettingsFile(Struct, frozen=True):
+    """The path and syntax of a settings file, which need not exist."""
+
     path: str
     syntax: Syntax
 

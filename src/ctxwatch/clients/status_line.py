@@ -86,6 +86,7 @@ def _program(parts: re.Match[str]) -> str:
 
 
 def _has_setups_form(line: Table) -> bool:
+    """Tell whether the line starts ctxwatch by an absolute path, as `setup` writes it."""
     ours = _ours(line.get("command", ""))
     return ours is not None and ours["program"].lstrip("'").startswith("/")
 

@@ -13,5 +13,5 @@ def release(version: str) -> Release:
 
 
 def is_before(version: str, later: Release) -> bool:
-    """An unknown version counts as the current one, which is before nothing."""
+    """Tell whether `version` is older than `later`. An unknown version counts as current, so it is not."""
     return () < release(version) < later

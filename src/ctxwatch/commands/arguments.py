@@ -34,7 +34,7 @@ _DESCRIPTION = (
 
 
 def parse(words: list[str]) -> tuple[str, Options]:
-    """The command, which is also the name of its module, and its options."""
+    """Return the command, which is also the name of its module, and its options."""
     command, *rest = words if words and words[0] in _COMMANDS else ["monitor", *words]
     values = vars(_parser(command).parse_intermixed_args(rest))
     if isinstance(since := values.get("since"), datetime):
@@ -209,7 +209,7 @@ _OPTIONS: dict[str, tuple[Callable[[Parser], None], ...]] = {
 
 
 def _typed(parse: Callable[[object], object]) -> Callable[[str], object]:
-    """Keeps the parser's own message, which argparse would replace."""
+    """Wrap a parser for argparse, keeping the error message that argparse would replace."""
 
     def convert(text: str) -> object:
         try:

@@ -22,7 +22,10 @@ def run(command: str, print_our_line: Callable[[], object]) -> int:
 
 
 def _output_of(command: str, given: bytes) -> bytes:
-    """Nothing if it fails, as in the client; and what it has printed so far if it hangs."""
+    """Run the user's command and return its output.
+
+    A failure gives nothing, as in the client, and a hang gives what was printed so far.
+    """
     pipe = subprocess.PIPE
     try:
         child = subprocess.Popen(

@@ -17,6 +17,7 @@ _LOWEST_PRIORITY = 19
 
 @contextmanager
 def catching_up() -> Iterator[None]:
+    """Update the history in a child process every half hour, for as long as the block runs."""
     stopping, children = Event(), list[subprocess.Popen[bytes]]()
 
     def repeat() -> None:

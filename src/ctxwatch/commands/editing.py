@@ -30,7 +30,7 @@ def offer_change(file: SettingsFile, wanted: Wanted, purpose: str, agreed: bool)
 
 
 def offer_undo(file: SettingsFile, wanted: Wanted, entries: Sequence[Entry], agreed: bool) -> bool:
-    """Do the same for the change that takes back the journal's `entries`."""
+    """Take back the journal's `entries` if the user agrees, and return whether they did."""
     return _offer(file, wanted, agreed, partial(editor.undo, file, wanted, open_journal(), entries))
 
 

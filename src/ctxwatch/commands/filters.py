@@ -19,7 +19,10 @@ def filters_of(options: Options) -> Filters:
 
 
 def period_of(options: Options) -> Selection:
-    """A session that is named by its id is covered whole, like a file."""
+    """Return the period that the options ask for.
+
+    A session that is named by its id is covered whole, like a file.
+    """
     since = 0.0 if options.ids and options.since is None else options.period_start()
     if since > options.until:
         start, end = (local_time(at, "%Y-%m-%d %H:%M") for at in (since, options.until))

@@ -37,16 +37,20 @@ def _latest_first(sessions: list[PastSession]) -> list[PastSession]:
 
 
 def _in_folder(sessions: list[PastSession], folder: str) -> list[PastSession]:
-    """Those begun here, or else in the nearest folder above within this repository.
+    """List the sessions begun in `folder`, or else in the nearest folder above it in its repository.
 
     One with no calls is passed over: just after a clear, the session to hand over is the one before.
     """
     used = [
-        one for one in sessions if one.has_transcript and one.has_calls and os.path.isabs(one.heading.cwd)
+        session
+        for session in sessions
+        if session.has_transcript and session.has_calls and os.path.isabs(session.heading.cwd)
     ]
-    real = {cwd: os.path.realpath(cwd) for cwd in {one.heading.cwd for one in used} if "\0" not in cwd}
+    real = {
+        cwd: os.path.realpath(cwd) for cwd in {session.heading.cwd for session in used} if "\0" not in cwd
+    }
     for place in _up_to_repository(folder):
-        if here := [one for one in used if real.get(one.heading.cwd) == place]:
+        if here := [session for session in used if real.get(session.heading.cwd) == place]:
             return _latest_first(here)
     raise UserError(
         f"no session has run in {tilde(folder)}: give an id or a file (`ctxwatch report` lists ids)"

@@ -10,7 +10,10 @@ IN_THE_TAIL = 3
 
 
 def print_snapshot(feed: Feed, options: Options) -> int:
-    """Each format imports only what it needs: tmux runs `--line` every few seconds."""
+    """Print one snapshot and return the exit status.
+
+    Each format imports only what it needs: tmux runs `--line` every few seconds.
+    """
     snapshot = feed.snapshot()
     if options.json:
         from ctxwatch.render.export import dump, snapshot_json
@@ -26,7 +29,9 @@ def print_snapshot(feed: Feed, options: Options) -> int:
 
         print_lines(whole_page(snapshot, terminal_width()))
     warn_of(snapshot.problems)
-    in_tail = any(s.cycle.zone == "tail" and s.status != "closed" for s in snapshot.sessions)
+    in_tail = any(
+        session.cycle.zone == "tail" and session.status != "closed" for session in snapshot.sessions
+    )
     return IN_THE_TAIL if options.check and in_tail else 0
 
 

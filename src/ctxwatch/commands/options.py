@@ -18,6 +18,8 @@ _USUAL_PERIOD_SECONDS = 30 * 86_400
 
 
 class Options(Struct, frozen=True):
+    """The parsed command line of any command."""
+
     paths: tuple[str, ...] = ()
     ids: tuple[str, ...] = ()
     since: float | None = None  # infinite for --all
@@ -47,7 +49,7 @@ class Options(Struct, frozen=True):
     undo: bool = False
 
     def period_start(self) -> float:
-        """For the commands that look back. Without --since, it is 30 days before the period's end."""
+        """Return when a report's period begins. Without --since, that is 30 days before its end."""
         if self.start is not None:
             return self.start
         end = self.at or time.time()
@@ -69,7 +71,10 @@ class Options(Struct, frozen=True):
 
 
 def open_store(settings: Settings, with_history: bool = True, is_frequent: bool = False) -> Store:
-    """A command that `is_frequent` runs every few seconds: it waits for no lock, and adds no ledger."""
+    """Open the cache and the history.
+
+    A command that `is_frequent` runs every few seconds: it waits for no lock, and adds no ledger.
+    """
     patience = 0 if is_frequent else _PATIENCE_SECONDS
     path = history_path() if with_history and settings.history else None
     store = Store(

@@ -15,7 +15,7 @@ def terminal_width(most: int = 250) -> int:
 
 
 def print_lines(lines: Lines) -> None:
-    """In colour on a terminal, and plain anywhere else."""
+    """Print lines in colour on a terminal, and plain anywhere else."""
     if not sys.stdout.isatty():
         print("\n".join(line.plain.rstrip() for line in lines))
         return

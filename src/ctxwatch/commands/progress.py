@@ -12,7 +12,7 @@ _LONG_READ_BYTES = 50_000_000
 
 @contextmanager
 def progress_meter() -> Iterator[Callable[[Progress], None]]:
-    """Shows on a terminal only, and clears itself away."""
+    """Yield a callback that shows a long read's progress on a terminal, and erase it afterwards."""
     shown = ""
 
     def show(progress: Progress) -> None:

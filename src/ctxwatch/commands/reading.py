@@ -19,7 +19,11 @@ from ctxwatch.settings.settings import Settings
 
 @contextmanager
 def synced(paths: tuple[str, ...], settings: Settings, adds: bool = True) -> Iterator[Query]:
-    """With paths, it covers what is there now and leaves the history alone. Without `adds`, it reads that."""
+    """Yield a `Query` that is up to date with the sources.
+
+    With `paths`, it covers what is there now and leaves the history alone. Without `adds`, it reads the
+    history but adds nothing to it.
+    """
     catalog = Catalog.of(paths, settings.folders)
     with open_store(settings, with_history=not paths) as store:
         store.history.keeps_ledgers &= adds
@@ -32,7 +36,7 @@ def synced(paths: tuple[str, ...], settings: Settings, adds: bool = True) -> Ite
 
 def sessions_with(ids: tuple[str, ...], query: Query) -> list[PastSession]:
     sessions = query.past(Selection()).sessions
-    return list({(one := by_id(sessions, typed)).heading.key: one for typed in ids}.values())
+    return list({(session := by_id(sessions, typed)).heading.key: session for typed in ids}.values())
 
 
 def subset_of(ids: tuple[str, ...], settings: Settings) -> Subset:

@@ -34,7 +34,7 @@ def read_input() -> dict[str, object]:
 
 
 def load_line() -> tuple[dict[str, object], str | None]:
-    """The client's input, and the line for it if that is known."""
+    """Return the client's input, and the saved line for it if that is still valid."""
     given, now = read_input(), time.time()
     try:
         with open(_path(given), "rb") as file:
@@ -50,7 +50,11 @@ def load_line() -> tuple[dict[str, object], str | None]:
 def save_line(
     given: dict[str, object], template: str, paths: list[str], times: tuple[float, float, float]
 ) -> None:
-    """`paths` are the files that the line depends on. `times` are its start, its end and the cache's."""
+    """Save a line for the next run.
+
+    `paths` are the files that it depends on, and `times` are when it was made, when it stops being valid and
+    when the prompt cache expires.
+    """
     stamps, path = {path: _stamp(path) for path in [__file__, *paths]}, _path(given)
     if any(stamp and stamp[0] / 1e9 >= times[0] for stamp in stamps.values()):
         return  # it changed while the line was being made
@@ -64,7 +68,7 @@ def save_line(
 
 
 def _question(given: dict[str, object]) -> int:
-    """All the input that could change the line. `cost` holds a stopwatch, so it is never the same."""
+    """Hash all the input that could change the line. `cost` is left out: it holds a running stopwatch."""
     asked = [given | {"cost": None}, [os.environ.get(name) for name in ENVIRONMENT]]
     return zlib.crc32(json.dumps(asked).encode())
 

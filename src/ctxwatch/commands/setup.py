@@ -49,7 +49,7 @@ def status_line_problem() -> str | None:
 
 
 def _files() -> list[SettingsFile]:
-    """Only Claude Code has a status line. The last file is the user's own."""
+    """List the files that can set a status line, the user's own last. Only Claude Code has any."""
     return [
         agent.settings.file(path)
         for agent in AGENTS.values()
@@ -95,7 +95,10 @@ def _undo(file: SettingsFile, agreed: bool) -> bool:
 
 
 def _own_program() -> str:
-    """Links are not followed: an installer's link outlives the version that it points to."""
+    """Return the path of the ctxwatch program.
+
+    Links are not followed: an installer's link outlives the version that it points to.
+    """
     for path in (os.path.abspath(sys.argv[0]), os.path.join(os.path.dirname(sys.executable), "ctxwatch")):
         if os.path.basename(path) == "ctxwatch" and os.path.isfile(path) and os.access(path, os.X_OK):
             return path

@@ -21,11 +21,14 @@ from ctxwatch.text import clean
 _DEFAULT_COLUMNS = 120
 _CLIENTS_MARGIN = 4  # it shows this many cells fewer than it says that there are
 _CLIENT = AGENTS["claude"]
-_MEMO_SECONDS = (300, 55, 15, 5)  # the longest for which the line stays the same is used
+_REUSE_SECONDS = (300, 55, 15, 5)  # a saved line lasts the longest of these that leaves it unchanged
 
 
 def run(options: Options | None = None, given: dict[str, object] | None = None) -> int:
-    """With no options, `given` has been read already, and the line is remembered for the next run."""
+    """Print the status line.
+
+    With no options, `given` has been read already, and the line is saved for the next run.
+    """
     try:
         print(_line(options, read_input() if given is None else given))
     except BrokenPipeError:
@@ -63,7 +66,11 @@ def _line(options: Options | None, given: dict[str, object]) -> str:
         if readings:
             store.add_readings(readings)
             earlier = store.readings(now - 2 * STALE_AFTER_SECONDS)
-            readings += [one for one in earlier if one.agent == _CLIENT.dialect.name and one.seen_at <= now]
+            readings += [
+                reading
+                for reading in earlier
+                if reading.agent == _CLIENT.dialect.name and reading.seen_at <= now
+            ]
     colour = not os.environ.get("NO_COLOR")
     if session is None or not session.calls:
         note = note or f"ctxwatch: {_why_no_session(given)}"
@@ -79,7 +86,7 @@ def _line(options: Options | None, given: dict[str, object]) -> str:
     expires_at = session.cache.expires_at or 0
     if options is None:
         template = template_at(now)
-        lasts = next((seconds for seconds in _MEMO_SECONDS if template_at(now + seconds) == template), 0)
+        lasts = next((seconds for seconds in _REUSE_SECONDS if template_at(now + seconds) == template), 0)
         save_line(given, template, [settings_path(), *engine.depends_on()], (now, now + lasts, expires_at))
     return line_at(now, session)
 

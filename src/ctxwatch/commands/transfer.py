@@ -34,7 +34,7 @@ def run(options: Options) -> int:
 
 
 def _export(target: str, options: Options) -> int:
-    """Everything, unless a period or a filter chooses some sessions. Each goes whole."""
+    """Export every session, or those that a period or a filter chooses. Each is exported whole."""
     period = period_of(options if options.since else replace(options, start=0.0))
     with _destination(target) as file, synced(options.paths, options.settings()) as query:
         history = query.store.history
@@ -50,7 +50,7 @@ def _export(target: str, options: Options) -> int:
         keys = [
             heading.key for session in sessions for heading in session.headings if heading.key not in lost
         ]
-        readings = [one for one in history.readings(period.since) if one.seen_at <= period.until]
+        readings = [reading for reading in history.readings(period.since) if reading.seen_at <= period.until]
         count = write_export(file, map(query.ledgers.open, keys), len(keys), readings)
     if target != _STANDARD_STREAM:
         carried = f"{counted(len(sessions), 'session')} and {counted(count, 'plan reading')}"
@@ -61,7 +61,10 @@ def _export(target: str, options: Options) -> int:
 
 @contextmanager
 def _destination(target: str) -> Iterator[BinaryIO]:
-    """Only an earlier export is replaced, so a slip of the hand cannot cost a transcript or the history."""
+    """Open the file to export to.
+
+    Only an earlier export is replaced, so a slip of the hand cannot cost a transcript or the history.
+    """
     if target == _STANDARD_STREAM:
         if sys.stdout.isatty():
             raise UserError("--export: the file is not text, so name it or send it down a pipe")
@@ -116,6 +119,7 @@ def _read(source: str) -> Carried:
 
 
 def _outcome(cards: list[Card], before: dict[str, Card], after: dict[str, Card]) -> str:
+    """Say how many of the imported sessions were new, longer, already known or forgotten."""
     counts = dict.fromkeys(("new", "with new calls", "already known", "forgotten here and left out"), 0)
     for session, keys in families({card.heading.key: card.heading for card in cards}).items():
         if session not in after:

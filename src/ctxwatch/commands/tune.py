@@ -48,7 +48,10 @@ def _edits(found: Tune) -> _Edits:
 
 
 def _apply(found: Tune, agreed: bool) -> int:
-    """A file that cannot be changed does not stop the others."""
+    """Offer each change and return the exit status.
+
+    A file that cannot be changed does not stop the others.
+    """
     edits, status = _edits(found), 0
     if not edits:
         print("\nThere is nothing to apply.")
@@ -66,7 +69,7 @@ def _apply(found: Tune, agreed: bool) -> int:
 
 
 def _warn_of_broken_settings(found: Tune) -> int:
-    """The client ignores such a file, and so did the advice."""
+    """Warn of settings files that cannot be read, since the client and the advice both ignore them."""
     for file in dict.fromkeys(file for file, _ in _edits(found)):
         try:
             file.load()

@@ -14,11 +14,16 @@ from ctxwatch.snapshot import Snapshot
 
 
 def demo_settings(theme: Theme) -> Settings:
-    """The user's prices and thresholds would change the plot, and invented sessions must run no command."""
+    """Return settings that take only the theme from the user's.
+
+    The user's prices and thresholds would change the plot, and invented sessions must run no command.
+    """
     return Settings(theme=theme, alert_levels=AlertLevels(warning_seconds=20))
 
 
 class DemoFeed(Feed):
+    """A feed that writes whatever the script has due before each poll."""
+
     def __init__(self, folder: str, settings: Settings, clock: Callable[[], float]) -> None:
         super().__init__(Engine(Catalog(folders=[folder]), settings), clock=clock)
         start = clock()

@@ -29,7 +29,7 @@ class _Writer:
             print(json.dumps(stamp | line), file=file)
 
     def _next_call(self, at: float, ttl: int, output: int) -> tuple[int, int]:
-        """The tokens read from the cache, and those that are not in it."""
+        """Count a call, and return the tokens that it reads from the cache and those that it cannot."""
         read = self._cached if at - self._last_call_at <= ttl else 0
         fresh = self._context - read
         self._serial += 1
@@ -39,6 +39,8 @@ class _Writer:
 
 
 class ClaudeWriter(_Writer):
+    """Writes one invented Claude Code session."""
+
     def __init__(self, home: Path, title: str, project: str, model: str, ttl: int, start_tokens: int) -> None:
         self._id = str(uuid5(NAMESPACE_URL, f"{title} {start_tokens}"))
         super().__init__(home / "projects" / f"-src-{project}" / f"{self._id}.jsonl", start_tokens)
@@ -56,7 +58,7 @@ class ClaudeWriter(_Writer):
         self._user(at, "Check the build.", tokens=40, isMeta=True)
 
     def call(self, at: float, work: Work | None = None, output: int = 320, says: str = "Done.") -> None:
-        """A call, and the result of the tool that it asks for. Without one, the turn ends."""
+        """Write a call and the result of the tool that it asks for. Without `work`, the turn ends."""
         read, write = self._next_call(at, self._ttl, output)
         key, lifetime = f"{self._id}-{self._serial}", {FIVE_MINUTES: "5m", ONE_HOUR: "1h"}[self._ttl]
         usage = {
@@ -89,7 +91,7 @@ class ClaudeWriter(_Writer):
         self._user(at, "word" * 3_000, tokens=3_000, isCompactSummary=True)
 
     def hand_off_to(self, at: float, heir: "ClaudeWriter") -> None:
-        """As its user would: copy the note, clear, and paste."""
+        """Move to a new session as a user would: copy the note, clear, and paste."""
         note = handoff_note(handoff_of("claude", str(self._path), self._id))
         self._write(None, {"type": "cost-state", "startTime": round(at * 1000), "totalDuration": 0})
         self._client_file.unlink()
@@ -113,6 +115,8 @@ class ClaudeWriter(_Writer):
 
 
 class CodexWriter(_Writer):
+    """Writes one invented Codex session."""
+
     _TTL = 1_800
 
     def __init__(

@@ -19,7 +19,7 @@ _SHORT_ID = 8
 
 
 class Filters(Struct, frozen=True):
-    """As the user typed them."""
+    """The filters on sessions and calls, as the user typed them."""
 
     ids: tuple[str, ...] = ()
     project: str | None = None
@@ -38,7 +38,10 @@ class Filters(Struct, frozen=True):
 def narrowed(
     period: Selection, filters: Filters, every_session: Callable[[], list[PastSession]], remote: str = ""
 ) -> Selection:
-    """Each filter chooses among what those before it have left. `remote` is that of the project's folder."""
+    """Narrow a period by the filters.
+
+    Each filter chooses among what those before it have left. `remote` is that of the project's folder.
+    """
     if not filters.words:
         return period
     try:
@@ -57,45 +60,49 @@ def _narrowed(period: Selection, filters: Filters, sessions: list[PastSession], 
         sessions = in_project(sessions, filters.project, remote)
     if filters.agent is not None:
         sessions = _of_agent(sessions, filters.agent)
-    slices = [one for session in sessions for one, _ in session.slices()]
+    slices = [slice_ for session in sessions for slice_, _ in session.slices()]
     branches = models = None
     if filters.branch is not None:
-        branches = _matching("branch", filters.branch, (one.branch for one in slices), _is_branch)
-        slices = [one for one in slices if one.branch in branches]
+        branches = _matching("branch", filters.branch, (slice_.branch for slice_ in slices), _is_branch)
+        slices = [slice_ for slice_ in slices if slice_.branch in branches]
     if filters.model is not None:
-        models = _matching("model", filters.model, (one.model for one in slices), _is_model, _is_of_family)
-    return replace(period, sessions={one.heading.key for one in sessions}, branches=branches, models=models)
+        models = _matching(
+            "model", filters.model, (slice_.model for slice_ in slices), _is_model, _is_of_family
+        )
+    return replace(
+        period, sessions={session.heading.key for session in sessions}, branches=branches, models=models
+    )
 
 
 def by_id(sessions: list[PastSession], typed: str) -> PastSession:
-    """A unique prefix is enough."""
+    """Find the one session whose id is, or starts with, what was typed."""
     wanted = typed.strip().lower()
-    matches = [one for one in sessions if wanted and one.heading.id.lower().startswith(wanted)]
-    matches = [one for one in matches if one.heading.id.lower() == wanted] or matches
+    matches = [session for session in sessions if wanted and session.heading.id.lower().startswith(wanted)]
+    matches = [session for session in matches if session.heading.id.lower() == wanted] or matches
     if not matches:
         raise UserError(
             f"{typed}: no such file, folder or session id (`ctxwatch report --by session` lists ids)"
         )
     if len(matches) > 1:
-        names = [f"{one.heading.id} ({one.heading.name[:30]})" for one in matches]
+        names = [f"{session.heading.id} ({session.heading.name[:30]})" for session in matches]
         raise UserError(f"{typed} could be {_some_of(names)}")
     return matches[0]
 
 
 def short_ids(ids: Iterable[str]) -> dict[str, str]:
-    """The start of each that is enough for `by_id`. Ids that begin with a time share many characters."""
-    ordered = sorted({clean(one) for one in ids}, key=str.lower)
+    """Map each id to a prefix that is enough for `by_id`. Ids that begin with a time need a longer one."""
+    ordered = sorted({clean(full_id) for full_id in ids}, key=str.lower)
     lengths = dict.fromkeys(ordered, _SHORT_ID)
-    for one, following in pairwise(ordered):
+    for full_id, following in pairwise(ordered):
         length = _SHORT_ID
-        while length <= len(one) and one[:length].lower() == following[:length].lower():
+        while length <= len(full_id) and full_id[:length].lower() == following[:length].lower():
             length += 1
-        lengths[one], lengths[following] = max(lengths[one], length), length
-    return {one: one[:length] for one, length in lengths.items()}
+        lengths[full_id], lengths[following] = max(lengths[full_id], length), length
+    return {full_id: full_id[:length] for full_id, length in lengths.items()}
 
 
 def in_project(sessions: list[PastSession], typed: str, remote: str) -> list[PastSession]:
-    """By its name, its remote, the path of one of its folders, or the end of such a path."""
+    """Keep the sessions of the project with this name, remote, folder, or end of a folder's path."""
     wanted, remote = _as_path(typed), _as_path(remote or remote_name(typed))
     checkouts = {(*map(_as_path, session.heading.checkout), session.project) for session in sessions}
     folders = {(_as_path(session.heading.cwd), session.project) for session in sessions}
@@ -116,21 +123,21 @@ def in_project(sessions: list[PastSession], typed: str, remote: str) -> list[Pas
 
 
 def folded(text: str) -> str:
-    """The same for any case, and for accents however they were composed."""
+    """Normalise text for comparison, ignoring case and how accents were composed."""
     return unicodedata.normalize("NFKC", text).casefold().strip()
 
 
 def _of_agent(sessions: list[PastSession], typed: str) -> list[PastSession]:
     wanted = folded(typed).replace("-", " ")
-    by_product = {one.dialect.name for one in sessions if folded(one.dialect.product) == wanted}
+    by_product = {session.dialect.name for session in sessions if folded(session.dialect.product) == wanted}
     names = _matching(
-        "agent", typed, (one.dialect.name for one in sessions), lambda name, _: name in by_product
+        "agent", typed, (session.dialect.name for session in sessions), lambda name, _: name in by_product
     )
     return [session for session in sessions if session.dialect.name in names]
 
 
 def _matching(kind: str, typed: str, names: Iterable[str], *looser: Callable[[str, str], bool]) -> set[str]:
-    """Those that pass the strictest test that any passes."""
+    """Return the names that match `typed` by the strictest test that finds any, or raise `UserError`."""
     known = set(names)
     for test in (str.__eq__, _is_spelt_alike, *looser):
         if matches := {name for name in known if typed and test(name, typed)}:
@@ -161,7 +168,7 @@ def _as_model(typed: str) -> str:
 
 
 def _as_path(text: str) -> str:
-    """With a slash in front, so that only whole names match at the end of another."""
+    """Normalise a path and put a slash in front, so that only whole names match at the end of another."""
     path = folded(text).replace("\\", "/").strip("/")
     return path and f"/{path}"
 

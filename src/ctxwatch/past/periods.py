@@ -11,13 +11,15 @@ DAY_SECONDS = 86_400
 
 
 class Period(Struct, frozen=True):
+    """A named range of time."""
+
     name: str
     since: float = 0.0
     until: float = math.inf
 
     @classmethod
     def between(cls, since: float, until: float, now: float) -> "Period":
-        """Named as in `usual_periods` if it is one of them, and otherwise by its dates."""
+        """Make a period, named as in `usual_periods` if it is one of them, and otherwise by its dates."""
         for usual in usual_periods(now):
             if abs(usual.since - since) < 60 and usual.until == until:
                 return usual
@@ -31,7 +33,10 @@ ALL_TIME = Period("all time")
 
 
 def last_days(count: int, now: float) -> Period:
-    """Counted back from this moment, as `--since` does, so that the browser and the report agree."""
+    """Return the last `count` days.
+
+    They count back from now, as `--since` does, so the browser and the report agree.
+    """
     return Period(f"{count} days", now - count * DAY_SECONDS)
 
 

@@ -19,14 +19,17 @@ UNKNOWN = "(unknown)"  # what calls with no project or branch go by
 
 
 class PastSession(Struct, frozen=True, gc=False):
-    """The main ledger comes first in each list, then its subagents and compaction records."""
+    """A session with its ledgers' headings and summaries.
+
+    The main ledger comes first in each list, then its subagents and compaction records.
+    """
 
     dialect: Dialect
     headings: list[Heading]
     summaries: list[Summary]
     as_used: list[Summary]  # on the models really used; the same unless priced as another
     has_transcript: bool
-    project: str  # told apart from others of the same name; empty if unknown
+    project: str  # made distinct from others of the same name; empty if unknown
 
     @property
     def heading(self) -> Heading:
@@ -42,7 +45,7 @@ class PastSession(Struct, frozen=True, gc=False):
 
     @property
     def spend(self) -> Spend:
-        return Spend.total(one.spend for summary in self.summaries for one in summary.slices)
+        return Spend.total(slice_.spend for summary in self.summaries for slice_ in summary.slices)
 
     @property
     def has_calls(self) -> bool:
@@ -50,7 +53,7 @@ class PastSession(Struct, frozen=True, gc=False):
 
     @property
     def unattended_usd(self) -> float:
-        """Scheduled firings, with the subagents that they launched."""
+        """The cost of scheduled firings and of the subagents that they launched."""
         began = (heading.first_at for heading in self.headings[1:])
         subagents = zip(began, (summary.spend.priced_usd for summary in self.summaries[1:]), strict=True)
         return self.main.firing_usd + delegated_usd(self.main.firings, subagents)
@@ -62,17 +65,22 @@ class PastSession(Struct, frozen=True, gc=False):
 
     @property
     def called(self) -> set[str]:
-        """The skills and servers that it used. In a summary, `never_called` lists all that a part offers."""
+        """The skills and servers that the session used.
+
+        In a summary, `never_called` lists all that a part offers.
+        """
         return {name for summary in self.summaries for name in summary.called}
 
     def slices(self) -> Iterator[tuple[Slice, bool]]:
-        """Each with whether subagents spent it."""
+        """Yield each slice of spending, with whether subagents spent it."""
         for number, summary in enumerate(self.summaries):
-            for one in summary.slices:
-                yield one, one.role == "side" or (number > 0 and one.role == "thread")
+            for slice_ in summary.slices:
+                yield slice_, slice_.role == "side" or (number > 0 and slice_.role == "thread")
 
 
 class Past(Struct, frozen=True):
+    """The sessions that a query selected, with where it looked and what it could not read."""
+
     sessions: list[PastSession]
     at: float
     since: float | None
@@ -86,6 +94,6 @@ class Past(Struct, frozen=True):
 
     @property
     def client_priced_models(self) -> list[str]:
-        """Missing from the table, and priced from the client's own totals."""
+        """The models that the price table lacks, which are priced from the client's own totals."""
         summaries = (summary for session in self.sessions for summary in session.summaries)
         return sorted({clean(undated(model)) for summary in summaries for model in summary.client_priced})

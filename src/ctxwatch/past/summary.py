@@ -18,6 +18,8 @@ from ctxwatch.snapshot import StartupPart
 
 
 class CycleEnd(Struct, array_like=True, frozen=True, gc=False):
+    """The figures of one cycle, as of its last call."""
+
     at: float
     calls: int
     u: float
@@ -59,7 +61,10 @@ def summarise(
     selection: Selection | None,
     replay: Callable[[PricedLedger], dict[str, bytes]],
 ) -> Summary:
-    """The meter runs over every call, since each depends on those before it, whatever is selected."""
+    """Sum up the selected calls of a ledger.
+
+    The meter runs over every call, since each depends on those before it, whatever is selected.
+    """
     meter, summary = Meter(), Summary()
     _, steps = summary.add(ledger.calls, meter, terms, copies, selection)
     if not steps:

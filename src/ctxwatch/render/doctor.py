@@ -22,7 +22,7 @@ _VERDICTS = {
 
 
 def doctor_page(checkup: Checkup, width: int) -> Lines:
-    """Paths are never cut or wrapped, so that they can be copied."""
+    """Draw the doctor's findings. Paths are never cut or wrapped, so that they can be copied."""
     sections = (
         ("Folders searched", _folders(checkup)),
         ("Found", _found(checkup, width)),
@@ -64,7 +64,9 @@ def _found(checkup: Checkup, width: int) -> Lines:
         )
         if gone := sum(not session.has_transcript for session in sessions):
             counts += f"; {gone:,} in the history only"
-        versions = sorted({clean(v) for heading in headings for v in heading.versions}, key=_version_order)
+        versions = sorted(
+            {clean(version) for heading in headings for version in heading.versions}, key=_version_order
+        )
         if len(versions) > _VERSIONS_SHOWN:
             versions[1 : 2 - _VERSIONS_SHOWN] = [f"{len(versions) - _VERSIONS_SHOWN + 1} others"]
         lines += wrap(Text.assemble((product, "bold"), counts), width)
@@ -76,7 +78,9 @@ def _found(checkup: Checkup, width: int) -> Lines:
 
 def _not_read(checkup: Checkup) -> Lines:
     headings = checkup.past.headings
-    damaged = sorted((one for one in headings if one.skipped_lines), key=lambda one: -one.skipped_lines)
+    damaged = sorted(
+        (heading for heading in headings if heading.skipped_lines), key=lambda heading: -heading.skipped_lines
+    )
     lines = [Text(problem, DANGER) for problem in checkup.past.problems]
     lines += map(_damaged, checkup.damaged)
     lines += [
@@ -88,19 +92,22 @@ def _not_read(checkup: Checkup) -> Lines:
     ]
     lines += [Text(clean(f"{path}: {why}"), WARNING) for path, why in sorted(checkup.passed_over.items())]
     lines += [
-        Text.assemble((f"{phrases.skipped(one.skipped_lines)} in ", WARNING), clean(one.path))
-        for one in damaged[:_FILES_SHOWN]
+        Text.assemble((f"{phrases.skipped(heading.skipped_lines)} in ", WARNING), clean(heading.path))
+        for heading in damaged[:_FILES_SHOWN]
     ]
     if rest := damaged[_FILES_SHOWN:]:
-        count = sum(one.skipped_lines for one in rest)
+        count = sum(heading.skipped_lines for heading in rest)
         lines.append(Text(f"{phrases.skipped(count)} in {counted(len(rest), 'more file')}", WARNING))
     lines += [
         Text.assemble(
-            (f"{counted(one.future_lines, 'line')} stamped in the future, so of unknown time, in ", WARNING),
-            clean(one.path),
+            (
+                f"{counted(heading.future_lines, 'line')} stamped in the future, so of unknown time, in ",
+                WARNING,
+            ),
+            clean(heading.path),
         )
-        for one in headings
-        if one.future_lines
+        for heading in headings
+        if heading.future_lines
     ]
     return lines or [Text("No lines skipped, and every file could be read.", "green")]
 
@@ -128,8 +135,8 @@ def _prices(checkup: Checkup, width: int) -> Lines:
         )
     unpriced: Counter[str] = Counter()
     for session in checkup.past.sessions:
-        for one, _ in session.slices():
-            unpriced[clean(one.model)] += one.spend.calls - one.spend.priced_calls
+        for slice_, _ in session.slices():
+            unpriced[clean(slice_.model)] += slice_.spend.calls - slice_.spend.priced_calls
     for model in checkup.past.client_priced_models:
         lines += wrap(
             Text(f"{model} is not in the table, and is priced from the client's own totals.", WARNING), width
@@ -149,24 +156,28 @@ def _audits(audits: tuple[ModelAudit, ...], width: int) -> Lines:
     if not audits:
         return wrap(Text("Nothing to compare: no session has the client's totals in it.", MUTED), width)
     rows = [titles("model", "client", "ctxwatch", "gap", "unseen", "")]
-    for one in audits:
+    for audit in audits:
         gap = (
-            f"{one.our_usd / one.client_usd - 1:+z.1%}" if one.our_usd is not None and one.client_usd else ""
+            f"{audit.our_usd / audit.client_usd - 1:+z.1%}"
+            if audit.our_usd is not None and audit.client_usd
+            else ""
         )
-        ours = "?" if one.our_usd is None else f"${one.our_usd:,.4f}"
-        verdict = Text(*_VERDICTS[one.verdict])
-        rows.append([one.model, f"${one.client_usd:,.4f}", ours, gap, f"${one.unseen_usd:,.4f}", verdict])
+        ours = "?" if audit.our_usd is None else f"${audit.our_usd:,.4f}"
+        verdict = Text(*_VERDICTS[audit.verdict])
+        rows.append(
+            [audit.model, f"${audit.client_usd:,.4f}", ours, gap, f"${audit.unseen_usd:,.4f}", verdict]
+        )
     note = (
         "Unseen is the tokens that the client counted and no transcript shows, such as "
         f"those for titles, at our prices. A price agrees if that brings the gap within {percent(TOLERANCE)}."
     )
     alarms = [
         line
-        for one in audits
-        if one.verdict == "differs"
+        for audit in audits
+        if audit.verdict == "differs"
         for line in wrap(
             Text(
-                f"The price table and the client disagree on {one.model}, by over {percent(TOLERANCE)}.",
+                f"The price table and the client disagree on {audit.model}, by over {percent(TOLERANCE)}.",
                 DANGER,
             ),
             width,

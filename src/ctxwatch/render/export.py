@@ -67,7 +67,8 @@ def _session(session: Session, now: float) -> _Json:
         "moves": session.moves,
         "heavy": session.heavy,
         "subagents": [
-            asdict(one) | {"misses": [_miss(miss) for miss in one.misses]} for one in session.subagents
+            asdict(subagent) | {"misses": [_miss(miss) for miss in subagent.misses]}
+            for subagent in session.subagents
         ],
         "loop": session.loop and _with_times(session.loop, "last_at"),
         "unpriced_models": session.unpriced_models,

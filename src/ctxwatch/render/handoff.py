@@ -15,7 +15,7 @@ _OPENING = "(continued from an earlier session, with these notes from its transc
 
 
 def handoff_note(work: Handoff) -> str:
-    """About 2,000 tokens at most, and empty if the session has nothing to hand over."""
+    """Write the note, in about 2,000 tokens at most. It is empty if there is nothing to hand over."""
     prompts = work.recent_prompts
     most_read = [path for path, _ in work.reads.most_common() if path not in work.edits][:_MOST_READ]
     outcome = " (it passed when run again)" if work.passed_since else ""
@@ -67,7 +67,7 @@ def _line(text: str, room: int) -> str:
 
 
 def _quote(text: str, room: int, head: float = 0.6) -> str:
-    """As a block quote, so that its own headings cannot pass for the note's."""
+    """Format text as a block quote, so that its own headings cannot pass for the note's."""
     lines = [
         "> " + " " * (len(line) - len(line.lstrip(" "))) + words
         for line in _cut(text, 8 * room, head).expandtabs(4).splitlines()  # cleaning is slow on megabytes
@@ -77,7 +77,10 @@ def _quote(text: str, room: int, head: float = 0.6) -> str:
 
 
 def _cut(text: str, room: int, head: float = 0.6) -> str:
-    """Loses the middle: a request opens with its subject, and a reply or an error ends with its upshot."""
+    """Cut text to `room` bytes by dropping its middle.
+
+    A request opens with its subject, and a reply or an error ends with its upshot.
+    """
     data = text.encode(errors="replace")
     if len(data) <= room:
         return text

@@ -17,12 +17,17 @@ _VITAL = 4  # parts up to this rank are worth more than the prices in the advice
 def status_line(
     session: Session | None, note: str, limits: Sequence[Plan], now: float, width: int, colour: bool
 ) -> str:
-    """`note` says what is amiss, such as why there is no session. Parts with a higher rank go first."""
+    """Build Claude Code's status line.
+
+    `note` says what is amiss, such as why there is no session. Parts with a higher rank are dropped first.
+    """
     trouble = next(iter(plans.in_trouble(limits)), None)
     warnings = [f"▲ {text}" for text in plans.warning(trouble, now)] if trouble else [""]
     parts = [*(_facts(session, now) if session else []), (1, note)]
     parts += [
-        (3 if plans.is_nearly_used(p) else 7, plans.use(p, now)[-1]) for p in limits if p is not trouble
+        (3 if plans.is_nearly_used(plan) else 7, plans.use(plan, now)[-1])
+        for plan in limits
+        if plan is not trouble
     ]
     standing = phrases.standing(session) if session else ""
     actions = advice.actions(session, session.advice) if session and session.advice else [""]
@@ -64,9 +69,14 @@ def _colour(session: Session, now: float) -> str | None:
 
 
 def tmux_line(snapshot: Snapshot) -> str:
-    """Who is blocked, then the plan or the costliest session. tmux would run `#(...)`, so `#` is doubled."""
+    """Build tmux's line: who is blocked, then the plan or the costliest session.
+
+    `#` is doubled, since tmux would run `#(...)`.
+    """
     now = snapshot.at
-    still_open = by_attention((s for s in titled(snapshot.sessions) if s.status != "closed"), now)
+    still_open = by_attention(
+        (session for session in titled(snapshot.sessions) if session.status != "closed"), now
+    )
     sessions = [session for session in still_open if is_live(session, now)] or still_open
     tag_of = tags(sessions)
 
@@ -77,7 +87,9 @@ def tmux_line(snapshot: Snapshot) -> str:
         return f" (+{len(others) - 1})" if len(others) > 1 else ""
 
     blocked = [session for session in sessions if session.waiting_for]
-    urgent = sorted((s for s in sessions if s.advice), key=lambda session: -session.avoidable_usd)
+    urgent = sorted(
+        (session for session in sessions if session.advice), key=lambda session: -session.avoidable_usd
+    )
     parts = [f"● {named(blocked[0])} {phrases.state(blocked[0], now)}{more(blocked)}"] if blocked else []
     if trouble := plans.in_trouble(snapshot.limits):
         parts.append(f"▲ {trouble[0].agent} {plans.warning(trouble[0], now)[1]}")

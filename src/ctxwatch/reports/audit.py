@@ -16,6 +16,8 @@ TOLERANCE = 0.03
 
 
 class ModelAudit(Struct, frozen=True):
+    """One model's cost by the client's totals and by ours."""
+
     model: str
     sessions: int
     client_usd: float
@@ -31,18 +33,23 @@ class ModelAudit(Struct, frozen=True):
 
 
 def audit(sessions: list[PastSession], book: PriceBook) -> list[ModelAudit]:
-    """A client that totals only on closing has not yet counted the last calls of an open session."""
+    """Compare our cost for each model with the client's.
+
+    An open session is skipped if its client totals only on closing, since its last calls are not counted yet.
+    """
     by_model: dict[str, list[ModelAudit]] = defaultdict(list)
     for session in sessions:
         heading = session.heading
         if not heading.closed and not session.dialect.totals_as_it_goes:
             continue
         reported: dict[str, list[ClientTotal]] = defaultdict(list)
-        for model, theirs in (pair for one in session.headings for pair in one.client_totals.items()):
+        for model, theirs in (pair for ledger in session.headings for pair in ledger.client_totals.items()):
             if theirs.usd:
                 reported[canonical(model)].append(theirs)
         for model, totals in reported.items():
-            ours = Spend.total(one.spend for one, _ in session.slices() if canonical(one.model) == model)
+            ours = Spend.total(
+                slice_.spend for slice_, _ in session.slices() if canonical(slice_.model) == model
+            )
             by_model[model].append(_compare(model, totals, ours, book, heading.last_at))
     return [
         ModelAudit(
@@ -57,6 +64,7 @@ def audit(sessions: list[PastSession], book: PriceBook) -> list[ModelAudit]:
 
 
 def _compare(model: str, theirs: list[ClientTotal], ours: Spend, book: PriceBook, at: float) -> ModelAudit:
+    """Audit one model in one session, pricing the tokens that only the client counted."""
     client_usd, price = sum(part.usd for part in theirs), book.find(model)
     if price is None:
         return ModelAudit(model, 1, client_usd, ours.usd if ours.calls else None, 0.0)

@@ -13,6 +13,8 @@ _SHORTEST_ID = 4  # a shorter word would match ids by chance
 
 
 class View(Struct, frozen=True):
+    """What the browser is showing: a grouping, a filter, and the row that was opened to get here."""
+
     by: Grouping
     typed: str = ""  # the filter
     parent: "View | None" = None
@@ -20,7 +22,7 @@ class View(Struct, frozen=True):
 
     @property
     def trail(self) -> list[str]:
-        """The way here, with any filter that left out part of a row."""
+        """The rows opened on the way to this view, with any filter that left out part of a row."""
         if self.parent is None:
             return []
         words = [word for word in folded(self.parent.typed).split() if word not in folded(self.opened)]
@@ -28,7 +30,7 @@ class View(Struct, frozen=True):
 
 
 class Listing(Struct, frozen=True):
-    """The first two have the same keys."""
+    """The rows and totals of a view. `groups` and `parts` have the same keys."""
 
     groups: dict[str, Group]
     parts: dict[str, list[Part]]
@@ -42,7 +44,8 @@ class Spending:
     def __init__(self, parts: list[Part]) -> None:
         self.parts = parts
         self._sessions = {
-            key: (len(some), group_of(some, "session")) for key, some in split(parts, "session").items()
+            key: (len(session_parts), group_of(session_parts, "session"))
+            for key, session_parts in split(parts, "session").items()
         }
         self._names = {id(part): _names_of(part) for part in parts}
         self._everything = total(parts), daily(parts)
@@ -50,7 +53,7 @@ class Spending:
     def listing(self, view: View) -> Listing:
         parts = self._chosen(view)
         rows = split(parts, view.by)
-        groups = {key: self._group(key, some, view.by) for key, some in rows.items()}
+        groups = {key: self._group(key, row_parts, view.by) for key, row_parts in rows.items()}
         whole, days = self._everything if len(parts) == len(self.parts) else (total(parts), daily(parts))
         return Listing(groups, rows, whole, days)
 
@@ -69,7 +72,7 @@ class Spending:
         return parts
 
     def _with_word(self, parts: list[Part], word: str, by: Grouping) -> list[Part]:
-        """The rows that have it in their names. If there are none, the calls that have it in any name."""
+        """Keep the rows with `word` in their names or, if there are none, the calls with it in any name."""
         if by != "session":
             keys = list(map(KEY_OF[by], parts))
             if named := {key for key in set(keys) if word in folded(key)}:

@@ -18,6 +18,8 @@ class Damaged(Struct, frozen=True):
 
 
 class Checkup(Struct, frozen=True):
+    """Everything that `doctor` reports."""
+
     past: Past
     folders: dict[str, int | None]  # how many sources each holds, or None if it is not there
     passed_over: dict[str, str]  # links and files that yielded nothing, and why

@@ -50,6 +50,7 @@ def cycle_table(sessions: list[PastSession], pain: float) -> Cycles:
 
 
 def habits(cycles: list[CycleEnd]) -> Habits:
+    """Work out the median floor and growth, and the cheapest cycle length for them on each model."""
     if not cycles:
         return Habits(None, None, ())
     floor = median(cycle.floor for cycle in cycles)

@@ -40,7 +40,10 @@ class Part(Struct, frozen=True, gc=False):
 
 
 class Group(Struct, frozen=True, gc=False):
-    """Dollars are None if none of its calls has a price. Excess and misses are the main threads'."""
+    """The totals of one row of a grouping.
+
+    Dollars are None if none of its calls has a price. Excess and misses are the main threads'.
+    """
 
     name: str
     cost_usd: float | None
@@ -54,7 +57,7 @@ class Group(Struct, frozen=True, gc=False):
 
 
 class SessionGroup(Group, frozen=True):
-    """Its name is the session's title."""
+    """The totals of one session. Its name is the session's title."""
 
     id: str
     agent: str
@@ -66,7 +69,7 @@ class SessionGroup(Group, frozen=True):
 
 @cache
 def _calendar(day: date) -> tuple[str, str, str]:
-    """The names of its day, week and month. A week goes by its Monday."""
+    """Return the names of a date's day, week and month. A week goes by its Monday."""
     return str(day), str(day - timedelta(days=day.weekday())), f"{day:%Y-%m}"
 
 
@@ -89,8 +92,8 @@ def parts_of(sessions: Iterable[PastSession]) -> list[Part]:
     for session in sessions:
         key, title, own = session.heading.key, session.heading.name, len(session.main.slices)
         owner = Owner(session.heading, session.project, session.has_transcript)
-        for number, (one, by_subagent) in enumerate(session.slices()):
-            parts.append(Part(one, owner, key, title, by_subagent, number < own))
+        for number, (slice_, by_subagent) in enumerate(session.slices()):
+            parts.append(Part(slice_, owner, key, title, by_subagent, number < own))
     return parts
 
 
@@ -102,13 +105,13 @@ def split(parts: Iterable[Part], by: Grouping) -> dict[str, list[Part]]:
 
 
 def groups(parts: Iterable[Part], by: Grouping) -> tuple[Group, ...]:
-    """Times come oldest first, and anything else costliest first."""
-    named = [group_of(some, by) for _, some in sorted(split(parts, by).items())]
+    """Total the parts by a grouping. Times come oldest first, and anything else costliest first."""
+    named = [group_of(members, by) for _, members in sorted(split(parts, by).items())]
     return tuple(named if by in BY_TIME else sorted(named, key=lambda group: -(group.cost_usd or 0)))
 
 
 def group_of(parts: Sequence[Part], by: Grouping) -> Group:
-    """For parts that `split` put together."""
+    """Total the parts that `split` put in one group."""
     first = parts[0]
     if by != "session":
         return total(parts, KEY_OF[by](first))

@@ -143,7 +143,10 @@ def _savings(
 ) -> tuple[Saving, ...]:
     if not sessions:
         return ()
-    mains, words = [one.main for one in sessions], max(sessions, key=lambda one: one.spend.priced_usd).dialect
+    mains, words = (
+        [session.main for session in sessions],
+        max(sessions, key=lambda session: session.spend.priced_usd).dialect,
+    )
     savings = [
         Saving("restart", _excess(mains), f"{words.clear} or {words.compact}"),
         Saving("idle", _lost_to(misses, "idle"), words.compact),
@@ -160,7 +163,7 @@ def _comparison(model: str, sessions: list[PastSession], repriced: Spend) -> Com
     actual, other = [session.as_used[0] for session in sessions], [session.main for session in sessions]
     return Comparison(
         model=model,
-        actual_cost_usd=Spend.total(one.spend for session in sessions for one in session.as_used).usd,
+        actual_cost_usd=Spend.total(summary.spend for session in sessions for summary in session.as_used).usd,
         cost_usd=repriced.usd,
         actual_late_share=cycles.late_share(cycles.past_warm_up(actual)),
         late_share=cycles.late_share(cycles.past_warm_up(other)),

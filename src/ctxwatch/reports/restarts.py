@@ -9,7 +9,7 @@ from ctxwatch.reports.tables import FloorPart, Receipts, RestartKind
 
 
 def receipt_totals(sessions: Sequence[PastSession]) -> tuple[Receipts, ...]:
-    """Of the restarts that have a price."""
+    """Total the restarts that have a price, by kind."""
     restarts = [
         restart for session in sessions for restart in session.restarts if restart.cost_usd is not None
     ]
@@ -35,7 +35,10 @@ def receipt_totals(sessions: Sequence[PastSession]) -> tuple[Receipts, ...]:
 
 
 def floor_parts(sessions: Sequence[PastSession]) -> tuple[FloorPart, ...]:
-    """Costliest first. Something counts as never called only if no session in the period called it."""
+    """Total what the floors are made of, costliest first.
+
+    Something counts as never called only if no session in the period called it.
+    """
     called = {name for session in sessions for name in session.called}
     by_label = defaultdict(list)
     for session in sessions:

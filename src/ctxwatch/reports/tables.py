@@ -15,6 +15,8 @@ RestartKind = Literal["compact", "auto", "clear"]
 
 
 class Totals(Struct, frozen=True):
+    """The whole period's cost, calls and tokens."""
+
     cost_usd: float | None
     excess_usd: float | None
     miss_usd: float | None  # the main threads'
@@ -26,12 +28,16 @@ class Totals(Struct, frozen=True):
 
 
 class Saving(Struct, frozen=True):
+    """What changing one habit would have saved."""
+
     habit: Habit
     usd: float
     command: str = ""  # in the words of the costliest session's agent
 
 
 class Receipts(Struct, frozen=True):
+    """What the restarts of one kind cost and saved."""
+
     kind: RestartKind
     count: int
     cost_usd: float
@@ -43,6 +49,8 @@ class Receipts(Struct, frozen=True):
 
 
 class FloorPart(Struct, frozen=True):
+    """One thing that sessions load at the start, and what carrying it cost."""
+
     part: str
     label: str
     tokens: int  # the mean, over the sessions that had it
@@ -52,18 +60,24 @@ class FloorPart(Struct, frozen=True):
 
 
 class Kind(Struct, frozen=True):
+    """The spending on one kind of token, or on web searches."""
+
     name: Literal["cache_read", "cache_write", "input", "output", "web_search"]
     cost_usd: float | None
     tokens: int | None
 
 
 class Bin(Struct, frozen=True):
+    """The number of cycles that ended in one range of u."""
+
     from_u: float
     to_u: float | None
     cycles: int
 
 
 class TailCycle(Struct, frozen=True):
+    """A cycle that ended in the tail."""
+
     session: str
     title: str
     project: str
@@ -75,7 +89,7 @@ class TailCycle(Struct, frozen=True):
 
 
 class Cycles(Struct, frozen=True):
-    """Those of more than five calls."""
+    """Where the cycles of more than five calls ended."""
 
     count: int
     median_u: float | None
@@ -86,6 +100,8 @@ class Cycles(Struct, frozen=True):
 
 
 class MissRow(Struct, frozen=True):
+    """The cache misses that had one cause."""
+
     cause: Cause
     count: int
     tokens: int
@@ -93,6 +109,8 @@ class MissRow(Struct, frozen=True):
 
 
 class LightsOut(Struct, frozen=True):
+    """What was spent with nobody at the keyboard, on expired caches and on loops."""
+
     idle_usd: float
     unattended_usd: float
     usd: float  # a cold firing is in both of the above, and here once
@@ -100,6 +118,8 @@ class LightsOut(Struct, frozen=True):
 
 
 class BestLength(Struct, frozen=True):
+    """The cheapest length of a cycle on one model, in theory."""
+
     model: str
     ratio: float
     calls: float
@@ -107,12 +127,16 @@ class BestLength(Struct, frozen=True):
 
 
 class Habits(Struct, frozen=True):
+    """The user's usual floor and growth, and the cycle lengths that suit them."""
+
     median_floor_tokens: float | None
     median_growth_tokens: float | None
     best_lengths: tuple[BestLength, ...]
 
 
 class Comparison(Struct, frozen=True):
+    """The period as it was billed, against the same calls priced as another model."""
+
     model: str
     actual_cost_usd: float | None
     cost_usd: float | None
@@ -123,6 +147,8 @@ class Comparison(Struct, frozen=True):
 
 
 class SessionRow(Struct, frozen=True):
+    """One session's totals."""
+
     id: str
     agent: str
     path: str
@@ -137,6 +163,8 @@ class SessionRow(Struct, frozen=True):
 
 
 class Report(Struct, frozen=True, kw_only=True):
+    """Everything that `ctxwatch report` shows."""
+
     schema: int = 1
     at: datetime
     since: datetime | None

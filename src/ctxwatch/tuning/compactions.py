@@ -41,7 +41,7 @@ class _Compaction(Struct, frozen=True):
 
 
 def try_thresholds(steps: Sequence[Step], first_context: int, terms: Terms) -> list[Trial]:
-    """A trial for each of `THRESHOLDS`, or none at all if no context reached the lowest.
+    """Return a trial for each of `THRESHOLDS`, or none at all if no context reached the lowest.
 
     `steps` are those that the session paid for; `first_context` is that of its first call, whoever paid.
     """
@@ -94,7 +94,7 @@ class _Replay:
         ] + [len(steps)]
 
     def run(self, threshold: int, compaction: _Compaction) -> tuple[float, int]:
-        """The dollars saved, and the compactions added."""
+        """Replay the cycle at a threshold, and return the dollars saved and the compactions added."""
         kept, remains = self._kept, compaction.remains
         trigger = max(threshold, remains + _LEAST_DROPPED)
         saved, added, dropped, at = 0.0, 0, 0, 0
@@ -120,7 +120,10 @@ class _Replay:
         return saved, added
 
     def _cost(self, step: Step, context: int, reads: float, output: int) -> float:
-        """Uncached tokens pay the same multiple of the input price as they did, so misses carry over."""
+        """Price a call at another context size.
+
+        Uncached tokens pay the same multiple of the input price as they did, so misses carry over.
+        """
         rates = self._rates(step, context)
         multiple = step.uncached_price / step.rates.input if step.rates.input else 1
         return reads * rates.read + (context - reads) * multiple * rates.input + output * rates.output
@@ -132,7 +135,7 @@ class _Replay:
 
 
 def _tier_starts(price: ModelPrice | None, since: float) -> float:
-    """The smallest context that has cost more for each token at any time since then."""
+    """Return the smallest context that has been billed at long-context rates at any time after `since`."""
     smallest = inf
     for period in price.periods if price else ():
         smallest = min(smallest, period.long_above if period.long else inf)

@@ -77,7 +77,10 @@ class Recommendation(Struct, Generic[AdviceT], frozen=True):
 
 
 class Lever(ABC, Generic[Result, OwnAdvice]):
-    """To add one, subclass this in a file of its own, and list it in `levers.py`."""
+    """A setting whose effect is replayed on the history and then advised on.
+
+    To add one, subclass this in a file of its own, and list it in `levers.py`.
+    """
 
     name: ClassVar[str]
     is_applied: ClassVar[bool] = False  # whether `tune --apply` makes its changes
@@ -89,7 +92,7 @@ class Lever(ABC, Generic[Result, OwnAdvice]):
 
     @abstractmethod
     def recommend(self, usage: Usage) -> OwnAdvice | None:
-        """Weigh the `results` of the sessions against the client's settings. None is nothing to say."""
+        """Weigh the `results` of the sessions against the client's settings. None means no advice."""
 
     @abstractmethod
     def changes(self, advice: OwnAdvice, client: Client) -> Iterable[Setting]:

@@ -39,10 +39,14 @@ class LifetimeBills(Struct, frozen=True):
 
 
 class LifetimeAdvice(Advice, frozen=True, kw_only=True):
+    """The advice on which cache lifetime to use."""
+
     seconds: int  # the better lifetime
 
 
 class LifetimeLever(Lever[Repriced, LifetimeAdvice]):
+    """Compares the bill under a five-minute cache with that under a one-hour cache."""
+
     name = "lifetime"
     result = Repriced
 

@@ -35,7 +35,10 @@ def _calls(sessions: Sequence[PastSession]) -> int:
 
 
 def _cost(sessions: Sequence[PastSession]) -> float:
-    """Compaction calls are included, since a threshold's own cost must count against it."""
+    """Sum the main threads' cost.
+
+    Compaction calls are included, since a threshold's own cost must count against it.
+    """
     return sum(
         part.spend.priced_usd
         for session in sessions

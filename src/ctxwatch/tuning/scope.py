@@ -63,7 +63,7 @@ def _local(at: float) -> datetime:
 
 
 def _quote(word: str) -> str:
-    """A word that a terminal would act on, or could not show, is spelt in bytes."""
+    """Quote a word for a shell. A word that a terminal would act on, or could not show, is spelt in bytes."""
     if word.isprintable():
         return shlex.quote(word)
     return "$'" + "".join(f"\\x{byte:02x}" for byte in word.encode(errors="surrogateescape")) + "'"

@@ -30,6 +30,8 @@ class Trials(Struct, array_like=True, frozen=True, gc=False):
 
 
 class Threshold(Struct, frozen=True):
+    """What compacting at one context size would have saved."""
+
     tokens: int
     saves_usd: float | None
     saves_cautious_usd: float | None
@@ -67,6 +69,8 @@ class _Use(Struct, frozen=True):
 
 
 class ThresholdAdvice(Advice, frozen=True, kw_only=True):
+    """The advice on where to compact, with the evidence and today's limit."""
+
     table: ThresholdTable
     limit: Limit | None  # today's
     limit_setting: Setting | None  # what gives that limit, if it is in the file that ctxwatch would write
@@ -81,6 +85,8 @@ class ThresholdAdvice(Advice, frozen=True, kw_only=True):
 
 
 class ThresholdLever(Lever[Trials, ThresholdAdvice]):
+    """Replays each main thread at several thresholds, and advises the one worth setting."""
+
     name = "threshold"
     is_applied = True
     result = Trials
@@ -162,7 +168,10 @@ def main_spend(sessions: Iterable[PastSession]) -> Spend:
 
 
 def choose(rows: Sequence[Threshold], bill: float) -> Threshold | None:
-    """Pick the largest that comes near the best. The very best fits only the past, and compacts far more."""
+    """Pick the largest threshold that saves nearly the most.
+
+    The very best fits only the past, and compacts far more.
+    """
     most = max(row.saves_cautious_usd or 0 for row in rows)
     near = (row for row in reversed(rows) if (row.saves_cautious_usd or 0) >= _NEAR_BEST * most)
     chosen = next(near, None)
@@ -174,7 +183,7 @@ def choose(rows: Sequence[Threshold], bill: float) -> Threshold | None:
 def _advice(
     verdict: Verdict, table: ThresholdTable, limits: Iterable[tuple[_Use, Limit]], client: Client
 ) -> ThresholdAdvice:
-    """The first of `limits` is given as today's."""
+    """Build the advice, giving the first of `limits` as today's limit."""
     use, limit = next(iter(limits), (None, None))
     setting = _setting(use, limit.tokens, client) if use and limit else None
     is_its_source = limit and setting and limit.source.endswith(setting.path)

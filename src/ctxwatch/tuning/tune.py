@@ -20,6 +20,8 @@ class Tuning(Struct, frozen=True):
 
 
 class Tune(Struct, frozen=True):
+    """The recommendations for every agent over one period."""
+
     at: float
     since: float | None  # None if the history is covered whole
     scope: Scope
@@ -32,7 +34,7 @@ class Tune(Struct, frozen=True):
 
 
 def tune(past: Past, scope: Scope, client_of: Callable[[str], Client]) -> Tune:
-    """`client_of` takes an agent's name."""
+    """Ask each lever about each agent's sessions. `client_of` takes an agent's name."""
     main_threads = [session for session in past.sessions if session.main.largest_context]
     by_agent = defaultdict[str, list[PastSession]](list)
     for session in main_threads:

@@ -18,6 +18,8 @@ _TOAST_SECONDS = 10
 
 
 class Alarm:
+    """Checks each snapshot for alerts that are due, and delivers them."""
+
     def __init__(self, owner: Widget, settings: Settings) -> None:
         self._owner = owner
         self._delivery = settings.delivery

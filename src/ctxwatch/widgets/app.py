@@ -24,7 +24,7 @@ _HANG_UP_CHECK_SECONDS = 1
 
 
 def _keys_by_effect(screen: Screen[object]) -> dict[str, list[ActiveBinding]]:
-    """The help and the palette are made from the bindings that have a tooltip."""
+    """Group a screen's bindings by tooltip, for the help and the palette. Those with none are left out."""
     effects: dict[str, list[ActiveBinding]] = {}
     for key in screen.active_bindings.values():
         if key.tooltip:
@@ -33,6 +33,8 @@ def _keys_by_effect(screen: Screen[object]) -> dict[str, list[ActiveBinding]]:
 
 
 class Help(Page):
+    """The page that explains another screen's keys and figures."""
+
     BINDINGS = [Binding("question_mark,enter", "app.pop_screen", show=False)]
 
     def __init__(self, about: Screen[object], pain: float) -> None:
@@ -48,6 +50,8 @@ class Help(Page):
 
 
 class BaseApp(App[None], inherit_bindings=False):
+    """The theme, help, palette and exits that all of ctxwatch's apps share."""
+
     TITLE = "ctxwatch"
     CSS_PATH = Path(__file__).with_name("ctxwatch.tcss")
     ALLOW_SELECT = False
@@ -79,7 +83,10 @@ class BaseApp(App[None], inherit_bindings=False):
             self.run_worker(self._exit_with_the_terminal())
 
     async def _exit_with_the_terminal(self) -> None:
-        """SIGHUP does not always come, and Textual would read the dead terminal in a busy loop."""
+        """Exit once the terminal has gone.
+
+        SIGHUP does not always come, and Textual would read the dead terminal in a busy loop.
+        """
         while os.isatty(1):
             await asyncio.sleep(_HANG_UP_CHECK_SECONDS)
         self.exit()
@@ -98,6 +105,8 @@ class BaseApp(App[None], inherit_bindings=False):
 
 
 class MonitorApp(BaseApp):
+    """The app that opens on the monitor."""
+
     def __init__(self, feed: Feed, settings: Settings) -> None:
         super().__init__(settings)
         self._feed = feed

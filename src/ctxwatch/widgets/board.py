@@ -16,6 +16,8 @@ from ctxwatch.widgets.line_view import LineView
 
 
 class Banner(LineView):
+    """The notices above the panels. A click on one selects its session."""
+
     _subjects: Sequence[Entry | None] = ()  # of each line
 
     def advise(self, entries: Sequence[Entry], snapshot: Snapshot) -> None:
@@ -30,7 +32,7 @@ class Banner(LineView):
 
 
 class SessionPanel(LineView, can_focus=True):
-    """Draws itself only when it is painted, and from then on only while it stays in view."""
+    """One session's panel, drawn when it is first painted and then only while it stays in view."""
 
     FOCUS_ON_CLICK = False  # or it would unfold under the pointer, between the press and the release
 
@@ -70,6 +72,7 @@ class Board(VerticalScroll, can_focus=False, inherit_bindings=False):
         self.styles.grid_size_columns = MOST_COLUMNS
 
     def entry(self, entries: Sequence[Entry], snapshot: Snapshot, height: int, as_list: bool) -> None:
+        """Lay out the entries if anything has changed, and update the panels that are in view."""
         if self._arranged_for != (basis := (entries, self.app.size, height, as_list)):
             self._arranged_for = basis
             self._mount_in_order(entries, snapshot)

@@ -65,7 +65,9 @@ class LiveDetails(Details):
     def active_bindings(self) -> dict[str, ActiveBinding]:
         own, shared = super().active_bindings, Binding.make_bindings(self.monitor.SHARED)
         return own | {
-            b.key: ActiveBinding(self.monitor, b, True, b.tooltip) for b in shared if b.key not in own
+            binding.key: ActiveBinding(self.monitor, binding, True, binding.tooltip)
+            for binding in shared
+            if binding.key not in own
         }
 
     async def on_key(self, event: events.Key) -> None:

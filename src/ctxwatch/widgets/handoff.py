@@ -17,6 +17,8 @@ COPY = Binding("c", "hand_off", "hand-off", tooltip="Copy a hand-off note, to pa
 
 
 class HandOff(Page):
+    """The page that copies a session's hand-off note and shows it."""
+
     BINDINGS = [Binding("enter", "app.pop_screen", show=False)]
 
     def __init__(self, session: Session) -> None:

@@ -9,7 +9,7 @@ from ctxwatch.render.common.lines import Lines
 
 
 class LineView(Widget):
-    """Repaints only the lines that changed, so a countdown costs one line a second and no plot."""
+    """A widget that repaints only the lines that changed, so a countdown redraws no plot."""
 
     lines: Lines = []
 

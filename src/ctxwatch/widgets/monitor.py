@@ -31,10 +31,15 @@ MUTE = Binding("m", "mute", "mute", tooltip="Mute its banner and alerts until it
 
 
 class Monitor(Screen[None]):
+    """The screen of live sessions: a header, the banner and a panel for each."""
+
     SHARED = [  # these work in the details too
         Binding("right,l", "move(1)", show=False, tooltip="Next session"),
         Binding("left", "move(-1)", show=False, tooltip="Previous session"),
-        *(Binding(str(n), f"jump({n})", show=False, tooltip="Jump to that session") for n in range(1, 10)),
+        *(
+            Binding(str(number), f"jump({number})", show=False, tooltip="Jump to that session")
+            for number in range(1, 10)
+        ),
         MUTE,
         Binding("g", "go_to_pane", "go to pane", tooltip="Go to the tmux pane that runs it"),
     ]

@@ -14,13 +14,17 @@ BACK = Binding("escape,backspace", "app.pop_screen", "back", tooltip="Go back")
 
 
 class FittedFooter(Footer):
-    """Drops whole keys from the end, but never the help, where Textual's would cut one in half."""
+    """A footer that drops whole keys from the end, but never the help. Textual's would cut one in half."""
 
     def __init__(self) -> None:
         super().__init__(compact=True, show_command_palette=False)
 
     def compose(self) -> ComposeResult:
-        keys = {f"{k.key_display} {k.description}": k for k in super().compose() if isinstance(k, FooterKey)}
+        keys = {
+            f"{key.key_display} {key.description}": key
+            for key in super().compose()
+            if isinstance(key, FooterKey)
+        }
         ranked = [(not label.endswith(" help"), label) for label in keys]
         return [keys[label] for label in keep_fitting(self.app.size.width - 1, ranked, gap=2)]
 
@@ -29,7 +33,7 @@ class FittedFooter(Footer):
 
 
 class Page(Screen[None]):
-    """Lines that stay at the top, over a body that scrolls."""
+    """A screen with lines that stay at the top, over a body that scrolls."""
 
     MARGINS = 3  # of the body: padding on both sides, and the scrollbar
     BINDINGS = [

@@ -15,6 +15,8 @@ from ctxwatch.widgets.page import BACK
 
 
 class Player(Monitor, inherit_bindings=False):
+    """The monitor on a recorded session, with keys to pause, seek and change speed."""
+
     SHARED = [
         Binding("space", "control('toggle')", "pause", tooltip="Pause or play"),
         Binding(
@@ -46,6 +48,8 @@ class Player(Monitor, inherit_bindings=False):
 
 
 class ReplayApp(MonitorApp):
+    """The app that opens on a replay."""
+
     def get_default_screen(self) -> Player:
         assert isinstance(self._feed, Replay)
         return Player(self._feed, self.settings)

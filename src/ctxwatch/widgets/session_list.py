@@ -11,11 +11,11 @@ from ctxwatch.snapshot import Snapshot
 
 _ORDERS: dict[str, Callable[[Entry], tuple[float, ...]]] = {
     "number": lambda entry: (not entry.is_live,),
-    "dollars avoidable": lambda s: (
-        not s.session.waiting_for,
-        not s.is_live,
-        -s.session.avoidable_usd,
-        -s.session.cycle.premium,
+    "dollars avoidable": lambda entry: (
+        not entry.session.waiting_for,
+        not entry.is_live,
+        -entry.session.avoidable_usd,
+        -entry.session.cycle.premium,
     ),
     "cost": lambda entry: (-(entry.session.cost_usd or 0),),
     "last activity": lambda entry: (-entry.session.last_active_at,),
@@ -23,6 +23,8 @@ _ORDERS: dict[str, Callable[[Entry], tuple[float, ...]]] = {
 
 
 class SessionList:
+    """Turns each snapshot into numbered, ordered entries, and keeps the user's choices between them."""
+
     def __init__(self) -> None:
         self.entries: list[Entry] = []
         self.order = next(iter(_ORDERS))
@@ -31,12 +33,15 @@ class SessionList:
         self._snapshot = Snapshot(at=0, pain=0)
         self._live: set[str] = set()
         self._numbers: dict[str, int] = {}
-        self._heirs: set[str] = set()  # those that have taken the seat of the session that they follow
+        self._heirs: set[str] = set()  # those that have taken the number of the session that they follow
         self._is_loaded = False
         self._chosen: str | None = None  # until the user chooses, the selection follows the banner
 
     def update(self, snapshot: Snapshot, hold: bool = False) -> None:
-        """A chosen session that closes is let go, so that it folds, unless it is to be held."""
+        """Take in a new snapshot.
+
+        A chosen session that closes is deselected, so that it folds, unless `hold` is set.
+        """
         live = {session.key for session in snapshot.sessions if is_live(session, snapshot.at)}
         before, self._snapshot = self._snapshot, snapshot
         if (before.sessions, before.limits, self._live) != (snapshot.sessions, snapshot.limits, live):
@@ -44,8 +49,12 @@ class SessionList:
             if self._chosen not in self._numbers or (self._chosen in self._live - live and not hold):
                 self._chosen = None
             self._live = live
-            self.muted = {s.key: s.cycles for s in snapshot.sessions if self.muted.get(s.key) == s.cycles}
-            self._seat()
+            self.muted = {
+                session.key: session.cycles
+                for session in snapshot.sessions
+                if self.muted.get(session.key) == session.cycles
+            }
+            self._rebuild_entries()
         self._is_loaded |= snapshot.loading is None
 
     @property
@@ -57,13 +66,15 @@ class SessionList:
             self.jump(self.entries[(self.entries.index(entry) + by) % len(self.entries)].number)
 
     def jump(self, number: int) -> None:
-        self._chosen = next((key for key, n in self._numbers.items() if n == number), self._chosen)
-        self._seat()
+        self._chosen = next(
+            (key for key, its_number in self._numbers.items() if its_number == number), self._chosen
+        )
+        self._rebuild_entries()
 
     def next_order(self) -> None:
         names = list(_ORDERS)
         self.order = names[(names.index(self.order) + 1) % len(names)]
-        self._seat()
+        self._rebuild_entries()
 
     def toggle_mute(self) -> None:
         if entry := self.selected:
@@ -72,7 +83,10 @@ class SessionList:
             self.jump(entry.number)
 
     def _number(self) -> None:
-        """A session keeps its number, and hands it on when cleared. A newcomer takes the lowest free one."""
+        """Number the sessions.
+
+        Each keeps its number, and hands it on when cleared. A new one takes the lowest free number.
+        """
         sessions = by_attention(self._snapshot.sessions, self._snapshot.at)
         # While loading, numbers start afresh, or they would depend on which file was read first.
         numbers = self._numbers if self._is_loaded or self._chosen else {}
@@ -86,18 +100,18 @@ class SessionList:
         free = (number for number in count(1) if number not in taken)
         self._numbers = {session.key: kept.get(session.key) or next(free) for session in sessions}
 
-    def _seat(self) -> None:
+    def _rebuild_entries(self) -> None:
         sessions = titled(self._snapshot.sessions)
         tag_of = tags(sessions)
         entries = [
             Entry(
-                s,
-                self._numbers[s.key],
-                muted=s.key in self.muted,
-                tag=tag_of.get(s.key, ""),
-                is_live=s.key in self._live,
+                session,
+                self._numbers[session.key],
+                muted=session.key in self.muted,
+                tag=tag_of.get(session.key, ""),
+                is_live=session.key in self._live,
             )
-            for s in sessions
+            for session in sessions
         ]
         entries.sort(key=lambda entry: (*_ORDERS[self.order](entry), entry.number))
         chosen = [entry for entry in entries if entry.session.key == self._chosen]

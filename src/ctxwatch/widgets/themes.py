@@ -6,9 +6,9 @@ from textual.theme import Theme
 
 
 def _palette(background: str, foreground: str, normal: str, frame: str) -> TerminalTheme:
-    """`normal` lists red, green, yellow, blue, magenta and cyan."""
+    """Build a terminal palette. `normal` lists red, green, yellow, blue, magenta and cyan."""
     back, fore, bright_black, *hues = (
-        Color.parse(c).rgb for c in (background, foreground, frame, *normal.split())
+        Color.parse(colour).rgb for colour in (background, foreground, frame, *normal.split())
     )
     return TerminalTheme(back, fore, [back, *hues, fore], [bright_black, *hues, fore])
 

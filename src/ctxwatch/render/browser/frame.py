@@ -24,7 +24,7 @@ _TERMS = (
 
 
 def totals_line(whole: Group, days: float, priced_as: str | None, width: int) -> Text:
-    """The daily average is given over two `days` or more."""
+    """Draw the cost and the number of sessions, with a daily average if `days` is two or more."""
     has_pace = whole.cost_usd and days >= 2
     pace = f"{at_least((whole.cost_usd or 0) / days, whole.unpriced_calls)} a day" if has_pace else ""
     return join_fitting(
@@ -46,7 +46,9 @@ def best_action(tune: Tune, width: int) -> Lines:
 
 def trail_line(names: Sequence[str], can_go_back: bool, width: int) -> Text:
     each = max(4, (width - 3 * len(names)) // len(names))
-    shown = names if sum(len(name) + 3 for name in names) <= width else [shorten(one, each) for one in names]
+    shown = (
+        names if sum(len(name) + 3 for name in names) <= width else [shorten(name, each) for name in names]
+    )
     trail = Text(" ").join(Text.assemble(("› ", MUTED), (name, "bold")) for name in shown)
     return join_fitting(width, [(0, trail), (1, Text("esc: back" * can_go_back, MUTED))], "  ")
 

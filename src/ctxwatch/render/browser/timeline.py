@@ -18,11 +18,11 @@ Daily = Mapping[date, float]
 
 
 def timeline(whole: Daily, picked: Daily, days: tuple[date, date], width: int, height: int) -> Lines:
-    """The last of the lines holds the dates."""
+    """Draw daily spending as columns, with the dates on the last line."""
     first, last = days
     room, count = max(1, width - _GUTTER), (last - first).days + 1
     span = ceil(count / room)
-    totals, parts = (_columns(one, last, span, ceil(count / span)) for one in (whole, picked))
+    totals, parts = (_columns(daily, last, span, ceil(count / span)) for daily in (whole, picked))
     step, tallest = min(_WIDEST_COLUMN, room // len(totals)), max(totals)
     gap, rows = int(step > 1), height - 1
     # With no room for gaps between them, the columns are stretched to fill the width.
@@ -44,7 +44,7 @@ def timeline(whole: Daily, picked: Daily, days: tuple[date, date], width: int, h
 
 
 def _columns(daily: Daily, last: date, span: int, count: int) -> list[float]:
-    """Counted back from the last day, so that the newest column is a whole one."""
+    """Sum the days into columns, counting back from the last so that the newest column is a whole one."""
     sums = [0.0] * count
     for day, amount in daily.items():
         sums[count - 1 - (last - day).days // span] += amount
@@ -52,7 +52,10 @@ def _columns(daily: Daily, last: date, span: int, count: int) -> list[float]:
 
 
 def _cell(whole: int, picked: int) -> tuple[str, str]:
-    """Both are in eighths, from the bottom of this cell. It can show two colours only if it is full."""
+    """Choose a cell's character and style from two heights, in eighths from its bottom.
+
+    It can show two colours only if it is full.
+    """
     whole, picked = (max(0, min(8, level)) for level in (whole, picked))
     if whole == 8 and 0 < picked < 8:
         return _LEVELS[picked], f"{ACCENT} on {FRAME}"

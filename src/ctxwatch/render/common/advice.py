@@ -12,13 +12,13 @@ _RESTARTS: tuple[MoveName, ...] = ("clear", "compact")
 
 
 def is_tail(session: Session) -> bool:
-    """Whether the advice is about the tail, which a cold cache only makes cheaper to leave."""
+    """Tell whether the advice is about the tail, which a cold cache only makes cheaper to leave."""
     advice = session.advice
     return advice is not None and advice.kind in ("tail", "cold") and session.cycle.zone == "tail"
 
 
 def reasons(session: Session, advice: Advice, now: float) -> list[str]:
-    """Why the session needs a look, to follow its name."""
+    """Say why the session needs a look, in words that follow its name."""
     cache, loop = session.cache, session.loop
     if advice.kind == "expiring":
         left, stake = phrases.time_left(session, now), about(cache.stake_usd)
@@ -39,7 +39,7 @@ def reasons(session: Session, advice: Advice, now: float) -> list[str]:
 
 
 def limit_warning(session: Session) -> list[str]:
-    """Empty unless the context is close to its limit."""
+    """Warn that the context is close to its limit. The list is empty if it is not."""
     if not (session.advice and session.advice.near_window):
         return []
     calls = session.cycle.calls_to_window
@@ -50,7 +50,10 @@ def limit_warning(session: Session) -> list[str]:
 
 
 def ways(session: Session, advice: Advice, hand_off: str = "", priced: bool = True) -> list[str]:
-    """The ways forward. `hand_off` goes beside the one that loses the history, which never stands alone."""
+    """List the ways forward.
+
+    `hand_off` goes beside the one that loses the history, which is never offered alone.
+    """
 
     def offer(name: MoveName, words: str = "") -> str:
         move = session.move(name)
@@ -87,9 +90,12 @@ def ways(session: Session, advice: Advice, hand_off: str = "", priced: bool = Tr
 
 
 def actions(session: Session, advice: Advice) -> list[str]:
-    """The ways on one line. Prices go first, and the words that choose between them last."""
+    """Put the ways forward on one line.
+
+    Shorter wordings drop the prices first, and the words that choose between the ways last.
+    """
     priced, plain = ways(session, advice), ways(session, advice, priced=False)
-    variants = [" · ".join(some) for some in (priced, priced[:2], plain[:2])]
+    variants = [" · ".join(offered) for offered in (priced, priced[:2], plain[:2])]
     if advice.kind == "expiring":
         return [*variants, f"{plain[0]} to keep the cache"]
     if len(plain) == 1:
@@ -102,7 +108,7 @@ def actions(session: Session, advice: Advice) -> list[str]:
 
 
 def afterthoughts(session: Session, advice: Advice) -> list[str]:
-    """What the action buys."""
+    """Say what the advised action would gain."""
     if advice.kind == "loop" and session.loop:
         return [phrases.cold_firings(session.loop)]
     if advice.kind == "expiring":
@@ -113,9 +119,9 @@ def afterthoughts(session: Session, advice: Advice) -> list[str]:
         if (move := _saving_move(session, name))
     }
     if advice.kind == "cold":
-        told = [f"{command} pays back {phrases.payback(calls)}" for command, calls in paybacks.items()]
-        both = "; ".join(told)
-        return [f"The cache is cold: {both}.", f"{both}.", f"{told[0]}."] if told else [""]
+        clauses = [f"{command} pays back {phrases.payback(calls)}" for command, calls in paybacks.items()]
+        both = "; ".join(clauses)
+        return [f"The cache is cold: {both}.", f"{both}.", f"{clauses[0]}."] if clauses else [""]
     soon = {command: calls for command, calls in paybacks.items() if calls <= HORIZON_CALLS}
     if not soon:
         return [""]
@@ -128,7 +134,7 @@ def afterthoughts(session: Session, advice: Advice) -> list[str]:
 
 
 def for_plan(session: Session, plan: Plan, hand_offs: list[str]) -> list[str]:
-    """What to do with the session that uses most of a plan in trouble."""
+    """Say what to do with the session that uses most of a plan in trouble."""
     if plan.forecast == "full":
         return [
             *(f"Wait, or move to another agent ({offer})" for offer in hand_offs),
@@ -142,19 +148,19 @@ def for_plan(session: Session, plan: Plan, hand_offs: list[str]) -> list[str]:
 
 
 def overpaid(session: Session) -> str:
-    """Empty unless the advice is about the tail."""
+    """Say how much the cycle has overpaid. It is empty unless the advice is about the tail."""
     cycle = session.cycle
     is_known = is_tail(session) and cycle.excess_usd is not None and not cycle.assumed_prices
     return f"at most {usd(cycle.excess_usd)}" if is_known else ""
 
 
 def side_warning(session: Session) -> list[str]:
-    """The limit's warning, where the advice is about something else."""
+    """Return the limit's warning, if the advice is about something else."""
     return [] if session.advice and session.advice.kind == "window" else limit_warning(session)
 
 
 def advice_line(session: Session, now: float) -> str | None:
-    """All of it, for the JSON."""
+    """Put all of the advice in one string, for the JSON."""
     if (advice := session.advice) is None:
         return None
     parts = [reasons(session, advice, now)[0], actions(session, advice)[0], afterthoughts(session, advice)[0]]
@@ -185,6 +191,6 @@ def _overpaying(session: Session) -> list[str]:
 
 
 def _saving_move(session: Session, name: MoveName) -> Move | None:
-    """A move that saves nothing, or that the agent lacks, is never advised."""
+    """Return the named move, unless it saves nothing or the agent lacks it."""
     move = session.move(name)
     return move if move and move.payback_calls is not None and getattr(session.dialect, name) else None

@@ -18,6 +18,8 @@ _RUN = re.compile(r"\x1b\[38;2;0;0;(\d+)m([^\x1b]*)|\x1b\[[\d;]*m|([^\x1b]+)")
 
 
 class Series(Struct, frozen=True):
+    """One curve of a chart, and its styles."""
+
     spots: Sequence[Spot]
     style: str
     filled: bool = False
@@ -31,6 +33,8 @@ class Series(Struct, frozen=True):
 
 
 class Mark(Struct, frozen=True):
+    """A character drawn over a chart's curves."""
+
     spot: Spot
     character: str
     style: str
@@ -44,14 +48,17 @@ def chart(
     marks: Sequence[Mark] = (),
     rule: float | None = None,
 ) -> Lines:
-    """The last line holds the x labels; where they collide, the earlier stays. `rule` is a height to dash."""
+    """Draw curves with their axes and marks.
+
+    The last line holds the x labels; where they collide, the earlier stays. `rule` is a height to dash.
+    """
     gutter = max([_LEAST_GUTTER, *(len(label) for _, label in y_labels)])
     columns, rows = size[0] - gutter - 1, size[1] - 1
     if columns < 4 or rows < 1:
         return [Text(" " * size[0]) for _ in range(size[1])]
 
     grid = _draw(series, columns, rows)
-    if len(series) > 1 and all(one.filled for one in series):
+    if len(series) > 1 and all(curve.filled for curve in series):
         _close_seams(grid)
     if rule is not None and _row(rule, rows) < rows - 1:
         ruled = grid[_row(rule, rows)]
@@ -74,7 +81,7 @@ def chart(
 def _draw(series: Sequence[Series], columns: int, rows: int) -> list[list[_Cell]]:
     import plotext  # slow to import, and a folded panel or a report draws no curve
 
-    drawn = [one for one in series if one.spots]
+    drawn = [curve for curve in series if curve.spots]
     if not drawn:
         return [[(" ", "")] * columns for _ in range(rows)]
     plotext.clear_figure()
@@ -86,16 +93,20 @@ def _draw(series: Sequence[Series], columns: int, rows: int) -> list[list[_Cell]
     plotext.yticks([])
     plotext.xlim(0, 1)
     plotext.ylim(0, 1)
-    for number, one in enumerate(drawn):
+    for number, curve in enumerate(drawn):
         # Clipped, because plotext hangs on a far-off point; and the colour only carries the series' number.
-        spots = [*one.spots[: -1 : max(1, len(one.spots) // (2 * columns))], one.spots[-1]]
+        spots = [*curve.spots[: -1 : max(1, len(curve.spots) // (2 * columns))], curve.spots[-1]]
         xs, ys = [_clip(x) for x, _ in spots], [_clip(y) for _, y in spots]
-        plotext.plot(xs, ys, marker="braille", color=(0, 0, number), fillx=one.filled)
+        plotext.plot(xs, ys, marker="braille", color=(0, 0, number), fillx=curve.filled)
     return [_cells(line, drawn, columns) for line in plotext.build().splitlines()[:rows]]
 
 
 def _cells(line: str, series: Sequence[Series], columns: int) -> list[_Cell]:
-    owned = ((c, number) for number, coloured, plain in _RUN.findall(line) for c in coloured or plain)
+    owned = (
+        (character, number)
+        for number, coloured, plain in _RUN.findall(line)
+        for character in coloured or plain
+    )
     return [
         (character, series[int(number)].style_of(character, (column + 0.5) / columns) if number else "")
         for column, (character, number) in enumerate(owned)
@@ -103,7 +114,7 @@ def _cells(line: str, series: Sequence[Series], columns: int) -> list[_Cell]:
 
 
 def _close_seams(grid: list[list[_Cell]]) -> None:
-    """A cell has one colour, so where two fills meet it goes whole to the one that has more of it."""
+    """Fill each cell where two fills meet. A cell has one colour, so the fill with more of it wins."""
     for upper, lower in pairwise(grid):
         for column, ((above, above_style), (character, style)) in enumerate(zip(upper, lower, strict=True)):
             if above != " " and character not in (" ", _FULL_CELL):
@@ -112,7 +123,10 @@ def _close_seams(grid: list[list[_Cell]]) -> None:
 
 
 def _runs(cells: list[_Cell]) -> list[_Cell]:
-    return [("".join(c for c, _ in run), style) for style, run in groupby(cells, key=lambda cell: cell[1])]
+    return [
+        ("".join(character for character, _ in run), style)
+        for style, run in groupby(cells, key=lambda cell: cell[1])
+    ]
 
 
 def _x_axis(labels: Sequence[tuple[float, str]], columns: int) -> str:
@@ -125,7 +139,7 @@ def _x_axis(labels: Sequence[tuple[float, str]], columns: int) -> str:
 
 
 def _column(x: float, columns: int) -> int:
-    """The cell in which plotext puts this point: each is two dots wide and four high."""
+    """Return the column in which plotext puts `x`. A cell is two dots wide and four high."""
     return int(0.5 + (2 * columns - 1) * _clip(x)) // 2
 
 

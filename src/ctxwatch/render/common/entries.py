@@ -23,7 +23,7 @@ class Entry(Struct, frozen=True):
     muted: bool = False
     tag: str = ""  # tells it from those with a like title
     is_live: bool = True
-    in_banner: bool = False  # which then gives its advice
+    in_banner: bool = False  # the banner gives its advice, so its panel does not
 
     @property
     def has_advice(self) -> bool:
@@ -31,14 +31,20 @@ class Entry(Struct, frozen=True):
 
 
 def is_live(session: Session, now: float) -> bool:
-    """Where no client says whether it runs, a session counts as live for a while after its last line."""
+    """Tell whether a session is running.
+
+    If no client says, it counts as live for a while after its last line.
+    """
     if session.status == "unknown":
         return now - session.last_active_at <= _LIVE_SECONDS
     return session.status != "closed"
 
 
 def titled(sessions: Sequence[Session]) -> list[Session]:
-    """Until its first prompt a session has only its id, so after a clear it is named for the one before."""
+    """Name each untitled session for the one that it follows.
+
+    After a clear, a session has only its id until its first prompt.
+    """
     titles = {session.key: session.title for session in sessions if session.title != session.id[:8]}
     return [
         replace(session, title=f"after {titles[session.follows]}")
@@ -49,26 +55,29 @@ def titled(sessions: Sequence[Session]) -> list[Session]:
 
 
 def by_attention(sessions: Iterable[Session], now: float) -> list[Session]:
-    """The blocked, from the longest wait, and then the live by what is at stake."""
+    """Sort blocked sessions first, longest wait first, and then live ones by what is at stake."""
     return sorted(
         by_urgency(sessions),
-        key=lambda s: (
-            not s.waiting_for,
-            (s.waiting_for and (s.status_since or now)) or 0,
-            not is_live(s, now),
+        key=lambda session: (
+            not session.waiting_for,
+            (session.waiting_for and (session.status_since or now)) or 0,
+            not is_live(session, now),
         ),
     )
 
 
 def advised(entries: Sequence[Entry]) -> list[Entry]:
-    """Those with something to do, by what is at stake. Old ones count only while none is live."""
+    """List the entries that have advice, by what is at stake. Old ones count only while none is live."""
     any_live = any(entry.is_live for entry in entries)
     found = [entry for entry in entries if entry.has_advice and (entry.is_live or not any_live)]
     return sorted(found, key=lambda entry: -entry.session.avoidable_usd)
 
 
 def tags(sessions: Iterable[Session]) -> dict[str, str]:
-    """By key, for each session whose title starts like another's. Being closed is difference enough."""
+    """Return a tag, by key, for each session whose title starts like another's.
+
+    A closed session needs none to tell it from an open one.
+    """
     alike: dict[tuple[str, bool], list[Session]] = {}
     for session in sessions:
         alike.setdefault((session.title[:_SURELY_SHOWN], session.status == "closed"), []).append(session)
@@ -76,21 +85,32 @@ def tags(sessions: Iterable[Session]) -> dict[str, str]:
 
 
 def _tell_apart(group: list[Session]) -> dict[str, str]:
-    """Each gets the first of its facts that no other has."""
+    """Tag each session with the first of its facts that no other in the group has."""
     endings = _endings({session.title for session in group})
-    facts = {s.key: (s.project, s.branch, endings[s.title], s.dialect.name, s.id[-4:]) for s in group}
+    facts = {
+        session.key: (
+            session.project,
+            session.branch,
+            endings[session.title],
+            session.dialect.name,
+            session.id[-4:],
+        )
+        for session in group
+    }
     seen = Counter((kind, fact[:_SURELY_SHOWN]) for own in facts.values() for kind, fact in enumerate(own))
     return {
-        key: next((f for kind, f in enumerate(own) if f and seen[kind, f[:_SURELY_SHOWN]] == 1), own[-1])
+        key: next(
+            (fact for kind, fact in enumerate(own) if fact and seen[kind, fact[:_SURELY_SHOWN]] == 1), own[-1]
+        )
         for key, own in facts.items()
     }
 
 
 def _endings(titles: set[str]) -> dict[str, str]:
-    """Each title from the word at which it parts from the one most like it."""
+    """Map each title to its ending, from the word at which it differs from the title most like it."""
     starts = dict.fromkeys(titles, 0)
-    for one, other in pairwise(sorted(titles)):
-        shared = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))))
-        for title in (one, other):
+    for earlier, later in pairwise(sorted(titles)):
+        shared = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(earlier, later, strict=False))))
+        for title in (earlier, later):
             starts[title] = max(starts[title], title.rfind(" ", 0, shared) + 1 or shared)
     return {title: title[start:] for title, start in starts.items()}

@@ -20,16 +20,18 @@ def usd(amount: float | None) -> str:
 
 
 def about(amount: float | None) -> str:
+    """Format dollars as an estimate."""
     text = usd(amount)
     return text if not amount or text.startswith("<") else f"~{text}"
 
 
 def at_least(amount: float | None, incomplete: object) -> str:
+    """Format dollars, as a lower bound if the sum is `incomplete`."""
     return f"≥{usd(amount).lstrip('<')}" if incomplete and amount is not None else usd(amount)
 
 
 def axis_usd(amount: float) -> str:
-    """Four characters wherever it can be, so that the plots of different panels line up."""
+    """Format dollars in four characters where possible, so that the plots of different panels line up."""
     if amount >= 9.95 or not amount:
         return f"${amount:,.0f}"
     return f"${amount:.1f}" if amount >= 0.995 else usd(amount).replace("$0.", "$.")
@@ -59,7 +61,7 @@ def counted(count: float, noun: str, plural: str | None = None) -> str:
 
 
 def span(seconds: float) -> str:
-    """A rough length of time."""
+    """Format a length of time roughly, in one unit."""
     for size, unit, from_count in ((86_400, "d", 2), (3_600, "h", 1), (60, "m", 1)):
         if seconds >= size * from_count:
             count = seconds / size
@@ -72,7 +74,7 @@ def local_time(at: float, pattern: str = "%b %d %H:%M") -> str:
 
 
 def model_name(model: str | None) -> str:
-    """Without the maker's name or a date, where the rest is enough."""
+    """Shorten a model's name by dropping its maker and date, where the rest is enough."""
     name = (model or "no calls yet").rpartition("/")[2].rpartition("claude-")[2]
     start, _, end = name.rpartition("-")
     return start if start and len(end) == 8 and end.isdecimal() else name

@@ -22,14 +22,14 @@ _MEASURER = Console()
 
 
 def fit(text: Text | str, width: int) -> Text:
-    """Cut or padded to exactly `width`."""
+    """Cut or pad text to exactly `width`."""
     fitted = Text.assemble(text)
     fitted.truncate(max(1, width), overflow="ellipsis", pad=True)
     return fitted if width > 0 else Text()
 
 
 def spread(left: Text, right: Text, width: int, filler: Text | None = None) -> Text:
-    """`right` is dropped rather than let it crowd out `left`."""
+    """Put two texts at the ends of a line. `right` is dropped if it would crowd out `left`."""
     gap = width - left.cell_len - right.cell_len
     if gap < 1:
         return fit(left, width)
@@ -37,11 +37,12 @@ def spread(left: Text, right: Text, width: int, filler: Text | None = None) -> T
 
 
 def join_fitting(width: int, parts: Sequence[tuple[int, Text]], separator: str = " · ") -> Text:
+    """Join ranked parts, dropping those of the highest rank until the rest fit."""
     return Text.assemble((separator, MUTED)).join(keep_fitting(width, parts, len(separator)))
 
 
 def beside(blocks: Iterable[tuple[Lines, int]], gap: int = 0) -> Lines:
-    """Blocks side by side. Each comes with the width of its lines."""
+    """Put blocks of lines side by side. Each comes with the width of its lines."""
     columns, widths = zip(*blocks, strict=True)
     if len(columns) == 1:
         return list(columns[0])
@@ -65,7 +66,10 @@ def heading(title: str, width: int) -> Lines:
 
 
 def table(rows: Sequence[Sequence[Text | str]], width: int, align: str, flexible: int = 0) -> Lines:
-    """`align` has a `<` or `>` for each column. The `flexible` one gives way when space is short."""
+    """Lay out rows in columns.
+
+    `align` has a `<` or `>` for each column. The `flexible` one gives way when space is short.
+    """
     cells = [[Text.assemble(cell) for cell in row] for row in rows]
     widths = [max(cell.cell_len for cell in column) for column in zip(*cells, strict=True)]
     gap = 2 if sum(widths) - widths[flexible] + 2 * len(widths) + min(12, widths[flexible]) <= width else 1
@@ -87,7 +91,7 @@ def bar(share: float, width: int, style: str) -> Text:
 
 
 def glossary(entries: Sequence[tuple[str, Text | str]], width: int, style: str = "") -> Lines:
-    """Terms in a column, each with its text wrapped beside it."""
+    """Lay out terms in a column, each with its text wrapped beside it."""
     indent = max(len(term) for term, _ in entries) + 2
     return [
         Text.assemble((("" if number else term).ljust(indent), style), line)

@@ -42,11 +42,12 @@ _REMEDIES = {
 
 
 def first_fitting(width: int, variants: Sequence[str]) -> str:
+    """Return the first wording that fits, or else the last."""
     return next((text for text in variants if cell_width(text) <= width), variants[-1])
 
 
 def keep_fitting(width: int, parts: Sequence[tuple[int, T]], gap: int) -> list[T]:
-    """Drops the parts with the highest rank until the rest, in their order, fit."""
+    """Drop the parts with the highest rank until the rest, in their order, fit."""
     kept = [(rank, part, cell_width(str(part))) for rank, part in parts if str(part)]
     while len(kept) > 1 and sum(size + gap for _, _, size in kept) - gap > width:
         del kept[max(range(len(kept)), key=lambda index: (kept[index][0], index))]
@@ -58,7 +59,7 @@ def capitalised(text: str) -> str:
 
 
 def name(session: Session, tag: str, width: int) -> tuple[str, str]:
-    """The title, cut to leave room for the tag that tells it from others, and what to add to it."""
+    """Return the title, cut to leave room for the tag that tells it from others, and the suffix to add."""
     title = session.title
     if tag and title.endswith(tag):  # the difference is in the title, so the part that is shared gives way
         if tag == title or cell_width(title) <= width:
@@ -83,6 +84,7 @@ def state(session: Session, now: float) -> str:
 
 
 def standing(session: Session) -> str:
+    """Name the cycle's zone, with its premium."""
     cycle = session.cycle
     if session.just_compacted:
         return "compacted"
@@ -114,7 +116,7 @@ def context(session: Session) -> str:
 
 
 def is_at_risk(session: Session, now: float) -> bool:
-    """Whether a cache with money on it is about to expire, even if there is nothing to advise."""
+    """Tell whether a cache with money on it is about to expire, even if there is nothing to advise."""
     cache = session.cache
     if session.advice and session.advice.kind == "expiring":
         return True
@@ -124,7 +126,7 @@ def is_at_risk(session: Session, now: float) -> bool:
 
 
 def time_left(session: Session, now: float) -> str:
-    """Empty where no lifetime is promised."""
+    """Format the time until the cache goes cold. It is empty where no lifetime is promised."""
     cache = session.cache
     if cache.expires_at is None:
         return ""
@@ -147,7 +149,7 @@ def cache_state(session: Session, now: float) -> list[str]:
 
 
 def cache_roughly(session: Session, now: float) -> str:
-    """To the minute."""
+    """Describe the cache's state, to the minute."""
     cache = session.cache
     if session.status == "closed" or cache.expires_at is None:
         return cache.doubt or "" if session.status != "closed" else ""
@@ -167,7 +169,7 @@ def restarted(restart: Restart) -> str:
 
 
 def outcome(restart: Restart, may_recover: bool) -> str:
-    """What it saved, less what it cost."""
+    """Say what a restart saved, less what it cost."""
     net = restart.net_usd
     if restart.forced:
         return "at the client's limit"
@@ -267,6 +269,9 @@ def why_skipped(lines: int) -> str:
 
 
 def price_snippet(model: str) -> list[str]:
-    """The rates are left blank: pasted unedited, a made-up one would pass for real."""
+    """Return the settings lines that would price a model.
+
+    The rates are left blank: pasted unedited, a made-up one would pass for real.
+    """
     name = model.replace("\\", "\\\\").replace('"', '\\"')
     return [f'[prices."{name}"]  # USD per million tokens', "input = ...", "read = ...", "output = ..."]

@@ -10,7 +10,7 @@ _SAME_DAY_SECONDS = 20 * 3_600
 
 
 def in_trouble(plans: Iterable[Plan]) -> list[Plan]:
-    """Those that are full or will be before they reset, soonest first."""
+    """List the plans that are full or will be before they reset, soonest first."""
     troubled = [plan for plan in plans if plan.forecast in ("full", "runs out")]
     return sorted(troubled, key=lambda plan: (plan.forecast != "full", plan.full_at or 0))
 
@@ -37,7 +37,7 @@ def use(plan: Plan, now: float) -> list[str]:
 
 
 def warning(plan: Plan, now: float) -> list[str]:
-    """For a plan that is in trouble."""
+    """Say when a plan in trouble will be full, or until when it is."""
     used, resets_at = f"{name(plan)} {percent(plan.used)}", plan.resets_at
     if plan.forecast == "full" or plan.full_at is None:
         until = f" until {_clock(resets_at, now)}" if resets_at else ""
@@ -54,7 +54,7 @@ def share(plan: PlanShare) -> list[str]:
 
 
 def points(plan: PlanShare | None) -> list[str]:
-    """The price of coming back cold, where the user's own readings support one."""
+    """Say how much of the plan coming back cold would use, if the user's own readings show that."""
     if plan is None or plan.cold_call_points is None:
         return []
     window = _window(plan.window_minutes)

@@ -11,7 +11,7 @@ from ctxwatch.render.monitor.row import advice_style
 from ctxwatch.snapshot import Plan, Snapshot
 from ctxwatch.text import cell_width
 
-Notice = tuple[Entry | None, Lines]  # and the session that it is about
+Notice = tuple[Entry | None, Lines]  # the session that a notice is about, and its lines
 
 _LEAST_TITLE_WIDTH = 14
 _INDENT = 3
@@ -20,7 +20,10 @@ _INDENT = 3
 def banner(
     entries: Sequence[Entry], snapshot: Snapshot, width: int, height: int, keys: bool = True
 ) -> list[Notice]:
-    """`height` is what the advice may take. `keys` says whether there are any to press."""
+    """Draw the banner's notices.
+
+    `height` is the most lines for advice, and `keys` says whether keys can be pressed.
+    """
     blocked = [entry for entry in entries if entry.session.waiting_for and not entry.muted]
     notices = [_blocked(blocked, snapshot.at, width, keys)] if blocked else []
     if trouble := plans.in_trouble(snapshot.limits):
@@ -31,7 +34,7 @@ def banner(
 
 
 def speaks_for(entries: Sequence[Entry], snapshot: Snapshot) -> Entry | None:
-    """The session whose advice is in the banner, and so nowhere else."""
+    """Return the entry whose advice is in the banner, and so nowhere else."""
     return None if plans.in_trouble(snapshot.limits) else next(iter(advised(entries)), None)
 
 
@@ -111,7 +114,7 @@ def _headline(sign: str, entry: Entry, variants: list[str], others: int, style: 
 
 
 def _about(entry: Entry, variants: list[str], style: str, width: int) -> Text:
-    """The session's number and name, and a variant. The name is never cut for the longest."""
+    """Draw the session's number and name, then a wording. The name is never cut to fit the longest one."""
     number = f"{entry.number} "
     room = width - len(number) - 1
     whole = cell_width("".join(phrases.name(entry.session, entry.tag, room)))
@@ -122,5 +125,8 @@ def _about(entry: Entry, variants: list[str], style: str, width: int) -> Text:
 
 
 def _press(entry: Entry, key: str) -> str:
-    """A key acts on the selected session, which need not be the banner's."""
+    """Say what to press for this entry.
+
+    A key acts on the selected session, which need not be the banner's.
+    """
     return key if entry.selected else f"{entry.number} then {key}" if entry.number < 10 else f"{key} on it"

@@ -30,7 +30,7 @@ _GAP = 3
 
 
 def details_top(entry: Entry, width: int, now: float) -> Lines:
-    """The part that stays in view."""
+    """Draw the top of the details screen, which stays in view."""
     session = entry.session
     number = Text(f" {entry.number} " if entry.number else "", f"bold reverse {ACCENT}")
     state = Text.assemble(("muted · " * entry.muted, MUTED), styled_state(phrases.state(session, now)), " ")
@@ -45,7 +45,7 @@ def details_top(entry: Entry, width: int, now: float) -> Lines:
 
 
 def what_to_do(session: Session, limits: Sequence[Plan], width: int, now: float, hand_off: str = "") -> Lines:
-    """Opens the body, and is the only part of it that changes with the time."""
+    """Draw the first section of the body, which is the only one that changes with the time."""
     said = [Text(f"It needs you: {session.waiting_for}.", f"bold {BLOCKED}")] if session.waiting_for else []
     if session.advice:
         style = advice_style(session)
@@ -94,7 +94,10 @@ def details_body(session: Session, width: int, plot_height: int, pain: float) ->
 
 
 def note_page(session: Session, outcome: str, note: str, width: int) -> tuple[Lines, Lines]:
-    """The top and the body of the hand-off screen. No terminal says whether it took the copy."""
+    """Draw the top and the body of the hand-off screen.
+
+    The body gives a fallback command, since no terminal says whether it took the copy.
+    """
     title = Text.assemble((" hand-off ", f"bold reverse {ACCENT}"), " ", (session.title, "bold"))
     body = [Text(line, f"bold {ACCENT}" * line.startswith("## ")) for line in ["", *note.splitlines()]]
     if note:

@@ -56,14 +56,15 @@ def priced_moves(session: Session, width: int) -> Lines:
         return []
     rows = [titles("", "now", "saves/call", "pays back")]
     rows += [
-        [_move_name(session, m), about(m.cost_usd), _saving(m), _payback(m.payback_calls)] for m in moves
+        [_move_name(session, move), about(move.cost_usd), _saving(move), _payback(move.payback_calls)]
+        for move in moves
     ]
     notes = [note for move in moves if (note := _move_note(session, move))]
     return table(rows, width, "<>>>") + [line for note in notes for line in wrap(Text(note, MUTED), width)]
 
 
 def receipts(session: Session, width: int) -> Lines:
-    """Newest first."""
+    """List what each restart cost and saved, newest first."""
     lines: Lines = []
     for restart in session.restarts[: -_RECEIPTS_SHOWN - 1 : -1]:
         result = phrases.outcome(restart, restart is session.restarts[-1] and session.status != "closed")
@@ -91,7 +92,9 @@ def startup(session: Session, width: int) -> Lines:
     rows += [[part.label or part.part, f"~{tokens(part.tokens)}", about(part.usd)] for part in parts]
     notes = ["Every call carries these."]
     notes += [
-        f"Not called here, of the {p.part}: {', '.join(p.never_called)}." for p in parts if p.never_called
+        f"Not called here, of the {part.part}: {', '.join(part.never_called)}."
+        for part in parts
+        if part.never_called
     ]
     return table(rows, width, "<>>") + [line for note in notes for line in wrap(Text(note, MUTED), width)]
 
@@ -148,19 +151,21 @@ def subagents(session: Session, width: int) -> Lines:
         return []
     rows = [titles("", "calls", "cost")]
     rows.append(["main thread", f"{session.calls:,}", usd(session.main_cost_usd)])
-    rows += [[one.label, f"{one.calls:,}", usd(one.cost_usd)] for one in session.subagents]
+    rows += [
+        [subagent.label, f"{subagent.calls:,}", usd(subagent.cost_usd)] for subagent in session.subagents
+    ]
     rows += [["compactions", "", usd(session.compaction_cost_usd)]] if session.compaction_cost_usd else []
     listed = table(rows, width, "<>>")
-    for number, one in reversed(list(enumerate(session.subagents, start=3))):
-        if one.misses:
+    for number, subagent in reversed(list(enumerate(session.subagents, start=3))):
+        if subagent.misses:
             listed[number:number] = [
-                Text.assemble("  ", line) for line in _misses(one.misses, session, width - 2)
+                Text.assemble("  ", line) for line in _misses(subagent.misses, session, width - 2)
             ]
     return listed
 
 
 def _misses(misses: tuple[Miss, ...], session: Session, width: int) -> Lines:
-    """Newest first, then how to avoid each kind."""
+    """List the misses, newest first, and then how to avoid each kind."""
     shown = misses[: -_MISSES_SHOWN - 1 : -1]
     pattern = "%b %d %H:%M" if width >= 50 else "%H:%M"
     rows: list[Cells] = [

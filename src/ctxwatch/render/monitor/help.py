@@ -39,8 +39,11 @@ _FIGURES = (
 
 
 def help_page(keys: dict[str, list[str]], width: int, pain: float) -> Lines:
-    """`keys` has those that lead to each effect."""
-    listed = [(" ".join(k) if len(k) < 9 else f"{k[0]}-{k[-1]}", effect) for effect, k in keys.items()]
+    """Draw the help. `keys` maps each effect to the keys that have it."""
+    listed = [
+        (" ".join(names) if len(names) < 9 else f"{names[0]}-{names[-1]}", effect)
+        for effect, names in keys.items()
+    ]
     zones = (
         ("young", "u is under 0.5. Too young to judge."),
         ("valley", f"The premium is under {percent(VALLEY_SHARE_OF_PAIN * pain)}. Nothing to do."),

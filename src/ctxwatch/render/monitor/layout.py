@@ -14,7 +14,10 @@ _TALLEST, _TALLEST_OF_THE_REST = 19, 13
 
 
 def arrange(entries: Sequence[Entry], width: int, height: int) -> Rows:
-    """The selected session always has its plots. Those with advice get a line for it, then plots."""
+    """Arrange the entries in rows, and give each row a height.
+
+    The selected session always has its plots. Those with advice get a line for it, then plots.
+    """
     urgent = advised(entries)
     must_scroll = len(entries) - 1 + _SQUEEZED_HEIGHT > height  # then squeezing gains little
     least = max(_SQUEEZED_HEIGHT, min(PLOTTED_HEIGHT, height // 3) * must_scroll)
@@ -22,7 +25,10 @@ def arrange(entries: Sequence[Entry], width: int, height: int) -> Rows:
     first = next(iter([entry.number for entry in urgent] or sizes), None)
 
     def rows() -> Rows:
-        """Neighbours with plots share a wide row, but the most urgent has its own."""
+        """Group the entries in rows.
+
+        Neighbours with plots share a wide row, but the most urgent has its own.
+        """
         found: Rows = []
         pairs = False
         for entry in entries:
@@ -36,6 +42,7 @@ def arrange(entries: Sequence[Entry], width: int, height: int) -> Rows:
         return found
 
     def grow(number: int, to: int, spare: int = 0) -> bool:
+        """Give a panel `to` lines if the rows then overflow by `spare` at most, and say if it has them."""
         before = sizes.get(number, 1)
         sizes[number] = max(before, to)
         if sum(size for _, size in rows()) > height + spare:
@@ -48,9 +55,11 @@ def arrange(entries: Sequence[Entry], width: int, height: int) -> Rows:
         for entry in urgent:
             if not (size == 2 and entry.in_banner) and not grow(entry.number, size, ended):
                 break
-    plotted = sorted((number for number, size in sizes.items() if size > 2), key=lambda n: n != first)
+    plotted = sorted(
+        (number for number, size in sizes.items() if size > 2), key=lambda number: number != first
+    )
     for size in range(_SQUEEZED_HEIGHT + 1, min(_TALLEST, width // 4 + 2) + 1):
-        grown = [grow(n, size) for n in plotted if n == first or size <= _TALLEST_OF_THE_REST]
+        grown = [grow(number, size) for number in plotted if number == first or size <= _TALLEST_OF_THE_REST]
         if not any(grown):
             break
     return rows()

@@ -68,7 +68,7 @@ def progress_line(progress: Progress, width: int) -> Text:
 
 
 def whole_page(snapshot: Snapshot, width: int) -> Lines:
-    """For `--once`. Every panel is unfolded, but for closed sessions beside live ones."""
+    """Draw the page for `--once`. Every panel is unfolded, but for closed sessions beside live ones."""
     now, sessions = snapshot.at, titled(snapshot.sessions)
     tag_of = tags(sessions)
     entries = [
@@ -120,7 +120,10 @@ def transport_line(playing: bool, speed: float, at: float, progress: float, widt
 
 
 def _plan_use(snapshot: Snapshot, width: int) -> Text:
-    """The fullest allowance is the last to lose its words. The one in the banner is left to it."""
+    """Draw how much of each plan is used, except the one in the banner.
+
+    The fullest is the last to be shortened.
+    """
     shown = [plan for plan in snapshot.limits if plan not in plans.in_trouble(snapshot.limits)[:1]]
     if not shown:
         return Text()
@@ -135,5 +138,7 @@ def _plan_use(snapshot: Snapshot, width: int) -> Text:
         if sum(text.cell_len + 3 for _, text in parts) - 3 <= width:
             break
     else:  # some must go, so each names its agent
-        parts = [(ranks.index(p), Text(f"{p.agent} {plans.use(p, snapshot.at)[2]}")) for p in shown]
+        parts = [
+            (ranks.index(plan), Text(f"{plan.agent} {plans.use(plan, snapshot.at)[2]}")) for plan in shown
+        ]
     return join_fitting(width, parts)

@@ -25,12 +25,13 @@ from ctxwatch.render.monitor.row import advice_style, name, row, styled_state
 from ctxwatch.snapshot import Session
 from ctxwatch.text import shorten
 
-_REMEMBERED = 64
+_CACHE_SIZE = 64
 _LEAST_PLOT_HEIGHT = 3
 _GOOD_PLOT_HEIGHT = 5
 
 
 def panel(entry: Entry, width: int, height: int, pain: float, now: float) -> Lines:
+    """Draw a session in exactly `height` lines. With two or fewer, it is folded."""
     session, inner = entry.session, width - 4
     if height <= 2:
         actions = _actions(entry, inner) if height == 2 else []
@@ -46,7 +47,7 @@ def panel(entry: Entry, width: int, height: int, pain: float, now: float) -> Lin
     texts += _notes(entry, inner, now)[: max(0, height - 3 - len(texts) - _GOOD_PLOT_HEIGHT + 1)]
     body = [
         _figures_row(entry, inner, phrases.is_at_risk(session, now)),
-        *(_walled(entry, t, inner) for t in texts),
+        *(_walled(entry, text, inner) for text in texts),
     ]
     return [top, *[*body, *_plots(entry, width, height - 2 - len(body), pain)][: height - 2], bottom]
 
@@ -77,7 +78,7 @@ def clock_line(session: Session, width: int, now: float) -> Text:
 
 
 def _actions(entry: Entry, width: int) -> Lines:
-    """The advice, unless the banner gives it."""
+    """Draw the session's advice, unless the banner gives it."""
     session = entry.session
     if session.advice is None or entry.in_banner:
         return []
@@ -86,7 +87,7 @@ def _actions(entry: Entry, width: int) -> Lines:
 
 
 def _notes(entry: Entry, width: int, now: float) -> Lines:
-    """Most pressing first."""
+    """Draw the notes under the cache clock, most pressing first."""
     session = entry.session
     notes: list[tuple[list[str], str]] = []
     if session.unpriced_models:
@@ -109,12 +110,12 @@ def _notes(entry: Entry, width: int, now: float) -> Lines:
     return [Text(phrases.first_fitting(width, variants), style) for variants, style in notes if variants]
 
 
-@lru_cache(maxsize=_REMEMBERED)
+@lru_cache(maxsize=_CACHE_SIZE)
 def _figures_row(entry: Entry, inner: int, at_risk: bool) -> Text:
     return _walled(entry, figures_line(entry.session, inner, at_risk), inner)
 
 
-@lru_cache(maxsize=_REMEMBERED)
+@lru_cache(maxsize=_CACHE_SIZE)
 def _frame(entry: Entry, width: int, state: str) -> tuple[Text, Text]:
     session, style = entry.session, _frame_style(entry)
     corners, rule = ("┏┓┗┛", "━") if entry.selected else ("╭╮╰╯", "─")
@@ -145,7 +146,7 @@ def _frame(entry: Entry, width: int, state: str) -> tuple[Text, Text]:
     )
 
 
-@lru_cache(maxsize=_REMEMBERED)
+@lru_cache(maxsize=_CACHE_SIZE)
 def _plots(entry: Entry, width: int, height: int, pain: float) -> Lines:
     session, inner = entry.session, width - 4
     if height < _LEAST_PLOT_HEIGHT or inner < 20:

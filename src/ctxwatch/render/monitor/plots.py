@@ -1,4 +1,4 @@
-"""A session's plots. Each is remembered by its inputs, so a ticking clock redraws none of them."""
+"""A session's plots. Each is cached by its inputs, so a ticking clock redraws none of them."""
 
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
@@ -27,7 +27,7 @@ from ctxwatch.snapshot import Curve, Point, Position, Restart
 
 Size = tuple[int, int]
 
-_REMEMBERED = 32
+_CACHE_SIZE = 32
 _LEFT_U, _LEAST_RIGHT_U = 0.25, 5.0
 _U_TICKS = (1, 2, 0.5, 5, 10, 3, 20, 50, 100)
 _SKETCH_SHARE = 0.3  # shapes the unlabelled valley that stands in until the share is known
@@ -39,15 +39,16 @@ _LAYERS: tuple[tuple[str, str, Callable[[Point], float]], ...] = (  # each is dr
 )
 
 
-@lru_cache(maxsize=_REMEMBERED)
+@lru_cache(maxsize=_CACHE_SIZE)
 def cost_plot(curve: Curve, size: Size, has_subagents: bool, receipts: tuple[Restart, ...] = ()) -> Lines:
+    """Plot the running cost against calls, with misses and restarts marked."""
     points = curve.points
     top = points[-1].usd if points else 0
     if not top:
         return _titled([Text("cost", MUTED), Text("no priced calls", MUTED)], size, [])
 
     def spot(call: int) -> Spot:
-        point = points[min(bisect_left(points, call, key=lambda p: p.call), len(points) - 1)]
+        point = points[min(bisect_left(points, call, key=lambda point: point.call), len(points) - 1)]
         return call / points[-1].call, point.usd / top
 
     marks = [Mark(spot(call), _MISS, f"bold {MISS}") for call in curve.misses[-size[0] * 4 :]]
@@ -60,13 +61,14 @@ def cost_plot(curve: Curve, size: Size, has_subagents: bool, receipts: tuple[Res
         said = "restart" if net is None else f"{'saved' if net >= 0 else 'down'} {figures.about(abs(net))}"
         legend.append(Text.assemble((_COMPACTION, _restart_style(net)), (f" {said}", MUTED)))
     legend += [Text.assemble((_MISS, MISS), (" miss", MUTED))] if curve.misses else []
-    spots = [(0.0, 0.0), *((p.call / points[-1].call, p.usd / top) for p in points)]
+    spots = [(0.0, 0.0), *((point.call / points[-1].call, point.usd / top) for point in points)]
     area = Series(spots, ACCENT, filled=True, inner_style=f"{MUTED} {ACCENT}")
     return _titled(legend, size, [area], [(1, figures.axis_usd(top)), (0, "$0")], _call_labels(points), marks)
 
 
-@lru_cache(maxsize=_REMEMBERED)
+@lru_cache(maxsize=_CACHE_SIZE)
 def valley_plot(cycle: Position, pain: float, size: Size) -> Lines:
+    """Plot the premium against u, with the cycle's position marked."""
     right = max(_LEAST_RIGHT_U, cycle.u * 1.4)
     share = _SKETCH_SHARE if cycle.share is None else cycle.share
     top = max(pain * 1.25, min(share * theory.timing_factor(right), max(cycle.premium * 1.5, pain * 2)))
@@ -93,22 +95,25 @@ def valley_plot(cycle: Position, pain: float, size: Size) -> Lines:
 
 @lru_cache(maxsize=2)
 def per_call_plot(curve: Curve, size: Size) -> Lines:
-    """Stacked by kind, and averaged over the calls that share a dot."""
+    """Plot the cost of each call, stacked by kind and averaged over the calls that share a dot."""
     points = curve.points
     if not points or not points[-1].usd:
         return _titled([Text("cost per call", MUTED), Text("no priced calls", MUTED)], size, [])
     stride = -(-len(points) // size[0])
     ends = [Point(0, 0, 0, 0, 0, 0), *points[stride - 1 : -1 : stride], points[-1]]
-    means = [[(upto(b) - upto(a)) / (b.call - a.call) for a, b in pairwise(ends)] for _, _, upto in _LAYERS]
+    means = [
+        [(upto(end) - upto(start)) / (end.call - start.call) for start, end in pairwise(ends)]
+        for _, _, upto in _LAYERS
+    ]
     # One miss would flatten every other call, so the scale follows the bulk and spikes are cut off.
     top = min(max(means[0]), 1.5 * sorted(means[0])[int(0.9 * (len(means[0]) - 1))]) or max(means[0])
     calls = points[-1].call
     series = [
         Series(
             [
-                (p.call / calls, mean / top)
+                (point.call / calls, mean / top)
                 for pair, mean in zip(pairwise(ends), heights, strict=True)
-                for p in pair
+                for point in pair
             ],
             style,
             filled=True,
@@ -155,7 +160,7 @@ def _titled(
     marks: Sequence[Mark] = (),
     rule: float | None = None,
 ) -> Lines:
-    """The legend goes first when there is not the height for it."""
+    """Draw a chart under its legend, which is dropped when the height is short."""
     width, height = size
     title = [fit(join_fitting(width, list(enumerate(legend)), "  "), width)] if height >= 5 else []
     return title + chart(series, (width, height - len(title)), y_labels, x_labels, marks, rule)

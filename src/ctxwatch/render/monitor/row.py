@@ -26,14 +26,20 @@ _Note = tuple[tuple[str, ...], str]  # its wordings, longest first, and its styl
 
 
 def row(entry: Entry, width: int, now: float) -> Text:
-    """The same object for as long as it reads the same, and nothing in it ticks unless money rides on it."""
+    """Draw a session in one line.
+
+    The same object is returned while it reads the same, and nothing in it ticks unless money rides on it.
+    """
     session = entry.session
     cache = phrases.cache_roughly(session, now) if width >= _COLUMNS_FROM else ""
     return _row(entry, width, phrases.state(session, now), _note(entry, now), cache)
 
 
 def name(entry: Entry, width: int, style: str = "") -> Text:
-    """The project and the branch follow if there is room. Outside a branch, clients record HEAD."""
+    """Draw the title, then the project and branch if there is room.
+
+    HEAD is left out: it is what clients record outside a branch.
+    """
     session = entry.session
     title, tag = phrases.name(session, entry.tag, width)
     extras = [
@@ -58,6 +64,7 @@ def styled_state(state: str) -> Text:
 
 
 def _note(entry: Entry, now: float) -> _Note:
+    """Choose the one thing most worth saying about a session."""
     session, cache, kind = (
         entry.session,
         entry.session.cache,

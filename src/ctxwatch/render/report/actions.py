@@ -32,7 +32,10 @@ class _Entry(NamedTuple):
 
 
 def actions(report: Report, width: int) -> Lines:
-    """Settings come before habits, since a setting works with nobody at the keyboard."""
+    """List what would save the most.
+
+    Settings come before habits, since a setting works with nobody at the keyboard.
+    """
     tunings = report.tuning.by_agent
 
     def whose(recommendation: Recommendation[Advice]) -> str:

@@ -27,6 +27,8 @@ AVOIDABLE = (
 
 
 class Column(Struct, frozen=True):
+    """One column of a `GroupTable`: how it is drawn and sorted."""
+
     title: str
     width: int
     rank: int  # the highest is dropped first
@@ -36,7 +38,10 @@ class Column(Struct, frozen=True):
 
 
 class GroupTable:
-    """`ids` has each session's id, as short as it can be typed."""
+    """Groups laid out in the columns that fit a width.
+
+    `ids` has each session's id, as short as it can be typed.
+    """
 
     def __init__(
         self, by: Grouping, groups: Sequence[Group], whole: Group, width: int, ids: Mapping[str, str]
@@ -45,10 +50,15 @@ class GroupTable:
         self._largest = max([group.cost_usd or 0 for group in groups], default=0)
         title = "week of" if by == "week" else by
         name = Column(
-            title, _widest([title, *(one.name for one in groups[:_MEASURED_ROWS])]), 0, _name, _by_name, False
+            title,
+            _widest([title, *(group.name for group in groups[:_MEASURED_ROWS])]),
+            0,
+            _name,
+            _by_name,
+            False,
         )
         columns = [name, *_figures(whole, by)]
-        if sessions := [one for one in groups if isinstance(one, SessionGroup)]:
+        if sessions := [group for group in groups if isinstance(group, SessionGroup)]:
             columns[1:1] = _session_columns(sessions, ids)
         room = min(name.width, _NAME_WIDTH) - name.width
         while len(columns) > 2 and _width_of(columns) + room > width:
@@ -105,7 +115,7 @@ class GroupTable:
 
 
 def groups_page(table: GroupTable, whole: Group, past: Past, scope: Sequence[str], width: int) -> Lines:
-    """`scope` has the period and the filters, in words."""
+    """Draw the page of `report --by`. `scope` has the period and the filters, in words."""
     facts = "".join(f" · {fact}" for fact in (counted(whole.sessions, "session"), *scope))
     title = Text.assemble((" ctxwatch ", f"bold reverse {ACCENT}"), " ", (cost_of(whole), "bold"), facts)
     total = table.total()
@@ -158,7 +168,13 @@ def _figures(whole: Group, by: Grouping) -> list[Column]:
 
     def count(title: str, rank: int) -> Column:
         width = max(len(title) + 1, len(f"{getattr(whole, title):,}"))
-        return Column(title, width, rank, lambda g: f"{getattr(g, title):,}", lambda g: getattr(g, title))
+        return Column(
+            title,
+            width,
+            rank,
+            lambda group: f"{getattr(group, title):,}",
+            lambda group: getattr(group, title),
+        )
 
     def share(group: Group) -> str:
         if group.cost_usd is None or not whole.cost_usd:
@@ -180,26 +196,35 @@ def _figures(whole: Group, by: Grouping) -> list[Column]:
 
 def _session_columns(sessions: Sequence[SessionGroup], ids: Mapping[str, str]) -> list[Column]:
     def tag(title: str, rank: int) -> Column:
-        width = min(_TAG_WIDTH, _widest([title, *{getattr(one, title) for one in sessions[:_MEASURED_ROWS]}]))
+        width = min(
+            _TAG_WIDTH, _widest([title, *{getattr(session, title) for session in sessions[:_MEASURED_ROWS]}])
+        )
         return Column(
             title,
             width,
             rank,
-            lambda g: Text(getattr(g, title), MUTED),
-            lambda g: getattr(g, title).lower(),
+            lambda group: Text(getattr(group, title), MUTED),
+            lambda group: getattr(group, title).lower(),
             False,
         )
 
     def tells_apart(title: str) -> bool:
         return len(sessions) == 1 or any(
-            getattr(one, title) != getattr(sessions[0], title) for one in sessions
+            getattr(session, title) != getattr(sessions[0], title) for session in sessions
         )
 
-    id_width = max([len(ids[one.id]) for one in sessions])
+    id_width = max([len(ids[session.id]) for session in sessions])
     return [
         Column("id", max(2, id_width), 1, lambda group: Text(ids[group.id], MUTED), None, False),
         *(tag(title, rank) for title, rank in (("project", 2), ("branch", 7)) if tells_apart(title)),
-        Column("last day", 10, 4, lambda g: Text(str(g.last_day), MUTED), lambda g: g.last_day, False),
+        Column(
+            "last day",
+            10,
+            4,
+            lambda group: Text(str(group.last_day), MUTED),
+            lambda group: group.last_day,
+            False,
+        ),
     ]
 
 
@@ -212,7 +237,7 @@ def _by_name(group: Group) -> str:
 
 
 def _widest(names: Sequence[str]) -> int:
-    """With room for the sorting mark after the title, which comes first."""
+    """Return a column's width. The first name is its title, which needs room for the sorting mark."""
     return max(len(names[0]) + 1, *map(cell_len, names))
 
 

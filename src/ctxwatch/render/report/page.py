@@ -151,12 +151,12 @@ def _cycles(report: Report, width: int) -> Lines:
         f"where 1 is ideal. {percent(cycles.early_share)} ended early, under u = 0.5, "
         f"and {percent(cycles.late_share)} past u = {LATE_U}."
     )
-    tallest = max(one.cycles for one in cycles.histogram)
+    tallest = max(bucket.cycles for bucket in cycles.histogram)
     rows: list[Cells] = []
-    for one in cycles.histogram:
-        style = next(style for from_u, style in _BIN_STYLES if one.from_u >= from_u)
-        name = f"u {one.from_u:g}–{one.to_u:g}" if one.to_u else f"u {one.from_u:g}+"
-        rows.append([name, str(one.cycles), bar(one.cycles / tallest, width // 2, style)])
+    for bucket in cycles.histogram:
+        style = next(style for from_u, style in _BIN_STYLES if bucket.from_u >= from_u)
+        name = f"u {bucket.from_u:g}–{bucket.to_u:g}" if bucket.to_u else f"u {bucket.from_u:g}+"
+        rows.append([name, str(bucket.cycles), bar(bucket.cycles / tallest, width // 2, style)])
     lines = [*wrap(summary, width), Text(), *table(rows, width, "<><")]
     if cycles.costliest:
         rows = [titles("costliest in the tail", "ended", "calls", "u", "excess")]
@@ -230,7 +230,7 @@ def _caveats(report: Report, width: int) -> Lines:
 
 
 def _bar_width(width: int) -> int:
-    """The bars give way before the names do."""
+    """Return the width of the bars, which shrink before the names do."""
     return max(0, min(20, width - 52))
 
 

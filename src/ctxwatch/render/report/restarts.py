@@ -74,5 +74,5 @@ def floor(report: Report, width: int) -> Lines:
 
 
 def _ending(label: str, room: int) -> str:
-    """A path is known by its end."""
+    """Shorten a long path from the front, since its end identifies it."""
     return f"…{label[1 - room :]}" if len(label) > room and "/" in label else label

@@ -13,7 +13,7 @@ _STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r")
 
 
 def as_csv(groups: Iterable[Group], by: Grouping) -> str:
-    """There is no row for the total, so that a column adds up to it."""
+    """Format groups as CSV. There is no row for the total, so that a column adds up to it."""
     names = ("id", "name", *_SESSION) if by == "session" else ("name",)
     titles = ("id", "title", *_SESSION) if by == "session" else (by,)
     kinds = Tokens.__struct_fields__
@@ -27,7 +27,10 @@ def as_csv(groups: Iterable[Group], by: Grouping) -> str:
 
 
 def _cell(value: object) -> object:
-    """What is unknown stays empty. An apostrophe keeps a spreadsheet from running text as a formula."""
+    """Format a value for CSV.
+
+    What is unknown stays empty. An apostrophe keeps a spreadsheet from running text as a formula.
+    """
     if isinstance(value, float):
         return f"{value:.6f}"
     if isinstance(value, str) and value.startswith(_STARTS_A_FORMULA):

@@ -35,7 +35,10 @@ _CAVEAT = (
 
 
 def tune_page(tune: Tune, width: int, applying: bool = False) -> Lines:
-    """A command or a setting has a line to itself, however long, so that it can be copied."""
+    """Draw the page of `tune`.
+
+    A command or a setting has a line to itself, however long, so that it can be copied.
+    """
     if not tune.by_agent:
         lines = wrap(f"No calls found ({_covered(tune)}), so there is no history to tune on.", width)
         if tune.since:
@@ -67,7 +70,7 @@ def period(since: float | None) -> str:
 
 
 def saving_range(low: float | None, high: float | None) -> str:
-    """Whole dollars where they will do, since cents would claim too much."""
+    """Format a range of savings, in whole dollars where they will do, since cents would claim too much."""
     ends = sorted((low or 0, high or 0))
     first, last = (_rough(end, cents=max(map(abs, ends)) < 10) for end in ends)
     if first == last:
@@ -81,7 +84,10 @@ def added(tried: ThresholdTable, row: Threshold) -> str:
 
 
 def already_saved(advice: ThresholdAdvice) -> str:
-    """History from before today's limit overstates what is left to gain."""
+    """Say how much of the saving today's limit already gets.
+
+    History from before that limit overstates what is left to gain.
+    """
     saved = advice.limit_saves_usd
     if not (advice.limit and saved and saved > 0):
         return ""
@@ -198,7 +204,7 @@ def _observed(seen: Observation) -> Text:
 
 
 def _plot(tried: ThresholdTable, width: int) -> Lines:
-    """A bar for each threshold: solid as far as the cautious saving, and shaded on to the typical one."""
+    """Draw a bar for each threshold: solid up to the cautious saving, and shaded up to the typical one."""
     ends = [end or 0 for row in tried.rows for end in (row.saves_usd, row.saves_cautious_usd)]
     span = max(6, min(40, width - 36))
     scale = span / ((max(0, *ends) - min(0, *ends)) or 1)
@@ -224,7 +230,7 @@ def _plot(tried: ThresholdTable, width: int) -> Lines:
 
 
 def _range_bar(zero: int, low: int, high: int, style: str) -> Text:
-    """The ends are in cells from zero. A loss runs to the left."""
+    """Draw one bar, whose ends are in cells from zero. A loss runs to the left."""
     loss = "█" * max(0, -high)
     return Text.assemble(
         (loss.rjust(max(0, -low), "░").rjust(zero), DANGER),

@@ -43,6 +43,8 @@ _TIMES = ("day", "week of", "month", "last day")  # the columns that sort newest
 
 
 class Browser(Screen[None]):
+    """The screen that lists past spending by group, under a chart of it over time."""
+
     CSS_PATH = _STYLESHEET
     VERTICAL_BREAKPOINTS = [(0, "short"), (28, "tall")]
     BINDINGS = [
@@ -63,7 +65,7 @@ class Browser(Screen[None]):
     ]
 
     def __init__(self, query: BrowserQuery, period: Period | None = None, by: Grouping = "project") -> None:
-        """With no period, the surveyor chooses one."""
+        """Set up the screen. With no `period`, the query chooses one."""
         super().__init__()
         self.view = View(by)
         self.refusal: UserError | None = None
@@ -99,9 +101,9 @@ class Browser(Screen[None]):
     def on_resize(self) -> None:
         self._draw(self._selected)
 
-    @work(exclusive=True, group="survey")
+    @work(exclusive=True, group="overview")
     async def _read(self) -> None:
-        self._overview = None  # two years would not fit where one does
+        self._overview = None  # free the old period first, so that two are never in memory at once
         self._show(self.view)
         try:
             self._overview = await load(partial(self._query.overview, self._period), self._show_progress)
@@ -133,7 +135,7 @@ class Browser(Screen[None]):
         self._refresh_footer()
 
     def _refresh_footer(self) -> None:
-        """Only if it would change, since Textual builds it anew."""
+        """Refresh the footer only if it would change, since Textual builds it anew."""
         usable = [self.check_action(action, ()) for action in ("open", "back", "replay")]
         if usable != self._usable:
             self._usable = usable
@@ -195,7 +197,10 @@ class Browser(Screen[None]):
             self._chart.show([])
 
     def _notes(self) -> Lines:
-        """The best action is the whole period's, so it gives way inside a group or a filter."""
+        """Draw the trail and the best action.
+
+        The action is the whole period's, so it is hidden inside a group or a filter.
+        """
         trail, overview = [*self._query.filters.words, *self.view.trail], self._overview
         lines = [frame.trail_line(trail, bool(self.view.parent), self._width)] if trail else []
         if overview and overview.spending.parts and not self.view.parent and not self._filter_bar.display:
@@ -203,7 +208,7 @@ class Browser(Screen[None]):
         return lines
 
     def _remarks(self) -> Lines:
-        """What stands in for a table with no rows."""
+        """Draw what stands in for a table with no rows."""
         overview, view = self._overview, self.view
         if overview is None:
             return frame.progress_lines(*self._progress, self._width)
@@ -222,7 +227,7 @@ class Browser(Screen[None]):
         return (by_title[title], is_descending) if title in by_title else (by_title[usual], True)
 
     def _sort_by(self, column: Column) -> None:
-        """Sorting by the same column again reverses it."""
+        """Sort by a column, or reverse the order if the table is already sorted by it."""
         current, is_descending = self._order
         descends = not is_descending if column is current else column.is_number or column.title in _TIMES
         self._orders[self.view.by] = column.title, descends
@@ -339,7 +344,7 @@ class Browser(Screen[None]):
         self.app.push_screen(BrowserHelp(self.app.screen, self._query.settings.alert_levels.pain))
 
     def action_export(self) -> None:
-        """Into the cache, which is private, and which `forget` empties."""
+        """Save the table as CSV in the cache folder, which is private and which `forget` empties."""
         if not (self._listing and self._query.cache_folder):
             return
         path = os.path.join(self._query.cache_folder, f"by-{self.view.by}.csv")
@@ -353,6 +358,8 @@ class Browser(Screen[None]):
 
 
 class HistoryApp(BaseApp):
+    """The app that opens on the history browser."""
+
     # Textual does not load the stylesheet of an app's first screen.
     CSS_PATH = [BaseApp.CSS_PATH, _STYLESHEET]  # type: ignore[assignment]
 

@@ -14,11 +14,11 @@ from ctxwatch.render.common.lines import ACCENT
 from ctxwatch.render.report.groups import Column, GroupTable
 
 Key = partial(Binding, priority=True)
-"""Acts before the next key is read. Otherwise, letters typed fast after `/` would be commands."""
+"""A binding that acts before the next key is read, or letters typed fast after `/` would be commands."""
 
 
 class GroupList(ScrollView, can_focus=True, inherit_bindings=False):
-    """Its first line, the header, stays in view."""
+    """A scrolling table of groups with a cursor. Its header stays in view."""
 
     MARGINS = 3  # the cursor's mark, a space and the scrollbar
     COMPONENT_CLASSES = {"group-list--cursor"}
@@ -35,6 +35,8 @@ class GroupList(ScrollView, can_focus=True, inherit_bindings=False):
         pass
 
     class HeaderClicked(Message):
+        """The user clicked a column's title."""
+
         def __init__(self, column: Column) -> None:
             super().__init__()
             self.column = column

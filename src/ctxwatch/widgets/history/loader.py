@@ -14,7 +14,9 @@ _REDRAW_SECONDS = 0.1
 
 
 async def load(work: Callable[[Advance], T], show: Advance = lambda *_: None) -> T:
-    """Calls `show` on the event loop while it runs. If cancelled, the work ends when it next advances.
+    """Run `work` in a thread, and call `show` with its progress on the event loop.
+
+    If cancelled, the work ends when it next reports progress.
 
     Its thread is a daemon, unlike those of Textual's workers, so that quitting never waits for a long read.
     """

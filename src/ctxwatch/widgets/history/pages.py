@@ -18,6 +18,8 @@ _GONE = "Transcript gone: no heavy items or hand-off. The figures are from the h
 
 
 class PastDetails(Details):
+    """The details of a session that was opened from the browser."""
+
     BINDINGS = [Binding("r", "replay", "replay", tooltip="Replay the session")]
 
     def __init__(self, snapshot: Snapshot, replay: Callable[[], object]) -> None:
@@ -34,6 +36,8 @@ class PastDetails(Details):
 
 
 class TunePage(Page):
+    """The output of `tune`, for the browser's period."""
+
     BINDINGS = [Binding("t,enter", "app.pop_screen", show=False)]
 
     def __init__(self, tune: Tune) -> None:
@@ -49,6 +53,8 @@ class TunePage(Page):
 
 
 class BrowserHelp(Help):
+    """The help, with the browser's own terms first."""
+
     def redraw(self) -> None:
         super().redraw()
         self.body.show(history_terms(max(16, self.size.width - self.MARGINS)) + self.body.lines)

@@ -34,6 +34,8 @@ class Chip(Static):
 
 
 class Picker(ModalScreen[T | None]):
+    """A pop-up list that returns the chosen value, or None if it is dismissed."""
+
     AUTO_FOCUS = "OptionList"
     BINDINGS = [
         Binding("escape,q", "dismiss"),
@@ -66,7 +68,7 @@ class Picker(ModalScreen[T | None]):
 
 
 class PeriodPicker(Picker[Period]):
-    """It also takes what `--since` and `--until` do."""
+    """A picker of the usual periods, which also takes what `--since` and `--until` do."""
 
     def __init__(self, current: str, now: float) -> None:
         super().__init__("Period", {period.name: period for period in usual_periods(now)}, current)

@@ -150,7 +150,9 @@ def test_an_agent_that_is_not_installed_loads_none_of_its_reader():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     ours = {name for name in loaded.split() if name.count(".") == 3 and ".claude." not in name}
     assert {name for name in ours if ".codex." not in name} == {
-        f"ctxwatch.agents.{agent}.agent" for agent in ("pi", "gemini", "opencode")
+        f"ctxwatch.agents.{agent}.{module}"
+        for agent in ("pi", "gemini", "opencode")
+        for module in ("agent", "files")
     }
     assert not {"zstandard", "ctxwatch.agents.codex.decoder"} & set(loaded.split())
 

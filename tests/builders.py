@@ -44,7 +44,7 @@ def cache_only():
 
 
 def snapshot_of(engine, now):
-    """As if it were time to list the folders again."""
+    """Take a snapshot as if it were time to list the folders again."""
     engine.rescan()
     return Feed(engine, clock=lambda: now).snapshot()
 
@@ -54,7 +54,7 @@ def look(*paths, now=START + 86_400, **settings):
 
 
 def agreed_costs(run, *paths):
-    """Each session's cost by id, once the monitor and the report have been found to agree on it."""
+    """Return each session's cost by id, once the monitor and the report have been found to agree on it."""
     shown, reported = (
         json.loads(run(*command, "--all", "--json", *paths).out) for command in ([], ["report"])
     )
@@ -90,13 +90,13 @@ class Transcript:
         return self
 
     def seen(self, after=0, **settings):
-        """The session, `after` seconds past its last line."""
+        """Return the session, `after` seconds past its last line."""
         (session,) = look(self.path, now=self.at + after, **settings).sessions
         return session
 
 
 class Claude(Transcript):
-    """By default, calls grow as in the example in docs/model.md."""
+    """Writes a Claude Code transcript. By default, calls grow as in the example in docs/model.md."""
 
     def __init__(self, home, name="one", model="claude-sonnet-4-6", ttl="5m", at=START, path=None, **common):
         self.home, self.name, self.id, self.model, self.ttl = home, name, session_id(name), model, ttl
@@ -129,7 +129,7 @@ class Claude(Transcript):
         return self.line("assistant", after, **{"requestId": f"req-{key}", "message": reply} | fields)
 
     def reply(self, key, after=1, request="req", model=None, **usage):
-        """One assistant line with exactly these counts."""
+        """Write one assistant line with exactly these counts."""
         message = {"id": key, "model": model or self.model, "usage": usage}
         return self.line("assistant", after, requestId=request, message=message)
 
@@ -137,7 +137,7 @@ class Claude(Transcript):
         return self.line("user", after, message={"role": "user", "content": text}, **fields)
 
     def use(self, tool, result="done", took=1, grow=None, output=0, **given):
-        """A call that asks for a tool, and the tool's result."""
+        """Write a call that asks for a tool, and the tool's result."""
         key = f"use-{self.count}"
         asked = {"type": "tool_use", "id": key, "name": tool, "input": given}
         self.call(grow, output=output, message={"content": [asked]})
@@ -166,7 +166,7 @@ class Claude(Transcript):
         )
 
     def fork(self, name="fork", keeps_ids=False, **mark):
-        """A new session that begins with a copy of this one's lines."""
+        """Make a new session that begins with a copy of this one's lines."""
         fork = Claude(self.home, name, at=self.at)
         for line in self.path.read_text().splitlines():
             fork.write(json.loads(line) | ({} if keeps_ids else {"sessionId": fork.id}) | mark)

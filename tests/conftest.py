@@ -18,7 +18,7 @@ _UNSET += ["PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR", "OPENCODE_DB", 
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
-    """No test sees the transcripts, settings, cache or tmux of whoever runs it."""
+    """Use a scratch home, so that no test sees the transcripts, settings, cache or tmux of its user."""
     folder = tmp_path / "home"
     folder.mkdir()
     monkeypatch.setenv("HOME", str(folder))

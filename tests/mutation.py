@@ -75,7 +75,7 @@ def busy_recent_codex(writer):
 
 
 def busy(writer):
-    """For pi, Gemini CLI or OpenCode."""
+    """Write a busy session for pi, Gemini CLI or OpenCode."""
     writer.prompt("Fix it").calls(6, output=50).use("read", "x" * 900, path="/src/api/a.py").call(9_000)
     writer.use("bash", "1 failed", True, command="make").use("edit", path="a.py").compact().title("Fixed")
     writer.use("todowrite", todos=[{"content": "Test", "status": "pending"}])
@@ -83,7 +83,7 @@ def busy(writer):
 
 
 def rows_of(path):
-    """A database as JSON lines, one for each row, so that it can be damaged as a transcript is."""
+    """Dump a database as JSON lines, one for each row, so that it can be damaged as a transcript is."""
     with closing(sqlite3.connect(path)) as database:
         database.row_factory, lines = sqlite3.Row, []
         for (table,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall():
@@ -104,7 +104,9 @@ def write_rows(path, data):
             with suppress(ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
                 row = json.loads(line)
                 table = tables[tables.index(row.pop("table"))]
-                values = [json.dumps(one) if isinstance(one, dict | list) else one for one in row.values()]
+                values = [
+                    json.dumps(value) if isinstance(value, dict | list) else value for value in row.values()
+                ]
                 with suppress(sqlite3.Error):
                     database.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(values))})", values)
 

@@ -36,7 +36,9 @@ def test_a_refusal_gives_an_example(parse, refused):
         parse(refused)
 
 
-@pytest.mark.parametrize("saved", [bytes, lambda b: b"\xef\xbb\xbf" + b, lambda b: b.replace(b"\n", b"\r\n")])
+@pytest.mark.parametrize(
+    "saved", [bytes, lambda data: b"\xef\xbb\xbf" + data, lambda data: data.replace(b"\n", b"\r\n")]
+)
 def test_a_file_as_editors_save_it(configure, home, saved):
     configure(
         saved(b'floor = "60K"\npain = "30%"\nfolders = ["~/logs"]\n[alerts]\ncommand = "~/bin/say -v A"\n')

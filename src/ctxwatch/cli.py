@@ -75,5 +75,5 @@ def _complain(error: Exception) -> None:
 
 
 def _unwind(number: int, _frame: object) -> None:
-    """Lets workers and temporary folders be cleaned up."""
+    """Turn a signal into `SystemExit`, so that workers and temporary folders are cleaned up."""
     raise SystemExit(128 + number)

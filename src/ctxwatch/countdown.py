@@ -1,4 +1,4 @@
-"""On its own, because the status line's quick path needs it and can afford to import nothing else."""
+"""Formats a countdown. It stands alone because the status line's quick path can afford no other import."""
 
 
 def countdown(seconds: float) -> str:

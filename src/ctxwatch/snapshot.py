@@ -15,6 +15,8 @@ AdviceKind = Literal["loop", "expiring", "cold", "tail", "window"]
 
 
 class Tokens(Struct, frozen=True):
+    """Token counts, by how they are billed."""
+
     input: int = 0
     cache_write: int = 0
     cache_read: int = 0
@@ -44,6 +46,8 @@ class Position(Struct, frozen=True, cache_hash=True):
 
 
 class CacheClock(Struct, frozen=True):
+    """The state of a session's cache, and what the next call costs warm and cold."""
+
     state: Literal["warm", "cold", "unknown"] = "unknown"
     ttl_seconds: int | None = None
     expires_at: float | None = None
@@ -59,6 +63,8 @@ class CacheClock(Struct, frozen=True):
 
 
 class Miss(Struct, frozen=True, array_like=True, gc=False):
+    """A call that paid again for context that had been cached."""
+
     call: int
     at: float
     cause: Cause
@@ -69,7 +75,10 @@ class Miss(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Move(Struct, frozen=True):
-    """An estimate. Without prices it still has a payback, from the assumed ratios."""
+    """One way forward, with its estimated cost and saving.
+
+    Without prices it still has a payback, from the assumed ratios.
+    """
 
     name: MoveName
     cost_usd: float | None
@@ -82,6 +91,8 @@ class Move(Struct, frozen=True):
 
 
 class Heavy(Struct, frozen=True):
+    """A file, result or prompt in the context, and the rent that it has cost."""
+
     kind: ItemKind
     label: str
     tokens: int
@@ -105,6 +116,8 @@ class Loop(Struct, frozen=True):
 
 
 class Subagent(Struct, frozen=True):
+    """One subagent's calls and cost."""
+
     label: str
     model: str | None
     calls: int
@@ -128,6 +141,8 @@ class Point(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Curve(Struct, frozen=True, cache_hash=True):
+    """A session's cost curve, with the calls at which it restarted or missed the cache."""
+
     points: tuple[Point, ...] = ()
     restarts: tuple[int, ...] = ()  # the first call of each cycle after the first
     misses: tuple[int, ...] = ()
@@ -177,7 +192,7 @@ class Plan(Struct, frozen=True):
 
 
 class PlanShare(Struct, frozen=True):
-    """A session against the shortest window of its agent's plan."""
+    """A session's share of the shortest window of its agent's plan."""
 
     window_minutes: int
     share: float  # of what this machine has spent in the window
@@ -185,12 +200,16 @@ class PlanShare(Struct, frozen=True):
 
 
 class Advice(Struct, frozen=True):
+    """What a session gives its user to do, and the dollars that doing it could save."""
+
     kind: AdviceKind
     avoidable_usd: float
     near_window: bool = False
 
 
 class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
+    """All the figures of one session, its subagents included."""
+
     key: str  # its heading's
     id: str
     path: str
@@ -249,6 +268,8 @@ class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
 
 
 class Progress(Struct, frozen=True):
+    """How much of the sources has been read."""
+
     done_bytes: int
     total_bytes: int
 
@@ -258,6 +279,8 @@ class Progress(Struct, frozen=True):
 
 
 class Snapshot(Struct, frozen=True, kw_only=True):
+    """The sessions and plans at one moment."""
+
     at: float
     pain: float
     sessions: tuple[Session, ...] = ()

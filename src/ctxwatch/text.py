@@ -9,28 +9,28 @@ _VARIATION_SELECTORS = "\ufe0e\ufe0f"  # terminals disagree on how wide these ma
 
 
 def clean(text: str) -> str:
-    """One line of printable characters, with no escape codes."""
+    """Reduce text to one line of printable characters, with no escape codes."""
     if text.isascii() and text.isprintable():
         return text.strip()
     words = valid_unicode(re.sub(_ESCAPE_SEQUENCE, "", text)).split()
-    kept = (c for c in " ".join(words) if c.isprintable() or c in _JOINERS)
-    return "".join(c for c in kept if c not in _VARIATION_SELECTORS)
+    kept = (char for char in " ".join(words) if char.isprintable() or char in _JOINERS)
+    return "".join(char for char in kept if char not in _VARIATION_SELECTORS)
 
 
 def valid_unicode(text: str) -> str:
-    """File names that are not UTF-8 hold surrogates, which no encoder accepts."""
+    """Replace the surrogates in a file name that is not UTF-8, since no encoder accepts them."""
     return text.encode(errors="replace").decode()
 
 
 def cell_width(text: str) -> int:
-    """Terminal columns taken, for the one-line outputs that cannot afford to import Rich."""
+    """Count the terminal columns that text takes, for outputs that cannot afford to import Rich."""
     return sum(
         0
-        if unicodedata.combining(c) or c in _JOINERS
+        if unicodedata.combining(char) or char in _JOINERS
         else 2
-        if unicodedata.east_asian_width(c) in "WF"
+        if unicodedata.east_asian_width(char) in "WF"
         else 1
-        for c in text
+        for char in text
     )
 
 

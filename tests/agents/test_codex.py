@@ -107,7 +107,7 @@ def test_a_folder_that_mixes_agents_under_any_names(claude, codex, tmp_path, run
     mixed.mkdir()
     claude().call().path.rename(mixed / "a.jsonl")
     codex().call().path.rename(mixed / "b.jsonl")
-    assert {s["agent"] for s in json.loads(run("--json", "--all", mixed).out)["sessions"]} == {
+    assert {session["agent"] for session in json.loads(run("--json", "--all", mixed).out)["sessions"]} == {
         "claude",
         "codex",
     }

@@ -50,7 +50,11 @@ def test_the_monitor_and_the_report_agree_and_the_history_outlives_the_source(wr
 def test_a_compaction_in_the_thick_of_a_turn_is_automatic_and_opens_a_cycle(writer):
     assert writer.prompt().calls(8).use("bash", command="ls").compact().seen().just_compacted
     session = writer.call(30_000).seen()
-    assert (session.calls, session.cycles, [one.kind for one in session.restarts]) == (10, 2, ["auto"])
+    assert (session.calls, session.cycles, [restart.kind for restart in session.restarts]) == (
+        10,
+        2,
+        ["auto"],
+    )
     assert session.compaction_cost_usd == approx(0 if isinstance(writer, Gemini) else 1_000 * WRITE)
 
 

@@ -31,7 +31,9 @@ def test_a_resume_is_no_compaction_and_rewound_calls_were_paid_for(gemini):
 
 
 def test_a_compaction_between_turns_may_be_the_users(gemini):
-    assert [one.kind for one in gemini.prompt().calls(6).compact().call().seen().restarts] == ["compact"]
+    assert [restart.kind for restart in gemini.prompt().calls(6).compact().call().seen().restarts] == [
+        "compact"
+    ]
 
 
 def test_the_turns_that_a_compaction_keeps_are_no_new_prompt(gemini):
@@ -57,7 +59,9 @@ def test_an_older_clients_document_is_followed_and_counts_once_when_resumed(gemi
     engine = engine_on()
     for written, calls in ((early, 2), (late, 3)):
         document.write_text(json.dumps(written, indent=2))
-        assert [(s.title, s.calls) for s in snapshot_of(engine, gemini.at).sessions] == [("Mend it", calls)]
+        assert [(session.title, session.calls) for session in snapshot_of(engine, gemini.at).sessions] == [
+            ("Mend it", calls)
+        ]
     assert handoff_of("gemini", str(document), gemini.id).first_prompt == "Mend it"
     lines.write_bytes(resumed)
     assert (report()["totals"]["calls"], len(look().sessions)) == (4, 1)

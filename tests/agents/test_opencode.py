@@ -22,7 +22,7 @@ def opencode(request, home):
 
 @pytest.fixture
 def client(opencode):
-    """While it is connected, writes stay in the log."""
+    """Connect to the database as a running client would. While it is connected, writes stay in the log."""
     with closing(sqlite3.connect(opencode.path, timeout=0, isolation_level=None)) as connection:
         connection.execute("SELECT * FROM sqlite_master").fetchall()
         yield connection
@@ -90,7 +90,7 @@ def test_only_new_rows_are_read_and_only_their_sessions_packed(opencode, home, m
     monkeypatch.setattr(reader, "card_of", lambda ledger: packed.append(ledger.heading.id) or pack(ledger))
     opencode.sql(f"UPDATE {'message' if opencode.generation == 1 else 'session_message'} SET data = '{{'")
     snapshot = snapshot_of(engine, opencode.call().at)
-    assert (sorted(one.calls for one in snapshot.sessions), snapshot.skipped_lines) == ([5, 6], 0)
+    assert (sorted(session.calls for session in snapshot.sessions), snapshot.skipped_lines) == ([5, 6], 0)
     assert packed == [opencode.id]
 
 
@@ -142,11 +142,11 @@ def test_a_database_that_cannot_be_written_gets_no_files_beside_it(opencode, mon
 @pytest.mark.parametrize(
     ("harm", "why"),
     [
-        (lambda one: one.path.write_bytes(b"junk" * 999), "cannot be read: file is not a database"),
-        (lambda one: one.path.write_bytes(one.path.read_bytes()[:5_000]), "malformed"),
-        (lambda one: one.sql(f"ALTER TABLE {one.table} RENAME TO chats"), "an unknown version"),
-        (lambda one: one.sql("CREATE TABLE session_v3 (id)"), "an unknown version"),
-        (lambda one: one.sql(f"ALTER TABLE {one.table} DROP COLUMN title"), "no such column: title"),
+        (lambda writer: writer.path.write_bytes(b"junk" * 999), "cannot be read: file is not a database"),
+        (lambda writer: writer.path.write_bytes(writer.path.read_bytes()[:5_000]), "malformed"),
+        (lambda writer: writer.sql(f"ALTER TABLE {writer.table} RENAME TO chats"), "an unknown version"),
+        (lambda writer: writer.sql("CREATE TABLE session_v3 (id)"), "an unknown version"),
+        (lambda writer: writer.sql(f"ALTER TABLE {writer.table} DROP COLUMN title"), "no such column: title"),
     ],
 )
 def test_a_database_that_cannot_be_read_is_named_and_the_others_carry_on(opencode, claude, run, harm, why):

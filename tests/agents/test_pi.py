@@ -39,7 +39,7 @@ def test_empty_and_repeated_replies_are_not_calls_but_a_reused_id_is(pi):
 
 def test_an_old_compaction_has_no_usage_and_one_between_turns_may_be_the_users(pi):
     session = pi.calls(6).line("compaction", 5, summary="s", tokensBefore=40_000).call(9_000).seen()
-    assert (session.compaction_cost_usd, [one.kind for one in session.restarts]) == (0, ["compact"])
+    assert (session.compaction_cost_usd, [restart.kind for restart in session.restarts]) == (0, ["compact"])
 
 
 @pytest.mark.parametrize("by", ["PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR", "settings"])

@@ -83,7 +83,7 @@ def test_a_rename_reaches_the_monitor_and_the_history_though_the_rollout_is_unch
     assert report()["sessions"][0]["title"] == "Newest"
 
 
-def test_a_prompt_is_a_completed_item_and_counts_once_if_told_both_ways(codex):
+def test_a_prompt_is_a_completed_item_and_counts_once_if_logged_both_ways(codex):
     text = "# Open tabs\n## My request for Codex:\nTidy up"
     writer = codex().event("item_completed", item={"type": "UserMessage", "content": [{"text": text}]})
     assert writer.seen().title == "Tidy up"
@@ -131,7 +131,9 @@ def test_only_a_compaction_in_the_thick_of_a_turn_is_automatic(codex):
     writer.line("token_usage_record", response_id="b", usage=SUMMARY_USAGE)
     writer.line("compacted", 1, compaction_response_id="b").call().event("task_complete")
     writer.event("task_started").line("compacted", 1)
-    assert [(one.automatic, one.tokens_before) for one in ledger_of(writer).compactions] == [
+    assert [
+        (compaction.automatic, compaction.tokens_before) for compaction in ledger_of(writer).compactions
+    ] == [
         (True, None),
         (True, 11_000),
         (False, None),
@@ -145,7 +147,7 @@ def test_allowances_stay_apart_and_a_null_window_loses_nothing(codex):
         rate_limits={"limit_id": "codex", "primary": week | {"window_minutes": None}, "secondary": week}
     )
     writer.call(rate_limits={"limit_id": "codex_other", "primary": week | {"used_percent": 3}})
-    assert {(one.limit_id, one.window_minutes, one.used) for one in look(now=writer.at).limits} == {
+    assert {(plan.limit_id, plan.window_minutes, plan.used) for plan in look(now=writer.at).limits} == {
         (None, 0, 0.62),
         (None, 10_080, 0.62),
         ("codex_other", 10_080, 0.03),

@@ -22,7 +22,7 @@ SONNET = "claude-sonnet-4-6"
 
 class Writer(Transcript):
     def grown(self, grow, read):
-        """The next call's reads, and the rest of its context."""
+        """Return the next call's reads, and the rest of its context."""
         before, self.count = self.context, self.count + 1
         self.context += grow if grow is not None else GROWTH if before else FIRST_CONTEXT
         read = min(before, self.context) if read is None else read
@@ -138,7 +138,7 @@ class Gemini(Writer):
         return Gemini(self.home, name, at=self.at, parent=self.id)
 
     def document(self):
-        """The same session as an older client would have kept it."""
+        """Return the same session as an older client would have kept it."""
         heading, *lines = map(json.loads, self.path.read_text().splitlines())
         return heading | {"messages": list({line["id"]: line for line in lines if "id" in line}.values())}
 

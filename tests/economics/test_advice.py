@@ -12,7 +12,7 @@ def said(writer, after=0, **settings):
 
 @pytest.fixture
 def large(claude):
-    """In the valley, with $1.52 riding on its cache."""
+    """Make a session in the valley, with $1.52 riding on its cache."""
     return claude("large").calls(5).call(400_000)
 
 

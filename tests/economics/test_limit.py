@@ -105,7 +105,7 @@ class TestWhatTheLatestSessionShowed:
 
     @pytest.fixture
     def limits(self, claude, run, home):
-        """A new session's window and limit, once the earlier ones are in the history alone."""
+        """Return a new session's window and limit, once the earlier ones are in the history alone."""
 
         def seen(**options):
             run("report", "--all")

@@ -43,12 +43,12 @@ def test_a_week_follows_the_window_so_far(at, used, expected):
 
 def test_a_reading_from_before_a_reset_gives_no_slope():
     readings = [PlanReading("codex", 300, 0.9, 100, 0), PlanReading("codex", 300, 0.1, 100 + 5 * HOUR, 600)]
-    assert [one.forecast for one in current_plans(readings, 600)] == ["unknown"]
+    assert [plan.forecast for plan in current_plans(readings, 600)] == ["unknown"]
 
 
 def test_allowances_stay_apart_and_the_plan_comes_first():
     readings = [PlanReading("codex", 300, 0.03, HOUR, 9, "a-model"), PlanReading("codex", 300, 0.62, HOUR, 0)]
-    assert [(one.limit_id, one.used) for one in current_plans(readings, 9)] == [
+    assert [(plan.limit_id, plan.used) for plan in current_plans(readings, 9)] == [
         (None, 0.62),
         ("a-model", 0.03),
     ]
@@ -63,7 +63,7 @@ def test_a_sessions_share_counts_those_that_are_no_longer_shown(codex, claude):
     codex("finished").call(30_000)
     claude(at=START + 3 * HOUR).call()
     writer = codex("live", at=START - HOUR).call(10_000).call(0, read=0, after=4 * HOUR, rate_limits=meter(9))
-    shares = {one.dialect.name: one.plan for one in look(now=writer.at + 99, since=HOUR).sessions}
+    shares = {session.dialect.name: session.plan for session in look(now=writer.at + 99, since=HOUR).sessions}
     assert (shares["claude"], shares["codex"].window_minutes, shares["codex"].share) == (None, 300, 0.25)
 
 

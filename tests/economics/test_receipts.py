@@ -23,11 +23,11 @@ def writer(claude):
 
 
 def only_receipt():
-    """As the monitor has it, once the report has been found to agree."""
+    """Return the one receipt as the monitor has it, once the report has been found to agree."""
     query = Query(Catalog.of([]), Store(), Settings())
     query.sync()
-    (reported,) = (one for session in query.past(Selection()).sessions for one in session.restarts)
-    (shown,) = (one for session in look().sessions for one in session.restarts)
+    (reported,) = (restart for session in query.past(Selection()).sessions for restart in session.restarts)
+    (shown,) = (restart for session in look().sessions for restart in session.restarts)
     assert shown == reported
     return shown
 
@@ -142,8 +142,8 @@ class TestClear:
         earlier, resumed = (
             claude(name, session_id="run", at=at).call(BEFORE) for name, at in (("a", 9e8), ("b", START))
         )
-        for one in (earlier, resumed, claude("another client", at=START + 60).call()):
-            self.close(one, one.at)
+        for other in (earlier, resumed, claude("another client", at=START + 60).call()):
+            self.close(other, other.at)
         claude("new", at=START + 900, session_id="run").prompt("<command-name>/clear</command-name>").call(
             AFTER
         )

@@ -48,7 +48,9 @@ def test_what_a_version_does_not_record_is_unknown(writer):
 
 
 def test_a_part_costs_what_each_call_paid_to_carry_it(writer):
-    (part,) = (one for one in writer.call(20_000).calls(9).call(read=0).seen().startup if one.tokens == 2_000)
+    (part,) = (
+        part for part in writer.call(20_000).calls(9).call(read=0).seen().startup if part.tokens == 2_000
+    )
     assert part.usd == approx(2_000 * (2 * WRITE + 9 * READ))
 
 

@@ -8,7 +8,7 @@ from ctxwatch.economics import theory
 
 
 def random_sessions(count):
-    """Floor, growth and R."""
+    """Generate random values of floor, growth and R."""
     dice = Random(2026)
     return [
         (10 ** dice.uniform(3, 5.5), 10 ** dice.uniform(1.5, 4), dice.uniform(5, 150)) for _ in range(count)
@@ -16,7 +16,7 @@ def random_sessions(count):
 
 
 def bill_per_call(length, floor, growth, ratio):
-    """In cache reads, for cycles of `length` calls, added up call by call."""
+    """Return the cost of a call in cache reads, for cycles of `length` calls, added up call by call."""
     calls = sum(floor + growth * call + ratio * growth for call in range(length))
     return (ratio * floor + calls) / length
 
@@ -51,7 +51,7 @@ def test_the_premium_is_what_a_late_restart_adds_to_the_bill():
         assert theory.premium(theory.movable_share(*session), u) == approx(added, rel=0.01)
 
 
-def test_a_young_session_is_never_told_off():
+def test_a_young_session_pays_no_premium():
     assert (theory.premium(0.4, 0.1), theory.excess(5, 0.1)) == (0, 0)
 
 

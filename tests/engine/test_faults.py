@@ -30,7 +30,7 @@ def engine(writer):
 
 
 def calls(engine, now=NOW):
-    """Also checks the whole snapshot against a fresh start's."""
+    """Return the monitor's call counts, after checking its whole snapshot against a fresh start's."""
     snapshot = snapshot_of(engine, now)
     assert snapshot == look(now=now)
     return sorted(session.calls for session in snapshot.sessions)
@@ -156,7 +156,7 @@ def test_a_session_that_aged_out_is_let_go(writer):
 
     def held():
         gc.collect()
-        return any(isinstance(one, Ledger) and one.heading.id == fresh.id for one in gc.get_objects())
+        return any(isinstance(held, Ledger) and held.heading.id == fresh.id for held in gc.get_objects())
 
     fresh = Claude(writer.home, "let go").calls(3)
     assert (len(engine.poll(NOW).sessions), held()) == (3, True)

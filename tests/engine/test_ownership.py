@@ -27,7 +27,7 @@ def test_a_fork_pays_only_for_its_own_calls_rent_and_misses(parent, run, name, h
     alone, own = parent.seen(), next_call_usd(parent)
     fork = parent.fork(name, **how).call()
     assert agreed_costs(run) == approx({parent.id: alone.cost_usd, fork.id: own})
-    session = next(one for one in look().sessions if one.id == fork.id)
+    session = next(session for session in look().sessions if session.id == fork.id)
     rent = (parent.context - 40_000) * READ
     assert (session.misses, session.copied_calls, session.cycle.u > alone.cycle.u) == ((), 161, True)
     assert session.total_excess_usd == approx(rent * (1 - 1 / session.cycle.u) ** 2)

@@ -102,7 +102,7 @@ def test_which_checkouts_are_one_project(checkouts, names):
 class TestEveryCommand:
     @pytest.fixture(autouse=True)
     def sessions(self, claude, codex, home, tmp_path):
-        """A live session in one of two clones, an old one in the other, and a project of the same name."""
+        """Write a live session in one of two clones, an old one in the other, and a namesake project."""
         url, now = "https://me:s3cret@host.test/shop/api.git", time.time()
         folders = {"live": clone(tmp_path / "first/api", url), "old": clone(tmp_path / "second/work", url)}
         for name, cwd in (folders | {"other": "/gone/blog/api"}).items():

@@ -22,7 +22,7 @@ def writer(claude):
 
 @pytest.fixture
 def figures(run):
-    """From both kinds of saved work: the monitor's and the report's."""
+    """Return the figures from both kinds of saved work: the monitor's and the report's."""
 
     def compute(*flags):
         printed = (run(*command, "--all", "--json", *flags).out for command in ([], ["report"]))
@@ -58,7 +58,9 @@ def test_it_is_private_to_the_user(writer, figures):
     assert (modes, stat.S_IMODE(os.stat(cache_folder()).st_mode)) == ({0o600}, 0o700)
 
 
-@pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[: len(b) // 2], lambda b: b[:-9] + b"\1" * 9])
+@pytest.mark.parametrize(
+    "damage", [lambda data: b"", lambda data: data[: len(data) // 2], lambda data: data[:-9] + b"\1" * 9]
+)
 def test_damage_is_ignored(writer, figures, damage):
     first = figures()
     for path in saved_files():

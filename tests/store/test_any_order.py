@@ -58,4 +58,6 @@ def test_with_a_monitor_running_all_the_while(claude, report, home, seed):
             found = report()
             assert (found["totals"]["calls"], found["problems"]) == (len(seen), [])
             costs = {row["id"]: row["cost_usd"] for row in found["sessions"]}
-            assert [one.cost_usd for one in shown] == pytest.approx([costs.get(one.id, 0) for one in shown])
+            assert [session.cost_usd for session in shown] == pytest.approx(
+                [costs.get(session.id, 0) for session in shown]
+            )

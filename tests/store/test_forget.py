@@ -33,7 +33,7 @@ def test_it_removes_those_sessions_and_no_sync_brings_them_back(sessions, run, r
     assert (status, "hush title" in out, other.id[:8] in out) == (0, True, False)
     for _ in range(2):
         assert ids(report) == [other.id]
-        assert [one["id"] for one in json.loads(run("--all", "--json").out)["sessions"]] == [other.id]
+        assert [session["id"] for session in json.loads(run("--all", "--json").out)["sessions"]] == [other.id]
     kept = b"".join(path.read_bytes() for own in ("data", "cache") for path in home.glob(f"{own}/*/*"))
     assert b"hush" not in kept
     assert zlib.crc32(b"secret-7").to_bytes(4) not in kept

@@ -26,7 +26,7 @@ def writer(claude, codex):
 
 @pytest.fixture
 def figures(report):
-    """All of a report but what depends on the files being there."""
+    """Return all of a report but what depends on the files being there."""
 
     def compute(*flags):
         found = report("--all", *flags)
@@ -76,7 +76,7 @@ def test_a_call_is_revised_by_its_id_and_never_by_a_copy_cut_short(claude, repor
     assert outputs == [1, 90, 90, 90]
 
 
-def test_a_period_and_a_past_time_cut_what_is_remembered(claude, report):
+def test_a_period_and_a_past_time_cut_what_is_stored(claude, report):
     writer = claude().calls(9)
     report()
     writer.path.unlink()
@@ -90,7 +90,10 @@ def test_it_keeps_branches_and_plan_readings_and_is_private(writer, report, run)
     report()
     history = History(history_path())
     assert {call.branch for call in history.ledger(f"claude:{writer.id}").calls} == {"fix/parser"}
-    assert {(one.agent, one.used) for one in history.readings(0)} == {("codex", 0.05), ("claude", 0.07)}
+    assert {(reading.agent, reading.used) for reading in history.readings(0)} == {
+        ("codex", 0.05),
+        ("claude", 0.07),
+    }
     assert stat.S_IMODE(os.stat(history_path()).st_mode) == 0o600
 
 

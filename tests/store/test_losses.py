@@ -33,7 +33,7 @@ def flip_a_bit(key):
 
 
 def rewrite(key, change):
-    """As a newer ctxwatch would have stored it."""
+    """Rewrite a stored ledger as a newer ctxwatch would have stored it."""
     ledger = msgpack.decode(sql("SELECT ledger FROM ledgers WHERE key = ?", key)[0][0])
     change(ledger)
     packed = msgpack.encode(ledger)

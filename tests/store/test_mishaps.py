@@ -41,8 +41,8 @@ def writers(claude):
     return [claude(str(number)).calls(70) for number in range(2)]
 
 
-def remembered_calls(report, home):
-    """From the history alone."""
+def stored_calls(report, home):
+    """Count the calls reported from the history alone."""
     (home / "claude").rename(home / "away")
     found = report()
     (home / "away").rename(home / "claude")
@@ -55,8 +55,8 @@ def test_a_kill_before_any_statement_loses_and_doubles_nothing(writers, report, 
         for own in ("data", "cache"):
             shutil.rmtree(home / own, ignore_errors=True)
         done = subprocess.run([sys.executable, "-c", KILLED_REPORT, str(statement)], capture_output=True)
-        assert remembered_calls(report, home) in (0, 140)
-        assert (report()["totals"]["calls"], remembered_calls(report, home)) == (140, 140)
+        assert stored_calls(report, home) in (0, 140)
+        assert (report()["totals"]["calls"], stored_calls(report, home)) == (140, 140)
         if done.returncode != -signal.SIGKILL:
             break
     assert (done.returncode, statement > 20) == (0, True)
@@ -70,7 +70,7 @@ def test_ten_writers_at_once(writers, report, home):
         ]
         outputs = [process.communicate() for process in running]
         assert {(json.loads(out)["totals"]["calls"], err) for out, err in outputs} == {(calls, b"")}
-        assert remembered_calls(report, home) == calls
+        assert stored_calls(report, home) == calls
         writers[0].call()
 
 
@@ -89,8 +89,8 @@ def test_a_full_disk(writers, report, home, claude, room):
     )
     assert (done.returncode, json.loads(done.stdout)["totals"]["calls"]) == (0, 32 * 70)
     assert history_path().encode() in done.stderr
-    assert remembered_calls(report, home) == 140
-    assert (report()["totals"]["calls"], remembered_calls(report, home)) == (32 * 70, 32 * 70)
+    assert stored_calls(report, home) == 140
+    assert (report()["totals"]["calls"], stored_calls(report, home)) == (32 * 70, 32 * 70)
 
 
 def test_a_read_only_folder_is_still_read(writers, report, home):
@@ -160,7 +160,9 @@ def test_the_status_line_waits_for_no_lock(writers, run, report, home, monkeypat
         for database in (history, cache):
             database.execute("BEGIN EXCLUSIVE")
         monkeypatch.setattr(
-            sqlite3, "connect", lambda *a, **k: waits.append(k["timeout"]) or connect(*a, **k)
+            sqlite3,
+            "connect",
+            lambda *args, **kwargs: waits.append(kwargs["timeout"]) or connect(*args, **kwargs),
         )
         out = run("statusline", stdin=given).out
     assert (f"${writers[0].seen().cost_usd:.2f}" in out, set(waits)) == (True, {0})

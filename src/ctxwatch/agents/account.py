@@ -12,7 +12,10 @@ _NOTHING = ClientTotal(0, 0, 0, 0, 0, 0)
 
 
 def account_for(heading: Heading, call: Call, usd: float | None, provider: str) -> None:
-    """A client writes $0 for a plan, and for a model whose price it lacks. That says nothing of the price."""
+    """Add a call's provider and recorded cost to the heading's client totals.
+
+    A cost of $0 is left out: a client writes that for a plan, and for a model whose price it lacks.
+    """
     if provider and heading.providers.get(call.model) != provider:
         heading.providers = heading.providers | {call.model: provider}
     if usd and not call.copied:

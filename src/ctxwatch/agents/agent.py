@@ -1,4 +1,4 @@
-"""The seam: everything that ctxwatch needs to know about one agent."""
+"""The interface to an agent: everything that ctxwatch needs to know about it."""
 
 import os
 from abc import ABC, abstractmethod
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Source(Struct, gc=False):
-    """Somewhere that calls come from. The path only hints at whose they are; the contents decide."""
+    """A file or database that holds calls. Its path only hints at their session; its contents decide."""
 
     path: str
     agent: "Agent"
@@ -28,7 +28,10 @@ class Source(Struct, gc=False):
 
     @property
     def needs_peek(self) -> bool:
-        """It is not in a named file's own folder, so only its opening can say if it is worth reading."""
+        """Whether its first lines must be read to tell if it is worth reading.
+
+        That is so for a possible subagent of a named file that is outside that file's own folder.
+        """
         return self.helper_only and self.session in os.path.basename(self.path)
 
     @property
@@ -37,7 +40,7 @@ class Source(Struct, gc=False):
 
 
 class Root(Struct, frozen=True):
-    """Somewhere to look for sources."""
+    """A folder or database in which to look for sources."""
 
     path: str
     recursive: bool = True
@@ -46,68 +49,78 @@ class Root(Struct, frozen=True):
 
 
 class Agent(ABC):
+    """One coding agent: where its sources are, how to read them, and what its client's settings say."""
+
     dialect: ClassVar[Dialect]
 
     @property
     @abstractmethod
     def cursor(self) -> type[Cursor]:
-        """Reads one of its sources, and is saved to go on later. Import it only when asked."""
+        """The class that reads one of its sources, and is saved to resume later. Import it lazily."""
 
     @property
     @abstractmethod
     def settings(self) -> ClientSettings:
-        """Knows the client's settings files. Import it only when asked."""
+        """The reader of the client's settings files. Import it lazily."""
 
     @abstractmethod
     def default_folders(self) -> list[str]:
-        """Where its sources are. A database is named by its file, to spare a search around it."""
+        """List the folders that hold its sources.
+
+        A database is named by its file, to spare a search around it.
+        """
 
     @abstractmethod
     def source(self, folder: str, name: str) -> Source | None:
-        """None if the name is not that of one of this agent's sources."""
+        """Return the source for a file, or None if the name is not one that this agent uses."""
 
     def stamp(self, path: str, found: os.stat_result) -> Stamp:
-        """Must change whenever there could be more to read."""
+        """Return a stamp for a source. It must change whenever there could be more to read."""
         return Stamp.of(found)
 
     def neighbours(self, path: str) -> list[Root]:
-        """Where the subagents of the source at `path` would be."""
+        """List where the subagents of the source at `path` would be."""
         return []
 
     def recognises(self, opening: bytes) -> bool:
-        """Whether a file is this agent's, whatever it has been renamed to."""
+        """Tell from a file's first bytes whether it is this agent's, whatever it has been renamed to."""
         return False
 
     def home_of(self, folder: str) -> str | None:
-        """The client's own folder, given one that holds some of its sources."""
+        """Return the client's own folder, given one that holds some of its sources."""
         return None
 
     def clients(self, home: str, running_session: str | None = None) -> dict[str, Client]:
-        """The running clients, by session id. Given one that is known to run, it looks for no other."""
+        """Return the running clients, by session id.
+
+        Given one that is known to run, it looks for no other.
+        """
         return {}
 
     def status_input(
         self, given: dict[str, object], environment: Mapping[str, str], home: str | None, now: float
     ) -> StatusInput | None:
-        """From the JSON that the client gives its status line."""
+        """Parse the JSON that the client gives its status line."""
         return None
 
     def plan_readings(self, given: dict[str, object], seen_at: float) -> list[PlanReading]:
+        """Extract the plan's usage from the JSON that the client gives its status line."""
         return []
 
     def state_files(self, home: str) -> list[str]:
-        """The files, besides its sources, that the other methods read."""
+        """List the files, besides its sources, that the other methods read."""
         return []
 
     def describe_subagent(self, path: str) -> str | None:
-        """A better name for a subagent than its first prompt."""
+        """Return a better name for a subagent than its first prompt."""
         return None
 
     def idle_compaction(self, home: str | None, version: str) -> IdleCompaction | None:
+        """Return when the client compacts an idle session by itself, or None if it does not."""
         return None
 
     def default_home(self) -> str:
-        """The user's own client folder: the only one whose settings ctxwatch offers to change."""
+        """Return the user's own client folder: the only one whose settings ctxwatch offers to change."""
         return os.path.abspath(os.path.dirname(self.default_folders()[0]))
 
     def limits(
@@ -135,9 +148,12 @@ class Agent(ABC):
         return self.settings.paths(home, cwd)
 
     def status_line_files(self, cwd: str) -> list[str]:
-        """The settings files that can give it a status line, strongest first. The last is the user's."""
+        """List the settings files that can give it a status line, strongest first. The last is the user's."""
         return []
 
     def read_handoff(self, path: str, session_id: str) -> "Handoff | None":
-        """Where the session had got to, or None if this agent's records cannot say. Raises `OSError`."""
+        """Return where the session had got to, or None if this agent's records cannot say.
+
+        Raises `OSError`.
+        """
         return None

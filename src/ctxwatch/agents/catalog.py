@@ -12,6 +12,8 @@ from ctxwatch.text import clean
 
 
 class Catalog:
+    """The files and folders to search, and the sources that the last scan found in them."""
+
     def __init__(
         self, files: Sequence[str] = (), folders: Sequence[str] = (), is_default: bool = False
     ) -> None:
@@ -28,7 +30,10 @@ class Catalog:
 
     @classmethod
     def of(cls, paths: Sequence[str], extra_folders: Sequence[str] = ()) -> "Catalog":
-        """The paths given, which must be readable, or else the agents' own folders, which need not exist."""
+        """Make a catalog of the paths given, or else of the agents' own folders.
+
+        Paths that are given must be readable. The agents' folders need not exist.
+        """
         if not paths:
             defaults = [folder for agent in reversed(AGENTS.values()) for folder in agent.default_folders()]
             return cls(folders=[*defaults, *extra_folders], is_default=True)
@@ -41,7 +46,7 @@ class Catalog:
         return tuple(map(clean, [*self.files, *self.folders]))
 
     def problems_with(self, unreadable: dict[str, str]) -> tuple[str, ...]:
-        """A line for each path that could not be listed, and each of these that could not be read."""
+        """Return a line for each path that could not be listed, and for each in `unreadable`."""
         return tuple(clean(f"{path}: {why}") for path, why in sorted((self.problems | unreadable).items()))
 
     def scan(self) -> None:
@@ -62,7 +67,7 @@ class Catalog:
         self.homes = {(agent, home) for agent, folder in folders if (home := agent.home_of(folder))}
 
     def would_list(self, path: str) -> bool:
-        """Whether a change at `path` could alter the next scan."""
+        """Tell whether a change at `path` could alter the next scan."""
         return locate(*os.path.split(path)) is not None or os.path.isdir(path)
 
     def _walk(self, root: Root, seen: set[tuple[int, int]]) -> None:
@@ -99,7 +104,7 @@ class Catalog:
         return []
 
     def _note_link(self, path: str, error: OSError) -> None:
-        """Anything but a link has simply gone since it was listed."""
+        """Record a broken link. Any other path that fails has simply gone since it was listed."""
         if os.path.islink(path):
             dangles = isinstance(error, FileNotFoundError)
             self.bad_links[path] = "a link to nothing" if dangles else f"a link that fails: {error.strerror}"
@@ -113,7 +118,7 @@ class Catalog:
 
 
 def _is_readable_folder(path: str) -> bool:
-    """False for a readable file. Anything else is the user's error."""
+    """Return True for a readable folder and False for a readable file. Otherwise raise `UserError`."""
     try:
         mode = os.stat(path).st_mode
         if not stat.S_ISDIR(mode) and not stat.S_ISREG(mode):

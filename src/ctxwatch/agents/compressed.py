@@ -13,7 +13,7 @@ _BUFFER_BYTES = 256 << 10
 
 @contextmanager
 def decompressed(path: str, offset: int = 0) -> Iterator[BinaryIO]:
-    """The plain bytes from `offset` on. It cannot seek. Raises `OSError`."""
+    """Open a compressed file as plain bytes from `offset` on. The stream cannot seek. Raises `OSError`."""
     import zstandard  # most runs meet no such file
 
     try:

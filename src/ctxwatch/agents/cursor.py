@@ -14,11 +14,11 @@ _FAST_CLOCK_SECONDS = 900  # and up to here it is only wrong, and the record is 
 
 
 class LaterRecord(Exception):  # noqa: N818 - not an error: reading resumes at this record
-    """The record is stamped after the time to read up to."""
+    """Raised at a record that is stamped after the time to read up to."""
 
 
 class Stamp(Struct, array_like=True, frozen=True, gc=False):
-    """Equal stamps mean that a source has not changed."""
+    """A source's inode, size and times. Equal stamps mean that a source has not changed."""
 
     inode: int = 0
     size: int = 0
@@ -31,7 +31,10 @@ class Stamp(Struct, array_like=True, frozen=True, gc=False):
 
 
 class Cursor(Struct, kw_only=True):
-    """All its state is in fields, so that it can be saved between any two reads."""
+    """A resumable reader of one source.
+
+    All its state is in fields, so that it can be saved between any two reads.
+    """
 
     with_items: bool = True  # if not, it may save time by leaving out what entered the context
     stamp: Stamp = Stamp()  # the source's, from just before the last read
@@ -56,7 +59,7 @@ class Cursor(Struct, kw_only=True):
         raise NotImplementedError
 
     def take_changed(self) -> list[Ledger] | None:
-        """The ledgers that have changed since this was last asked. None if any may have, or have gone."""
+        """Return the ledgers changed since the last call, or None if any may have changed or gone."""
         return None
 
     def read(self, path: str, previous: Stamp, max_bytes: float) -> bool:
@@ -67,7 +70,10 @@ class Cursor(Struct, kw_only=True):
         raise NotImplementedError
 
     def time_of(self, at: float, heading: Heading) -> float:
-        """A time in the future is unknown, and the last one known stands in for it, or else the file's."""
+        """Check a record's timestamp, and return the time to use for it.
+
+        A time in the future counts as unknown: the last known time stands in for it, or else the file's.
+        """
         if not 0 <= at < LAST_PLAUSIBLE_TIME:
             raise ValueError("the timestamp is out of range")
         if at > self.latest:

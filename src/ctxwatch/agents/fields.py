@@ -9,19 +9,19 @@ from ctxwatch.ledger.call import MAX_TOKENS
 
 T = TypeVar("T")
 
-_REMEMBERED_USES = 128
+_KEPT_USES = 128
 _IMAGE_CHARACTERS = 6_000  # an image takes about 1,500 tokens, whatever its size on disk
 
 Count = Annotated[int, Meta(ge=0, le=MAX_TOKENS)] | None
 
 
 def type_of(json: bytes | msgspec.Raw) -> object:
-    """The `type` of an object whose other fields did not fit, to tell damage from a kind that we ignore."""
+    """Return the `type` of an object that failed to decode, to tell damage from a kind that we ignore."""
     return msgspec.json.decode(json, type=dict[str, object]).get("type")
 
 
 def length_of(content: object) -> int:
-    """The characters that the model saw of some text, or of blocks however nested."""
+    """Count the characters that the model saw of some text, or of blocks however nested."""
     if isinstance(content, str):
         return len(content)
     length, parts = 0, [content]
@@ -38,13 +38,16 @@ def length_of(content: object) -> int:
     return length
 
 
-def keep_latest(memo: dict[str, T], key: str, value: T, most: int = _REMEMBERED_USES) -> None:
-    """Past `most` entries the oldest goes, since the line that would claim it may never come."""
+def keep_latest(memo: dict[str, T], key: str, value: T, most: int = _KEPT_USES) -> None:
+    """Add an entry to a dictionary of bounded size.
+
+    Past `most` entries the oldest goes, since the line that would claim it may never come.
+    """
     memo[key] = value
     if len(memo) > most:
         del memo[next(iter(memo))]
 
 
 def text_of(value: object) -> str:
-    """For optional labels, where a value of another type should not cost the whole line."""
+    """Return a string as it is, and "" for any other value, so that an odd label cannot lose its line."""
     return value if isinstance(value, str) else ""

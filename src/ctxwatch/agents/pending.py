@@ -9,6 +9,8 @@ _PROMPT_LABEL_LENGTH = 60
 
 
 class Pending(Struct, array_like=True, gc=False):
+    """The items that have entered the context since the last call, and what triggers the next."""
+
     trigger: Trigger = "unknown"
     items: list[Item] = []
 

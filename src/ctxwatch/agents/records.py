@@ -18,7 +18,7 @@ _decode = msgspec.json.Decoder(dict[str, Any]).decode
 
 
 def records(path: str) -> Iterator[dict[str, Any]]:
-    """Passes over damaged lines, and over the middle of a huge file. Raises `OSError`."""
+    """Yield a transcript's lines, skipping damaged ones and the middle of a huge file. Raises `OSError`."""
     if path.endswith(".zst"):
         with decompressed(path) as file:
             yield from _records(file, math.inf)
@@ -41,7 +41,7 @@ def _records(file: BinaryIO, stop: float) -> Iterator[dict[str, Any]]:
 
 
 def text_in(content: object) -> str:
-    """The text of a message or a result, which is either a string or a list of blocks."""
+    """Return the text of a message or a result, which is either a string or a list of blocks."""
     if isinstance(content, list):
         texts = (block.get("text") if isinstance(block, dict) else block for block in content)
         return "\n".join(text for text in texts if isinstance(text, str))

@@ -19,6 +19,7 @@ AGENTS: dict[str, Agent] = {
 
 
 def locate(folder: str, name: str) -> Source | None:
+    """Return a file as a source of the first agent that accepts its name, or else None."""
     for agent in AGENTS.values():
         if source := agent.source(folder, name):
             return source
@@ -26,12 +27,12 @@ def locate(folder: str, name: str) -> Source | None:
 
 
 def locate_named(path: str) -> Source:
-    """A file named outright is a transcript whatever it is called."""
+    """Return the source for a file that the user named. It is a transcript whatever it is called."""
     return locate(*os.path.split(path)) or Source(path, next(reversed(AGENTS.values())))
 
 
 def agent_of(source: Source) -> Agent:
-    """By how the file begins, or else by its name. Raises `OSError`."""
+    """Find a source's agent by how the file begins, or else by its name. Raises `OSError`."""
     with open_regular(source.path, buffering=0) as file:
         opening = file.read(_OPENING_BYTES)
     return next((agent for agent in AGENTS.values() if agent.recognises(opening)), source.agent)

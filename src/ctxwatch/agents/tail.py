@@ -21,6 +21,8 @@ _FINGERPRINT_BYTES = 512
 
 
 class Tail(Cursor, kw_only=True):
+    """A cursor that follows a growing file, and passes each new line to `feed`."""
+
     ledger: Ledger
     fingerprint: int = 0  # of the file's first bytes, and of those before the offset
     unterminated: bool = False  # the last line was taken before its newline came
@@ -53,7 +55,10 @@ class Tail(Cursor, kw_only=True):
         return True
 
     def _read_compressed(self, path: str, previous: Stamp, max_bytes: float) -> bool:
-        """Going on means decompressing all that came before, so each read at least doubles the offset."""
+        """Read more of a compressed file.
+
+        Resuming means decompressing all that came before, so each read at least doubles the offset.
+        """
         if self.offset and replace(previous, changed_ns=0) != replace(self.stamp, changed_ns=0):
             return False
         stop = self.offset + max(max_bytes, self.offset)
@@ -69,7 +74,7 @@ class Tail(Cursor, kw_only=True):
         return True
 
     def _continues(self, file: BinaryIO, previous: Stamp) -> bool:
-        """Whether what was read is still how the file begins."""
+        """Tell whether the file still begins with what was read from it."""
         stamp = self.stamp
         if stamp.inode != previous.inode or stamp.size < previous.size:
             return False
@@ -82,7 +87,7 @@ class Tail(Cursor, kw_only=True):
         return _fingerprint(file, self.offset) == self.fingerprint
 
     def _read_lines(self, file: BinaryIO, stop: float) -> bool:
-        """Returns whether it reached the end."""
+        """Feed lines up to the offset `stop`. Returns whether it reached the end."""
         feed = self.feed
         file.seek(self.offset)
         if self.skipping and not self._skip_line(file):
@@ -103,7 +108,7 @@ class Tail(Cursor, kw_only=True):
         return True
 
     def _read_awkward_line(self, file: BinaryIO, seen: int) -> bool:
-        """A line that is very long, or has no newline yet. Returns whether it ended."""
+        """Read a line that is very long, or has no newline yet. Returns whether it ended."""
         rest, ended = _measure_line(file, MAX_LINE_BYTES) if seen == _PIECE_BYTES else (0, False)
         length = seen + rest
         if length - ended > MAX_LINE_BYTES:
@@ -129,6 +134,7 @@ class Tail(Cursor, kw_only=True):
         return ended
 
     def _salvage(self, line: bytes) -> None:
+        """Feed what can be repaired of a damaged line, and count it as skipped if any is lost."""
         pieces = [piece for piece in map(repaired, split_at_crash(line)) if piece.strip()]
         read = [self._try(piece) for piece in pieces]
         if not all(read) or (not read and b"\0" in line):

@@ -76,7 +76,7 @@ def patched_files(patch: str) -> list[str]:
 
 
 def objects_in(listed: object) -> list[dict[str, Any]]:
-    return [one for one in listed if isinstance(one, dict)] if isinstance(listed, list) else []
+    return [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []
 
 
 def _first(arguments: object, keys: tuple[str, ...]) -> str:

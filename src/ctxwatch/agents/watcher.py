@@ -31,7 +31,10 @@ async def watch(paths: Sequence[str], changed: Callable[[set[str]], None], stop:
 async def _watch_while_unchanged(
     paths: Sequence[str], changed: Callable[[set[str]], None], stop: asyncio.Event
 ) -> None:
-    """A watch on a folder that is deleted and made again goes silent, so it has to be set anew."""
+    """Report changes until a watched path appears, goes or is replaced.
+
+    A watch on a folder that is deleted and made again goes silent, so it has to be set anew.
+    """
     present = _inodes(paths)
     if not present:
         return

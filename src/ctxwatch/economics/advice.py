@@ -12,6 +12,7 @@ HORIZON_CALLS = 50  # savings that recur are counted this far ahead, to rank the
 
 
 def advise(session: Session, alert_levels: AlertLevels, now: float) -> Advice | None:
+    """Return the most pressing advice for a session, or None if there is nothing to do."""
     clear, cache = session.move("clear"), session.cache
     if session.status == "closed" or session.just_compacted or clear is None:
         return None
@@ -37,9 +38,15 @@ def advise(session: Session, alert_levels: AlertLevels, now: float) -> Advice | 
 
 
 def by_urgency(sessions: Iterable[Session]) -> list[Session]:
-    """Those with advice first, by the dollars still avoidable, then the open ones by premium."""
+    """Sort sessions: those with advice first, by avoidable dollars, then the open ones by premium."""
     return sorted(
-        sessions, key=lambda s: (not s.advice, -s.avoidable_usd, s.status == "closed", -s.cycle.premium)
+        sessions,
+        key=lambda session: (
+            not session.advice,
+            -session.avoidable_usd,
+            session.status == "closed",
+            -session.cycle.premium,
+        ),
     )
 
 
@@ -49,7 +56,10 @@ def _is_near_window(session: Session) -> bool:
 
 
 def _loop_saving(session: Session, alert_levels: AlertLevels, now: float) -> float | None:
-    """The premium assumes warm restarts, so a loop is judged against fresh sessions, whatever its zone."""
+    """Return what running a loop in fresh sessions would save, or None if that is too little.
+
+    The premium assumes warm restarts, so a loop is judged against fresh sessions, whatever its zone.
+    """
     loop = session.loop
     if loop is None or not loops.is_running(loop, now):
         return None

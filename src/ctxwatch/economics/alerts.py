@@ -14,11 +14,15 @@ BLOCKED_SECONDS = 60
 
 
 class Alert(Struct, frozen=True):
+    """A reason to interrupt the user, and the session or plan that it concerns."""
+
     kind: AlertKind
     about: Session | Plan
 
 
 class AlertGate:
+    """Picks the alerts out of successive snapshots, and lets each through once."""
+
     def __init__(self, alert_levels: AlertLevels) -> None:
         self._alert_levels = alert_levels
         self._spent: dict[tuple[str, AlertKind], float] = {}  # the cycle or wait last alerted on
@@ -27,7 +31,7 @@ class AlertGate:
         self._past_start_up = False
 
     def due(self, snapshot: Snapshot, muted: Container[str]) -> list[Alert]:
-        """What was already so at start-up, or came about while muted, is used up in silence."""
+        """Return the new alerts. Those that held at start-up, or arose while muted, are never given."""
         self._blocked_since = {
             session.key: session.status_since or self._blocked_since.get(session.key, snapshot.at)
             for session in snapshot.sessions
@@ -43,7 +47,10 @@ class AlertGate:
         return alerts if was_past else []
 
     def _is_news(self, plan: Plan, now: float) -> bool:
-        """A forecast comes and goes with the pace, so it is given once in a window."""
+        """Tell whether a plan's forecast is due an alert.
+
+        A forecast comes and goes with the pace, so it is given once in a window.
+        """
         key = (plan.agent, plan.limit_id, plan.window_minutes, plan.forecast)
         if plan.forecast not in ("runs out", "full") or now < self._quiet_until.get(key, now):
             return False

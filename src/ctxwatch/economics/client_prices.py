@@ -8,12 +8,14 @@ from ctxwatch.prices.names import canonical
 
 
 def learnt_input_price(model: str, heading: Heading) -> float | None:
-    """The input price at which the usual ratios give the client's total."""
+    """Return the input price at which the usual ratios give the client's total."""
     name = canonical(model)
     totals = [
-        one for other, one in heading.client_totals.items() if one.is_vouched and canonical(other) == name
+        total
+        for other, total in heading.client_totals.items()
+        if total.is_vouched and canonical(other) == name
     ]
-    usd, units = sum(one.usd for one in totals), sum(map(_in_input_tokens, totals))
+    usd, units = sum(total.usd for total in totals), sum(map(_in_input_tokens, totals))
     return usd / units if usd and units else None
 
 

@@ -20,6 +20,7 @@ def cache_clock(
     status_input: StatusInput | None,
     now: float,
 ) -> CacheClock:
+    """Work out whether a session's cache is warm, when it expires, and what the next call costs."""
     warm, cold = view.warm_call, view.cold_call
     if ledger.just_compacted:  # the next call writes its new context either way
         warm, cold = (view.rebuild(min(view.remains, view.context), is_cold) for is_cold in (False, True))
@@ -57,12 +58,12 @@ def cache_clock(
 
 
 def is_expiring(clock: CacheClock, alert_levels: AlertLevels, now: float) -> bool:
-    """Never while the client is still expected to compact by itself."""
+    """Tell whether the expiry warning is due. It never is while the client is expected to compact."""
     return clock.state == "warm" and not clock.compacts_at and now >= deadlines(clock, alert_levels)[0]
 
 
 def deadlines(clock: CacheClock, alert_levels: AlertLevels) -> tuple[float, ...]:
-    """When the warning is due, and when the cache expires."""
+    """Return when the warning is due, and when the cache expires."""
     if clock.expires_at is None or clock.ttl_seconds is None:
         return ()
     warning = alert_levels.warning_seconds or min(FIVE_MINUTES, clock.ttl_seconds / 5)

@@ -9,6 +9,8 @@ from ctxwatch.economics.step import Step
 
 
 class Cycle(Struct, array_like=True, gc=False):
+    """The running sums over the calls between two restarts."""
+
     first_call: int
     began_at: float
     floor_cap: int | None = None  # the previous floor, if no compaction came between
@@ -41,7 +43,10 @@ class Cycle(Struct, array_like=True, gc=False):
             self.first_edit_context = context
 
     def pay_rent(self, step: Step, previous_context: int, write_price: float) -> float:
-        """For a call after the warm-up. `write_price` is that of a request of the floor's size."""
+        """Add a call after the warm-up to the sums, and return its rent.
+
+        `write_price` is that of a request of the floor's size.
+        """
         call, floor = step.call, self.floor
         kept = previous_context if previous_context < call.context else call.context
         carried = kept - floor if kept > floor else 0

@@ -17,6 +17,8 @@ from ctxwatch.snapshot import Restart
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
+    """All the inputs from which one live session's figures are worked out."""
+
     dialect: Dialect
     ledger: Ledger
     thread: Thread
@@ -53,7 +55,10 @@ def window_in(evidence: Evidence) -> int | None:
 
 
 def limit_in(evidence: Evidence, window: int | None) -> int | None:
-    """What the session did comes before any setting. None if nothing says where the client compacts."""
+    """Return the context size at which the client will compact, or None if nothing says.
+
+    What the session did outranks any setting.
+    """
     thread, status_input = evidence.thread, _status_input_for_model(evidence)
     if (last := thread.meter.last) is None:
         return None

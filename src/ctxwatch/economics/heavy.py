@@ -27,7 +27,7 @@ class _Group(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Inventory(Struct):
-    """Rent is kept without visiting every group at every call.
+    """The items in the current cycle's context, with their rent, kept without visiting each at every call.
 
     `carry_price` is what one token would have paid by now, had it been there since the cycle began. A group's
     rent is its tokens at that price, less the part that had built up before they arrived.
@@ -57,13 +57,19 @@ class Inventory(Struct):
             self.arrivals.append((previous.context, key, tokens))
         del self.arrivals[:-_REWINDABLE]
         if len(self.groups) > _MAX_GROUPS:
-            self.groups = dict(nlargest(_MAX_GROUPS // 2, self.groups.items(), key=lambda kv: kv[1].tokens))
+            self.groups = dict(
+                nlargest(_MAX_GROUPS // 2, self.groups.items(), key=lambda entry: entry[1].tokens)
+            )
 
     def heaviest(self, priced: bool, cwd: str) -> tuple[Heavy, ...]:
-        """The costliest, then any others that the user could have avoided."""
+        """Return the costliest items, then any others that the user could have avoided."""
         present = (group for group in self.groups.values() if group.tokens >= _LEAST_TOKENS)
         ranked = sorted(present, key=lambda group: (-round(self._rent(group), 9), -group.tokens))
-        flagged = [g for g in ranked[SHOWN:] if g.near_limit or (g.kind == "file" and g.times > 1)]
+        flagged = [
+            group
+            for group in ranked[SHOWN:]
+            if group.near_limit or (group.kind == "file" and group.times > 1)
+        ]
         return tuple(
             Heavy(
                 group.kind,
@@ -97,7 +103,7 @@ class Inventory(Struct):
 
 
 def carry_price(step: Step, previous: Call) -> float:
-    """What this call paid for each token above the floor, or for each old token if none is above it."""
+    """Return what a call paid for each token above the floor, or for each old token if none is above it."""
     kept = min(previous.context, step.call.context)
     if step.rent:
         return step.rent / (kept - step.floor)

@@ -16,7 +16,10 @@ from ctxwatch.text import clean
 
 
 class Helpers(Struct, frozen=True, kw_only=True):
-    """Sums of these add up in any grouping, so one subagent's new call need not revisit all the others."""
+    """The totals of a session's subagents and compaction records.
+
+    Sums of these add up in any grouping, so one subagent's new call need not revisit all the others.
+    """
 
     threads: Spend = Spend()
     side: Spend = Spend()

@@ -13,7 +13,10 @@ _WARN_AT_SHARE, _WARN_AT_CALLS = 0.9, 20
 
 
 def window_of(model: str, largest: int, book: PriceBook) -> int | None:
-    """A context that has outgrown the model's usual window shows that the long one was chosen."""
+    """Return a model's context window.
+
+    A context that has outgrown the model's usual window shows that the long one was chosen.
+    """
     price = book.find(model)
     usual = price.window if price else None
     if model.endswith("[1m]") or largest > (usual or SHORT_WINDOW):
@@ -22,17 +25,21 @@ def window_of(model: str, largest: int, book: PriceBook) -> int | None:
 
 
 def limit_of(candidates: Sequence[int], survived: int, window: int | None) -> int | None:
-    """The strongest candidate that the session has not disproved, by going on from a context above it."""
+    """Return the strongest candidate that the session has not disproved by going on from a larger context."""
     return next((min(tokens, window or tokens) for tokens in candidates if tokens >= survived), window)
 
 
 def calls_to(limit: int, context: int, cycle: Cycle) -> int:
+    """Estimate how many more calls will take the context to `limit`."""
     growth = (cycle.growth + _PRIOR_CALLS * _PRIOR_GROWTH) / (cycle.paying_calls + _PRIOR_CALLS)
     return max(0, int((limit - context) / growth))
 
 
 def has_reached(limit: int, context: int) -> bool:
-    """Or nearly: a client acts on the request that would pass the limit, which no call records."""
+    """Tell whether a context is at or near the limit.
+
+    Near counts, because a client acts on the request that would pass the limit, which no call records.
+    """
     return context >= _WARN_AT_SHARE * limit
 
 

@@ -33,7 +33,7 @@ class Firing(Struct, frozen=True, array_like=True, gc=False):
 
 
 def next_firing(firing: Firing | None, step: Step) -> Firing | None:
-    """The firing that is under way after this step, if any."""
+    """Return the firing that is under way after this step, if any."""
     call, previous = step.call, step.previous
     if call.trigger == "prompt" or not step.cycle:
         return None
@@ -60,7 +60,10 @@ def next_firing(firing: Firing | None, step: Step) -> Firing | None:
 
 
 def loop_of(firings: Sequence[Firing], subagents: Sequence[tuple[float, float]]) -> Loop | None:
-    """`subagents` says when each began and what it cost. They cost the same from a fresh session."""
+    """Average the latest firings into a loop's figures.
+
+    `subagents` says when each began and what it cost. They cost the same from a fresh session.
+    """
     firings = firings[-_AVERAGED_FIRINGS:]
     if not firings:
         return None
@@ -88,11 +91,14 @@ def loop_of(firings: Sequence[Firing], subagents: Sequence[tuple[float, float]])
 
 
 def delegated_usd(firings: Sequence[Firing], subagents: Iterable[tuple[float, float]]) -> float:
-    """The cost of those subagents that these firings launched."""
+    """Return the cost of those subagents that these firings launched."""
     start = min((firing.at for firing in firings), default=inf)
     return sum(usd for at, usd in subagents if at >= start and any(firing.launched(at) for firing in firings))
 
 
 def is_running(loop: Loop, now: float) -> bool:
-    """Nothing marks a loop's end, so it counts as stopped once it has missed two firings."""
+    """Tell whether a loop still runs.
+
+    Nothing marks a loop's end, so it counts as stopped once it has missed two firings.
+    """
     return loop.interval_seconds is not None and now - loop.last_at <= 2 * loop.interval_seconds + 60

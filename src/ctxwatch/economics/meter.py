@@ -16,6 +16,8 @@ from ctxwatch.prices.model import ModelPrice, Rates
 
 
 class Meter(Struct, gc=False):
+    """Prices a ledger's calls in order, and tracks its cycles and its cache's lifetime."""
+
     calls: int = 0
     first_context: int = 0
     cycles: list[Cycle] = []
@@ -31,13 +33,13 @@ class Meter(Struct, gc=False):
         return replace(self, cycles=[*self.cycles[:-1], *map(copy, self.cycles[-1:])])
 
     def rates(self, price: ModelPrice | None, call: Call, at: float, context: int) -> Rates:
-        """For a request like `call`, of another size or at another time."""
+        """Return the rates for a request like `call`, of another size or at another time."""
         if price is None:
             return Rates.assumed(self.last_input_price)
         return price.rates(at, context, call.fast, call.us_only)
 
     def steps(self, calls: Iterable[Call], terms: Terms, copies: Container[str] = ()) -> list[Step]:
-        """`copies` has the keys of the unmarked calls that another ledger owns."""
+        """Price the next calls. `copies` has the keys of the unmarked calls that another ledger owns."""
         steps, kind, price, flat = [], None, None, None
         for call in calls:
             if (call.model, call.fast, call.us_only) != kind:  # rates are looked up once for a run of calls
@@ -52,7 +54,10 @@ class Meter(Struct, gc=False):
         return steps
 
     def _follow(self, step: Step, call: Call, price: ModelPrice | None, is_flat: bool, terms: Terms) -> None:
-        """`call` is as it was made, and `step.call` as it is billed. They differ only under `--as`."""
+        """Add a main-thread step to its cycle, and set its rent and any miss.
+
+        `call` is as it was made, and `step.call` as it is billed. They differ only under `--as`.
+        """
         self.calls += 1
         if not self.writes:
             self.first_context = self.first_context or call.context

@@ -12,7 +12,10 @@ MAY_BE_COLD_SECONDS, PROBABLY_COLD_SECONDS = 300, 600
 
 
 def miss_of(number: int, previous: Call, step: Step, ttl: int | None, writes: bool) -> Miss | None:
-    """`ttl` is the lifetime that `previous` left the cache with, and `writes` whether any are reported."""
+    """Return the cache miss that a step suffered, if any.
+
+    `ttl` is the lifetime that `previous` left the cache with, and `writes` whether any are reported.
+    """
     call = step.call
     # Where writes are reported, uncached input never entered the cache, so it cannot have been lost.
     cached = min(previous.context, previous.read + previous.write) if writes else previous.context
@@ -43,10 +46,13 @@ def _cause(previous: Call, call: Call, ttl: int | None) -> Cause:
 
 
 def fades(model: str) -> bool:
-    """Where OpenAI promises no lifetime, the cache mostly lasts five minutes and seldom ten."""
+    """Tell whether a model's cache expires at no set time.
+
+    Where OpenAI promises no lifetime, the cache mostly lasts five minutes and seldom ten.
+    """
     return canonical(model).startswith(("gpt-", "codex", "o3", "o4"))
 
 
-def _differ(one: str, other: str) -> bool:
-    """A value that was not recorded is no evidence."""
-    return bool(one and other and one != other)
+def _differ(value: str, other: str) -> bool:
+    """Tell whether two values are both recorded and unequal. A missing value is no evidence."""
+    return bool(value and other and value != other)

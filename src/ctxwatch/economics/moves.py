@@ -20,7 +20,7 @@ _LEAST_REWIND_TOKENS, _LEAST_REWIND_SHARE = 2_000, 0.02
 
 
 class Outlook(Struct, frozen=True):
-    """The next request, before anything is decided."""
+    """The sizes and rates of a session's next request, from which each move is priced."""
 
     context: int  # the last call's context and output
     floor: int
@@ -58,7 +58,10 @@ class Outlook(Struct, frozen=True):
 def outlook(
     thread: Thread, last: Call, summary: int, calibration: Calibration | None, terms: Terms, now: float
 ) -> Outlook:
-    """Without a calibration, a compaction is taken to leave the floor and `summary`, and nothing cached."""
+    """Build the outlook after the call `last`.
+
+    Without a calibration, a compaction is taken to leave the floor and `summary`, and nothing cached.
+    """
     meter, price = thread.meter, terms.price_of(last.model)
     cycle, context = meter.cycles[-1], last.context + last.output
     other_model = price.cheaper if price else None
@@ -91,6 +94,7 @@ def outlook(
 
 
 def moves(view: Outlook, cold: bool) -> tuple[Move, ...]:
+    """Price each move that is open to a session."""
     carry_on = view.cold_call if cold else view.warm_call
     found = [
         Move("continue", carry_on, 0.0),
@@ -106,7 +110,7 @@ def moves(view: Outlook, cold: bool) -> tuple[Move, ...]:
     if view.priced:
         return tuple(found)
     return tuple(
-        replace(m, cost_usd=None, saves_per_call_usd=None, saves_before_break_usd=None) for m in found
+        replace(move, cost_usd=None, saves_per_call_usd=None, saves_before_break_usd=None) for move in found
     )
 
 
@@ -137,7 +141,7 @@ def _compact(view: Outlook, cold: bool) -> Move:
 
 
 def _rewind(view: Outlook, cold: bool) -> Move:
-    """Priced for going back to before the last prompt."""
+    """Price going back to before the last prompt."""
     saving = view.last_turn * view.rates.read
     return Move(
         "rewind", view.cold_call if cold else 0.0, saving, _payback(0, saving), cut_tokens=view.last_turn

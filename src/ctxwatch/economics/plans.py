@@ -20,11 +20,14 @@ Rise = tuple[PlanReading, PlanReading]
 
 
 def by_allowance(readings: Iterable[PlanReading], now: float) -> list[list[PlanReading]]:
-    """Each one's readings in time order, unless it has been reset since. Plans come before extras."""
+    """Group readings by allowance, in time order, leaving out allowances that have been reset since.
+
+    Plans come before extras.
+    """
     series = defaultdict(list)
     for reading in sorted(set(readings), key=lambda reading: (reading.seen_at, reading.used)):
         series[reading.agent, reading.limit_id, reading.window_minutes].append(reading)
-    return [one for _, one in sorted(series.items()) if now < _ends_at(one[-1])]
+    return [allowance for _, allowance in sorted(series.items()) if now < _ends_at(allowance[-1])]
 
 
 def current_plans(readings: Iterable[PlanReading], now: float) -> tuple[Plan, ...]:
@@ -32,12 +35,15 @@ def current_plans(readings: Iterable[PlanReading], now: float) -> tuple[Plan, ..
 
 
 def plan_of(series: Sequence[PlanReading], now: float) -> Plan:
+    """Forecast one allowance from its readings."""
     last = series[-1]
     plan = Plan(
         last.agent, last.window_minutes, last.used, last.resets_at, last.seen_at, last.limit_id or None
     )
     if last.used >= 1:
-        full_since = next(one.seen_at for one in series if one.used >= 1 and _same_window(one, last))
+        full_since = next(
+            reading.seen_at for reading in series if reading.used >= 1 and _same_window(reading, last)
+        )
         return replace(plan, forecast="full", full_at=full_since)
     if now - last.seen_at > STALE_AFTER_SECONDS:
         return replace(plan, forecast="stale")
@@ -60,7 +66,7 @@ def began_at(reading: PlanReading) -> float | None:
 
 
 def latest_rises(series: Sequence[PlanReading]) -> list[Rise]:
-    """The last few stretches in which the meter rose by enough to measure, or none if there are too few."""
+    """Return the last few stretches in which the meter rose enough to measure, or none if too few did."""
     rises, start = [], series[0]
     for reading in series:
         if not _same_window(start, reading):
@@ -72,7 +78,10 @@ def latest_rises(series: Sequence[PlanReading]) -> list[Rise]:
 
 
 def points_per_usd(rises: Sequence[Rise], spent: Sequence[float]) -> float | None:
-    """Only if every rise took about the same dollars, since the meter also counts use on other machines."""
+    """Return the share of the allowance that a dollar uses, or None if the rises disagree.
+
+    They must all have taken about the same dollars, since the meter also counts use on other machines.
+    """
     costs = [usd / (end.used - start.used) for (start, end), usd in zip(rises, spent, strict=True)]
     if not costs or not min(costs) or max(costs) > _AGREEMENT * min(costs):
         return None
@@ -80,14 +89,16 @@ def points_per_usd(rises: Sequence[Rise], spent: Sequence[float]) -> float | Non
 
 
 def _slope(series: Sequence[PlanReading]) -> float | None:
-    """The share of the allowance used each second."""
+    """Return the share of the allowance used each second."""
     last, start = series[-1], began_at(series[-1])
     length = last.window_minutes * 60
     if length >= _DAY:
         elapsed = 0 if start is None else last.seen_at - start
         return last.used / elapsed if elapsed >= _LEAST_SHARE_ELAPSED * length else None
     first = next(
-        one for one in series if one.seen_at >= last.seen_at - _RECENT_SECONDS and _same_window(one, last)
+        reading
+        for reading in series
+        if reading.seen_at >= last.seen_at - _RECENT_SECONDS and _same_window(reading, last)
     )
     span = last.seen_at - first.seen_at
     return (last.used - first.used) / span if span >= _LEAST_SPAN_SECONDS else None
@@ -100,5 +111,8 @@ def _same_window(earlier: PlanReading, later: PlanReading) -> bool:
 
 
 def _ends_at(reading: PlanReading) -> float:
-    """Codex can leave out a window's length, and then a day is as long as a reading is believed."""
+    """Return when a reading's window ends.
+
+    Codex can leave out a window's length, and then a day is as long as a reading is believed.
+    """
     return reading.resets_at or reading.seen_at + (reading.window_minutes * 60 or _DAY)

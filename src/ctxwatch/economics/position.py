@@ -15,6 +15,7 @@ _FORECAST_CALLS = 100_000
 
 
 def position(meter: Meter, last: Call, terms: Terms, pain: float, limit: int | None) -> Position:
+    """Work out where the current cycle stands in the valley."""
     cycle, price = meter.cycles[-1], terms.price_of(last.model)
     rates = meter.rates(price, last, last.at, last.context)
     ratio = rates.ratio(meter.written_ttl)
@@ -44,7 +45,7 @@ def position(meter: Meter, last: Call, terms: Terms, pain: float, limit: int | N
 
 
 def _calls_to_tail(cycle: Cycle, context: int, read_price: float, rebuild: float, pain: float) -> int | None:
-    """With warm calls that grow and cost as the cycle's have on average."""
+    """Count the calls until the tail, if they are warm and grow and cost as the cycle's have on average."""
     growth, carried = cycle.mean_growth or 0, max(0, context - cycle.floor)
 
     def in_tail_after(calls: int) -> bool:

@@ -32,7 +32,10 @@ class Aftermath(Struct, array_like=True):
 
 
 def aftermath_of(step: Step, number: int, last: Call | None, meter: Meter, terms: Terms) -> Aftermath | None:
-    """For the first step of a cycle. `last` is the call before it. None if no restart began the cycle."""
+    """Start an aftermath at a cycle's first step, or return None if no restart began the cycle.
+
+    `last` is the call before that step.
+    """
     call = step.call
     before = terms.cleared_tokens if last is None else last.context if call.after_compaction else 0
     if not before:
@@ -44,14 +47,14 @@ def aftermath_of(step: Step, number: int, last: Call | None, meter: Meter, terms
 
 
 def restart(aftermaths: list[Aftermath], opened: Aftermath | None) -> None:
-    """A new cycle ends the count for the restart before it."""
+    """Close the latest aftermath, since a new cycle has begun, and add `opened` if there is one."""
     for earlier in aftermaths[-1:]:
         earlier.is_open = False
     aftermaths += [opened] if opened else []
 
 
 def follow(aftermaths: list[Aftermath], step: Step) -> None:
-    """Takes a later step of the cycle."""
+    """Add a later step of the cycle to the open aftermath."""
     if not aftermaths or not (latest := aftermaths[-1]).is_open:
         return
     if latest.before + step.call.context - latest.first.call.context >= (latest.limit or inf):
@@ -63,7 +66,7 @@ def follow(aftermaths: list[Aftermath], step: Step) -> None:
 
 
 def copied(aftermaths: list[Aftermath]) -> list[Aftermath]:
-    """Only the last can still change."""
+    """Copy a list of aftermaths. Only the last can still change."""
     return aftermaths[:-1] + [replace(last, read_prices=list(last.read_prices)) for last in aftermaths[-1:]]
 
 
@@ -72,7 +75,10 @@ def receipts(
     compactions: Iterable[Compaction],
     recorded: Iterable[tuple[float, float]],
 ) -> tuple[Restart, ...]:
-    """`recorded` has the time and cost of each compaction call that the client wrote down."""
+    """Work out what each restart cost and saved.
+
+    `recorded` has the time and cost of each compaction call that the client wrote down.
+    """
     if not aftermaths:
         return ()
     events, billed = sorted(compactions, key=attrgetter("at")), sorted(recorded)
@@ -107,13 +113,13 @@ def _receipt(aftermath: Aftermath, events: list[Compaction], billed: list[tuple[
 
 
 def _entry_usd(aftermath: Aftermath) -> float:
-    """What the first call paid for its context, over what it would have paid to read the old one."""
+    """Return what the first call paid for its context, over what it would have paid to read the old one."""
     first = aftermath.first
     return first.input + first.write + first.read - aftermath.before * first.rates.read
 
 
 def _compaction_usd(aftermath: Aftermath, was_cold: bool = False, recorded_usd: float | None = None) -> float:
-    """The compaction call, the first call after it, and the files that are read again."""
+    """Price the compaction call, the first call after it, and the files that are read again."""
     rates, write_price = aftermath.first.rates, aftermath.first.rates.write(aftermath.first.ttl)
     old_context = aftermath.before + (aftermath.last.output if aftermath.last else 0)
     estimate = old_context * (write_price if was_cold else rates.read) + SUMMARY_OUTPUT * rates.output
@@ -122,7 +128,7 @@ def _compaction_usd(aftermath: Aftermath, was_cold: bool = False, recorded_usd: 
 
 
 def _savings(aftermath: Aftermath, dropped: int, cost: float) -> tuple[float, int | None]:
-    """The dollars saved so far, and the calls that it took them to reach `cost`."""
+    """Return the dollars saved so far, and the calls that it took them to reach `cost`."""
     saved, calls, paid_back_after = 0.0, 0, 0 if cost <= 0 else None
     for count, price in aftermath.read_prices:
         if paid_back_after is None and saved + count * dropped * price >= cost:

@@ -15,23 +15,30 @@ _PRIOR_WEIGHT = 3
 
 
 class Calibration(Struct, frozen=True):
+    """What a compaction usually leaves in the context and in the cache."""
+
     added_tokens: float = 11_000  # the summary and files that a compaction puts on the start-up context
     cached_share: float = 0.5  # of the start-up context, what is still in a warm cache after a restart
 
 
 def calibrate(rebuilds: Iterable[Rebuild]) -> Calibration:
-    """From the user's latest compactions. The usual values get a few votes, so one oddity moves nothing."""
-    latest = sorted({one.at: one for one in rebuilds}.values(), key=lambda one: one.at)[-LEARNT_FROM:]
+    """Learn a calibration from the user's latest compactions.
+
+    The usual values get a few votes, so one oddity moves nothing.
+    """
+    latest = sorted({rebuild.at: rebuild for rebuild in rebuilds}.values(), key=lambda rebuild: rebuild.at)[
+        -LEARNT_FROM:
+    ]
     usual = Calibration()
     added, shares = [usual.added_tokens] * _PRIOR_WEIGHT, [usual.cached_share] * _PRIOR_WEIGHT
-    for one in latest:
-        start_up = min(one.first_context, LARGEST_START_UP)
-        added.append(one.context - start_up)
-        shares.append(one.read / start_up)
+    for rebuild in latest:
+        start_up = min(rebuild.first_context, LARGEST_START_UP)
+        added.append(rebuild.context - start_up)
+        shares.append(rebuild.read / start_up)
     return Calibration(median(added), min(1.0, median(shares)))
 
 
 def median(values: list[float]) -> float:
-    """The statistics module takes longer to import than the status line can spare."""
+    """Return the median. The statistics module takes longer to import than the status line can spare."""
     ordered = sorted(values)
     return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2

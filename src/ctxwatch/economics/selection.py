@@ -10,7 +10,7 @@ from ctxwatch.prices.names import undated
 
 
 class Selection(Struct, frozen=True):
-    """Names are exact, and None takes everything."""
+    """A filter on calls, by time, session, branch and model. Names are exact, and None takes everything."""
 
     since: float = 0.0
     until: float = math.inf

@@ -23,6 +23,7 @@ _QUIET_AFTER_SECONDS = 2 * 3_600  # by then no cache is warm and the rate is zer
 
 
 def measure(evidence: Evidence, pain: float) -> Session:
+    """Work out the figures of a session that do not depend on the time."""
     ledger, thread, helpers = evidence.ledger, evidence.thread, evidence.helpers
     heading, meter, tally, last = ledger.heading, thread.meter, thread.tally, thread.meter.last
     main, inline = tally.spent("thread"), Spend.total((tally.spent("side"), helpers.side))
@@ -89,6 +90,7 @@ def measure(evidence: Evidence, pain: float) -> Session:
 
 
 def as_of(measured: Session, evidence: Evidence, alert_levels: AlertLevels, now: float) -> Session:
+    """Add the figures that depend on the time: the rate, the cache clock, the moves and the advice."""
     thread, last = evidence.thread, evidence.thread.meter.last
     paces = (thread.recent.pace(), *evidence.helpers.paces)
     rate = None if measured.cost_usd is None else usd_per_hour(paces, now)
@@ -104,14 +106,17 @@ def as_of(measured: Session, evidence: Evidence, alert_levels: AlertLevels, now:
 
 
 def steady_until(session: Session, alert_levels: AlertLevels, now: float) -> float:
-    """How long the result of `as_of` can be kept. Only the rate drifts between the cache's own deadlines."""
+    """Return the time until which the result of `as_of` can be kept.
+
+    Only the rate drifts between the cache's own deadlines.
+    """
     is_quiet = now - session.last_active_at > _QUIET_AFTER_SECONDS
     refresh_at = now + (_QUIET_REFRESH_SECONDS if is_quiet else _REFRESH_SECONDS)
     return min([refresh_at, *(at for at in deadlines(session.cache, alert_levels) if at > now)])
 
 
 def _standing(evidence: Evidence, pain: float, limit: int | None) -> tuple[int, Position]:
-    """The context, and the place in the valley."""
+    """Return the context, and the place in the valley."""
     meter = evidence.thread.meter
     if meter.last is None:
         return 0, Position()

@@ -10,6 +10,7 @@ from ctxwatch.text import clean
 
 
 def carrying_usd(step: Step, first_context: int) -> float:
+    """Return what a call paid to carry the first call's context."""
     if step.call.read >= first_context:
         return first_context * step.rates.read
     return step.for_keeping(min(first_context, step.call.context))
@@ -18,7 +19,10 @@ def carrying_usd(step: Step, first_context: int) -> float:
 def startup_parts(
     ledger: Ledger, first_context: int, usd: float | None, called: Container[str]
 ) -> tuple[StartupPart, ...]:
-    """Largest first. Lengths are scaled to the context only if the client recorded all of it."""
+    """Split the first call's context into its parts, largest first.
+
+    Lengths are scaled to the context only if the client recorded all of it.
+    """
     characters = sum(piece.characters for piece in ledger.startup)
     is_whole = any(piece.part == "system" for piece in ledger.startup)
     scale = first_context / characters if characters else 0

@@ -13,7 +13,10 @@ from ctxwatch.snapshot import Miss, Tokens
 
 
 class Step(Struct, gc=False):
-    """If `priced` is false, the amounts come from assumed ratios and must never be shown as dollars."""
+    """A call with its cost.
+
+    If `priced` is false, the amounts come from assumed ratios and must never be shown as dollars.
+    """
 
     call: Call
     rates: Rates
@@ -48,7 +51,7 @@ class Step(Struct, gc=False):
         return (self.input + self.write) / tokens if tokens else self.rates.input
 
     def for_keeping(self, tokens: int) -> float:
-        """What it paid for this much old context: the read price, as far as the cache still held it."""
+        """Return what the call paid for this much old context: the read price, as far as it was cached."""
         read = min(self.call.reused, tokens)
         return read * self.rates.read + (tokens - read) * self.uncached_price
 
@@ -60,7 +63,7 @@ _DOLLARS = attrgetter("total", "input", "write", "read", "output")
 
 
 class Spend(Struct, array_like=True, frozen=True, gc=False):
-    """The dollars are those of the priced calls alone."""
+    """The token and dollar totals of some calls. The dollars are those of the priced calls alone."""
 
     calls: int = 0
     priced_calls: int = 0
@@ -88,7 +91,7 @@ class Spend(Struct, array_like=True, frozen=True, gc=False):
 
     @property
     def usd(self) -> float | None:
-        """Unknown, and not zero, if there were calls and none had a price."""
+        """The total cost. It is None, not zero, if there were calls and none had a price."""
         return self.priced_usd if self.priced_calls or not self.calls else None
 
     @property

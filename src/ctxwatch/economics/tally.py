@@ -27,7 +27,7 @@ _name_of = attrgetter("day", "model", "branch", "role")
 
 
 class Slice(Struct, array_like=True, frozen=True, gc=False):
-    """The calls that every grouping keeps together."""
+    """The totals for one day, model, branch and role: the smallest unit that a report groups by."""
 
     day: date  # local
     model: str
@@ -88,7 +88,7 @@ class Tally(Struct, array_like=True, gc=False):
 
     @property
     def priced_startup_usd(self) -> float | None:
-        """Unknown, and not zero, if none of the thread's calls had a price."""
+        """The cost of the start-up context. It is None, not zero, if no call of the thread had a price."""
         return None if self.spent("thread").usd is None else self.startup_usd
 
     def add(
@@ -123,13 +123,16 @@ class Tally(Struct, array_like=True, gc=False):
         return steps, counted
 
     def _add_times(self, steps: list[Step]) -> None:
-        """It goes ahead of the slices, which show whether any call came before."""
+        """Update the first and last call times.
+
+        Run it before `_add_slices`: no slices means no earlier call.
+        """
         if times := [step.call.at for step in steps]:
             self.first_call_at = min(self.first_call_at, min(times)) if self.slices else min(times)
             self.last_call_at = max(self.last_call_at, max(times))
 
     def _add_slices(self, steps: list[Step]) -> dict[int, list[Step]]:
-        """Returns the steps by the place of their slice."""
+        """Add steps to their slices, and return the steps by the index of their slice."""
         places = {_name_of(part): place for place, part in enumerate(self.slices)}
         added = {}
         for name, group in _by_slice(steps).items():
@@ -143,7 +146,9 @@ class Tally(Struct, array_like=True, gc=False):
         return added
 
     def _add_excess(self, added: dict[int, list[Step]], cycles: Sequence[Cycle], open_cycle: int) -> None:
-        """A share of a cycle's rent is excess, and that share moves until the cycle ends.
+        """Update each slice's excess.
+
+        A share of a cycle's rent is excess, and that share moves until the cycle ends.
 
         So for each slice with calls in the open cycle, `open_rents` has its excess from earlier cycles, and
         the rent that it has paid in this one.
@@ -195,7 +200,7 @@ def local_day(at: float) -> date:
 
 
 def _by_slice(steps: list[Step]) -> dict[_SliceName, list[Step]]:
-    """Finding a local day is slow, so it is done once for each quarter of an hour."""
+    """Group steps by slice. Finding a local day is slow, so it is done once for each quarter of an hour."""
     runs = defaultdict(list)
     for step in steps:
         call = step.call

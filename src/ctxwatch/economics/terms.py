@@ -11,7 +11,7 @@ from ctxwatch.prices.model import ModelPrice, Period, Rates
 
 
 class Terms(Struct, frozen=True):
-    """A change to any of these means folding the calls again."""
+    """The prices and settings under which calls are priced. If any changes, they are priced again."""
 
     book: PriceBook
     as_model: str | None = None
@@ -41,7 +41,7 @@ class Terms(Struct, frozen=True):
         return self.book.find(model)
 
     def restate(self, call: Call, has_written: bool) -> Call:
-        """The call's tokens as `as_model` would bill them. Reads stay reads."""
+        """Return the call's tokens as `as_model` would bill them. Reads stay reads."""
         target, source = self.price_of(call.model), self.book.find(call.model)
         source_bills_writes = source.bills_writes if source else has_written or call.write > 0
         if target is None or target.bills_writes == source_bills_writes:
@@ -52,7 +52,7 @@ class Terms(Struct, frozen=True):
 
 
 class AlertLevels(Struct, frozen=True):
-    """When a figure becomes worth a word."""
+    """The levels at which a figure raises advice or an alert."""
 
     pain: float = 0.25
     tail_excess_usd: float = 1.0

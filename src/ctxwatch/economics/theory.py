@@ -10,6 +10,7 @@ VALLEY_SHARE_OF_PAIN = 0.4
 
 
 def best_length(floor: float, growth: float, ratio: float) -> float:
+    """Return the cycle length, in calls, with the lowest cost for each call."""
     return sqrt(2 * ratio * floor / growth)
 
 
@@ -18,7 +19,7 @@ def timing_factor(u: float) -> float:
 
 
 def movable_share(floor: float, growth: float, ratio: float) -> float:
-    """The part of a well-timed bill that timing can move. It never passes sqrt(2) - 1."""
+    """Return the part of a well-timed bill that timing can move. It never passes sqrt(2) - 1."""
     movable = sqrt(2 * ratio * floor * growth)
     return movable / (movable + floor + ratio * growth)
 
@@ -29,11 +30,12 @@ def measured_share(rent: float, u: float, fixed: float) -> float:
 
 
 def premium(share: float, u: float) -> float:
-    """A young session is never told off."""
+    """Return the share by which a late restart raises the bill. It is zero until u passes 1."""
     return share * timing_factor(u) if u > 1 else 0.0
 
 
 def excess(rent: float, u: float) -> float:
+    """Return the part of the rent that restarting on time would have saved."""
     return rent * (1 - 1 / u) ** 2 if u > 1 else 0.0
 
 

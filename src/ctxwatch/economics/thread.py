@@ -24,6 +24,8 @@ class ModelRun(Struct, array_like=True, gc=False):
 
 
 class Thread(Struct):
+    """The running figures of one live ledger, extended call by call."""
+
     meter: Meter = field(default_factory=Meter)
     tally: Tally = field(default_factory=Tally)
     unpriced: frozenset[str] = frozenset()  # copies included, since u rests on their assumed prices too

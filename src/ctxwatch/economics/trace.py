@@ -14,7 +14,7 @@ _MAX_POINTS = 512
 
 
 class Trace(Struct):
-    """Every `stride`-th point, and the latest."""
+    """The points of a session's cost curve: every `stride`-th one, and the latest."""
 
     points: list[Point] = []
     stride: int = 1
@@ -45,6 +45,8 @@ class Trace(Struct):
 
 
 class RecentSpending(Struct):
+    """The dollars spent in each recent second."""
+
     by_second: dict[int, float] = {}
     previous: int = 0
     tidy_at_size: int = 0
@@ -74,7 +76,7 @@ class Pace(Struct, frozen=True):
 
 
 def usd_per_hour(paces: Iterable[Pace], now: float) -> float:
-    """A client's clock can run a little ahead of ours."""
+    """Return the recent rate of spending. Calls after `now` count, as a client's clock can run ahead."""
     start, end = now - RATE_SECONDS, now + RATE_SECONDS
     recent = [
         sum(pace.usd[bisect_left(pace.seconds, start) : bisect_right(pace.seconds, end)])

@@ -45,7 +45,7 @@ _UNNEEDED = {
 }
 
 Advance = Callable[[str, float], None]
-"""Is told the task in hand and the share of it that is done. It may raise, to give the work up."""
+"""A callback that takes the current task and the share of it that is done. It may raise to cancel."""
 
 
 class Overview(Struct, frozen=True):
@@ -63,10 +63,12 @@ class Overview(Struct, frozen=True):
 
 
 class BrowserQuery:
+    """Answers the browser's questions about past sessions."""
+
     def __init__(
         self, catalog: Catalog, like: Store, settings: Settings, filters: Filters | None = None
     ) -> None:
-        """It opens the files of `like` again, since two threads cannot share a connection."""
+        """Use the same files as the store `like`, opened again since threads cannot share a connection."""
         self.filters = filters or Filters()
         self.cache_folder = like.cache.folder
         self.settings = replace(settings, delivery=Delivery(enabled=False))
@@ -76,7 +78,7 @@ class BrowserQuery:
 
     @classmethod
     def beside(cls, engine: Engine, settings: Settings) -> Self:
-        """Over what a monitor watches, or over the whole history if the monitor uses that."""
+        """Make a query over what a monitor watches, or over the whole history if the monitor uses that."""
         store, catalog = engine.store, engine.catalog
         if store.history.path:
             return cls(Catalog.of((), settings.folders), store, settings)
@@ -87,7 +89,10 @@ class BrowserQuery:
         return self.settings.at or time.time()
 
     def overview(self, period: Period | None, advance: Advance) -> Overview:
-        """With no period: the last 30 days, or all time if they hold no call or files were named."""
+        """Add up a period.
+
+        With no period: the last 30 days, or all time if they hold no call or files were named.
+        """
         with self._busy:
             query = self._query = self._query or self._synced(advance)
             with query.store:
@@ -157,7 +162,7 @@ class BrowserQuery:
         )
 
     def _engine_on(self, session: str, settings: Settings) -> Engine:
-        assert self._query, "a session can only have come from a survey"
+        assert self._query, "a session can only have come from an overview"
         return Engine.on(self._query.index.subset([session]), settings, self._store(keeps_ledgers=False))
 
     def _store(self, keeps_ledgers: bool) -> Store:
@@ -166,5 +171,5 @@ class BrowserQuery:
 
 
 def _lean(summary: Summary) -> Summary:
-    """Without the lists that only the report reads, which are half the memory of a year."""
+    """Drop a summary's lists that only the report reads, which are half the memory of a year."""
     return replace(summary, **_UNNEEDED)

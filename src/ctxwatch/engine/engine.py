@@ -34,7 +34,10 @@ _SWEEP_SECONDS = 1.0
 
 
 class Engine:
-    """One thread may poll while another calls `hint` and `set_floor`."""
+    """Reads the live sessions' sources and makes snapshots.
+
+    One thread may poll while another calls `hint` and `set_floor`.
+    """
 
     def __init__(
         self, catalog: Catalog, settings: Settings, store: Store | None = None, subset: Subset | None = None
@@ -66,7 +69,7 @@ class Engine:
 
     @classmethod
     def on(cls, subset: Subset, settings: Settings, store: Store) -> Self:
-        """For sessions picked by id, whose transcripts may be gone."""
+        """Make an engine for sessions picked by id, whose transcripts may be gone."""
         return cls(Catalog(subset.paths), settings, store, subset)
 
     def hint(self, paths: Iterable[str]) -> None:
@@ -78,16 +81,22 @@ class Engine:
         self._figures.floors = others | {key: floor} if floor else others
 
     def rescan(self) -> None:
-        """Has the next poll list the folders again."""
+        """Make the next poll list the folders again."""
         self._rescan_at = -math.inf
 
     def note_status_input(self, source: Source, status_input: StatusInput) -> None:
-        """For the status line. The source's session is running, and the monitor is to hear the same."""
+        """Record what a client gave its status line, and cache it for the monitor.
+
+        This also marks the source's session as running.
+        """
         self._running_session, self._status_inputs[source.path] = source.session, status_input
-        self.store.cache.save(f"told {source.path}", status_input)
+        self.store.cache.save(f"status {source.path}", status_input)
 
     def poll(self, now: float, until: float = math.inf) -> Snapshot:
-        """Reads for one slice of time. With an `until`, later calls and running clients are ignored."""
+        """Read for one slice of time, and return a snapshot.
+
+        With an `until`, later calls and running clients are ignored.
+        """
         is_present, live = until == math.inf, self._live
         self.sources.now = now if is_present else time.time()
         paths = self._paths_to_check(now)
@@ -105,14 +114,14 @@ class Engine:
         ):
             has_changed = live.read((), since, frozenset(self._clients), deadline)
         if has_changed:
-            self._listen(until)
+            self._load_status_inputs(until)
         snapshot = self.snapshot(now, until)
         if time.monotonic() >= self._save_at:
             self.save()
         return snapshot
 
     def snapshot(self, now: float, until: float = math.inf) -> Snapshot:
-        """From what has been read so far."""
+        """Make a snapshot from what has been read so far."""
         live, headings = self._live, self.index.headings
         shown = {key: live.is_loading(key) for key in live.sessions if self._has_content(key)}
         sessions = self._figures.sessions(shown, self._clients, now, until)
@@ -134,7 +143,7 @@ class Engine:
         )
 
     def depends_on(self) -> list[str]:
-        """The files and folders in which a change could alter the snapshot."""
+        """List the files and folders in which a change could alter the snapshot."""
         homes = (path for agent, home in self.catalog.homes for path in agent.state_files(home))
         headings = [self.index.headings[key] for key in self._live.sessions]
         settings = (
@@ -151,7 +160,7 @@ class Engine:
         self._save_at = time.monotonic() + SAVE_SECONDS
 
     def _paths_to_check(self, now: float) -> Collection[str]:
-        """The open sources that were hinted at. With no hint, and once a second in any case, all of them."""
+        """Return the open sources that were hinted at, or all of them with no hint and once a second."""
         hinted, readers = {self._hints.get() for _ in range(self._hints.qsize())}, self.sources.readers
         has_news = any(self.catalog.would_list(path) for path in hinted if path not in readers)
         if has_news or time.monotonic() >= self._rescan_at:
@@ -175,16 +184,16 @@ class Engine:
     def _update_readings(self, now: float, until: float) -> None:
         self._readings.update([self._stored_readings, *self.sources.readings.values()], now, until)
 
-    def _listen(self, until: float) -> None:
-        """Takes in what the status lines of the live sessions were last told."""
+    def _load_status_inputs(self, until: float) -> None:
+        """Load the latest status line input of each live session."""
         paths = {key: self.index.headings[key].path for key in self._live.sessions}
-        saved = self.store.cache.load_many([f"told {path}" for path in paths.values()], StatusInput)
-        heard = {
-            key: self._status_inputs.get(path) or saved.get(f"told {path}") for key, path in paths.items()
+        saved = self.store.cache.load_many([f"status {path}" for path in paths.values()], StatusInput)
+        latest = {
+            key: self._status_inputs.get(path) or saved.get(f"status {path}") for key, path in paths.items()
         }
         self._figures.status_input = {
             key: status_input
-            for key, status_input in heard.items()
+            for key, status_input in latest.items()
             if status_input and status_input.at <= until
         }
 

@@ -8,7 +8,7 @@ from ctxwatch.snapshot import Snapshot
 
 
 class Feed:
-    """Follows the wall clock, or stands still at `at`."""
+    """Polls an engine at the wall clock's time, or at the fixed time `at`."""
 
     def __init__(
         self, engine: Engine, at: float | None = None, clock: Callable[[], float] = time.time

@@ -16,21 +16,25 @@ _PAGES_BETWEEN_CHECKPOINTS = 8
 
 
 class Checkpoint(Struct, array_like=True, frozen=True):
+    """A thread as it stood after a number of whole pages of calls."""
+
     pages: int
     token: tuple[int, int, str]  # of those pages, the ownership of their calls, and the terms
     thread: Thread
 
 
 class Fold:
+    """Builds one ledger's thread, starting from the latest checkpoint that is still valid."""
+
     def __init__(self, saved: Checkpoint | None, keeps_earlier: bool) -> None:
-        """`keeps_earlier` spends memory so that going back in time is quick."""
+        """Start from a saved checkpoint. `keeps_earlier` spends memory to make going back in time quick."""
         self.unsaved: Checkpoint | None = None
         self._checkpoints = {saved.pages: saved} if saved else {}
         self._keeps_earlier = keeps_earlier
         self._checksums = Memo["array[int]"]()
 
     def thread(self, log: CallLog, copies: Container[str], ownership: int, terms: Terms) -> Thread:
-        """`ownership` must change whenever `copies` does."""
+        """Return the thread after all the calls in `log`. `ownership` must change whenever `copies` does."""
         checksums = self._checksums.get(None, list(log.pages), partial(_checksums_of, log))
 
         def token(pages: int) -> tuple[int, int, str]:

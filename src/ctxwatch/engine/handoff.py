@@ -6,7 +6,7 @@ from ctxwatch.ledger.handoff import Handoff
 
 
 def handoff_of(agent: str, path: str, session_id: str) -> Handoff:
-    """Reads the source now, which can take a second. Raises `UserError` with the reason if it cannot."""
+    """Read a session's hand-off from its source, which can take a second, or raise `UserError`."""
     reader = AGENTS[agent]
     try:
         work = reader.read_handoff(path, session_id)

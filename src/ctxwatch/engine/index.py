@@ -26,7 +26,10 @@ class Subset(Struct, frozen=True):
 
 
 class Index:
-    """`refresh` brings it up to date. When a ledger has only grown, that touches no other."""
+    """Every known ledger's cards, heading and paths, and how the ledgers relate.
+
+    `refresh` brings it up to date. When a ledger has only grown, that touches no other.
+    """
 
     def __init__(
         self, catalog: Catalog, sources: Sources, stored: StoredLedgers, subset: Subset | None = None
@@ -46,15 +49,18 @@ class Index:
         self._tokens: dict[str, int] = {}
 
     def token(self, *keys: str) -> tuple[int, ...]:
-        """Changes whenever these ledgers' steps could. All processes agree on it, so it can be saved."""
+        """Return a value that changes whenever these ledgers' steps could.
+
+        All processes agree on it, so it can be saved.
+        """
         return tuple(map(self._tokens.__getitem__, keys))
 
     def ownership_token(self, key: str) -> int:
-        """The part of the token that says which calls are copies. It is 0 if none can be."""
+        """Return the part of the token that says which calls are copies. It is 0 if none can be."""
         return self._ownership.get(key, 0)
 
     def refresh(self) -> set[str]:
-        """Returns the keys of the ledgers that have changed."""
+        """Take in changes from the sources and the history, and return the keys of the changed ledgers."""
         from_history = self._stored.take_changed()
         changed = self._sources.take_changed() | from_history
         is_reshaped = False
@@ -79,7 +85,7 @@ class Index:
         return changed
 
     def in_scope(self) -> list[str]:
-        """Every session, except those met only in the search for a named file's subagents."""
+        """List every session, except those met only in the search for a named file's subagents."""
         if self._subset:
             return [session for session in self._subset.sessions if session in self.families]
         if not self._catalog.files:
@@ -99,7 +105,7 @@ class Index:
         return Subset(sessions, ledgers, paths, self.checkouts())
 
     def checkouts(self) -> set[Checkout]:
-        """Where the sessions ran."""
+        """Return the checkouts in which the sessions ran."""
         headings = (self.headings[session] for session in self.in_scope())
         known = {heading.checkout for heading in headings if not self._stored.is_hidden(heading)}
         return known | self._subset.checkouts if self._subset else known
@@ -108,7 +114,7 @@ class Index:
         return [path for key in self.families[session] for path in self.paths.get(key, ())]
 
     def is_named(self, session: str) -> bool:
-        """Whether the user asked for it by its id or its file."""
+        """Tell whether the user asked for a session by its id or its file."""
         files = self._catalog.files
         return bool(self._subset or (files and any(path in files for path in self.paths_of(session))))
 
@@ -116,14 +122,14 @@ class Index:
         return any(map(self._rivals.has_calls, self.families[session]))
 
     def contested(self) -> list[str]:
-        """The ledgers that have rivals."""
+        """List the ledgers that have rivals."""
         return list(self._rivals.by_key)
 
     def rivals(self, key: str) -> set[str]:
         return self._rivals.of(key)
 
     def rival_parents(self, key: str) -> dict[str, str]:
-        """By ledger, the parents of a subagent and its rivals, if they are not all the same."""
+        """Map a subagent and its rivals to their parents, unless all have the same one."""
         parents = {claimant: self.headings[claimant].parent_key for claimant in {key, *self.rivals(key)}}
         if len(set(filter(None, parents.values()))) < 2:
             return {}
@@ -132,12 +138,12 @@ class Index:
         }
 
     def bearing_on(self, key: str) -> set[str]:
-        """The ledgers that decide which of its calls it owns, itself included."""
+        """List the ledgers that decide which of its calls it owns, itself included."""
         deciding = {key, *self.rival_parents(key).values()}
         return deciding.union(*map(self.rivals, deciding))
 
     def grounds(self, key: str) -> int:
-        """A checksum of the evidence for a verdict on its calls."""
+        """Return a checksum of the evidence for a verdict on its calls."""
         keys = sorted(self.bearing_on(key))
         return _checksum(
             (other, self.headings[other].path, self._rivals.overlaps.get(other)) for other in keys
@@ -153,7 +159,7 @@ class Index:
         stored, in_sources = self._stored.cards.get(key), self._sources.cards.get(key, {})
         paths = [
             path
-            for path in sorted(in_sources, reverse=True)  # so that the first by path has the last word
+            for path in sorted(in_sources, reverse=True)  # so that the first by path wins a tie
             if path in self._catalog.files or not self._stored.is_hidden(in_sources[path].heading)
         ]
         cards = [stored] if stored else []
@@ -168,7 +174,10 @@ class Index:
             self.paths.pop(key, None)
 
     def _outline_of(self, key: str) -> object:
-        """All of a ledger that bears on other ledgers' figures. An ordinary call changes none of it."""
+        """Return all of a ledger that bears on other ledgers' figures.
+
+        An ordinary call changes none of it.
+        """
         if (heading := self.headings.get(key)) is None:
             return None
         return (
@@ -180,7 +189,7 @@ class Index:
 
 
 def token_of(cards: list[Card], heading: Heading, ownership: int = 0) -> int:
-    """Whole numbers hash alike in every process."""
+    """Return one ledger's token. It hashes only integers, which hash alike in every process."""
     return hash((*sorted({card.version for card in cards}), heading.skipped_lines, ownership))
 
 
@@ -195,6 +204,9 @@ def _heading_of(cards: list[Card]) -> Heading:
 
 
 def _marks_of(cards: list[Card]) -> bytes:
-    """Marks may repeat. Usually the last card's go on from the others', and are enough."""
+    """Join the marks of a ledger's cards.
+
+    Marks may repeat. Usually the last card's go on from the others', and are enough.
+    """
     last = cards[-1].marks
     return b"".join([*(card.marks for card in cards[:-1] if not last.startswith(card.marks)), last])

@@ -14,6 +14,8 @@ from ctxwatch.store.history import Verdict
 
 
 class Ledgers:
+    """Opens whole ledgers, and decides which of their calls are copies."""
+
     def __init__(self, index: Index, sources: Sources, stored: StoredLedgers) -> None:
         self._index = index
         self._sources = sources
@@ -21,7 +23,10 @@ class Ledgers:
         self._copied_starts = Memo[CopiedStart | None]()
 
     def open(self, key: str) -> Ledger:
-        """The history's part is read only if the sources may lack some of it."""
+        """Return a ledger, joined from all its parts.
+
+        The history's part is read only if the sources may lack some of it.
+        """
         readers = [self._sources.reader_of(path) for path in self._index.paths.get(key, ())]
         readers = [reader for reader in readers if key in reader.ledgers]
         parts, stored = [reader.ledgers[key] for reader in readers], self._stored.cards.get(key)
@@ -29,15 +34,18 @@ class Ledgers:
             if stored and stored.version in (reader.cards[key].version, reader.includes.get(key)):
                 reader.includes[key] = stored.version
                 return joined(parts)
-        if not stored or not (remembered := self._stored.ledger(key)):
+        if not stored or not (from_history := self._stored.ledger(key)):
             return joined(parts) if parts else Ledger(self._index.headings[key])
-        whole = joined([remembered, *parts])
+        whole = joined([from_history, *parts])
         if len(readers) == 1 and card_of(whole).version == readers[0].cards[key].version:
             readers[0].includes[key] = stored.version
         return whole
 
     def copies(self, key: str, ledger: Ledger | None = None) -> Copies:
-        """`ledger` is the one with that key, if it is already open."""
+        """Return a ledger's calls that another ledger owns.
+
+        `ledger` is the one with that key, if it is already open.
+        """
         index, verdicts = self._index, self._stored.verdicts
         if not index.ownership_token(key):
             return {}

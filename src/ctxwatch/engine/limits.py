@@ -12,14 +12,20 @@ from ctxwatch.settings.settings import Settings
 
 
 class Limits:
-    """The monitor and `tune` both ask here, so they cannot disagree."""
+    """Works out windows and compaction limits.
+
+    The monitor and `tune` both ask here, so they cannot disagree.
+    """
 
     def __init__(self, precedents: Precedents, settings: Settings, until: float) -> None:
         self._precedents = precedents.limits(until)
         self._settings = settings
 
     def window(self, agent: Agent, model: str, largest: int) -> int | None:
-        """For a client that does not state it. `largest` is the session's own largest context."""
+        """Infer the context window for a client that does not state it.
+
+        `largest` is the session's own largest context.
+        """
         if precedent := self._precedent(agent, model):
             largest = max(largest, precedent.seen.compacted_at or SHORT_WINDOW + 1)
         return window_of(model, largest, self._settings.book)
@@ -27,7 +33,10 @@ class Limits:
     def candidates(
         self, agent: Agent, home: str | None, cwd: str, version: str, model: str, window: int
     ) -> list[Limit]:
-        """Strongest first. What a session showed comes after any setting, and before the defaults."""
+        """List the possible limits, strongest first.
+
+        What a session showed comes after any setting, and before the defaults.
+        """
         limits = self._configured(agent, home, cwd, version, model, window)
         precedent = self._precedent(agent, model)
         if not precedent or not (tokens := precedent.seen.compacted_at) or _is_set(limits):

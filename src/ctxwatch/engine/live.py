@@ -20,6 +20,8 @@ _SLICE_BYTES = 2 << 20
 
 
 class LiveSessions:
+    """The sessions that the monitor shows, and the reading that keeps them current."""
+
     def __init__(self, catalog: Catalog, sources: Sources, stored: StoredLedgers, index: Index) -> None:
         self.sessions: list[str] = []  # keys of `Index.families`
         self.ledgers: set[str] = set()  # theirs, and their subagents'
@@ -46,11 +48,11 @@ class LiveSessions:
         return bool(loading) and not loading.isdisjoint(self._index.paths_of(session))
 
     def reconsider(self) -> None:
-        """For when the catalog has changed."""
+        """Make the next read choose the sessions again, as when the catalog has changed."""
         self._chosen_for = None
 
     def also_know(self, since: float) -> bool:
-        """Has the index cover every session active since then. Returns whether that takes another `read`."""
+        """Make the index cover every session active since then. Returns whether that takes another `read`."""
         is_earlier, self._needed_since = since < self._needed_since, since
         if is_earlier:
             self.reconsider()
@@ -80,7 +82,10 @@ class LiveSessions:
         return True
 
     def _advance(self, readers: list[Reader], deadline: float, are_new: bool = False) -> None:
-        """Every source gets a turn, so that one huge transcript cannot hold back the others."""
+        """Read more of these sources.
+
+        Every source gets a turn, so that one huge transcript cannot hold back the others.
+        """
         sources, changed = self._sources, []
         for reader in readers:
             size = _SLICE_BYTES if time.monotonic() < deadline else _SLICE_BYTES >> 4
@@ -111,7 +116,10 @@ class LiveSessions:
         return [sources.open(listed[path], with_items=True) for path in self._needed_paths() - ready]
 
     def _open_relatives(self) -> list[Reader]:
-        """A session's subagents, and any session that it copied calls from, were written after it began."""
+        """Open the unread sources that could bear on the live sessions.
+
+        A session's subagents, and any session that it copied calls from, were written after it began.
+        """
         index, sources, began_at = self._index, self._sources, self._began_at()
         headings = [index.headings[key] for session in self.sessions for key in index.families[session]]
         ids = {heading.id for heading in headings}
@@ -129,7 +137,10 @@ class LiveSessions:
         return [sources.open(source, with_items=False) for source in unknown if not source.needs_peek]
 
     def _peek_at_namesakes(self) -> None:
-        """Another project of the same name changes this one's. Most clients name a folder after each."""
+        """Read the first lines of sources that may be from another project of the same name.
+
+        Such a project changes this one's name. Most clients name a folder after each project.
+        """
         names = {_letters(own_name(self._index.headings[session].checkout)) for session in self.sessions}
         if not self._catalog.folders or not (new := tuple(names - self._names_sought - {""})):
             return
@@ -146,7 +157,7 @@ class LiveSessions:
         return {path for session in self.sessions for path in self._index.paths_of(session)}
 
     def _began_at(self) -> float:
-        """A little early, to take in a session that was cleared to start one of these."""
+        """Return when the oldest session began, less a moment to take in one that was cleared to start it."""
         starts = [self._index.headings[session].first_at or math.inf for session in self.sessions]
         return min([self._needed_since, *starts]) - SAME_MOMENT_SECONDS
 
@@ -155,7 +166,7 @@ class LiveSessions:
         return not source.helper_only and (is_recent or source.path in self._catalog.files)
 
     def _counts(self, session: str, since: float) -> bool:
-        """The monitor is for what is on disk. A session that only the history has is the report's."""
+        """Tell whether the monitor shows a session. One that only the history has is left to the report."""
         index = self._index
         on_disk = (index.headings[key] for key in index.families[session] if key in index.paths)
         return index.is_named(session) or any(
@@ -164,5 +175,8 @@ class LiveSessions:
 
 
 def _letters(name: str) -> str:
-    """Each client has its own way to turn a path's other characters into dashes."""
+    """Strip a name to its letters and digits.
+
+    Each client has its own way to turn a path's other characters into dashes.
+    """
     return re.sub(r"[\W_]+", "", name)

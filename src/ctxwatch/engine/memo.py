@@ -7,7 +7,10 @@ T = TypeVar("T")
 
 
 class Memo(Generic[T]):
-    """Results by name. A token is any value that can be compared, and is mostly from `Index.token`."""
+    """A cache of results by name, each computed again when its token changes.
+
+    A token is any value that can be compared, and is mostly from `Index.token`.
+    """
 
     def __init__(self) -> None:
         self._kept: dict[Hashable, tuple[object, T]] = {}

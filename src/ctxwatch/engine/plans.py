@@ -36,12 +36,14 @@ class _Window(Struct, frozen=True):
 
 
 class PlanReadings:
+    """The readings of each plan allowance that has not been reset since."""
+
     def __init__(self) -> None:
         self._series = Memo[list[_Series]]()
         self._current: list[_Series] = []
 
     def update(self, lists: list[list[PlanReading]], now: float, until: float) -> None:
-        readings = (reading for some in lists for reading in some if reading.seen_at <= until)
+        readings = (reading for batch in lists for reading in batch if reading.seen_at <= until)
         self._current = self._series.get(
             None, (lists, until, now // 10), lambda: plans.by_allowance(readings, now)
         )
@@ -50,7 +52,7 @@ class PlanReadings:
         return tuple(plans.plan_of(series, now) for series in self._current)
 
     def shortest(self) -> list[_Series]:
-        """For each agent, the window of its plan that fills first."""
+        """Return, for each agent, the readings of its plan's shortest window, which fills first."""
         timed = [
             series
             for series in self._current
@@ -60,6 +62,8 @@ class PlanReadings:
 
 
 class PlanShares:
+    """Works out each session's share of what was spent in its plan's window."""
+
     def __init__(
         self, index: Index, ledgers: Ledgers, threads: Threads, precedents: Precedents, settings: Settings
     ) -> None:
@@ -74,7 +78,10 @@ class PlanShares:
         self._shown = Memo[Session]()
 
     def added_to(self, sessions: list[Session], shortest: list[_Series], until: float) -> list[Session]:
-        """A session whose share has not moved stays the same object, and is not drawn again."""
+        """Return the sessions with their shares.
+
+        A session whose share has not moved stays the same object, and is not drawn again.
+        """
         active = {series[-1].agent: self._active(series) for series in shortest}
         windows = {
             series[-1].agent: self._window(series, active[series[-1].agent], until) for series in shortest
@@ -118,7 +125,10 @@ class PlanShares:
         return self._windows.get(last.agent, (token, spans, rises), add_up)
 
     def _spent_by(self, key: str, spans: _Spans) -> list[float]:
-        """In each span of time. The packed calls are priced again only when there are more of them."""
+        """Return what a ledger spent in each span of time.
+
+        The packed calls are priced again only when there are more of them.
+        """
         log, (copies, ownership) = self._ledgers.open(key).calls, self._threads.copies(key)
         terms = replace(terms_of(key, self._index, self._precedents, self._settings), as_model=None)
 
@@ -137,6 +147,6 @@ class PlanShares:
 
 
 def measured_from(series: _Series) -> float:
-    """The earliest time whose spending bears on the shares."""
+    """Return the earliest time whose spending bears on the shares."""
     starts = (start.seen_at for start, _ in plans.latest_rises(series))
     return min([plans.began_at(series[-1]) or math.inf, *starts])

@@ -18,6 +18,8 @@ _FOR_PRICES, _FOR_LIMITS, _FOR_COMPACTIONS = 200, 50, 20
 
 
 class LimitPrecedent(Struct, frozen=True):
+    """A limit that an earlier session showed, and where that session ran."""
+
     seen: LimitSeen
     path: str
     cwd: str
@@ -25,13 +27,15 @@ class LimitPrecedent(Struct, frozen=True):
 
 
 class Precedents:
+    """Looks up prices, limits and compaction sizes in the user's other sessions."""
+
     def __init__(self, index: Index, stored: StoredLedgers) -> None:
         self._index = index
         self._stored = stored
         self._cards = Memo[list[Card]]()
         self._calibration = Memo[Calibration]()
         self._limits = Memo[dict[tuple[str, str], LimitPrecedent]]()
-        self._teachers = Memo[Heading | None]()
+        self._priced_by_client = Memo[Heading | None]()
 
     def calibration(self, until: float) -> Calibration:
         def learn() -> Calibration:
@@ -41,7 +45,7 @@ class Precedents:
         return self._calibration.get(None, (self._token, until), learn)
 
     def limits(self, until: float) -> dict[tuple[str, str], LimitPrecedent]:
-        """The latest for each agent and canonical model."""
+        """Return the latest limit seen for each agent and canonical model."""
 
         def find() -> dict[tuple[str, str], LimitPrecedent]:
             cards = self._known_cards()
@@ -56,16 +60,16 @@ class Precedents:
         return self._limits.get(None, (self._token, until), find)
 
     def input_price(self, model: str) -> float | None:
-        """From the latest ledger whose client priced the model."""
-        teacher = self._teachers.get(model, self._token, partial(self._find_teacher, model))
-        return learnt_input_price(model, self._index.headings.get(teacher.key, teacher)) if teacher else None
+        """Infer a model's input price from the latest ledger whose client priced the model."""
+        heading = self._priced_by_client.get(model, self._token, partial(self._find_priced_by_client, model))
+        return learnt_input_price(model, self._index.headings.get(heading.key, heading)) if heading else None
 
     @property
     def _token(self) -> object:
         return self._index.outline, self._stored.changes_by_others
 
     def _known_cards(self) -> list[Card]:
-        """Those that say something of compactions or limits."""
+        """Return the cards that say something of compactions or limits."""
 
         def gather() -> list[Card]:
             stored = [
@@ -73,20 +77,27 @@ class Precedents:
                 *self._stored.latest("last_at", _FOR_LIMITS),
             ]
             cards = [card for card in stored if card.heading.key not in self._index.cards]
-            cards += [card for some in self._index.cards.values() for card in _furthest_last(some)[-1:]]
+            cards += [
+                card
+                for ledger_cards in self._index.cards.values()
+                for card in _furthest_last(ledger_cards)[-1:]
+            ]
             return [card for card in cards if card.limits_seen or card.heading.rebuilds]
 
         return self._cards.get(None, self._token, gather)
 
-    def _find_teacher(self, model: str) -> Heading | None:
+    def _find_priced_by_client(self, model: str) -> Heading | None:
         stored = (card.heading for card in self._stored.latest("last_at", _FOR_PRICES, subagents=True))
         totalled = (heading for heading in (*stored, *self._index.headings.values()) if heading.client_totals)
-        teachers = (heading for heading in totalled if learnt_input_price(model, heading))
-        return max(teachers, key=lambda heading: heading.last_at, default=None)
+        priced = (heading for heading in totalled if learnt_input_price(model, heading))
+        return max(priced, key=lambda heading: heading.last_at, default=None)
 
 
 def _furthest_last(cards: list[Card]) -> list[Card]:
-    """Of one ledger. In a tie the fuller card is last, since a source can have been cut short."""
+    """Sort one ledger's cards by how far in time they reach.
+
+    In a tie the fuller card is last, since a source can have been cut short.
+    """
     return (
         cards if len(cards) == 1 else sorted(cards, key=lambda card: (card.heading.last_at, len(card.marks)))
     )

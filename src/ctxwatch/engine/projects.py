@@ -9,7 +9,10 @@ from ctxwatch.store.cache import Cache
 
 
 class Projects:
-    """The cache lists the checkouts that any command has seen in these folders, so all name them alike."""
+    """Names the projects.
+
+    The cache lists the checkouts that any command has seen in these folders, so all name them alike.
+    """
 
     def __init__(self, catalog: Catalog, index: Index, stored: StoredLedgers, cache: Cache) -> None:
         self._index = index
@@ -25,7 +28,7 @@ class Projects:
         return self._names.get(None, token, lambda: project_names(self._index.checkouts() | self._elsewhere))
 
     def load(self) -> None:
-        """For an index that holds only the latest sessions."""
+        """Load the checkouts seen before, for an index that holds only the latest sessions."""
         if self._saved_as is None:
             return
         self._saved = self._cache.load(self._saved_as, set[Checkout])

@@ -40,7 +40,7 @@ def _whole(summary: Summary) -> Summary:
 
 
 class Query:
-    """`sync` once, then ask for as many selections as you like."""
+    """Adds up past sessions. Call `sync` once, then ask for as many selections as you like."""
 
     def __init__(self, catalog: Catalog, store: Store, settings: Settings) -> None:
         self._until = math.inf if settings.at is None else settings.at
@@ -56,7 +56,10 @@ class Query:
         self.settings = settings
 
     def sync(self, progress: Callable[[Progress], None] = lambda _: None, parallel: bool = True) -> None:
-        """`parallel` forks, so it is only for a process that has no other threads."""
+        """Read every source that has changed.
+
+        `parallel` forks, so it is only for a process that has no other threads.
+        """
         parts = self.catalog, self.sources, self.stored, self.index, self._cache
         Sync(*parts, self._summarise_alone, progress, parallel).run()
         self.ledgers.settle_ownership()
@@ -90,7 +93,10 @@ class Query:
         keep: _Keep = _whole,
         progress: Callable[[float], None] = lambda _: None,
     ) -> Past:
-        """`keep` may drop what the caller has no use for, so that a year fits in memory."""
+        """Return the summed sessions that a selection covers.
+
+        `keep` may drop what the caller has no use for, so that a year fits in memory.
+        """
         index, settings = self.index, self.settings
         named = {root for root in index.in_scope() if named_files_whole and index.is_named(root)}
         families = {
@@ -111,10 +117,12 @@ class Query:
         summaries, as_used, ledgers = dict[str, Summary](), dict[str, Summary](), list(choices)
         for start in range(0, len(ledgers), _LEDGERS_AT_ONCE):
             progress(start / len(ledgers))
-            some = {key: choices[key] for key in ledgers[start : start + _LEDGERS_AT_ONCE]}
-            summaries |= {key: keep(one) for key, one in self._summaries(some, settings.as_model).items()}
+            batch = {key: choices[key] for key in ledgers[start : start + _LEDGERS_AT_ONCE]}
+            summaries |= {
+                key: keep(summary) for key, summary in self._summaries(batch, settings.as_model).items()
+            }
             if settings.as_model:
-                as_used |= {key: keep(one) for key, one in self._summaries(some, None).items()}
+                as_used |= {key: keep(summary) for key, summary in self._summaries(batch, None).items()}
             self._cache.flush()
         as_used = as_used or summaries
         projects = self._projects.names()
@@ -160,7 +168,10 @@ class Query:
         return summarise(ledger, self.ledgers.copies(key, ledger), terms, selection, replay_levers)
 
     def _summarise_alone(self, ledger: Ledger, card: Card) -> tuple[str, _Saved]:
-        """Nearly every ledger has one source and no rival. For the others, the token will not match."""
+        """Sum a ledger as if there were no other, for the cache.
+
+        Nearly every ledger has one source and no rival. For the others, the token will not match.
+        """
         heading = card.heading
         terms = terms_alone(heading, [card], self.settings)
         return _saved_as(heading.key, terms), (
@@ -170,7 +181,7 @@ class Query:
 
 
 def _remote_at(project: str) -> str:
-    """A project that is given by its folder is also known by that folder's remote."""
+    """Return the remote of a project that is given by its folder, since it is also known by that."""
     return remote_of(project) if os.path.isabs(project) else ""
 
 
@@ -179,8 +190,11 @@ def _saved_as(key: str, terms: Terms) -> str:
 
 
 def _narrowed(whole: Summary, selection: Selection) -> Summary | None:
-    """None if the selection cuts the ledger in two, so that it has to be summed again."""
-    named = [selection.takes_names(one.branch, one.model) for one in whole.slices]
+    """Apply a selection to a ledger's summary, or return None if it splits the ledger.
+
+    The ledger then has to be summed again.
+    """
+    named = [selection.takes_names(part.branch, part.model) for part in whole.slices]
     if not any(named) or whole.last_call_at < selection.since or selection.until < whole.first_call_at:
         return Summary(firings=whole.firings, compaction_calls=whole.compaction_calls)
     is_within = selection.since <= whole.first_call_at and whole.last_call_at <= selection.until

@@ -31,6 +31,8 @@ class Contents(Struct, array_like=True, frozen=True):
 
 
 class Reader:
+    """Reads one source with its agent's cursor, and keeps a card for each ledger in it."""
+
     def __init__(self, source: Source, with_items: bool, saved: SavedCursor | None = None) -> None:
         self.source = source
         self.problem: OSError | None = None
@@ -57,12 +59,12 @@ class Reader:
 
     @property
     def has_gained_little(self) -> bool:
-        """Reading these bytes again would take less time than saving so long a session's cursor."""
+        """Whether so little is new that reading it again is quicker than saving a long session's cursor."""
         return 0 <= self.cursor.offset - self._resumed_at < min(_LITTLE_BYTES, self._resumed_at // 100)
 
     @property
     def complaint(self) -> str | None:
-        """A source that has simply gone is no cause for one."""
+        """Why the source cannot be read. It is None if the source is fine, or has simply gone."""
         problem = self.problem
         return (
             None
@@ -77,7 +79,10 @@ class Reader:
 
     @property
     def cards(self) -> dict[str, Card]:
-        """The same dictionary for as long as `take_changed` tells all that changes in it."""
+        """The cards by key.
+
+        It stays the same dictionary as long as `take_changed` reports all its changes.
+        """
         self._update_cards()
         return self._cards
 
@@ -127,13 +132,13 @@ class Reader:
         return True
 
     def take_changed(self) -> set[str]:
-        """The keys of the cards that have changed since this was last asked."""
+        """Return the keys of the cards that have changed since this was last asked."""
         self._update_cards()
         changed, self._changed = self._changed, set()
         return changed
 
     def take_lost(self) -> list[Ledger]:
-        """What the source held, if the last advance found it rewritten or gone."""
+        """Return what the source held, if the last advance found it rewritten or gone."""
         lost, self._lost = self._lost, []
         return lost
 

@@ -16,7 +16,10 @@ _SEEKS_END_TO_END = 20
 
 
 def moments_of(engine: Engine) -> list[float]:
-    """The times at which each call has been made. Timestamps can step back, and calls keep their order."""
+    """List the times at which a session's calls were made.
+
+    Timestamps can step back, and calls keep their order.
+    """
     Feed(engine, at=time.time()).snapshot()
     sessions = engine.index.in_scope()
     ledgers = [engine.ledgers.open(key) for key in sessions]
@@ -28,6 +31,8 @@ def moments_of(engine: Engine) -> list[float]:
 
 
 class Replay(Feed):
+    """A feed that plays a past session, and can pause, step, seek and change speed."""
+
     def __init__(
         self,
         engine: Engine,

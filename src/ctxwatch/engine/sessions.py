@@ -45,6 +45,8 @@ class _Parts:
 
 
 class SessionFigures:
+    """Works out and caches the figures of the live sessions."""
+
     def __init__(
         self, index: Index, threads: Threads, precedents: Precedents, projects: Projects, settings: Settings
     ) -> None:
@@ -62,7 +64,10 @@ class SessionFigures:
     def sessions(
         self, keys: Mapping[str, bool], clients: Mapping[str, Client], now: float, until: float
     ) -> list[Session]:
-        """`keys` says whether each is still loading. Then it stays as it was: half-read figures are wrong."""
+        """Return the figures of the sessions in `keys`, which says whether each is still loading.
+
+        One that is loading stays as it was, because half-read figures are wrong.
+        """
         index, precedents = self._index, self._precedents
         learnt = precedents.calibration(until), precedents.limits(until), self._projects.names()
         shared, shown = (index.outline, learnt, self.floors, until), {}
@@ -82,7 +87,10 @@ class SessionFigures:
         return list(shown.values())
 
     def _as_of(self, measured: _Measured, now: float) -> Session:
-        """An unchanged session stays the same object, and is not drawn again."""
+        """Bring a session's figures up to `now`.
+
+        An unchanged session stays the same object, and is not drawn again.
+        """
         before, alert_levels = self._shown.get(measured.session.key), self._settings.alert_levels
         if before and measured.shown_between[0] <= now < measured.shown_between[1]:
             return before
@@ -120,7 +128,7 @@ class SessionFigures:
         return _Measured(evidence, measure(evidence, self._settings.alert_levels.pain))
 
     def _helpers(self, session: str, memo: Memo[Helpers], until: float) -> Helpers:
-        """They are added up in batches, so that a call in one of hundreds revisits only its own."""
+        """Add up a session's subagents in batches, so a call in one of hundreds redoes only its batch."""
         index, keys = self._index, self._index.families[session][1:]
 
         def total(name: int | None, members: list[str], add_up: Callable[[], list[Helpers]]) -> Helpers:
@@ -150,7 +158,7 @@ class SessionFigures:
 def _receipts(
     ledger: Ledger, tally: Tally, helpers: Helpers, memo: Memo[tuple[Restart, ...]]
 ) -> tuple[Restart, ...]:
-    """Only the latest can change with an ordinary call."""
+    """Return the receipts for a session's restarts. Only the latest can change with an ordinary call."""
     settled, latest = tally.aftermaths[:-1], tally.aftermaths[-1:]
     events, recorded = list(ledger.compactions), [*tally.compaction_calls, *helpers.compaction_calls]
     earlier = memo.get(None, (settled, events, recorded), partial(receipts, settled, events, recorded))

@@ -20,6 +20,8 @@ _NOTHING = Contents(None, {})
 
 
 class Sources:
+    """The open readers, and the cards that each source was last seen to hold."""
+
     def __init__(
         self, catalog: Catalog, store: Store, stored: StoredLedgers, until: float = math.inf
     ) -> None:
@@ -53,12 +55,12 @@ class Sources:
             del self.contents[path]
 
     def take_changed(self) -> set[str]:
-        """The keys whose cards have changed since this was last asked."""
+        """Return the keys whose cards have changed since this was last asked."""
         changed, self._changed = self._changed, set()
         return changed
 
     def outdated(self, sources: Iterable[Source]) -> list[Source]:
-        """Those that must be read to know what they hold. The cache is asked about the rest."""
+        """Return the sources that must be read to know what they hold. The cache is asked about the rest."""
         unsure = [source for source in sources if not self._is_known(source)]
         names = {f"contents {source.path}": source.path for source in unsure}
         for name, contents in self._cache.load_many(names, Contents).items():
@@ -88,7 +90,10 @@ class Sources:
         return self.readers[source.path]
 
     def advance(self, reader: Reader, max_bytes: float) -> bool:
-        """What a source held before it was rewritten or deleted goes to the history first."""
+        """Read more of a source.
+
+        What a source held before it was rewritten or deleted goes to the history first.
+        """
         changed = reader.advance(self.now, self.until, max_bytes)
         if lost := reader.take_lost():
             pairs = ((card_of(ledger), ledger) for ledger in lost)
@@ -107,7 +112,10 @@ class Sources:
     def note_contents(
         self, path: str, contents: Contents, problem: str | None = None, changed: Iterable[str] = ()
     ) -> None:
-        """`changed` is needed only for cards that an open reader has changed in place."""
+        """Record the cards that a source holds.
+
+        `changed` is needed only for cards that an open reader has changed in place.
+        """
         before, self.contents[path] = self.contents.get(path, _NOTHING).cards, contents
         for key in changed if before is contents.cards else before.keys() | contents.cards.keys():
             by_path = self.cards.setdefault(key, {})
@@ -128,7 +136,7 @@ class Sources:
             self.readings = {name: kept for name, kept in self.readings.items() if name[0] in self.readers}
 
     def keep(self, readers: Collection[Reader]) -> None:
-        """Puts what they have read in the history, and their progress in the cache."""
+        """Save what these readers have read to the history, and their progress to the cache."""
         for reader in readers:
             if self._is_frequent and reader.has_gained_little:
                 continue
@@ -152,7 +160,10 @@ class Sources:
         self._cache.flush()
 
     def save(self, path: str, contents: Contents, cursor: SavedCursor | None) -> None:
-        """Of a forgotten session that has not been used since, nothing is saved but its key."""
+        """Cache a source's contents and cursor.
+
+        Of a forgotten session that has not been used since, nothing is saved but its key.
+        """
         if hidden := {key for key, card in contents.cards.items() if self._stored.is_hidden(card.heading)}:
             shown = {key: card for key, card in contents.cards.items() if key not in hidden}
             withheld = tuple(sorted(hidden & self._stored.forgotten.keys()))
@@ -162,7 +173,7 @@ class Sources:
             self._cache.save(f"cursor {path}", cursor)
 
     def reader_of(self, path: str) -> Reader:
-        """The open one, or else one that has read the whole source."""
+        """Return a source's open reader, or else one that has read all of it."""
         reader, source = self.readers.get(path) or self._last_read, self._catalog.sources[path]
         if reader is None or (path not in self.readers and reader.source is not source):
             reader = self._last_read = Reader(source, with_items=False, saved=self.saved_cursor(source))

@@ -11,6 +11,8 @@ from ctxwatch.store.history import History, Verdict, forgotten_at
 
 
 class StoredLedgers:
+    """The cards and verdicts loaded from the history, and the way to add to it."""
+
     def __init__(self, history: History, until: float = math.inf, only: Iterable[str] | None = None) -> None:
         """Calls after `until` are left out. Given `only`, it takes just the ledgers with those keys."""
         self.cards: dict[str, Card] = {}
@@ -27,7 +29,7 @@ class StoredLedgers:
 
     @property
     def problems(self) -> dict[str, str]:
-        """By path."""
+        """What is wrong with the history, by its path."""
         history, count = self._history, len(self._history.damaged)
         what = "1 session in it is" if count == 1 else f"{count:,} sessions in it are"
         damage = f"{what} damaged, and the rest is whole. `ctxwatch doctor` says which" if count else None
@@ -35,7 +37,7 @@ class StoredLedgers:
         return {history.path: why} if history.path and why else {}
 
     def is_whole(self, keys: Iterable[str]) -> bool:
-        """Whether all that was asked for of these ledgers could be read."""
+        """Tell whether all that was asked for of these ledgers could be read."""
         return not self._history.problem and self._history.damaged.isdisjoint(keys)
 
     def load_since(self, active_since: float) -> bool:
@@ -53,14 +55,14 @@ class StoredLedgers:
             self._take_verdicts(self._history.verdicts())
 
     def take_changed(self) -> set[str]:
-        """The keys whose card or verdict has changed since this was last asked."""
+        """Return the keys whose card or verdict has changed since this was last asked."""
         changed, self._changed = self._changed, set()
         return changed
 
     def latest(
         self, by: Literal["last_at", "compacted_at"], count: int, subagents: bool = False
     ) -> list[Card]:
-        """Of the whole history, whatever has been loaded."""
+        """Return the latest cards of the whole history, whether or not they have been loaded."""
         return [card for card in self._history.latest(by, count, subagents).values() if _is_known(card)]
 
     def every_card(self) -> list[Card]:
@@ -71,14 +73,14 @@ class StoredLedgers:
         return ledger and ledger.until(self._until)
 
     def lacks(self, card: Card) -> bool:
-        """Whether the history may lack some of this ledger, and can be given it."""
+        """Tell whether the history may lack some of this ledger, and can be given it."""
         if not self.can_add or self.is_forgotten(card.heading):
             return False
         stored = self.cards.get(key := card.heading.key)
         return stored is None or stored.version != card.version or key in self._history.damaged
 
     def add(self, packed: Sequence[tuple[Card, bytes]], readings: Sequence[PlanReading] = ()) -> bool:
-        """Returns whether the history now has them."""
+        """Store packed ledgers and plan readings, and return whether the history now has them."""
         cards = self._history.add(packed, readings) if packed or readings else {}
         self._take(cards or {})
         return cards is not None
@@ -91,7 +93,10 @@ class StoredLedgers:
         return bool(self.forgotten) and forgotten_at(heading, self.forgotten) is not None
 
     def is_hidden(self, heading: Heading) -> bool:
-        """A forgotten session returns to the monitor, though never to the history, if it is used again."""
+        """Tell whether a session was forgotten and has not been used since.
+
+        A forgotten session returns to the monitor, though never to the history, if it is used again.
+        """
         return bool(self.forgotten) and (forgotten_at(heading, self.forgotten) or -1) >= heading.last_at
 
     def _take(self, cards: dict[str, Card]) -> None:

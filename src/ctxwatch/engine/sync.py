@@ -40,6 +40,8 @@ class _Read(Struct, array_like=True):
 
 
 class Sync(Struct, frozen=True):
+    """One pass that reads every changed source into the index, the cache and the history."""
+
     catalog: Catalog
     sources: Sources
     stored: StoredLedgers
@@ -68,7 +70,10 @@ class Sync(Struct, frozen=True):
         index.refresh()
 
     def _unstored(self, besides: set[str]) -> list[Source]:
-        """The cache can be ahead of the history: after a crash, or a run that kept none."""
+        """List the sources with ledgers that the history lacks.
+
+        The cache can be ahead of the history: after a crash, or a run that kept none.
+        """
         return [
             self.catalog.sources[path]
             for path, contents in self.sources.contents.items()

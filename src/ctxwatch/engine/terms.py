@@ -20,6 +20,7 @@ from ctxwatch.settings.settings import Settings
 
 
 def terms_of(key: str, index: Index, precedents: Precedents, settings: Settings) -> Terms:
+    """Return a ledger's terms, with the prices and the cleared context that other ledgers show."""
     heading, cards = index.headings[key], index.cards[key]
     terms, parent = terms_alone(heading, cards, settings), index.headings.get(heading.parent_key or "")
     for model in [model for model in _models(cards) if not terms.own_price(model)]:
@@ -34,7 +35,7 @@ def terms_of(key: str, index: Index, precedents: Precedents, settings: Settings)
 
 
 def terms_alone(heading: Heading, cards: list[Card], settings: Settings) -> Terms:
-    """As if there were no other ledger."""
+    """Return a ledger's terms as if there were no other ledger."""
     book, window = settings.book, max((card.window for card in cards if card.window), default=None)
     learnt = {model: learnt_input_price(model, heading) for model in _models(cards) if not book.find(model)}
     return Terms(
@@ -54,7 +55,7 @@ def _models(cards: Iterable[Card]) -> set[str]:
 def _default_limit(
     heading: Heading, book: PriceBook, stated_window: int | None, call: Call, context: int, survived: int
 ) -> int | None:
-    """Without the user's settings or environment, so that a receipt never changes."""
+    """Return the client's default limit, ignoring settings and environment so that receipts never change."""
     window = stated_window or window_of(call.model, context, book)
     version = call.version or heading.client_version
     defaults = AGENTS[heading.agent].default_limits(call.model, window, version) if window else []

@@ -18,6 +18,8 @@ from ctxwatch.store.cache import Cache
 
 
 class Threads:
+    """Builds and caches the thread of each live ledger."""
+
     def __init__(self, index: Index, ledgers: Ledgers, stored: StoredLedgers, cache: Cache) -> None:
         self._index = index
         self._ledgers = ledgers
@@ -28,7 +30,7 @@ class Threads:
         self._copies = Memo[tuple[Copies, int]]()
 
     def of(self, key: str, terms: Terms, until: float) -> tuple[Ledger, Thread]:
-        """The ledger as it stood at `until`, and its thread."""
+        """Return the ledger as it stood at `until`, and its thread."""
         heading = self._index.headings[key]
         token = (
             self._index.token(key),
@@ -39,7 +41,7 @@ class Threads:
         return self._threads.get(key, token, partial(self._fold, key, terms, until))
 
     def copies(self, key: str) -> tuple[Copies, int]:
-        """The ledger's copies, and a checksum of them."""
+        """Return the ledger's copies, and a checksum of them."""
 
         def find() -> tuple[Copies, int]:
             copies = self._ledgers.copies(key)

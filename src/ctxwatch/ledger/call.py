@@ -31,7 +31,10 @@ class Item(Struct, array_like=True, frozen=True, gc=False):
 
 
 class Call(Struct, array_like=True, gc=False):
-    """The history stores these fields by position: add new ones at the end, with a default."""
+    """One API request.
+
+    The history stores these fields by position: add new ones at the end, with a default.
+    """
 
     key: str  # the same in every source that holds a copy of the call
     at: float
@@ -67,11 +70,14 @@ class Call(Struct, array_like=True, gc=False):
 
     @property
     def reused(self) -> int:
-        """What it found in the cache of the context before it."""
+        """The tokens of the earlier context that the call found in the cache."""
         return self.read if self.first_read is None else self.first_read
 
     def joined(self, newer: "Call") -> "Call":
-        """Two readings of one call. Whatever either knows is kept, and where both do, the newer stands."""
+        """Join two readings of one call.
+
+        Whatever either knows is kept, and where both do, the newer stands.
+        """
         if self == newer:
             return newer
         is_cut_short = (newer.output, not newer.unfinished) < (self.output, not self.unfinished)

@@ -20,7 +20,10 @@ _OPEN_CALLS = 8  # the newest calls stay unpacked, since later lines are expecte
 
 
 class Page(Struct, array_like=True, frozen=True, gc=False):
-    """Compressed calls. Their items are apart, because the labels are text that the history must not keep."""
+    """A run of calls, compressed.
+
+    Their items are apart, because the labels are text that the history must not keep.
+    """
 
     calls: bytes
     items: bytes
@@ -38,7 +41,10 @@ class Page(Struct, array_like=True, frozen=True, gc=False):
 
 
 class CallLog(Struct, array_like=True, dict=True):
-    """Older calls are packed into pages, so a long session is small in memory and quick to resume."""
+    """A ledger's calls, in order.
+
+    Older calls are packed into pages, so a long session is small in memory and quick to resume.
+    """
 
     pages: list[Page] = []
     recent: dict[str, Call] = {}
@@ -83,17 +89,17 @@ class CallLog(Struct, array_like=True, dict=True):
             self.pages[number] = Page.of(list((unpack(self.pages[number]) | {call.key: call}).values()))
 
     def checksum(self) -> int:
-        """Of all that the history would keep. It reads no packed call."""
+        """Return a checksum of all that the history would keep. It reads no packed call."""
         recent = [replace(call, items=()) if call.items else call for call in self.recent.values()]
         pages = array("I", map(attrgetter("checksum"), self.pages))
         return zlib.crc32(msgspec.msgpack.encode(recent), zlib.crc32(pages))
 
     def pages_until(self, at: float) -> int:
-        """How many of the first pages hold no call made after `at`."""
+        """Count how many of the first pages hold no call made after `at`."""
         return sum(1 for _ in takewhile(lambda page: page.latest <= at, self.pages))
 
     def until(self, at: float) -> tuple["CallLog", Call | None]:
-        """The calls ahead of the first one made after `at`, and that one."""
+        """Return the calls ahead of the first one made after `at`, and that one."""
         whole = self.pages_until(at)
         log = self._first_pages(whole)
         for call in self.from_page(whole):
@@ -103,7 +109,7 @@ class CallLog(Struct, array_like=True, dict=True):
         return log, None
 
     def joined(self, newer: "CallLog") -> "CallLog":
-        """Every call of either log, once."""
+        """Return a log with every call of either log, once."""
         pairs = zip(self.pages, newer.pages, strict=False)
         alike = sum(1 for _ in takewhile(lambda pair: pair[0].calls == pair[1].calls, pairs))
         calls = {call.key: call for call in newer.from_page(alike)}
@@ -119,7 +125,7 @@ class CallLog(Struct, array_like=True, dict=True):
         return log
 
     def sealed(self) -> "CallLog":
-        """For the history: no items, and the recent calls packed as one more page."""
+        """Return the log as the history stores it: no items, and the recent calls packed as one more page."""
         pages = [*self.pages, Page.of(list(self.recent.values()))]
         return replace(self, pages=[replace(page, items=b"") for page in pages], recent={})
 
@@ -145,6 +151,7 @@ class CallLog(Struct, array_like=True, dict=True):
 
 
 def mark_of(key: str) -> bytes:
+    """Return a call's mark: a short checksum of its key."""
     return zlib.crc32(key.encode()).to_bytes(MARK_BYTES)
 
 

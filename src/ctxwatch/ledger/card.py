@@ -25,6 +25,8 @@ class LimitSeen(Struct, array_like=True, frozen=True, gc=False):
 
 
 class Card(Struct, array_like=True, frozen=True, gc=False):
+    """A ledger's heading and checksums, which stand for it in the index."""
+
     heading: Heading
     marks: bytes  # as in `CallLog`
     version: int  # a checksum of all that the history keeps of the ledger
@@ -34,7 +36,7 @@ class Card(Struct, array_like=True, frozen=True, gc=False):
 
 
 def card_of(ledger: Ledger) -> Card:
-    """It unpacks no call, so a long session can have a new card at every call."""
+    """Make a ledger's card. It unpacks no call, so a long session can have a new card at every call."""
     heading, calls = replace(ledger.heading, versions=list(ledger.heading.versions)), ledger.calls
     version = zlib.crc32(_encode_lasting(ledger, _NO_CALLS), calls.checksum())
     return Card(
@@ -43,12 +45,12 @@ def card_of(ledger: Ledger) -> Card:
 
 
 def pack(ledger: Ledger) -> bytes:
-    """All that the history keeps: counts and names, and none of the user's words."""
+    """Encode all that the history keeps: counts and names, and none of the user's words."""
     return _encode_lasting(ledger, ledger.calls.sealed())
 
 
 def unpack(packed: bytes) -> Ledger:
-    """Raises `ValueError` if the bytes are not a ledger."""
+    """Decode a packed ledger. Raises `ValueError` if the bytes are not a ledger."""
     ledger = _decode(packed)
     return replace(ledger, calls=ledger.calls.unsealed())
 
@@ -73,7 +75,10 @@ def _limits_seen(ledger: Ledger) -> tuple[LimitSeen, ...]:
 
 
 def families(headings: Mapping[str, Heading]) -> dict[str, list[str]]:
-    """Each session's key, then those of its subagents. A subagent whose parent is missing stands alone."""
+    """Map each session's key to a list of that key and its subagents' keys.
+
+    A subagent whose parent is missing stands alone.
+    """
     keys = sorted(headings)
     by_id = {(headings[key].agent, headings[key].id): key for key in reversed(keys)}
     found: dict[str, list[str]] = {}

@@ -30,7 +30,7 @@ class Client(Struct, frozen=True):
 
 
 class StatusInput(Struct, frozen=True):
-    """What a client told its status line. It knows better than the transcript does."""
+    """What a client gave its status line. It outranks what the transcript suggests."""
 
     at: float
     model: str

@@ -14,7 +14,10 @@ _FILE_NAME = re.compile(r"[\w~./][\w./@+ -]*\.[A-Za-z]\w*")
 
 
 class Handoff(Struct):
-    """An agent's reader fills this in as it goes through the session, oldest record first."""
+    """A session's prompts, open tasks, files and last failure.
+
+    An agent's reader fills this in as it goes through the session, oldest record first.
+    """
 
     title: str = ""
     cwd: str = ""
@@ -40,7 +43,7 @@ class Handoff(Struct):
         self.last_message = text.strip() or self.last_message
 
     def edited(self, path: str, times: int = 1) -> None:
-        """`times` is -1 to take back an edit that the client then refused."""
+        """Count an edit to a file. `times` is -1 to take back an edit that the client then refused."""
         path = self._full(path)
         if (count := self.edits.pop(path, 0) + times) > 0:
             self.edits[path] = count
@@ -49,7 +52,7 @@ class Handoff(Struct):
         self.reads[self._full(path)] += 1
 
     def ran(self, command: str) -> None:
-        """Agents read files through the shell too, as in `sed -n 1,80p app.py`."""
+        """Count the files that a shell command reads, as in `sed -n 1,80p app.py`."""
         if len(command) > _LONGEST_COMMAND or ">" in command.replace("2>", "") or "cd " in command:
             return
         for part in re.split(r"&&|[;|\n]", command):

@@ -62,6 +62,8 @@ class Piece(Struct, array_like=True):
 
 
 class Compaction(Struct, omit_defaults=True):
+    """The replacement of a session's context by a summary."""
+
     at: float
     started: float
     summary_tokens: int | None = None
@@ -80,7 +82,7 @@ class Compaction(Struct, omit_defaults=True):
 
 
 class Heading(Struct, omit_defaults=True, gc=False):
-    """Whose ledger it is."""
+    """A ledger's identity and the facts about its session as a whole."""
 
     agent: str
     id: str
@@ -108,7 +110,7 @@ class Heading(Struct, omit_defaults=True, gc=False):
 
     @property
     def key(self) -> str:
-        """What the ledger goes by everywhere. A subagent's id need only be unique within its parent."""
+        """The ledger's unique name. A subagent's id need only be unique within its parent."""
         own = f"{self.agent}:{self.id}"
         return f"{own}@{self.parent_id}" if self.parent_id else own
 
@@ -135,6 +137,7 @@ class Heading(Struct, omit_defaults=True, gc=False):
         return self.root, self.remote
 
     def saw(self, at: float) -> None:
+        """Extend the session's times to take in activity at `at`."""
         if at > self.last_at:
             self.last_at = at
             self.first_at = self.first_at or at
@@ -143,7 +146,7 @@ class Heading(Struct, omit_defaults=True, gc=False):
         return since <= (0 if self.last_at == self.guessed_at else self.last_at)
 
     def lasting(self) -> "Heading":
-        """Without the user's words, or what is true of one reading only."""
+        """Return the heading without the user's words, or what is true of one reading only."""
         return replace(self, first_prompt="", skipped_lines=0, future_lines=0)
 
     def joined(self, newer: "Heading") -> "Heading":
@@ -171,12 +174,14 @@ class Heading(Struct, omit_defaults=True, gc=False):
 
 
 def _tokens_totalled(entry: tuple[str, ClientTotal]) -> int:
-    """A total that was made from part of a transcript counts fewer."""
+    """Count the tokens in a client total. A total that was made from part of a transcript counts fewer."""
     _, total = entry
     return total.input + total.write + total.read + total.output
 
 
 class Ledger(Struct, omit_defaults=True):
+    """The calls and compactions of one session or subagent, under its heading."""
+
     heading: Heading
     calls: CallLog = field(default_factory=CallLog)
     compactions: list[Compaction] = []
@@ -197,7 +202,7 @@ class Ledger(Struct, omit_defaults=True):
         self.heading.saw(compaction.at)
 
     def joined(self, newer: "Ledger") -> "Ledger":
-        """One session from two sources. Nothing that either holds is lost."""
+        """Join two readings of one session. Nothing that either holds is lost."""
         compactions = {event.at: event for event in self._compactions_beside(newer)}
         for event in newer._compactions_beside(self):
             compactions[event.at] = compactions.get(event.at, event).joined(event)
@@ -213,7 +218,7 @@ class Ledger(Struct, omit_defaults=True):
         )
 
     def _compactions_beside(self, other: "Ledger") -> list[Compaction]:
-        """Without those whose time was only a guess, if the other reading has as many with other times."""
+        """Return the compactions, less those with a guessed time if `other` has as many with other times."""
         theirs = {event.at for event in other.compactions}
         ours_alone = {event.at for event in self.compactions} - theirs
         if not ours_alone or len(other.compactions) < len(self.compactions):
@@ -224,12 +229,12 @@ class Ledger(Struct, omit_defaults=True):
         return [event for event in self.compactions if event.at not in guesses]
 
     def until(self, at: float) -> "Ledger":
-        """As it stood at an earlier time, as far as its calls and events show."""
+        """Return the ledger as it stood at an earlier time, as far as its calls and events show."""
         heading = self.heading
         if at >= heading.last_at:
             return self
         calls, following = self.calls.until(at)
-        compactions = [one for one in self.compactions if one.at <= at]
+        compactions = [event for event in self.compactions if event.at <= at]
         last_call_at = max([call.at for call in calls.from_page(-1)], default=0.0)
         compacted_at = compactions[-1].at if compactions else 0.0
         opens_cycle = following.after_compaction if following else self.just_compacted
@@ -243,10 +248,13 @@ class Ledger(Struct, omit_defaults=True):
             just_compacted=opens_cycle and compacted_at >= last_call_at > 0,
             request_started=following.started if following and following.started <= at else None,
             mid_turn=following is not None and following.trigger in ("tool", "subagent"),
-            readings={slot: one for slot, one in self.readings.items() if one.seen_at <= at},
+            readings={slot: reading for slot, reading in self.readings.items() if reading.seen_at <= at},
         )
 
 
 def joined(parts: Iterable[Ledger]) -> Ledger:
-    """The part that reaches furthest in time has the last word. In a tie, the last one given has."""
+    """Join the parts of a ledger.
+
+    Where they differ, the one that reaches furthest in time wins. In a tie, the last one given does.
+    """
     return reduce(Ledger.joined, sorted(parts, key=lambda part: part.heading.last_at))

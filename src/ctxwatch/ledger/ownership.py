@@ -20,6 +20,7 @@ class CopiedStart(Struct, frozen=True):
 
 
 def copied_start(ledger: Ledger, copies: Copies) -> CopiedStart | None:
+    """Find where the copied calls that open a ledger end, or return None if it opens with its own."""
     verdicts, ends_at = [], math.inf
     for call in ledger.calls:
         if not call.copied and call.key not in copies:
@@ -35,11 +36,11 @@ def copies_in(
     known_copies: Mapping[str, bytes],
     copied_subagents: Mapping[str, bool],
 ) -> Copies:
-    """Both mappings are by ledger.
+    """Decide which of a ledger's calls its rivals own. Both mappings are by ledger.
 
-    `known_copies` has the marks of the calls that it was found not to own before. That verdict stands,
-    though the evidence for it may not: the owner can be resumed, or forgotten. `copied_subagents` has those
-    that began within their parent's `CopiedStart`, and whether that is firm.
+    `known_copies` has the marks of the calls that it was found not to own before. That verdict stands, though
+    the evidence for it may not: the owner can be resumed, or forgotten. `copied_subagents` has those that
+    began within their parent's `CopiedStart`, and whether that is firm.
     """
     ledgers = [ledger, *(rival for rival in rivals if rival.heading.agent == ledger.heading.agent)]
     headings = [claimant.heading for claimant in ledgers]
@@ -49,7 +50,10 @@ def copies_in(
     launched_by_copy = [heading.key in copied_subagents for heading in headings]
 
     def weakness(claimant: int, key: str, claimants: list[int]) -> tuple[bool, bool, bool, bool, bool, int]:
-        """The least owns the call. docs/architecture.md gives the rules in words."""
+        """Rank a ledger's claim to a call: the lowest owns it.
+
+        docs/architecture.md gives the rules in words.
+        """
         stops = any(last_keys[claimant] in calls[other] for other in claimants if other != claimant)
         return (
             launched_by_copy[claimant],

@@ -19,7 +19,10 @@ _APP_WORKTREE = rf".*/(?:{_APP_FOLDERS})/([^/]+)(?:/.*)?"
 
 
 def remote_name(url: str) -> str:
-    """A remote as `host/path`, with no scheme, user name or token. Empty if it is no address or folder."""
+    """Spell a remote as `host/path`, with no scheme, user name or token.
+
+    Return "" if it is neither an address nor a folder.
+    """
     url = url.strip().removeprefix("file://")
     if url.startswith("/"):
         name = url
@@ -31,7 +34,7 @@ def remote_name(url: str) -> str:
 
 
 def project_names(checkouts: Iterable[Checkout]) -> dict[Checkout, str]:
-    """Each project has one name: `api` alone, but `shop/api` and `blog/api` together."""
+    """Give each project one name: `api` alone, but `shop/api` and `blog/api` together."""
     addresses = _addresses(sorted(set(checkouts)))
     spellings: dict[str, str] = {}
     for address in addresses.values():
@@ -41,13 +44,13 @@ def project_names(checkouts: Iterable[Checkout]) -> dict[Checkout, str]:
 
 
 def own_name(checkout: Checkout) -> str:
-    """What the project is called while no other has that name."""
+    """Return what the project is called while no other has that name."""
     root, remote = checkout
     return (remote or _app_worktree_of(root) or root).rpartition("/")[2]
 
 
 def _addresses(checkouts: list[Checkout]) -> dict[Checkout, str]:
-    """The remote if any session in that folder recorded one, and else the folder."""
+    """Map each checkout to its remote if any session in that folder recorded one, or else to its folder."""
     remotes = {_identity(root): remote for root, remote in reversed(checkouts) if root and remote}
     addresses, worktrees, by_name = {}, {}, defaultdict(set)
     for checkout in checkouts:
@@ -74,7 +77,10 @@ def _app_worktree_of(root: str) -> str:
 
 
 def _identity(address: str) -> str:
-    """Case matters only in a POSIX path. Hosts and Windows ignore it, and WSL has a drive under /mnt."""
+    """Normalise an address for comparison.
+
+    Case matters only in a POSIX path. Hosts and Windows ignore it, and WSL has a drive under /mnt.
+    """
     if address.startswith("/") and not address.startswith(("//", "/mnt/")):
         return address
     if drive := re.match(_WINDOWS_DRIVE, address):

@@ -11,6 +11,8 @@ _MARKS_IN_A_PILE = 100_000  # they are compared a pile at a time, which bounds t
 
 
 class Rivals:
+    """Tracks each ledger's rivals: the other ledgers that seem to hold some of its calls."""
+
     def __init__(self) -> None:
         self.by_key: dict[str, set[str]] = {}
         # For each ledger with a rival: a hash of what it shares, and its length if that is how it ends.
@@ -27,7 +29,10 @@ class Rivals:
         return bool(self._marks[key])
 
     def update(self, changed: Mapping[str, bytes | None]) -> bool:
-        """None is for a ledger that has gone. Returns whether every ledger had to be compared again."""
+        """Take in changed marks, with None for a ledger that has gone.
+
+        Returns whether every ledger had to be compared again.
+        """
         only_grew = all(self._take_growth(key, marks) for key, marks in changed.items())
         for key, marks in changed.items():
             if marks is None:
@@ -39,7 +44,10 @@ class Rivals:
         return not only_grew
 
     def _take_growth(self, key: str, marks: bytes | None) -> bool:
-        """Whether the ledger only gained a few calls that no other has. That is the monitor's usual case."""
+        """Tell whether the ledger only gained a few calls that no other has.
+
+        That is the monitor's usual case.
+        """
         before = self._marks.get(key)
         if marks == before:
             return True

@@ -9,7 +9,7 @@ SAME_MOMENT_SECONDS = 2
 
 
 def predecessors(headings: Mapping[str, Heading]) -> dict[str, str]:
-    """By key, the session that was cleared to start each, where the files leave no doubt."""
+    """Map each session to the one that was cleared to start it, where the files leave no doubt."""
     by_moment, by_client = defaultdict(list), defaultdict(list)
     for key, heading in headings.items():
         for at, _ in heading.closings:
@@ -24,13 +24,16 @@ def predecessors(headings: Mapping[str, Heading]) -> dict[str, str]:
             by_moment.get((heading.root, cleared_at // SAME_MOMENT_SECONDS + step), []) for step in (-1, 0, 1)
         )
         closed_then = {
-            other for some in near for at, other in some if abs(at - cleared_at) <= SAME_MOMENT_SECONDS
+            other
+            for closings in near
+            for at, other in closings
+            if abs(at - cleared_at) <= SAME_MOMENT_SECONDS
         } - {key}
         if len(closed_then) == 1:
             found[key] = closed_then.pop()
         # A session that was resumed understates when it closed. Then it is the same client's latest.
         elif earlier := [
-            one for one in by_client.get(heading.client_id, ()) if headings[one].last_at < cleared_at
+            other for other in by_client.get(heading.client_id, ()) if headings[other].last_at < cleared_at
         ]:
-            found[key] = max(earlier, key=lambda one: headings[one].last_at)
+            found[key] = max(earlier, key=lambda other: headings[other].last_at)
     return found

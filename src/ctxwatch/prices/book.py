@@ -18,6 +18,8 @@ TABLE_PATH = os.path.join(os.path.dirname(__file__), "table.json")
 
 
 class Table(Struct):
+    """The bundled price table."""
+
     date: str
     source: str
     aliases: dict[str, str]
@@ -31,13 +33,16 @@ def bundled_table() -> Table:
 
 
 def bundled_price(model: str) -> ModelPrice | None:
-    """By the million tokens, as the table has it."""
+    """Return a model's bundled price, by the million tokens, as the table has it."""
     entry = bundled_table().models.get(_listed_name(model))
     return None if entry is None else msgspec.json.decode(entry, type=ModelPrice)
 
 
 class PriceBook:
-    """Matches names exactly. A model that is not listed has no price, however familiar it looks."""
+    """Looks up prices by exact model name.
+
+    A model that is not listed has no price, however familiar it looks.
+    """
 
     def __init__(
         self, prices: Mapping[str, ModelPrice] | None = None, aliases: Mapping[str, str] | None = None
@@ -58,7 +63,10 @@ class PriceBook:
         return [*self._prices, *self._aliases, *bundled_table().models]
 
     def _by_the_token(self, model: str) -> ModelPrice | None:
-        """With the surcharges that the name implies, unless the user has priced that very name."""
+        """Return a model's price for one token.
+
+        It has the surcharges that the name implies, unless the user has priced that very name.
+        """
         if price := self._prices.get(model):
             return _scaled(price, 1 / MILLION)
         standard = canonical(model).removesuffix("-fast")
@@ -79,7 +87,10 @@ def _listed_name(model: str) -> str:
 
 
 def _by_either_name(entries: Mapping[str, T]) -> dict[str, T]:
-    """A price for `proxy/model` must not reprice `model`, so only plain names also match decorated ones."""
+    """Key the entries with plain names by their canonical name.
+
+    A price for `proxy/model` must not reprice `model`, so only plain names also match decorated ones.
+    """
     return {
         canonical(name) if canonical(name) == name.lower().replace(".", "-") else name: entry
         for name, entry in entries.items()

@@ -25,7 +25,7 @@ class Rates(Struct, array_like=True, frozen=True, gc=False):
 
     @classmethod
     def assumed(cls, input_price: float) -> "Rates":
-        """The usual ratios, for a model that has no price."""
+        """Return the usual ratios, for a model that has no price."""
         return cls(1, 0.1, 1.25, 2, 5).times(input_price)
 
     def times(self, factor: float) -> "Rates":
@@ -38,11 +38,14 @@ class Rates(Struct, array_like=True, frozen=True, gc=False):
         )
 
     def write(self, ttl: int) -> float:
-        """The price of getting a token into the cache. With no TTL written, that is the input price."""
+        """Return the price of getting a token into the cache.
+
+        With no TTL written, that is the input price.
+        """
         return self.write_1h if ttl == ONE_HOUR else self.write_5m if ttl == FIVE_MINUTES else self.input
 
     def ratio(self, ttl: int) -> float | None:
-        """R: the price of a write, in reads."""
+        """Return R: the price of a write, in reads."""
         return self.write(ttl) / self.read if self.read else None
 
 
@@ -69,6 +72,8 @@ class Period(Struct, frozen=True, omit_defaults=True):
 
 
 class ModelPrice(Struct, frozen=True, omit_defaults=True, dict=True):
+    """A model's rates over time, and the facts about its cache and window."""
+
     periods: tuple[Period, ...]  # newest first
     bills_writes: bool = False
     lifetime: int | None = None  # of the cache, in seconds: 0 if none is promised, None if each write says
@@ -78,7 +83,10 @@ class ModelPrice(Struct, frozen=True, omit_defaults=True, dict=True):
 
     @cached_property
     def _flat(self) -> Rates | None:
-        """Most models have the same rates at any time and size, and a report asks for them at every call."""
+        """The model's only rates, or None if they vary.
+
+        Most models have the same rates at any time and size, and a report asks for them at every call.
+        """
         first, *others = self.periods
         return None if others or first.long or first.peak else first.rates
 

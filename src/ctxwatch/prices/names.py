@@ -11,12 +11,15 @@ _DATE = re.compile(r"[-@]20\d\d-?\d\d-?\d\d(?!\d)")
 
 
 def undated(model: str) -> str:
-    """The name under which a model's calls are added up."""
+    """Return the name under which a model's calls are added up."""
     return _DATE.sub("", model)
 
 
 def canonical(model: str) -> str:
-    """`us.anthropic.claude-opus-4-5-20251101-v1:0` and `claude-opus-4.5` both give `claude-opus-4-5`."""
+    """Reduce a model's name to its plain form.
+
+    `us.anthropic.claude-opus-4-5-20251101-v1:0` and `claude-opus-4.5` both give `claude-opus-4-5`.
+    """
     name = _SUFFIXES.sub("", _ROUTE.sub("", model.strip().lower()))
     if name.startswith("claude-"):  # elsewhere, as in deepseek-v4, "-v4" is the model
         name = _SUFFIXES.sub("", _CLAUDE_VARIANT.sub("", name))
@@ -24,6 +27,9 @@ def canonical(model: str) -> str:
 
 
 def is_regional(model: str, listed_as: str) -> bool:
-    """Bedrock charges more for a profile that keeps to one part of the world, from Claude 4.5 on."""
+    """Tell whether a name carries a regional surcharge.
+
+    Bedrock charges more for a profile that keeps to one part of the world, from Claude 4.5 on.
+    """
     region, found, _ = model.lower().rpartition("/")[2].partition(".anthropic.")
     return bool(found) and region != "global" and not listed_as.startswith(_BEFORE_REGIONAL_PRICES)

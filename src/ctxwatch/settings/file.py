@@ -118,7 +118,10 @@ def _book(prices: _Table, aliases: _Table) -> PriceBook:
 
 
 def _price(model: str, entry: _Table) -> ModelPrice:
-    """The rates replace the bundled ones for every date. What is not a rate is kept unless given."""
+    """Parse the user's price for a model.
+
+    The rates replace the bundled ones for every date. What is not a rate is kept unless given.
+    """
     uncached = entry.require("input", _rate)
     usual = Rates.assumed(uncached)
     rates = Rates(

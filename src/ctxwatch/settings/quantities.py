@@ -30,7 +30,7 @@ def tokens(value: object) -> int:
 
 
 def percent(value: object) -> float:
-    """As a fraction."""
+    """Parse a percentage into a fraction."""
     match = re.fullmatch(rf"{_NUMBER} ?%?", _typed(value))
     if not match or not float(match[1]):
         raise _expected("a positive percentage, such as 25", value)
@@ -38,7 +38,7 @@ def percent(value: object) -> float:
 
 
 def duration(value: object) -> float:
-    """In seconds."""
+    """Parse a length of time into seconds."""
     text, part = _typed(value), rf"{_NUMBER} ?([a-z]+) ?"
     parts = re.findall(part, text) if re.fullmatch(f"(?:{part})+", text) else []
     if not all(unit in _SECONDS for _, unit in parts) or not any(float(amount) for amount, _ in parts):
@@ -61,7 +61,7 @@ def factor(value: object) -> float:
 
 
 def moment(value: object) -> float:
-    """A time without an offset is local."""
+    """Parse an ISO time or date into epoch seconds. A time without an offset is local."""
     try:
         at = datetime.fromisoformat(_typed(value).upper()).timestamp()
     except (ValueError, OverflowError):
@@ -72,7 +72,7 @@ def moment(value: object) -> float:
 
 
 def duration_or_date(value: object) -> float | datetime:
-    """Seconds back from now, or a local date or ISO time."""
+    """Parse a length of time into seconds back from now, or else a local date or ISO time."""
     if re.match(r"\d{4}-", _typed(value)):
         return datetime.fromtimestamp(moment(value), UTC).astimezone()
     try:
@@ -82,7 +82,7 @@ def duration_or_date(value: object) -> float | datetime:
 
 
 def end_of(value: object) -> float:
-    """A plain date includes the whole of that day."""
+    """Parse the end of a period. A plain date includes the whole of that day."""
     at = moment(value)
     if len(_typed(value)) > len("2026-05-03"):
         return at

@@ -25,6 +25,8 @@ class Delivery(Struct, frozen=True):
 
 
 class Settings(Struct, frozen=True):
+    """Every setting that a command runs with."""
+
     path: str | None = None  # of the file that was read
     since: float = 2 * 3_600
     at: float | None = None
@@ -40,7 +42,7 @@ class Settings(Struct, frozen=True):
     environment: Mapping[str, str] = {}
 
     def floor_for(self, heading: Heading) -> int | None:
-        """That of the innermost folder that has one, or else of the session's project."""
+        """Return the floor set for the innermost folder that has one, or else for the session's project."""
         floors = self.project_floors
         if not floors:
             return self.floor

@@ -25,7 +25,7 @@ _SELECT = "SELECT slot, checksum, value FROM saved WHERE slot IN (SELECT value F
 
 
 class Cache:
-    """Values by name. With no folder, it keeps nothing."""
+    """A store of values by name. With no folder, it keeps nothing."""
 
     def __init__(self, folder: str | None = None, patience: float = 0) -> None:
         self.folder = folder
@@ -50,7 +50,7 @@ class Cache:
         return {}
 
     def save(self, name: str, value: object) -> None:
-        """Others see it after the next `flush`."""
+        """Save a value. Others see it after the next `flush`."""
         if self.folder:
             self._unwritten[name] = msgspec.msgpack.encode(value)
 
@@ -81,7 +81,7 @@ class Cache:
         self.flush()
 
     def wipe(self) -> None:
-        """Raises `OSError`."""
+        """Delete every file in the cache. Raises `OSError`."""
         self.close()
         self._unwritten = {}
         for entry in self._files():
@@ -118,19 +118,19 @@ class Cache:
 
 
 def _slot(name: str) -> int:
-    """A number in place of the name, which can be the path of a session that was forgotten."""
+    """Hash a name to a row number. The name is not kept, as it can be a forgotten session's path."""
     encoded = os.fsencode(name)
     return zlib.crc32(encoded) << 31 | zlib.adler32(encoded) >> 1
 
 
 def _checksum(name: str, value: bytes) -> int:
-    """Covers the name and the build too, so a shared slot or another version reads as missing."""
+    """Checksum a value with its name and the build, so a shared slot or another version reads as missing."""
     return zlib.crc32(value, zlib.crc32(os.fsencode(name), _build()))
 
 
 @cache
 def _build() -> int:
-    """Changes with any edit to the prices or the figures' code, which a version number would not."""
+    """Checksum the files of the prices and the figures' code. Unlike a version, it changes with any edit."""
     stamps = []
     folders = [os.path.dirname(os.path.dirname(__file__))]
     for folder in folders:

@@ -10,7 +10,10 @@ _RETRY_SECONDS = 0.01
 
 
 def connect(path: str, patience: float) -> sqlite3.Connection:
-    """Makes the file if it is missing. `patience` is how many seconds to wait for another's lock."""
+    """Open a database, making its file if that is missing.
+
+    `patience` is how many seconds to wait for another's lock.
+    """
     if not os.path.exists(path):
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
         os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
@@ -18,7 +21,10 @@ def connect(path: str, patience: float) -> sqlite3.Connection:
 
 
 def connect_read_only(path: str) -> sqlite3.Connection:
-    """For a full or read-only disk. In WAL mode even a reader makes files, unless none can write."""
+    """Open a database for a full or read-only disk.
+
+    In WAL mode even a reader makes files, unless none can write.
+    """
     from pathlib import Path
 
     has_log = os.path.exists(f"{path}-wal") and os.path.getsize(f"{path}-wal") > 0
@@ -27,7 +33,10 @@ def connect_read_only(path: str) -> sqlite3.Connection:
 
 
 def use_wal(database: sqlite3.Connection, patience: float) -> None:
-    """In WAL mode readers and a writer do not block each other. SQLite does not wait for this one lock."""
+    """Switch to WAL mode, in which readers and a writer do not block each other.
+
+    It retries, because SQLite does not wait for this one lock.
+    """
     deadline = time.monotonic() + patience
     while True:
         try:
@@ -48,5 +57,5 @@ def transaction(database: sqlite3.Connection) -> Iterator[sqlite3.Connection]:
 
 
 def is_damage(error: Exception) -> bool:
-    """As against a lock, a full disk or a refusal, which may pass."""
+    """Tell whether an error means damage, rather than a lock, a full disk or a refusal, which may pass."""
     return type(error) is sqlite3.DatabaseError or isinstance(error, ValueError)

@@ -38,14 +38,17 @@ _LEDGER = "SELECT CAST(ledger AS BLOB), version FROM ledgers WHERE key = ?"  # `
 
 
 class Verdict(Struct, frozen=True):
-    """Which of a ledger's calls others own."""
+    """The stored decision on which of a ledger's calls other ledgers own."""
 
     grounds: int  # a checksum of what was compared
     copies: bytes  # their marks
 
 
 class History:
-    """With no path, it keeps nothing. No method raises: its first fields say what went wrong."""
+    """The database of past ledgers and plan readings.
+
+    With no path, it keeps nothing. No method raises: its first fields say what went wrong.
+    """
 
     def __init__(self, path: str | None = None, patience: float = 0, keeps_ledgers: bool = True) -> None:
         """Commands that run every few seconds only read ledgers, and so skip the check for damage."""
@@ -82,7 +85,7 @@ class History:
         return self._decoded(rows)
 
     def keys(self) -> set[str]:
-        """Of every ledger, damaged or not."""
+        """Return the keys of every ledger, damaged or not."""
         found: set[str] = set()
         for table in ("cards", "ledgers"):
             with self._guarded():
@@ -108,7 +111,7 @@ class History:
         return []
 
     def forgotten(self) -> dict[str, float]:
-        """The keys that must not come back, and when each was forgotten."""
+        """Return the keys that must not come back, and when each was forgotten."""
         with self._guarded():
             return dict(self._select("SELECT key, at FROM forgotten"))
         return {}
@@ -127,7 +130,7 @@ class History:
                     database.executemany("REPLACE INTO ceded VALUES (?, ?, ?)", rows)
 
     def changes_by_others(self) -> int:
-        """A number that moves whenever another process has written."""
+        """Return a number that moves whenever another process has written."""
         with self._guarded():
             for (number,) in self._select("PRAGMA data_version"):
                 return int(number)
@@ -160,7 +163,10 @@ class History:
         return None
 
     def forget(self, keys: Iterable[str], readings_before: float, now: float) -> bool:
-        """Leaves only the keys, and nothing else in free pages or the log. Returns whether that worked."""
+        """Erase ledgers, leaving only their keys and nothing in free pages or the log.
+
+        Return whether it worked.
+        """
         with self._guarded(writing=True):
             if not self.check() or not (database := self._open(create=True)):
                 return False
@@ -210,7 +216,7 @@ class History:
         return None
 
     def _decoded(self, rows: Iterable[tuple[Any, ...]]) -> dict[str, Card]:
-        """A card that cannot be read is made again from its ledger."""
+        """Decode rows into cards. A card that cannot be read is made again from its ledger."""
         cards = {}
         for key, encoded in rows:
             try:
@@ -231,7 +237,10 @@ class History:
         return None
 
     def _join(self, database: sqlite3.Connection, card: Card, packed: bytes) -> Card:
-        """A damaged ledger gives way to the new reading."""
+        """Join a ledger to its stored copy, and write the result.
+
+        A damaged ledger gives way to the new reading.
+        """
         key = card.heading.key
         stored = self._packed(key)
         if stored and stored != packed:
@@ -253,7 +262,10 @@ class History:
         return database.execute(query, values) if database else ()
 
     def _open(self, create: bool) -> sqlite3.Connection | None:
-        """Of a damaged file that is already open, whatever can still be read is read."""
+        """Return the connection, or None if there is no usable file.
+
+        Of a damaged file that is already open, whatever can still be read is read.
+        """
         if self.path is None or (self.problem and (create or self._database is None)):
             return None
         if self._database is None and (create or os.path.exists(self.path)):
@@ -288,6 +300,7 @@ class History:
 
     @contextmanager
     def _guarded(self, writing: bool = False) -> Iterator[None]:
+        """Swallow a database error in the block, and record it in `problem` or `unsaved`."""
         try:
             yield
         except (OSError, sqlite3.Error, ValueError) as error:
@@ -311,5 +324,5 @@ def _version_of(database: sqlite3.Connection) -> int:
 
 
 def forgotten_at(heading: Heading, forgotten: dict[str, float]) -> float | None:
-    """A subagent is forgotten with its session."""
+    """Return when a ledger was forgotten, or None. A subagent is forgotten with its session."""
     return forgotten.get(heading.key) or forgotten.get(heading.parent_key or "")

@@ -15,7 +15,7 @@ _CALL_FIELDS = len(Call.__struct_fields__)
 
 
 def with_newer_fields(packed: bytes, stored: bytes) -> bytes:
-    """`packed` is to take the place of `stored`."""
+    """Return `packed`, which is to replace `stored`, with the fields of `stored` that are unknown here."""
     old, new = _decode(stored), _decode(packed)
     kept = _copy_unknown(old, new, Ledger) | _copy_unknown(old["heading"], new["heading"], Heading)
     events = {event["at"]: event for event in old.get("compactions", ())}
@@ -35,7 +35,10 @@ def _copy_unknown(old: dict[str, Any], new: dict[str, Any], shape: type[Struct])
 
 
 def _copy_call_fields(old_pages: list[list[Any]], new_pages: list[list[Any]]) -> bool:
-    """A page that has not changed has nothing to lose, which spares unpacking nearly all of them."""
+    """Copy the calls' unknown fields to the new pages, and return whether there were any.
+
+    A page that has not changed has nothing to lose, which spares unpacking nearly all of them.
+    """
     unchanged = {page[0] for page in new_pages}
     replaced = (call for page in old_pages if page[0] not in unchanged for call in _calls_in(page))
     extras = {call[0]: call[_CALL_FIELDS:] for call in replaced if len(call) > _CALL_FIELDS}

@@ -12,7 +12,7 @@ _CACHED_READINGS = 300
 
 
 class Store:
-    """By default it keeps nothing, as for the demo and a replay."""
+    """The cache and the history together. By default it keeps nothing, as for the demo and a replay."""
 
     def __init__(
         self, cache: Cache | None = None, history: History | None = None, is_frequent: bool = False
@@ -30,13 +30,18 @@ class Store:
         self.history.close()
 
     def add_readings(self, readings: Sequence[PlanReading]) -> None:
-        """The cache carries them to a monitor that uses no history."""
+        """Save plan readings to the history, and to the cache for a monitor that uses no history."""
         self.history.add((), readings)
-        by_slot = {one.slot: one for one in sorted([*self._cached(), *readings], key=lambda one: one.seen_at)}
+        by_slot = {
+            reading.slot: reading
+            for reading in sorted([*self._cached(), *readings], key=lambda reading: reading.seen_at)
+        }
         self.cache.save(_READINGS, list(by_slot.values())[-_CACHED_READINGS:])
 
     def readings(self, since: float) -> list[PlanReading]:
-        return self.history.readings(since) + [one for one in self._cached() if one.seen_at >= since]
+        return self.history.readings(since) + [
+            reading for reading in self._cached() if reading.seen_at >= since
+        ]
 
     def _cached(self) -> list[PlanReading]:
         return self.cache.load(_READINGS, list[PlanReading]) or []

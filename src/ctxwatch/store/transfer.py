@@ -23,7 +23,9 @@ _MAX_LINE_BYTES = 128 << 20
 _OPENING = b'{"ctxwatch_export":'
 _LONGEST_HEADER = 4_096
 _LARGEST_NUMBER = 2**53
-_NUMBERS_OF_CALL = [attrgetter(one.name) for one in fields(Call) if one.type in (int, float, int | None)]
+_NUMBERS_OF_CALL = [
+    attrgetter(field.name) for field in fields(Call) if field.type in (int, float, int | None)
+]
 
 
 class _Header(Struct):
@@ -34,6 +36,8 @@ class _Header(Struct):
 
 
 class Carried(Struct):
+    """The packed ledgers and plan readings read from an export."""
+
     packed: list[tuple[Card, bytes]]
     readings: list[PlanReading]
 
@@ -41,7 +45,7 @@ class Carried(Struct):
 def write_export(
     file: BinaryIO, ledgers: Iterable[Ledger], count: int, readings: Sequence[PlanReading]
 ) -> int:
-    """Returns the number of plan readings, with those that the ledgers brought."""
+    """Write an export. Returns the number of plan readings, with those that the ledgers brought."""
     by_slot = {reading.slot: reading for reading in readings}
     encode = msgspec.json.Encoder().encode
     with gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0) as lines:
@@ -62,7 +66,10 @@ def is_export(file: BinaryIO) -> bool:
 
 
 def read_export(file: BinaryIO) -> Carried:
-    """Checks all of it before it returns any. Raises `ValueError`, with the cause in the user's terms."""
+    """Read an export, checking all of it before returning any.
+
+    Raises `ValueError`, with the cause in the user's terms.
+    """
     unzipped = gzip.GzipFile(fileobj=file)
     try:
         opening = unzipped.readline(_LONGEST_HEADER)
@@ -102,7 +109,10 @@ def _lines(unzipped: gzip.GzipFile) -> Iterator[bytes]:
 
 
 def _packed(ledger: Ledger, calls: list[Call]) -> tuple[Card, bytes]:
-    """The call log is built here, so nothing in the file can make it disagree with itself."""
+    """Check an imported ledger and pack it.
+
+    The call log is built here, so nothing in the file can make it disagree with itself.
+    """
     ledger.calls = CallLog()
     _check(msgspec.to_builtins(ledger))
     if not all(rebuild.first_context for rebuild in ledger.heading.rebuilds):  # it is a divisor
@@ -117,7 +127,7 @@ def _packed(ledger: Ledger, calls: list[Call]) -> tuple[Card, bytes]:
 
 
 def _check(value: object, name: str = "") -> None:
-    """Numbers that no transcript gives would break every later report."""
+    """Reject numbers that no transcript gives, since they would break every later report."""
     if isinstance(value, dict):
         for key, member in value.items():
             _check(member, key)

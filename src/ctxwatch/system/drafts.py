@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 @contextmanager
 def written_privately(path: str) -> Iterator[BinaryIO]:
-    """A draft with mode 0600, which takes the place of `path` only if the block ends well."""
+    """Open a draft with mode 0600, which takes the place of `path` only if the block ends well."""
     descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".ctxwatch-")
     try:
         with open(descriptor, "wb") as file:

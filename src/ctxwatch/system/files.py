@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 
 def open_regular(path: str, buffering: int = -1) -> BinaryIO:
-    """Refuses a FIFO or a device, where a plain `open` would wait for ever."""
+    """Open a file to read, refusing a FIFO or a device, where a plain `open` would wait for ever."""
     if not stat.S_ISREG(os.stat(path).st_mode):
         raise OSError(errno.EINVAL, "Not a regular file", path)
     return open(path, "rb", buffering=buffering)
@@ -22,6 +22,6 @@ def read_small(path: str, limit: int = 1 << 20) -> bytes:
 
 
 def tilde(path: str) -> str:
-    """The path as its owner would write it."""
+    """Return the path as its owner would write it."""
     home = os.path.expanduser("~").rstrip(os.sep)
     return "~" + path.removeprefix(home) if home and path.startswith(home + os.sep) else path

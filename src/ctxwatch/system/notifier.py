@@ -12,7 +12,10 @@ TIMEOUT_SECONDS = 30
 
 
 async def run_alert_command(command: Sequence[str], text: str) -> str | None:
-    """Returns what went wrong, if anything. The text is one argument, and no shell sees it."""
+    """Run the alert command, and return what went wrong, if anything.
+
+    The text is one argument, and no shell sees it.
+    """
     argument = f"ctxwatch: {text}"  # a title that starts with "-" must not read as an option
     if os.path.basename(command[0]) == "tmux":
         argument = argument.replace("#", "##").replace("%", "%%")

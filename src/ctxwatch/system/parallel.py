@@ -17,7 +17,10 @@ _MAX_WORKERS = 8
 
 
 def map_on_every_core(work: Callable[[T], R], items: Sequence[T]) -> Generator[R, None, None]:
-    """Yields the results in order. What a lost worker leaves undone is done here, errors and all."""
+    """Run `work` on each item in worker processes, and yield the results in order.
+
+    What a lost worker leaves undone is done here, errors and all.
+    """
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     unassigned, results = iter(range(len(items))), dict[int, R]()
     workers: dict[Connection, BaseProcess] = {}
@@ -44,7 +47,7 @@ def map_on_every_core(work: Callable[[T], R], items: Sequence[T]) -> Generator[R
 
 
 def _start_worker(work: Callable[[int], object], workers: dict[Connection, BaseProcess]) -> None:
-    """It keeps the ending signals blocked, and leaves its ending to the parent."""
+    """Fork a worker. It keeps the ending signals blocked, and leaves its ending to the parent."""
     ours, theirs = multiprocessing.Pipe()
 
     def serve() -> None:

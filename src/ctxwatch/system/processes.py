@@ -14,7 +14,10 @@ def exists(pid: int) -> bool:
 
 
 def is_running(pid: int, started_by: float | None = None, start_ticks: int | None = None) -> bool:
-    """A start time exposes a pid that has been reused. On Linux it can be given in ticks since boot."""
+    """Tell whether a process is running.
+
+    A start time exposes a pid that has been reused. On Linux it can be given in ticks since boot.
+    """
     import psutil
 
     try:
@@ -32,7 +35,7 @@ def is_running(pid: int, started_by: float | None = None, start_ticks: int | Non
 
 
 def parent_of(pid: int) -> int:
-    """0 if there is none."""
+    """Return the pid of a process's parent, or 0 if there is none."""
     import psutil
 
     try:

@@ -14,7 +14,10 @@ _REMOTE = r'^\s*\[remote "([^"]*)"\](?:[^\[]|(?<=[^\n])\[)*?^\s*url\s*=\s*"?([^"
 
 @lru_cache(maxsize=1024)
 def repository_of(cwd: str) -> str:
-    """Empty if neither the path nor the disk shows one. A home folder under git does not count."""
+    """Return a working directory's repository, or "" if neither the path nor the disk shows one.
+
+    A home folder under git does not count.
+    """
     folder = outside = _WORKTREE.sub("", cwd)
     home = os.path.expanduser("~")
     while os.path.isabs(folder) and folder not in (home, os.path.dirname(folder)):
@@ -26,7 +29,7 @@ def repository_of(cwd: str) -> str:
 
 @lru_cache(maxsize=1024)
 def remote_of(repository: str) -> str:
-    """The name of its `origin`, or else of its first remote. Empty if it has none, or has gone."""
+    """Name a repository's `origin`, or else its first remote. Return "" if it has none, or has gone."""
     marker = os.path.join(repository, ".git")
     try:
         folder = (
@@ -41,7 +44,7 @@ def remote_of(repository: str) -> str:
 
 
 def _git_folder(marker: str) -> str:
-    """In a worktree or a submodule, `.git` is a file that points to the real folder. Raises `OSError`."""
+    """Follow the `.git` file of a worktree or a submodule to the real folder. Raises `OSError`."""
     target = os.fsdecode(read_small(marker)).removeprefix("gitdir:").strip()
     return os.path.normpath(os.path.join(os.path.dirname(marker), target))
 

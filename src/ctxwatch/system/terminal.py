@@ -26,7 +26,10 @@ class _Forgiving(io.FileIO):
 
 
 def outlast_hang_up() -> None:
-    """Textual draws on stderr from a thread. If a write fails, that dies, and the app blocks on its queue."""
+    """Make writes to stderr ignore errors, so that the app can exit after its terminal closes.
+
+    Textual draws there from a thread. If a write fails, the thread dies and the app blocks on its queue.
+    """
     stream = io.BufferedWriter(_Forgiving(2, "w", closefd=False))
     sys.__stderr__ = io.TextIOWrapper(stream, sys.stderr.encoding, "backslashreplace")  # type: ignore[misc]
 
@@ -43,13 +46,16 @@ def on_ending(leave: Callable[[], object]) -> None:
 
 
 def own_name() -> str:
-    """All that the environment calls this terminal."""
+    """Return every name that the environment gives this terminal."""
     versioned = [name for name in ("KONSOLE_VERSION", "VTE_VERSION") if name in os.environ]
     return " ".join([*(os.environ.get(name, "") for name in _NAMING_VARIABLES), *versioned])
 
 
 def notification(terminal: str, text: str) -> str:
-    """Over ssh most terminals go unnamed. They get iTerm2's sequence, which others read or ignore."""
+    """Return the escape sequence for a desktop notification.
+
+    Over ssh most terminals go unnamed. They get iTerm2's sequence, which others read or ignore.
+    """
     body, name = clean(text)[:_LONGEST], terminal.lower()
     if name.startswith(("linux", "dumb")):  # these would print it
         return ""

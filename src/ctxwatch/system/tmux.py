@@ -16,7 +16,7 @@ def is_inside() -> bool:
 
 
 def go_to_pane(pid: int) -> None:
-    """Raises `UserError` with the reason if it cannot."""
+    """Switch to the pane in which a process runs. Raises `UserError` with the reason if it cannot."""
     if not is_inside():
         raise UserError("ctxwatch is not running inside tmux.")
     panes = dict(
@@ -39,12 +39,18 @@ def is_in_popup() -> bool:
 
 
 def copy(text: str) -> None:
-    """By default tmux ignores a program's OSC 52, but it sends its own for a buffer loaded with `-w`."""
+    """Copy text to the clipboard.
+
+    By default tmux ignores a program's OSC 52, but it sends its own for a buffer loaded with `-w`.
+    """
     _tmux("load-buffer", "-w", "-", stdin=text)
 
 
 def notify(text: str) -> None:
-    """Straight to each attached terminal: tmux passes nothing through by default, nor from a hidden pane."""
+    """Write a notification straight to each attached terminal.
+
+    tmux passes nothing through by default, nor from a hidden pane.
+    """
     clients = _tmux(
         "list-clients", "-F", "#{client_control_mode} #{client_tty} #{client_termname} #{client_termtype}"
     )

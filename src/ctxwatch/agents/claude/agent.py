@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 class ClaudeCode(Agent):
+    """The agent for Claude Code, which keeps a transcript for each session and subagent."""
+
     cursor = ClaudeDecoder
     settings: ClaudeSettings = ClaudeSettings()
     dialect = Dialect(
@@ -50,7 +52,10 @@ class ClaudeCode(Agent):
         )
 
     def neighbours(self, path: str) -> list[Root]:
-        """A session that moves to another working directory files its later subagents under that project."""
+        """List where a session's subagents could be.
+
+        A session that moves to another working directory files its later subagents under that project.
+        """
         project, name = os.path.split(path)
         projects, folders = os.path.dirname(project), [project]
         if os.path.basename(projects) == "projects":

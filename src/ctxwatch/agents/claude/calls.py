@@ -9,11 +9,11 @@ from ctxwatch.ledger.call import FIVE_MINUTES, LABEL_LENGTH, ONE_HOUR, UNKNOWN_M
 from ctxwatch.ledger.call_log import CallLog
 
 _InputCounts = tuple[int, int, int]
-_REMEMBERED_MESSAGES = 64
+_KEPT_MESSAGES = 64
 
 
 def call_of(key: str, at: float, model: str | None, counts: Counts) -> Call | None:
-    """None if nothing was billed."""
+    """Build a call from its token counts, or return None if nothing was billed."""
     uncached, write, write_1h, read, output = counts.tokens()
     context = uncached + write + read
     if not context and not output:
@@ -32,7 +32,10 @@ def call_of(key: str, at: float, model: str | None, counts: Counts) -> Call | No
 
 
 def advisor_calls(call: Call, usage: Usage) -> list[Call]:
-    """Consulting the advisor is billed on its own model, and left out of the top-level counts."""
+    """Build a side call for each use of the advisor.
+
+    Consulting the advisor is billed on its own model, and left out of the top-level counts.
+    """
     consulted = (
         call_of(f"{call.key}:advisor:{number}", call.at, iteration.model, iteration)
         for number, iteration in enumerate(usage.iterations or ())
@@ -46,7 +49,7 @@ def advisor_calls(call: Call, usage: Usage) -> list[Call]:
 
 
 def merged(known: Call, again: Call) -> Call:
-    """Early lines can hold partial counts, so each count is the largest seen.
+    """Merge two lines of one call. Early lines can hold partial counts, so each count is the largest seen.
 
     A relay opens with an estimate of the whole prompt, so the input counts of a closing line replace an
     opening line's as a set.
@@ -82,7 +85,7 @@ class RelayKeys(Struct, array_like=True):
     latest: dict[str, tuple[str, _InputCounts, bool]] = {}  # by message: key, counts, and if still open
 
     def key_for(self, message: str, call: Call, log: CallLog) -> str:
-        """`message` is the message id, scoped to its session."""
+        """Return the key for a reply. `message` is the message id, scoped to its session."""
         counts = call.input, call.write, call.read
         key, known, is_open = self.latest.pop(message, ("", counts, True))
         closes_an_estimate = is_open and not call.unfinished and not any(known[1:])
@@ -96,18 +99,21 @@ class RelayKeys(Struct, array_like=True):
             self.latest,
             message,
             (key, counts if any(counts) else known, is_open and call.unfinished),
-            _REMEMBERED_MESSAGES,
+            _KEPT_MESSAGES,
         )
         return key
 
 
 def _ttl(write: int, write_1h: int) -> int:
-    """A call that wrote both kinds runs on the one that holds more of what it wrote."""
+    """Return the cache lifetime that a call bought. If it wrote both kinds, the larger write decides."""
     return 0 if not write else ONE_HOUR if 2 * write_1h >= write else FIVE_MINUTES
 
 
 def _note_iterations(call: Call, iterations: list[Iteration]) -> None:
-    """The top level sums them. The first shows what the cache held, and the last how large the context is."""
+    """Correct a call that ran the model several times, whose top-level counts are sums.
+
+    The first shows what the cache held, and the last how large the context is.
+    """
     if runs := [iteration.tokens() for iteration in iterations if iteration.type == "message"]:
         uncached, write, _, read, _ = runs[-1]
         call.context, call.first_read = uncached + write + read or call.context, runs[0][3]

@@ -33,7 +33,10 @@ def client_files(home: str) -> list[str]:
 
 
 def clients(home: str, running_session: str | None) -> dict[str, Client]:
-    """If the caller knows that `running_session` runs, only it is looked for, and no process is checked."""
+    """Return the running clients by session id.
+
+    If the caller knows that `running_session` runs, only it is looked for, and no process is checked.
+    """
     found = []
     for path in client_files(home):
         try:
@@ -47,7 +50,7 @@ def clients(home: str, running_session: str | None) -> dict[str, Client]:
             and _is_the_writer(file.pid, file.proc_start, file.started_at)
         ):
             found.append((stat.st_mtime_ns, file.session_id, client))
-    return {session: client for _, session, client in sorted(found, key=lambda one: one[0])}
+    return {session: client for _, session, client in sorted(found, key=lambda entry: entry[0])}
 
 
 @lru_cache(maxsize=512)
@@ -62,6 +65,9 @@ def _read(path: str, modified_ns: int, *_: int) -> tuple[_ClientFile, Client]:
 
 @lru_cache(maxsize=512)
 def _is_the_writer(pid: int, proc_start: str | int | None, started_at: float | None) -> bool:
-    """A crash leaves the file behind, and the system hands its pid to another process."""
+    """Tell whether the process with this pid is the one that wrote the client file.
+
+    A crash leaves the file behind, and the system hands its pid to another process.
+    """
     ticks = int(str(proc_start)) if str(proc_start).isdecimal() else None
     return is_running(pid, started_by=started_at and started_at / 1e3, start_ticks=ticks)

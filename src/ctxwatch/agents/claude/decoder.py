@@ -34,7 +34,7 @@ NAME = "claude"
 _SESSIONLESS_LINES = ("assistant", "user", "summary", "file-history-snapshot")
 _INTERRUPTED = "[Request interrupted"
 _NOT_A_PROMPT = ("<", "Caveat: ", _INTERRUPTED)
-_REMEMBERED_STARTS, _REMEMBERED_REBUILDS, _REMEMBERED_CALLED = 8, 10, 256
+_KEPT_STARTS, _KEPT_REBUILDS, _MAX_CALLED = 8, 10, 256
 _COMMAND = "<command-name>/"
 _SKILL_TEXT = "Base directory for this skill"
 _SKILLS_RESET_THE_CACHE_UNTIL = (2, 1, 42)
@@ -46,6 +46,8 @@ _BLAME: dict[str, Literal["tools", "prefix"]] = {
 
 
 class ClaudeDecoder(Tail, kw_only=True):
+    """The cursor for one Claude Code transcript."""
+
     assists: bool = False  # the file is a subagent's, or the record of compaction calls
     path_session: str = ""  # the session that the file's name or folder stands for
     has_custom_title: bool = False
@@ -131,7 +133,7 @@ class ClaudeDecoder(Tail, kw_only=True):
         call.branch = text_of(line.git_branch)[:LABEL_LENGTH]
 
     def _continue_reply(self, message: Message, at: float) -> None:
-        """Another block of the call just recorded, with the same counts."""
+        """Take another block of the call just recorded, with the same counts."""
         self.ledger.heading.saw(at)
         edits, loads_tools = self._note_turn(message)
         if (edits or loads_tools) and (known := self.ledger.calls.find(message.id or "")):
@@ -166,7 +168,7 @@ class ClaudeDecoder(Tail, kw_only=True):
             self.first_context = call.context
         if call.after_compaction and call.context and not self.assists:
             rebuild = Rebuild(call.at, self.first_context, call.context, call.reused)
-            ledger.heading.rebuilds = [*ledger.heading.rebuilds, rebuild][-_REMEMBERED_REBUILDS:]
+            ledger.heading.rebuilds = [*ledger.heading.rebuilds, rebuild][-_KEPT_REBUILDS:]
         if line.first_session_id and line.first_session_id != ledger.heading.client_id:
             ledger.heading.client_id = text_of(line.first_session_id)[:LABEL_LENGTH]
         if self.resumed:
@@ -179,10 +181,12 @@ class ClaudeDecoder(Tail, kw_only=True):
 
     def _note_start(self, request: str, at: float) -> None:
         self.starts.append((request, at))
-        del self.starts[:-_REMEMBERED_STARTS]
+        del self.starts[:-_KEPT_STARTS]
 
     def _take_start(self, request: str, replied_at: float) -> float:
-        """When the request left. Its own line is the best evidence, then any request's, then a user line.
+        """Return when a reply's request was sent, and drop the start times up to the reply.
+
+        Its own line is the best evidence, then any request's, then a user line.
 
         The next request's line can come before this reply's, so times decide, not order.
         """
@@ -197,7 +201,7 @@ class ClaudeDecoder(Tail, kw_only=True):
         return started
 
     def _note_turn(self, message: Message) -> tuple[bool, bool]:
-        """Returns whether the reply edits files, and whether it loads tools."""
+        """Record a reply's tool uses. Return whether it edits files, and whether it loads tools."""
         tools = self._note_uses(message)
         self.ledger.mid_turn = bool(tools) or message.stop_reason == "tool_use"
         return not items.EDITING_TOOLS.isdisjoint(tools), "ToolSearch" in tools
@@ -217,7 +221,7 @@ class ClaudeDecoder(Tail, kw_only=True):
 
     def _note_called(self, name: str | None) -> None:
         called = self.ledger.called
-        if name and name[:LABEL_LENGTH] not in called and len(called) < _REMEMBERED_CALLED:
+        if name and name[:LABEL_LENGTH] not in called and len(called) < _MAX_CALLED:
             called.append(name[:LABEL_LENGTH])
 
     def _user(self, line: Line, message: Message, at: float) -> None:
@@ -302,17 +306,18 @@ class ClaudeDecoder(Tail, kw_only=True):
             self.ledger.mid_turn = False
 
     def _title(self, line: Line) -> None:
-        """The user's own title beats any that the client makes up later."""
+        """Set the session's title. The user's own title beats any that the client makes up later."""
         is_custom = line.type == "custom-title"
         title = ((line.custom_title if is_custom else line.ai_title) or "").strip()
         if title and (is_custom or not self.has_custom_title):
             self.ledger.heading.title, self.has_custom_title = title[:LABEL_LENGTH], is_custom
 
     def _is_side(self, line: Line) -> bool:
-        """Claude Code 1.x writes subagents into the main file."""
+        """Tell whether a line is a subagent's inside the main file, as Claude Code 1.x writes them."""
         return bool(line.is_sidechain) and not self.assists
 
     def _identify(self, line: Line, at: float) -> None:
+        """Update the heading's times, folder, id and parent from a line."""
         heading = self.ledger.heading
         if not heading.first_at and line.is_sidechain and line.agent_id and not self.path_session:
             self.assists = True  # a subagent's file under another name
@@ -329,7 +334,10 @@ class ClaudeDecoder(Tail, kw_only=True):
             self._adopt(line.session_id)
 
     def _adopt(self, session: str) -> None:
-        """A fork has resumed its copy of a subagent. The calls so far remain the parent's."""
+        """Move this subagent to a fork that has resumed its copy of it.
+
+        The calls so far remain the parent's.
+        """
         self.ledger.heading.parent_id = session
         for call in list(self.ledger.calls):
             self.ledger.calls.revise(replace(call, copied=True))

@@ -4,7 +4,7 @@ from ctxwatch.agents.claude.lines import CompactMetadata, Line
 from ctxwatch.ledger.call import LAST_PLAUSIBLE_TIME, MAX_TOKENS, ONE_HOUR
 from ctxwatch.ledger.ledger import ClientTotal, Compaction, Heading
 
-_REMEMBERED_CLOSINGS = 4
+_KEPT_CLOSINGS = 4
 
 
 def compaction_of(boundary: Line, at: float) -> Compaction:
@@ -17,12 +17,15 @@ def compaction_of(boundary: Line, at: float) -> Compaction:
 
 
 def close(heading: Heading, totals: Line, at: float) -> None:
-    """The closing totals have no timestamp, but say when the session began and how long it ran."""
+    """Mark the session closed, and record the client's totals.
+
+    The closing totals have no timestamp, but say when the session began and how long it ran.
+    """
     if isinstance(totals.start_time, int) and isinstance(totals.total_duration, int):
         at = min(max(0, totals.start_time + totals.total_duration), int(LAST_PLAUSIBLE_TIME) * 1000) / 1000
     heading.closed, heading.closings = (
         True,
-        [*heading.closings, (at, heading.last_context)][-_REMEMBERED_CLOSINGS:],
+        [*heading.closings, (at, heading.last_context)][-_KEPT_CLOSINGS:],
     )
     heading.client_totals = {
         model: ClientTotal(

@@ -91,7 +91,7 @@ def _user(note: Handoff, line: dict[str, Any], content: object, uses: dict[str, 
 
 
 def _typed(content: object) -> str:
-    """What the person wrote, without what the client put around it."""
+    """Return what the person wrote, without what the client put around it."""
     texts = [text_in([block]) for block in (content if isinstance(content, list) else [content])]
     if texts and (skill := _SKILL.match(texts[0])):
         return f"{skill[1]} {texts[0].partition('<command-args>')[2].partition('</command-args>')[0]}"

@@ -14,6 +14,7 @@ ToolUse = tuple[str, ItemKind, str]  # the tool's name, then the kind and label 
 
 
 def describe_use(block: Block, labelled: bool) -> ToolUse:
+    """Return a tool's name, and the kind and label that its result will have."""
     name = (text_of(block.name) or "tool")[:LABEL_LENGTH]
     given = block.input
     if not labelled or not isinstance(given, ToolInput):

@@ -10,15 +10,21 @@ from ctxwatch.agents.fields import Count, type_of
 
 
 class CacheCreation(Struct, gc=False):
+    """A request's cache writes, split by lifetime."""
+
     ephemeral_5m_input_tokens: Count = None
     ephemeral_1h_input_tokens: Count = None
 
 
 class ServerToolUse(Struct, gc=False):
+    """A request's use of the tools that the API runs itself."""
+
     web_search_requests: Count = None
 
 
 class Counts(Struct, gc=False):
+    """The token counts of a request, or of one run of the model within it."""
+
     input_tokens: Count = None
     cache_creation_input_tokens: Count = None
     cache_read_input_tokens: Count = None
@@ -26,7 +32,7 @@ class Counts(Struct, gc=False):
     cache_creation: CacheCreation | None = None
 
     def tokens(self) -> tuple[int, int, int, int, int]:
-        """Uncached input, all writes, 1-hour writes, reads and output."""
+        """Return uncached input, all writes, 1-hour writes, reads and output."""
         write, write_1h = self.cache_creation_input_tokens or 0, 0
         if split := self.cache_creation:
             write_1h = split.ephemeral_1h_input_tokens or 0
@@ -41,11 +47,15 @@ class Counts(Struct, gc=False):
 
 
 class Iteration(Counts, gc=False):
+    """One run of a model within a request."""
+
     type: str | None = None
     model: str | None = None
 
 
 class Usage(Counts, gc=False):
+    """A request's token counts, and the options that change their price."""
+
     speed: object = None
     inference_geo: object = None
     server_tool_use: ServerToolUse | None = None
@@ -53,6 +63,8 @@ class Usage(Counts, gc=False):
 
 
 class ToolInput(Struct, gc=False):
+    """The arguments of a tool call that can label its result."""
+
     file_path: object = None
     command: object = None
     pattern: object = None
@@ -62,7 +74,7 @@ class ToolInput(Struct, gc=False):
 
 
 class Block(Struct, gc=False):
-    """Loosely typed, because a new kind of block must not cost the call that holds it."""
+    """One block of a message. It is loosely typed, so that a new kind of block cannot lose the call."""
 
     type: object = None
     text: object = None
@@ -74,6 +86,8 @@ class Block(Struct, gc=False):
 
 
 class Message(Struct, gc=False):
+    """A prompt, a reply or some tool results."""
+
     id: str | None = None
     model: str | None = None
     content: str | list[Block | str] | None = None
@@ -91,6 +105,8 @@ class Exchange(Struct, gc=False, rename="camel"):
 
 
 class Attachment(Struct, gc=False):
+    """Something that the client added to the context, or its record of a model call."""
+
     type: str | None = None
     filename: object = None
     content: object = None
@@ -102,6 +118,8 @@ class Attachment(Struct, gc=False):
 
 
 class CompactMetadata(Struct, gc=False, rename="camel"):
+    """What a compaction's boundary line says about it."""
+
     duration_ms: float | None = None
     trigger: object = None
     pre_tokens: object = None
@@ -111,6 +129,8 @@ Total = Annotated[int, Meta(ge=0, le=10**15)] | None
 
 
 class ModelUsage(Struct, gc=False, rename="camel"):
+    """The client's closing totals for one model."""
+
     input_tokens: Total = 0
     cache_creation_input_tokens: Total = 0
     write_1h: Total = msgspec.field(default=0, name="cacheCreationEphemeral1hInputTokens")
@@ -120,6 +140,8 @@ class ModelUsage(Struct, gc=False, rename="camel"):
 
 
 class Line(Struct, gc=False, rename="camel"):
+    """One line of a transcript, of any type."""
+
     type: str | None = None
     subtype: str | None = None
     timestamp: datetime | None = None
@@ -150,7 +172,7 @@ class Line(Struct, gc=False, rename="camel"):
 
 
 def _unread(name: str) -> Any:
-    """A field under a name that no line has, so that the decoder passes over its value."""
+    """Make a field under a name that no line has, so that the decoder passes over its value."""
     return msgspec.field(default=None, name=f"unread {name}")
 
 
@@ -168,7 +190,7 @@ class _BareAttachment(Attachment, gc=False):
 
 
 class _BareLine(Line, gc=False):
-    """Without the bulky text that only the heavy items need. Decoding that takes a fifth of a read."""
+    """A line without the bulky text that only the heavy items need. Decoding that takes a fifth of a read."""
 
     message: _BareMessage | None = None
     attachment: _BareAttachment | None = None
@@ -181,6 +203,7 @@ _TYPES_WITH_FIGURES = ("assistant", "user", "cost-state")
 
 
 def parse(data: bytes, with_items: bool) -> Line:
+    """Decode a line. One that does not fit raises only if its type carries figures."""
     try:
         return _decode(data) if with_items else _decode_bare(data)
     except msgspec.ValidationError:

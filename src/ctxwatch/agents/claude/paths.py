@@ -13,7 +13,10 @@ IN_OTHER_APPS = (
 
 
 def is_transcript(folder: str, name: str) -> bool:
-    """Cowork keeps an audit log that repeats the calls, and the user's own files, beside its transcripts."""
+    """Tell whether a file is a transcript.
+
+    Cowork keeps an audit log that repeats the calls, and the user's own files, beside its transcripts.
+    """
     if name == "audit.jsonl" or (
         _COWORK in folder and f"{os.sep}.claude{os.sep}projects{os.sep}" not in folder
     ):
@@ -22,7 +25,7 @@ def is_transcript(folder: str, name: str) -> bool:
 
 
 def session_folder(folder: str) -> str | None:
-    """`<project>/<session>`, for any folder at or below `<project>/<session>/subagents`."""
+    """Return `<project>/<session>`, for any folder at or below `<project>/<session>/subagents`."""
     above, found, _ = (folder + os.sep).rpartition(_SUBAGENTS)
     return above if found else None
 

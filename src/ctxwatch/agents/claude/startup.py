@@ -14,7 +14,7 @@ _REPEATS_OTHERS = ("prompt_snapshot", "api-request-blob")
 
 
 def add_pieces(pieces: list[Piece], line: bytes) -> None:
-    """From an `attachment` or `api-request-shape` line. A second shape replaces the first."""
+    """Add the pieces from an `attachment` or `api-request-shape` line. A second shape replaces the first."""
     fields = msgspec.json.decode(line, type=dict[str, Any])
     if isinstance(shape := fields.get("shape"), dict):
         pieces[:] = [piece for piece in pieces if piece.part not in ("system", "tools")]
@@ -28,8 +28,9 @@ def add_pieces(pieces: list[Piece], line: bytes) -> None:
 
 
 def add_piece(pieces: list[Piece], piece: Piece) -> None:
+    """Add a piece to the list, or to the one that has the same part and label."""
     piece.label = piece.label[-LABEL_LENGTH:]
-    twin = next((one for one in pieces if (one.part, one.label) == (piece.part, piece.label)), None)
+    twin = next((known for known in pieces if (known.part, known.label) == (piece.part, piece.label)), None)
     if twin:
         twin.characters += piece.characters
         twin.offers = list(dict.fromkeys([*twin.offers, *piece.offers]))[:_MOST_OFFERS]
@@ -38,7 +39,7 @@ def add_piece(pieces: list[Piece], piece: Piece) -> None:
 
 
 def server_of(tool: str) -> str | None:
-    """An MCP tool is named `mcp__<server>__<tool>`."""
+    """Return the server of an MCP tool, which is named `mcp__<server>__<tool>`, or else None."""
     return tool.split("__")[1][:LABEL_LENGTH] if tool.startswith("mcp__") else None
 
 
@@ -78,7 +79,7 @@ def _in_attachment(attachment: dict[str, Any], rendered: int) -> Iterator[Piece]
             yield Piece("mcp", "deferred tool names", added, servers[:_MOST_OFFERS])
         case "mcp_instructions_delta":
             for server, block in zip(names, _listed(attachment, "addedBlocks"), strict=False):
-                in_tool_names = "".join(c if c.isalnum() or c == "-" else "_" for c in server)
+                in_tool_names = "".join(char if char.isalnum() or char == "-" else "_" for char in server)
                 yield Piece("mcp", f"{server} instructions", length_of(block), [in_tool_names])
         case kind if kind not in _REPEATS_OTHERS:
             yield Piece("other", "client notes", rendered)

@@ -55,7 +55,9 @@ def readings(given: dict[str, object], seen_at: float) -> list[PlanReading]:
 def _possible(
     limits: list[Limit], environment: Mapping[str, str], context: dict[str, object]
 ) -> tuple[int, ...]:
-    """`used_percentage` is a share of the window in force. While it is small, it can only rule others out.
+    """Return the limits that agree with the context usage that the client reports.
+
+    `used_percentage` is a share of the window in force. While it is small, it can only rule others out.
 
     The status line runs in the client's own environment, so a variable found there needs no such check.
     """

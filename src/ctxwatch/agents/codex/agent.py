@@ -20,6 +20,8 @@ _ZSTANDARD_MAGIC = b"\x28\xb5\x2f\xfd"
 
 
 class Codex(Agent):
+    """The agent for Codex CLI, whose transcripts are called rollouts."""
+
     dialect = Dialect(
         name=NAME,
         product="Codex CLI",
@@ -53,19 +55,24 @@ class Codex(Agent):
         return None
 
     def stamp(self, path: str, found: os.stat_result) -> Stamp:
-        """A new name is written to another file, and leaves the rollout as it was."""
+        """Stamp a rollout together with its title, since a new title is written to another file."""
         stamp, title = Stamp.of(found), files.given_title(path, files.session_in(os.path.basename(path)))
         return replace(stamp, changed_ns=stamp.changed_ns ^ zlib.crc32(title.encode())) if title else stamp
 
     def neighbours(self, path: str) -> list[Root]:
-        """Rollouts are filed by day, and a subagent can start on a later one, or be archived on its own."""
+        """List where a session's subagents could be.
+
+        Rollouts are filed by day, and a subagent can start on a later one, or be archived on its own.
+        """
         folder = os.path.dirname(path)
         tree, *date = folder.rsplit(os.sep, 3)
         by_day = all(part.isdecimal() for part in date)
         home, name = os.path.split(tree if by_day else folder)
         names = FOLDERS if name in FOLDERS else (name,)
         recursive = by_day or name in FOLDERS
-        return [Root(os.path.join(home, one), recursive, PREFIX, helpers_only=True) for one in names]
+        return [
+            Root(os.path.join(home, subfolder), recursive, PREFIX, helpers_only=True) for subfolder in names
+        ]
 
     def recognises(self, opening: bytes) -> bool:
         sorted_keys = b'{"payload"'

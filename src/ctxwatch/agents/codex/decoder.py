@@ -24,10 +24,12 @@ from ctxwatch.text import valid_unicode
 _REPLAY_SECONDS = 2  # a fork writes its parent's history out again within this time of its first line
 _TOOL_CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _TOOL_OUTPUTS = ("function_call_output", "custom_tool_call_output")
-_REMEMBERED_RECORDS = 4
+_KEPT_RECORDS = 4
 
 
 class CodexDecoder(Tail, kw_only=True):
+    """The cursor for one Codex rollout."""
+
     named: bool = False  # only the first session_meta is this session's
     replay_ends: float = 0.0
     prompted: bool = False  # by its own user, and not in a parent's history
@@ -72,7 +74,7 @@ class CodexDecoder(Tail, kw_only=True):
             case "compacted":
                 self._compacted(payload, at)
             case "token_usage_record" if payload.usage:
-                keep_latest(self.unbilled, text_of(payload.response_id), payload.usage, _REMEMBERED_RECORDS)
+                keep_latest(self.unbilled, text_of(payload.response_id), payload.usage, _KEPT_RECORDS)
                 self._bill_compaction(at)
             case "session_meta" if not self.named:
                 self._name(payload, at)
@@ -111,7 +113,7 @@ class CodexDecoder(Tail, kw_only=True):
         self.ledger.heading.saw(at)
         self.pending.trigger, self.input_at = "prompt", at
         words = typed(text)
-        if (item := Item("prompt", words[:60], len(text))) not in self.pending.items[-1:]:  # told both ways
+        if (item := Item("prompt", words[:60], len(text))) not in self.pending.items[-1:]:  # logged twice
             self.pending.add(item)
         if not self.prompted and words:
             self.ledger.heading.first_prompt = words[:LABEL_LENGTH]
@@ -164,7 +166,10 @@ class CodexDecoder(Tail, kw_only=True):
             self.unbilled = {key: other for key, other in self.unbilled.items() if other != usage}
 
     def _compacted(self, event: Payload, at: float) -> None:
-        """One that the user asks for is a turn of its own, so one in the thick of a turn is the client's."""
+        """Record a compaction.
+
+        One that the user asks for is a turn of its own, so one in mid-turn is automatic.
+        """
         self.ledger.compacted(Compaction(at, started=at, automatic=self.called_in_turn))
         self.pending.items, self.reply = [], None
         self.awaited = text_of(event.compaction_response_id)
@@ -199,13 +204,20 @@ def _parent_of(meta: Payload) -> str | None:
 
 
 def _readings(reported: dict[str, object], at: float) -> list[PlanReading]:
-    """An allowance of unknown length has a window of 0."""
+    """Convert Codex's rate limits to plan readings. An allowance of unknown length has a window of 0."""
     name, found = text_of(reported.get("limit_id"))[:32], []
     for key in ("primary", "secondary"):
         with suppress(msgspec.ValidationError):
             found.append(msgspec.convert(reported.get(key), Allowance))
     limit_id = "" if name == NAME else name
     return [
-        PlanReading(NAME, one.window_minutes or 0, one.used_percent / 100, one.resets_at, at, limit_id)
-        for one in found
+        PlanReading(
+            NAME,
+            allowance.window_minutes or 0,
+            allowance.used_percent / 100,
+            allowance.resets_at,
+            at,
+            limit_id,
+        )
+        for allowance in found
     ]

@@ -13,7 +13,10 @@ _UUID_LENGTH = 36
 
 
 def session_in(name: str) -> str:
-    """A thread's later rollouts have an underscore and an id of their own after the thread's."""
+    """Return the session id in a rollout's name.
+
+    A thread's later rollouts have an underscore and an id of their own after the thread's.
+    """
     return name.removesuffix(".zst").removesuffix(".jsonl").partition("_")[0][-_UUID_LENGTH:]
 
 
@@ -36,7 +39,7 @@ def given_title(rollout: str, session: str) -> str:
 
 @lru_cache(maxsize=4)
 def _titles(index: str, *_: int) -> dict[str, str]:
-    """The last name given to a thread stands."""
+    """Read the index of titles by session id. The last name given to a thread stands."""
     from ctxwatch.agents.records import records
 
     named = ((text_of(line.get("id")), text_of(line.get("thread_name")).strip()) for line in records(index))

@@ -12,6 +12,8 @@ _VITAL_LINES = ("session_meta", "turn_context", "compacted", "token_usage_record
 
 
 class Usage(Struct, gc=False):
+    """A request's token counts. The input includes the cached tokens."""
+
     input_tokens: Count = None
     cached_input_tokens: Count = None
     cache_write_input_tokens: Count = None
@@ -19,12 +21,16 @@ class Usage(Struct, gc=False):
 
 
 class Info(Struct, gc=False):
+    """The token counts of the last request and of the whole thread, and the model's window."""
+
     total_token_usage: dict[str, object] | None = None
     last_token_usage: Usage | None = None
     model_context_window: Count = None
 
 
 class Allowance(Struct, gc=False):
+    """One of a plan's rate limits, as Codex reports it."""
+
     used_percent: Annotated[float, Meta(ge=0, le=1000)]
     window_minutes: Annotated[int, Meta(ge=0, le=10**6)] | None = None
     resets_at: float | None = None
@@ -35,6 +41,8 @@ class _ThreadSettings(Struct, gc=False):
 
 
 class Payload(Struct, gc=False):
+    """The body of a line, of any type."""
+
     type: str | None = None
     id: object = None
     cwd: object = None
@@ -64,6 +72,8 @@ class Payload(Struct, gc=False):
 
 
 class Line(Struct, gc=False):
+    """One line of a rollout."""
+
     type: str | None = None
     timestamp: datetime | None = None
     payload: Payload | None = None
@@ -78,6 +88,7 @@ _decode = msgspec.json.Decoder(Line).decode
 
 
 def parse(data: bytes) -> Line:
+    """Decode a line. One that does not fit raises only if the figures depend on it."""
     try:
         return _decode(data)
     except msgspec.ValidationError:

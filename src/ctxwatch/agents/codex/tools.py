@@ -13,7 +13,7 @@ _SCRIPT_TOOL = re.compile(r"\btools\.(\w+)\s*\(")
 
 
 def describe_use(name: str, arguments: str, script: str) -> tuple[ItemKind, str, bool]:
-    """The kind and label of its result, and whether it edits files."""
+    """Return the kind and label of a tool call's result, and whether the call edits files."""
     if name == "exec" and (tools := list(dict.fromkeys(_SCRIPT_TOOL.findall(script)))):
         commands = script_commands(script) if tools != ["apply_patch"] else []
         label = "; ".join(commands) or ", ".join(tools)
@@ -31,7 +31,7 @@ def script_commands(script: str) -> list[str]:
 
 
 def typed(prompt: str) -> str:
-    """Without the notes that an editor puts before it."""
+    """Return a prompt without the notes that an editor puts before it."""
     return prompt.rpartition("## My request for Codex:")[2].strip()
 
 

@@ -16,6 +16,8 @@ _SHORT_ID = 8
 
 
 class Gemini(Agent):
+    """The agent for Gemini CLI, which keeps a file for each session and subagent."""
+
     dialect = Dialect(
         name=NAME,
         product="Gemini CLI",
@@ -50,10 +52,13 @@ class Gemini(Agent):
         return None
 
     def neighbours(self, path: str) -> list[Root]:
-        """Subagents are in a folder named after the session, whose own name has only the start of the id."""
+        """List the folders of a session's subagents.
+
+        They are named by the session's whole id, while its own file's name has only the start of that.
+        """
         chats, name = os.path.split(path)
         try:
-            folders = [one for one in sorted(os.listdir(chats)) if one.startswith(_short_id(name))]
+            folders = [entry for entry in sorted(os.listdir(chats)) if entry.startswith(_short_id(name))]
         except OSError:
             return []
         return [Root(os.path.join(chats, folder), helpers_only=True) for folder in folders]

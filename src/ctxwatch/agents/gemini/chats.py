@@ -17,7 +17,7 @@ _AFTER_A_SUMMARY = "Got it. Thanks for the additional context"
 
 
 def project_root(path: str) -> str:
-    """The working directory, which is in a file beside the folder of chats."""
+    """Read the working directory, which is in a file beside the folder of chats."""
     project, found, _ = path.rpartition(f"{os.sep}{CHATS}{os.sep}")
     with suppress(OSError):
         marker = read_small(os.path.join(project, ".project_root")) if found else b""
@@ -26,7 +26,7 @@ def project_root(path: str) -> str:
 
 
 def is_document(path: str) -> bool:
-    """Older clients kept a session as one JSON object, and wrote it again at every change."""
+    """Tell whether a session is one JSON object, which older clients wrote again at every change."""
     with open_regular(path, buffering=0) as file:
         first_line = file.read(_OPENING_BYTES).partition(b"\n")[0]
     return path.endswith(".json") or repaired(first_line).strip() == b"{"
@@ -41,12 +41,13 @@ def damaged() -> OSError:
 
 
 def typed(content: object) -> str:
+    """Return the text that the user typed, or "" for a message that the client wrote."""
     text = text_in(content).strip()
     return "" if text.startswith(_NOT_TYPED) else text
 
 
 def follows_a_summary(content: object) -> bool:
-    """A compaction has no mark but this answer, which the client makes up for the model."""
+    """Tell whether this is the reply that the client makes up after a compaction, which has no other mark."""
     return text_in(content).startswith(_AFTER_A_SUMMARY)
 
 

@@ -58,6 +58,8 @@ _decode = msgspec.json.Decoder(_Record).decode
 
 
 class GeminiDecoder(Tail, kw_only=True):
+    """The cursor for one Gemini CLI session file."""
+
     pending: Pending = field(default_factory=Pending)
     input_at: float = 0.0
     awaits_tools: bool = False  # a compaction that comes now is the client's own
@@ -118,7 +120,7 @@ class GeminiDecoder(Tail, kw_only=True):
         self.understood = True
 
     def _prompt(self, content: object, at: float) -> None:
-        """Tool results are repeated in a user line, in parts that have no text."""
+        """Take a user line. Tool results are repeated in a user line, in parts that have no text."""
         heading = self.ledger.heading
         if self.ledger.just_compacted and at < self.ledger.compactions[-1].at + _REWRITE_SECONDS:
             return

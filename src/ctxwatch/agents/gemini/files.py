@@ -7,6 +7,6 @@ CHATS = "chats"
 
 
 def parent_in(folder: str) -> str | None:
-    """The session whose subagents are in `chats/<its id>`."""
+    """Return the session whose subagents are in `chats/<its id>`."""
     above, name = os.path.split(folder)
     return name if os.path.basename(above) == CHATS and name.count("-") == 4 else None

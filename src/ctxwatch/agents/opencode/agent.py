@@ -18,6 +18,8 @@ _SETTLING_NS = 10**9
 
 
 class OpenCode(Agent):
+    """The agent for OpenCode, whose sources are databases."""
+
     dialect = Dialect(
         name=NAME,
         product="OpenCode",
@@ -46,7 +48,10 @@ class OpenCode(Agent):
         return own_folder("XDG_CONFIG_HOME", "~/.config")
 
     def default_folders(self) -> list[str]:
-        """Each release channel has a database. Around them are whole worktrees and snapshots."""
+        """List the databases, one for each release channel.
+
+        Their folder is not searched, because it holds whole worktrees and snapshots.
+        """
         folder = own_folder("XDG_DATA_HOME", "~/.local/share")
         chosen = os.environ.get("OPENCODE_DB", "").replace(":memory:", "")
         names = [chosen or "opencode.db"]
@@ -61,7 +66,9 @@ class OpenCode(Agent):
         return Source(f"{folder}{os.sep}{name}", self) if is_ours else None
 
     def stamp(self, path: str, found: os.stat_result) -> Stamp:
-        """Writes go to a log beside the database. Reading alone can leave an empty one there.
+        """Stamp a database together with its write-ahead log.
+
+        Writes go to a log beside the database. Reading alone can leave an empty one there.
 
         A commit is visible only a moment after it is written, so a new stamp changes once more as it settles.
         """

@@ -21,7 +21,10 @@ _LATEST_WATCHED = 8
 
 
 class _Progress(Struct):
-    """What lets a running monitor read only what is new. It is not saved, so a resumed cursor lists all."""
+    """The state that lets a running monitor read only what is new.
+
+    It is not saved, so a resumed cursor lists all.
+    """
 
     due: list[tuple[Generation, Listing]] = []  # what is left to read at this stamp, the next one last
     changed: set[str] | None = None  # since `take_changed`; None if that has to give up
@@ -31,6 +34,8 @@ class _Progress(Struct):
 
 
 class OpenCodeCursor(Cursor, kw_only=True, dict=True):
+    """The cursor for one OpenCode database. It holds a decoder for each session."""
+
     sessions: dict[str, SessionDecoder] = {}
     has_later_rows: bool = False  # than `until`
 
@@ -73,6 +78,7 @@ class OpenCodeCursor(Cursor, kw_only=True, dict=True):
         return True
 
     def _changed(self, database: Database) -> list[tuple[Generation, Listing]]:
+        """List the sessions that have rows to read, and drop those that were deleted a while ago."""
         only = self._worth_listing(database)
         listed = [
             (generation, listing)
@@ -92,7 +98,7 @@ class OpenCodeCursor(Cursor, kw_only=True, dict=True):
         ]
 
     def _worth_listing(self, database: Database) -> set[str] | None:
-        """The sessions with new rows, and the active ones. None is for all, which finds any other change."""
+        """Return the sessions with new rows and the active ones, or None to list all and find any change."""
         progress, ends = self._progress, database.ends()
         is_recent = 0 <= self.now - progress.listed_all_at < _LIST_ALL_SECONDS
         is_caught_up = not progress.due and not self.has_later_rows
@@ -118,7 +124,7 @@ class OpenCodeCursor(Cursor, kw_only=True, dict=True):
     def _read_session(
         self, database: Database, generation: Generation, listing: Listing, stop: float
     ) -> bool:
-        """Returns False if it stopped at the offset `stop`."""
+        """Read a session's new rows. Returns False if it stopped at the offset `stop`."""
         table, session = generation.sessions, self._session(listing)
         is_news = session.listed.get(table) != listing
         if is_news:
@@ -167,7 +173,9 @@ class OpenCodeCursor(Cursor, kw_only=True, dict=True):
 
 
 def _with_finality(rows: Iterable[Row], generation: Generation) -> Iterator[tuple[Row, bool]]:
-    """Rows change in place, so each waits until it is finished, or until a later reply shows it abandoned.
+    """Yield each row with whether it is final.
+
+    Rows change in place, so each waits until it is finished, or until a later reply shows it abandoned.
 
     The first generation writes a prompt's text after its row, so a prompt waits for the reply too.
     """

@@ -26,6 +26,8 @@ _DATA = "CAST(coalesce(data, '') AS BLOB)"
 
 
 class Generation(Struct, frozen=True):
+    """The table and column names of one major version of OpenCode's schema."""
+
     sessions: str
     messages: str
     order: str
@@ -51,6 +53,8 @@ class Listing(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Row(Struct):
+    """One message of a session, with its parts."""
+
     place: Place
     kind: str
     created_ms: int
@@ -70,11 +74,15 @@ class Row(Struct):
 
 
 class Database:
+    """The queries on an open OpenCode database."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
         listed = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
         self._tables = {name for (name,) in listed}
-        self.generations = [one for one in (FIRST, SECOND) if one.sessions in self._tables]
+        self.generations = [
+            generation for generation in (FIRST, SECOND) if generation.sessions in self._tables
+        ]
         self._owners = {  # by table, the column that names a row's session
             table: column
             for generation in self.generations
@@ -85,7 +93,10 @@ class Database:
             raise _unknown("its session tables are not those of version 1 or 2")
 
     def sessions(self, generation: Generation, only: Collection[str] | None = None) -> list[Listing]:
-        """A session's own `time_updated` lags its rows, but its last row is one step into an index."""
+        """List the sessions, each with its last message.
+
+        A session's own `time_updated` lags its rows, but its last row is one step into an index.
+        """
         texts = ", ".join(map(_text, ("id", "parent_id", "directory", "title", "version")))
         last = (
             f"(SELECT id FROM {generation.messages} WHERE session_id = listed.id"
@@ -99,14 +110,14 @@ class Database:
         return [Listing(*row) for row in self._connection.execute(chosen, (ids,)).fetchall()]
 
     def ends(self) -> dict[str, Place]:
-        """The newest row of each table of sessions or messages, by its rowid."""
+        """Return the newest row of each table of sessions or messages, by its rowid."""
         query = f"SELECT rowid, {_text('id')} FROM {{}} ORDER BY rowid DESC LIMIT 1"
         return {
             table: self._connection.execute(query.format(table)).fetchone() or START for table in self._owners
         }
 
     def sessions_added_to(self, ends: Mapping[str, Place]) -> set[str] | None:
-        """Those with a row after these. None if one of them has been deleted, which frees its rowid."""
+        """Return the sessions with a row after `ends`, or None if an end was deleted, freeing its rowid."""
         if ends.keys() != self._owners.keys():
             return None
         found = set()
@@ -133,7 +144,7 @@ class Database:
                 parts = (message and message.content) or []
                 if message and not parts and generation.parts in self._tables:
                     stored = self._parts(generation, key)
-                    parts = [part for one in stored if (part := decode(one, Part))]
+                    parts = [part for encoded in stored if (part := decode(encoded, Part))]
                     size += sum(map(len, stored))
                 yield Row((number, key), kind or _kind_of(message), created, message, parts, size)
             if len(found) < _ROWS_AT_ONCE or found[-1][:2] <= after:
@@ -149,7 +160,7 @@ class Database:
 
 @contextmanager
 def opened(path: str) -> Iterator[Database]:
-    """Read-only. Raises `OSError` with the reason, whenever a query fails too."""
+    """Open a database read-only. Raises `OSError` with the reason, whenever a query fails too."""
     real = os.path.realpath(path)
     os.stat(real)
     # SQLite reads through two helper files, which it makes if the client has removed them. Where this user
@@ -173,14 +184,14 @@ def _unknown(why: str) -> OSError:
 
 
 def _kind_of(message: Message | None) -> str:
-    """The first generation's rows, in the second's words."""
+    """Return the kind of a first-generation row, as the second generation names it."""
     if message and message.role == "assistant" and bytes(message.summary) == b"true":
         return "compaction"
     return text_of(message.role) if message else ""
 
 
 def _text(column: str) -> str:
-    """SQLite lets any column hold any type."""
+    """Return SQL that reads a column as text, since SQLite lets any column hold any type."""
     return f"CAST(coalesce({column}, '') AS TEXT)"
 
 

@@ -24,6 +24,8 @@ def prompt_in(row: Row, message: Message) -> str:
 
 
 class SessionDecoder(Struct):
+    """One session's ledger, and how far its rows have been read."""
+
     ledger: Ledger
     created_ms: int = 0  # a fork's copies are stamped before this
     # These three are by each generation's table of sessions.
@@ -80,7 +82,7 @@ class SessionDecoder(Struct):
             self.pending.add(Item("attachment", "attached files and client notes", attached))
 
     def _reply(self, row: Row, message: Message, call: Call | None) -> None:
-        """Its tools' results are in its own row, and enter the next call."""
+        """Take a reply. Its tools' results are in its own row, and enter the next call."""
         ledger, tools = self.ledger, [part for part in row.parts if part.type == "tool"]
         uses = [Use.of(part.tool or part.name, part.state.input) for part in tools]
         if call:

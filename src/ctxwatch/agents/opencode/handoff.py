@@ -14,7 +14,7 @@ def read_handoff(path: str, session_id: str) -> Handoff:
     note, seen = None, set()
     with opened(path) as database:
         for generation in database.generations:
-            for listing in (one for one in database.sessions(generation) if one.id == session_id):
+            for listing in (listed for listed in database.sessions(generation) if listed.id == session_id):
                 note = note or Handoff()
                 note.title, note.cwd = title_of(listing), listing.directory
                 for row in database.rows(generation, session_id, START):

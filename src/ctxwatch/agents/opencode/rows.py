@@ -21,6 +21,8 @@ class _Cache(Struct, frozen=True, gc=False):
 
 
 class Tokens(Struct, frozen=True, gc=False):
+    """A reply's token counts."""
+
     input: Count = None
     output: Count = None
     reasoning: Count = None
@@ -33,7 +35,10 @@ class Tokens(Struct, frozen=True, gc=False):
 
     @property
     def whole_output(self) -> int:
-        """Reasoning is counted apart, except where an old client's total shows that it was not."""
+        """The output tokens, reasoning included.
+
+        Reasoning is counted apart, except where an old client's total shows that it was not.
+        """
         output = self.output or 0
         is_inside = self.total == self.context + output and (self.reasoning or 0) <= output
         return output if is_inside else output + (self.reasoning or 0)
@@ -68,6 +73,8 @@ class _State(Struct, frozen=True):
 
 
 class Part(Struct):
+    """One part of a message, such as text or a tool call."""
+
     type: object = None
     text: object = None
     synthetic: object = None  # the client's words, not the user's
@@ -78,6 +85,8 @@ class Part(Struct):
 
 
 class Message(Struct):
+    """The JSON of one message row."""
+
     role: object = None
     time: _Times = _Times()
     tokens: Tokens | None = None
@@ -105,6 +114,7 @@ class Message(Struct):
 
 
 def decode(data: bytes, shape: type[T]) -> T | None:
+    """Decode a row's JSON, repairing it if need be. Return None if it is damaged."""
     try:
         try:
             return msgspec.json.decode(data, type=shape)

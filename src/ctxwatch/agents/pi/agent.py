@@ -16,6 +16,8 @@ _ID_STARTS = len("2026-12-01T12-00-00-000Z_")
 
 
 class Pi(Agent):
+    """The agent for pi, which keeps a file for each session."""
+
     dialect = Dialect(
         name=NAME,
         product="pi",
@@ -44,7 +46,7 @@ class Pi(Agent):
         return os.path.abspath(os.path.expanduser(os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent"))
 
     def default_folders(self) -> list[str]:
-        """Sessions from before their folder was moved are still in the usual one."""
+        """List the usual sessions folder and any that it was moved to, since older sessions stay behind."""
         home, moved = self.default_home(), os.environ.get("PI_CODING_AGENT_SESSION_DIR")
         if not moved and os.path.isdir(home):
             moved = self.settings.session_folder(home)

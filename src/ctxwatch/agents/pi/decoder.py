@@ -46,7 +46,7 @@ class _Usage(Struct, rename="camel", gc=False):
 
 
 class _Billed(Struct, rename="camel", gc=False):
-    """A line and the message in it can each have these."""
+    """The billing fields, which a line and the message in it can each have."""
 
     provider: object = None
     model: object = None
@@ -85,6 +85,8 @@ _decode = msgspec.json.Decoder(_Line).decode
 
 
 class PiDecoder(Tail, kw_only=True):
+    """The cursor for one pi session file."""
+
     forked_at: float = 0.0  # what is stamped before this was copied from the parent
     model: str = UNKNOWN_MODEL
     provider: str = ""
@@ -170,7 +172,7 @@ class PiDecoder(Tail, kw_only=True):
             self._bill(call, message)
 
     def _compacted(self, entry: _Line, at: float) -> None:
-        """pi does not say who asked. Only one that comes in the thick of a turn is surely its own."""
+        """Record a compaction. pi does not say who asked, so only one in mid-turn counts as automatic."""
         summary = length_of(entry.summary) // CHARACTERS_PER_TOKEN
         self.ledger.compacted(Compaction(at, at, summary, self.ledger.mid_turn, entry.tokens_before))
         self.pending.items = []
@@ -184,7 +186,7 @@ class PiDecoder(Tail, kw_only=True):
             self.ledger.request_started = at  # the cache's lifetime begins again
 
     def _call(self, entry: _Line, billed: _Billed, role: Role, at: float, response: str = "") -> Call | None:
-        """None if nothing was used, or if the line has been read before."""
+        """Build a line's call, or return None if nothing was used or the line has been read before."""
         if (usage := billed.usage) is None:
             return None
         uncached, read, output = usage.input or 0, usage.cache_read or 0, usage.output or 0

@@ -28,7 +28,8 @@ from ctxwatch.engine.replay import Replay, moments_of
 from ctxwatch.ledger.call import ONE_HOUR
 from ctxwatch.settings.settings import Settings, Theme
 from ctxwatch.store.store import Store
-from ctxwatch.widgets.app import BaseApp, MonitorApp
+from ctxwatch.widgets.app import MonitorApp
+from ctxwatch.widgets.base_app import BaseApp
 from ctxwatch.widgets.history.browser import HistoryApp
 from ctxwatch.widgets.replay import ReplayApp
 from ctxwatch.widgets.themes import DARK

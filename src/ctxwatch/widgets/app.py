@@ -1,107 +1,9 @@
-"""What every screen runs in: the theme, the help, the command palette and the ways out."""
-
-import asyncio
-import os
-from collections.abc import Iterator
-from functools import partial
-from pathlib import Path
-from typing import Any
-
-from textual.app import App, SystemCommand
-from textual.binding import ActiveBinding, Binding
-from textual.keys import format_key
-from textual.screen import Screen
+"""The monitor's app. It opens the history browser, which the monitor cannot: the browser imports it."""
 
 from ctxwatch.engine.feed import Feed
-from ctxwatch.render.monitor.help import help_page
 from ctxwatch.settings.settings import Settings
-from ctxwatch.system.terminal import on_ending, outlast_hang_up
-from ctxwatch.widgets import themes
+from ctxwatch.widgets.base_app import BaseApp
 from ctxwatch.widgets.monitor import Monitor
-from ctxwatch.widgets.page import Page
-
-_HANG_UP_CHECK_SECONDS = 1
-
-
-def _keys_by_effect(screen: Screen[object]) -> dict[str, list[ActiveBinding]]:
-    """Group a screen's bindings by tooltip, for the help and the palette. Those with none are left out."""
-    effects: dict[str, list[ActiveBinding]] = {}
-    for key in screen.active_bindings.values():
-        if key.tooltip:
-            effects.setdefault(key.tooltip, []).append(key)
-    return effects
-
-
-class Help(Page):
-    """The page that explains another screen's keys and figures."""
-
-    BINDINGS = [Binding("question_mark,enter", "app.pop_screen", show=False)]
-
-    def __init__(self, about: Screen[object], pain: float) -> None:
-        super().__init__()
-        self._pain = pain
-        self._keys = {
-            effect: [format_key(key.binding.key).replace("⏎", "enter") for key in keys]
-            for effect, keys in _keys_by_effect(about).items()
-        }
-
-    def redraw(self) -> None:
-        self.body.show(help_page(self._keys, max(16, self.size.width - self.MARGINS), self._pain))
-
-
-class BaseApp(App[None], inherit_bindings=False):
-    """The theme, help, palette and exits that all of ctxwatch's apps share."""
-
-    TITLE = "ctxwatch"
-    CSS_PATH = Path(__file__).with_name("ctxwatch.tcss")
-    ALLOW_SELECT = False
-    AUTO_FOCUS = None
-    BINDINGS = [
-        Binding("question_mark", "help", "help", tooltip="Help"),
-        Binding("ctrl+p", "command_palette", show=False, tooltip="Find a command by name"),
-        Binding("q", "quit", "quit", tooltip="Quit"),
-        Binding("ctrl+c,ctrl+q", "quit", show=False, priority=True),
-    ]
-
-    def __init__(self, settings: Settings) -> None:
-        super().__init__()
-        self.settings = settings
-        self.animation_level = "none"
-        self.ansi_theme_dark, self.ansi_theme_light = themes.DARK, themes.LIGHT
-        for theme in themes.THEMES:
-            self.register_theme(theme)
-        self.theme = themes.THEME_NAMES[settings.theme]
-
-    def run(self, **options: Any) -> None:
-        outlast_hang_up()
-        return super().run(**options)
-
-    def on_mount(self) -> None:
-        if not self.is_headless:
-            loop = asyncio.get_running_loop()
-            on_ending(lambda: loop.is_closed() or loop.call_soon_threadsafe(self.exit))
-            self.run_worker(self._exit_with_the_terminal())
-
-    async def _exit_with_the_terminal(self) -> None:
-        """Exit once the terminal has gone.
-
-        SIGHUP does not always come, and Textual would read the dead terminal in a busy loop.
-        """
-        while os.isatty(1):
-            await asyncio.sleep(_HANG_UP_CHECK_SECONDS)
-        self.exit()
-
-    def get_system_commands(self, screen: Screen[object]) -> Iterator[SystemCommand]:
-        for effect, keys in _keys_by_effect(screen).items():
-            if len({key.binding.action for key in keys}) == 1 and keys[0].binding.action != "command_palette":
-                run = partial(self.run_action, keys[0].binding.action, keys[0].node)
-                yield SystemCommand(effect, self.get_key_display(keys[0].binding), run)
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "pop_screen" or len(self.screen_stack) > 1
-
-    def action_help(self) -> None:
-        self.push_screen(Help(self.screen, self.settings.alert_levels.pain))
 
 
 class MonitorApp(BaseApp):
@@ -113,3 +15,10 @@ class MonitorApp(BaseApp):
 
     def get_default_screen(self) -> Monitor:
         return Monitor(self._feed, self.settings)
+
+    def action_history(self) -> None:
+        # Slow to import, and not needed for the first frame.
+        from ctxwatch.engine.browser_query import BrowserQuery
+        from ctxwatch.widgets.history.browser import Browser
+
+        self.push_screen(Browser(BrowserQuery.beside(self._feed.engine, self.settings)))

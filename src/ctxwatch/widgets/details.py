@@ -1,9 +1,10 @@
 """The screen for one session."""
 
-from typing import TYPE_CHECKING
+from typing import ClassVar, Protocol, cast
 
 from textual import events
 from textual.binding import ActiveBinding, Binding
+from textual.dom import DOMNode
 
 from ctxwatch.render.common.entries import Entry
 from ctxwatch.render.common.lines import Lines
@@ -11,9 +12,7 @@ from ctxwatch.render.monitor.details import details_body, details_top, what_to_d
 from ctxwatch.snapshot import Plan, Session, Snapshot
 from ctxwatch.widgets.handoff import COPY, HandOff
 from ctxwatch.widgets.page import Page
-
-if TYPE_CHECKING:
-    from ctxwatch.widgets.monitor import Monitor
+from ctxwatch.widgets.session_list import SessionList
 
 _FLOOR_FACTOR = 1.15
 _FLOOR_STEP = 1_000
@@ -43,6 +42,20 @@ class Details(Page):
         self.app.push_screen(HandOff(self.entry.session))
 
 
+class MonitorScreen(Protocol):
+    """What `LiveDetails` needs of the screen that opened it."""
+
+    SHARED: ClassVar[list[Binding]]
+    snapshot: Snapshot | None
+    session_list: SessionList
+
+    def bottom_lines(self, width: int) -> Lines: ...
+
+    def set_floor(self, key: str, floor: int | None) -> None: ...
+
+    def action_move(self, by: int) -> None: ...
+
+
 class LiveDetails(Details):
     """The monitor's selected session, with the monitor's shared keys."""
 
@@ -56,23 +69,24 @@ class LiveDetails(Details):
         Binding("shift+tab", "move(-1)", show=False),
     ]
 
-    def __init__(self, monitor: "Monitor", entry: Entry, snapshot: Snapshot) -> None:
+    def __init__(self, monitor: MonitorScreen, entry: Entry, snapshot: Snapshot) -> None:
         super().__init__(entry.session, snapshot.pain, snapshot.at)
         self.monitor = monitor
+        self._monitor_node = cast(DOMNode, monitor)  # a protocol cannot say that it is also a screen
         self._asked = monitor.session_list.floors  # keys can come faster than snapshots
 
     @property
     def active_bindings(self) -> dict[str, ActiveBinding]:
         own, shared = super().active_bindings, Binding.make_bindings(self.monitor.SHARED)
         return own | {
-            binding.key: ActiveBinding(self.monitor, binding, True, binding.tooltip)
+            binding.key: ActiveBinding(self._monitor_node, binding, True, binding.tooltip)
             for binding in shared
             if binding.key not in own
         }
 
     async def on_key(self, event: events.Key) -> None:
-        if (key := self.active_bindings.get(event.key)) and key.node is self.monitor:
-            await self.app.run_action(key.binding.action, self.monitor)
+        if (key := self.active_bindings.get(event.key)) and key.node is self._monitor_node:
+            await self.app.run_action(key.binding.action, self._monitor_node)
 
     def redraw(self) -> None:
         entry, snapshot = self.monitor.session_list.selected, self.monitor.snapshot

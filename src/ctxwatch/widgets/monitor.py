@@ -3,6 +3,7 @@
 import asyncio
 import time
 from contextlib import suppress
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -33,7 +34,7 @@ MUTE = Binding("m", "mute", "mute", tooltip="Mute its banner and alerts until it
 class Monitor(Screen[None]):
     """The screen of live sessions: a header, the banner and a panel for each."""
 
-    SHARED = [  # these work in the details too
+    SHARED: ClassVar[list[Binding]] = [  # these work in the details too
         Binding("right,l", "move(1)", show=False, tooltip="Next session"),
         Binding("left", "move(-1)", show=False, tooltip="Previous session"),
         *(
@@ -47,7 +48,7 @@ class Monitor(Screen[None]):
         Binding("j,down", "move(1)", "switch", key_display="j/k", tooltip="Next session"),
         Binding("k,up", "move(-1)", show=False, tooltip="Previous session"),
         OPEN,
-        Binding("h", "history", "history", tooltip="Browse the history"),
+        Binding("h", "app.history", "history", tooltip="Browse the history"),
         COPY,
         Binding("v", "toggle_list", "list", tooltip="Switch between the panels and a plain list"),
         Binding("s", "sort", "sort", tooltip="Sort by dollars avoidable, cost, last activity or number"),
@@ -59,7 +60,7 @@ class Monitor(Screen[None]):
         super().__init__()
         self.snapshot: Snapshot | None = None
         self.session_list, self._as_list = SessionList(), False
-        self._feed, self._settings, self._alarm = feed, settings, Alarm(self, settings)
+        self._feed, self._alarm = feed, Alarm(self, settings)
         self._stale, self._stopping = asyncio.Event(), asyncio.Event()
         self._top, self._banner, self._board, self._bottom = LineView(), Banner(), Board(), LineView()
 
@@ -159,13 +160,6 @@ class Monitor(Screen[None]):
         if self.snapshot and (entry := self.session_list.selected):
             self.session_list.jump(entry.number)
             self.app.push_screen(LiveDetails(self, entry, self.snapshot))
-
-    def action_history(self) -> None:
-        # Slow to import, and not needed for the first frame.
-        from ctxwatch.engine.browser_query import BrowserQuery
-        from ctxwatch.widgets.history.browser import Browser
-
-        self.app.push_screen(Browser(BrowserQuery.beside(self._feed.engine, self._settings)))
 
     def action_hand_off(self) -> None:
         if entry := self.session_list.selected:

@@ -8,7 +8,7 @@ from ctxwatch.engine.replay import Replay
 from ctxwatch.render.common.lines import Lines
 from ctxwatch.render.monitor.overview import transport_line
 from ctxwatch.settings.settings import Settings
-from ctxwatch.widgets.app import MonitorApp
+from ctxwatch.widgets.base_app import BaseApp
 from ctxwatch.widgets.handoff import COPY
 from ctxwatch.widgets.monitor import MUTE, OPEN, Monitor
 from ctxwatch.widgets.page import BACK
@@ -47,9 +47,12 @@ class Player(Monitor, inherit_bindings=False):
         self.poll_now()
 
 
-class ReplayApp(MonitorApp):
+class ReplayApp(BaseApp):
     """The app that opens on a replay."""
 
+    def __init__(self, replay: Replay, settings: Settings) -> None:
+        super().__init__(settings)
+        self._replay = replay
+
     def get_default_screen(self) -> Player:
-        assert isinstance(self._feed, Replay)
-        return Player(self._feed, self.settings)
+        return Player(self._replay, self.settings)

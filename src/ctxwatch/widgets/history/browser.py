@@ -27,7 +27,7 @@ from ctxwatch.reports.grouping import BY_TIME, GROUPINGS, Grouping
 from ctxwatch.system.drafts import written_privately
 from ctxwatch.system.files import tilde
 from ctxwatch.text import clean
-from ctxwatch.widgets.app import BaseApp
+from ctxwatch.widgets.base_app import BaseApp
 from ctxwatch.widgets.history.group_list import GroupList, Key
 from ctxwatch.widgets.history.loader import load
 from ctxwatch.widgets.history.pages import BrowserHelp, PastDetails, TunePage

@@ -10,7 +10,7 @@ from ctxwatch.render.common.lines import WARNING, wrap
 from ctxwatch.render.tune.page import tune_page
 from ctxwatch.snapshot import Snapshot
 from ctxwatch.tuning.tune import Tune
-from ctxwatch.widgets.app import Help
+from ctxwatch.widgets.base_app import Help
 from ctxwatch.widgets.details import Details
 from ctxwatch.widgets.page import Page
 

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from ctxwatch.agents import tail
-from ctxwatch.commands import progress
+from ctxwatch.commands import reading
 from ctxwatch.engine import sync
 from tests.builders import READ, START, WRITE, WRITE_1H, iso
 from tests.mutation import busy_claude, busy_codex
@@ -139,7 +139,7 @@ def test_several_cores_give_the_same_report_as_one(claude, report, monkeypatch):
 @pytest.mark.parametrize("is_terminal", [True, False])
 def test_progress_shows_on_a_terminal_only(claude, run, monkeypatch, is_terminal):
     claude().call()
-    monkeypatch.setattr(progress, "_LONG_READ_BYTES", 0)
+    monkeypatch.setattr(reading, "_LONG_READ_BYTES", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
     assert ("reading 100%" in run("report", "--all").err) == is_terminal
 

@@ -14,9 +14,9 @@ from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.query import Query
 from ctxwatch.errors import UserError
 from ctxwatch.past.sessions import PastSession
-from ctxwatch.render.common.figures import counted
-from ctxwatch.render.listing import session_lines
+from ctxwatch.render.common.figures import counted, local_time, usd
 from ctxwatch.system.folders import history_path
+from ctxwatch.text import clean, shorten
 
 _LISTED = 20
 
@@ -40,7 +40,7 @@ def run(options: Options) -> int:
             print("No session matches, so there is nothing to forget.")
             return 0
         print(f"This removes {counted(len(sessions), 'session')} from ctxwatch's history, for good:")
-        print(*session_lines(sessions, _LISTED), sep="\n")
+        print(*_session_lines(sessions, _LISTED), sep="\n")
         if options.everything and (unreadable := stored - keys):
             print(f"  and {len(unreadable):,} that this ctxwatch cannot read")
             keys |= unreadable
@@ -67,6 +67,18 @@ def _chosen(query: Query, options: Options) -> list[PastSession]:
         return query.in_project(sessions, filters_of(options).project or "")
     before = math.inf if options.before is None else options.before
     return [session for session in sessions if session.last_at < before]
+
+
+def _session_lines(sessions: list[PastSession], most: int) -> list[str]:
+    """List the newest `most` sessions as plain lines, and count the rest."""
+    newest = sorted(sessions, key=lambda session: -session.last_at)
+    lines = [
+        f"  {clean(session.heading.id)[:8]:8}  {local_time(session.last_at, '%Y-%m-%d')}  "
+        f"{usd(session.spend.usd):>8}  "
+        + shorten(" · ".join(filter(None, (session.project, session.heading.name))), 46)
+        for session in newest[:most]
+    ]
+    return lines + [f"  and {len(newest) - most:,} more"] * (len(newest) > most)
 
 
 def _confirmed() -> bool:

@@ -1,20 +1,24 @@
 """How the commands that look back get their `Query`."""
 
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from msgspec.structs import replace
 
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.commands.options import open_store
-from ctxwatch.commands.progress import progress_meter
 from ctxwatch.commands.warnings import warn_if_unsaved
 from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.index import Subset
 from ctxwatch.engine.query import Query
 from ctxwatch.past.lookup import by_id
 from ctxwatch.past.sessions import PastSession
+from ctxwatch.render.common import phrases
 from ctxwatch.settings.settings import Settings
+from ctxwatch.snapshot import Progress
+
+_LONG_READ_BYTES = 50_000_000
 
 
 @contextmanager
@@ -28,7 +32,7 @@ def synced(paths: tuple[str, ...], settings: Settings, adds: bool = True) -> Ite
     with open_store(settings, with_history=not paths) as store:
         store.history.keeps_ledgers &= adds
         query = Query(catalog, store, settings)
-        with progress_meter() as progress:
+        with _progress_meter() as progress:
             query.sync(progress)
         yield query
         warn_if_unsaved(store)
@@ -42,3 +46,23 @@ def sessions_with(ids: tuple[str, ...], query: Query) -> list[PastSession]:
 def subset_of(ids: tuple[str, ...], settings: Settings) -> Subset:
     with synced((), replace(settings, at=None)) as query:
         return query.index.subset([session.heading.key for session in sessions_with(ids, query)])
+
+
+@contextmanager
+def _progress_meter() -> Iterator[Callable[[Progress], None]]:
+    """Yield a callback that shows a long read's progress on a terminal, and erase it afterwards."""
+    shown = ""
+
+    def show(progress: Progress) -> None:
+        nonlocal shown
+        if progress.total_bytes >= _LONG_READ_BYTES:
+            text = phrases.reading(progress)
+            if text != shown:
+                print(f"\r{text}", end="", file=sys.stderr, flush=True)
+                shown = text
+
+    try:
+        yield show if sys.stderr.isatty() else lambda _: None
+    finally:
+        if shown:
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from benchmarks.workbench import CTXWATCH
 
-_PATIENCE_SECONDS = 120
+_LOCK_WAIT_SECONDS = 120
 
 
 class Terminal:
@@ -38,7 +38,7 @@ class Terminal:
 
     def wait_for(self, text: str) -> float:
         """Returns when the text came, by `time.perf_counter`."""
-        written, deadline = b"", time.perf_counter() + _PATIENCE_SECONDS
+        written, deadline = b"", time.perf_counter() + _LOCK_WAIT_SECONDS
         while text.encode() not in written:
             if time.perf_counter() > deadline:
                 raise TimeoutError(f"the monitor never showed {text!r}")

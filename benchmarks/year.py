@@ -43,7 +43,7 @@ def write_year(path: Path) -> None:
         heading.path = f"/home/dev/.claude/projects/-home-dev-{project}/{own}.jsonl"
         ledger = _ledger(heading, max(1, round(weight * calls_per_weight)), start, branch, dice)
         packed.append((card_of(ledger), pack(ledger)))
-    with closing(History(str(path), patience=1)) as history:
+    with closing(History(str(path), lock_wait=1)) as history:
         history.add(packed)
 
 

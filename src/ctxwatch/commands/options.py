@@ -13,7 +13,7 @@ from ctxwatch.store.history import History
 from ctxwatch.store.store import Store
 from ctxwatch.system.folders import cache_folder, history_path
 
-_PATIENCE_SECONDS = 20
+_LOCK_WAIT_SECONDS = 20
 _USUAL_PERIOD_SECONDS = 30 * 86_400
 
 
@@ -75,10 +75,10 @@ def open_store(settings: Settings, with_history: bool = True, is_frequent: bool 
 
     A command that `is_frequent` runs every few seconds: it waits for no lock, and adds no ledger.
     """
-    patience = 0 if is_frequent else _PATIENCE_SECONDS
+    lock_wait = 0 if is_frequent else _LOCK_WAIT_SECONDS
     path = history_path() if with_history and settings.history else None
     store = Store(
-        Cache(cache_folder(), patience), History(path, patience, keeps_ledgers=not is_frequent), is_frequent
+        Cache(cache_folder(), lock_wait), History(path, lock_wait, keeps_ledgers=not is_frequent), is_frequent
     )
     store.cache.prune()
     return store

@@ -16,7 +16,7 @@ from ctxwatch.commands.warnings import warn_of
 from ctxwatch.errors import UserError
 from ctxwatch.ledger.card import Card, families
 from ctxwatch.render.common.figures import counted
-from ctxwatch.store.transfer import MAX_FILE_BYTES, Carried, is_export, read_export, write_export
+from ctxwatch.store.transfer import MAX_FILE_BYTES, Export, is_export, read_export, write_export
 from ctxwatch.system.drafts import written_privately
 from ctxwatch.system.files import open_regular
 from ctxwatch.system.folders import cache_folder, history_path
@@ -105,7 +105,7 @@ def _import(source: str, options: Options) -> int:
     return 0
 
 
-def _read(source: str) -> Carried:
+def _read(source: str) -> Export:
     try:
         if source == _STANDARD_STREAM:
             return read_export(sys.stdin.buffer)

@@ -34,7 +34,7 @@ from ctxwatch.text import clean
 from ctxwatch.tuning.scope import Scope
 from ctxwatch.tuning.tune import Tune
 
-_PATIENCE_SECONDS = 20
+_LOCK_WAIT_SECONDS = 20
 _USUAL_DAYS = 30
 _REPLAY_SPEED = 60
 _NEEDED_LISTS = ("slices", "client_priced")
@@ -166,8 +166,8 @@ class BrowserQuery:
         return Engine.on(self._query.index.subset([session]), settings, self._store(keeps_ledgers=False))
 
     def _store(self, keeps_ledgers: bool) -> Store:
-        history = History(self._history_path, _PATIENCE_SECONDS, keeps_ledgers)
-        return Store(Cache(self.cache_folder, _PATIENCE_SECONDS), history)
+        history = History(self._history_path, _LOCK_WAIT_SECONDS, keeps_ledgers)
+        return Store(Cache(self.cache_folder, _LOCK_WAIT_SECONDS), history)
 
 
 def _lean(summary: Summary) -> Summary:

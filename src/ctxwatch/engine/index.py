@@ -100,7 +100,7 @@ class Index:
     def subset(self, sessions: list[str]) -> Subset:
         own = {key for session in sessions for key in self.families[session]}
         own |= {self.predecessors[session] for session in sessions if session in self.predecessors}
-        ledgers = sorted(own.union(*map(self.bearing_on, own)))
+        ledgers = sorted(own.union(*map(self.deciding_ledgers, own)))
         paths = sorted({path for key in ledgers for path in self.paths.get(key, ())})
         return Subset(sessions, ledgers, paths, self.checkouts())
 
@@ -137,20 +137,20 @@ class Index:
             claimant: parent for claimant, parent in parents.items() if parent and parent in self.headings
         }
 
-    def bearing_on(self, key: str) -> set[str]:
+    def deciding_ledgers(self, key: str) -> set[str]:
         """List the ledgers that decide which of its calls it owns, itself included."""
         deciding = {key, *self.rival_parents(key).values()}
         return deciding.union(*map(self.rivals, deciding))
 
     def grounds(self, key: str) -> int:
         """Return a checksum of the evidence for a verdict on its calls."""
-        keys = sorted(self.bearing_on(key))
+        keys = sorted(self.deciding_ledgers(key))
         return _checksum(
             (other, self.headings[other].path, self._rivals.overlaps.get(other)) for other in keys
         )
 
     def _ownership_of(self, key: str) -> int:
-        verdicts = map(self._stored.verdicts.get, sorted(self.bearing_on(key)))
+        verdicts = map(self._stored.verdicts.get, sorted(self.deciding_ledgers(key)))
         return (
             _checksum([self.grounds(key), *(verdict.copies if verdict else b"" for verdict in verdicts)]) or 1
         )

@@ -65,7 +65,7 @@ class Ledgers:
             grounds, known = index.grounds(key), stored.verdicts.get(key)
             if not (known and known.grounds == grounds) and not stored.is_forgotten(index.headings[key]):
                 firm = sorted(mark_of(call) for call, is_firm in self.copies(key).items() if is_firm)
-                if stored.is_whole(index.bearing_on(key)):
+                if stored.is_whole(index.deciding_ledgers(key)):
                     verdicts[key] = Verdict(grounds, b"".join(firm))
         stored.add_verdicts(verdicts)
 

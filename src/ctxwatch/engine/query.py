@@ -158,7 +158,7 @@ class Query:
             is_cut_short = index.headings[key].last_at > self._until
             if whole is None or token != index.token(key) or is_cut_short:
                 whole = self._summarise(key, terms[key], None)
-                if not is_cut_short and self.stored.is_whole(index.bearing_on(key)):
+                if not is_cut_short and self.stored.is_whole(index.deciding_ledgers(key)):
                     self._cache.save(names[key], (index.token(key), whole))
             found[key] = _narrowed(whole, selection) or self._summarise(key, terms[key], selection)
         return found

@@ -27,9 +27,9 @@ _SELECT = "SELECT slot, checksum, value FROM saved WHERE slot IN (SELECT value F
 class Cache:
     """A store of values by name. With no folder, it keeps nothing."""
 
-    def __init__(self, folder: str | None = None, patience: float = 0) -> None:
+    def __init__(self, folder: str | None = None, lock_wait: float = 0) -> None:
         self.folder = folder
-        self._patience = patience
+        self._lock_wait = lock_wait
         self._database: sqlite3.Connection | None = None
         self._unwritten: dict[str, bytes] = {}
 
@@ -100,9 +100,9 @@ class Cache:
 
     def _open(self) -> sqlite3.Connection | None:
         if self._database is None and self.folder:
-            database = connect(os.path.join(self.folder, _FILE), self._patience)
+            database = connect(os.path.join(self.folder, _FILE), self._lock_wait)
             database.execute("PRAGMA synchronous = OFF")
-            use_wal(database, self._patience)
+            use_wal(database, self._lock_wait)
             database.execute(_SCHEMA)
             self._database = database
         return self._database

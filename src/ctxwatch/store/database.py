@@ -9,15 +9,15 @@ from contextlib import contextmanager
 _RETRY_SECONDS = 0.01
 
 
-def connect(path: str, patience: float) -> sqlite3.Connection:
+def connect(path: str, lock_wait: float) -> sqlite3.Connection:
     """Open a database, making its file if that is missing.
 
-    `patience` is how many seconds to wait for another's lock.
+    `lock_wait` is how many seconds to wait for another's lock.
     """
     if not os.path.exists(path):
         os.makedirs(os.path.dirname(path), mode=0o700, exist_ok=True)
         os.close(os.open(path, os.O_WRONLY | os.O_CREAT, 0o600))
-    return sqlite3.connect(path, timeout=patience, isolation_level=None, check_same_thread=False)
+    return sqlite3.connect(path, timeout=lock_wait, isolation_level=None, check_same_thread=False)
 
 
 def connect_read_only(path: str) -> sqlite3.Connection:
@@ -32,12 +32,12 @@ def connect_read_only(path: str) -> sqlite3.Connection:
     return sqlite3.connect(address, uri=True, isolation_level=None, check_same_thread=False)
 
 
-def use_wal(database: sqlite3.Connection, patience: float) -> None:
+def use_wal(database: sqlite3.Connection, lock_wait: float) -> None:
     """Switch to WAL mode, in which readers and a writer do not block each other.
 
     It retries, because SQLite does not wait for this one lock.
     """
-    deadline = time.monotonic() + patience
+    deadline = time.monotonic() + lock_wait
     while True:
         try:
             database.execute("PRAGMA journal_mode = WAL")

@@ -50,7 +50,7 @@ class History:
     With no path, it keeps nothing. No method raises: its first fields say what went wrong.
     """
 
-    def __init__(self, path: str | None = None, patience: float = 0, keeps_ledgers: bool = True) -> None:
+    def __init__(self, path: str | None = None, lock_wait: float = 0, keeps_ledgers: bool = True) -> None:
         """Commands that run every few seconds only read ledgers, and so skip the check for damage."""
         self.problem: str | None = None  # with the file as a whole; once set, it is not written again
         self.unsaved: str | None = None  # why the last write failed
@@ -58,7 +58,7 @@ class History:
         self.mended: set[str] = set()  # those that were, and have been stored again from a new reading
         self.path = path
         self.keeps_ledgers = keeps_ledgers and path is not None
-        self._patience = patience
+        self._lock_wait = lock_wait
         self._database: sqlite3.Connection | None = None
         self._is_checked = False
 
@@ -273,7 +273,7 @@ class History:
         return self._database
 
     def _connect(self, path: str) -> sqlite3.Connection | None:
-        database = connect(path, self._patience)
+        database = connect(path, self._lock_wait)
         try:
             version = _version_of(database)
         except sqlite3.OperationalError as error:
@@ -287,7 +287,7 @@ class History:
             database.close()
             return None
         if version < VERSION:
-            use_wal(database, self._patience)
+            use_wal(database, self._lock_wait)
             with transaction(database):
                 for migration in _MIGRATIONS[
                     _version_of(database) :
@@ -311,7 +311,7 @@ class History:
                 )
             elif writing:
                 self.unsaved = reason
-            elif self._patience:  # one that never waits expects to lose a race now and then
+            elif self._lock_wait:  # one that never waits expects to lose a race now and then
                 self.problem = reason
 
 

@@ -35,7 +35,7 @@ class _Header(Struct):
     ledgers: Annotated[int, Meta(ge=0, le=_LARGEST_NUMBER)] = 0
 
 
-class Carried(Struct):
+class Export(Struct):
     """The packed ledgers and plan readings read from an export."""
 
     packed: list[tuple[Card, bytes]]
@@ -65,7 +65,7 @@ def is_export(file: BinaryIO) -> bool:
         return False
 
 
-def read_export(file: BinaryIO) -> Carried:
+def read_export(file: BinaryIO) -> Export:
     """Read an export, checking all of it before returning any.
 
     Raises `ValueError`, with the cause in the user's terms.
@@ -85,7 +85,7 @@ def read_export(file: BinaryIO) -> Carried:
         raise ValueError(f"it is damaged ({str(error)[:80]}); export it again") from None
 
 
-def _contents(header: _Header, lines: Iterator[bytes]) -> Carried:
+def _contents(header: _Header, lines: Iterator[bytes]) -> Export:
     if header.ctxwatch_export > FORMAT:
         raise ValueError(
             f"it is from a newer ctxwatch (format {header.ctxwatch_export}; this one reads up to {FORMAT})"
@@ -96,7 +96,7 @@ def _contents(header: _Header, lines: Iterator[bytes]) -> Carried:
     _check(msgspec.to_builtins(readings))
     if next(lines, None):  # only at the end does gzip compare the checksum
         raise msgspec.DecodeError("it goes on past its end")
-    return Carried(packed, readings)
+    return Export(packed, readings)
 
 
 def _lines(unzipped: gzip.GzipFile) -> Iterator[bytes]:

@@ -45,7 +45,7 @@ def on_ending(leave: Callable[[], object]) -> None:
             signal.signal(getattr(signal, name), handle)
 
 
-def own_name() -> str:
+def terminal_name() -> str:
     """Return every name that the environment gives this terminal."""
     versioned = [name for name in ("KONSOLE_VERSION", "VTE_VERSION") if name in os.environ]
     return " ".join([*(os.environ.get(name, "") for name in _NAMING_VARIABLES), *versioned])

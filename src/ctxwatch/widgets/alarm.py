@@ -44,7 +44,7 @@ class Alarm:
             with suppress(UserError):
                 await asyncio.to_thread(tmux.notify, text)
         elif driver := self._owner.app._driver:  # Textual has no public way to write a sequence
-            driver.write(terminal.notification(terminal.own_name(), text))
+            driver.write(terminal.notification(terminal.terminal_name(), text))
 
     async def _run_command(self, text: str) -> None:
         failure = await run_alert_command(self._delivery.command, text)

@@ -71,7 +71,7 @@ class Board(VerticalScroll, can_focus=False, inherit_bindings=False):
         self._arranged_for: object = None
         self.styles.grid_size_columns = MOST_COLUMNS
 
-    def entry(self, entries: Sequence[Entry], snapshot: Snapshot, height: int, as_list: bool) -> None:
+    def show(self, entries: Sequence[Entry], snapshot: Snapshot, height: int, as_list: bool) -> None:
         """Lay out the entries if anything has changed, and update the panels that are in view."""
         if self._arranged_for != (basis := (entries, self.app.size, height, as_list)):
             self._arranged_for = basis

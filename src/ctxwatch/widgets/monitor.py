@@ -115,7 +115,7 @@ class Monitor(Screen[None]):
             self._banner.advise(entries, self.snapshot)
             self._bottom.show(self.bottom_lines(width))
             taken = sum(len(view.lines) for view in (self._top, self._banner, self._bottom)) + 1
-            self._board.entry(entries, self.snapshot, height - taken, self._as_list)
+            self._board.show(entries, self.snapshot, height - taken, self._as_list)
 
     on_resize = on_screen_resume = redraw
 

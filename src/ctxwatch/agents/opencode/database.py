@@ -20,7 +20,7 @@ from ctxwatch.agents.opencode.rows import Message, Part, decode
 Place = tuple[int, str]  # a row's number in its session's order, and its id
 START: Place = (-1, "")
 
-_PATIENCE_SECONDS = 0.1
+_LOCK_WAIT_SECONDS = 0.1
 _ROWS_AT_ONCE = 64  # no statement is open for long, so the client can always fold its log back in
 _DATA = "CAST(coalesce(data, '') AS BLOB)"
 
@@ -170,7 +170,7 @@ def opened(path: str) -> Iterator[Database]:
     )
     address = f"{Path(real).as_uri()}?mode=ro{'&immutable=1' * is_archive}"
     try:
-        with closing(sqlite3.connect(address, _PATIENCE_SECONDS, uri=True)) as connection:
+        with closing(sqlite3.connect(address, _LOCK_WAIT_SECONDS, uri=True)) as connection:
             connection.text_factory = lambda data: data.decode(errors="replace")
             yield Database(connection)
     except (sqlite3.Error, UnicodeDecodeError) as error:

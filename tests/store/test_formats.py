@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from ctxwatch.store.history import VERSION, History
+from ctxwatch.store.history import History
+from ctxwatch.store.history_file import VERSION
 from ctxwatch.system.folders import history_path
 
 

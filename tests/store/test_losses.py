@@ -1,6 +1,7 @@
 """What is known is never lost: not to damage, a cut transcript, a wrong clock or a newer format."""
 
 import json
+import re
 import shutil
 import sqlite3
 import time
@@ -57,7 +58,7 @@ class TestDamage:
         flip_a_bit(f"claude:{stored[1].id}")
         drop(home, "claude", "cache")
         found = report()
-        assert (len(found["sessions"]), "1 session in it is damaged" in found["problems"][0]) == (29, True)
+        assert (len(found["sessions"]), "1 damaged session" in found["problems"][0]) == (29, True)
         assert f"Damaged in the history: claude:{stored[1].id} (task 1," in run("doctor").out
         claude("new").call()
         assert "Exported 30 sessions" in run("history", "--export", tmp_path / "rescue").out
@@ -76,12 +77,22 @@ class TestDamage:
         drop(home, "claude", "cache")
         assert (report()["totals"]["calls"], report()["problems"]) == (90, [])
 
-    def test_doctor_corrects_a_card_that_reads_as_something_else(self, stored, run, report, home):
+    def test_a_card_that_reads_as_something_else_is_not_believed(self, stored, report, home):
         for key, card in sql("SELECT key, card FROM cards"):
             sql("UPDATE cards SET card = ? WHERE key = ?", card.replace(b"/src/api", b"/src/apy"), key)
         drop(home, "claude", "cache")
-        run("doctor")
         assert [row["name"] for row in report()["by_project"]] == ["api"]
+
+    def test_a_flipped_bit_in_any_copy_of_a_key_loses_no_session(self, stored, report, home):
+        drop(home, "claude")
+        path, key = Path(history_path()), f"claude:{stored[7].id}".encode()
+        whole = path.read_bytes()
+        places = [found.end() - 1 for found in re.finditer(key, whole)]
+        assert len(places) >= 4
+        for place in places:
+            path.write_bytes(whole[:place] + bytes([whole[place] ^ 1]) + whole[place + 1 :])
+            drop(home, "cache")
+            assert report()["totals"]["calls"] == 90
 
     def test_a_broken_page_costs_only_its_own_rows(self, stored, report, home):
         path = Path(history_path())
@@ -101,7 +112,7 @@ class TestDamage:
     def test_forgetting_the_session_ends_it(self, stored, run, report, home):
         flip_a_bit(f"claude:{stored[1].id}")
         drop(home, "claude", "cache")
-        assert "Forgot 1 session" in run("forget", "--yes", stored[1].id).out
+        assert "Forgot 1 session" in run("forget", "--yes", f"claude:{stored[1].id}").out
         assert report()["problems"] == []
 
 
@@ -117,6 +128,15 @@ def test_a_cut_rollout_keeps_its_models_and_tiers(codex, report, home):
     assert (report()["totals"], report()["by_model"]) == (whole["totals"], whole["by_model"])
     drop(home, "codex", "cache")
     assert report()["totals"] == whole["totals"]
+
+
+def test_a_cut_transcript_is_joined_to_the_history_only_once(codex, report, monkeypatch):
+    writer = codex().calls(20)
+    report()
+    cut_the_older_half(writer)
+    report()
+    monkeypatch.delattr(History, "add")
+    assert report()["totals"]["calls"] == 20
 
 
 def test_a_cut_transcript_keeps_the_price_that_the_client_gave(home, report):

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from ctxwatch.store.history import VERSION
+from ctxwatch.store.history_file import VERSION
 from ctxwatch.system.folders import history_path
 from tests.builders import PROGRAM
 

@@ -46,7 +46,7 @@ class Query:
         self._until = math.inf if settings.at is None else settings.at
         self.catalog = catalog
         self.store = store
-        self.stored = StoredLedgers(store.history, self._until)
+        self.stored = StoredLedgers(store, self._until)
         self.sources = Sources(catalog, store, self.stored, self._until)
         self.index = Index(catalog, self.sources, self.stored)
         self.ledgers = Ledgers(self.index, self.sources, self.stored)

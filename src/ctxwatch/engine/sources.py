@@ -155,7 +155,7 @@ class Sources:
             [reading for reader, key in news for reading in reader.readings([key])],
         )
         for reader, key in news:
-            if not self._stored.lacks(reader.cards[key]):
+            if (stored := self._stored.cards.get(key)) and stored.version == reader.cards[key].version:
                 reader.includes[key] = reader.cards[key].version
         self._cache.flush()
 

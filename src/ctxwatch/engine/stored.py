@@ -7,14 +7,18 @@ from typing import Literal
 from ctxwatch.agents.registry import AGENTS
 from ctxwatch.ledger.card import Card
 from ctxwatch.ledger.ledger import Heading, Ledger, PlanReading
-from ctxwatch.store.history import History, Verdict, forgotten_at
+from ctxwatch.store.history import Verdict, forgotten_at
+from ctxwatch.store.store import Store
+
+_JOINED = "joined"
 
 
 class StoredLedgers:
     """The cards and verdicts loaded from the history, and the way to add to it."""
 
-    def __init__(self, history: History, until: float = math.inf, only: Iterable[str] | None = None) -> None:
+    def __init__(self, store: Store, until: float = math.inf, only: Iterable[str] | None = None) -> None:
         """Calls after `until` are left out. Given `only`, it takes just the ledgers with those keys."""
+        history = store.history
         self.cards: dict[str, Card] = {}
         self.verdicts: dict[str, Verdict] = {}
         self.forgotten = history.forgotten()
@@ -22,6 +26,10 @@ class StoredLedgers:
         self.changes_by_others: int | None = None
         self.can_add = history.keeps_ledgers and until == math.inf
         self._history = history
+        self._cache = store.cache
+        # By key: the version of a source's ledger, and that of the fuller stored one that it was joined to.
+        joined = store.cache.load(_JOINED, dict[str, tuple[int, int]]) if self.can_add else None
+        self._joined = joined or {}
         self._until = until
         self._changed: set[str] = set()
         self._loaded_since = math.inf if only is None else -math.inf
@@ -31,8 +39,9 @@ class StoredLedgers:
     def problems(self) -> dict[str, str]:
         """What is wrong with the history, by its path."""
         history, count = self._history, len(self._history.damaged)
-        what = "1 session in it is" if count == 1 else f"{count:,} sessions in it are"
-        damage = f"{what} damaged, and the rest is whole. `ctxwatch doctor` says which" if count else None
+        damage = (
+            f"{count:,} damaged session{'s' * (count != 1)}, which `ctxwatch doctor` names" if count else None
+        )
         why = history.problem or damage
         return {history.path: why} if history.path and why else {}
 
@@ -47,6 +56,12 @@ class StoredLedgers:
         self._loaded_since, known = active_since, len(self.cards)
         self._take(self._history.cards(active_since))
         return len(self.cards) > known
+
+    def load_all(self) -> None:
+        """Bring in every card, each checked against its checksum."""
+        if self._loaded_since > -math.inf:
+            self._loaded_since = -math.inf
+            self._take(self._history.checked_cards())
 
     def catch_up(self) -> None:
         """Takes in the verdicts of other processes."""
@@ -77,12 +92,24 @@ class StoredLedgers:
         if not self.can_add or self.is_forgotten(card.heading):
             return False
         stored = self.cards.get(key := card.heading.key)
-        return stored is None or stored.version != card.version or key in self._history.damaged
+        if stored is None or key in self._history.damaged:
+            return True
+        return stored.version != card.version and self._joined.get(key) != (card.version, stored.version)
 
     def add(self, packed: Sequence[tuple[Card, bytes]], readings: Sequence[PlanReading] = ()) -> bool:
         """Store packed ledgers and plan readings, and return whether the history now has them."""
         cards = self._history.add(packed, readings) if packed or readings else {}
         self._take(cards or {})
+        pairs = ((card.heading.key, card.version) for card, _ in packed)
+        if cards and (
+            fuller := {
+                key: (own, cards[key].version)
+                for key, own in pairs
+                if key in cards and cards[key].version != own
+            }
+        ):
+            self._joined |= fuller
+            self._cache.save(_JOINED, self._joined)
         return cards is not None
 
     def add_verdicts(self, verdicts: dict[str, Verdict]) -> None:

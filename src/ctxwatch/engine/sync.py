@@ -55,7 +55,7 @@ class Sync(Struct, frozen=True):
         sources, index = self.sources, self.index
         sources.scan()
         self.stored.catch_up()
-        self.stored.load_since(-math.inf)
+        self.stored.load_all()
         outdated = sources.outdated(self.catalog.sources.values())
         doubtful = [source for source in outdated if source.needs_peek]
         wanted = [source for source in outdated if not source.needs_peek]

@@ -75,16 +75,19 @@ def _narrowed(period: Selection, filters: Filters, sessions: list[PastSession], 
 
 
 def by_id(sessions: list[PastSession], typed: str) -> PastSession:
-    """Find the one session whose id is, or starts with, what was typed."""
+    """Find the one session whose id is, or starts with, what was typed. Its key tells equal ids apart."""
     wanted = typed.strip().lower()
     matches = [session for session in sessions if wanted and session.heading.id.lower().startswith(wanted)]
     matches = [session for session in matches if session.heading.id.lower() == wanted] or matches
+    matches = matches or [session for session in sessions if session.heading.key.lower() == wanted]
     if not matches:
         raise UserError(
             f"{typed}: no such file, folder or session id (`ctxwatch report --by session` lists ids)"
         )
     if len(matches) > 1:
-        names = [f"{session.heading.id} ({session.heading.name[:30]})" for session in matches]
+        headings = [session.heading for session in matches]
+        share_id = len({heading.id for heading in headings}) < len(headings)
+        names = [f"{heading.key if share_id else heading.id} ({heading.name[:30]})" for heading in headings]
         raise UserError(f"{typed} could be {_some_of(names)}")
     return matches[0]
 

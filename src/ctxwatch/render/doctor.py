@@ -81,7 +81,7 @@ def _not_read(checkup: Checkup) -> Lines:
     damaged = sorted(
         (heading for heading in headings if heading.skipped_lines), key=lambda heading: -heading.skipped_lines
     )
-    lines = [Text(problem, DANGER) for problem in checkup.past.problems]
+    lines = [Text(problem, DANGER) for problem in checkup.past.problems if "ctxwatch doctor" not in problem]
     lines += map(_damaged, checkup.damaged)
     lines += [
         Text(

@@ -185,7 +185,7 @@ class Codex(Transcript):
     def __init__(self, home, name="codex", model="gpt-5.4", at=START, **meta):
         self.id, self.total = session_id(name), 0
         super().__init__(home / "sessions/2026/12/01" / f"rollout-2026-12-01T12-00-00-{self.id}.jsonl", at)
-        self.line("session_meta", id=self.id, cwd="/src/tools", cli_version="0.150.0", **meta)
+        self.line("session_meta", id=self.id, cli_version="0.150.0", **({"cwd": "/src/tools"} | meta))
         self.line("turn_context", model=model, effort="high")
 
     def line(self, kind, after=0, **payload):

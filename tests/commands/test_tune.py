@@ -81,6 +81,13 @@ def test_it_recommends_the_largest_near_the_best_if_that_is_worth_having(cautiou
     assert (chosen and chosen.tokens) == expected
 
 
+def test_an_early_automatic_compaction_is_not_taken_for_a_setting(heavy, claude, tune):
+    latest = claude("latest", model=heavy.model, at=heavy.at + DAY).call(150_000)
+    metadata = {"trigger": "auto", "preTokens": latest.context}
+    latest.line("system", 5, subtype="compact_boundary", compactMetadata=metadata)
+    assert tune()["by_agent"][0]["setting"] is not None
+
+
 def test_a_fork_does_not_save_on_its_parents_calls(heavy, tune):
     alone = tune()["thresholds"]
     heavy.fork("copy")

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from tests.builders import iso
+from tests.builders import engine_on, iso
 
 
 def set_window(writer, tokens):
@@ -96,6 +96,15 @@ def test_older_clients_have_no_default_short_of_the_window(claude, version, limi
     assert claude(model="claude-opus-5-6", version=version).call().seen().limit_tokens == limit
 
 
+def test_a_running_monitor_notices_a_new_setting_with_no_new_call(claude):
+    writer = claude(at=time.time() - 100).call()
+    engine = engine_on(writer.path)
+    assert engine.poll(time.time()).sessions[0].limit_tokens == 167_000
+    set_window(writer, 130_000)
+    engine.rescan()
+    assert engine.poll(time.time()).sessions[0].limit_tokens == 97_000
+
+
 class TestWhatTheLatestSessionShowed:
     @pytest.fixture
     def earlier(self, claude):
@@ -130,6 +139,15 @@ class TestWhatTheLatestSessionShowed:
 
     def test_but_not_on_another_model(self, earlier, limits):
         compacts_itself(earlier(model="claude-opus-4-6").call(155_000)).call()
+        assert limits() == (200_000, 167_000)
+
+    def test_nor_for_the_same_model_with_its_long_window(self, earlier, limits):
+        compacts_itself(earlier().call(155_000)).call()
+        assert limits(model="claude-sonnet-4-6[1m]") == (1_000_000, 967_000)
+
+    def test_nor_once_a_later_session_has_gone_well_past_it(self, earlier, limits):
+        compacts_itself(earlier().call(96_000)).call()
+        earlier("later", days=1).call(140_000)
         assert limits() == (200_000, 167_000)
 
     def test_nor_against_a_setting(self, earlier, limits):

@@ -84,6 +84,8 @@ def test_text_that_is_no_address_is_no_remote():
     [
         ([("/a/one", "h/t/app"), ("/b/two", "h/T/App")], ["app", "app"]),
         ([("/a/app", "h/shop/app"), ("/b/app", "h/blog/app")], ["shop/app", "blog/app"]),
+        ([("/a/app", "h/me/app"), ("/a/app", "h/corp/app"), ("/b/app", "h/me/app")], ["app"] * 3),
+        ([("/a/work", "h/t/app"), ("/a/work", "h/t/web")], ["app", "web"]),
         ([("/a/work", "h/t/app"), ("/a/work", "")], ["app", "app"]),
         ([("/a/app", "h/t/app"), ("/b/copy", "/a/app")], ["app", "app"]),
         ([("D:/Work/shop", ""), ("d:/work/shop", ""), ("/mnt/d/work/shop", "")], ["shop"] * 3),
@@ -129,6 +131,13 @@ class TestEveryCommand:
         monkeypatch.chdir(clone(tmp_path / "unused", "git@host.test:shop/api"))
         assert report("--all", "--project", typed)["totals"]["calls"] == 2
         assert "Forgot 2 sessions" in run("forget", "--yes", "--project", typed).out
+
+
+def test_the_first_run_of_all_knows_a_namesake_in_an_old_rollout(codex, run):
+    old = time.time() - 9e5
+    os.utime(codex("old", at=old, cwd="/gone/blog/api").call().path, (old, old))
+    codex("live", at=time.time() - 100, cwd="/gone/shop/api").call()
+    assert [session["project"] for session in json.loads(run("--json").out)["sessions"]] == ["shop/api"]
 
 
 def test_a_floor_can_be_set_by_the_projects_name(claude, configure, run, tmp_path):

@@ -6,6 +6,7 @@ from ctxwatch.economics.cycle import Cycle
 from ctxwatch.ledger.call import SHORT_WINDOW
 from ctxwatch.prices.book import PriceBook
 from ctxwatch.prices.model import LONG_WINDOW
+from ctxwatch.prices.names import asks_for_long_window
 
 # A few calls say little about growth, so the forecast starts as if it had seen this many usual ones.
 _PRIOR_CALLS, _PRIOR_GROWTH = 60, 800
@@ -19,7 +20,7 @@ def window_of(model: str, largest: int, book: PriceBook) -> int | None:
     """
     price = book.find(model)
     usual = price.window if price else None
-    if model.endswith("[1m]") or largest > (usual or SHORT_WINDOW):
+    if asks_for_long_window(model) or largest > (usual or SHORT_WINDOW):
         return max(LONG_WINDOW, usual or 0) if largest <= max(LONG_WINDOW, usual or 0) else None
     return usual
 

@@ -20,12 +20,12 @@ class Terms(Struct, frozen=True):
     cleared_tokens: int = 0  # the context of the session that was cleared to start this one
     # Where the client would compact by default, given a call, its context and `Cycle.survived`.
     default_limit: Callable[[Call, int, int], int | None] = lambda *_: None
-    time_zone: str = ""  # days are local
+    circumstances: str = ""  # the time zone, and all that `default_limit` was made from
 
     @property
     def fingerprint(self) -> str:
         prices = f"{self.book.fingerprint}:{self.as_model}:{sorted(self.learnt.items())}"
-        return f"{prices}:{self.floor}:{self.cleared_tokens}:{self.time_zone}"
+        return f"{prices}:{self.floor}:{self.cleared_tokens}:{self.circumstances}"
 
     @property
     def client_priced(self) -> list[str]:

@@ -45,14 +45,14 @@ class Engine:
         store, until = store or Store(), math.inf if settings.at is None else settings.at
         self.catalog = catalog
         self.store = store
-        self._stored = stored = StoredLedgers(store.history, until, subset.ledgers if subset else None)
+        self._stored = stored = StoredLedgers(store, until, subset.ledgers if subset else None)
         self.sources = sources = Sources(catalog, store, stored, until)
         self.index = index = Index(catalog, sources, stored, subset)
         self.ledgers = ledgers = Ledgers(index, sources, stored)
         precedents = Precedents(index, stored)
         self._settings = settings
-        self._live = LiveSessions(catalog, sources, stored, index)
         self._projects = Projects(catalog, index, stored, store.cache)
+        self._live = LiveSessions(catalog, sources, stored, index, self._projects)
         self._threads = Threads(index, ledgers, stored, store.cache)
         self._figures = SessionFigures(index, self._threads, precedents, self._projects, settings)
         self._readings = PlanReadings()
@@ -176,6 +176,7 @@ class Engine:
         self._stored.catch_up()
         self._projects.load()
         self._live.reconsider()
+        self._figures.refresh()
         self._stored_readings = self.store.readings(now - LOOK_BACK_SECONDS)
         soonest, latest = _RESCAN_SECONDS
         affordable = (time.thread_time() - started) / _RESCAN_SHARE

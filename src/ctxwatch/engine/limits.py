@@ -4,10 +4,9 @@ import os
 
 from ctxwatch.agents.agent import Agent
 from ctxwatch.economics.limit import window_of
-from ctxwatch.engine.precedents import LimitPrecedent, Precedents
+from ctxwatch.engine.precedents import LimitPrecedent, Precedents, variant_of
 from ctxwatch.ledger.call import SHORT_WINDOW
 from ctxwatch.ledger.setting import Limit
-from ctxwatch.prices.names import canonical
 from ctxwatch.settings.settings import Settings
 
 
@@ -27,7 +26,7 @@ class Limits:
         `largest` is the session's own largest context.
         """
         if precedent := self._precedent(agent, model):
-            largest = max(largest, precedent.seen.compacted_at or SHORT_WINDOW + 1)
+            largest = max(largest, precedent.compacted_at or SHORT_WINDOW + 1)
         return window_of(model, largest, self._settings.book)
 
     def candidates(
@@ -37,21 +36,21 @@ class Limits:
 
         What a session showed comes after any setting, and before the defaults.
         """
-        limits = self._configured(agent, home, cwd, version, model, window)
+        limits = self.configured(agent, home, cwd, version, model, window)
         precedent = self._precedent(agent, model)
-        if not precedent or not (tokens := precedent.seen.compacted_at) or _is_set(limits):
+        if not precedent or not (tokens := precedent.compacted_at) or _is_set(limits):
             return limits
         their_home = agent.home_of(os.path.dirname(precedent.path))
-        theirs = self._configured(agent, their_home, precedent.cwd, precedent.client_version, model, window)
+        theirs = self.configured(agent, their_home, precedent.cwd, precedent.client_version, model, window)
         # Under a setting, or on a client with other defaults, it says nothing about this session.
         if _is_set(theirs) or (theirs != limits and limits and tokens > limits[0].tokens):
             return limits
         return [Limit(min(tokens, window), "your latest automatic compaction", "default"), *limits]
 
     def _precedent(self, agent: Agent, model: str) -> LimitPrecedent | None:
-        return self._precedents.get((agent.dialect.name, canonical(model)))
+        return self._precedents.get(variant_of(agent.dialect.name, model))
 
-    def _configured(
+    def configured(
         self, agent: Agent, home: str | None, cwd: str, version: str, model: str, window: int
     ) -> list[Limit]:
         return agent.limits(self._settings.environment, home, cwd, model, window, version)

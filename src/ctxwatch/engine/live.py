@@ -1,5 +1,6 @@
 """Decides which sessions the monitor shows, and keeps their sources open and no others."""
 
+import heapq
 import math
 import os
 import re
@@ -9,6 +10,7 @@ from collections.abc import Collection
 from ctxwatch.agents.agent import Source
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.index import Index
+from ctxwatch.engine.projects import Projects
 from ctxwatch.engine.reader import Reader
 from ctxwatch.engine.sources import Sources
 from ctxwatch.engine.stored import StoredLedgers
@@ -17,18 +19,22 @@ from ctxwatch.ledger.succession import SAME_MOMENT_SECONDS
 from ctxwatch.snapshot import Progress
 
 _SLICE_BYTES = 2 << 20
+_DATED_PEEKS = 200
 
 
 class LiveSessions:
     """The sessions that the monitor shows, and the reading that keeps them current."""
 
-    def __init__(self, catalog: Catalog, sources: Sources, stored: StoredLedgers, index: Index) -> None:
+    def __init__(
+        self, catalog: Catalog, sources: Sources, stored: StoredLedgers, index: Index, projects: Projects
+    ) -> None:
         self.sessions: list[str] = []  # keys of `Index.families`
         self.ledgers: set[str] = set()  # theirs, and their subagents'
         self._catalog = catalog
         self._sources = sources
         self._stored = stored
         self._index = index
+        self._projects = projects
         self._chosen_for: tuple[int, frozenset[str]] | None = None  # the index's outline, and who was running
         self._running: frozenset[str] = frozenset()
         self._needed_since = math.inf
@@ -139,17 +145,24 @@ class LiveSessions:
     def _peek_at_namesakes(self) -> None:
         """Read the first lines of sources that may be from another project of the same name.
 
-        Such a project changes this one's name. Most clients name a folder after each project.
+        Such a project changes this one's name. Most clients name a folder after each project. Codex names
+        them after the day, so its latest sources are all read once.
         """
         names = {_letters(own_name(self._index.headings[session].checkout)) for session in self.sessions}
         if not self._catalog.folders or not (new := tuple(names - self._names_sought - {""})):
             return
         self._names_sought |= names
-        by_folder = {os.path.dirname(path): source for path, source in self._catalog.sources.items()}
+        listed = self._catalog.sources
+        by_folder = {os.path.dirname(path): source for path, source in listed.items()}
         known = {os.path.dirname(path) for path in self._sources.contents}
         namesakes = [
             by_folder[folder] for folder in by_folder.keys() - known if _letters(folder).endswith(new)
         ]
+        if not self._projects.are_listed:
+            dated = [
+                source for path, source in listed.items() if os.path.basename(os.path.dirname(path)).isdigit()
+            ]
+            namesakes += heapq.nlargest(_DATED_PEEKS, dated, key=lambda source: source.modified_at)
         for source in self._sources.outdated(namesakes):
             self._sources.peek(source)
 

@@ -23,6 +23,11 @@ class Projects:
         self._elsewhere: set[Checkout] = set()
         self._names = Memo[dict[Checkout, str]]()
 
+    @property
+    def are_listed(self) -> bool:
+        """Whether an earlier command has saved the checkouts that it saw."""
+        return self._saved is not None
+
     def names(self) -> dict[Checkout, str]:
         token = self._index.outline, self._elsewhere
         return self._names.get(None, token, lambda: project_names(self._index.checkouts() | self._elsewhere))

@@ -8,7 +8,6 @@ from functools import partial
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ctxwatch.agents.agent import Agent
 from ctxwatch.agents.registry import AGENTS
 from ctxwatch.economics.evidence import Evidence
 from ctxwatch.economics.helpers import Helpers
@@ -60,6 +59,15 @@ class SessionFigures:
         self._measured = Memo[_Measured]()
         self._parts: dict[str, _Parts] = {}
         self._shown: dict[str, Session] = {}
+        self._settings_saved_at: dict[tuple[str, str | None, str], float] = {}  # by agent, home and folder
+
+    def refresh(self) -> None:
+        """Notice what changes with no new call: the clients' settings, and what other sessions show."""
+        self._precedents.refresh()
+        places = self._settings_saved_at.items()
+        if any(_saved_at(*place) != saved_at for place, saved_at in places):
+            self._settings_saved_at = {}
+            self._measured.keep_only(())
 
     def sessions(
         self, keys: Mapping[str, bool], clients: Mapping[str, Client], now: float, until: float
@@ -107,6 +115,9 @@ class SessionFigures:
         helpers = self._helpers(key, parts.helpers, until)
         home, version = agent.home_of(os.path.dirname(heading.path)), heading.client_version
         limits = Limits(self._precedents, self._settings, until)
+        place = heading.agent, home, heading.cwd
+        saved_at = _saved_at(*place)
+        self._settings_saved_at.setdefault(place, saved_at)
         evidence = Evidence(
             dialect=agent.dialect,
             ledger=ledger,
@@ -120,7 +131,7 @@ class SessionFigures:
             has_transcript=key in index.paths,
             window_for=partial(limits.window, agent),
             limits_for=partial(limits.candidates, agent, home, heading.cwd, version),
-            settings_saved_at=_settings_saved_at(agent, home, heading.cwd),
+            settings_saved_at=saved_at,
             status_input=self.status_input.get(key),
             calibration=self._precedents.calibration(until) if agent.dialect.restarts_measured else None,
             follows=index.predecessors.get(key),
@@ -165,6 +176,6 @@ def _receipts(
     return earlier + receipts(latest, events, recorded)
 
 
-def _settings_saved_at(agent: Agent, home: str | None, cwd: str) -> float:
-    paths = agent.settings_files(home, cwd)
+def _saved_at(agent: str, home: str | None, cwd: str) -> float:
+    paths = AGENTS[agent].settings_files(home, cwd)
     return max((os.path.getmtime(path) for path in paths if os.path.isfile(path)), default=0.0)

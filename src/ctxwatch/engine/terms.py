@@ -44,7 +44,7 @@ def terms_alone(heading: Heading, cards: list[Card], settings: Settings) -> Term
         settings.floor_for(heading),
         learnt={model: price for model, price in learnt.items() if price},
         default_limit=partial(_default_limit, heading, book, window),
-        time_zone=f"{time.tzname}:{time.timezone}:{time.altzone}",
+        circumstances=f"{time.tzname}:{time.timezone}:{time.altzone}:{window}:{heading.client_version}",
     )
 
 

@@ -43,7 +43,12 @@ class _Client(Struct, frozen=True):
             return ""
 
     def limits(self, cwd: str, model: str, window: int) -> list[Limit]:
-        return self.in_force.candidates(self.agent, self.home, cwd, self.version, model, window)
+        return self.in_force.configured(self.agent, self.home, cwd, self.version, model, window)
+
+    def limit_today(self, cwd: str, model: str, window: int) -> Limit | None:
+        return next(
+            iter(self.in_force.candidates(self.agent, self.home, cwd, self.version, model, window)), None
+        )
 
     def window(self, model: str, largest: int) -> int | None:
         return self.in_force.window(self.agent, model, largest)

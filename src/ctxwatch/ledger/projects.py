@@ -51,11 +51,12 @@ def own_name(checkout: Checkout) -> str:
 
 def _addresses(checkouts: list[Checkout]) -> dict[Checkout, str]:
     """Map each checkout to its remote if any session in that folder recorded one, or else to its folder."""
-    remotes = {_identity(root): remote for root, remote in reversed(checkouts) if root and remote}
+    moved = _moved_remotes(checkouts)
+    remotes = {_identity(root): moved[remote] for root, remote in reversed(checkouts) if root and remote}
     addresses, worktrees, by_name = {}, {}, defaultdict(set)
     for checkout in checkouts:
         root, remote = checkout
-        address = remote or remotes.get(_identity(root), "")
+        address = moved.get(remote) or remotes.get(_identity(root), "")
         if not address and (repository := _app_worktree_of(root)):
             worktrees[checkout] = repository
             continue
@@ -69,6 +70,18 @@ def _addresses(checkouts: list[Checkout]) -> dict[Checkout, str]:
         is_plain = len(set(map(_identity, namesakes))) == 1
         addresses[checkout] = min(namesakes) if is_plain else f"worktrees/{repository}"
     return addresses
+
+
+def _moved_remotes(checkouts: list[Checkout]) -> dict[str, str]:
+    """Map each remote to the one that it goes by. A fork or a transfer changes only its owner."""
+    moved, first = {remote: remote for _, remote in checkouts if remote}, dict[tuple[str, str], str]()
+    for root, remote in checkouts:
+        if root and remote:
+            earlier = first.setdefault((_identity(root), own_name((root, remote))), remote)
+            old, new = sorted((moved[earlier], moved[remote]), reverse=True)
+            if old != new:
+                moved = {name: new if target == old else target for name, target in moved.items()}
+    return moved
 
 
 def _app_worktree_of(root: str) -> str:

@@ -33,3 +33,8 @@ def is_regional(model: str, listed_as: str) -> bool:
     """
     region, found, _ = model.lower().rpartition("/")[2].partition(".anthropic.")
     return bool(found) and region != "global" and not listed_as.startswith(_BEFORE_REGIONAL_PRICES)
+
+
+def asks_for_long_window(model: str) -> bool:
+    """Tell whether a name has the suffix by which Claude Code selects a model's 1M-token window."""
+    return model.endswith("[1m]")

@@ -27,6 +27,9 @@ class Client(Protocol):
     def limits(self, cwd: str, model: str, window: int) -> list[Limit]:
         """List where it would compact such a session, strongest first. No `model` means any."""
 
+    def limit_today(self, cwd: str, model: str, window: int) -> Limit | None:
+        """Return the limit that the monitor would show, which also follows what recent sessions did."""
+
     def window(self, model: str, largest: int) -> int | None:
         """Return the model's window, given a session's largest context."""
 

@@ -185,6 +185,8 @@ def _advice(
 ) -> ThresholdAdvice:
     """Build the advice, giving the first of `limits` as today's limit."""
     use, limit = next(iter(limits), (None, None))
+    if use and verdict != "held":  # only a setting or a default is sure enough to hold
+        limit = client.limit_today(use.cwd, use.model, use.window)
     setting = _setting(use, limit.tokens, client) if use and limit else None
     is_its_source = limit and setting and limit.source.endswith(setting.path)
     return ThresholdAdvice(

@@ -62,13 +62,14 @@ class Workbench:
             "CLAUDE_CONFIG_DIR": str(home),
             "XDG_CACHE_HOME": str(self.folder / "cache"),
             "XDG_DATA_HOME": str(self.folder / "data"),
+            "XDG_STATE_HOME": str(self.folder / "state"),
             "PATH": os.environ["PATH"],
             "LANG": "C.UTF-8",
             "TERM": "xterm-256color",
         }
 
     def forget(self) -> None:
-        for kept in ("cache", "data"):
+        for kept in ("cache", "data", "state"):
             shutil.rmtree(self.folder / kept, ignore_errors=True)
 
     def seconds(self, home: Path, *command: str, stdin: bytes = b"") -> float:

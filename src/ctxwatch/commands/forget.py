@@ -36,6 +36,9 @@ def run(options: Options) -> int:
         readings_before = math.inf if options.everything else options.before or 0
         keys, stored = {heading.key for session in sessions for heading in session.headings}, history.keys()
         sessions = [session for session in sessions if query.index.has_calls(session.heading.key)]
+        if is_off:
+            keys &= stored
+            sessions = [session for session in sessions if session.heading.key in stored]
         if not keys and not options.everything:
             print("No session matches, so there is nothing to forget.")
             return 0
@@ -48,9 +51,7 @@ def run(options: Options) -> int:
         if not options.yes and not _confirmed():
             print("Nothing was removed." + " Add --yes to go ahead." * (not sys.stdin.isatty()))
             return 1
-        if settings.history and not history.forget(
-            keys & stored if is_off else keys, readings_before, time.time()
-        ):
+        if settings.history and not history.forget(keys, readings_before, time.time()):
             raise OSError(f"{history.path}: {history.problem or history.unsaved}")
         query.store.cache.wipe()
     print(f"Forgot {counted(len(sessions), 'session')}.")
@@ -74,7 +75,7 @@ def _session_lines(sessions: list[PastSession], most: int) -> list[str]:
     newest = sorted(sessions, key=lambda session: -session.last_at)
     lines = [
         f"  {clean(session.heading.id)[:8]:8}  {local_time(session.last_at, '%Y-%m-%d')}  "
-        f"{usd(session.spend.usd):>8}  "
+        f"{usd(session.spend.usd if session.has_calls else None):>8}  "
         + shorten(" · ".join(filter(None, (session.project, session.heading.name))), 46)
         for session in newest[:most]
     ]

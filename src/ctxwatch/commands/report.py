@@ -1,6 +1,7 @@
 """`ctxwatch report [PATH...]`"""
 
 import math
+import sys
 from datetime import UTC, datetime
 from typing import cast
 
@@ -34,6 +35,8 @@ def run(options: Options) -> int:
         from ctxwatch.render.report.spreadsheet import as_csv
 
         print(as_csv(groups(parts_of(past.sessions), by or "session"), by or "session"), end="")
+        if skipped_lines := sum(heading.skipped_lines for heading in past.headings):
+            print(f"ctxwatch: {why_skipped(skipped_lines)}", file=sys.stderr)
     elif report and options.json:
         from ctxwatch.render.export import dump
         from ctxwatch.render.tune.export import agents_json

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import BinaryIO
 
@@ -52,6 +52,7 @@ def _export(target: str, options: Options) -> int:
         ]
         readings = [reading for reading in history.readings(period.since) if reading.seen_at <= period.until]
         count = write_export(file, map(query.ledgers.open, keys), len(keys), readings)
+        _warn_of_strangers(query.stored.unknown_agents.values(), "export")
     if target != _STANDARD_STREAM:
         carried = f"{counted(len(sessions), 'session')} and {counted(count, 'plan reading')}"
         print(clean(f"Exported {carried} to {target}"))
@@ -99,10 +100,14 @@ def _import(source: str, options: Options) -> int:
             raise OSError(f"nothing was imported. {history.path}: {why}")
         query.sync()  # other machines' projects can change the names of this one's
     print(_outcome([card for card, _ in readable], before, query.stored.cards))
-    if strangers := sorted({card.heading.agent for card, _ in carried.packed} - AGENTS.keys()):
-        names = clean(", ".join(strangers))[:80]
-        print(f"ctxwatch: left out the sessions of {names}; upgrade, and import again", file=sys.stderr)
+    _warn_of_strangers((card.heading.agent for card, _ in carried.packed), "import")
     return 0
+
+
+def _warn_of_strangers(agents: Iterable[str], verb: str) -> None:
+    if strangers := sorted(set(agents) - AGENTS.keys()):
+        names = clean(", ".join(strangers))[:80]
+        print(f"ctxwatch: left out the sessions of {names}; upgrade, and {verb} again", file=sys.stderr)
 
 
 def _read(source: str) -> Export:

@@ -85,6 +85,9 @@ def _lever(recommendation: Recommendation[Advice], whose: str) -> _Entry | None:
 
 
 def _how(recommendation: Recommendation[Advice]) -> Text:
+    paths = [setting.path for setting in recommendation.changes]
+    if recommendation.command and len(set(paths)) < len(paths):  # pasted in turn, one would replace the other
+        return Text(" Run:")
     places = [
         Text.assemble((clean(setting.text), ACCENT), f" in {clean(setting.path)}")
         for setting in recommendation.changes

@@ -136,13 +136,22 @@ class Claude(Transcript):
     def prompt(self, text="Go on.", after=1, **fields):
         return self.line("user", after, message={"role": "user", "content": text}, **fields)
 
-    def use(self, tool, result="done", took=1, grow=None, output=0, **given):
+    def use(self, tool, result="done", took=1, grow=None, output=0, failed=False, **given):
         """Write a call that asks for a tool, and the tool's result."""
         key = f"use-{self.count}"
         asked = {"type": "tool_use", "id": key, "name": tool, "input": given}
         self.call(grow, output=output, message={"content": [asked]})
-        answer = {"type": "tool_result", "tool_use_id": key, "content": result}
+        answer = {"type": "tool_result", "tool_use_id": key, "content": result} | {"is_error": failed}
         return self.line("user", took, message={"content": [answer]})
+
+    def fails(self, count, command="npm test"):
+        for _ in range(count):
+            self.use("Bash", "Exit code 1", failed=True, command=command)
+        return self
+
+    def spend(self, usd):
+        """Write a tool call that costs this much, and a little for its context."""
+        return self.use("Bash", output=round(usd / OUTPUT), command="ls")
 
     def title(self, text):
         return self.line("custom-title", customTitle=text)

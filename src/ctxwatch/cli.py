@@ -45,6 +45,10 @@ def _run(words: list[str]) -> int:
         from ctxwatch.commands import beside
 
         return beside.run(words[2], lambda: _run(["statusline", *words[3:]]))
+    if words[:2] == ["guard", "--hook"]:
+        from ctxwatch.commands import hook_entry
+
+        return hook_entry.run()
     given = None
     if words == ["statusline"]:
         given, line = load_line()
@@ -53,6 +57,9 @@ def _run(words: list[str]) -> int:
             return 0
     from importlib import import_module
 
+    from ctxwatch.system.lean import import_msgspec
+
+    import_msgspec()
     try:
         if given is not None:
             return int(import_module("ctxwatch.commands.statusline").run(given=given))

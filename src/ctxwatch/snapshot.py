@@ -11,7 +11,11 @@ Zone = Literal["warming", "valley", "climbing", "tail"]
 Status = Literal["busy", "waiting", "closed", "unknown"]
 Cause = Literal["idle", "model", "fast", "effort", "tools", "prefix", "resume", "skill", "unknown"]
 MoveName = Literal["continue", "clear", "compact", "rewind", "model", "fast"]
-AdviceKind = Literal["loop", "expiring", "cold", "tail", "window"]
+AdviceKind = Literal["runaway", "loop", "expiring", "cold", "tail", "window"]
+Rule = Literal["run", "repeats", "pace", "day", "cold"]  # as the settings name them
+InterventionKind = Literal["held", "stopped", "turned away"]
+
+QUIET_SECONDS = 600  # with no client to ask, a turn that is silent for this long counts as over
 
 
 class Tokens(Struct, frozen=True):
@@ -199,12 +203,54 @@ class PlanShare(Struct, frozen=True):
     cold_call_points: float | None = None  # an estimate of the window that coming back cold would use
 
 
+class Run(Struct, frozen=True):
+    """All that a session and its subagents have spent since a person last typed."""
+
+    began_at: float
+    calls: int
+    cost_usd: float | None
+    repeats: int  # the most times that one thread's tool call has failed, and still stands failed
+    failing: str = ""  # that call
+    failures: int = 0  # its failures in all threads
+    failing_subagents: int = 0
+    budget_usd: float | None = None
+    broken: Rule | None = None  # the rule by which the guard would stop it
+    subagent_busy_at: float = 0.0  # the latest line of a subagent that is in mid-turn
+
+
+class Day(Struct, frozen=True):
+    """What all agents have spent since local midnight, against the budget for that."""
+
+    began_at: float
+    cost_usd: float
+    budget_usd: float
+    is_lower_bound: bool  # some calls have no price
+
+    @property
+    def is_spent(self) -> bool:
+        return self.cost_usd >= self.budget_usd
+
+
+class Intervention(Struct, frozen=True):
+    """Something that the guard did. The state folder keeps these: add fields only with a default."""
+
+    kind: InterventionKind
+    rule: Rule
+    at: float
+    session: str  # its key; empty for the headless prompts of a day, which are recorded as one
+    began_at: float  # the run, the day, or the idle spell
+    usd: float | None  # what the run or the day had cost, or what a cold prompt would
+    limit_usd: float | None = None  # the budget, or what a clear would cost
+    repeats: int = 0
+
+
 class Advice(Struct, frozen=True):
     """What a session gives its user to do, and the dollars that doing it could save."""
 
     kind: AdviceKind
     avoidable_usd: float
     near_window: bool = False
+    rule: Rule | None = None  # that makes it a runaway
 
 
 class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
@@ -258,6 +304,17 @@ class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
     cost_is_lower_bound: bool = False  # some calls never recorded their final output count
     client_priced_models: tuple[str, ...] = ()  # missing from the table, so priced from the client's totals
     has_transcript: bool = True  # if not, it comes from the history alone
+    run: Run | None = None
+
+    def is_busy(self, now: float) -> bool:
+        """Tell whether its main thread is working."""
+        since = self.status_since or (self.last_active_at if self.last_call_at or not self.calls else None)
+        is_in_turn = self.status == "unknown" and not self.waits_for_user
+        return self.status == "busy" or (is_in_turn and since is not None and now - since < QUIET_SECONDS)
+
+    @property
+    def is_runaway(self) -> bool:
+        return self.advice is not None and self.advice.kind == "runaway"
 
     def move(self, name: MoveName) -> Move | None:
         return next((move for move in self.moves if move.name == name), None)
@@ -292,3 +349,5 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     skipped_lines: int = 0
     problems: tuple[str, ...] = ()
     loading: Progress | None = None
+    day: Day | None = None  # if there is a budget for it
+    interventions: tuple[Intervention, ...] = ()  # the guard's latest

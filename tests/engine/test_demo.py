@@ -18,7 +18,7 @@ def test_what_a_newcomer_sees(tmp_path):
     def over_time(title, fact, until=85):
         return list(dict.fromkeys(fact(seen[second][title]) for second in seen if second <= until))
 
-    assert [session.advice for session in seen[0].values()] == [None] * 6
+    assert [session.advice for session in seen[0].values()] == [None] * 7
     assert over_time("fix flaky test", lambda session: session.waiting_for) == ["permission prompt", None]
     assert over_time("parser rewrite", lambda session: session.cycle.zone, until=15) == ["climbing", "tail"]
     assert over_time("migrate billing", lambda session: session.cycles) == [1, 2]
@@ -27,6 +27,7 @@ def test_what_a_newcomer_sees(tmp_path):
     assert advised == [None, "expiring", "cold"]
     assert seen[85]["design review"].misses[0].usd > 1
     assert seen[85]["watch the build"].advice.kind == "loop"
+    assert [second for second in seen if seen[second]["upgrade deps"].is_runaway] == [45, 50, 55, 60, 65]
     heir = seen[100]["parser rewrite"]
     assert (heir.follows, heir.restarts[0].kind) == (seen[0]["parser rewrite"].key, "clear")
     assert "Statements are next" in Path(heir.path).read_text()

@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import TYPE_CHECKING, ClassVar
 
 from msgspec import Struct
@@ -106,6 +106,10 @@ class Agent(ABC):
     def plan_readings(self, given: dict[str, object], seen_at: float) -> list[PlanReading]:
         """Extract the plan's usage from the JSON that the client gives its status line."""
         return []
+
+    def is_automatic(self, prompt: str, scheduled: Container[int]) -> bool:
+        """Tell whether a prompt is a notification or a firing. `scheduled` is as in the session's ledger."""
+        return False
 
     def state_files(self, home: str) -> list[str]:
         """List the files, besides its sources, that the other methods read."""

@@ -15,12 +15,19 @@ class Catalog:
     """The files and folders to search, and the sources that the last scan found in them."""
 
     def __init__(
-        self, files: Sequence[str] = (), folders: Sequence[str] = (), is_default: bool = False
+        self,
+        files: Sequence[str] = (),
+        folders: Sequence[str] = (),
+        is_default: bool = False,
+        alone: bool = False,
     ) -> None:
+        """With `alone`, no subagent of a file is looked for."""
         self.is_default = is_default  # the user named no paths
         self.files = [os.path.abspath(path) for path in files]
         self.folders = list(dict.fromkeys(os.path.abspath(path) for path in folders))
-        neighbours = (root for path in self.files for root in locate_named(path).agent.neighbours(path))
+        neighbours = (
+            root for path in self.files if not alone for root in locate_named(path).agent.neighbours(path)
+        )
         self.roots = [*map(Root, self.folders), *dict.fromkeys(neighbours)]
         self.sources: dict[str, Source] = {}
         self.problems: dict[str, str] = {}  # why a folder could not be listed

@@ -1,13 +1,16 @@
 """The tools of pi, OpenCode and Gemini CLI, which do the same few things under different names."""
 
 import re
+import zlib
 from typing import Any
 
+import msgspec
 from msgspec import Struct
 
 from ctxwatch.agents.fields import text_of
 from ctxwatch.ledger.call import LABEL_LENGTH, Item, Trigger
 from ctxwatch.ledger.handoff import Handoff
+from ctxwatch.ledger.streaks import Attempt
 
 _READING = frozenset({"read", "read_file"})
 _RUNNING = frozenset({"bash", "shell", "powershell", "run_shell_command"})
@@ -25,13 +28,20 @@ class Use(Struct, array_like=True, frozen=True, gc=False):
 
     name: str
     subject: str = ""
+    identity: int = 0  # as in `Attempt`
 
     @classmethod
     def of(cls, name: object, arguments: object) -> "Use":
         tool = text_of(name)[:LABEL_LENGTH] or "tool"
         if tool in _RUNNING:
-            return cls(tool, _first(arguments, ("command",))[:LABEL_LENGTH])
-        return cls(tool, _first(arguments, _SUBJECTS)[-LABEL_LENGTH:])
+            command = _first(arguments, ("command",))
+            return cls(tool, command[:LABEL_LENGTH], identity_of(tool, command))
+        return cls(tool, _first(arguments, _SUBJECTS)[-LABEL_LENGTH:], identity_of(tool, arguments))
+
+    @property
+    def attempt(self) -> Attempt:
+        label = self.subject if self.name in _RUNNING else f"{self.name} {self.subject}".rstrip()
+        return Attempt(self.identity, label, self.edits)
 
     @property
     def edits(self) -> bool:
@@ -47,6 +57,10 @@ class Use(Struct, array_like=True, frozen=True, gc=False):
         if self.subject and self.name in _READING:
             return Item("file", self.subject, characters)
         return Item("tool", f"{self.name} {self.subject}".rstrip(), characters)
+
+
+def identity_of(tool: str, arguments: object) -> int:
+    return zlib.crc32(msgspec.json.encode((tool, arguments)))
 
 
 def note_use(note: Handoff, name: object, arguments: object, output: str, failed: bool) -> None:

@@ -15,9 +15,9 @@ _USUAL_INDENT = "  "
 
 
 class _Member(Struct, frozen=True):
-    """One `"name": value` of an object, with its offsets in the text."""
+    """One `"name": value` of an object, or one item of a list, with its offsets in the text."""
 
-    name: str
+    name: str | None
     value: object
     start: int
     value_start: int
@@ -25,7 +25,9 @@ class _Member(Struct, frozen=True):
     comma: int | None  # the one that follows it
 
 
-class _Object(Struct, frozen=True):
+class _Holder(Struct, frozen=True):
+    """An object or a list, by the offsets of its brackets."""
+
     opening: int
     members: list[_Member]
     closing: int
@@ -39,7 +41,7 @@ def with_value(text: str, keys: tuple[str, ...], value: object) -> str:
 
 
 def _edit(text: str, opening: int, keys: tuple[str, ...], value: object) -> str:
-    holder, name, inner = _object_at(text, opening), keys[0], keys[1:]
+    holder, name, inner = _holder_at(text, opening), keys[0], keys[1:]
     # Of two members with one name, the last counts.
     member = next((member for member in reversed(holder.members) if member.name == name), None)
     if member is None:
@@ -55,12 +57,27 @@ def _edit(text: str, opening: int, keys: tuple[str, ...], value: object) -> str:
         for key in value | member.value:
             text = _edit(text, member.value_start, (key,), value.get(key, UNSET))
         return text
+    if isinstance(value, list) and isinstance(member.value, list):
+        return _edit_list(text, member.value_start, value)
     if value == member.value and type(value) is type(member.value):
         return text
     return text[: member.value_start] + _spell(value, text, _indent(text, member.start)) + text[member.end :]
 
 
-def _object_at(text: str, opening: int) -> _Object:
+def _edit_list(text: str, opening: int, wanted: list[object]) -> str:
+    """Remove and append items, so that those which stay keep their comments and layout."""
+    kept = 0
+    while kept < len((holder := _holder_at(text, opening)).members):
+        if wanted[kept : kept + 1] == [holder.members[kept].value]:
+            kept += 1
+        else:
+            text = _remove(text, holder, holder.members[kept])
+    for item in wanted[kept:]:
+        text = _append(text, _holder_at(text, opening), None, item)
+    return text
+
+
+def _holder_at(text: str, opening: int) -> _Holder:
     with_commas = blank_comments(text)
     plain, decode = blank_trailing_commas(with_commas), json.JSONDecoder().raw_decode
 
@@ -68,16 +85,16 @@ def _object_at(text: str, opening: int) -> _Object:
         return gap.end() if (gap := _SEPARATORS.match(plain, offset)) else offset
 
     members, start = [], next_token(opening + 1)
-    while plain[start] != "}":
-        name, name_end = decode(plain, start)
+    while plain[start] not in "}]":
+        name, name_end = decode(plain, start) if plain[opening] == "{" else (None, start)
         value, end = decode(plain, next_token(name_end))
         comma = with_commas.find(",", end, next_token(end))
         members.append(_Member(name, value, start, next_token(name_end), end, None if comma < 0 else comma))
         start = next_token(end)
-    return _Object(opening, members, start)
+    return _Holder(opening, members, start)
 
 
-def _append(text: str, holder: _Object, name: str, value: object) -> str:
+def _append(text: str, holder: _Holder, name: str | None, value: object) -> str:
     """Add a member after the last one and its comments, in the style of the last one."""
     end = len(text[: holder.closing].rstrip())
     last = holder.members[-1] if holder.members else None
@@ -86,7 +103,8 @@ def _append(text: str, holder: _Object, name: str, value: object) -> str:
     if indent is None and (last is None or "//" in text[last.end : end]):
         indent = outer + _indent_step(text)
     lead = " " if indent is None else f"\n{indent}"
-    added = f"{lead}{_spell(name, text, None)}: {_spell(value, text, indent)}"
+    label = "" if name is None else f"{_spell(name, text, None)}: "
+    added = lead + label + _spell(value, text, indent)
     if last is None:
         closing = text[end:] if "\n" in text[end : holder.closing] else f"\n{outer}{text[holder.closing :]}"
         return text[:end] + added + closing
@@ -95,17 +113,17 @@ def _append(text: str, holder: _Object, name: str, value: object) -> str:
     return f"{text[:end]}{added},{text[end:]}"
 
 
-def _remove(text: str, holder: _Object, member: _Member) -> str:
+def _remove(text: str, holder: _Holder, member: _Member) -> str:
     """Take out a member, one comma, and its line if nothing else is on that."""
     before, after = text[: member.start], text[member.end :]
     if member.comma is not None:
         after = text[member.end : member.comma] + text[member.comma + 1 :]
     elif len(holder.members) > 1 and (comma := holder.members[-2].comma) is not None:
         before = text[:comma] + text[comma + 1 : member.start]
-    if len(before.rstrip()) == holder.opening + 1 and after.lstrip().startswith("}"):
+    if len(before.rstrip()) == holder.opening + 1 and after.lstrip().startswith(("}", "]")):
         return before.rstrip() + after.lstrip()
     if _indent(text, member.start) is None:
-        return before + after.lstrip(" ") if before.endswith("{") else before.rstrip(" ") + after
+        return before + after.lstrip(" ") if before.endswith(("{", "[")) else before.rstrip(" ") + after
     if not after.partition("\n")[0].strip():
         return re.sub(r"\r?\n[ \t]*\Z", "", before) + after
     return before + after.lstrip(" ")

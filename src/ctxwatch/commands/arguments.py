@@ -18,6 +18,8 @@ from ctxwatch.settings.settings import suggestion
 _COMMANDS = {
     "demo": "the monitor on invented sessions",
     "setup": "put ctxwatch in Claude Code's status line",
+    "guard": "what the guard would have stopped, and its switch",
+    "watch": "the monitor's alerts, with no screen",
     "report": "where the money went, and what would save the most",
     "history": "browse past spending by project, branch, day or session",
     "tune": "the compaction threshold that would have saved you the most",
@@ -179,6 +181,17 @@ def _setup(parser: Parser) -> None:
     parser.add_argument("--undo", action="store_true", help="put back what was there before")
 
 
+def _guard(parser: Parser) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--on", action="store_true", help="add the hooks to Claude Code, after showing the change")
+    add("--off", action="store_true", help="take them out again")
+    add("--json", action="store_true", help="print the results as JSON")
+
+
+def _watch(parser: Parser) -> None:
+    parser.add_argument("--json", action="store_true", help="print each alert as one line of JSON")
+
+
 def _forget(parser: Parser) -> None:
     add = parser.add_argument
     add("ids", nargs="*", metavar="ID", help="sessions, by the start of their ids")
@@ -200,6 +213,8 @@ _OPTIONS: dict[str, tuple[Callable[[Parser], None], ...]] = {
     "report": (_paths, _report, _since, _filters, _by, _at, _terms),
     "history": (_paths, _history, _since, _filters, _by, _at, _terms),
     "tune": (_paths, _tune, _yes, _since, _filters, _at, _terms),
+    "guard": (_paths, _guard, _yes, _since, _at),
+    "watch": (_paths, _watch, _terms),
     "handoff": (_handoff,),
     "replay": (_replay, _one_snapshot, _at, _terms),
     "statusline": (_at, _terms),

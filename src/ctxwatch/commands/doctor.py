@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime
 from msgspec.structs import replace
 
 from ctxwatch.agents.catalog import Catalog
+from ctxwatch.commands.guard_switch import guard_state
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.output import print_lines, terminal_width
 from ctxwatch.commands.reading import synced
@@ -49,6 +50,7 @@ def run(options: Options) -> int:
         unknown_agents=Counter(query.stored.unknown_agents.values()),
         history_unsaved=history.unsaved,
         status_line_problem=status_line_problem(),
+        guard=guard_state(),
         prices_date=table_date,
         prices_source=table.source,
         prices_age_days=max(0, (datetime.fromtimestamp(past.at, UTC).date() - table_date).days),

@@ -13,6 +13,7 @@ from ctxwatch.commands.reading import sessions_with, synced
 from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.query import Query
 from ctxwatch.errors import UserError
+from ctxwatch.past.lookup import short_ids
 from ctxwatch.past.sessions import PastSession
 from ctxwatch.render.common.figures import counted, local_time, usd
 from ctxwatch.system.folders import history_path
@@ -53,6 +54,7 @@ def run(options: Options) -> int:
             return 1
         if settings.history and not history.forget(keys, readings_before, time.time()):
             raise OSError(f"{history.path}: {history.problem or history.unsaved}")
+        query.store.guard.forget(None if options.everything else keys)
         query.store.cache.wipe()
     print(f"Forgot {counted(len(sessions), 'session')}.")
     if is_off:
@@ -73,8 +75,9 @@ def _chosen(query: Query, options: Options) -> list[PastSession]:
 def _session_lines(sessions: list[PastSession], most: int) -> list[str]:
     """List the newest `most` sessions as plain lines, and count the rest."""
     newest = sorted(sessions, key=lambda session: -session.last_at)
+    ids = short_ids(session.heading.id for session in sessions)
     lines = [
-        f"  {clean(session.heading.id)[:8]:8}  {local_time(session.last_at, '%Y-%m-%d')}  "
+        f"  {ids[clean(session.heading.id)]:8}  {local_time(session.last_at, '%Y-%m-%d')}  "
         f"{usd(session.spend.usd if session.has_calls else None):>8}  "
         + shorten(" · ".join(filter(None, (session.project, session.heading.name))), 46)
         for session in newest[:most]

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from ctxwatch.settings.file import load_settings
 from ctxwatch.settings.settings import Settings, require_price
 from ctxwatch.store.cache import Cache
+from ctxwatch.store.guard_log import GuardLog
 from ctxwatch.store.history import History
 from ctxwatch.store.store import Store
-from ctxwatch.system.folders import cache_folder, history_path
+from ctxwatch.system.folders import cache_folder, history_path, state_folder
 
 _LOCK_WAIT_SECONDS = 20
 _USUAL_PERIOD_SECONDS = 30 * 86_400
@@ -47,6 +48,8 @@ class Options(Struct, frozen=True):
     import_from: str | None = None
     apply: bool = False
     undo: bool = False
+    on: bool = False
+    off: bool = False
 
     def period_start(self) -> float:
         """Return when a report's period begins. Without --since, that is 30 days before its end."""
@@ -78,7 +81,10 @@ def open_store(settings: Settings, with_history: bool = True, is_frequent: bool 
     lock_wait = 0 if is_frequent else _LOCK_WAIT_SECONDS
     path = history_path() if with_history and settings.history else None
     store = Store(
-        Cache(cache_folder(), lock_wait), History(path, lock_wait, keeps_ledgers=not is_frequent), is_frequent
+        Cache(cache_folder(), lock_wait),
+        History(path, lock_wait, keeps_ledgers=not is_frequent),
+        is_frequent,
+        GuardLog(state_folder()),
     )
     store.cache.prune()
     return store

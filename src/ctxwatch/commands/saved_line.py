@@ -6,8 +6,8 @@ import sys
 import time
 import zlib
 
+from ctxwatch.commands.quick_files import path_for, save_json, stamp_of
 from ctxwatch.countdown import countdown
-from ctxwatch.system.folders import cache_folder
 
 MAX_INPUT_BYTES = 1 << 20
 COUNTDOWN = "\0"  # stands for the time left on the cache, the one part that changes each second
@@ -23,11 +23,11 @@ ENVIRONMENT = (
 )
 
 
-def read_input() -> dict[str, object]:
+def read_input(most_bytes: int = MAX_INPUT_BYTES) -> dict[str, object]:
     if sys.stdin is None or sys.stdin.isatty():
         return {}
     try:
-        given = json.loads(sys.stdin.buffer.read(MAX_INPUT_BYTES).decode("utf-8-sig", errors="replace"))
+        given = json.loads(sys.stdin.buffer.read(most_bytes).decode("utf-8-sig", errors="replace"))
     except (ValueError, RecursionError):
         return {}
     return given if isinstance(given, dict) else {}
@@ -37,9 +37,9 @@ def load_line() -> tuple[dict[str, object], str | None]:
     """Return the client's input, and the saved line for it if that is still valid."""
     given, now = read_input(), time.time()
     try:
-        with open(_path(given), "rb") as file:
+        with open(path_for(given.get("transcript_path"), "line"), "rb") as file:
             question, stamps, made_at, good_until, expires_at, template = json.loads(file.read())
-        unchanged = question == _question(given) and stamps == {path: _stamp(path) for path in stamps}
+        unchanged = question == _question(given) and stamps == {path: stamp_of(path) for path in stamps}
         if unchanged and made_at <= now < good_until:
             return given, template.replace(COUNTDOWN, countdown(expires_at - now))
     except (OSError, ValueError, TypeError):
@@ -55,33 +55,16 @@ def save_line(
     `paths` are the files that it depends on, and `times` are when it was made, when it stops being valid and
     when the prompt cache expires.
     """
-    stamps, path = {path: _stamp(path) for path in [__file__, *paths]}, _path(given)
+    stamps, path = (
+        {path: stamp_of(path) for path in [__file__, *paths]},
+        path_for(given.get("transcript_path"), "line"),
+    )
     if any(stamp and stamp[0] / 1e9 >= times[0] for stamp in stamps.values()):
         return  # it changed while the line was being made
-    draft = f"{path}.{os.getpid()}.tmp"
-    try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-            file.write(json.dumps([_question(given), stamps, *times, template]).encode())
-        os.replace(draft, path)
-    except OSError:
-        pass
+    save_json(path, [_question(given), stamps, *times, template])
 
 
 def _question(given: dict[str, object]) -> int:
     """Hash all the input that could change the line. `cost` is left out: it holds a running stopwatch."""
     asked = [given | {"cost": None}, [os.environ.get(name) for name in ENVIRONMENT]]
     return zlib.crc32(json.dumps(asked).encode())
-
-
-def _path(given: dict[str, object]) -> str:
-    return os.path.join(
-        cache_folder(), f"{zlib.crc32(ascii(given.get('transcript_path')).encode()):08x}.line"
-    )
-
-
-def _stamp(path: str) -> list[int] | None:
-    try:
-        found = os.stat(path)
-    except OSError:
-        return None
-    return [max(found.st_ctime_ns, found.st_mtime_ns), found.st_size]

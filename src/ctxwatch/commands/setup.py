@@ -23,7 +23,7 @@ _KEYS = (status_line.KEY,)
 
 def run(options: Options) -> int:
     try:
-        agreed = (_undo if options.undo else _install)(_files()[-1], options.yes)
+        agreed = (_undo if options.undo else _install)(claude_files()[-1], options.yes)
     except SettingsError as error:
         raise UserError(f"{error}. {UNTOUCHED}") from None
     return 0 if agreed else 1
@@ -31,7 +31,7 @@ def run(options: Options) -> int:
 
 def status_line_problem() -> str | None:
     """Say why a client started in this folder would not show ctxwatch's line."""
-    files = _files()
+    files = claude_files()
     try:
         lines = {file: line_in(file.load()) for file in files}
     except SettingsError as error:
@@ -48,7 +48,7 @@ def status_line_problem() -> str | None:
     return None if os.access(program, os.X_OK) else f"{tilde(program)} is gone: run `ctxwatch setup`"
 
 
-def _files() -> list[SettingsFile]:
+def claude_files() -> list[SettingsFile]:
     """List the files that can set a status line, the user's own last. Only Claude Code has any."""
     return [
         agent.settings.file(path)
@@ -58,7 +58,7 @@ def _files() -> list[SettingsFile]:
 
 
 def _install(file: SettingsFile, agreed: bool) -> bool:
-    program, line = _own_program(), line_in(file.load())
+    program, line = own_program(), line_in(file.load())
     if (wanted := status_line.with_ctxwatch(line, program)) == line:
         print(f"The status line is already set up in {clean(file.name)}.")
     else:
@@ -94,7 +94,7 @@ def _undo(file: SettingsFile, agreed: bool) -> bool:
     return True
 
 
-def _own_program() -> str:
+def own_program() -> str:
     """Return the path of the ctxwatch program.
 
     Links are not followed: an installer's link outlives the version that it points to.
@@ -102,7 +102,7 @@ def _own_program() -> str:
     for path in (os.path.abspath(sys.argv[0]), os.path.join(os.path.dirname(sys.executable), "ctxwatch")):
         if os.path.basename(path) == "ctxwatch" and os.path.isfile(path) and os.access(path, os.X_OK):
             return path
-    raise UserError("cannot find the ctxwatch program to point the status line at: install it, and run that")
+    raise UserError("cannot find the ctxwatch program for the client to run: install it, and run that")
 
 
 def _tmux_lines(program: str) -> list[str]:

@@ -96,6 +96,18 @@ def _loops(folder: Path, start: float) -> Acts:
         writer.call(at)
 
 
+def _runs_away(folder: Path, start: float) -> Acts:
+    writer = ClaudeWriter(folder / "claude", "upgrade deps", "web", "claude-opus-5-6", ONE_HOUR, 31_000)
+    writer.prompt(start - 900, "Upgrade every dependency, and keep the tests passing.")
+    yield from _work(writer, start - 900, calls=44, every=20, scale=0.6)
+    for attempt in range(14):
+        yield (at := start - 3 + 5 * attempt)
+        writer.call(at, ("Bash", "npm test", 900), fails=True)
+    yield start + 66
+    writer.prompt(start + 66, "Stop. The test database is down.")
+    writer.call(start + 66)
+
+
 def _runs_in_codex(folder: Path, start: float) -> Acts:
     writer = CodexWriter(
         folder / "codex", start - 1_200, "port the CLI to Rust", "tools", "gpt-5.6-sol", 24_000
@@ -112,5 +124,6 @@ SESSIONS: tuple[Callable[[Path, float], Acts], ...] = (
     _compacts,
     _goes_cold,
     _loops,
+    _runs_away,
     _runs_in_codex,
 )

@@ -57,7 +57,9 @@ class ClaudeWriter(_Writer):
         self._write(at, {"type": "system", "subtype": "scheduled_task_fire"})
         self._user(at, "Check the build.", tokens=40, isMeta=True)
 
-    def call(self, at: float, work: Work | None = None, output: int = 320, says: str = "Done.") -> None:
+    def call(
+        self, at: float, work: Work | None = None, output: int = 320, says: str = "Done.", fails: bool = False
+    ) -> None:
         """Write a call and the result of the tool that it asks for. Without `work`, the turn ends."""
         read, write = self._next_call(at, self._ttl, output)
         key, lifetime = f"{self._id}-{self._serial}", {FIVE_MINUTES: "5m", ONE_HOUR: "1h"}[self._ttl]
@@ -77,7 +79,9 @@ class ClaudeWriter(_Writer):
         self._write(at, {"type": "assistant", "requestId": key, "message": message, **self._common})
         if work:
             self._user(
-                at, [{"type": "tool_result", "tool_use_id": key, "content": "word" * work[2]}], work[2]
+                at,
+                [{"type": "tool_result", "tool_use_id": key, "content": "word" * work[2], "is_error": fails}],
+                work[2],
             )
         self._report(at, "busy" if work else "idle")
 

@@ -2,17 +2,29 @@
 
 from collections.abc import Iterable
 
+from msgspec.structs import replace
+
 from ctxwatch.economics import loops
 from ctxwatch.economics.clock import is_expiring
 from ctxwatch.economics.limit import is_near
+from ctxwatch.economics.moves import over_clear
+from ctxwatch.economics.runs import GuardRules, runaway_rule
 from ctxwatch.economics.terms import AlertLevels
 from ctxwatch.snapshot import Advice, Session
 
 HORIZON_CALLS = 50  # savings that recur are counted this far ahead, to rank them beside one-off ones
 
 
-def advise(session: Session, alert_levels: AlertLevels, now: float) -> Advice | None:
+def advise(session: Session, alert_levels: AlertLevels, rules: GuardRules, now: float) -> Advice | None:
     """Return the most pressing advice for a session, or None if there is nothing to do."""
+    advice = _on_context(session, alert_levels, now)
+    if rule := runaway_rule(session, rules, now):
+        return replace(advice or Advice("runaway", 0.0), kind="runaway", rule=rule)
+    return advice
+
+
+def _on_context(session: Session, alert_levels: AlertLevels, now: float) -> Advice | None:
+    """Return the advice on what the session carries."""
     clear, cache = session.move("clear"), session.cache
     if session.status == "closed" or session.just_compacted or clear is None:
         return None
@@ -30,18 +42,18 @@ def advise(session: Session, alert_levels: AlertLevels, now: float) -> Advice | 
     if at_stake and idle and is_expiring(cache, alert_levels, now):
         return Advice("expiring", cache.stake_usd + recurring, near_window)
     if cache.state == "cold" and clear_saves and (at_stake or in_tail):
-        once = (cache.cold_call_usd or 0) - (clear.cost_usd or 0)
-        return Advice("cold", once + (rent_ahead if in_tail else 0), near_window)
+        return Advice("cold", over_clear(session.moves) + (rent_ahead if in_tail else 0), near_window)
     if in_tail:
         return Advice("tail", restart_saving, near_window)
     return Advice("window", restart_saving, near_window) if near_window else None
 
 
 def by_urgency(sessions: Iterable[Session]) -> list[Session]:
-    """Sort sessions: those with advice first, by avoidable dollars, then the open ones by premium."""
+    """Sort sessions: runaways, then those with advice by avoidable dollars, then the open ones by premium."""
     return sorted(
         sessions,
         key=lambda session: (
+            not session.is_runaway,
             not session.advice,
             -session.avoidable_usd,
             session.status == "closed",

@@ -6,70 +6,121 @@ from typing import Literal
 from msgspec import Struct
 
 from ctxwatch.economics.terms import AlertLevels
-from ctxwatch.snapshot import Plan, Session, Snapshot
+from ctxwatch.economics.trace import RATE_SECONDS
+from ctxwatch.snapshot import Day, Intervention, Plan, Run, Session, Snapshot
 
-AlertKind = Literal["blocked", "plan", "tail", "expiring", "rate"]
-
+AlertKind = Literal["blocked", "runaway", "stopped", "day", "plan", "tail", "expiring", "rate"]
 BLOCKED_SECONDS = 60
+_FORGOTTEN_AFTER_SECONDS = 30 * 86_400
+
+
+class Occasion(Struct, frozen=True):
+    """One time that an alert's reason held. Every process that sees it describes it alike."""
+
+    kind: AlertKind
+    subject: str  # a session's key, or which plan or day
+    at: float
+    mark: float  # the cycle, wait or run that it belongs to; for a plan, the end of its window
+    usd: float = 0.0  # what the run had cost
+    can_be_stopped: bool = False
+
+    @classmethod
+    def of_run(cls, session: str, run: Run, now: float) -> "Occasion":
+        return cls("runaway", session, now, run.began_at, run.cost_usd or 0, run.broken is not None)
+
+    @classmethod
+    def of_day(cls, day: Day, now: float) -> "Occasion":
+        return cls("day", f"budget of {day.budget_usd}", now, day.began_at)
+
+    def is_news(self, last: "Occasion") -> bool:
+        """Tell whether it deserves an alert, given the last one of its kind for its subject."""
+        if self.kind == "plan":  # a forecast comes and goes with the pace, so it is given once in a window
+            return self.at >= last.mark
+        if self.kind != "runaway":
+            return self.mark != last.mark
+        has_doubled = self.usd >= 2 * last.usd > 0
+        if self.mark == last.mark:
+            return has_doubled or self.can_be_stopped > last.can_be_stopped
+        # The pace looks back past the prompt that began this run, so a new run alone does not make it news.
+        return self.mark > last.mark and (
+            self.can_be_stopped or has_doubled or self.at - last.at >= RATE_SECONDS
+        )
 
 
 class Alert(Struct, frozen=True):
-    """A reason to interrupt the user, and the session or plan that it concerns."""
+    """A reason to interrupt, and what it is about."""
 
-    kind: AlertKind
-    about: Session | Plan
+    occasion: Occasion
+    about: Session | Plan | Day | Intervention
+
+    @property
+    def kind(self) -> AlertKind:
+        return self.occasion.kind
 
 
 class AlertGate:
-    """Picks the alerts out of successive snapshots, and lets each through once."""
+    """Lets each alert through once."""
 
     def __init__(self, alert_levels: AlertLevels) -> None:
         self._alert_levels = alert_levels
-        self._spent: dict[tuple[str, AlertKind], float] = {}  # the cycle or wait last alerted on
+        self._last: dict[tuple[AlertKind, str], Occasion] = {}
         self._blocked_since: dict[str, float] = {}
-        self._quiet_until: dict[object, float] = {}  # for each plan and forecast, the end of its window
         self._past_start_up = False
 
     def due(self, snapshot: Snapshot, muted: Container[str]) -> list[Alert]:
-        """Return the new alerts. Those that held at start-up, or arose while muted, are never given."""
+        """Return the new alerts. None is for a muted session, and at start-up only a runaway counts."""
         self._blocked_since = {
             session.key: session.status_since or self._blocked_since.get(session.key, snapshot.at)
             for session in snapshot.sessions
             if session.waiting_for
         }
-        alerts = [Alert("plan", plan) for plan in snapshot.limits if self._is_news(plan, snapshot.at)]
+        alerts = []
+        for alert in self._reasons(snapshot):
+            occasion = alert.occasion
+            if (last := self._last.get((alert.kind, occasion.subject))) is None or occasion.is_news(last):
+                self._note(occasion)
+                if occasion.subject not in muted and (self._past_start_up or alert.kind == "runaway"):
+                    alerts.append(alert)
+        self._past_start_up = self._past_start_up or snapshot.loading is None
+        return alerts
+
+    def _note(self, occasion: Occasion) -> None:
+        """Record an occasion, and drop the very old, since a watcher can run for months."""
+        oldest = occasion.at - _FORGOTTEN_AFTER_SECONDS
+        self._last = {name: last for name, last in self._last.items() if last.at > oldest}
+        self._last[occasion.kind, occasion.subject] = occasion
+
+    def _reasons(self, snapshot: Snapshot) -> Iterator[Alert]:
+        now = snapshot.at
+        for plan in snapshot.limits:
+            if plan.forecast in ("runs out", "full"):
+                subject = f"{plan.agent} {plan.limit_id} {plan.window_minutes} {plan.forecast}"
+                ends_at = plan.resets_at or now + (plan.window_minutes * 60 or 86_400)
+                yield Alert(Occasion("plan", subject, now, ends_at), plan)
+        if snapshot.day and snapshot.day.is_spent:
+            yield Alert(Occasion.of_day(snapshot.day, now), snapshot.day)
         for session in snapshot.sessions:
-            for kind, occasion in self._reasons(session, snapshot.at):
-                if self._spent.get((session.key, kind)) != occasion and session.key not in muted:
-                    alerts.append(Alert(kind, session))
-                self._spent[session.key, kind] = occasion
-        was_past, self._past_start_up = self._past_start_up, self._past_start_up or snapshot.loading is None
-        return alerts if was_past else []
+            if session.is_runaway and session.run:
+                yield Alert(Occasion.of_run(session.key, session.run, now), session)
+            for kind, mark in self._reasons_of(session, now):
+                yield Alert(Occasion(kind, session.key, now, mark), session)
+        stops = {done.session: done for done in snapshot.interventions if done.kind != "held"}
+        for stop in stops.values():
+            yield Alert(Occasion("stopped", stop.session, now, stop.began_at), stop)
 
-    def _is_news(self, plan: Plan, now: float) -> bool:
-        """Tell whether a plan's forecast is due an alert.
-
-        A forecast comes and goes with the pace, so it is given once in a window.
-        """
-        key = (plan.agent, plan.limit_id, plan.window_minutes, plan.forecast)
-        if plan.forecast not in ("runs out", "full") or now < self._quiet_until.get(key, now):
-            return False
-        self._quiet_until[key] = plan.resets_at or now + plan.window_minutes * 60
-        return True
-
-    def _reasons(self, session: Session, now: float) -> Iterator[tuple[AlertKind, float]]:
+    def _reasons_of(self, session: Session, now: float) -> Iterator[tuple[AlertKind, float]]:
         if session.status == "closed":
             return
         if (since := self._blocked_since.get(session.key)) and now - since >= BLOCKED_SECONDS:
             yield "blocked", since
-        limits, cycle = self._alert_levels, session.cycle
+        levels, cycle = self._alert_levels, session.cycle
         if (
             cycle.zone == "tail"
             and cycle.excess_usd is not None
-            and cycle.excess_usd >= limits.tail_excess_usd
+            and cycle.excess_usd >= levels.tail_excess_usd
         ):
             yield "tail", session.cycles
         if session.advice and session.advice.kind == "expiring" and session.waits_for_user:
             yield "expiring", session.calls
-        if limits.rate_usd_per_hour is not None and (session.usd_per_hour or 0) > limits.rate_usd_per_hour:
+        if levels.rate_usd_per_hour is not None and (session.usd_per_hour or 0) > levels.rate_usd_per_hour:
             yield "rate", session.cycles

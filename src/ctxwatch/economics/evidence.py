@@ -7,13 +7,14 @@ from msgspec import Struct
 from ctxwatch.economics.helpers import Helpers
 from ctxwatch.economics.limit import limit_of
 from ctxwatch.economics.restarts import USUAL_SUMMARY, Calibration
+from ctxwatch.economics.runs import GuardRules
 from ctxwatch.economics.terms import Terms
 from ctxwatch.economics.thread import Thread
 from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction, StatusInput
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.ledger.setting import Limit
 from ctxwatch.prices.names import canonical
-from ctxwatch.snapshot import Restart
+from ctxwatch.snapshot import Restart, Run
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
@@ -35,6 +36,8 @@ class Evidence(Struct, frozen=True, kw_only=True):
     status_input: StatusInput | None
     calibration: Calibration | None
     follows: str | None
+    run: Run | None
+    rules: GuardRules
 
     @property
     def summary_tokens(self) -> int:

@@ -1,8 +1,11 @@
 """What each way forward costs now, saves for each later call, and when it has paid back."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ctxwatch.economics.meter import Meter
 from ctxwatch.economics.restarts import (
     LARGEST_START_UP,
     READ_AGAIN,
@@ -11,7 +14,6 @@ from ctxwatch.economics.restarts import (
     Calibration,
 )
 from ctxwatch.economics.terms import Terms
-from ctxwatch.economics.thread import Thread
 from ctxwatch.ledger.call import Call
 from ctxwatch.prices.model import Rates
 from ctxwatch.snapshot import Move, MoveName
@@ -56,13 +58,19 @@ class Outlook(Struct, frozen=True):
 
 
 def outlook(
-    thread: Thread, last: Call, summary: int, calibration: Calibration | None, terms: Terms, now: float
+    meter: Meter,
+    context_before_prompt: int,
+    last: Call,
+    summary: int,
+    calibration: Calibration | None,
+    terms: Terms,
+    now: float,
 ) -> Outlook:
     """Build the outlook after the call `last`.
 
     Without a calibration, a compaction is taken to leave the floor and `summary`, and nothing cached.
     """
-    meter, price = thread.meter, terms.price_of(last.model)
+    price = terms.price_of(last.model)
     cycle, context = meter.cycles[-1], last.context + last.output
     other_model = price.cheaper if price else None
     other = terms.book.find(other_model) if other_model else None
@@ -80,7 +88,7 @@ def outlook(
         remains=remains,
         still_cached=still_cached,
         first_edit_context=cycle.first_edit_context or 0,
-        last_turn=max(0, context - max(thread.context_before_prompt, cycle.floor)),
+        last_turn=max(0, context - max(context_before_prompt, cycle.floor)),
         growth=cycle.mean_growth or 0,
         output=cycle.output / cycle.paying_calls if cycle.paying_calls else last.output,
         ttl=meter.written_ttl,
@@ -112,6 +120,12 @@ def moves(view: Outlook, cold: bool) -> tuple[Move, ...]:
     return tuple(
         replace(move, cost_usd=None, saves_per_call_usd=None, saves_before_break_usd=None) for move in found
     )
+
+
+def over_clear(offered: Iterable[Move]) -> float:
+    """Return how much more it costs to carry on than to clear. It is 0 without prices."""
+    costs = {move.name: move.cost_usd or 0 for move in offered}
+    return costs.get("continue", 0) - costs.get("clear", 0)
 
 
 def _clear(view: Outlook, cold: bool) -> Move:

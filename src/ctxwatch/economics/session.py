@@ -77,6 +77,7 @@ def measure(evidence: Evidence, pain: float) -> Session:
         limit_tokens=limit,
         restarts=evidence.restarts,
         follows=evidence.follows,
+        run=evidence.run,
         startup=startup_parts(
             ledger, meter.first_context, tally.priced_startup_usd, helpers.called.union(ledger.called)
         ),
@@ -95,14 +96,23 @@ def as_of(measured: Session, evidence: Evidence, alert_levels: AlertLevels, now:
     paces = (thread.recent.pace(), *evidence.helpers.paces)
     rate = None if measured.cost_usd is None else usd_per_hour(paces, now)
     if last is None:
-        return replace(measured, usd_per_hour=rate)
-    view = outlook(thread, last, evidence.summary_tokens, evidence.calibration, evidence.terms, now)
+        session = replace(measured, usd_per_hour=rate)
+        return replace(session, advice=advise(session, alert_levels, evidence.rules, now))
+    view = outlook(
+        thread.meter,
+        thread.context_before_prompt,
+        last,
+        evidence.summary_tokens,
+        evidence.calibration,
+        evidence.terms,
+        now,
+    )
     idle = None if measured.status == "closed" else evidence.idle_compaction
     clock = cache_clock(thread.meter, evidence.ledger, view, idle, evidence.status_input, now)
     offered = () if measured.just_compacted else moves(view, clock.state == "cold" or not thread.meter.caches)
     priced_moves = tuple(move for move in offered if getattr(evidence.dialect, move.name, "continue"))
     session = replace(measured, usd_per_hour=rate, cache=clock, moves=priced_moves)
-    return replace(session, advice=advise(session, alert_levels, now))
+    return replace(session, advice=advise(session, alert_levels, evidence.rules, now))
 
 
 def steady_until(session: Session, alert_levels: AlertLevels, now: float) -> float:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time
 from operator import attrgetter
 from typing import Self
 
@@ -197,6 +197,11 @@ class Tally(Struct, array_like=True, gc=False):
 
 def local_day(at: float) -> date:
     return datetime.fromtimestamp(at, UTC).astimezone().date()
+
+
+def midnight(day: date) -> float:
+    """Return when a local day begins."""
+    return datetime.combine(day, time()).timestamp()
 
 
 def _by_slice(steps: list[Step]) -> dict[_SliceName, list[Step]]:

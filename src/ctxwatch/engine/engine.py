@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Collection, Iterable
+from functools import partial
 from queue import SimpleQueue
 from typing import Self
 
@@ -15,8 +16,10 @@ from ctxwatch.engine.live import LiveSessions
 from ctxwatch.engine.plans import LOOK_BACK_SECONDS, PlanReadings, PlanShares, measured_from
 from ctxwatch.engine.precedents import Precedents
 from ctxwatch.engine.projects import Projects
+from ctxwatch.engine.runs import Days, Runs, start_of_day
 from ctxwatch.engine.sessions import SessionFigures
 from ctxwatch.engine.sources import Sources
+from ctxwatch.engine.spending import Spending
 from ctxwatch.engine.stored import StoredLedgers
 from ctxwatch.engine.threads import Threads
 from ctxwatch.ledger.dialect import Client, StatusInput
@@ -54,12 +57,16 @@ class Engine:
         self._projects = Projects(catalog, index, stored, store.cache)
         self._live = LiveSessions(catalog, sources, stored, index, self._projects)
         self._threads = Threads(index, ledgers, stored, store.cache)
-        self._figures = SessionFigures(index, self._threads, precedents, self._projects, settings)
+        spending = partial(Spending, index, ledgers, self._threads, precedents, settings)
+        self.run_spending = spending()
+        self.runs = Runs(index, ledgers, self.run_spending, settings)
+        self._figures = SessionFigures(index, self._threads, precedents, self._projects, self.runs, settings)
         self._readings = PlanReadings()
         self._stored_readings: list[PlanReading] = []
-        # A share is of all that the machine spent, which a few named sessions cannot show.
-        has_shares = catalog.folders and not store.is_frequent
-        self._shares = PlanShares(index, ledgers, self._threads, precedents, settings) if has_shares else None
+        # Shares and the day are of all that the machine spent, which a few named sessions cannot show.
+        is_whole, budget = bool(catalog.folders), settings.guard.day
+        self._shares = PlanShares(index, spending()) if is_whole and not store.is_frequent else None
+        self.days = Days(index, spending(), budget) if is_whole and budget is not None else None
         self._clients: dict[str, Client] = {}
         self._status_inputs: dict[str, StatusInput] = {}
         self._running_session: str | None = None
@@ -97,28 +104,28 @@ class Engine:
 
         With an `until`, later calls and running clients are ignored.
         """
-        is_present, live = until == math.inf, self._live
-        self.sources.now = now if is_present else time.time()
-        paths = self._paths_to_check(now)
-        homes = self.catalog.homes if is_present else ()
+        paths = self._paths_to_check(now, until)
+        homes = self.catalog.homes if until == math.inf else ()
         self._clients = {
             key: client
             for agent, home in homes
             for key, client in agent.clients(home, self._running_session).items()
         }
-        since, deadline = now - self._settings.since, time.monotonic() + SLICE_SECONDS
-        has_changed = live.read(paths, since, frozenset(self._clients), deadline)
-        self._update_readings(now, until)
-        if self._shares and live.also_know(
-            min(map(measured_from, self._readings.shortest()), default=math.inf)
-        ):
-            has_changed = live.read((), since, frozenset(self._clients), deadline)
-        if has_changed:
+        if self._read(paths, now, until):
             self._load_status_inputs(until)
         snapshot = self.snapshot(now, until)
         if time.monotonic() >= self._save_at:
             self.save()
         return snapshot
+
+    def read_all(self, now: float, deadline: float) -> list[str] | None:
+        """Read without making any figures, and return the sessions' keys. None means that time ran out."""
+        while time.monotonic() < deadline:
+            self._read(self._paths_to_check(now, math.inf), now, math.inf)
+            if not self.sources.loading:
+                self._load_status_inputs(math.inf)
+                return self._live.sessions
+        return None
 
     def snapshot(self, now: float, until: float = math.inf) -> Snapshot:
         """Make a snapshot from what has been read so far."""
@@ -140,6 +147,8 @@ class Engine:
             skipped_lines=sum([headings[key].skipped_lines for key in live.ledgers]),
             problems=self.sources.problems,
             loading=live.progress,
+            day=self.days.today(now, until) if self.days and not self.sources.loading else None,
+            interventions=self.store.guard.latest(now) if until == math.inf else (),
         )
 
     def depends_on(self) -> list[str]:
@@ -159,8 +168,9 @@ class Engine:
             self.ledgers.settle_ownership()
         self._save_at = time.monotonic() + SAVE_SECONDS
 
-    def _paths_to_check(self, now: float) -> Collection[str]:
+    def _paths_to_check(self, now: float, until: float) -> Collection[str]:
         """Return the open sources that were hinted at, or all of them with no hint and once a second."""
+        self.sources.now = now if until == math.inf else time.time()
         hinted, readers = {self._hints.get() for _ in range(self._hints.qsize())}, self.sources.readers
         has_news = any(self.catalog.would_list(path) for path in hinted if path not in readers)
         if has_news or time.monotonic() >= self._rescan_at:
@@ -169,6 +179,17 @@ class Engine:
             return paths
         self._sweep_at = time.monotonic() + _SWEEP_SECONDS
         return list(readers)
+
+    def _read(self, paths: Collection[str], now: float, until: float) -> bool:
+        """Read for one slice of time, and return whether a ledger changed."""
+        live, running = self._live, frozenset(self._clients)
+        since, deadline = now - self._settings.since, time.monotonic() + SLICE_SECONDS
+        has_changed = live.read(paths, since, running, deadline)
+        self._update_readings(now, until)
+        starts = [measured_from(series) for series in self._readings.shortest()] if self._shares else []
+        if live.also_know(min([start_of_day(now) if self.days else math.inf, *starts])):
+            has_changed = live.read((), since, running, deadline)
+        return has_changed
 
     def _scan(self, now: float) -> None:
         started = time.thread_time()

@@ -21,6 +21,7 @@ from ctxwatch.engine.sync import Sync
 from ctxwatch.engine.terms import terms_alone, terms_of
 from ctxwatch.ledger.card import Card
 from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.ledger.ownership import Copies
 from ctxwatch.past.lookup import Filters, in_project, narrowed
 from ctxwatch.past.sessions import Past, PastSession
 from ctxwatch.past.summary import Summary, summarise
@@ -75,6 +76,18 @@ class Query:
 
     def session_ids(self) -> list[str]:
         return [self.index.headings[session].id for session in self.index.families]
+
+    def opened(self, session: str) -> list[tuple[Ledger, Copies, Terms]]:
+        """Open a session's ledgers, the main one first, each with its copies and its terms."""
+        ledgers = {key: self.ledgers.open(key) for key in self.index.families[session]}
+        return [
+            (
+                ledger,
+                self.ledgers.copies(key, ledger),
+                terms_of(key, self.index, self._precedents, self.settings),
+            )
+            for key, ledger in ledgers.items()
+        ]
 
     def limits(self) -> Limits:
         return Limits(self._precedents, self.settings, self._until)

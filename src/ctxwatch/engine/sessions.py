@@ -19,6 +19,7 @@ from ctxwatch.engine.limits import Limits
 from ctxwatch.engine.memo import Memo
 from ctxwatch.engine.precedents import Precedents
 from ctxwatch.engine.projects import Projects
+from ctxwatch.engine.runs import Runs
 from ctxwatch.engine.terms import terms_of
 from ctxwatch.engine.threads import Threads
 from ctxwatch.ledger.dialect import Client, StatusInput
@@ -47,7 +48,13 @@ class SessionFigures:
     """Works out and caches the figures of the live sessions."""
 
     def __init__(
-        self, index: Index, threads: Threads, precedents: Precedents, projects: Projects, settings: Settings
+        self,
+        index: Index,
+        threads: Threads,
+        precedents: Precedents,
+        projects: Projects,
+        runs: Runs,
+        settings: Settings,
     ) -> None:
         self.floors: dict[str, int] = {}  # by session key, as set in the monitor
         self.status_input: dict[str, StatusInput] = {}  # by session key
@@ -55,6 +62,7 @@ class SessionFigures:
         self._threads = threads
         self._precedents = precedents
         self._projects = projects
+        self._runs = runs
         self._settings = settings
         self._measured = Memo[_Measured]()
         self._parts: dict[str, _Parts] = {}
@@ -90,7 +98,9 @@ class SessionFigures:
         if self._shown.keys() - shown.keys():
             self._measured.keep_only(keys)
             self._parts = {key: parts for key, parts in self._parts.items() if key in keys}
-            self._threads.keep_only({member for key in keys for member in index.families[key]})
+            members = {member for key in keys for member in index.families[key]}
+            self._threads.keep_only(members)
+            self._runs.keep_only(members)
         self._shown = shown
         return list(shown.values())
 
@@ -134,6 +144,8 @@ class SessionFigures:
             settings_saved_at=saved_at,
             status_input=self.status_input.get(key),
             calibration=self._precedents.calibration(until) if agent.dialect.restarts_measured else None,
+            run=self._runs.current(key, until),
+            rules=self._settings.rules_for(heading),
             follows=index.predecessors.get(key),
         )
         return _Measured(evidence, measure(evidence, self._settings.alert_levels.pain))

@@ -38,7 +38,8 @@ class Card(Struct, array_like=True, frozen=True, gc=False):
 def card_of(ledger: Ledger) -> Card:
     """Make a ledger's card. It unpacks no call, so a long session can have a new card at every call."""
     heading, calls = replace(ledger.heading, versions=list(ledger.heading.versions)), ledger.calls
-    version = zlib.crc32(_encode_lasting(ledger, _NO_CALLS), calls.checksum())
+    latest_prompt = [len(ledger.typed_at), *ledger.typed_at[-1:]]
+    version = zlib.crc32(_encode_lasting(ledger, _NO_CALLS, latest_prompt), calls.checksum())
     return Card(
         heading, bytes(calls.marks), version, tuple(calls.models), ledger.window, _limits_seen(ledger)
     )
@@ -46,7 +47,7 @@ def card_of(ledger: Ledger) -> Card:
 
 def pack(ledger: Ledger) -> bytes:
     """Encode all that the history keeps: counts and names, and none of the user's words."""
-    return _encode_lasting(ledger, ledger.calls.sealed())
+    return _encode_lasting(ledger, ledger.calls.sealed(), ledger.typed_at)
 
 
 def unpack(packed: bytes) -> Ledger:
@@ -55,8 +56,9 @@ def unpack(packed: bytes) -> Ledger:
     return replace(ledger, calls=ledger.calls.unsealed())
 
 
-def _encode_lasting(ledger: Ledger, calls: CallLog) -> bytes:
-    return msgspec.msgpack.encode(replace(ledger, heading=ledger.heading.lasting(), calls=calls, readings={}))
+def _encode_lasting(ledger: Ledger, calls: CallLog, typed_at: list[float]) -> bytes:
+    lasting = replace(ledger, heading=ledger.heading.lasting(), streaks=ledger.streaks.lasting())
+    return msgspec.msgpack.encode(replace(lasting, calls=calls, typed_at=typed_at, readings={}, scheduled=[]))
 
 
 def _limits_seen(ledger: Ledger) -> tuple[LimitSeen, ...]:

@@ -1,5 +1,7 @@
 """A session's calls and events, whichever sources they came from. It holds no prices and no message text."""
 
+import math
+from bisect import bisect_right
 from collections.abc import Iterable
 from functools import reduce
 
@@ -9,6 +11,7 @@ from msgspec.structs import replace
 from ctxwatch.ledger.call import UNKNOWN_MODEL
 from ctxwatch.ledger.call_log import CallLog
 from ctxwatch.ledger.projects import Checkout
+from ctxwatch.ledger.streaks import Streaks
 from ctxwatch.text import clean
 
 _READING_SLOT_SECONDS = 300
@@ -173,6 +176,11 @@ class Heading(Struct, omit_defaults=True, gc=False):
         )
 
 
+def id_in(key: str) -> str:
+    """Return the id in a main ledger's key."""
+    return key.partition(":")[2]
+
+
 def _tokens_totalled(entry: tuple[str, ClientTotal]) -> int:
     """Count the tokens in a client total. A total that was made from part of a transcript counts fewer."""
     _, total = entry
@@ -192,6 +200,16 @@ class Ledger(Struct, omit_defaults=True):
     readings: dict[str, PlanReading] = {}  # by slot
     startup: list[Piece] = []
     called: list[str] = []  # the skills and servers that it used
+    typed_at: list[float] = []  # when a person typed something, in order; each begins a run
+    streaks: Streaks = field(default_factory=Streaks)
+    scheduled: list[int] = []  # a checksum of each text that it scheduled to be sent to itself
+
+    def typed(self, at: float) -> None:
+        """Record that a person typed something. It comes after every call so far, whatever its stamp says."""
+        if last := next(reversed(self.calls.recent.values()), None):
+            at = max(at, math.nextafter(last.at, math.inf))
+        if not self.typed_at or at > self.typed_at[-1]:
+            self.typed_at.append(at)
 
     def compacted(self, compaction: Compaction) -> None:
         models = (call.model for call in reversed(self.calls.recent.values()) if call.role == "thread")
@@ -212,6 +230,8 @@ class Ledger(Struct, omit_defaults=True):
             calls=self.calls.joined(newer.calls),
             compactions=[compactions[at] for at in sorted(compactions)],
             window=newer.window or self.window,
+            typed_at=sorted({*self.typed_at, *newer.typed_at}),
+            streaks=self.streaks.joined(newer.streaks),
             readings=self.readings | newer.readings,
             startup=max(newer.startup, self.startup, key=len),
             called=list(dict.fromkeys([*self.called, *newer.called])),
@@ -245,6 +265,8 @@ class Ledger(Struct, omit_defaults=True):
             heading=replace(heading, first_at=first_at, last_at=last_at, closed=False),
             calls=calls,
             compactions=compactions,
+            typed_at=self.typed_at[: bisect_right(self.typed_at, at)],
+            streaks=self.streaks.until(at),
             just_compacted=opens_cycle and compacted_at >= last_call_at > 0,
             request_started=following.started if following and following.started <= at else None,
             mid_turn=following is not None and following.trigger in ("tool", "subagent"),

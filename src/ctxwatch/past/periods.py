@@ -1,11 +1,11 @@
 """The periods that the browser offers."""
 
 import math
-from datetime import date, datetime, time, timedelta
+from datetime import date, timedelta
 
 from msgspec import Struct
 
-from ctxwatch.economics.tally import local_day
+from ctxwatch.economics.tally import local_day, midnight
 
 DAY_SECONDS = 86_400
 
@@ -44,18 +44,14 @@ def usual_periods(now: float) -> list[Period]:
     today = local_day(now)
     monday, first = today - timedelta(days=today.weekday()), today.replace(day=1)
     return [
-        Period("today", _midnight(today)),
+        Period("today", midnight(today)),
         *(last_days(count, now) for count in (7, 30, 90, 365)),
         _whole_days("last week", monday - timedelta(days=7), monday),
-        Period("this month", _midnight(first)),
+        Period("this month", midnight(first)),
         _whole_days("last month", (first - timedelta(days=1)).replace(day=1), first),
         ALL_TIME,
     ]
 
 
 def _whole_days(name: str, first: date, after: date) -> Period:
-    return Period(name, _midnight(first), _midnight(after) - 1e-6)
-
-
-def _midnight(day: date) -> float:
-    return datetime.combine(day, time()).timestamp()
+    return Period(name, midnight(first), midnight(after) - 1e-6)

@@ -1,8 +1,10 @@
 """What one model charges."""
 
+from collections.abc import Iterable
 from functools import cached_property
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR
 
@@ -27,6 +29,11 @@ class Rates(Struct, array_like=True, frozen=True, gc=False):
     def assumed(cls, input_price: float) -> "Rates":
         """Return the usual ratios, for a model that has no price."""
         return cls(1, 0.1, 1.25, 2, 5).times(input_price)
+
+    @classmethod
+    def dearest(cls, several: Iterable["Rates"]) -> "Rates":
+        """Return the highest of each rate."""
+        return cls(*map(max, zip(*map(astuple, [cls.assumed(0), *several]), strict=True)))
 
     def times(self, factor: float) -> "Rates":
         return Rates(
@@ -93,6 +100,13 @@ class ModelPrice(Struct, frozen=True, omit_defaults=True, dict=True):
     @property
     def is_flat(self) -> bool:
         return self._flat is not None
+
+    def highest_rates(self) -> Rates:
+        """Return rates that no call on this model can exceed."""
+        every = (
+            rates for period in self.periods for rates in (period.rates, period.long, period.peak) if rates
+        )
+        return Rates.dearest(every).times(max(1, self.fast or 1) * REGIONAL_FACTOR)
 
     def rates(self, at: float, context: int, fast: bool = False, us_only: bool = False) -> Rates:
         rates = self._flat

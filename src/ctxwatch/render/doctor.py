@@ -7,6 +7,7 @@ from rich.text import Text
 from ctxwatch.render.common import phrases
 from ctxwatch.render.common.figures import counted, local_time, percent
 from ctxwatch.render.common.lines import DANGER, MUTED, WARNING, Lines, heading, table, titles, wrap
+from ctxwatch.render.guard import state_lines
 from ctxwatch.reports.audit import TOLERANCE, ModelAudit
 from ctxwatch.reports.checkup import Checkup, Damaged
 from ctxwatch.text import clean
@@ -28,6 +29,7 @@ def doctor_page(checkup: Checkup, width: int) -> Lines:
         ("Found", _found(checkup, width)),
         ("Not read", _not_read(checkup)),
         ("Claude Code's status line", _status_line(checkup.status_line_problem)),
+        ("The guard", [line for text in state_lines(checkup.guard) for line in wrap(text, width)]),
         ("Prices", _prices(checkup, width)),
         ("Against the client's own totals", _audits(checkup.audits, width)),
     )

@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 import msgspec
 from msgspec.structs import asdict
 
+from ctxwatch.ledger.ledger import id_in
 from ctxwatch.render.common.advice import advice_line
-from ctxwatch.snapshot import Miss, Session, Snapshot
+from ctxwatch.snapshot import Miss, Run, Session, Snapshot
 from ctxwatch.text import valid_unicode
 
 SCHEMA = 1
@@ -15,23 +16,24 @@ _RAW_CONTROL = re.compile("[\x7f-\x9f]")  # JSON allows these unescaped, but a t
 _Json = dict[str, object]
 
 
-def dump(value: object) -> str:
-    text = msgspec.json.format(msgspec.json.encode(value), indent=2).decode()
+def dump(value: object, indent: int = 2) -> str:
+    text = msgspec.json.format(msgspec.json.encode(value), indent=indent).decode()
     return _RAW_CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def snapshot_json(snapshot: Snapshot) -> _Json:
     return {
         "schema": SCHEMA,
-        "at": _time(snapshot.at),
+        "at": iso_time(snapshot.at),
         "cost_usd": snapshot.cost_usd,
         "cost_is_lower_bound": any(session.cost_is_lower_bound for session in snapshot.sessions),
         "pain": snapshot.pain,
         "priced_as": snapshot.priced_as,
         "sessions": [_session(session, snapshot.at) for session in snapshot.sessions],
-        "rate_limits": [_with_times(limit, "resets_at", "seen_at", "full_at") for limit in snapshot.limits],
+        "rate_limits": [with_times(limit, "resets_at", "seen_at", "full_at") for limit in snapshot.limits],
         "skipped_lines": snapshot.skipped_lines,
         "problems": snapshot.problems,
+        "day": snapshot.day and with_times(snapshot.day, "began_at"),
     }
 
 
@@ -44,7 +46,7 @@ def _session(session: Session, now: float) -> _Json:
         "project": session.project or None,
         "model": session.model,
         "status": session.status,
-        "last_call_at": _time(session.last_call_at),
+        "last_call_at": iso_time(session.last_call_at),
         "calls": session.calls,
         "copied_calls": session.copied_calls,
         "context_tokens": session.context_tokens,
@@ -62,7 +64,7 @@ def _session(session: Session, now: float) -> _Json:
         "advice_kind": session.advice and session.advice.kind,
         "avoidable_usd": session.avoidable_usd if session.cache.warm_call_usd is not None else None,
         "cycle": session.cycle,
-        "cache": _with_times(session.cache, "expires_at", "compacts_at"),
+        "cache": with_times(session.cache, "expires_at", "compacts_at"),
         "misses": [_miss(miss) for miss in session.misses],
         "moves": session.moves,
         "heavy": session.heavy,
@@ -70,14 +72,14 @@ def _session(session: Session, now: float) -> _Json:
             asdict(subagent) | {"misses": [_miss(miss) for miss in subagent.misses]}
             for subagent in session.subagents
         ],
-        "loop": session.loop and _with_times(session.loop, "last_at"),
+        "loop": session.loop and with_times(session.loop, "last_at"),
         "unpriced_models": session.unpriced_models,
         "skipped_lines": session.skipped_lines,
         "waiting_for": session.waiting_for,
-        "status_since": _time(session.status_since),
+        "status_since": iso_time(session.status_since),
         "limit_tokens": session.limit_tokens,
-        "restarts": [_with_times(restart, "at") for restart in session.restarts],
-        "follows": session.follows and session.follows.partition(":")[2],
+        "restarts": [with_times(restart, "at") for restart in session.restarts],
+        "follows": session.follows and id_in(session.follows),
         "startup": session.startup,
         "plan": session.plan,
         "cost_is_lower_bound": session.cost_is_lower_bound,
@@ -85,18 +87,29 @@ def _session(session: Session, now: float) -> _Json:
         "cwd": session.cwd or None,
         "branch": session.branch or None,
         "has_transcript": session.has_transcript,
+        "run": run_json(session.run),
+        "runaway_rule": session.advice and session.advice.rule,
     }
 
 
+def run_json(run: Run | None) -> _Json | None:
+    if run is None:
+        return None
+    figures = {
+        name: getattr(run, name) for name in ("calls", "cost_usd", "repeats", "failures", "budget_usd")
+    }
+    return {"began_at": iso_time(run.began_at), **figures, "failing": run.failing or None}
+
+
 def _miss(miss: Miss) -> _Json:
-    return _with_times(miss, "at")
+    return with_times(miss, "at")
 
 
-def _with_times(value: msgspec.Struct, *fields: str) -> _Json:
-    return asdict(value) | {field: _time(getattr(value, field)) for field in fields}
+def with_times(value: msgspec.Struct, *fields: str) -> _Json:
+    return asdict(value) | {field: iso_time(getattr(value, field)) for field in fields}
 
 
-def _time(at: float | None) -> str | None:
+def iso_time(at: float | None) -> str | None:
     if at is None or not 0 <= at < 2**34:
         return None
     return (

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ctxwatch.render.common import advice, phrases, plans
+from ctxwatch.render.common import advice, phrases, plans, runs
 from ctxwatch.render.common.entries import by_attention, is_live, tags, titled
 from ctxwatch.snapshot import Plan, Session, Snapshot
 from ctxwatch.text import cell_width, shorten
@@ -23,6 +23,8 @@ def status_line(
     """
     trouble = next(iter(plans.in_trouble(limits)), None)
     warnings = [f"▲ {text}" for text in plans.warning(trouble, now)] if trouble else [""]
+    if session and session.is_runaway and session.run:
+        trouble, warnings = None, [f"▲ {text}" for text in runs.in_brief(session, session.run)]
     parts = [*(_facts(session, now) if session else []), (1, note)]
     parts += [
         (3 if plans.is_nearly_used(plan) else 7, plans.use(plan, now)[-1])
@@ -31,6 +33,8 @@ def status_line(
     ]
     standing = phrases.standing(session) if session else ""
     actions = advice.actions(session, session.advice) if session and session.advice else [""]
+    if session and session.is_runaway:
+        actions = ["Esc stops it"]
 
     def room(*others: str) -> int:
         return width - sum(cell_width(other) + len(_SEPARATOR) for other in others if other)
@@ -88,10 +92,11 @@ def tmux_line(snapshot: Snapshot) -> str:
 
     blocked = [session for session in sessions if session.waiting_for]
     urgent = sorted(
-        (session for session in sessions if session.advice), key=lambda session: -session.avoidable_usd
+        (session for session in sessions if session.advice),
+        key=lambda session: (not session.is_runaway, -session.avoidable_usd),
     )
     parts = [f"● {named(blocked[0])} {phrases.state(blocked[0], now)}{more(blocked)}"] if blocked else []
-    if trouble := plans.in_trouble(snapshot.limits):
+    if (trouble := plans.in_trouble(snapshot.limits)) and not (urgent and urgent[0].is_runaway):
         parts.append(f"▲ {trouble[0].agent} {plans.warning(trouble[0], now)[1]}")
     elif urgent:
         parts.append(f"▲ {named(urgent[0])} {_summary(urgent[0], now)}{more(urgent)}")
@@ -101,6 +106,8 @@ def tmux_line(snapshot: Snapshot) -> str:
 
 
 def _summary(session: Session, now: float) -> str:
+    if session.is_runaway and session.run:
+        return runs.in_brief(session, session.run)[0]
     left, kind = phrases.time_left(session, now), session.advice and session.advice.kind
     word = kind if kind in ("expiring", "loop") else ""
     parts = [

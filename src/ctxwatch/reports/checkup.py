@@ -17,6 +17,15 @@ class Damaged(Struct, frozen=True):
     is_mended: bool  # it has been stored again, from its transcript
 
 
+class GuardState(Struct, frozen=True):
+    """Whether the guard is installed, and what may be keeping it from acting."""
+
+    is_on: bool
+    problem: str | None = None
+    fault_at: float | None = None  # the last time that a hook let the work go on unchecked
+    fault: str | None = None
+
+
 class Checkup(Struct, frozen=True):
     """Everything that `doctor` reports."""
 
@@ -33,6 +42,7 @@ class Checkup(Struct, frozen=True):
     unknown_agents: dict[str, int]  # how many ledgers of each a newer ctxwatch has stored
     history_unsaved: str | None
     status_line_problem: str | None
+    guard: GuardState
     prices_date: date
     prices_source: str
     prices_age_days: int

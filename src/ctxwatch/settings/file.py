@@ -6,6 +6,7 @@ from typing import Any, TypeVar, get_args
 
 from msgspec.structs import replace
 
+from ctxwatch.economics.runs import GuardRules
 from ctxwatch.economics.terms import AlertLevels
 from ctxwatch.errors import UserError
 from ctxwatch.prices.book import PriceBook, bundled_price
@@ -70,20 +71,34 @@ class _Table:
 
 
 def _settings(values: dict[str, Any]) -> Settings:
-    top = _Table("", values, "since pain floor as folders theme history alerts projects prices aliases")
+    top = _Table("", values, "since pain floor as folders theme history alerts guard projects prices aliases")
     alerts = top.table(
         "alerts", "enabled bell notification command tail_excess cache_stake cache_warning rate"
     )
-    projects, usual = top.table("projects"), Settings()
+    guard, listed, usual = top.table("guard", "run repeats pace day cold"), top.table("projects"), Settings()
+    projects = {
+        os.path.normpath(os.path.expanduser(name)): listed.table(name, "floor run") for name in listed.values
+    }
     settings = Settings(
         since=top.get("since", quantities.duration, usual.since),
         floor=top.get("floor", quantities.tokens, None),
         project_floors={
-            os.path.normpath(os.path.expanduser(name)): projects.table(name, "floor").require(
-                "floor", quantities.tokens
-            )
-            for name in projects.values
+            name: project.require("floor", quantities.tokens)
+            for name, project in projects.items()
+            if "floor" in project.values or not project.values
         },
+        project_runs={
+            name: project.require("run", _budget)
+            for name, project in projects.items()
+            if "run" in project.values
+        },
+        guard=GuardRules(
+            run=guard.get("run", _budget, usual.guard.run),
+            repeats=guard.get("repeats", _repeats, usual.guard.repeats),
+            pace=guard.get("pace", _budget, usual.guard.pace),
+            day=guard.get("day", _budget, usual.guard.day),
+            cold=guard.get("cold", _budget, usual.guard.cold),
+        ),
         as_model=top.get("as", _text, None),
         folders=top.get("folders", _folders, ()),
         theme=top.get("theme", _theme, usual.theme),
@@ -145,6 +160,22 @@ def _percent(value: object) -> float:
     if isinstance(value, float) and 0 < value < 1:
         raise ValueError(f'{value} could be a fraction: write "{value:.0%}", or "{value}%" if you mean that')
     return quantities.percent(value)
+
+
+def _budget(value: object) -> float | None:
+    if value is False:
+        return None
+    if value is True or not (amount := quantities.dollars(value)):
+        raise ValueError("expected an amount in dollars above 0, or false to turn it off")
+    return amount
+
+
+def _repeats(value: object) -> int | None:
+    if value is False:
+        return None
+    if not str(value).strip().isdecimal() or (count := int(str(value))) < 2:
+        raise ValueError("expected a whole number from 2 up, or false to turn it off")
+    return count
 
 
 def _rate(value: object) -> float:

@@ -2,16 +2,19 @@
 
 import os
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, TypeVar
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
+from ctxwatch.economics.runs import GuardRules
 from ctxwatch.economics.terms import AlertLevels
 from ctxwatch.errors import UserError
 from ctxwatch.ledger.ledger import Heading
 from ctxwatch.ledger.projects import own_name
 from ctxwatch.prices.book import PriceBook
 
+T = TypeVar("T")
 Theme = Literal["dark", "light", "terminal"]
 
 
@@ -32,6 +35,8 @@ class Settings(Struct, frozen=True):
     at: float | None = None
     floor: int | None = None
     project_floors: dict[str, int] = {}  # by folder, or by the folder's name
+    project_runs: dict[str, float | None] = {}  # the same, for `guard.run`
+    guard: GuardRules = GuardRules()
     as_model: str | None = None
     folders: tuple[str, ...] = ()
     theme: Theme = "dark"
@@ -42,16 +47,24 @@ class Settings(Struct, frozen=True):
     environment: Mapping[str, str] = {}
 
     def floor_for(self, heading: Heading) -> int | None:
-        """Return the floor set for the innermost folder that has one, or else for the session's project."""
-        floors = self.project_floors
-        if not floors:
-            return self.floor
-        folder = heading.cwd
-        while name := os.path.basename(folder):
-            if floor := floors.get(folder) or floors.get(name):
-                return floor
-            folder = os.path.dirname(folder)
-        return floors.get(heading.root) or floors.get(own_name(heading.checkout)) or self.floor
+        return _for_project(self.project_floors, heading, self.floor)
+
+    def rules_for(self, heading: Heading) -> GuardRules:
+        return replace(self.guard, run=_for_project(self.project_runs, heading, self.guard.run))
+
+
+def _for_project(values: Mapping[str, T], heading: Heading, default: T) -> T:
+    """Return the value for the session's innermost folder that has one, or else for its project."""
+    if not values:
+        return default
+    names, folder = [], heading.cwd
+    while name := os.path.basename(folder):
+        names += [folder, name]
+        folder = os.path.dirname(folder)
+    return next(
+        (values[name] for name in (*names, heading.root, own_name(heading.checkout)) if name in values),
+        default,
+    )
 
 
 def require_price(book: PriceBook, model: str, where: str) -> None:

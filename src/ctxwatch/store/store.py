@@ -5,6 +5,7 @@ from typing import Self
 
 from ctxwatch.ledger.ledger import PlanReading
 from ctxwatch.store.cache import Cache
+from ctxwatch.store.guard_log import GuardLog
 from ctxwatch.store.history import History
 
 _READINGS = "readings"
@@ -15,11 +16,16 @@ class Store:
     """The cache and the history together. By default it keeps nothing, as for the demo and a replay."""
 
     def __init__(
-        self, cache: Cache | None = None, history: History | None = None, is_frequent: bool = False
+        self,
+        cache: Cache | None = None,
+        history: History | None = None,
+        is_frequent: bool = False,
+        guard: GuardLog | None = None,
     ) -> None:
         self.is_frequent = is_frequent  # opened every few seconds, so time matters more than completeness
         self.cache = cache or Cache()
         self.history = history or History()
+        self.guard = guard or GuardLog()
 
     def __enter__(self) -> Self:
         return self

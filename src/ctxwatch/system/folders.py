@@ -15,8 +15,12 @@ def cache_folder() -> str:
     return _own_folder("XDG_CACHE_HOME", "~/.cache")
 
 
+def state_folder() -> str:
+    return _own_folder("XDG_STATE_HOME", "~/.local/state")
+
+
 def journal_folder() -> str:
-    return os.path.join(_own_folder("XDG_STATE_HOME", "~/.local/state"), "journal")
+    return os.path.join(state_folder(), "journal")
 
 
 def _own_folder(variable: str, default: str) -> str:

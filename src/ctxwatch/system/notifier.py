@@ -1,14 +1,14 @@
 """Runs the user's alert command."""
 
-import asyncio
 import os
 import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from subprocess import DEVNULL
+from subprocess import DEVNULL, Popen, TimeoutExpired
 
 TIMEOUT_SECONDS = 30
+_FAILS_WITHIN_SECONDS = 1
 
 
 async def run_alert_command(command: Sequence[str], text: str) -> str | None:
@@ -16,12 +16,11 @@ async def run_alert_command(command: Sequence[str], text: str) -> str | None:
 
     The text is one argument, and no shell sees it.
     """
-    argument = f"ctxwatch: {text}"  # a title that starts with "-" must not read as an option
-    if os.path.basename(command[0]) == "tmux":
-        argument = argument.replace("#", "##").replace("%", "%%")
+    import asyncio  # slow to import, and a hook has no use for it
+
     try:
         process = await asyncio.create_subprocess_exec(
-            *command, argument, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True
+            *_words(command, text), stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True
         )
     except OSError as error:
         return error.strerror
@@ -38,3 +37,24 @@ async def run_alert_command(command: Sequence[str], text: str) -> str | None:
                     os.killpg(process.pid, signal.SIGKILL)
             await process.wait()
     return f"exit status {status}" if status else None
+
+
+def start_alert_command(command: Sequence[str], text: str) -> str | None:
+    """Start the command for a hook, which cannot wait for it. Return what went wrong at once, if anything."""
+    try:
+        process = Popen(
+            _words(command, text), stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True
+        )
+        status = process.wait(_FAILS_WITHIN_SECONDS)
+    except OSError as error:
+        return error.strerror
+    except TimeoutExpired:
+        return None
+    return f"exit status {status}" if status else None
+
+
+def _words(command: Sequence[str], text: str) -> list[str]:
+    argument = f"ctxwatch: {text}"  # a title that starts with "-" must not read as an option
+    if os.path.basename(command[0]) == "tmux":
+        argument = argument.replace("#", "##").replace("%", "%%")
+    return [*command, argument]

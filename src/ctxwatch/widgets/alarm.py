@@ -7,8 +7,9 @@ from contextlib import suppress
 from textual.widget import Widget
 
 from ctxwatch.economics.alerts import AlertGate
+from ctxwatch.engine.claims import is_ours_to_send
 from ctxwatch.errors import UserError
-from ctxwatch.render.common.advice import alert_line
+from ctxwatch.render.alerts import alert_line
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Snapshot
 from ctxwatch.system import terminal, tmux
@@ -30,14 +31,18 @@ class Alarm:
         alerts = self._gate.due(snapshot, muted) if self._delivery.enabled else []
         if not alerts:
             return
-        lines = [alert_line(alert, snapshot.at) for alert in alerts]
+        lines = [alert_line(alert, snapshot) for alert in alerts]
         self._owner.notify("\n".join(lines), severity="warning", timeout=_TOAST_SECONDS, markup=False)
         if self._delivery.bell:
             self._owner.app.bell()
         if self._delivery.notification:
             self._owner.run_worker(self._notify_terminal(" ".join(lines)))
         if self._delivery.command:
-            self._owner.run_worker(self._run_command(" ".join(lines)))
+            ours = [
+                line for line, alert in zip(lines, alerts, strict=True) if is_ours_to_send(alert.occasion)
+            ]
+            if ours:
+                self._owner.run_worker(self._run_command(" ".join(ours)))
 
     async def _notify_terminal(self, text: str) -> None:
         if tmux.is_inside():

@@ -1,8 +1,6 @@
 """The main screen. It polls its feed off the event loop, and keeps polling under any other screen."""
 
 import asyncio
-import time
-from contextlib import suppress
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -10,8 +8,8 @@ from textual.binding import Binding
 from textual.screen import Screen
 from textual.widget import Widget
 
-from ctxwatch.agents.watcher import watch
 from ctxwatch.engine.feed import Feed
+from ctxwatch.engine.follow import Follower
 from ctxwatch.errors import UserError
 from ctxwatch.render.common.lines import Lines
 from ctxwatch.render.monitor import overview
@@ -61,7 +59,7 @@ class Monitor(Screen[None]):
         self.snapshot: Snapshot | None = None
         self.session_list, self._as_list = SessionList(), False
         self._feed, self._alarm = feed, Alarm(self, settings)
-        self._stale, self._stopping = asyncio.Event(), asyncio.Event()
+        self._follower = Follower(feed, self.TICK_SECONDS)
         self._top, self._banner, self._board, self._bottom = LineView(), Banner(), Board(), LineView()
 
     def compose(self) -> ComposeResult:
@@ -72,36 +70,17 @@ class Monitor(Screen[None]):
         self.run_worker(self._follow())
 
     def on_unmount(self) -> None:
-        self._stopping.set()
+        self._follower.stop()
 
     async def _follow(self) -> None:
-        await self._poll()
-        # Setting the watches takes a while on a large history, so the first frame goes ahead of it.
-        self.set_timer(0.2, self._start_watching)
-        while True:
-            if not (self.snapshot and self.snapshot.loading):
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(self.TICK_SECONDS - time.time() % self.TICK_SECONDS):
-                        await self._stale.wait()
-            await self._poll()
-
-    def _start_watching(self) -> None:
-        catalog = self._feed.engine.catalog
-        self.run_worker(watch([*catalog.folders, *catalog.files], self._files_changed, self._stopping))
-
-    def _files_changed(self, paths: set[str]) -> None:
-        self._feed.engine.hint(paths)
-        self.poll_now()
+        async for snapshot in self._follower.snapshots():
+            self.snapshot = snapshot
+            self.session_list.update(snapshot, hold=not self.is_active)
+            self._alarm.check(snapshot, self.session_list.muted)
+            self.redraw()
 
     def poll_now(self) -> None:
-        self._stale.set()
-
-    async def _poll(self) -> None:
-        self._stale.clear()
-        self.snapshot = await asyncio.to_thread(self._feed.poll)
-        self.session_list.update(self.snapshot, hold=not self.is_active)
-        self._alarm.check(self.snapshot, self.session_list.muted)
-        self.redraw()
+        self._follower.poll_now()
 
     def redraw(self) -> None:
         if not (self.snapshot and self.app.screen_stack):

@@ -13,6 +13,7 @@ _ORDERS: dict[str, Callable[[Entry], tuple[float, ...]]] = {
     "number": lambda entry: (not entry.is_live,),
     "dollars avoidable": lambda entry: (
         not entry.session.waiting_for,
+        not entry.session.is_runaway,
         not entry.is_live,
         -entry.session.avoidable_usd,
         -entry.session.cycle.premium,

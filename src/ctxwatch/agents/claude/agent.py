@@ -1,12 +1,12 @@
 """Where Claude Code keeps things, and what its running clients say."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ctxwatch.agents.agent import Agent, Root, Source
-from ctxwatch.agents.claude import clients, paths, status
+from ctxwatch.agents.claude import clients, paths, prompts, status
 from ctxwatch.agents.claude.decoder import NAME, ClaudeDecoder
 from ctxwatch.agents.fields import text_of
 from ctxwatch.clients.claude import ClaudeSettings
@@ -32,6 +32,7 @@ class ClaudeCode(Agent):
         model="/model",
         fast="/fast",
         output_limit="BASH_MAX_OUTPUT_LENGTH",
+        has_hooks=True,
         restarts_measured=True,
     )
 
@@ -83,6 +84,9 @@ class ClaudeCode(Agent):
 
     def plan_readings(self, given: dict[str, object], seen_at: float) -> list[PlanReading]:
         return status.readings(given, seen_at)
+
+    def is_automatic(self, prompt: str, scheduled: Container[int]) -> bool:
+        return prompts.is_automatic(prompt, scheduled)
 
     def state_files(self, home: str) -> list[str]:
         return [self.settings.user_path(home), os.path.join(home, "sessions"), *clients.client_files(home)]

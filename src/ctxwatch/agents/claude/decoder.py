@@ -6,19 +6,21 @@ from typing import Literal, Self
 from msgspec import field
 from msgspec.structs import replace
 
-from ctxwatch.agents.claude import events, items, paths, startup
+from ctxwatch.agents.claude import events, items, paths, prompts, startup
 from ctxwatch.agents.claude.calls import RelayKeys, advisor_calls, call_of, merged
 from ctxwatch.agents.claude.lines import (
+    Attachment,
     Block,
     Line,
     Message,
-    ToolInput,
     Usage,
     parse,
+    parse_input,
     parse_usage,
 )
 from ctxwatch.agents.fields import keep_latest, text_of
 from ctxwatch.agents.pending import Pending
+from ctxwatch.agents.records import text_in
 from ctxwatch.agents.tail import Tail
 from ctxwatch.clients.versions import release
 from ctxwatch.ledger.call import (
@@ -35,6 +37,8 @@ _SESSIONLESS_LINES = ("assistant", "user", "summary", "file-history-snapshot")
 _INTERRUPTED = "[Request interrupted"
 _NOT_A_PROMPT = ("<", "Caveat: ", _INTERRUPTED)
 _KEPT_STARTS, _KEPT_REBUILDS, _MAX_CALLED = 8, 10, 256
+_KEPT_SCHEDULED = 64
+_FIRING_SECONDS = 0.5  # from the line that announces a firing to its text
 _COMMAND = "<command-name>/"
 _SKILL_TEXT = "Base directory for this skill"
 _SKILLS_RESET_THE_CACHE_UNTIL = (2, 1, 42)
@@ -58,6 +62,7 @@ class ClaudeDecoder(Tail, kw_only=True):
     first_context: int = 0
     resumed: bool = False  # since the last call, as is the next
     loaded_skill: bool = False
+    fired_at: float = 0.0  # when a scheduled task last fired
     recorded_model: str | None = None
     last_billing: tuple[str | None, str | None, bytes, bool] | None = None  # ids, usage, and if it closed
 
@@ -212,11 +217,13 @@ class ClaudeDecoder(Tail, kw_only=True):
             if isinstance(block, Block) and block.type == "tool_use":
                 use = items.describe_use(block, self.with_items)
                 keep_latest(self.uses, text_of(block.id), use)
-                tools.append(use[0])
-                if use[0] == "Skill" and isinstance(block.input, ToolInput):
-                    self._note_called(text_of(block.input.skill))
-                elif use[0].startswith("mcp__"):
-                    self._note_called(startup.server_of(use[0]))
+                tools.append(use.name)
+                if use.name == "Skill":
+                    self._note_called(text_of(parse_input(block.input).skill))
+                elif use.name.startswith("mcp__"):
+                    self._note_called(startup.server_of(use.name))
+                elif use.name in prompts.SCHEDULING_TOOLS:
+                    self._note_scheduled(text_of(parse_input(block.input).prompt))
         return tools
 
     def _note_called(self, name: str | None) -> None:
@@ -236,23 +243,26 @@ class ClaudeDecoder(Tail, kw_only=True):
             return
         for block in blocks:
             if isinstance(block, str):
-                self._prompt(line, block, len(block))
+                self._prompt(line, block, len(block), at)
             elif block.type == "tool_result":
-                self._result(block)
+                self._result(block, at)
             else:
-                self._prompt(line, text_of(block.text), items.block_length(block))
+                self._prompt(line, text_of(block.text), items.block_length(block), at)
 
-    def _result(self, block: Block) -> None:
-        use = self.uses.pop(text_of(block.tool_use_id), None)
+    def _result(self, block: Block, at: float) -> None:
+        use, streaks = self.uses.pop(text_of(block.tool_use_id), None), self.ledger.streaks
+        if use and (block.is_error is True or streaks.standing):
+            streaks.note(use.attempt, block.is_error is True, at)
         if self.with_items:
             self.pending.add(items.result_item(block, use))
-        self.pending.trigger = "subagent" if use and use[0] in items.DELEGATING_TOOLS else "tool"
-        if use and use[0] == "Skill":
+        self.pending.trigger = "subagent" if use and use.name in items.DELEGATING_TOOLS else "tool"
+        if use and use.name == "Skill":
             self.loaded_skill = True
         self.ledger.mid_turn = True
 
-    def _prompt(self, line: Line, text: str, size: int) -> None:
+    def _prompt(self, line: Line, text: str, size: int, at: float) -> None:
         pending, heading = self.pending, self.ledger.heading
+        self._note_sender(line, text, at)
         if not self.first_context and not self.assists:
             startup.add_piece(self.ledger.startup, Piece("other", "first prompt", size))
         if text.startswith("<command-"):
@@ -277,6 +287,8 @@ class ClaudeDecoder(Tail, kw_only=True):
         attachment = line.attachment
         if not self.first_context and not self.assists and not line.is_sidechain:
             startup.add_pieces(self.ledger.startup, data)
+        if attachment and attachment.type == "queued_command" and not (self.assists or line.is_sidechain):
+            self._queued(attachment, at)
         if attachment and attachment.hook_name == "SessionStart:resume":
             self.resumed = True
         if attachment and attachment.type == "model_call":
@@ -286,6 +298,26 @@ class ClaudeDecoder(Tail, kw_only=True):
                 self._compaction_call(line, attachment.came.request_id, attachment.came.usage, at)
         elif self.with_items and not self._is_side(line) and (item := items.attachment_item(line)):
             self.pending.add(item)
+
+    def _note_sender(self, line: Line, text: str, at: float) -> None:
+        """Begin a new run if a person typed the text."""
+        if self.assists or prompts.is_from_the_client(text):
+            return
+        if self.pending.trigger == "wakeup" and at - self.fired_at < _FIRING_SECONDS:
+            self._note_scheduled(text)
+        elif not line.is_meta:
+            self.ledger.typed(at)
+
+    def _queued(self, command: Attachment, at: float) -> None:
+        """Take in something that arrived while the agent was working."""
+        if command.command_mode == "prompt" and not prompts.is_automatic(
+            text_in(command.prompt), self.ledger.scheduled
+        ):
+            self.ledger.typed(at)
+
+    def _note_scheduled(self, text: str) -> None:
+        if text and (checksum := prompts.checksum(text)) not in self.ledger.scheduled:
+            self.ledger.scheduled = [*self.ledger.scheduled, checksum][-_KEPT_SCHEDULED:]
 
     def _compaction_call(self, line: Line, request: str | None, usage: Usage, at: float) -> None:
         if call := call_of(request or f"{line.session_id}:{at}", at, self.recorded_model, usage):
@@ -300,7 +332,8 @@ class ClaudeDecoder(Tail, kw_only=True):
             self.ledger.compacted(events.compaction_of(line, at))
             self.pending.items = []
         elif line.subtype == "scheduled_task_fire":
-            self.pending.trigger = "wakeup"
+            self.pending.trigger, self.fired_at = "wakeup", at
+            self._note_scheduled(text_of(line.prompt))
             self.ledger.mid_turn = True
         elif line.subtype == "turn_duration":
             self.ledger.mid_turn = False

@@ -1,8 +1,13 @@
 """Sizes and labels what enters the context, by what the model saw of it."""
 
-from ctxwatch.agents.claude.lines import Block, Line, ToolInput
+import zlib
+
+from msgspec import Struct
+
+from ctxwatch.agents.claude.lines import Block, Line, parse_input
 from ctxwatch.agents.fields import length_of, text_of
 from ctxwatch.ledger.call import LABEL_LENGTH, Item, ItemKind
+from ctxwatch.ledger.streaks import Attempt
 
 NEAR_OUTPUT_LIMIT = range(20_000, 30_001)  # past 30,000 characters the client keeps the output in a file
 EDITING_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
@@ -10,27 +15,44 @@ DELEGATING_TOOLS = frozenset({"Agent", "Task", "TaskOutput", "Workflow"})
 _UNSEEN_ATTACHMENTS = frozenset({"hook_success", "hook_system_message", "prompt_snapshot"})
 _PROMPT_LABEL_LENGTH = 60
 
-ToolUse = tuple[str, ItemKind, str]  # the tool's name, then the kind and label of its result
+
+class ToolUse(Struct, array_like=True, frozen=True, gc=False):
+    """A tool call that awaits its result, with the kind and label that the result will have."""
+
+    name: str
+    kind: ItemKind
+    label: str
+    identity: int
+
+    @property
+    def attempt(self) -> Attempt:
+        return Attempt(
+            self.identity,
+            f"Read {self.label}" if self.kind == "file" else self.label,
+            self.name in EDITING_TOOLS,
+        )
 
 
 def describe_use(block: Block, labelled: bool) -> ToolUse:
-    """Return a tool's name, and the kind and label that its result will have."""
+    """Describe a tool call. Two commands are the same call however the model describes them."""
     name = (text_of(block.name) or "tool")[:LABEL_LENGTH]
-    given = block.input
-    if not labelled or not isinstance(given, ToolInput):
-        return name, "tool", name
+    if name == "Bash" and (command := text_of(parse_input(block.input).command)):
+        return ToolUse(name, "command", command[:LABEL_LENGTH], zlib.crc32(command.encode()))
+    identity = zlib.crc32(block.input, zlib.crc32(name.encode()))
+    if not labelled:
+        return ToolUse(name, "tool", name, identity)
+    given = parse_input(block.input)
     if name == "Read" and (path := text_of(given.file_path)):
-        return name, "file", path[-LABEL_LENGTH:]
-    if name == "Bash" and (command := text_of(given.command)):
-        return name, "command", command[:LABEL_LENGTH]
+        return ToolUse(name, "file", path[-LABEL_LENGTH:], identity)
     subject = text_of(given.file_path or given.pattern or given.url or given.description)
-    return name, "tool", f"{name} {subject[-LABEL_LENGTH:]}" if subject else name
+    return ToolUse(name, "tool", f"{name} {subject[-LABEL_LENGTH:]}" if subject else name, identity)
 
 
 def result_item(block: Block, use: ToolUse | None) -> Item:
-    _, kind, label = use or ("", "tool", "tool result")
     size = length_of(block.content)
-    return Item(kind, label, size, kind == "command" and size in NEAR_OUTPUT_LIMIT)
+    if use is None:
+        return Item("tool", "tool result", size)
+    return Item(use.kind, use.label, size, use.kind == "command" and size in NEAR_OUTPUT_LIMIT)
 
 
 def block_length(block: Block | str) -> int:

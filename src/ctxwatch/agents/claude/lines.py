@@ -71,6 +71,7 @@ class ToolInput(Struct, gc=False):
     url: object = None
     description: object = None
     skill: object = None
+    prompt: object = None
 
 
 class Block(Struct, gc=False):
@@ -80,7 +81,8 @@ class Block(Struct, gc=False):
     text: object = None
     id: object = None
     name: object = None
-    input: ToolInput | str | float | bool | list[object] | None = None
+    input: msgspec.Raw = msgspec.Raw(b"null")  # see `parse_input`
+    is_error: object = None
     tool_use_id: object = None
     content: object = None
 
@@ -112,6 +114,7 @@ class Attachment(Struct, gc=False):
     content: object = None
     snippet: object = None
     prompt: object = None
+    command_mode: object = msgspec.field(default=None, name="commandMode")
     hook_name: object = msgspec.field(default=None, name="hookName")
     sent: Exchange | None = None
     came: Exchange | None = None
@@ -162,6 +165,7 @@ class Line(Struct, gc=False, rename="camel"):
     message: Message | None = None
     attachment: Attachment | None = None
     rendered: object = None
+    prompt: object = None
     compact_metadata: CompactMetadata | None = None
     custom_title: str | None = None
     ai_title: str | None = None
@@ -198,8 +202,17 @@ class _BareLine(Line, gc=False):
 
 
 _decode, _decode_bare = msgspec.json.Decoder(Line).decode, msgspec.json.Decoder(_BareLine).decode
+_decode_input = msgspec.json.Decoder(ToolInput).decode
 parse_usage = msgspec.json.Decoder(Usage | None).decode
 _TYPES_WITH_FIGURES = ("assistant", "user", "cost-state")
+
+
+def parse_input(given: msgspec.Raw) -> ToolInput:
+    """Decode a tool's arguments. Most are only compared, which needs no decoding."""
+    try:
+        return _decode_input(given)
+    except msgspec.ValidationError:
+        return ToolInput()
 
 
 def parse(data: bytes, with_items: bool) -> Line:

@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 
 from ctxwatch.agents.codex.files import NAME, given_title, session_in
 from ctxwatch.agents.codex.lines import Allowance, Payload, Usage, parse
-from ctxwatch.agents.codex.tools import describe_use, typed
+from ctxwatch.agents.codex.tools import PATCH_REFUSED, describe_use, identity_in, outcome_of, typed
 from ctxwatch.agents.cursor import Stamp
 from ctxwatch.agents.fields import keep_latest, length_of, text_of
 from ctxwatch.agents.pending import Pending
@@ -19,9 +19,11 @@ from ctxwatch.agents.tail import Tail
 from ctxwatch.ledger.call import LABEL_LENGTH, UNKNOWN_MODEL, Call, Item, ItemKind
 from ctxwatch.ledger.ledger import Compaction, Heading, Ledger, PlanReading
 from ctxwatch.ledger.projects import remote_name
+from ctxwatch.ledger.streaks import Attempt
 from ctxwatch.text import valid_unicode
 
 _REPLAY_SECONDS = 2  # a fork writes its parent's history out again within this time of its first line
+_FROM_THE_CLIENT = ("<subagent_notification", "<hook_prompt", "<turn_aborted")
 _TOOL_CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _TOOL_OUTPUTS = ("function_call_output", "custom_tool_call_output")
 _KEPT_RECORDS = 4
@@ -43,6 +45,7 @@ class CodexDecoder(Tail, kw_only=True):
     # A tool's output can come before the count of the call that asked for it, yet is not in its context.
     reply: Call | None = None
     uses: dict[str, tuple[ItemKind, str]] = {}
+    attempts: dict[str, Attempt] = {}  # by call id, or by the number of a process that is still running
     called_in_turn: bool = False
     unbilled: dict[str, Usage] = {}  # by response id, the usage records that no count has repeated
     awaited: str = ""  # the response that made the last compaction, until its record comes
@@ -113,6 +116,8 @@ class CodexDecoder(Tail, kw_only=True):
         self.ledger.heading.saw(at)
         self.pending.trigger, self.input_at = "prompt", at
         words = typed(text)
+        if not words.startswith(_FROM_THE_CLIENT):
+            self.ledger.typed(at)
         if (item := Item("prompt", words[:60], len(text))) not in self.pending.items[-1:]:  # logged twice
             self.pending.add(item)
         if not self.prompted and words:
@@ -123,15 +128,33 @@ class CodexDecoder(Tail, kw_only=True):
         if item.type in _TOOL_OUTPUTS:
             kind, label = self.uses.pop(text_of(item.call_id), ("tool", "tool result"))
             self.pending.add(Item(kind, label, length_of(item.output)))
+            self._note_result(text_of(item.call_id), item.output, at)
             self.pending.trigger, self.input_at = "subagent" if label == "wait_agent" else "tool", at
         elif item.type == "reasoning" or item.role == "assistant":
             self._open_reply(at)
         elif item.type in _TOOL_CALLS:
-            kind, label, edits = describe_use(*map(text_of, (item.name, item.arguments, item.input)))
+            given = [text_of(part) for part in (item.name, item.arguments, item.input)]
+            (kind, label, edits), identity = describe_use(*given), identity_in(*given)
+            attempt = (
+                self.attempts.get(identity) if isinstance(identity, str) else Attempt(identity, label, edits)
+            )
+            if attempt:
+                keep_latest(self.attempts, text_of(item.call_id), attempt)
             self._open_reply(at).edits |= edits
             keep_latest(self.uses, text_of(item.call_id), (kind, label))
         elif item.role == "developer" or item.type == "agent_message":
             self.pending.add(Item("attachment", "instructions and agent messages", length_of(item.content)))
+
+    def _note_result(self, call_id: str, output: object, at: float) -> None:
+        """Take in whether a tool call failed. A slow command's result comes with a later call."""
+        if (attempt := self.attempts.pop(call_id, None)) is None or at <= self.replay_ends:
+            return
+        text = text_in(output)
+        codes, process = outcome_of(text)
+        if process:
+            keep_latest(self.attempts, process, attempt)
+        else:
+            self.ledger.streaks.note(attempt, text.startswith(PATCH_REFUSED) or any(map(int, codes)), at)
 
     def _open_reply(self, at: float) -> Call:
         if self.reply is None:

@@ -3,16 +3,22 @@
 import re
 from typing import Any
 
-from ctxwatch.agents.codex.tools import STRING, command_in, decoded, script_commands, typed, unquoted
+from ctxwatch.agents.codex.tools import (
+    PATCH_REFUSED,
+    STRING,
+    command_in,
+    decoded,
+    outcome_of,
+    script_commands,
+    typed,
+    unquoted,
+)
 from ctxwatch.agents.fields import keep_latest, text_of
 from ctxwatch.agents.records import records, text_in
 from ctxwatch.agents.tools import patched_files
 from ctxwatch.ledger.handoff import Handoff
 
 _SCRIPT_STEP = re.compile(rf"""\bstep["']?\s*:\s*{STRING}\s*,\s*["']?status["']?\s*:\s*.(\w+)""")
-_EXIT_CODE = re.compile(r'(?:^Process exited with code |^Exit code: |"exit_code":\s*)(-?\d+)', re.MULTILINE)
-_STILL_RUNNING = re.compile(r"^Process running with session ID (\d+)", re.MULTILINE)
-_PATCH_REFUSED = ("apply_patch verification failed", "patch rejected")
 
 _Use = tuple[list[str], list[str]]  # the commands that a call runs, and the files that it patches
 
@@ -81,13 +87,13 @@ def _call(note: Handoff, call: dict[str, Any], uses: dict[str, _Use]) -> _Use:
 
 def _result(note: Handoff, use: _Use, output: str, uses: dict[str, _Use]) -> None:
     commands, files = use
-    if output.startswith(_PATCH_REFUSED):
+    if output.startswith(PATCH_REFUSED):
         for path in files:
             note.edited(path, -1)
-    header, has_header, body = output.partition("\nOutput:\n")
-    if running := _STILL_RUNNING.search(header):
-        keep_latest(uses, running[1], use)
-    codes = _EXIT_CODE.findall(header) or ([] if running else _EXIT_CODE.findall(output))
+    _, has_header, body = output.partition("\nOutput:\n")
+    codes, process = outcome_of(output)
+    if process:
+        keep_latest(uses, process, use)
     match decoded(body if has_header else output):
         case {"output": str(inner)}:
             body = inner

@@ -5,10 +5,16 @@ import re
 import msgspec
 
 from ctxwatch.agents.fields import text_of
+from ctxwatch.agents.tools import identity_of
 from ctxwatch.ledger.call import LABEL_LENGTH, ItemKind
 
 STRING = r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`(?:[^`\\]|\\.)*+`)"""
 _SCRIPT_COMMAND = re.compile(rf"""\b(?:cmd|command)["']?\s*:\s*{STRING}""")
+_EXIT_CODE = re.compile(
+    r'(?:^Process exited with code |^Exit code: |"exit_code":\s*)(-?\d{1,9})', re.MULTILINE
+)
+_STILL_RUNNING = re.compile(r"^Process running with session ID (\d+)", re.MULTILINE)
+PATCH_REFUSED = ("apply_patch verification failed", "patch rejected")
 _SCRIPT_TOOL = re.compile(r"\btools\.(\w+)\s*\(")
 
 
@@ -24,6 +30,24 @@ def describe_use(name: str, arguments: str, script: str) -> tuple[ItemKind, str,
         case {"path": str(path)} | {"file_path": str(path)}:
             return "file", path[-LABEL_LENGTH:], False
     return "tool", name[:LABEL_LENGTH] or "tool", name == "apply_patch"
+
+
+def outcome_of(output: str) -> tuple[list[str], str]:
+    """Return the exit codes in a tool's output, and the number of its process if that is still running."""
+    header = output.partition("\nOutput:\n")[0]
+    if running := _STILL_RUNNING.search(header):
+        return _EXIT_CODE.findall(header), running[1]
+    return _EXIT_CODE.findall(header) or _EXIT_CODE.findall(output), ""
+
+
+def identity_in(name: str, arguments: str, script: str) -> int | str:
+    """Return a tool call's identity, or the number of the process that it goes back to."""
+    match decoded(arguments):
+        case {"cmd": command} | {"command": command}:
+            return identity_of("command", command_in(command))
+        case {"session_id": process} if name == "write_stdin":
+            return str(process)
+    return identity_of(name, (arguments, script))
 
 
 def script_commands(script: str) -> list[str]:

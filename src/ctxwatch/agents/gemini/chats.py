@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 from contextlib import suppress
 
 from ctxwatch.agents.gemini.files import CHATS
@@ -13,6 +14,7 @@ from ctxwatch.system.files import open_regular, read_small
 
 _OPENING_BYTES = 16
 _NOT_TYPED = ("<session_context>", "<hook_context>", "This is the Gemini CLI.")
+_FAILED = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
 _AFTER_A_SUMMARY = "Got it. Thanks for the additional context"
 
 
@@ -49,6 +51,11 @@ def typed(content: object) -> str:
 def follows_a_summary(content: object) -> bool:
     """Tell whether this is the reply that the client makes up after a compaction, which has no other mark."""
     return text_in(content).startswith(_AFTER_A_SUMMARY)
+
+
+def has_failed(tool: object, status: object, output: str) -> bool:
+    """Tell whether a tool call failed. A command that exits with an error still has the status "success"."""
+    return status == "error" or (tool == "run_shell_command" and bool(_FAILED.search(output)))
 
 
 def output_of(result: object) -> str:

@@ -35,6 +35,7 @@ class _ToolCall(Struct, gc=False):
     name: object = None
     args: object = None
     result: object = None
+    status: object = None
 
 
 class _Record(Struct, rename="camel"):
@@ -128,6 +129,7 @@ class GeminiDecoder(Tail, kw_only=True):
         self.input_at, self.last_text = at, length_of(content)
         if text := chats.typed(content):
             self.pending.prompted(text, self.last_text)
+            self.ledger.typed(at)
             heading.first_prompt = heading.first_prompt or text[:LABEL_LENGTH]
             self.ledger.mid_turn = True
         elif self.last_text:
@@ -147,7 +149,9 @@ class GeminiDecoder(Tail, kw_only=True):
             self.ledger.mid_turn = self.awaits_tools = bool(uses)
         for use, tool in uses:
             if tool.result and self._is_news(text_of(tool.id)):
-                self.pending.add(use.result(len(chats.output_of(tool.result))))
+                output = chats.output_of(tool.result)
+                self.ledger.streaks.note(use.attempt, chats.has_failed(tool.name, tool.status, output), at)
+                self.pending.add(use.result(len(output)))
                 self.pending.trigger = use.trigger
 
     def _bill(self, message: _Record, tokens: _Tokens, edits: bool, at: float) -> None:

@@ -12,7 +12,6 @@ from ctxwatch.agents.records import records, text_in
 from ctxwatch.agents.tools import note_use, objects_in
 from ctxwatch.ledger.handoff import Handoff
 
-_FAILED = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
 _WRAPPING = re.compile(r"</?untrusted_context>\n?|^Output: |^Process Group PGID: .*", re.MULTILINE)
 
 
@@ -34,9 +33,7 @@ def read_handoff(path: str) -> Handoff:
             for tool in objects_in(message.get("toolCalls")):
                 if tool.get("status") in ("success", "error"):
                     output = chats.output_of(tool.get("result"))
-                    failed = tool["status"] == "error" or (
-                        tool.get("name") == "run_shell_command" and bool(_FAILED.search(output))
-                    )
+                    failed = chats.has_failed(tool.get("name"), tool["status"], output)
                     note_use(note, tool.get("name"), tool.get("args"), _WRAPPING.sub("", output), failed)
     return note
 

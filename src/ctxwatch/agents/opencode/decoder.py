@@ -77,6 +77,7 @@ class SessionDecoder(Struct):
         self.asked_by_client = any(part.type == "compaction" and part.auto for part in row.parts)
         if text:
             self.pending.prompted(text, len(text))
+            self.ledger.typed(at)
             heading.first_prompt = heading.first_prompt or text[:LABEL_LENGTH]
         if attached := sum(length_of(part.text) for part in row.parts if part.synthetic):
             self.pending.add(Item("attachment", "attached files and client notes", attached))
@@ -93,6 +94,8 @@ class SessionDecoder(Struct):
         for use, part in zip(uses, tools, strict=True):
             self.pending.add(use.result(len(part.state.text)))
             self.pending.trigger = use.trigger
+            if call and part.state.status in ("completed", "error"):
+                ledger.streaks.note(use.attempt, part.state.failed, call.at)
         ledger.mid_turn = message.finish == "tool-calls"
 
     def _compaction(self, row: Row, message: Message, started: float, at: float, untimed: bool) -> None:

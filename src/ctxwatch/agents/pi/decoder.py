@@ -61,6 +61,7 @@ class _Message(_Billed, rename="camel"):
     thinking_level: object = None
     tool_call_id: object = None
     tool_name: object = None
+    is_error: object = None
     command: object = None
     output: object = None
     exclude_from_context: object = None
@@ -140,13 +141,18 @@ class PiDecoder(Tail, kw_only=True):
             case "user":
                 text = text_in(message.content).strip()
                 self.pending.prompted(text, size)
+                ledger.typed(at)
                 ledger.heading.first_prompt = ledger.heading.first_prompt or text[:LABEL_LENGTH]
                 ledger.heading.saw(at)
                 ledger.mid_turn = True
             case "toolResult":
-                use = self.uses.pop(text_of(message.tool_call_id), None) or Use.of(message.tool_name, None)
+                use = self.uses.pop(text_of(message.tool_call_id), None) or Use(
+                    text_of(message.tool_name)[:LABEL_LENGTH] or "tool"
+                )
                 self.pending.add(use.result(size))
                 self.pending.trigger = use.trigger
+                if use.identity:
+                    ledger.streaks.note(use.attempt, message.is_error is True, at)
                 ledger.heading.saw(at)
                 self._bill(self._call(entry, message, "side", at), message)
             case "bashExecution" if not message.exclude_from_context:

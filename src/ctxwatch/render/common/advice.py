@@ -3,8 +3,7 @@
 from math import ceil
 
 from ctxwatch.economics.advice import HORIZON_CALLS
-from ctxwatch.economics.alerts import Alert
-from ctxwatch.render.common import figures, phrases, plans
+from ctxwatch.render.common import figures, phrases, runs
 from ctxwatch.render.common.figures import about, counted, usd
 from ctxwatch.snapshot import Advice, Move, MoveName, Plan, Session
 
@@ -20,6 +19,8 @@ def is_tail(session: Session) -> bool:
 def reasons(session: Session, advice: Advice, now: float) -> list[str]:
     """Say why the session needs a look, in words that follow its name."""
     cache, loop = session.cache, session.loop
+    if advice.kind == "runaway" and session.run:
+        return runs.spent(session, session.run, now)
     if advice.kind == "expiring":
         left, stake = phrases.time_left(session, now), about(cache.stake_usd)
         return [f"goes cold in {left}, {stake} at stake", f"cold in {left}, {stake}", f"cold in {left}"]
@@ -35,7 +36,7 @@ def reasons(session: Session, advice: Advice, now: float) -> list[str]:
     if advice.kind == "loop" and loop:
         daily = about(loop.usd_per_day)
         return [f"loops at {about(loop.firing_usd)} a firing, {daily} a day", f"loops at {daily} a day"]
-    return _overpaying(session)
+    return overpaying(session)
 
 
 def limit_warning(session: Session) -> list[str]:
@@ -64,6 +65,8 @@ def ways(session: Session, advice: Advice, hand_off: str = "", priced: bool = Tr
             else words
         )
 
+    if advice.kind == "runaway":
+        return ["Look at it, and press Esc there if it is stuck"]
     if advice.kind == "loop" and (loop := session.loop):
         return ["Run it in fresh sessions" + f": {about(loop.fresh_usd_per_day)} a day" * priced]
     clear, compact = offer("clear"), offer("compact")
@@ -94,6 +97,8 @@ def actions(session: Session, advice: Advice) -> list[str]:
 
     Shorter wordings drop the prices first, and the words that choose between the ways last.
     """
+    if advice.kind == "runaway":
+        return [*ways(session, advice), "Look at it: Esc stops it", "Look at it"]
     priced, plain = ways(session, advice), ways(session, advice, priced=False)
     variants = [" · ".join(offered) for offered in (priced, priced[:2], plain[:2])]
     if advice.kind == "expiring":
@@ -109,6 +114,8 @@ def actions(session: Session, advice: Advice) -> list[str]:
 
 def afterthoughts(session: Session, advice: Advice) -> list[str]:
     """Say what the advised action would gain."""
+    if advice.kind == "runaway" and session.run:
+        return [f"{reason}." for reason in runs.why(session, session.run)]
     if advice.kind == "loop" and session.loop:
         return [phrases.cold_firings(session.loop)]
     if advice.kind == "expiring":
@@ -168,20 +175,7 @@ def advice_line(session: Session, now: float) -> str | None:
     return "It " + " ".join(f"{part.removesuffix('.')}." for part in parts if part)
 
 
-def alert_line(alert: Alert, now: float) -> str:
-    if isinstance(alert.about, Plan):
-        return f"{alert.about.agent} {plans.warning(alert.about, now)[0]}."
-    session, advice = alert.about, alert.about.advice
-    name = f"{session.title} ({session.project})" if session.project else session.title
-    if alert.kind == "blocked":
-        return f"{name} needs you: {session.waiting_for}."
-    if alert.kind == "rate":
-        return f"{name} is spending {usd(session.usd_per_hour)} an hour, over your limit."
-    why = reasons(session, advice, now) if advice and alert.kind == "expiring" else _overpaying(session)
-    return f"{name} {why[0]}." + (f" {actions(session, advice)[0]}." if advice else "")
-
-
-def _overpaying(session: Session) -> list[str]:
+def overpaying(session: Session) -> list[str]:
     cycle = session.cycle
     costs = f"costs {figures.percent(cycle.premium)} too much"
     if cycle.excess_usd is None or cycle.assumed_prices:

@@ -70,7 +70,7 @@ def advised(entries: Sequence[Entry]) -> list[Entry]:
     """List the entries that have advice, by what is at stake. Old ones count only while none is live."""
     any_live = any(entry.is_live for entry in entries)
     found = [entry for entry in entries if entry.has_advice and (entry.is_live or not any_live)]
-    return sorted(found, key=lambda entry: -entry.session.avoidable_usd)
+    return sorted(found, key=lambda entry: (not entry.session.is_runaway, -entry.session.avoidable_usd))
 
 
 def tags(sessions: Iterable[Session]) -> dict[str, str]:

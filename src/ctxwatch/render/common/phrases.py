@@ -14,7 +14,6 @@ T = TypeVar("T")
 
 NEEDS_YOU = "NEEDS YOU"
 API_PRICES = "On a subscription, dollars are what the same calls would cost on the API."
-_QUIET_SECONDS = 600  # with no client to ask, a turn that is silent for this long no longer counts as busy
 _AT_RISK_USD, _AT_RISK_SECONDS = 1.0, 60
 _RESTARTED = {"compact": "compacted", "auto": "auto-compacted", "clear": "cleared"}
 _IDLE_FILLERS = {
@@ -78,7 +77,7 @@ def state(session: Session, now: float) -> str:
     waited = now - since if since else 0
     if session.waiting_for:
         return f"{NEEDS_YOU} {span(waited)}" if since else NEEDS_YOU
-    if session.status == "busy" or (since and not session.waits_for_user and waited < _QUIET_SECONDS):
+    if session.is_busy(now):
         return "busy"
     return f"idle {span(waited)}" if waited >= 60 else "idle"
 

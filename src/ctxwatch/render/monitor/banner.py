@@ -1,4 +1,4 @@
-"""What needs the user now: a blocked session, and then the plan or the costliest advice."""
+"""What needs the user now: a blocked session, a runaway, and then the plan or the costliest advice."""
 
 from collections.abc import Sequence
 
@@ -26,16 +26,36 @@ def banner(
     """
     blocked = [entry for entry in entries if entry.session.waiting_for and not entry.muted]
     notices = [_blocked(blocked, snapshot.at, width, keys)] if blocked else []
+    first = speaks_for(entries, snapshot)
+    if first and first.session.is_runaway:
+        others = sum(entry.session.is_runaway for entry in advised(entries)) - 1
+        notices.append((first, _runaway(first, others, snapshot.at, width, keys)[:height]))
+    elif first:
+        notices.append((first, _advice(first, len(advised(entries)) - 1, snapshot.at, width, height, keys)))
     if trouble := plans.in_trouble(snapshot.limits):
-        notices.append(_plan(trouble[0], entries, snapshot.at, width, height, keys))
-    elif urgent := advised(entries):
-        notices.append((urgent[0], _advice(urgent[0], len(urgent) - 1, snapshot.at, width, height, keys)))
+        notices.append(_plan(trouble[0], entries, snapshot.at, width, 1 if first else height, keys))
     return notices
 
 
 def speaks_for(entries: Sequence[Entry], snapshot: Snapshot) -> Entry | None:
-    """Return the entry whose advice is in the banner, and so nowhere else."""
-    return None if plans.in_trouble(snapshot.limits) else next(iter(advised(entries)), None)
+    """Return the entry whose advice is in the banner, and so nowhere else. Only a runaway outranks a plan."""
+    first = next(iter(advised(entries)), None)
+    return first if first and (first.session.is_runaway or not plans.in_trouble(snapshot.limits)) else None
+
+
+def _runaway(entry: Entry, others: int, now: float, width: int, keys: bool) -> Lines:
+    session, room = entry.session, width - _INDENT - 1
+    assert session.advice
+    actions = advice.actions(session, session.advice)
+    if keys and session.pid:
+        go = f"{_press(entry, 'g')} goes"
+        actions = [f"{go} to its pane, where Esc stops it", f"{go} there"]
+    below = [
+        Text(phrases.first_fitting(room, advice.afterthoughts(session, session.advice)), DANGER),
+        Text(phrases.first_fitting(room, actions), "bold"),
+    ]
+    top = _headline("▲", entry, advice.reasons(session, session.advice, now), others, DANGER, width)
+    return [top, *(_barred(line, DANGER, width) for line in below)]
 
 
 def _blocked(entries: list[Entry], now: float, width: int, keys: bool) -> Notice:

@@ -5,7 +5,7 @@ from itertools import chain
 
 from rich.text import Text
 
-from ctxwatch.render.common import advice, figures, phrases, plans
+from ctxwatch.render.common import advice, figures, phrases, plans, runs
 from ctxwatch.render.common.entries import Entry
 from ctxwatch.render.common.lines import (
     ACCENT,
@@ -54,8 +54,11 @@ def what_to_do(session: Session, limits: Sequence[Plan], width: int, now: float,
         said += [Text(phrases.capitalised(way), "bold") for way in ways]
         said += [Text(f"It {reason}.", style) for reason in why]
         said += [Text(words, MUTED) for words in advice.afterthoughts(session, session.advice)[:1] if words]
-    elif not said:
+    elif not said and not (session.run and session.run.broken):
         said.append(Text(_all_clear(session)))
+    if session.run and session.run.broken and not session.is_runaway:
+        cost, reason = runs.spent(session, session.run, now)[2], runs.why(session, session.run)[0]
+        said.append(Text(f"Check its work: it {cost}, and is not working now. {reason}.", WARNING))
     own = [plan for plan in limits if plan.agent == session.dialect.name]
     facts = [plans.use(plan, now)[0] for plan in own]
     facts += [*plans.share(session.plan)[:1], *plans.points(session.plan)[:1]] if session.plan else []

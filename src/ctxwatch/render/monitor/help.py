@@ -25,6 +25,7 @@ _FIGURES = (
     ("excess", "The premium in dollars: at most what well-timed restarts would have saved."),
     ("R", "The price of a cache write, in cache reads. Effective R falls below it as misses pile up."),
     ("$/h", "The last 15 minutes' pace, subagents included."),
+    ("runaway", "It has cost too much, or failed one command too often, since you last typed."),
     ("cache", "The time until it goes cold. After that, one call pays to write everything again."),
     ("limit", "The context at which the client compacts by itself, as in 255k of 367k."),
     (

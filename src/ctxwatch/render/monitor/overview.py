@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 from rich.text import Text
 
-from ctxwatch.render.common import figures, phrases, plans
+from ctxwatch.render.common import figures, phrases, plans, runs
 from ctxwatch.render.common.entries import Entry, by_attention, is_live, tags, titled
 from ctxwatch.render.common.lines import (
     ACCENT,
@@ -39,7 +39,11 @@ def header(snapshot: Snapshot, width: int) -> Lines:
         (0, Text(f"{blocked} need{'s' * (blocked == 1)} you" if blocked else "", f"bold {BLOCKED}")),
         (4, Text(f"{closed} closed" if closed else "", MUTED)),
         (4, Text(f"{older} older" if older else "", MUTED)),
-        (0, Text(figures.at_least(snapshot.cost_usd, incomplete) if sessions else "", "bold")),
+        (
+            2 if snapshot.day else 0,
+            Text(figures.at_least(snapshot.cost_usd, incomplete) if sessions else "", "bold"),
+        ),
+        (0, Text(runs.day_use(day), f"bold {DANGER}" * day.is_spent) if (day := snapshot.day) else Text()),
         (3, Text(f"{figures.at_least(rate, incomplete)}/h" if rate else "")),
         (0, Text(f"as {figures.model_name(snapshot.priced_as)}" if snapshot.priced_as else "", WARNING)),
         (2, Text(phrases.skipped(snapshot.skipped_lines), WARNING)),

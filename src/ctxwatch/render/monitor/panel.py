@@ -5,10 +5,11 @@ from functools import lru_cache
 from rich.text import Text
 
 from ctxwatch.economics import loops
-from ctxwatch.render.common import advice, figures, phrases, plans
+from ctxwatch.render.common import advice, figures, phrases, plans, runs
 from ctxwatch.render.common.entries import Entry
 from ctxwatch.render.common.lines import (
     ACCENT,
+    DANGER,
     FRAME,
     MISS,
     MUTED,
@@ -56,6 +57,7 @@ def figures_line(session: Session, width: int, at_risk: bool) -> Text:
     zone, rate = session.cycle.zone, session.usd_per_hour if session.status != "closed" else None
     style = WARNING if at_risk and zone != "tail" else ZONE_STYLES[zone]
     parts = [
+        (0, Text("runaway" * session.is_runaway, f"bold {DANGER}")),
         (0, Text(phrases.standing(session), style + " bold" * (zone != "warming"))),
         (2, Text(phrases.place(session))),
         (1, Text(phrases.cost(session), WARNING if session.unpriced_models else "bold")),
@@ -83,6 +85,8 @@ def _actions(entry: Entry, width: int) -> Lines:
     if session.advice is None or entry.in_banner:
         return []
     said = [advice.actions(session, session.advice), *filter(None, [advice.limit_warning(session)])]
+    if session.is_runaway and session.run:
+        said.insert(0, runs.why(session, session.run))
     return [Text(phrases.first_fitting(width, variants), advice_style(session)) for variants in said]
 
 

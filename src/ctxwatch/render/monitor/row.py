@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from rich.text import Text
 
-from ctxwatch.render.common import advice, figures, phrases
+from ctxwatch.render.common import advice, figures, phrases, runs
 from ctxwatch.render.common.entries import Entry
 from ctxwatch.render.common.lines import (
     ACCENT,
@@ -49,7 +49,7 @@ def name(entry: Entry, width: int, style: str = "") -> Text:
 
 
 def advice_style(session: Session) -> str:
-    return DANGER if advice.is_tail(session) else WARNING
+    return DANGER if advice.is_tail(session) or session.is_runaway else WARNING
 
 
 def styled_state(state: str) -> Text:
@@ -70,10 +70,10 @@ def _note(entry: Entry, now: float) -> _Note:
         entry.session.cache,
         entry.session.advice and entry.session.advice.kind,
     )
-    if entry.muted:
-        return ("muted",), MUTED
-    if not entry.is_live:
-        return (), ""
+    if entry.muted or not entry.is_live:
+        return ("muted",) * entry.muted, MUTED
+    if session.is_runaway and session.run:
+        return tuple(runs.in_brief(session, session.run)), f"bold {DANGER}"
     if phrases.is_at_risk(session, now):
         soon = f"cold in {phrases.time_left(session, now)}"
         return (f"{soon} {figures.about(cache.stake_usd)}", soon), f"bold {WARNING}"

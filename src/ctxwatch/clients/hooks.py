@@ -1,0 +1,128 @@
+"""Claude Code's hooks: how the guard's go into its settings and come out again, and what they may print."""
+
+import json
+import os
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from msgspec import UNSET
+
+from ctxwatch.clients.change import Change, Keys
+from ctxwatch.clients.settings_file import table
+from ctxwatch.clients.syntax import Table
+
+PROMPT, TOOLS = EVENTS = ("UserPromptSubmit", "PostToolBatch")
+TIMEOUT_SECONDS = 5
+MANAGED_FILES = (
+    "/etc/claude-code/managed-settings.json",
+    "/Library/Application Support/ClaudeCode/managed-settings.json",
+)
+_KEY = "hooks"
+# An older ctxwatch refuses the flag with exit status 2, which would block every prompt.
+_ARGUMENTS = " guard --hook 2>/dev/null || true"
+
+Presence = Literal["keyboard", "headless", "unknown"]
+
+
+def presence(environment: Mapping[str, str]) -> Presence:
+    """Tell whether a person could send a held prompt again. Only the terminal is known to give it back."""
+    entry = environment.get("CLAUDE_CODE_ENTRYPOINT", "")
+    is_headless = entry.startswith("sdk-") or entry in ("mcp", "claude-code-github-action")
+    return "keyboard" if entry == "cli" else "headless" if is_headless else "unknown"
+
+
+def answer(event: str, message: str) -> str:
+    """Return the output that holds a prompt or stops a thread. The model is shown any other form."""
+    is_prompt = event == PROMPT
+    return json.dumps(
+        {"decision": "block", "reason": message}
+        if is_prompt
+        else {"continue": False, "systemMessage": message}
+    )
+
+
+def programs(settings: Table) -> dict[str, str]:
+    """Return, by event, the program that the guard's hook starts."""
+    found = {
+        event: [_program(hook) for group in _groups(settings, event) for hook in _hooks(group)]
+        for event in EVENTS
+    }
+    return {event: next(filter(None, names)) for event, names in found.items() if any(names)}
+
+
+def to_add(settings: Table, program: str) -> dict[Keys, object]:
+    """Return the keys that put the guard beside the hooks that are there. Raises `ValueError`."""
+    hook = {"type": "command", "command": shlex.quote(program) + _ARGUMENTS, "timeout": TIMEOUT_SECONDS}
+    wanted: dict[Keys, object] = {}
+    for event in EVENTS:
+        if not isinstance(table(settings, _KEY).get(event, []), list):
+            raise ValueError(f'"{event}" is not a list')
+        if programs(settings).get(event) != program:
+            wanted[_KEY, event] = [*_without_ours(_groups(settings, event)), {_KEY: [hook]}]
+    return wanted
+
+
+def to_remove(settings: Table, made: Sequence[Change]) -> dict[Keys, object]:
+    """Return the keys that take the guard out. `made` has the journal's changes, latest first."""
+    first = {change.keys: change for change in made}
+    wanted: dict[Keys, object] = {}
+    for event in programs(settings):
+        was_there = (_KEY, event) in first and first[_KEY, event].before is not UNSET
+        wanted[_KEY, event] = _without_ours(_groups(settings, event)) or ([] if was_there else UNSET)
+    is_emptied = wanted and all(wanted.get((_KEY, event)) is UNSET for event in table(settings, _KEY))
+    is_ours = not made or any(change.new_tables for change in made)
+    return {(_KEY,): UNSET} if is_emptied and is_ours else wanted
+
+
+def switched_off_by(files: Mapping[str, Table], managed: Mapping[str, Table]) -> str | None:
+    """Name the setting that keeps the guard from acting, if any. Files are by name, strongest first."""
+    if only := next(
+        (name for name, values in managed.items() if values.get("allowManagedHooksOnly") is True), None
+    ):
+        return f"allowManagedHooksOnly in {only}"
+    every = {**managed, **files}
+    switches = (name for name, values in every.items() if isinstance(values.get("disableAllHooks"), bool))
+    if (name := next(switches, None)) and every[name]["disableAllHooks"]:
+        return f"disableAllHooks in {name}"
+    name = next((name for name, values in every.items() if "CTXWATCH_GUARD" in table(values, "env")), None)
+    return f"env.CTXWATCH_GUARD in {name}" if name and is_exempt(table(every[name], "env")) else None
+
+
+def is_exempt(environment: Mapping[str, object]) -> bool:
+    return str(environment.get("CTXWATCH_GUARD", "")).strip().lower() in ("off", "0", "false", "no")
+
+
+def _groups(settings: Table, event: str) -> list[Any]:
+    groups = table(settings, _KEY).get(event)
+    return groups if isinstance(groups, list) else []
+
+
+def _hooks(group: object) -> list[Any]:
+    hooks = group.get(_KEY) if isinstance(group, dict) else None
+    return hooks if isinstance(hooks, list) else []
+
+
+def _without_ours(groups: list[Any]) -> list[Any]:
+    """Drop the guard's hooks, and a group only if it held nothing else."""
+    kept = []
+    for group in groups:
+        others = [hook for hook in _hooks(group) if not _program(hook)]
+        if len(others) == len(_hooks(group)):
+            kept.append(group)
+        elif others:
+            kept.append({**group, _KEY: others})
+    return kept
+
+
+def _program(hook: object) -> str:
+    """Return the ctxwatch that a hook runs as the guard, or "" if it is another hook."""
+    command = hook.get("command") if isinstance(hook, dict) else None
+    try:
+        words = shlex.split(command) if isinstance(command, str) else []
+    except ValueError:
+        return ""
+    for place, word in enumerate(words):
+        if os.path.basename(word) == "ctxwatch" and words[place + 1 : place + 3] == ["guard", "--hook"]:
+            return os.path.expanduser(word)
+    return ""

@@ -1,0 +1,98 @@
+"""`ctxwatch guard --on` and `--off`, and whether the hooks that are there would work."""
+
+import os
+import subprocess
+import sys
+
+from ctxwatch.clients import hooks
+from ctxwatch.clients.settings_file import SettingsError, SettingsFile
+from ctxwatch.clients.versions import release
+from ctxwatch.commands.editing import UNTOUCHED, offer_change, offer_undo, open_journal
+from ctxwatch.commands.output import print_lines, terminal_width
+from ctxwatch.commands.setup import claude_files, own_program
+from ctxwatch.errors import UserError
+from ctxwatch.render.guard import before_turning_on
+from ctxwatch.reports.checkup import GuardState
+from ctxwatch.settings.settings import Settings
+from ctxwatch.store.guard_log import GuardLog
+from ctxwatch.system.files import tilde
+from ctxwatch.system.folders import state_folder
+from ctxwatch.text import clean
+
+_PURPOSE = "guard"
+_FIRST_WITH_HOOKS = "0.3"
+_AGAIN = "run `ctxwatch guard --on`"
+
+
+def turn_on(settings: Settings, agreed: bool) -> bool:
+    """Add the hooks if the user agrees, and return whether they are there."""
+    file = claude_files()[-1]
+    try:
+        if not (wanted := hooks.to_add(file.load(), own_program())):
+            print(f"The guard is already on in {clean(file.name)}.")
+        else:
+            has_command = settings.delivery.enabled and bool(settings.delivery.command)
+            print_lines(before_turning_on(settings.guard, has_command, terminal_width(most=80)))
+            if not offer_change(file, wanted, _PURPOSE, agreed):
+                return False
+            print("The guard is on, in sessions started from now. `ctxwatch guard --off` takes it out again.")
+    except SettingsError as error:
+        raise UserError(f"{error}. {UNTOUCHED}") from None
+    except ValueError as error:
+        raise UserError(f"{file.name}: {error}. {UNTOUCHED}") from None
+    if problem := guard_state().problem:
+        print(f"In this folder it will not act: {clean(problem)}.")
+    return True
+
+
+def turn_off(agreed: bool) -> bool:
+    """Take the hooks out if the user agrees, and return whether they are gone."""
+    file = claude_files()[-1]
+    entries = open_journal().entries(_PURPOSE, file)
+    try:
+        if wanted := hooks.to_remove(file.load(), [entry.change for entry in entries]):
+            return offer_undo(file, wanted, entries, agreed)
+    except SettingsError as error:
+        raise UserError(f"{error}. {UNTOUCHED}") from None
+    print(f"The guard is already off in {clean(file.name)}.")
+    return True
+
+
+def guard_state() -> GuardState:
+    """Say whether the guard would act in a client started in this folder."""
+    files, fault = claude_files(), GuardLog(state_folder()).last_fault()
+    last_fault = (fault.at, fault.reason) if fault else (None, None)
+    try:
+        files[-1].load()
+    except SettingsError as error:
+        return GuardState(False, f"{error}, so the client ignores that file", *last_fault)
+    values = {file.name: file.read() for file in files}
+    programs = {
+        event: program for settings in values.values() for event, program in hooks.programs(settings).items()
+    }
+    if not programs:
+        return GuardState(False, None, *last_fault)
+    managed = {path: SettingsFile(path, files[-1].syntax).read() for path in hooks.MANAGED_FILES}
+    switch = hooks.switched_off_by(values, managed) or (hooks.is_exempt(os.environ) and "CTXWATCH_GUARD")
+    problems = [f"it is switched off by {switch}"] if switch else []
+    problems += [f"its {event} hook is missing: {_AGAIN}" for event in hooks.EVENTS if event not in programs]
+    problems += filter(None, map(_problem_with, sorted(set(programs.values()))))
+    return GuardState(True, next(iter(problems), None), *last_fault)
+
+
+def _problem_with(program: str) -> str | None:
+    if not os.path.isabs(program):
+        return f"it does nothing wherever the client's PATH lacks ctxwatch: {_AGAIN}"
+    if not os.access(program, os.X_OK):
+        return f"{tilde(program)} is gone: {_AGAIN}"
+    if os.path.realpath(program) == os.path.realpath(sys.argv[0]):
+        return None
+    try:
+        said = subprocess.run(
+            [program, "--version"], input="", capture_output=True, text=True, timeout=10
+        ).stdout
+    except (OSError, ValueError, subprocess.TimeoutExpired):
+        said = ""
+    if said.startswith("ctxwatch ") and release(said.split()[1]) >= release(_FIRST_WITH_HOOKS):
+        return None
+    return f"{tilde(program)} does not run, or is too old to have the guard: {_AGAIN}"

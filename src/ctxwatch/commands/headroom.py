@@ -1,0 +1,86 @@
+"""Lets the tool hook skip pricing a run that is far under its budget. It loads next to nothing.
+
+A full check leaves how many dollars and failures were still to go, and how far each file had been read. Until
+the next, the new bytes are only searched for token counts, which gives a sum that cannot be too low.
+"""
+
+import json
+import os
+import re
+import time
+
+from ctxwatch.commands.quick_files import path_for, save_json, stamp_of
+from ctxwatch.system.folders import settings_path
+
+LONGEST_WAIT_SECONDS = 120  # in case the client starts to write something that the search misses
+_MOST_BYTES = 2 << 20
+
+
+def save_headroom(
+    transcript: str,
+    made_at: float,
+    seconds: float,
+    left: tuple[float, float],
+    offsets: dict[str, tuple[int, int]],
+    models: list[str],
+    rates: dict[str, float],
+) -> None:
+    """`left` is in dollars and failures, `offsets` has each file's inode, and `rates` is by usage field."""
+    settings = _settings_stamp()
+    if settings[0] / 1e9 >= made_at:
+        return  # it changed during the check
+    saved = [
+        transcript,
+        settings,
+        made_at,
+        made_at + min(seconds, LONGEST_WAIT_SECONDS),
+        left,
+        offsets,
+        models,
+        rates,
+    ]
+    save_json(path_for(transcript, "headroom"), saved)
+
+
+def has_headroom(transcript: str) -> bool:
+    """Tell whether the run is certainly still within its limits."""
+    try:
+        with open(path_for(transcript, "headroom"), "rb") as file:
+            path, settings, made_at, good_until, left, offsets, models, rates = json.loads(file.read())
+        if (path, settings) != (transcript, _settings_stamp()) or not made_at <= time.time() < good_until:
+            return False
+        added = _added_bytes(offsets, transcript)
+        known = {model.encode() for model in models}
+        if added is None or not known.issuperset(re.findall(rb'"model": ?"([^"]*)"', added)):
+            return False
+        counts = re.findall(rb'"(\w+_(?:tokens|requests))": ?(\d+)', added)
+        usd = sum(rates.get(field.decode(), 0) * int(count) for field, count in counts)
+        failures = added.count(b'"is_error":true') + added.count(b'"is_error": true')
+        return bool(usd < left[0] and failures < left[1])
+    except (OSError, ValueError, TypeError, LookupError, AttributeError):
+        return False
+
+
+def _added_bytes(offsets: dict[str, list[int]], transcript: str) -> bytes | None:
+    """Return what the session's files have gained, or None if that is too much, or one was rewritten."""
+    added = b""
+    for path in {*offsets, *_files_under(os.path.join(transcript.removesuffix(".jsonl"), "subagents"))}:
+        found = os.stat(path)
+        inode, offset = offsets.get(path) or (found.st_ino, 0)
+        if inode != found.st_ino or not offset <= found.st_size <= offset + _MOST_BYTES - len(added):
+            return None
+        if found.st_size > offset:
+            with open(path, "rb") as file:
+                file.seek(offset)
+                added += file.read(found.st_size - offset)
+    return added
+
+
+def _files_under(folder: str) -> list[str]:
+    return [
+        os.path.join(above, name) for above, _, names in os.walk(folder) for name in names if ".jsonl" in name
+    ]
+
+
+def _settings_stamp() -> list[int]:
+    return stamp_of(settings_path()) or [0, 0]

@@ -1,0 +1,92 @@
+"""Runs, which last from one thing that a person typed to the next, and the rules that make one a runaway."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ctxwatch.economics import loops
+from ctxwatch.economics.step import Spend
+from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.snapshot import QUIET_SECONDS, Rule, Run, Session
+from ctxwatch.text import clean
+
+
+class GuardRules(Struct, frozen=True):
+    """The settings in `[guard]`. None turns a rule off."""
+
+    run: float | None = 25.0
+    repeats: int | None = 10
+    pace: float | None = 100.0
+    day: float | None = None
+    cold: float | None = 1.0
+
+
+class RunPart(Struct, array_like=True, frozen=True):
+    """What one ledger adds to a run."""
+
+    spend: Spend
+    failing: tuple[tuple[int, str], ...]  # the count and label of each streak that still stands
+    is_subagent: bool
+    busy_at: float
+
+    @classmethod
+    def of(cls, ledger: Ledger, spend: Spend, began_at: float, is_subagent: bool) -> "RunPart":
+        standing = (streak for streak in ledger.streaks.all() if not streak.ended_at)
+        failing = [(count, streak.label) for streak in standing if (count := streak.count_since(began_at))]
+        return cls(spend, tuple(failing), is_subagent, ledger.heading.last_at if ledger.mid_turn else 0.0)
+
+
+def starts_of(ledger: Ledger) -> Sequence[float]:
+    """List when each of a session's runs began. Version 0.2.0 stored only which calls followed a prompt."""
+    if ledger.typed_at:
+        return ledger.typed_at
+    return sorted(
+        {call.started for call in ledger.calls if call.trigger == "prompt" and call.role == "thread"}
+    )
+
+
+def run_of(began_at: float, parts: Sequence[RunPart], rules: GuardRules) -> Run:
+    spend = Spend.total([part.spend for part in parts])
+    streaks = [(*streak, part.is_subagent) for part in parts for streak in part.failing]
+    repeats, label, _ = max(streaks, default=(0, "", False))
+    alike = [(count, is_subagent) for count, other, is_subagent in streaks if other == label]
+    run = Run(
+        began_at,
+        spend.calls,
+        spend.usd,
+        repeats,
+        failing=clean(label),
+        failures=sum(count for count, _ in alike),
+        failing_subagents=sum(is_subagent for _, is_subagent in alike),
+        budget_usd=rules.run,
+        subagent_busy_at=max([part.busy_at for part in parts if part.is_subagent], default=0.0),
+    )
+    return replace(run, broken=broken_rule(spend.priced_usd, repeats, rules))
+
+
+def broken_rule(usd: float, repeats: int, rules: GuardRules) -> Rule | None:
+    """Return the rule by which the guard stops a run that has come this far, if any."""
+    if rules.run is not None and usd >= rules.run:
+        return "run"
+    return "repeats" if rules.repeats is not None and repeats >= rules.repeats else None
+
+
+def runaway_rule(session: Session, rules: GuardRules, now: float) -> Rule | None:
+    """Return the rule by which a session that is still working is a runaway, if any."""
+    run = session.run
+    if run is None or not _is_working(session, run, now):
+        return None
+    is_fast = rules.pace is not None and (session.usd_per_hour or 0) >= rules.pace
+    return run.broken or ("pace" if is_fast else None)
+
+
+def _is_working(session: Session, run: Run, now: float) -> bool:
+    """Tell whether it is spending, or soon will be, with nobody typing. An idle client can have subagents."""
+    if session.status == "closed":
+        return False
+    idle_since = session.status_since or 0 if session.status == "waiting" else 0
+    has_busy_subagent = run.subagent_busy_at > max(idle_since, now - QUIET_SECONDS)
+    loop = session.loop
+    is_looping = loop is not None and loop.last_at >= run.began_at and loops.is_running(loop, now)
+    return session.is_busy(now) or has_busy_subagent or is_looping

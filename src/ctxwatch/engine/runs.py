@@ -1,0 +1,79 @@
+"""Each session's current run, and what the whole machine has spent today."""
+
+import math
+from collections.abc import Container
+from functools import partial
+
+from ctxwatch.economics.runs import RunPart, run_of
+from ctxwatch.economics.step import Spend
+from ctxwatch.economics.tally import local_day, midnight
+from ctxwatch.engine.index import Index
+from ctxwatch.engine.ledgers import Ledgers
+from ctxwatch.engine.memo import Memo
+from ctxwatch.engine.spending import Spans, Spending
+from ctxwatch.settings.settings import Settings
+from ctxwatch.snapshot import Day, Run
+
+
+class Runs:
+    """The monitor and the hooks both ask here, so they cannot disagree."""
+
+    def __init__(self, index: Index, ledgers: Ledgers, spending: Spending, settings: Settings) -> None:
+        self._index = index
+        self._ledgers = ledgers
+        self._spending = spending
+        self._settings = settings
+        self._parts = Memo[RunPart]()
+
+    def current(self, session: str, until: float = math.inf) -> Run | None:
+        """Return the session's latest run. Until something has been typed, all of the session is one."""
+        index, heading = self._index, self._index.headings[session]
+        typed_at = self._ledgers.open(session).until(until).typed_at
+        since = typed_at[-1] if typed_at else 0.0
+        keys = [key for key in index.families[session] if index.headings[key].last_at >= since]
+        parts = [
+            self._parts.get(
+                key, (token, index.outline, since, until), partial(self._part, key, session, since, until)
+            )
+            for key, token in zip(keys, index.token(*keys), strict=True)
+        ]
+        began_at = since or heading.first_at
+        return run_of(began_at, parts, self._settings.rules_for(heading)) if began_at else None
+
+    def keep_only(self, keys: Container[object]) -> None:
+        self._parts.keep_only(keys)
+        self._spending.keep_only(keys)
+
+    def _part(self, key: str, session: str, since: float, until: float) -> RunPart:
+        (spend,) = self._spending.of(key, _from(since, until))
+        return RunPart.of(self._ledgers.open(key).until(until), spend, since, is_subagent=key != session)
+
+
+class Days:
+    """Adds up the local day over every ledger in the index."""
+
+    def __init__(self, index: Index, spending: Spending, budget: float) -> None:
+        self._index = index
+        self._spending = spending
+        self._budget = budget
+        self._day = Memo[Day]()
+
+    def today(self, now: float, until: float = math.inf) -> Day:
+        began_at = start_of_day(now)
+        keys = [key for key, heading in self._index.headings.items() if heading.last_at >= began_at]
+
+        def add_up() -> Day:
+            self._spending.keep_only(set(keys))
+            spend = Spend.total(self._spending.of(key, _from(began_at, until))[0] for key in keys)
+            return Day(began_at, spend.priced_usd, self._budget, spend.priced_calls < spend.calls)
+
+        return self._day.get(None, (self._index.token(*keys), self._index.outline, began_at, until), add_up)
+
+
+def start_of_day(at: float) -> float:
+    return midnight(local_day(at))
+
+
+def _from(start: float, until: float) -> Spans:
+    """Return the span that includes `start` itself."""
+    return ((math.nextafter(start, -math.inf), until),)

@@ -1,0 +1,152 @@
+"""Runaways and the guard in words. A phrase in a list comes in several lengths, longest first."""
+
+import math
+from collections.abc import Sequence
+
+from ctxwatch.ledger.ledger import Heading
+from ctxwatch.ledger.projects import own_name
+from ctxwatch.render.common import figures
+from ctxwatch.render.common.figures import about, counted, span, usd
+from ctxwatch.snapshot import Day, Intervention, Run, Session
+from ctxwatch.text import clean, shorten
+
+HEADLESS_WAYS = (
+    "Raise `day` under [guard], or set CTXWATCH_GUARD=off for a job, to let headless prompts through."
+)
+_LABEL_WIDTHS = (60, 28, 14)
+
+
+def spent(session: Session, run: Run, now: float) -> list[str]:
+    """Say what the run has cost, to follow the session's name."""
+    amount, ago = _amount(run), f"{span(max(0, now - run.began_at))} ago"
+    pace = (
+        f", at {rough(session.usd_per_hour)}/h" if session.usd_per_hour and session.usd_per_hour >= 1 else ""
+    )
+    since = f"{amount} since you last typed"
+    return [
+        f"has spent {since}, {ago}{pace}",
+        f"spent {since}, {ago}",
+        f"spent {since}",
+        f"{amount} unattended",
+        f"ran {amount}",
+    ]
+
+
+def failing(run: Run) -> list[str]:
+    """Say which tool call keeps failing. It is empty if none does."""
+    if run.repeats < 3 and run.broken != "repeats":
+        return []
+    times = f"failed {counted(run.failures, 'time')}"
+    where = f" in {counted(run.failing_subagents, 'subagent')}" if run.failing_subagents else ""
+    names = (
+        [f"`{shorten(run.failing, width)}`" for width in _LABEL_WIDTHS] if run.failing else ["One tool call"]
+    )
+    return [
+        *(f"{name} {times}{where}" for name in names[:2]),
+        *(f"{name} {times}" for name in names[1:] or names),
+    ]
+
+
+def why(session: Session, run: Run) -> list[str]:
+    """Say which rule makes it a runaway."""
+    if run.broken == "run":
+        return [*failing(run), f"That is over the {rough(run.budget_usd)} budget for a run"]
+    return (
+        failing(run) if run.broken else [*failing(run), f"Its pace is {rough(session.usd_per_hour)} an hour"]
+    )
+
+
+def in_brief(session: Session, run: Run) -> list[str]:
+    """Sum a runaway up, for a row or a status line."""
+    if run.broken == "repeats":
+        return [
+            f"runaway: failed {counted(run.failures, 'time')}, {_amount(run)}",
+            f"runaway: failed {run.failures:,}×",
+            "runaway",
+        ]
+    if run.broken is None:
+        pace = session.usd_per_hour or 1
+        step = 10 ** math.floor(math.log10(pace))  # one figure, so that a status line can be used again
+        return [f"runaway: over {rough(pace // step * step)}/h", "runaway"]
+    return [f"runaway: {_amount(run)} since you typed", f"runaway {_amount(run)}", "runaway"]
+
+
+def day_use(day: Day) -> str:
+    return f"{'≥' * day.is_lower_bound}{rough(day.cost_usd)} of {rough(day.budget_usd)} today"
+
+
+def day_alert(cost_usd: float | None, budget_usd: float | None) -> str:
+    return f"{_day(cost_usd, budget_usd)} With the guard on, sessions stop until you type. {HEADLESS_WAYS}"
+
+
+def session_name(title: str, project: str) -> str:
+    return f"{title} ({project})" if project else title
+
+
+def project_of(heading: Heading) -> str:
+    """Name the project for a hook, which has no time to look at the others."""
+    return clean(own_name(heading.checkout))
+
+
+def stop_alert(done: Intervention, name: str, run: Run | None = None) -> str:
+    """Say that the guard has stopped a session, to someone who is elsewhere."""
+    if done.rule != "day":
+        return f"The guard stopped {name}: {_evidence(done, run)} Type anything there to go on."
+    did = {"held": f"held a prompt in {name}", "stopped": f"stopped {name}"}.get(done.kind)
+    did = did or (f"turned away a wake-up of {name}" if done.session else "is turning away headless prompts")
+    return f"The guard {did}. {_day(done.usd, done.limit_usd)} {HEADLESS_WAYS}"
+
+
+def to_the_client(done: Sequence[Intervention], run: Run | None, session_id: str, is_headless: bool) -> str:
+    """Say what the guard did, why, and how to go on. The client shows this, and the model never sees it."""
+    first = done[0]
+    if first.kind == "held":
+        reasons = [line for hold in done for line in _why_held(hold, session_id)]
+        return "\n".join(["ctxwatch held this prompt. Press Enter to send it anyway.", *reasons])
+    why = _day(first.usd, first.limit_usd) if first.rule == "day" else _evidence(first, run)
+    if is_headless:
+        way = HEADLESS_WAYS if first.rule == "day" else "A new prompt starts a new run."
+    else:
+        way = (
+            "Type anything to go on."
+            if first.kind == "stopped"
+            else "Type anything to go on, or send this again now."
+        )
+    did = "stopped this run" if first.kind == "stopped" else "turned this away"
+    return f"ctxwatch {did}. {why[0].upper()}{why[1:]} {way}"
+
+
+def rough(amount: float | None) -> str:
+    """Format dollars without the cents where they say nothing."""
+    return usd(amount) if amount is None or (amount < 10 and amount % 1) else f"${amount:,.0f}"
+
+
+def _why_held(hold: Intervention, session_id: str) -> list[str]:
+    if hold.rule == "day":
+        return [
+            f"{_day(hold.usd, hold.limit_usd)} Once sent, this session goes on under the budget for a run."
+        ]
+    return [
+        f"The cache is cold, so carrying on costs {about(hold.usd)}, and /clear {about(hold.limit_usd)}.",
+        f"To keep your place, paste the note from `ctxwatch handoff {clean(session_id)[:8]}` after /clear.",
+    ]
+
+
+def _evidence(done: Intervention, run: Run | None) -> str:
+    since = f"since you last typed, {span(max(0, done.at - done.began_at))} ago"
+    cost = f"{usd(done.usd)} {since}" if done.usd is not None else f"unpriced calls {since}"
+    repeated = (
+        failing(run)[:1]
+        if run
+        else [f"One tool call failed {counted(done.repeats, 'time')}"] * (done.rule == "repeats")
+    )
+    over = f", and the budget for a run is {rough(done.limit_usd)}" if done.rule == "run" else ""
+    return " ".join(f"{sentence}." for sentence in (cost + over, *repeated))
+
+
+def _day(cost_usd: float | None, budget_usd: float | None) -> str:
+    return f"Today has cost {usd(cost_usd)}, and the budget for a day is {rough(budget_usd)}."
+
+
+def _amount(run: Run) -> str:
+    return figures.counted(run.calls, "call") if run.cost_usd is None else rough(run.cost_usd)

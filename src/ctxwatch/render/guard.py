@@ -1,0 +1,231 @@
+"""`ctxwatch guard`: whether it is on, what it would have done, and what it did."""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from statistics import median
+
+from msgspec.structs import asdict
+from rich.text import Text
+
+from ctxwatch.economics.runs import GuardRules
+from ctxwatch.ledger.ledger import id_in
+from ctxwatch.past.sessions import Past
+from ctxwatch.render.common.figures import about, counted, local_time, span, usd
+from ctxwatch.render.common.lines import (
+    ACCENT,
+    DANGER,
+    MUTED,
+    WARNING,
+    Cells,
+    Lines,
+    bar,
+    glossary,
+    heading,
+    table,
+    titles,
+    wrap,
+)
+from ctxwatch.render.common.runs import HEADLESS_WAYS, rough
+from ctxwatch.render.export import iso_time, with_times
+from ctxwatch.reports.checkup import GuardState
+from ctxwatch.reports.guard import Receipt, Sum, Trial
+from ctxwatch.text import clean
+
+_STOPS_SHOWN, _RECEIPTS_SHOWN = 5, 10
+_CAVEAT = (
+    "Each sum is the most that the guard could have saved: you may have gone on anyway. "
+    "Dollars are API list prices. Set the rules under [guard] in the settings file."
+)
+
+
+def guard_page(
+    state: GuardState,
+    trial: Trial,
+    receipts: Sequence[Receipt],
+    past: Past,
+    ids: Mapping[str, str],
+    width: int,
+) -> Lines:
+    top = Text.assemble((" ctxwatch guard ", f"bold reverse {ACCENT}"), " ", state_lines(state)[0])
+    period = f"since {local_time(past.since, '%Y-%m-%d')}" if past.since else "on all your history"
+    lines = [line for text in (top, *state_lines(state)[1:]) for line in wrap(text, width)]
+    lines += [Text(), *_rules(trial.rules, width)]
+    if receipts:
+        lines += [*heading("What it did, and what you did next", width), *_receipts(receipts, width)]
+    lines += [*heading(f"What it would have done {period}", width), *_would_have(trial, ids, width)]
+    return [*lines, Text(), *wrap(Text(_CAVEAT, MUTED), width)]
+
+
+def state_lines(state: GuardState) -> list[Text]:
+    """Say whether the guard is on, and then its last fault, if any."""
+    if state.problem:
+        lines = [Text(f"Not acting: {clean(state.problem)}.", f"bold {DANGER}")]
+    else:
+        lines = [
+            Text("On.", "bold green")
+            if state.is_on
+            else Text("Off. `ctxwatch guard --on` turns it on.", "bold")
+        ]
+    if state.fault and state.fault_at:
+        lines.append(Text(f"Its last fault, on {local_time(state.fault_at)}: {clean(state.fault)}", WARNING))
+    return lines
+
+
+def before_turning_on(rules: GuardRules, has_command: bool, width: int) -> Lines:
+    """List what the guard will do, and what a person must know first."""
+    notes = [
+        "A stopped subagent is reported to its parent as completed.",
+        "A stopped `claude -p` job exits 0 and reports no error.",
+        f"Past `day`, headless prompts are turned away. {HEADLESS_WAYS}",
+        "CTXWATCH_GUARD=off exempts a job from every rule.",
+    ]
+    if not has_command:
+        notes.append(
+            "To hear of a stop when you are away, set `command` under [alerts], or run `ctxwatch watch`."
+        )
+    bullets = [
+        Text.assemble("  " if number else "- ", line)
+        for note in notes
+        for number, line in enumerate(wrap(note, width - 2))
+    ]
+    return [Text("In Claude Code, the guard will:", "bold"), *_rules(rules, width), Text(), *bullets, Text()]
+
+
+def guard_json(state: GuardState, trial: Trial, receipts: Sequence[Receipt], past: Past) -> dict[str, object]:
+    """Return what `guard --json` prints. The field names are a public interface."""
+    costs = trial.run_costs
+    return {
+        "schema": 1,
+        "at": datetime.fromtimestamp(past.at, UTC),
+        "since": iso_time(past.since),
+        "on": state.is_on,
+        "problem": state.problem,
+        "last_fault": state.fault and {"at": iso_time(state.fault_at), "reason": state.fault},
+        "rules": trial.rules,
+        "prompts": trial.prompts,
+        "runs": len(costs),
+        "median_run_usd": median(costs) if costs else None,
+        "prompts_held": trial.held,
+        "runs_stopped": _stopped(trial),
+        "days_stopped": trial.days() if trial.rules.day else None,
+        "runs_alerted_only": trial.alert_only,
+        "budgets": [{"run_usd": budget} | asdict(found) for budget, found in trial.by_budget.items()],
+        "stops": [with_times(stop, "at") for stop in sorted(trial.stops, key=lambda stop: -stop.past_usd)],
+        "receipts": [
+            with_times(receipt.done, "at", "began_at")
+            | {"session": id_in(receipt.done.session) or None, "title": receipt.title or None}
+            | {"next": receipt.next, "next_at": iso_time(receipt.next_at)}
+            for receipt in receipts
+        ],
+    }
+
+
+def _rules(rules: GuardRules, width: int) -> Lines:
+    effects = {
+        "run": rules.run and f"Stop a run at {rough(rules.run)} since you last typed",
+        "repeats": rules.repeats and f"Stop a run once one tool call has failed {rules.repeats} times",
+        "day": rules.day and f"Stop every session once all agents have spent {rough(rules.day)} in a day",
+        "cold": rules.cold
+        and f"Hold a prompt once if a cold cache makes it {rough(rules.cold)} dearer than /clear",
+        "pace": rules.pace and f"Alert, and stop nothing, at {rough(rules.pace)} an hour",
+    }
+    return glossary(
+        [(name, Text(effect) if effect else Text("off", MUTED)) for name, effect in effects.items()],
+        width,
+        ACCENT,
+    )
+
+
+def _stopped(trial: Trial) -> Sum:
+    return Sum(len(trial.stops), sum((stop.past_usd for stop in trial.stops), 0.0))
+
+
+def _would_have(trial: Trial, ids: Mapping[str, str], width: int) -> Lines:
+    costs = trial.run_costs
+    runs, stopped, days = len(costs), _stopped(trial), trial.days()
+    said = [Text("No Claude Code run was found. `ctxwatch guard --all` looks further back.")]
+    if runs:
+        said = [
+            _finding(
+                f"Stopped {stopped.count:,} of {counted(runs, 'run')}", stopped, "was spent past the stops"
+            ),
+            _finding(
+                f"Held {trial.held.count:,} of {counted(trial.prompts, 'prompt')}", trial.held, "was at stake"
+            ),
+        ]
+        if trial.rules.day:
+            said.append(_finding(f"Ended {counted(days.count, 'day')} early", days, "was spent after that"))
+    if trial.alert_only.count:
+        others = counted(trial.alert_only.count, "run")
+        said.append(
+            Text(f"{others} of other agents would only have raised an alert: they cannot be stopped.")
+        )
+    lines = [line for text in said for line in wrap(text, width)]
+    if runs:
+        usual = f"Your median run cost {usd(median(costs))}, and the dearest {usd(max(costs))}."
+        lines += [*wrap(Text(usual, MUTED), width), *_budgets(trial, width), *_stops(trial, ids, width)]
+    return lines
+
+
+def _finding(count: str, found: Sum, what: str) -> Text:
+    return Text.assemble(
+        (f"{count}.", "bold"), f" At most {usd(found.at_most_usd)} {what}." if found.count else ""
+    )
+
+
+def _budgets(trial: Trial, width: int) -> Lines:
+    if not (largest := max(found.at_most_usd for found in trial.by_budget.values())):
+        return []
+    rows: list[Cells] = [titles("run =", "stops", "at most", "")]
+    for budget, found in trial.by_budget.items():
+        is_set = budget == trial.rules.run
+        cells = [
+            f"{'▸ ' * is_set}{rough(budget)}",
+            f"{found.count:,}",
+            usd(found.at_most_usd) if found.count else "–",
+        ]
+        drawn = bar(found.at_most_usd / largest, max(0, min(30, width - 30)), ACCENT)
+        rows.append([*(Text(cell, "bold" * is_set) for cell in cells), drawn])
+    return [Text(), *table(rows, width, ">>><")]
+
+
+def _stops(trial: Trial, ids: Mapping[str, str], width: int) -> Lines:
+    rows = [titles("id", "the stops that mattered most", "on", "rule", "run", "past it")]
+    for stop in sorted(trial.stops, key=lambda stop: -stop.past_usd)[:_STOPS_SHOWN]:
+        name = Text.assemble((f"{stop.project} " if stop.project else "", MUTED), stop.title)
+        day = local_time(stop.at, "%b %d")
+        rows.append(
+            [
+                Text(ids.get(stop.id, stop.id), ACCENT),
+                name,
+                day,
+                stop.rule,
+                usd(stop.cost_usd),
+                usd(stop.past_usd),
+            ]
+        )
+    return [Text(), *table(rows, width, "<<<<>>", flexible=1)] if trial.stops else []
+
+
+def _receipts(receipts: Sequence[Receipt], width: int) -> Lines:
+    rows = [titles("when", "session", "the guard", "then you")]
+    for receipt in receipts[: -_RECEIPTS_SHOWN - 1 : -1]:
+        done = receipt.done
+        name = receipt.title or clean(id_in(done.session))[:8] or "headless jobs"
+        figure = {"cold": f"cold, {about(done.usd)}", "repeats": f"{done.repeats} failures"}.get(done.rule)
+        then = f"{receipt.next}, {span(receipt.next_at - done.at)} on" if receipt.next_at else "–"
+        rows.append(
+            [local_time(done.at), name, f"{done.kind}: {figure or f'{done.rule} {usd(done.usd)}'}", then]
+        )
+    lines = table(rows, width, "<<<<", flexible=1)
+    if (earlier := len(receipts) - _RECEIPTS_SHOWN) > 0:
+        lines.append(Text(f"{earlier:,} earlier ones are in --json", MUTED))
+    cleared = [
+        receipt.done for receipt in receipts if (receipt.done.rule, receipt.next) == ("cold", "cleared")
+    ]
+    if spared := sum((done.usd or 0) - (done.limit_usd or 0) for done in cleared):
+        lines += wrap(
+            Text(f"Clearing after {counted(len(cleared), 'hold')} saved at most {usd(spared)}.", "green"),
+            width,
+        )
+    return lines

@@ -1,0 +1,184 @@
+"""What the guard would have done to past sessions, and what came of what it did do."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+from itertools import accumulate, pairwise
+from typing import Literal
+
+from msgspec import Struct
+
+from ctxwatch.economics.meter import Meter
+from ctxwatch.economics.moves import moves, outlook, over_clear
+from ctxwatch.economics.runs import GuardRules, broken_rule, starts_of
+from ctxwatch.economics.step import Step
+from ctxwatch.economics.tally import local_day
+from ctxwatch.economics.terms import Terms
+from ctxwatch.ledger.call import Call
+from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.ledger.ownership import Copies
+from ctxwatch.past.sessions import PastSession
+from ctxwatch.snapshot import Intervention, Rule
+from ctxwatch.text import clean
+
+BUDGETS = (2.0, 5.0, 10.0, 25.0, 50.0, 100.0)
+Opened = tuple[Ledger, Copies, Terms]
+Next = Literal["sent it", "went on", "cleared", "compacted", "nothing"]
+
+
+class Stop(Struct, frozen=True):
+    """A run that the guard would have stopped."""
+
+    id: str
+    title: str
+    project: str
+    at: float
+    rule: Rule
+    cost_usd: float
+    past_usd: float  # spent after the stop, so the most that it could have saved
+
+
+class Sum(Struct):
+    """How often something would have happened, and the most that it could have saved."""
+
+    count: int = 0
+    at_most_usd: float = 0.0
+
+    def add(self, usd: float) -> None:
+        self.count += 1
+        self.at_most_usd += usd
+
+
+class Receipt(Struct, frozen=True):
+    """Something that the guard did, and what the person did next."""
+
+    done: Intervention
+    title: str
+    next: Next
+    next_at: float | None
+
+
+class Trial:
+    """The guard's rules, tried on one past session after another."""
+
+    def __init__(self, since: float, rules: GuardRules) -> None:
+        self.rules = rules
+        self.run_costs: list[float] = []  # these five are of the agents that have hooks
+        self.prompts = 0
+        self.held = Sum()
+        self.stops: list[Stop] = []
+        self.by_budget = {budget: Sum() for budget in sorted({*BUDGETS, rules.run or BUDGETS[0]})}
+        self.alert_only = Sum()  # the runs of other agents that broke a rule
+        self._since = since
+        self._days = defaultdict[date, list[tuple[float, float, bool]]](list)
+
+    def add(self, session: PastSession, ledgers: Sequence[Opened], rules: GuardRules) -> None:
+        """`ledgers` has the main one first, and `rules` are its project's."""
+        has_hooks, starts = session.dialect.has_hooks, starts_of(ledgers[0][0])
+        steps = self._main_steps(*ledgers[0], starts if has_hooks else ())
+        for ledger, copies, terms in ledgers[1:]:
+            steps += Meter().steps(ledger.calls, terms, copies)
+        calls = sorted((step.call.at, step.total * step.priced) for step in steps if step.own)
+        streaks = [streak.failed_at for ledger, *_ in ledgers for streak in ledger.streaks.all()]
+        times = [at for at, _ in calls]
+        for start, end in pairwise([-math.inf, *starts, math.inf]):
+            run = calls[bisect_left(times, start) : bisect_left(times, end)]
+            if run and run[-1][0] >= self._since:
+                self._add_run(session, run, _repeated_at(streaks, start, end, rules.repeats), rules)
+        for at, usd in calls if self.rules.day else ():
+            if at >= self._since:
+                self._days[local_day(at)].append((at, usd, has_hooks))
+
+    def days(self) -> Sum:
+        """Count the days that passed their budget, and what could have been stopped after that."""
+        found, budget = Sum(), self.rules.day or math.inf
+        for calls in map(sorted, self._days.values()):
+            if (place := bisect_left(list(accumulate(usd for _, usd, _ in calls)), budget)) < len(calls):
+                found.add(sum(usd for _, usd, has_hooks in calls[place + 1 :] if has_hooks))
+        return found
+
+    def _main_steps(
+        self, ledger: Ledger, copies: Copies, terms: Terms, starts: Sequence[float]
+    ) -> list[Step]:
+        """Price the main thread, and on the way count the prompts that met a cold cache."""
+        meter, steps, waiting = Meter(), list[Step](), list[Call]()
+        previous_at = -math.inf
+        for call in ledger.calls:
+            place = bisect_right(starts, call.at) if call.role == "thread" else 0
+            is_own = not call.copied and call.key not in copies
+            if place and starts[place - 1] > previous_at and starts[place - 1] >= self._since and is_own:
+                steps += meter.steps(waiting, terms, copies)
+                waiting, self.prompts = [], self.prompts + 1
+                if not call.after_compaction:
+                    self._try_holding(meter, terms, starts[place - 1])
+            waiting.append(call)
+            previous_at = call.at if call.role == "thread" else previous_at
+        return steps + meter.steps(waiting, terms, copies)
+
+    def _try_holding(self, meter: Meter, terms: Terms, at: float) -> None:
+        last, least = meter.last, self.rules.cold
+        if least is not None and last and meter.ttl and at >= last.started + meter.ttl and not last.untimed:
+            stake = over_clear(moves(outlook(meter, 0, last, 0, None, terms, at), cold=True))
+            if stake >= least:
+                self.held.add(stake)
+
+    def _add_run(
+        self, session: PastSession, calls: list[tuple[float, float]], repeated_at: float, rules: GuardRules
+    ) -> None:
+        costs = list(accumulate(usd for _, usd in calls))
+        stops = (
+            (at, so_far, rule)
+            for (at, _), following, so_far in zip(calls, [*calls[1:], (math.inf, 0)], costs, strict=True)
+            if (rule := broken_rule(so_far, (rules.repeats or 0) * (repeated_at < following[0]), rules))
+        )
+        stop = next(stops, None)
+        if not session.dialect.has_hooks:
+            if stop:
+                self.alert_only.add(costs[-1] - stop[1])
+            return
+        self.run_costs.append(costs[-1])
+        for budget, found in self.by_budget.items():
+            if costs[-1] >= budget:
+                found.add(costs[-1] - costs[bisect_left(costs, budget)])
+        if stop:
+            (at, so_far, rule), heading = stop, session.heading
+            self.stops.append(
+                Stop(
+                    clean(heading.id), heading.name, session.project, at, rule, costs[-1], costs[-1] - so_far
+                )
+            )
+
+
+def receipt_of(done: Intervention, ledger: Ledger | None, cleared_at: Iterable[float]) -> Receipt:
+    """Find what followed. `cleared_at` has when any session took this one's place."""
+    later = [(at, word) for at, word in _what_followed(done, ledger, cleared_at) if at > done.at]
+    title = ledger.heading.name if ledger else ""
+    return (
+        Receipt(done, title, min(later)[1], min(later)[0]) if later else Receipt(done, title, "nothing", None)
+    )
+
+
+def _what_followed(
+    done: Intervention, ledger: Ledger | None, cleared_at: Iterable[float]
+) -> Iterator[tuple[float, Next]]:
+    yield from ((at, "cleared") for at in cleared_at)
+    if ledger is None:
+        return
+    yield from ((event.started, "compacted") for event in ledger.compactions if not event.automatic)
+    if done.kind == "held":
+        yield from ((call.at, "sent it") for call in ledger.calls if call.role == "thread")
+    else:
+        last_call_at = max((call.at for call in ledger.calls.recent.values()), default=0)
+        yield from ((at, "went on") for at in ledger.typed_at if at <= last_call_at)
+
+
+def _repeated_at(streaks: Iterable[list[float]], start: float, end: float, repeats: int | None) -> float:
+    """Return when one tool call first failed `repeats` times between two times, or infinity."""
+    if repeats is None:
+        return math.inf
+    reached = (
+        times[place] for times in streaks if (place := bisect_left(times, start) + repeats - 1) < len(times)
+    )
+    return min((at for at in reached if at < end), default=math.inf)

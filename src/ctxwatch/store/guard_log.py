@@ -1,0 +1,84 @@
+"""The little that the guard must remember: what it did, whom it let through, and its last fault."""
+
+import os
+import time
+from collections.abc import Container
+
+from msgspec import Struct
+
+from ctxwatch.snapshot import Intervention
+from ctxwatch.store.records import Records, name_for
+
+RESEND_SECONDS = 20
+_KEEP_SECONDS = 90 * 86_400
+_NOTES_KEEP_SECONDS = 2 * 86_400
+_LATEST_SECONDS = 3_600
+_FAULT = "guard-fault.json"
+
+
+class Fault(Struct, frozen=True):
+    """Why a hook let the work go on unchecked."""
+
+    at: float
+    reason: str
+
+
+class GuardLog:
+    """With no folder, it has nothing and must not be written. Writing raises `OSError`."""
+
+    def __init__(self, state_folder: str | None = None) -> None:
+        self._is_kept = state_folder is not None
+        self._state = Records(state_folder or "")
+        self._done = Records(os.path.join(state_folder or "", "guard"))
+        self._notes = Records(os.path.join(state_folder or "", "prompts"))
+        self._latest: tuple[int, list[Intervention]] = (0, [])  # with the folder's time when they were read
+
+    def add(self, done: Intervention) -> bool:
+        """Record an intervention once, however many hooks make it, and return whether this call did."""
+        if is_first := self._done.add(name_for(done.session, done.kind, done.rule, done.began_at), done):
+            self._done.remove_older(_KEEP_SECONDS)
+            self._notes.remove_older(_NOTES_KEEP_SECONDS)
+        return is_first
+
+    def since(self, at: float) -> list[Intervention]:
+        """List the interventions from that time on, oldest first."""
+        names = self._done.written_since(at - 1) if self._is_kept else []
+        found = (self._done.get(name, Intervention) for name in names if not name.startswith("."))
+        return sorted((done for done in found if done and done.at >= at), key=lambda done: done.at)
+
+    def latest(self, now: float) -> tuple[Intervention, ...]:
+        """Return those of the last hour. A monitor asks every second, so only a change is read."""
+        try:
+            changed_at = os.stat(self._done.folder).st_mtime_ns if self._is_kept else 0
+        except OSError:
+            changed_at = 0
+        if changed_at != self._latest[0]:
+            self._latest = changed_at, self.since(now - _LATEST_SECONDS)
+        return tuple(done for done in self._latest[1] if done.at >= now - _LATEST_SECONDS)
+
+    def forget(self, sessions: Container[str] | None) -> None:
+        """Remove what was done to these sessions, or with None to any."""
+        for name in self._done.names() if self._is_kept else ():
+            done = self._done.get(name, Intervention)
+            if sessions is None or (done and done.session in sessions):
+                self._done.remove(name)
+
+    def note_refusal(self, session: str, prompt: str, now: float) -> None:
+        self._notes.put(name_for(session, prompt.strip()), now)
+
+    def is_sent_again(self, session: str, prompt: str, now: float) -> bool:
+        refused_at = self._notes.get(name_for(session, prompt.strip()), float)
+        return refused_at is not None and abs(now - refused_at) <= RESEND_SECONDS
+
+    def exempt(self, session: str, day: float) -> None:
+        """Let a session go on past the budget of the day that began then."""
+        self._notes.add(name_for(session, day), True)
+
+    def is_exempt(self, session: str, day: float) -> bool:
+        return bool(self._notes.get(name_for(session, day), bool))
+
+    def note_fault(self, reason: str) -> None:
+        self._state.put(_FAULT, Fault(time.time(), reason))
+
+    def last_fault(self) -> Fault | None:
+        return self._state.get(_FAULT, Fault) if self._is_kept else None

@@ -1,0 +1,229 @@
+"""What the hooks hold, stop and let through."""
+
+import json
+import sqlite3
+import subprocess
+import time
+from contextlib import closing
+from random import Random
+
+import pytest
+
+from ctxwatch.commands import hook as full_check
+from ctxwatch.commands.headroom import has_headroom
+from ctxwatch.system.folders import history_path
+from tests.builders import PROGRAM
+from tests.guard.client import NOTIFICATION, given_by
+
+
+@pytest.fixture
+def later(monkeypatch):
+    def by(seconds):
+        clock = time.time
+        monkeypatch.setattr(time, "time", lambda: clock() + seconds)
+
+    return by
+
+
+@pytest.fixture
+def headless(monkeypatch):
+    return lambda: monkeypatch.setenv("CLAUDE_CODE_ENTRYPOINT", "sdk-cli")
+
+
+class TestARun:
+    def test_stops_at_its_budget_in_every_thread_with_one_alert(self, session, hook, alerts):
+        sent, writer = alerts("run = 5"), session().title("Upgrade").spend(2)
+        subagent = writer.subagent("a").spend(2)
+        assert hook(writer) is None
+        subagent.spend(1)
+        for told in (hook(writer), hook(writer)):
+            assert "$5.29 since you last typed" in told
+            assert told.endswith("the budget for a run is $5. Type anything to go on.")
+        (alert,) = sent()
+        assert alert.startswith("ctxwatch: The guard stopped Upgrade (api): $5.29")
+
+    def test_stops_at_the_tenth_failure(self, session, hook):
+        writer = session()
+        assert [hook(writer.fails(1)) for _ in range(9)] == [None] * 9
+        assert "`npm test` failed 10 times" in hook(writer.fails(1))
+
+    def test_is_not_stopped_for_its_pace(self, session, hook):
+        writer = session().spend(20).prompt().spend(20)
+        assert (writer.seen().advice.rule, hook(writer)) == ("pace", None)
+
+    def test_goes_on_once_a_person_types(self, session, hook):
+        writer = session().spend(26)
+        assert hook(writer)
+        assert hook(writer, "Carry on.") is None
+        assert hook(writer.prompt("Carry on.").spend(1)) is None
+
+    def test_goes_on_once_the_budget_is_raised(self, session, hook, configure):
+        assert hook(writer := session().spend(26))
+        configure("[projects.api]\nrun = 30")
+        assert hook(writer) is None
+
+    @pytest.mark.parametrize("prompt", [NOTIFICATION, "Check the build."])
+    def test_once_stopped_is_woken_only_by_a_prompt_sent_twice(self, session, hook, later, prompt):
+        writer = session().use("CronCreate", prompt="Check the build.")
+        assert hook(writer, prompt) is None
+        assert "turned this away" in hook(writer.spend(26), prompt)
+        later(21)
+        assert hook(writer, prompt)
+        assert hook(writer, prompt) is None
+
+    def test_is_exempt_in_a_job_that_says_so(self, session, hook, monkeypatch):
+        monkeypatch.setenv("CTXWATCH_GUARD", "off")
+        assert hook(session().spend(26)) is None
+
+    def test_is_stopped_by_twenty_hooks_alike_with_one_alert(self, session, alerts, home, last_fault):
+        sent, given = alerts(), home / "given.json"
+        given.write_bytes(given_by(session().spend(26)))
+        command = f"{PROGRAM} guard --hook <{given}"
+        hooks = [subprocess.Popen(command, shell=True, stdout=subprocess.PIPE) for _ in range(20)]
+        answers = [json.loads(process.communicate()[0] or "{}").get("continue") for process in hooks]
+        assert (answers, len(sent()), last_fault()) == ([False] * 20, 1, None)
+
+
+class TestAColdPrompt:
+    @pytest.fixture
+    def cold(self, session):
+        return session(ago=4_000).calls(5).call(400_000)
+
+    def test_is_held_with_both_prices_once_for_each_idle_spell(self, cold, hook):
+        told, (carry_on, clear) = hook(cold, "Go on."), map(cold.seen(4_000).move, ("continue", "clear"))
+        assert f"costs ~${carry_on.cost_usd:.2f}, and /clear ~${clear.cost_usd:.2f}" in told
+        assert "Press Enter" in told
+        assert f"ctxwatch handoff {cold.id[:8]}" in told
+        assert [hook(cold, "Go on."), hook(cold, "Something else.")] == [None, None]
+        assert hook(cold.prompt(after=1_000).call(read=0), "Go on.")
+
+    @pytest.mark.parametrize("entry", ["sdk-cli", "sdk-ts", "claude-vscode", ""])
+    def test_is_not_held_where_enter_may_not_send_it_again(self, cold, hook, monkeypatch, entry):
+        monkeypatch.setenv("CLAUDE_CODE_ENTRYPOINT", entry)
+        assert hook(cold, "Go on.") is None
+
+    @pytest.mark.parametrize("prompt", [NOTIFICATION, "Check the build."])
+    def test_nor_if_no_person_sent_it(self, cold, hook, prompt):
+        assert hook(cold.use("ScheduleWakeup", prompt="Check the build.").call(), prompt) is None
+
+    @pytest.mark.parametrize("setting", ["cold = 5", "cold = false"])
+    def test_nor_below_the_setting(self, cold, hook, configure, setting):
+        configure(f"[guard]\n{setting}")
+        assert hook(cold, "Go on.") is None
+
+    def test_nor_on_a_warm_cache_or_after_a_compaction(self, session, cold, hook):
+        assert hook(session("warm", ago=1_000, ttl="1h").calls(5).call(400_000), "Go on.") is None
+        assert hook(cold.compact(), "Go on.") is None
+
+    def test_nor_in_a_session_with_no_transcript_yet(self, cold, hook):
+        cold.path.unlink()
+        assert hook(cold, "Go on.") is None
+
+
+class TestPastTheDay:
+    @pytest.fixture
+    def sent(self, session, alerts):
+        session("earlier", ago=7_200).spend(9)
+        return alerts("day = 10\nrun = 8")
+
+    def test_a_session_stops_is_held_once_and_then_has_only_its_run(self, session, hook, sent):
+        writer = session().spend(0.5)
+        assert hook(writer) is None
+        assert "the budget for a day is $10" in hook(writer.spend(0.5))
+        assert "Press Enter" in hook(writer, "Go on.")
+        assert hook(writer, "Go on.") is None
+        assert hook(writer.prompt().spend(7)) is None
+        assert "the budget for a run is $8" in hook(writer.spend(1))
+        assert "Press Enter" in hook(session("other"), "Begin.")
+        assert len(sent()) == 2
+
+    def test_headless_prompts_are_turned_away_with_one_alert(self, session, hook, sent, headless, alerts):
+        headless()
+        session().spend(2)
+        for name in ("first", "first", "second"):
+            assert "CTXWATCH_GUARD=off" in hook(job := session(name), "Work.")
+        (alert,) = sent()
+        assert "Raise `day`" in alert
+        assert "CTXWATCH_GUARD=off" in alert
+        alerts("day = 20")
+        assert hook(job, "Work.") is None
+
+
+class TestAFault:
+    @pytest.mark.parametrize(
+        "given", [b"", b"\xff{", b"[]", b'{"hook_event_name": "PostToolBatch", "transcript_path": 3}']
+    )
+    def test_in_the_input_prints_nothing_and_shows_in_doctor(self, run, given):
+        assert run("guard", "--hook", stdin=given) == (0, "", "")
+        assert "Its last fault" in run("doctor").out
+
+    def test_in_the_settings_lets_the_work_go_on(self, session, hook, configure, last_fault):
+        configure("[guard\n")
+        assert hook(session().spend(26), may_fault=True) is None
+        assert "config.toml" in last_fault()
+
+    def test_so_does_an_unknown_price(self, session, hook, last_fault):
+        assert hook(session(model="mystery-1").spend(26), may_fault=True) is None
+        assert "mystery-1" in last_fault()
+
+    def test_and_a_damaged_history(self, session, hook, report, last_fault):
+        writer = session().spend(26)
+        report()
+        with open(history_path(), "r+b") as file:
+            file.write(b"not a database")
+        assert hook(writer, may_fault=True) is None
+        assert "history.db" in last_fault()
+
+    def test_a_prompt_is_not_held_if_that_cannot_be_remembered(self, session, hook, home):
+        (home / "state").write_text("a file where the folder should be")
+        assert hook(session(ago=4_000).calls(5).call(400_000), "Go on.") is None
+
+    def test_a_locked_store_is_not_waited_for(self, session, hook, report, monkeypatch):
+        writer, waits, connect = session().spend(1), [], sqlite3.connect
+        report()
+        with closing(connect(history_path(), isolation_level=None)) as database:
+            database.execute("BEGIN IMMEDIATE")
+            monkeypatch.setattr(
+                sqlite3, "connect", lambda *a, **k: waits.append(k.get("timeout")) or connect(*a, **k)
+            )
+            assert hook(writer.spend(26))
+        assert set(waits) == {0}
+
+    def test_a_first_read_that_runs_out_of_time_goes_on_later(self, session, hook, monkeypatch, last_fault):
+        writer = session().spend(26)
+        with monkeypatch.context() as patch:
+            patch.setattr(full_check, "_READING_SECONDS", 0)
+            assert hook(writer, may_fault=True) is None
+        assert "too long to read in time" in last_fault()
+        assert hook(writer, may_fault=True)
+
+
+class TestHeadroom:
+    def test_spares_the_full_check_in_a_cheap_run(self, session, hook, lines_decoded):
+        hook(writer := session().spend(1))
+        lines_decoded.clear()
+        writer.subagent("new").spend(1)
+        assert (hook(writer.spend(1)), lines_decoded) == (None, [])
+
+    @pytest.mark.parametrize("seed", range(4))
+    def test_never_lets_a_run_pass_its_budget(self, session, hook, seed):
+        dice, writer = Random(seed), session(ago=3_000, ttl="1h").call()
+        threads = [writer]
+        while not hook(writer):
+            assert writer.seen(3_000).run.cost_usd < 25
+            if dice.random() < 0.2:
+                threads.append(writer.subagent(str(len(threads))))
+            thread = dice.choice(threads)
+            thread.model = dice.choice([thread.model] * 5 + ["claude-opus-4-1"])
+            speed = {"speed": "fast"} if dice.random() < 0.2 else {}
+            thread.call(dice.randrange(90_000), output=dice.randrange(20_000), usage=speed)
+        assert writer.seen(3_000).run.cost_usd >= 25
+
+    def test_ends_when_the_settings_change_or_time_passes(self, session, hook, configure, later):
+        hook(writer := session().spend(2))
+        assert has_headroom(str(writer.path))
+        later(121)
+        assert not has_headroom(str(writer.path))
+        hook(writer)
+        configure("[guard]\nrun = 1")
+        assert hook(writer)

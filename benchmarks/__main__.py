@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.endurance import endurance
 from benchmarks.growth import growth
+from benchmarks.guard import hooks, watch
 from benchmarks.headless import line, report, rewind, scaling, statusline
 from benchmarks.live import huge, idle, latency, start
 from benchmarks.tuning import tune
@@ -19,12 +20,14 @@ BENCHMARKS = {
         report,
         tune,
         statusline,
+        hooks,
         line,
         rewind,
         start,
         latency,
         growth,
         idle,
+        watch,
         huge,
         scaling,
         endurance,

@@ -24,6 +24,7 @@ class Transcript:
     def __init__(self, path: Path, session: str, dice: Random, at: float, is_subagent: bool = False) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         self.path, self.session, self.at, self.context = path, session, at, 0
+        self.is_attended = True  # whether prompts come between its calls
         self._dice, self._model = dice, dice.choice(_MODELS)
         self._common = {
             "isSidechain": is_subagent,
@@ -67,7 +68,7 @@ class Transcript:
         if self.context > 600_000:
             self.context = 0
             lines.append(self._line("system", subtype="compact_boundary"))
-        if dice.random() < 0.2 or not self.context:
+        if (dice.random() < 0.2 or not self.context) and self.is_attended:
             lines.append(self._line("system", subtype="turn_duration", durationMs=dice.randrange(90_000)))
             lines.append(self._line("user", message={"role": "user", "content": text(2_500)}))
         use, output = f"toolu_{dice.getrandbits(96):x}", text(4_250)

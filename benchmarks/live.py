@@ -15,7 +15,7 @@ _IDLE_SECONDS = 40
 
 
 @contextmanager
-def _live_in_history(bench: Workbench, count: int) -> Iterator[list[Transcript]]:
+def live_in_history(bench: Workbench, count: int) -> Iterator[list[Transcript]]:
     bench.forget()
     sessions = write_live_sessions(bench.history(), count)
     try:
@@ -38,7 +38,7 @@ def start(bench: Workbench) -> Iterator[Result]:
         bench.forget()
         return bench.seconds(home, CTXWATCH, "--once")
 
-    with _live_in_history(bench, 10):
+    with live_in_history(bench, 10):
         for name, trial in (("the first frame", first_frame), ("`--once`", once)):
             times = side_by_side(11, lambda t=trial: t(bench.history()), lambda t=trial: t(alone))
             yield at_most(f"{name}, ten live sessions in the history, against those alone", *times, 1.25)
@@ -46,20 +46,25 @@ def start(bench: Workbench) -> Iterator[Result]:
 
 def idle(bench: Workbench) -> Iterator[Result]:
     for count, size, most in ((10, (60, 40), 0.013), (10, (160, 50), 0.013), (100, (60, 40), 0.03)):
-        with _live_in_history(bench, count), Terminal(bench.environment(bench.history()), *size) as terminal:
-            terminal.wait_for(f"{count} live")
-            terminal.let_run(4)
-            before = cpu_seconds(terminal.pid)
-            terminal.let_run(_IDLE_SECONDS)
-            share, memory = (cpu_seconds(terminal.pid) - before) / _IDLE_SECONDS, megabytes(terminal.pid)
+        with live_in_history(bench, count), Terminal(bench.environment(bench.history()), *size) as terminal:
+            share, memory = idle_cost(terminal, f"{count} live")
         what = f"idle with {count} live sessions at {size[0]}x{size[1]}"
         yield Result(what, f"{share:.1%} of a core, {memory:.0f} MB", f"{most:.1%}", share <= most)
+
+
+def idle_cost(terminal: Terminal, ready: str) -> tuple[float, float]:
+    """Returns the share of a core and the megabytes that it takes, once it has shown `ready` and settled."""
+    terminal.wait_for(ready)
+    terminal.let_run(4)
+    before = cpu_seconds(terminal.pid)
+    terminal.let_run(_IDLE_SECONDS)
+    return (cpu_seconds(terminal.pid) - before) / _IDLE_SECONDS, megabytes(terminal.pid)
 
 
 def latency(bench: Workbench) -> Iterator[Result]:
     dice, delays = Random(0), []
     with (
-        _live_in_history(bench, 6) as sessions,
+        live_in_history(bench, 6) as sessions,
         Terminal(bench.environment(bench.history()), 160, 50) as terminal,
     ):
         terminal.wait_for("6 live")

@@ -5,8 +5,8 @@ import shutil
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -67,6 +67,16 @@ class Workbench:
             "LANG": "C.UTF-8",
             "TERM": "xterm-256color",
         }
+
+    @contextmanager
+    def settings(self, text: str) -> Iterator[None]:
+        path = self.folder / "user/ctxwatch/config.toml"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+        try:
+            yield
+        finally:
+            path.unlink()
 
     def forget(self) -> None:
         for kept in ("cache", "data", "state"):

@@ -96,6 +96,7 @@ def shoot_monitor() -> None:
         ("expiring", 38, (60, 30), "", "dark"),
         ("details", 72, (130, 54), ("enter",), "dark"),
         ("handoff", 74, (70, 30), "c", "dark"),
+        ("runaway", 60, (60, 30), "", "dark"),
         ("plan", 135, (60, 30), "", "dark"),
         ("list", 72, (50, 16), "v", "dark"),
         ("small", 26, (44, 20), "", "dark"),
@@ -162,6 +163,20 @@ def shoot_history(home: Path) -> None:
     asyncio.run(browse())
 
 
+def shoot_guard(home: Path) -> None:
+    """Picture `guard` on an invented month, in which most runs are short and a few are not."""
+    dice, projects = Random(7), ("compiler", "web", "billing")
+    for day in range(1, 29):
+        writer = ClaudeWriter(home, f"task {day}", dice.choice(projects), "claude-opus-5-6", ONE_HOUR, 20_000)
+        at = START - day * 86_400
+        for _ in range(dice.randrange(4, 12)):
+            writer.prompt(at := at + (4_000 if dice.random() < 0.05 else 200), "Go on.")
+            for _ in range(min(700, int(dice.lognormvariate(2.6, 1.5)))):
+                writer.call(at := at + 10, ("Read", "main.py", dice.randrange(900)))
+    arguments = ["guard", str(home), "--at", datetime.fromtimestamp(START, UTC).isoformat()]
+    shoot_text("guard", "ctxwatch guard", output_of(arguments, 80), 80)
+
+
 def main() -> None:
     FOLDER.mkdir(exist_ok=True)
     with TemporaryDirectory() as home:
@@ -171,6 +186,7 @@ def main() -> None:
             "XDG_CONFIG_HOME": ".config",
             "XDG_CACHE_HOME": ".cache",
             "XDG_DATA_HOME": ".local/share",
+            "XDG_STATE_HOME": ".local/state",
         }
         os.environ.update({variable: f"{home}/{name}" for variable, name in folders.items()})
         os.environ.update(HOME=home, TZ="UTC", TERM="xterm-256color")
@@ -181,6 +197,7 @@ def main() -> None:
         shoot_commands(Path(home))
         shoot_tune(Path(home) / "month")
         shoot_history(Path(home) / "history")
+        shoot_guard(Path(home) / "runs")
 
 
 if __name__ == "__main__":

@@ -216,6 +216,7 @@ class Run(Struct, frozen=True):
     budget_usd: float | None = None
     broken: Rule | None = None  # the rule by which the guard would stop it
     subagent_busy_at: float = 0.0  # the latest line of a subagent that is in mid-turn
+    stopped_by: Rule | None = None  # the guard has stopped it
 
 
 class Day(Struct, frozen=True):

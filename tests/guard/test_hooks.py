@@ -1,6 +1,7 @@
 """What the hooks hold, stop and let through."""
 
 import json
+import resource
 import sqlite3
 import subprocess
 import time
@@ -38,7 +39,8 @@ class TestARun:
         subagent.spend(1)
         for told in (hook(writer), hook(writer)):
             assert "$5.29 since you last typed" in told
-            assert told.endswith("the budget for a run is $5. Type anything to go on.")
+            assert "the budget for a run is $5. Its subagents may be unfinished" in told
+            assert told.endswith("Type anything to go on.")
         (alert,) = sent()
         assert alert.startswith("ctxwatch: The guard stopped Upgrade (api): $5.29")
 
@@ -46,6 +48,34 @@ class TestARun:
         writer = session()
         assert [hook(writer.fails(1)) for _ in range(9)] == [None] * 9
         assert "`npm test` failed 10 times" in hook(writer.fails(1))
+
+    def test_waits_for_a_tenth_failure_that_is_not_written_yet(self, session, hook, monkeypatch):
+        writer = session().fails(8)
+        assert hook(writer) is None
+        monkeypatch.setattr(time, "sleep", lambda _: writer.fails(1))
+        assert "failed 10 times" in hook(writer.fails(1))
+
+    def test_alerts_again_at_a_raised_budget(self, session, hook, alerts, run):
+        sent, writer = alerts("run = 5"), session()
+        assert hook(writer.spend(6))
+        alerts("run = 8")
+        assert hook(writer.spend(3))
+        assert len(sent()) == len(json.loads(run("guard", "--json").out)["receipts"]) == 2
+
+    def test_shows_as_stopped_until_a_person_types(self, session, hook, run):
+        def shown():
+            return [
+                run(command, stdin=given_by(writer)).out for command in ("--once", "--line", "statusline")
+            ]
+
+        writer = session().spend(26).run_by("idle")
+        shown()
+        assert hook(writer)
+        assert all("stopped" in text.lower() for text in shown())
+        assert json.loads(run("--json").out)["sessions"][0]["run"]["stopped_by"] == "run"
+        writer.at = time.time()
+        writer.prompt(after=0)
+        assert not any("stopped" in text.lower() for text in shown())
 
     def test_is_not_stopped_for_its_pace(self, session, hook):
         writer = session().spend(20).prompt().spend(20)
@@ -66,7 +96,7 @@ class TestARun:
     def test_once_stopped_is_woken_only_by_a_prompt_sent_twice(self, session, hook, later, prompt):
         writer = session().use("CronCreate", prompt="Check the build.")
         assert hook(writer, prompt) is None
-        assert "turned this away" in hook(writer.spend(26), prompt)
+        assert "turned away its wake-up" in hook(writer.spend(26), prompt)
         later(21)
         assert hook(writer, prompt)
         assert hook(writer, prompt) is None
@@ -115,6 +145,10 @@ class TestAColdPrompt:
         assert hook(session("warm", ago=1_000, ttl="1h").calls(5).call(400_000), "Go on.") is None
         assert hook(cold.compact(), "Go on.") is None
 
+    def test_nor_while_the_agent_is_working(self, cold, hook):
+        assert hook(cold.run_by("busy", statusUpdatedAt=cold.at * 1e3), "Go on.") is None
+        assert hook(cold.run_by("busy"), "Go on.")
+
     def test_nor_in_a_session_with_no_transcript_yet(self, cold, hook):
         cold.path.unlink()
         assert hook(cold, "Go on.") is None
@@ -136,6 +170,30 @@ class TestPastTheDay:
         assert "the budget for a run is $8" in hook(writer.spend(1))
         assert "Press Enter" in hook(session("other"), "Begin.")
         assert len(sent()) == 2
+
+    def test_a_notification_that_comes_twice_lifts_nothing(self, session, hook, sent):
+        writer = session().spend(2)
+        assert [bool(hook(writer, NOTIFICATION)) for _ in range(2)] == [True, False]
+        assert hook(writer)
+
+    def test_a_prompt_to_a_busy_client_lifts_it_only_after_a_stop(self, session, hook, sent):
+        writer = session().spend(2)
+        writer.run_by("busy", statusUpdatedAt=writer.at * 1e3)
+        assert [bool(hook(writer, prompt)) for prompt in ("Also.", None, "Go on.", None)] == [
+            False,
+            True,
+            False,
+            False,
+        ]
+
+    def test_a_full_disk_traps_nobody(self, session, hook, sent):
+        def fill():
+            resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+        writer = session().spend(2)
+        assert hook(writer)
+        for given in (given_by(writer, "Go on."), given_by(writer)):
+            assert not subprocess.check_output([PROGRAM, "guard", "--hook"], input=given, preexec_fn=fill)
 
     def test_headless_prompts_are_turned_away_with_one_alert(self, session, hook, sent, headless, alerts):
         headless()
@@ -165,6 +223,11 @@ class TestAFault:
     def test_so_does_an_unknown_price(self, session, hook, last_fault):
         assert hook(session(model="mystery-1").spend(26), may_fault=True) is None
         assert "mystery-1" in last_fault()
+
+    def test_and_a_job_with_no_transcript(self, session, hook, last_fault):
+        (writer := session()).path.unlink()
+        assert hook(writer, may_fault=True) is None
+        assert "--no-session-persistence" in last_fault()
 
     def test_and_a_damaged_history(self, session, hook, report, last_fault):
         writer = session().spend(26)

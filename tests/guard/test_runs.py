@@ -47,6 +47,26 @@ class TestARun:
             == calls
         )
 
+    @pytest.mark.parametrize(
+        ("after", "marks", "calls"),
+        [(3, {}, 3), (60, {"scheduledFireId": "a"}, 3), (3, {"origin": {"kind": "human"}}, 1), (60, {}, 1)],
+    )
+    def test_goes_on_past_a_scheduled_command_that_slow_hooks_delayed(self, claude, after, marks, calls):
+        writer = claude().prompt().calls(2).line("system", 60, subtype="scheduled_task_fire")
+        assert (
+            writer.prompt("<command-name>/tick</command-name>", after, **marks).call().seen().run.calls
+            == calls
+        )
+
+    def test_goes_on_past_its_own_prompt_written_again(self, claude):
+        lines = (writer := claude().prompt().calls(2)).path.read_bytes()
+        assert writer.compact().raw(lines).call().seen().run.calls == 3
+
+    @pytest.mark.parametrize(("typed", "calls"), [("", 3), ("Go on.", 1)])
+    def test_ends_at_text_typed_behind_an_editors_note(self, claude, typed, calls):
+        text = f"<ide_opened_file>a.py</ide_opened_file>\n<system-reminder>b</system-reminder>\n{typed}"
+        assert claude().prompt().calls(2).prompt(text).call().seen().run.calls == calls
+
     def test_leaves_out_the_calls_that_a_fork_copied(self, claude):
         fork = claude().prompt().spend(30).fork().call()
         shown = {session.id: session.run for session in look(fork.home).sessions}
@@ -74,10 +94,11 @@ class TestRepeats:
         "ends",
         [
             lambda writer: writer.use("Edit", file_path="a.py"),
+            lambda writer: writer.use("Agent", prompt="Mend it."),
             lambda writer: writer.use("Bash", command="npm test"),
             lambda writer: writer.prompt(),
         ],
-        ids=["an edit", "a success", "a prompt"],
+        ids=["an edit", "a subagent", "a success", "a prompt"],
     )
     def test_start_again_after(self, claude, ends):
         assert ends(claude().prompt().fails(9)).fails(2).seen().run.repeats == 2
@@ -187,6 +208,7 @@ class TestFifteenSubagentsThatRetryOneCommand:
         _, page = shown("--once")
         assert "Upgrade has spent $267 since you last typed, 2m ago" in page
         assert "`npm test` failed 180 times in 15 subagents" in page
+        assert "/tasks stops its subagents" in page
         assert "cheap to carry" not in page.partition("Upgrade")[2].partition("costs")[0]
 
     @pytest.mark.parametrize("command", ["--line", "statusline"])
@@ -208,6 +230,8 @@ def test_the_day_counts_every_agent_from_local_midnight(claude, codex, configure
     day = json.loads(run("--json", *at).out)["day"]
     assert (day["budget_usd"], day["cost_usd"]) == (50, approx(3.014 + other.seen().cost_usd, abs=0.001))
     assert "of $50 today" in run("--once", *at).out
+    in_one_folder = json.loads(run("--json", other.path.parent, *at).out)["day"]
+    assert (day["is_lower_bound"], in_one_folder["is_lower_bound"]) == (False, True)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """`guard --on` and `--off`, and what `doctor` says of the hooks."""
 
 import json
+import shutil
 import subprocess
 import sys
 
@@ -67,9 +68,10 @@ def test_a_file_that_it_cannot_add_to_is_left_alone(path, run, text):
     assert (status, "settings.json" in err, path.read_text()) == (2, True, text)
 
 
-def test_off_works_with_broken_settings_of_our_own(path, run, configure):
+def test_broken_settings_of_our_own_are_named_as_the_cause_and_off_still_works(path, run, configure):
     run("guard", "--on", "--yes")
     configure("[guard")
+    assert "the guard does nothing" in run("doctor").err
     assert run("guard", "--off", "--yes").status == 0
 
 
@@ -97,6 +99,14 @@ def test_a_missing_or_older_program_blocks_nothing(path, run, session, home, mon
         program.chmod(0o755)
     assert client() == b""
     assert problem in " ".join(run("doctor").out.split())
+
+
+def test_doctor_says_if_nothing_can_be_recorded_or_sent(path, run, home):
+    run("guard", "--on", "--yes")
+    assert "No alert command" in run("doctor").out
+    shutil.rmtree(home / "state")
+    (home / "state").touch()
+    assert "it cannot write to" in run("doctor").out
 
 
 @pytest.mark.parametrize("setting", [{"disableAllHooks": True}, {"env": {"CTXWATCH_GUARD": "off"}}])

@@ -52,6 +52,14 @@ def test_it_says_the_same_once_the_transcripts_are_gone(past, guard, home):
     assert guard() | {"at": None} == before | {"at": None}
 
 
+def test_a_session_that_nobody_typed_in_is_one_run_here_as_in_the_hook(claude, hook, guard):
+    writer = claude(at=time.time() - 2_000)
+    for _ in range(10):
+        writer.prompt('<teammate-message teammate_id="a">Next.</teammate-message>').spend(4)
+    assert hook(writer)
+    assert (guard()["runs"], guard()["runs_stopped"]["count"]) == (1, 1)
+
+
 def test_it_follows_the_settings(past, guard, configure):
     configure("[guard]\nrepeats = false\ncold = false\nday = 10\n[projects.api]\nrun = 50")
     found = guard()

@@ -4,10 +4,8 @@ import os
 from collections import Counter
 from datetime import UTC, date, datetime
 
-from msgspec.structs import replace
-
 from ctxwatch.agents.catalog import Catalog
-from ctxwatch.commands.guard_switch import guard_state
+from ctxwatch.commands.guard_switch import guard_state, settings_for_checkup
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.output import print_lines, terminal_width
 from ctxwatch.commands.reading import synced
@@ -26,7 +24,7 @@ from ctxwatch.text import clean
 def run(options: Options) -> int:
     if options.ids:
         raise UserError(f"{options.ids[0]}: No such file or directory")
-    settings = replace(options.settings(), as_model=None)
+    settings = settings_for_checkup(options)
     with synced(options.paths, settings) as query:
         history = query.store.history
         query.check_history()
@@ -50,7 +48,7 @@ def run(options: Options) -> int:
         unknown_agents=Counter(query.stored.unknown_agents.values()),
         history_unsaved=history.unsaved,
         status_line_problem=status_line_problem(),
-        guard=guard_state(),
+        guard=guard_state(settings),
         prices_date=table_date,
         prices_source=table.source,
         prices_age_days=max(0, (datetime.fromtimestamp(past.at, UTC).date() - table_date).days),

@@ -1,8 +1,6 @@
 """`ctxwatch guard [PATH...]`"""
 
-from msgspec.structs import replace
-
-from ctxwatch.commands.guard_switch import guard_state, turn_off, turn_on
+from ctxwatch.commands.guard_switch import guard_state, settings_for_checkup, turn_off, turn_on
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.output import print_lines, terminal_width
 from ctxwatch.commands.scope import selected
@@ -21,7 +19,7 @@ def run(options: Options) -> int:
             raise UserError("--on and --off are for every session, and take no PATH or id")
         # Turning it off must work even when the settings are broken.
         return 0 if (turn_on(options.settings(), options.yes) if options.on else turn_off(options.yes)) else 1
-    settings = replace(options.settings(), as_model=None)
+    settings = settings_for_checkup(options)
     with selected(options, settings) as (past, query):
         trial = Trial(past.since or 0, settings.guard)
         for session in past.sessions:
@@ -31,9 +29,11 @@ def run(options: Options) -> int:
         receipts = [_receipt(intervention, query) for intervention in done if intervention.at <= past.at]
         ids = short_ids(query.session_ids())
     if options.json:
-        print(dump(guard_json(guard_state(), trial, receipts, past)))
+        print(dump(guard_json(guard_state(settings), trial, receipts, past)))
     else:
-        print_lines(guard_page(guard_state(), trial, receipts, past, ids, terminal_width(most=80)))
+        print_lines(
+            guard_page(guard_state(settings), settings, trial, receipts, past, ids, terminal_width(most=80))
+        )
     return 0
 
 

@@ -4,10 +4,13 @@ import os
 import subprocess
 import sys
 
+from msgspec.structs import replace
+
 from ctxwatch.clients import hooks
 from ctxwatch.clients.settings_file import SettingsError, SettingsFile
 from ctxwatch.clients.versions import release
 from ctxwatch.commands.editing import UNTOUCHED, offer_change, offer_undo, open_journal
+from ctxwatch.commands.options import Options
 from ctxwatch.commands.output import print_lines, terminal_width
 from ctxwatch.commands.setup import claude_files, own_program
 from ctxwatch.errors import UserError
@@ -16,7 +19,7 @@ from ctxwatch.reports.checkup import GuardState
 from ctxwatch.settings.settings import Settings
 from ctxwatch.store.guard_log import GuardLog
 from ctxwatch.system.files import tilde
-from ctxwatch.system.folders import state_folder
+from ctxwatch.system.folders import settings_path, state_folder
 from ctxwatch.text import clean
 
 _PURPOSE = "guard"
@@ -31,8 +34,7 @@ def turn_on(settings: Settings, agreed: bool) -> bool:
         if not (wanted := hooks.to_add(file.load(), own_program())):
             print(f"The guard is already on in {clean(file.name)}.")
         else:
-            has_command = settings.delivery.enabled and bool(settings.delivery.command)
-            print_lines(before_turning_on(settings.guard, has_command, terminal_width(most=80)))
+            print_lines(before_turning_on(settings, _has_command(settings), terminal_width(most=80)))
             if not offer_change(file, wanted, _PURPOSE, agreed):
                 return False
             print("The guard is on, in sessions started from now. `ctxwatch guard --off` takes it out again.")
@@ -40,8 +42,8 @@ def turn_on(settings: Settings, agreed: bool) -> bool:
         raise UserError(f"{error}. {UNTOUCHED}") from None
     except ValueError as error:
         raise UserError(f"{file.name}: {error}. {UNTOUCHED}") from None
-    if problem := guard_state().problem:
-        print(f"In this folder it will not act: {clean(problem)}.")
+    if problem := guard_state(settings).problem:
+        print(f"But it will not act here: {clean(problem)}.")
     return True
 
 
@@ -58,26 +60,45 @@ def turn_off(agreed: bool) -> bool:
     return True
 
 
-def guard_state() -> GuardState:
+def guard_state(settings: Settings) -> GuardState:
     """Say whether the guard would act in a client started in this folder."""
     files, fault = claude_files(), GuardLog(state_folder()).last_fault()
-    last_fault = (fault.at, fault.reason) if fault else (None, None)
+    state = GuardState(tilde(settings_path()), _has_command(settings))
+    state = replace(state, fault_at=fault.at, fault=fault.reason) if fault else state
     try:
         files[-1].load()
     except SettingsError as error:
-        return GuardState(False, f"{error}, so the client ignores that file", *last_fault)
+        return replace(state, problem=f"{error}, so the client ignores that file")
     values = {file.name: file.read() for file in files}
     programs = {
-        event: program for settings in values.values() for event, program in hooks.programs(settings).items()
+        event: program for found in values.values() for event, program in hooks.programs(found).items()
     }
     if not programs:
-        return GuardState(False, None, *last_fault)
+        return state
     managed = {path: SettingsFile(path, files[-1].syntax).read() for path in hooks.MANAGED_FILES}
     switch = hooks.switched_off_by(values, managed) or (hooks.is_exempt(os.environ) and "CTXWATCH_GUARD")
     problems = [f"it is switched off by {switch}"] if switch else []
     problems += [f"its {event} hook is missing: {_AGAIN}" for event in hooks.EVENTS if event not in programs]
     problems += filter(None, map(_problem_with, sorted(set(programs.values()))))
-    return GuardState(True, next(iter(problems), None), *last_fault)
+    try:
+        GuardLog(state_folder()).check_writable()
+    except OSError as error:
+        problems.append(f"it cannot write to {tilde(state_folder())}: {error.strerror}")
+    return replace(state, is_on=True, problem=next(iter(problems), None))
+
+
+def settings_for_checkup(options: Options) -> Settings:
+    """Load the settings. If they are broken, say also that this keeps the guard from acting."""
+    try:
+        return replace(options.settings(), as_model=None)
+    except UserError as error:
+        if any(hooks.programs(file.read()) for file in claude_files()):
+            raise UserError(f"{error}. Until that is mended, the guard does nothing") from None
+        raise
+
+
+def _has_command(settings: Settings) -> bool:
+    return settings.delivery.enabled and bool(settings.delivery.command)
 
 
 def _problem_with(program: str) -> str | None:

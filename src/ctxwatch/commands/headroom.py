@@ -56,7 +56,7 @@ def has_headroom(transcript: str) -> bool:
         counts = re.findall(rb'"(\w+_(?:tokens|requests))": ?(\d+)', added)
         usd = sum(rates.get(field.decode(), 0) * int(count) for field, count in counts)
         failures = added.count(b'"is_error":true') + added.count(b'"is_error": true')
-        return bool(usd < left[0] and failures < left[1])
+        return bool(usd < left[0] and failures + 1 < left[1])  # the last may not be written yet
     except (OSError, ValueError, TypeError, LookupError, AttributeError):
         return False
 

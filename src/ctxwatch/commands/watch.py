@@ -49,7 +49,11 @@ async def _watch(feed: Feed, settings: Settings, as_json: bool) -> None:
         if not (alerts := gate.due(snapshot, muted=())):
             continue
         lines = {alert_line(alert, snapshot): alert for alert in alerts}
-        ours = [line for line, alert in lines.items() if delivery.command and is_ours_to_send(alert.occasion)]
+        ours = [
+            line
+            for line, alert in lines.items()
+            if delivery.command and is_ours_to_send(alert.occasion, gate)
+        ]
         if ours:
             sending.add(task := asyncio.create_task(_send(delivery, " ".join(ours))))
             task.add_done_callback(sending.discard)

@@ -23,10 +23,12 @@ class Occasion(Struct, frozen=True):
     mark: float  # the cycle, wait or run that it belongs to; for a plan, the end of its window
     usd: float = 0.0  # what the run had cost
     can_be_stopped: bool = False
+    budget_usd: float = 0.0  # the one that it has passed
 
     @classmethod
     def of_run(cls, session: str, run: Run, now: float) -> "Occasion":
-        return cls("runaway", session, now, run.began_at, run.cost_usd or 0, run.broken is not None)
+        passed = (run.broken == "run" and run.budget_usd) or 0
+        return cls("runaway", session, now, run.began_at, run.cost_usd or 0, run.broken is not None, passed)
 
     @classmethod
     def of_day(cls, day: Day, now: float) -> "Occasion":
@@ -36,11 +38,12 @@ class Occasion(Struct, frozen=True):
         """Tell whether it deserves an alert, given the last one of its kind for its subject."""
         if self.kind == "plan":  # a forecast comes and goes with the pace, so it is given once in a window
             return self.at >= last.mark
+        is_past_raised_budget = self.budget_usd > last.budget_usd > 0
         if self.kind != "runaway":
-            return self.mark != last.mark
+            return self.mark != last.mark or is_past_raised_budget
         has_doubled = self.usd >= 2 * last.usd > 0
         if self.mark == last.mark:
-            return has_doubled or self.can_be_stopped > last.can_be_stopped
+            return has_doubled or is_past_raised_budget or self.can_be_stopped > last.can_be_stopped
         # The pace looks back past the prompt that began this run, so a new run alone does not make it news.
         return self.mark > last.mark and (
             self.can_be_stopped or has_doubled or self.at - last.at >= RATE_SECONDS
@@ -78,13 +81,13 @@ class AlertGate:
         for alert in self._reasons(snapshot):
             occasion = alert.occasion
             if (last := self._last.get((alert.kind, occasion.subject))) is None or occasion.is_news(last):
-                self._note(occasion)
+                self.note(occasion)
                 if occasion.subject not in muted and (self._past_start_up or alert.kind == "runaway"):
                     alerts.append(alert)
         self._past_start_up = self._past_start_up or snapshot.loading is None
         return alerts
 
-    def _note(self, occasion: Occasion) -> None:
+    def note(self, occasion: Occasion) -> None:
         """Record an occasion, and drop the very old, since a watcher can run for months."""
         oldest = occasion.at - _FORGOTTEN_AFTER_SECONDS
         self._last = {name: last for name, last in self._last.items() if last.at > oldest}
@@ -106,7 +109,9 @@ class AlertGate:
                 yield Alert(Occasion(kind, session.key, now, mark), session)
         stops = {done.session: done for done in snapshot.interventions if done.kind != "held"}
         for stop in stops.values():
-            yield Alert(Occasion("stopped", stop.session, now, stop.began_at), stop)
+            yield Alert(
+                Occasion("stopped", stop.session, now, stop.began_at, budget_usd=stop.limit_usd or 0), stop
+            )
 
     def _reasons_of(self, session: Session, now: float) -> Iterator[tuple[AlertKind, float]]:
         if session.status == "closed":

@@ -8,8 +8,10 @@ from msgspec.structs import replace
 from ctxwatch.economics import loops
 from ctxwatch.economics.step import Spend
 from ctxwatch.ledger.ledger import Ledger
-from ctxwatch.snapshot import QUIET_SECONDS, Rule, Run, Session
+from ctxwatch.snapshot import QUIET_SECONDS, Intervention, Rule, Run, Session
 from ctxwatch.text import clean
+
+_WINDING_DOWN_SECONDS = 60  # the main thread can be in mid-call when a subagent is stopped
 
 
 class GuardRules(Struct, frozen=True):
@@ -37,9 +39,9 @@ class RunPart(Struct, array_like=True, frozen=True):
         return cls(spend, tuple(failing), is_subagent, ledger.heading.last_at if ledger.mid_turn else 0.0)
 
 
-def starts_of(ledger: Ledger) -> Sequence[float]:
+def starts_of(ledger: Ledger, has_transcript: bool) -> Sequence[float]:
     """List when each of a session's runs began. Version 0.2.0 stored only which calls followed a prompt."""
-    if ledger.typed_at:
+    if ledger.typed_at or has_transcript:
         return ledger.typed_at
     return sorted(
         {call.started for call in ledger.calls if call.trigger == "prompt" and call.role == "thread"}
@@ -65,6 +67,13 @@ def run_of(began_at: float, parts: Sequence[RunPart], rules: GuardRules) -> Run:
     return replace(run, broken=broken_rule(spend.priced_usd, repeats, rules))
 
 
+def with_stop(run: Run | None, stop: Intervention | None, last_call_at: float) -> Run | None:
+    """Mark a run as stopped if the guard's latest stop came during it, and it has not gone on since."""
+    if run and stop and run.began_at <= stop.at and last_call_at < stop.at + _WINDING_DOWN_SECONDS:
+        return replace(run, stopped_by=stop.rule)
+    return run
+
+
 def broken_rule(usd: float, repeats: int, rules: GuardRules) -> Rule | None:
     """Return the rule by which the guard stops a run that has come this far, if any."""
     if rules.run is not None and usd >= rules.run:
@@ -83,7 +92,7 @@ def runaway_rule(session: Session, rules: GuardRules, now: float) -> Rule | None
 
 def _is_working(session: Session, run: Run, now: float) -> bool:
     """Tell whether it is spending, or soon will be, with nobody typing. An idle client can have subagents."""
-    if session.status == "closed":
+    if session.status == "closed" or (run.stopped_by and session.status == "waiting"):
         return False
     idle_since = session.status_since or 0 if session.status == "waiting" else 0
     has_busy_subagent = run.subagent_busy_at > max(idle_since, now - QUIET_SECONDS)

@@ -1,15 +1,21 @@
 """Makes one event run the alert command once, however many monitors, watchers and hooks see it."""
 
-from ctxwatch.economics.alerts import Occasion
+from msgspec.structs import replace
+
+from ctxwatch.economics.alerts import AlertGate, Occasion
 from ctxwatch.store.claims import Claims
 from ctxwatch.system.folders import state_folder
 
 
-def is_ours_to_send(occasion: Occasion) -> bool:
-    """Claim an alert. Where claims cannot be written, two alerts are better than none."""
-    if occasion.kind == "stopped":  # the hook that did it has sent the runaway's or the day's
+def is_ours_to_send(occasion: Occasion, gate: AlertGate | None = None) -> bool:
+    """Claim an alert. If another process has sent it, `gate` counts the next doubling from that one."""
+    if occasion.kind == "stopped":  # the hook that did it has claimed the runaway's or the day's
         return False
+    unnamed = replace(occasion, subject="")  # so that a forgotten session leaves no id behind
     try:
-        return Claims(state_folder()).claim((occasion.kind, occasion.subject), occasion, occasion.is_news)
+        sent = Claims(state_folder()).claim((occasion.kind, occasion.subject), unnamed, occasion.is_news)
     except OSError:
-        return True
+        return True  # two alerts are better than none
+    if sent and gate and sent.mark == occasion.mark:
+        gate.note(replace(occasion, usd=sent.usd))
+    return sent is None

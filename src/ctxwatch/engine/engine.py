@@ -66,7 +66,9 @@ class Engine:
         # Shares and the day are of all that the machine spent, which a few named sessions cannot show.
         is_whole, budget = bool(catalog.folders), settings.guard.day
         self._shares = PlanShares(index, spending()) if is_whole and not store.is_frequent else None
-        self.days = Days(index, spending(), budget) if is_whole and budget is not None else None
+        self.days = (
+            Days(index, spending(), budget, catalog.is_default) if is_whole and budget is not None else None
+        )
         self._clients: dict[str, Client] = {}
         self._status_inputs: dict[str, StatusInput] = {}
         self._running_session: str | None = None
@@ -131,6 +133,8 @@ class Engine:
         """Make a snapshot from what has been read so far."""
         live, headings = self._live, self.index.headings
         shown = {key: live.is_loading(key) for key in live.sessions if self._has_content(key)}
+        interventions = self.store.guard.latest(now) if until == math.inf else ()
+        self._figures.stops = {done.session: done for done in interventions if done.kind != "held"}
         sessions = self._figures.sessions(shown, self._clients, now, until)
         self._update_readings(now, until)
         if self._shares and not self.sources.loading:
@@ -148,7 +152,7 @@ class Engine:
             problems=self.sources.problems,
             loading=live.progress,
             day=self.days.today(now, until) if self.days and not self.sources.loading else None,
-            interventions=self.store.guard.latest(now) if until == math.inf else (),
+            interventions=interventions,
         )
 
     def depends_on(self) -> list[str]:
@@ -158,7 +162,14 @@ class Engine:
         settings = (
             path for heading in headings for path in AGENTS[heading.agent].status_line_files(heading.cwd)
         )
-        return [*settings, *self.catalog.files, *self.catalog.listed, *self.sources.readers, *homes]
+        return [
+            self.store.guard.folder,
+            *settings,
+            *self.catalog.files,
+            *self.catalog.listed,
+            *self.sources.readers,
+            *homes,
+        ]
 
     def save(self) -> None:
         self._threads.save()

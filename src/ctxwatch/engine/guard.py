@@ -19,6 +19,8 @@ from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Day, Intervention, InterventionKind, Run
 from ctxwatch.store.store import Store
 
+_WRITE_DELAY_SECONDS = 0.15  # the client writes a tool's result about 0.1 s after it starts the hook
+_BUSY_SECONDS = 3  # the prompt itself makes the client busy
 _Opened = tuple[Engine, str]  # with the key of the hook's session
 
 
@@ -53,12 +55,20 @@ class Guard:
         self._now = time.time()
 
     def after_tools(self) -> Decision | None:
-        return self._stop("stopped")
+        if not os.path.exists(self._path):
+            raise OSError(
+                "a session has no transcript, as with --no-session-persistence, so it is not guarded"
+            )
+        decision, most = self._stop("stopped"), self._settings.guard.repeats
+        if decision is None and self.checked and self.checked[1].repeats + 1 == most:
+            time.sleep(max(0, self._now + _WRITE_DELAY_SECONDS - time.time()))
+            decision = self._stop("stopped")
+        return decision
 
     def before_prompt(self, prompt: str, presence: Presence) -> Decision | None:
         key = self.heading.key
         if presence != "headless" and self._log.is_sent_again(key, prompt, self._now):
-            if day := self._spent_day():
+            if not self._agent.is_automatic(prompt, ()) and (day := self._spent_day()):
                 self._log.exempt(key, day.began_at)
             return None
         opened = self._open(alone=True)
@@ -70,6 +80,10 @@ class Guard:
         day = self._spent_day()
         if presence == "headless":
             return self._stop_for_day("turned away", day, "") if day else None
+        if self._is_working():  # the client would not show why a prompt was held
+            if day and self._log.has(self._for_day("stopped", day, key)):
+                self._log.exempt(key, day.began_at)
+            return None
         holds = [self._cold_prompt(opened) if opened and presence == "keyboard" else None]
         holds += [self._for_day("held", day, key)] if day else []
         if held := tuple(hold for hold in holds if hold and self._log.add(hold)):
@@ -77,6 +91,14 @@ class Guard:
         if day:
             self._log.exempt(key, day.began_at)
         return None
+
+    def _is_working(self) -> bool:
+        """Tell whether the client was busy before this prompt came."""
+        home = self._agent.home_of(os.path.dirname(self._path))
+        client = self._agent.clients(home, self.heading.id).get(self.heading.id) if home else None
+        return (
+            client is not None and client.status == "busy" and (client.since or 0) < self._now - _BUSY_SECONDS
+        )
 
     def _stop(self, kind: InterventionKind) -> Decision | None:
         if (opened := self._open(alone=False)) and (run := opened[0].runs.current(opened[1])):
@@ -97,6 +119,7 @@ class Guard:
         return self._stop_for_day(kind, day, self.heading.key) if day else None
 
     def _stop_for_day(self, kind: InterventionKind, day: Day, session: str) -> Decision:
+        self._log.check_writable()  # or the prompt that lets the session go on could not be recorded
         return self._decided(self._for_day(kind, day, session), Occasion.of_day(day, self._now))
 
     def _decided(self, done: Intervention, alert: Occasion, run: Run | None = None) -> Decision:
@@ -145,9 +168,8 @@ class Guard:
         engine, history = Engine(catalog, self._settings, self._store), self._store.history
         sessions = engine.read_all(self._now, self._deadline)
         engine.save()
-        if (
-            history.problem
-        ):  # it knows which of a fork's calls are copies, so without it a run can look dearer
+        # The history knows which of a fork's calls are copies, so without it a run can look dearer.
+        if history.problem:
             raise OSError(f"{history.path}: {history.problem}")
         if sessions is None:
             raise NotCaughtUpError(

@@ -1,10 +1,11 @@
 """Each session's current run, and what the whole machine has spent today."""
 
 import math
-from collections.abc import Container
+from bisect import bisect_right
+from collections.abc import Container, Sequence
 from functools import partial
 
-from ctxwatch.economics.runs import RunPart, run_of
+from ctxwatch.economics.runs import RunPart, run_of, starts_of
 from ctxwatch.economics.step import Spend
 from ctxwatch.economics.tally import local_day, midnight
 from ctxwatch.engine.index import Index
@@ -24,12 +25,14 @@ class Runs:
         self._spending = spending
         self._settings = settings
         self._parts = Memo[RunPart]()
+        self._starts = Memo[Sequence[float]]()
 
     def current(self, session: str, until: float = math.inf) -> Run | None:
         """Return the session's latest run. Until something has been typed, all of the session is one."""
         index, heading = self._index, self._index.headings[session]
-        typed_at = self._ledgers.open(session).until(until).typed_at
-        since = typed_at[-1] if typed_at else 0.0
+        find = partial(starts_of, self._ledgers.open(session), session in index.paths)
+        starts = self._starts.get(session, index.token(session), find)
+        since = starts[place - 1] if (place := bisect_right(starts, until)) else 0.0
         keys = [key for key in index.families[session] if index.headings[key].last_at >= since]
         parts = [
             self._parts.get(
@@ -42,6 +45,7 @@ class Runs:
 
     def keep_only(self, keys: Container[object]) -> None:
         self._parts.keep_only(keys)
+        self._starts.keep_only(keys)
         self._spending.keep_only(keys)
 
     def _part(self, key: str, session: str, since: float, until: float) -> RunPart:
@@ -52,7 +56,9 @@ class Runs:
 class Days:
     """Adds up the local day over every ledger in the index."""
 
-    def __init__(self, index: Index, spending: Spending, budget: float) -> None:
+    def __init__(self, index: Index, spending: Spending, budget: float, has_all: bool) -> None:
+        """Without `has_all`, the index covers only some folders, so the sum is a lower bound."""
+        self._has_all = has_all
         self._index = index
         self._spending = spending
         self._budget = budget
@@ -65,7 +71,12 @@ class Days:
         def add_up() -> Day:
             self._spending.keep_only(set(keys))
             spend = Spend.total(self._spending.of(key, _from(began_at, until))[0] for key in keys)
-            return Day(began_at, spend.priced_usd, self._budget, spend.priced_calls < spend.calls)
+            return Day(
+                began_at,
+                spend.priced_usd,
+                self._budget,
+                spend.priced_calls < spend.calls or not self._has_all,
+            )
 
         return self._day.get(None, (self._index.token(*keys), self._index.outline, began_at, until), add_up)
 

@@ -12,6 +12,7 @@ from ctxwatch.agents.registry import AGENTS
 from ctxwatch.economics.evidence import Evidence
 from ctxwatch.economics.helpers import Helpers
 from ctxwatch.economics.receipts import receipts
+from ctxwatch.economics.runs import with_stop
 from ctxwatch.economics.session import as_of, measure, steady_until
 from ctxwatch.economics.tally import Tally
 from ctxwatch.engine.index import Index
@@ -25,7 +26,7 @@ from ctxwatch.engine.threads import Threads
 from ctxwatch.ledger.dialect import Client, StatusInput
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.settings.settings import Settings
-from ctxwatch.snapshot import Restart, Session
+from ctxwatch.snapshot import Intervention, Restart, Session
 
 _HELPERS_IN_A_BATCH = 24
 
@@ -58,6 +59,7 @@ class SessionFigures:
     ) -> None:
         self.floors: dict[str, int] = {}  # by session key, as set in the monitor
         self.status_input: dict[str, StatusInput] = {}  # by session key
+        self.stops: dict[str, Intervention] = {}  # the guard's latest, by session key
         self._index = index
         self._threads = threads
         self._precedents = precedents
@@ -90,7 +92,13 @@ class SessionFigures:
         for key, is_loading in keys.items():
             if not is_loading:
                 client = clients.get(index.headings[key].id)
-                token = index.token(*index.families[key]), client, self.status_input.get(key), shared
+                token = (
+                    index.token(*index.families[key]),
+                    client,
+                    self.status_input.get(key),
+                    self.stops.get(key),
+                    shared,
+                )
                 measured = self._measured.get(key, token, partial(self._measure, key, client, until))
                 shown[key] = self._as_of(measured, now)
             elif key in self._shown:
@@ -144,7 +152,7 @@ class SessionFigures:
             settings_saved_at=saved_at,
             status_input=self.status_input.get(key),
             calibration=self._precedents.calibration(until) if agent.dialect.restarts_measured else None,
-            run=self._runs.current(key, until),
+            run=with_stop(self._runs.current(key, until), self.stops.get(key), thread.tally.last_call_at),
             rules=self._settings.rules_for(heading),
             follows=index.predecessors.get(key),
         )

@@ -17,6 +17,7 @@ class Dialect(Struct, frozen=True):
     fast: str
     output_limit: str  # the setting that caps a command's output
     totals_as_it_goes: bool = False  # it records each call's cost, and not just a total when it closes
+    tasks: str = ""  # the command that can stop subagents in the background
     has_hooks: bool = False  # the guard can hold its prompts and stop its runs
     restarts_measured: bool = False  # what its restarts cost has been measured; if not, simpler rules apply
 

@@ -1,7 +1,7 @@
 """A session's calls and events, whichever sources they came from. It holds no prices and no message text."""
 
 import math
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from functools import reduce
 
@@ -206,6 +206,8 @@ class Ledger(Struct, omit_defaults=True):
 
     def typed(self, at: float) -> None:
         """Record that a person typed something. It comes after every call so far, whatever its stamp says."""
+        if at in self.typed_at[bisect_left(self.typed_at, at) :][:1]:
+            return  # an earlier prompt, written again
         if last := next(reversed(self.calls.recent.values()), None):
             at = max(at, math.nextafter(last.at, math.inf))
         if not self.typed_at or at > self.typed_at[-1]:

@@ -18,7 +18,7 @@ def alert_line(alert: Alert, snapshot: Snapshot) -> str:
     session = session_of(alert, snapshot)
     name = runs.session_name(session.title, session.project) if session else f"session {id_of(alert)}"
     return (
-        runs.stop_alert(about, name)
+        runs.stop_alert(about, name, session.run if session else None)
         if isinstance(about, Intervention)
         else f"{name} {_about(alert, about, now)}"
     )
@@ -64,7 +64,9 @@ def _about(alert: Alert, session: Session, now: float) -> str:
     if alert.kind == "rate":
         return f"is spending {usd(session.usd_per_hour)} an hour, over your limit."
     if given and alert.kind == "runaway":
-        return f"{advice.reasons(session, given, now)[0]}. {advice.afterthoughts(session, given)[0]}"
+        seen = f"{advice.reasons(session, given, now)[0]}. {advice.afterthoughts(session, given)[0]}"
+        can_be_stopped = alert.occasion.can_be_stopped and session.dialect.has_hooks
+        return seen + " With the guard on, it stops there until you type." * can_be_stopped
     why = (
         advice.reasons(session, given, now)
         if given and alert.kind == "expiring"

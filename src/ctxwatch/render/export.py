@@ -96,7 +96,8 @@ def run_json(run: Run | None) -> _Json | None:
     if run is None:
         return None
     figures = {
-        name: getattr(run, name) for name in ("calls", "cost_usd", "repeats", "failures", "budget_usd")
+        name: getattr(run, name)
+        for name in ("calls", "cost_usd", "repeats", "failures", "budget_usd", "stopped_by")
     }
     return {"began_at": iso_time(run.began_at), **figures, "failing": run.failing or None}
 

@@ -7,7 +7,6 @@ from statistics import median
 from msgspec.structs import asdict
 from rich.text import Text
 
-from ctxwatch.economics.runs import GuardRules
 from ctxwatch.ledger.ledger import id_in
 from ctxwatch.past.sessions import Past
 from ctxwatch.render.common.figures import about, counted, local_time, span, usd
@@ -29,17 +28,20 @@ from ctxwatch.render.common.runs import HEADLESS_WAYS, rough
 from ctxwatch.render.export import iso_time, with_times
 from ctxwatch.reports.checkup import GuardState
 from ctxwatch.reports.guard import Receipt, Sum, Trial
+from ctxwatch.settings.settings import Settings
 from ctxwatch.text import clean
 
 _STOPS_SHOWN, _RECEIPTS_SHOWN = 5, 10
+_NO_COMMAND = "No alert command is set. To hear of a stop when you are away, set `command` under [alerts]."
 _CAVEAT = (
     "Each sum is the most that the guard could have saved: you may have gone on anyway. "
-    "Dollars are API list prices. Set the rules under [guard] in the settings file."
+    "Dollars are API list prices. Set the rules under [guard] in {}."
 )
 
 
 def guard_page(
     state: GuardState,
+    settings: Settings,
     trial: Trial,
     receipts: Sequence[Receipt],
     past: Past,
@@ -49,11 +51,11 @@ def guard_page(
     top = Text.assemble((" ctxwatch guard ", f"bold reverse {ACCENT}"), " ", state_lines(state)[0])
     period = f"since {local_time(past.since, '%Y-%m-%d')}" if past.since else "on all your history"
     lines = [line for text in (top, *state_lines(state)[1:]) for line in wrap(text, width)]
-    lines += [Text(), *_rules(trial.rules, width)]
+    lines += [Text(), *_rules(settings, width)]
     if receipts:
         lines += [*heading("What it did, and what you did next", width), *_receipts(receipts, width)]
     lines += [*heading(f"What it would have done {period}", width), *_would_have(trial, ids, width)]
-    return [*lines, Text(), *wrap(Text(_CAVEAT, MUTED), width)]
+    return [*lines, Text(), *wrap(Text(_CAVEAT.format(clean(state.settings_path)), MUTED), width)]
 
 
 def state_lines(state: GuardState) -> list[Text]:
@@ -66,29 +68,36 @@ def state_lines(state: GuardState) -> list[Text]:
             if state.is_on
             else Text("Off. `ctxwatch guard --on` turns it on.", "bold")
         ]
+    if state.is_on and not state.has_alert_command:
+        lines.append(Text(_NO_COMMAND, WARNING))
     if state.fault and state.fault_at:
         lines.append(Text(f"Its last fault, on {local_time(state.fault_at)}: {clean(state.fault)}", WARNING))
     return lines
 
 
-def before_turning_on(rules: GuardRules, has_command: bool, width: int) -> Lines:
+def before_turning_on(settings: Settings, has_command: bool, width: int) -> Lines:
     """List what the guard will do, and what a person must know first."""
     notes = [
         "A stopped subagent is reported to its parent as completed.",
         "A stopped `claude -p` job exits 0 and reports no error.",
         f"Past `day`, headless prompts are turned away. {HEADLESS_WAYS}",
+        "A job with --no-session-persistence has no transcript, so it is neither counted nor stopped.",
         "CTXWATCH_GUARD=off exempts a job from every rule.",
     ]
     if not has_command:
-        notes.append(
-            "To hear of a stop when you are away, set `command` under [alerts], or run `ctxwatch watch`."
-        )
+        notes.append(_NO_COMMAND)
     bullets = [
         Text.assemble("  " if number else "- ", line)
         for note in notes
         for number, line in enumerate(wrap(note, width - 2))
     ]
-    return [Text("In Claude Code, the guard will:", "bold"), *_rules(rules, width), Text(), *bullets, Text()]
+    return [
+        Text("In Claude Code, the guard will:", "bold"),
+        *_rules(settings, width),
+        Text(),
+        *bullets,
+        Text(),
+    ]
 
 
 def guard_json(state: GuardState, trial: Trial, receipts: Sequence[Receipt], past: Past) -> dict[str, object]:
@@ -120,7 +129,8 @@ def guard_json(state: GuardState, trial: Trial, receipts: Sequence[Receipt], pas
     }
 
 
-def _rules(rules: GuardRules, width: int) -> Lines:
+def _rules(settings: Settings, width: int) -> Lines:
+    rules = settings.guard
     effects = {
         "run": rules.run and f"Stop a run at {rough(rules.run)} since you last typed",
         "repeats": rules.repeats and f"Stop a run once one tool call has failed {rules.repeats} times",
@@ -129,11 +139,10 @@ def _rules(rules: GuardRules, width: int) -> Lines:
         and f"Hold a prompt once if a cold cache makes it {rough(rules.cold)} dearer than /clear",
         "pace": rules.pace and f"Alert, and stop nothing, at {rough(rules.pace)} an hour",
     }
-    return glossary(
-        [(name, Text(effect) if effect else Text("off", MUTED)) for name, effect in effects.items()],
-        width,
-        ACCENT,
-    )
+    entries = {name: Text(effect) if effect else Text("off", MUTED) for name, effect in effects.items()}
+    for project, budget in settings.project_runs.items():
+        entries["run"].append(f"; {rough(budget) if budget else 'off'} in {clean(project)}")
+    return glossary(list(entries.items()), width, ACCENT)
 
 
 def _stopped(trial: Trial) -> Sum:
@@ -154,7 +163,7 @@ def _would_have(trial: Trial, ids: Mapping[str, str], width: int) -> Lines:
             ),
         ]
         if trial.rules.day:
-            said.append(_finding(f"Ended {counted(days.count, 'day')} early", days, "was spent after that"))
+            said.append(_finding(f"Cut {counted(days.count, 'day')} short", days, "was spent after that"))
     if trial.alert_only.count:
         others = counted(trial.alert_only.count, "run")
         said.append(
@@ -169,14 +178,14 @@ def _would_have(trial: Trial, ids: Mapping[str, str], width: int) -> Lines:
 
 def _finding(count: str, found: Sum, what: str) -> Text:
     return Text.assemble(
-        (f"{count}.", "bold"), f" At most {usd(found.at_most_usd)} {what}." if found.count else ""
+        (f"{count}.", "bold"), f" At most {usd(found.at_most_usd)} {what}." if found.at_most_usd else ""
     )
 
 
 def _budgets(trial: Trial, width: int) -> Lines:
     if not (largest := max(found.at_most_usd for found in trial.by_budget.values())):
         return []
-    rows: list[Cells] = [titles("run =", "stops", "at most", "")]
+    rows: list[Cells] = [titles("budget", "stops", "at most", "")]
     for budget, found in trial.by_budget.items():
         is_set = budget == trial.rules.run
         cells = [
@@ -213,7 +222,7 @@ def _receipts(receipts: Sequence[Receipt], width: int) -> Lines:
         done = receipt.done
         name = receipt.title or clean(id_in(done.session))[:8] or "headless jobs"
         figure = {"cold": f"cold, {about(done.usd)}", "repeats": f"{done.repeats} failures"}.get(done.rule)
-        then = f"{receipt.next}, {span(receipt.next_at - done.at)} on" if receipt.next_at else "–"
+        then = f"{receipt.next}, {span(receipt.next_at - done.at)} later" if receipt.next_at else "–"
         rows.append(
             [local_time(done.at), name, f"{done.kind}: {figure or f'{done.rule} {usd(done.usd)}'}", then]
         )

@@ -25,6 +25,8 @@ def status_line(
     warnings = [f"▲ {text}" for text in plans.warning(trouble, now)] if trouble else [""]
     if session and session.is_runaway and session.run:
         trouble, warnings = None, [f"▲ {text}" for text in runs.in_brief(session, session.run)]
+    if session and runs.is_stopped(session):
+        trouble, warnings = None, ["■ stopped by the guard: type to go on", "■ stopped"]
     parts = [*(_facts(session, now) if session else []), (1, note)]
     parts += [
         (3 if plans.is_nearly_used(plan) else 7, plans.use(plan, now)[-1])
@@ -33,8 +35,10 @@ def status_line(
     ]
     standing = phrases.standing(session) if session else ""
     actions = advice.actions(session, session.advice) if session and session.advice else [""]
-    if session and session.is_runaway:
-        actions = ["Esc stops it"]
+    if session and runs.is_stopped(session):
+        actions = [""]
+    elif session and session.is_runaway:
+        actions = [runs.how_to_stop(session)]
 
     def room(*others: str) -> int:
         return width - sum(cell_width(other) + len(_SEPARATOR) for other in others if other)
@@ -106,6 +110,8 @@ def tmux_line(snapshot: Snapshot) -> str:
 
 
 def _summary(session: Session, now: float) -> str:
+    if runs.is_stopped(session):
+        return "stopped by the guard"
     if session.is_runaway and session.run:
         return runs.in_brief(session, session.run)[0]
     left, kind = phrases.time_left(session, now), session.advice and session.advice.kind

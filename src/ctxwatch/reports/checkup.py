@@ -20,7 +20,9 @@ class Damaged(Struct, frozen=True):
 class GuardState(Struct, frozen=True):
     """Whether the guard is installed, and what may be keeping it from acting."""
 
-    is_on: bool
+    settings_path: str  # of the file that has its rules
+    has_alert_command: bool
+    is_on: bool = False
     problem: str | None = None
     fault_at: float | None = None  # the last time that a hook let the work go on unchecked
     fault: str | None = None

@@ -76,7 +76,7 @@ class Trial:
 
     def add(self, session: PastSession, ledgers: Sequence[Opened], rules: GuardRules) -> None:
         """`ledgers` has the main one first, and `rules` are its project's."""
-        has_hooks, starts = session.dialect.has_hooks, starts_of(ledgers[0][0])
+        has_hooks, starts = session.dialect.has_hooks, starts_of(ledgers[0][0], session.has_transcript)
         steps = self._main_steps(*ledgers[0], starts if has_hooks else ())
         for ledger, copies, terms in ledgers[1:]:
             steps += Meter().steps(ledger.calls, terms, copies)

@@ -16,16 +16,16 @@ class Claims:
     def __init__(self, state_folder: str) -> None:
         self._records = Records(os.path.join(state_folder, "alerts"))
 
-    def claim(self, subject: object, occasion: T, is_news: Callable[[T], bool]) -> bool:
-        """Return whether this process is the first to find the occasion news. Raises `OSError`."""
+    def claim(self, subject: object, occasion: T, is_news: Callable[[T], bool]) -> T | None:
+        """Claim an occasion, or else return the earlier one that makes it no news. Raises `OSError`."""
         series = f"{name_for(subject)}."
         taken = (name.removeprefix(series) for name in self._records.names() if name.startswith(series))
         number = max((int(number) for number in taken if number.isdecimal()), default=0)
         while True:
             last = self._records.get(f"{series}{number}", type(occasion))
             if last is not None and not is_news(last):
-                return False
+                return last
             number += 1
             if self._records.add(f"{series}{number}", occasion):
                 self._records.remove_older(_KEEP_SECONDS)
-                return True
+                return None

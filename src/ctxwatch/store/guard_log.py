@@ -12,7 +12,7 @@ from ctxwatch.store.records import Records, name_for
 RESEND_SECONDS = 20
 _KEEP_SECONDS = 90 * 86_400
 _NOTES_KEEP_SECONDS = 2 * 86_400
-_LATEST_SECONDS = 3_600
+_LATEST_SECONDS = 86_400
 _FAULT = "guard-fault.json"
 
 
@@ -30,15 +30,22 @@ class GuardLog:
         self._is_kept = state_folder is not None
         self._state = Records(state_folder or "")
         self._done = Records(os.path.join(state_folder or "", "guard"))
+        self.folder = self._done.folder
         self._notes = Records(os.path.join(state_folder or "", "prompts"))
         self._latest: tuple[int, list[Intervention]] = (0, [])  # with the folder's time when they were read
 
     def add(self, done: Intervention) -> bool:
         """Record an intervention once, however many hooks make it, and return whether this call did."""
-        if is_first := self._done.add(name_for(done.session, done.kind, done.rule, done.began_at), done):
+        if is_first := self._done.add(_name_of(done), done):
             self._done.remove_older(_KEEP_SECONDS)
             self._notes.remove_older(_NOTES_KEEP_SECONDS)
         return is_first
+
+    def has(self, done: Intervention) -> bool:
+        return self._done.get(_name_of(done), Intervention) is not None
+
+    def check_writable(self) -> None:
+        self._notes.put("check", True)
 
     def since(self, at: float) -> list[Intervention]:
         """List the interventions from that time on, oldest first."""
@@ -47,7 +54,7 @@ class GuardLog:
         return sorted((done for done in found if done and done.at >= at), key=lambda done: done.at)
 
     def latest(self, now: float) -> tuple[Intervention, ...]:
-        """Return those of the last hour. A monitor asks every second, so only a change is read."""
+        """Return those of the last day. A monitor asks every second, so only a change is read."""
         try:
             changed_at = os.stat(self._done.folder).st_mtime_ns if self._is_kept else 0
         except OSError:
@@ -82,3 +89,8 @@ class GuardLog:
 
     def last_fault(self) -> Fault | None:
         return self._state.get(_FAULT, Fault) if self._is_kept else None
+
+
+def _name_of(done: Intervention) -> str:
+    """Name an intervention. A stop at a raised budget is a new one, but a cold prompt is held only once."""
+    return name_for(done.session, done.kind, done.rule, done.began_at, done.rule != "cold" and done.limit_usd)

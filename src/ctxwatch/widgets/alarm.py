@@ -39,7 +39,9 @@ class Alarm:
             self._owner.run_worker(self._notify_terminal(" ".join(lines)))
         if self._delivery.command:
             ours = [
-                line for line, alert in zip(lines, alerts, strict=True) if is_ours_to_send(alert.occasion)
+                line
+                for line, alert in zip(lines, alerts, strict=True)
+                if is_ours_to_send(alert.occasion, self._gate)
             ]
             if ours:
                 self._owner.run_worker(self._run_command(" ".join(ours)))

@@ -32,6 +32,7 @@ class ClaudeCode(Agent):
         model="/model",
         fast="/fast",
         output_limit="BASH_MAX_OUTPUT_LENGTH",
+        tasks="/tasks",
         has_hooks=True,
         restarts_measured=True,
     )

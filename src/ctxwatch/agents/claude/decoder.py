@@ -38,7 +38,7 @@ _INTERRUPTED = "[Request interrupted"
 _NOT_A_PROMPT = ("<", "Caveat: ", _INTERRUPTED)
 _KEPT_STARTS, _KEPT_REBUILDS, _MAX_CALLED = 8, 10, 256
 _KEPT_SCHEDULED = 64
-_FIRING_SECONDS = 0.5  # from the line that announces a firing to its text
+_FIRING_SECONDS = 10  # from the line that announces a firing to its text, which waits for the prompt hooks
 _COMMAND = "<command-name>/"
 _SKILL_TEXT = "Base directory for this skill"
 _SKILLS_RESET_THE_CACHE_UNTIL = (2, 1, 42)
@@ -62,7 +62,7 @@ class ClaudeDecoder(Tail, kw_only=True):
     first_context: int = 0
     resumed: bool = False  # since the last call, as is the next
     loaded_skill: bool = False
-    fired_at: float = 0.0  # when a scheduled task last fired
+    firing_until: float = 0.0  # until then, the next text is taken for that of a scheduled task
     recorded_model: str | None = None
     last_billing: tuple[str | None, str | None, bytes, bool] | None = None  # ids, usage, and if it closed
 
@@ -303,7 +303,9 @@ class ClaudeDecoder(Tail, kw_only=True):
         """Begin a new run if a person typed the text."""
         if self.assists or prompts.is_from_the_client(text):
             return
-        if self.pending.trigger == "wakeup" and at - self.fired_at < _FIRING_SECONDS:
+        is_due = self.pending.trigger == "wakeup" and at <= self.firing_until
+        if line.scheduled_fire_id or (is_due and line.origin != {"kind": "human"}):
+            self.firing_until = at
             self._note_scheduled(text)
         elif not line.is_meta:
             self.ledger.typed(at)
@@ -332,7 +334,7 @@ class ClaudeDecoder(Tail, kw_only=True):
             self.ledger.compacted(events.compaction_of(line, at))
             self.pending.items = []
         elif line.subtype == "scheduled_task_fire":
-            self.pending.trigger, self.fired_at = "wakeup", at
+            self.pending.trigger, self.firing_until = "wakeup", at + _FIRING_SECONDS
             self._note_scheduled(text_of(line.prompt))
             self.ledger.mid_turn = True
         elif line.subtype == "turn_duration":

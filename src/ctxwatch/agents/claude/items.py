@@ -29,7 +29,7 @@ class ToolUse(Struct, array_like=True, frozen=True, gc=False):
         return Attempt(
             self.identity,
             f"Read {self.label}" if self.kind == "file" else self.label,
-            self.name in EDITING_TOOLS,
+            self.name in EDITING_TOOLS or self.name in DELEGATING_TOOLS,  # a subagent may make the edit
         )
 
 

@@ -166,6 +166,8 @@ class Line(Struct, gc=False, rename="camel"):
     attachment: Attachment | None = None
     rendered: object = None
     prompt: object = None
+    origin: object = None
+    scheduled_fire_id: object = None
     compact_metadata: CompactMetadata | None = None
     custom_title: str | None = None
     ai_title: str | None = None

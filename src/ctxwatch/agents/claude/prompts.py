@@ -1,5 +1,6 @@
 """Tells what a person typed from what the client sends in their place."""
 
+import re
 import zlib
 from collections.abc import Container
 
@@ -15,16 +16,16 @@ _FROM_THE_CLIENT = (
     "Caveat: The messages below",
     "Stop hook feedback",
 )
-_PLACEHOLDER = (
-    0  # for a scheduled text such as <<autonomous-loop>>, which the client expands to a Markdown page
-)
+_PREFACES = r"(?s)(?:\s*<(system-reminder|ide_\w+)>.*?</\1>)+"  # these can stand in front of what was typed
+_PLACEHOLDER = 0  # for a scheduled text such as <<autonomous-loop>>, which the client expands to a page
 
 
 def is_from_the_client(text: str) -> bool:
-    text = text.lstrip()
-    if text.startswith("<system-reminder"):  # it can stand in front of what was typed
-        return not text.rpartition("</system-reminder>")[2].strip() or "</system-reminder>" not in text
-    return text.startswith(_FROM_THE_CLIENT)
+    if text.lstrip().startswith(("<system-reminder", "<ide_")):
+        text = re.sub(_PREFACES, "", text, count=1)
+        if not text.strip():
+            return True
+    return text.lstrip().startswith(_FROM_THE_CLIENT)
 
 
 def checksum(text: str) -> int:
@@ -33,5 +34,5 @@ def checksum(text: str) -> int:
 
 def is_automatic(text: str, scheduled: Container[int]) -> bool:
     """Tell whether it is the client's, or a text that the session scheduled, which a person can type too."""
-    is_expanded = _PLACEHOLDER in scheduled and text.startswith("# ")
+    is_expanded = _PLACEHOLDER in scheduled and text.startswith("# ") and "loop" in text.partition("\n")[0]
     return is_from_the_client(text) or checksum(text) in scheduled or is_expanded

@@ -66,7 +66,7 @@ def ways(session: Session, advice: Advice, hand_off: str = "", priced: bool = Tr
         )
 
     if advice.kind == "runaway":
-        return ["Look at it, and press Esc there if it is stuck"]
+        return [f"Look at it. If it is stuck, {runs.how_to_stop(session)}"]
     if advice.kind == "loop" and (loop := session.loop):
         return ["Run it in fresh sessions" + f": {about(loop.fresh_usd_per_day)} a day" * priced]
     clear, compact = offer("clear"), offer("compact")
@@ -98,7 +98,7 @@ def actions(session: Session, advice: Advice) -> list[str]:
     Shorter wordings drop the prices first, and the words that choose between the ways last.
     """
     if advice.kind == "runaway":
-        return [*ways(session, advice), "Look at it: Esc stops it", "Look at it"]
+        return [*ways(session, advice), f"Look at it: {runs.how_to_stop(session)}", "Look at it"]
     priced, plain = ways(session, advice), ways(session, advice, priced=False)
     variants = [" · ".join(offered) for offered in (priced, priced[:2], plain[:2])]
     if advice.kind == "expiring":

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Sequence
 
+from ctxwatch.economics.trace import RATE_SECONDS
 from ctxwatch.ledger.ledger import Heading
 from ctxwatch.ledger.projects import own_name
 from ctxwatch.render.common import figures
 from ctxwatch.render.common.figures import about, counted, span, usd
-from ctxwatch.snapshot import Day, Intervention, Run, Session
+from ctxwatch.snapshot import QUIET_SECONDS, Day, Intervention, Run, Session
 from ctxwatch.text import clean, shorten
 
 HEADLESS_WAYS = (
@@ -22,13 +23,14 @@ def spent(session: Session, run: Run, now: float) -> list[str]:
     pace = (
         f", at {rough(session.usd_per_hour)}/h" if session.usd_per_hour and session.usd_per_hour >= 1 else ""
     )
+    pace += " over 15m" * (bool(pace) and now - run.began_at < RATE_SECONDS)
     since = f"{amount} since you last typed"
     return [
         f"has spent {since}, {ago}{pace}",
         f"spent {since}, {ago}",
         f"spent {since}",
-        f"{amount} unattended",
-        f"ran {amount}",
+        f"spent {amount} unattended",
+        f"spent {amount}",
     ]
 
 
@@ -52,7 +54,9 @@ def why(session: Session, run: Run) -> list[str]:
     if run.broken == "run":
         return [*failing(run), f"That is over the {rough(run.budget_usd)} budget for a run"]
     return (
-        failing(run) if run.broken else [*failing(run), f"Its pace is {rough(session.usd_per_hour)} an hour"]
+        failing(run)
+        if run.broken
+        else [*failing(run), f"A pace of {rough(session.usd_per_hour)}/h is over the limit"]
     )
 
 
@@ -69,6 +73,18 @@ def in_brief(session: Session, run: Run) -> list[str]:
         step = 10 ** math.floor(math.log10(pace))  # one figure, so that a status line can be used again
         return [f"runaway: over {rough(pace // step * step)}/h", "runaway"]
     return [f"runaway: {_amount(run)} since you typed", f"runaway {_amount(run)}", "runaway"]
+
+
+def how_to_stop(session: Session) -> str:
+    """Say what stops it in the client. Esc does not reach subagents that run in the background."""
+    has_busy_subagent = session.run and session.last_active_at - session.run.subagent_busy_at < QUIET_SECONDS
+    tasks = session.dialect.tasks
+    return f"{tasks} stops its subagents" if tasks and has_busy_subagent else "Esc stops it"
+
+
+def is_stopped(session: Session) -> bool:
+    """Tell whether it waits for its user because the guard stopped it."""
+    return bool(session.run and session.run.stopped_by) and session.status not in ("busy", "closed")
 
 
 def day_use(day: Day) -> str:
@@ -94,7 +110,8 @@ def stop_alert(done: Intervention, name: str, run: Run | None = None) -> str:
         return f"The guard stopped {name}: {_evidence(done, run)} Type anything there to go on."
     did = {"held": f"held a prompt in {name}", "stopped": f"stopped {name}"}.get(done.kind)
     did = did or (f"turned away a wake-up of {name}" if done.session else "is turning away headless prompts")
-    return f"The guard {did}. {_day(done.usd, done.limit_usd)} {HEADLESS_WAYS}"
+    way = " A person can type there to go on." * bool(done.session)
+    return f"The guard {did}. {_day(done.usd, done.limit_usd)}{way} {HEADLESS_WAYS}"
 
 
 def to_the_client(done: Sequence[Intervention], run: Run | None, session_id: str, is_headless: bool) -> str:
@@ -104,16 +121,19 @@ def to_the_client(done: Sequence[Intervention], run: Run | None, session_id: str
         reasons = [line for hold in done for line in _why_held(hold, session_id)]
         return "\n".join(["ctxwatch held this prompt. Press Enter to send it anyway.", *reasons])
     why = _day(first.usd, first.limit_usd) if first.rule == "day" else _evidence(first, run)
+    if run and run.subagent_busy_at:
+        why += " Its subagents may be unfinished, though they are reported as completed."
     if is_headless:
         way = HEADLESS_WAYS if first.rule == "day" else "A new prompt starts a new run."
+    elif first.rule == "day":
+        way = "Type anything to go on, and press Enter again when it is held."
     else:
-        way = (
-            "Type anything to go on."
-            if first.kind == "stopped"
-            else "Type anything to go on, or send this again now."
-        )
-    did = "stopped this run" if first.kind == "stopped" else "turned this away"
-    return f"ctxwatch {did}. {why[0].upper()}{why[1:]} {way}"
+        way = "Type anything to go on."
+    if first.kind == "stopped":
+        return f"ctxwatch stopped this run. {why[0].upper()}{why[1:]} {way}"
+    did = "turned this away" if is_headless else "stopped this run, and turned away its wake-up"
+    again = " If you typed this, send it again now." * (not is_headless)
+    return f"ctxwatch {did}. {why[0].upper()}{why[1:]} {way}{again}"
 
 
 def rough(amount: float | None) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
-from ctxwatch.render.common import advice, phrases, plans
+from ctxwatch.render.common import advice, phrases, plans, runs
 from ctxwatch.render.common.entries import Entry, advised
 from ctxwatch.render.common.lines import ACCENT, BLOCKED, DANGER, MUTED, Lines, fit, spread
 from ctxwatch.render.monitor.row import advice_style
@@ -48,8 +48,8 @@ def _runaway(entry: Entry, others: int, now: float, width: int, keys: bool) -> L
     assert session.advice
     actions = advice.actions(session, session.advice)
     if keys and session.pid:
-        go = f"{_press(entry, 'g')} goes"
-        actions = [f"{go} to its pane, where Esc stops it", f"{go} there"]
+        go, how = f"{_press(entry, 'g')} goes", runs.how_to_stop(session)
+        actions = [f"{go} to its pane, where {how}", f"{go} there; {how}", f"{go} there"]
     below = [
         Text(phrases.first_fitting(room, advice.afterthoughts(session, session.advice)), DANGER),
         Text(phrases.first_fitting(room, actions), "bold"),

@@ -10,6 +10,7 @@ from ctxwatch.render.common.entries import Entry
 from ctxwatch.render.common.lines import (
     ACCENT,
     BLOCKED,
+    DANGER,
     MUTED,
     WARNING,
     Lines,
@@ -47,6 +48,8 @@ def details_top(entry: Entry, width: int, now: float) -> Lines:
 def what_to_do(session: Session, limits: Sequence[Plan], width: int, now: float, hand_off: str = "") -> Lines:
     """Draw the first section of the body, which is the only one that changes with the time."""
     said = [Text(f"It needs you: {session.waiting_for}.", f"bold {BLOCKED}")] if session.waiting_for else []
+    if runs.is_stopped(session):
+        said.append(Text("The guard stopped it. Type anything there to go on.", f"bold {DANGER}"))
     if session.advice:
         style = advice_style(session)
         ways = advice.ways(session, session.advice, hand_off * session.has_transcript)

@@ -53,14 +53,9 @@ def advice_style(session: Session) -> str:
 
 
 def styled_state(state: str) -> Text:
-    return Text(
-        state,
-        f"bold reverse {BLOCKED}"
-        if state.startswith(phrases.NEEDS_YOU)
-        else ""
-        if state == "busy"
-        else MUTED,
-    )
+    if state.startswith((phrases.NEEDS_YOU, phrases.STOPPED)):
+        return Text(state, f"bold reverse {BLOCKED if state.startswith(phrases.NEEDS_YOU) else DANGER}")
+    return Text(state, "" if state == "busy" else MUTED)
 
 
 def _note(entry: Entry, now: float) -> _Note:

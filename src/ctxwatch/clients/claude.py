@@ -69,9 +69,8 @@ class ClaudeSettings(ClientSettings):
         window: int,
         version: str,
     ) -> list[Limit]:
-        layers = [
-            (tilde(path), rank, self.file(path).read()) for path, rank in self._ranks(home, cwd).items()
-        ]
+        ranks = self._ranks(home, cwd).items()
+        layers = [(tilde(path), rank, self.file(path).read()) for path, rank in ranks if os.path.exists(path)]
         variables = _variables(layers, environment)
         if not (defaults := self.default_limits(model, window, version)):
             return []

@@ -1,6 +1,7 @@
 """Where a client would compact today, from its settings and from what the user's latest session showed."""
 
 import os
+from functools import cache
 
 from ctxwatch.agents.agent import Agent
 from ctxwatch.economics.limit import window_of
@@ -19,6 +20,7 @@ class Limits:
     def __init__(self, precedents: Precedents, settings: Settings, until: float) -> None:
         self._precedents = precedents.limits(until)
         self._settings = settings
+        self.configured = cache(self._configured)  # each answer reads files, and `tune` asks for many twice
 
     def window(self, agent: Agent, model: str, largest: int) -> int | None:
         """Infer the context window for a client that does not state it.
@@ -50,7 +52,7 @@ class Limits:
     def _precedent(self, agent: Agent, model: str) -> LimitPrecedent | None:
         return self._precedents.get(variant_of(agent.dialect.name, model))
 
-    def configured(
+    def _configured(
         self, agent: Agent, home: str | None, cwd: str, version: str, model: str, window: int
     ) -> list[Limit]:
         return agent.limits(self._settings.environment, home, cwd, model, window, version)

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from ctxwatch.ledger.card import Card, card_of, pack, unpack
+from ctxwatch.ledger.card import Card, card_of, compact, pack, unpack
 from ctxwatch.ledger.ledger import Heading, Ledger, PlanReading, joined
 from ctxwatch.store.database import transaction
 from ctxwatch.store.history_file import HistoryFile
@@ -53,7 +53,7 @@ class History(HistoryFile):
         with self._guarded():  # a damaged page ends the scan, but not the search for the other ledgers
             for key, encoded in self._select(_CARDS):
                 if _is_intact(encoded) and (card := _card_in(encoded)):
-                    cards[card.heading.key] = card
+                    cards[card.heading.key] = compact(card)
                 else:
                     unchecked[key] = _card_in(encoded)
         rebuilt = {key: card_of(ledger) for key in self.keys() - cards.keys() if (ledger := self.ledger(key))}

@@ -129,13 +129,13 @@ def shoot_commands(home: Path) -> None:
 
 def shoot_tune(home: Path) -> None:
     """Picture `tune` on an invented month, since the demo's sessions are too short to tune on."""
-    dice = Random(4)
+    use_home(home)
+    dice, now = Random(4), time.time()
     for day in range(1, 29):
-        writer = ClaudeWriter(home, f"day {day}", "compiler", "claude-opus-5-6", ONE_HOUR, 20_000)
+        writer = ClaudeWriter(home / "claude", f"day {day}", "compiler", "claude-opus-5-6", ONE_HOUR, 20_000)
         for call in range(dice.randrange(30, 400)):
-            writer.call(START - day * 86_400 + call * 30, ("Read", "parse.py", dice.randrange(1_100)))
-    at = datetime.fromtimestamp(START, UTC).isoformat()
-    shoot_text("tune", "ctxwatch tune", output_of(["tune", str(home), "--at", at], 80), 80)
+            writer.call(now - day * 86_400 + call * 30, ("Read", "parse.py", dice.randrange(1_100)))
+    shoot_text("tune", "ctxwatch tune", output_of(["tune"], 80), 80)
 
 
 def shoot_history(home: Path) -> None:
@@ -177,19 +177,23 @@ def shoot_guard(home: Path) -> None:
     shoot_text("guard", "ctxwatch guard", output_of(arguments, 80), 80)
 
 
+def use_home(home: Path) -> None:
+    folders = {
+        "CLAUDE_CONFIG_DIR": "claude",
+        "CODEX_HOME": "codex",
+        "XDG_CONFIG_HOME": ".config",
+        "XDG_CACHE_HOME": ".cache",
+        "XDG_DATA_HOME": ".local/share",
+        "XDG_STATE_HOME": ".local/state",
+    }
+    os.environ.update({variable: str(home / name) for variable, name in folders.items()}, HOME=str(home))
+
+
 def main() -> None:
     FOLDER.mkdir(exist_ok=True)
     with TemporaryDirectory() as home:
-        folders = {
-            "CLAUDE_CONFIG_DIR": "claude",
-            "CODEX_HOME": "codex",
-            "XDG_CONFIG_HOME": ".config",
-            "XDG_CACHE_HOME": ".cache",
-            "XDG_DATA_HOME": ".local/share",
-            "XDG_STATE_HOME": ".local/state",
-        }
-        os.environ.update({variable: f"{home}/{name}" for variable, name in folders.items()})
-        os.environ.update(HOME=home, TZ="UTC", TERM="xterm-256color")
+        use_home(Path(home))
+        os.environ.update(TZ="UTC", TERM="xterm-256color")
         for variable in ("NO_COLOR", "TMUX"):  # the hand-off must not reach a real clipboard
             os.environ.pop(variable, None)
         time.tzset()

@@ -110,11 +110,11 @@ def test_doctor_says_if_nothing_can_be_recorded_or_sent(path, run, home):
 
 
 @pytest.mark.parametrize("setting", [{"disableAllHooks": True}, {"env": {"CTXWATCH_GUARD": "off"}}])
-def test_doctor_names_a_setting_that_switches_it_off(path, run, tmp_path, monkeypatch, setting):
+def test_doctor_names_a_setting_that_switches_it_off(path, run, state, tmp_path, monkeypatch, setting):
     run("guard", "--on", "--yes")
     (tmp_path / ".claude").mkdir()
     (tmp_path / ".claude/settings.local.json").write_text(json.dumps(setting))
     monkeypatch.chdir(tmp_path)
     page = " ".join(run("doctor").out.split())
     assert f"switched off by {next(iter(setting))}" in page
-    assert "settings.local.json" in page
+    assert "settings.local.json" in state()["problem"]

@@ -351,4 +351,4 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     problems: tuple[str, ...] = ()
     loading: Progress | None = None
     day: Day | None = None  # if there is a budget for it
-    interventions: tuple[Intervention, ...] = ()  # the guard's latest
+    stops: tuple[Intervention, ...] = ()  # the guard's latest for each session, within the last day

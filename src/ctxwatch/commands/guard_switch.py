@@ -34,7 +34,7 @@ def turn_on(settings: Settings, agreed: bool) -> bool:
         if not (wanted := hooks.to_add(file.load(), own_program())):
             print(f"The guard is already on in {clean(file.name)}.")
         else:
-            print_lines(before_turning_on(settings, _has_command(settings), terminal_width(most=80)))
+            print_lines(before_turning_on(settings, terminal_width(most=80)))
             if not offer_change(file, wanted, _PURPOSE, agreed):
                 return False
             print("The guard is on, in sessions started from now. `ctxwatch guard --off` takes it out again.")
@@ -63,7 +63,7 @@ def turn_off(agreed: bool) -> bool:
 def guard_state(settings: Settings) -> GuardState:
     """Say whether the guard would act in a client started in this folder."""
     files, fault = claude_files(), GuardLog(state_folder()).last_fault()
-    state = GuardState(tilde(settings_path()), _has_command(settings))
+    state = GuardState(tilde(settings_path()), settings.delivery.runs_command)
     state = replace(state, fault_at=fault.at, fault=fault.reason) if fault else state
     try:
         files[-1].load()
@@ -95,10 +95,6 @@ def settings_for_checkup(options: Options) -> Settings:
         if any(hooks.programs(file.read()) for file in claude_files()):
             raise UserError(f"{error}. Until that is mended, the guard does nothing") from None
         raise
-
-
-def _has_command(settings: Settings) -> bool:
-    return settings.delivery.enabled and bool(settings.delivery.command)
 
 
 def _problem_with(program: str) -> str | None:

@@ -52,7 +52,7 @@ def check(given: dict[str, object], environment: Mapping[str, str], began_at: fl
 
 def _alert(decision: Decision, heading: Heading, settings: Settings, log: GuardLog) -> None:
     delivery = settings.delivery
-    if decision.alert and delivery.enabled and delivery.command and is_ours_to_send(decision.alert):
+    if decision.alert and delivery.runs_command and is_ours_to_send(decision.alert):
         from ctxwatch.system.notifier import start_alert_command
 
         name = runs.session_name(heading.name, runs.project_of(heading))

@@ -107,8 +107,7 @@ class AlertGate:
                 yield Alert(Occasion.of_run(session.key, session.run, now), session)
             for kind, mark in self._reasons_of(session, now):
                 yield Alert(Occasion(kind, session.key, now, mark), session)
-        stops = {done.session: done for done in snapshot.interventions if done.kind != "held"}
-        for stop in stops.values():
+        for stop in snapshot.stops:
             yield Alert(
                 Occasion("stopped", stop.session, now, stop.began_at, budget_usd=stop.limit_usd or 0), stop
             )

@@ -133,8 +133,7 @@ class Engine:
         """Make a snapshot from what has been read so far."""
         live, headings = self._live, self.index.headings
         shown = {key: live.is_loading(key) for key in live.sessions if self._has_content(key)}
-        interventions = self.store.guard.latest(now) if until == math.inf else ()
-        self._figures.stops = {done.session: done for done in interventions if done.kind != "held"}
+        self._figures.stops = stops = self.store.guard.latest_stops(now) if until == math.inf else {}
         sessions = self._figures.sessions(shown, self._clients, now, until)
         self._update_readings(now, until)
         if self._shares and not self.sources.loading:
@@ -152,7 +151,7 @@ class Engine:
             problems=self.sources.problems,
             loading=live.progress,
             day=self.days.today(now, until) if self.days and not self.sources.loading else None,
-            interventions=interventions,
+            stops=tuple(stops.values()),
         )
 
     def depends_on(self) -> list[str]:

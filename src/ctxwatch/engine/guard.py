@@ -24,10 +24,6 @@ _BUSY_SECONDS = 3  # the prompt itself makes the client busy
 _Opened = tuple[Engine, str]  # with the key of the hook's session
 
 
-class NotCaughtUpError(Exception):
-    """Time ran out before the transcripts were read."""
-
-
 class Decision(Struct, frozen=True):
     """What the guard does, and the figures behind it."""
 
@@ -80,7 +76,7 @@ class Guard:
         day = self._spent_day()
         if presence == "headless":
             return self._stop_for_day("turned away", day, "") if day else None
-        if self._is_working():  # the client would not show why a prompt was held
+        if self._client_is_busy():  # the client would not show why a prompt was held
             if day and self._log.has(self._for_day("stopped", day, key)):
                 self._log.exempt(key, day.began_at)
             return None
@@ -92,7 +88,7 @@ class Guard:
             self._log.exempt(key, day.began_at)
         return None
 
-    def _is_working(self) -> bool:
+    def _client_is_busy(self) -> bool:
         """Tell whether the client was busy before this prompt came."""
         home = self._agent.home_of(os.path.dirname(self._path))
         client = self._agent.clients(home, self.heading.id).get(self.heading.id) if home else None
@@ -172,7 +168,7 @@ class Guard:
         if history.problem:
             raise OSError(f"{history.path}: {history.problem}")
         if sessions is None:
-            raise NotCaughtUpError(
+            raise TimeoutError(
                 "the transcripts were too long to read in time; the next hook goes on from there"
             )
         return engine, sessions

@@ -75,7 +75,7 @@ def state_lines(state: GuardState) -> list[Text]:
     return lines
 
 
-def before_turning_on(settings: Settings, has_command: bool, width: int) -> Lines:
+def before_turning_on(settings: Settings, width: int) -> Lines:
     """List what the guard will do, and what a person must know first."""
     notes = [
         "A stopped subagent is reported to its parent as completed.",
@@ -84,7 +84,7 @@ def before_turning_on(settings: Settings, has_command: bool, width: int) -> Line
         "A job with --no-session-persistence has no transcript, so it is neither counted nor stopped.",
         "CTXWATCH_GUARD=off exempts a job from every rule.",
     ]
-    if not has_command:
+    if not settings.delivery.runs_command:
         notes.append(_NO_COMMAND)
     bullets = [
         Text.assemble("  " if number else "- ", line)

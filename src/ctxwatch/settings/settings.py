@@ -26,6 +26,10 @@ class Delivery(Struct, frozen=True):
     notification: bool = True
     command: tuple[str, ...] = ()
 
+    @property
+    def runs_command(self) -> bool:
+        return self.enabled and bool(self.command)
+
 
 class Settings(Struct, frozen=True):
     """Every setting that a command runs with."""

@@ -53,15 +53,16 @@ class GuardLog:
         found = (self._done.get(name, Intervention) for name in names if not name.startswith("."))
         return sorted((done for done in found if done and done.at >= at), key=lambda done: done.at)
 
-    def latest(self, now: float) -> tuple[Intervention, ...]:
-        """Return those of the last day. A monitor asks every second, so only a change is read."""
+    def latest_stops(self, now: float) -> dict[str, Intervention]:
+        """Return each session's latest stop in the last day. The files are read only after a change."""
         try:
             changed_at = os.stat(self._done.folder).st_mtime_ns if self._is_kept else 0
         except OSError:
             changed_at = 0
         if changed_at != self._latest[0]:
             self._latest = changed_at, self.since(now - _LATEST_SECONDS)
-        return tuple(done for done in self._latest[1] if done.at >= now - _LATEST_SECONDS)
+        recent = (done for done in self._latest[1] if done.at >= now - _LATEST_SECONDS)
+        return {done.session: done for done in recent if done.kind != "held"}
 
     def forget(self, sessions: Container[str] | None) -> None:
         """Remove what was done to these sessions, or with None to any."""

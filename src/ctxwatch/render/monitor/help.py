@@ -9,6 +9,7 @@ from ctxwatch.render.common.phrases import API_PRICES
 
 _STATES = (
     ("NEEDS YOU", "It cannot go on until you answer, as at a permission prompt."),
+    ("STOPPED", "The guard stopped it. Type anything there to go on."),
     ("busy", "The agent is working."),
     ("idle", "Its turn is over."),
     ("closed", "The client has quit, or cleared it."),

@@ -12,6 +12,7 @@ import pytest
 
 from ctxwatch.commands import hook as full_check
 from ctxwatch.commands.headroom import has_headroom
+from ctxwatch.engine import engine
 from ctxwatch.system.folders import history_path
 from tests.builders import PROGRAM
 from tests.guard.client import NOTIFICATION, given_by
@@ -253,12 +254,18 @@ class TestAFault:
         assert set(waits) == {0}
 
     def test_a_first_read_that_runs_out_of_time_goes_on_later(self, session, hook, monkeypatch, last_fault):
-        writer = session().spend(26)
-        with monkeypatch.context() as patch:
-            patch.setattr(full_check, "_READING_SECONDS", 0)
-            assert hook(writer, may_fault=True) is None
+        monkeypatch.setattr(full_check, "_READING_SECONDS", 0)
+        monkeypatch.setattr(engine, "SLICE_SECONDS", 0)
+        writer = session()
+        for _ in range(5):
+            writer.prompt("long " * 20_000)
+        assert hook(writer.spend(26), may_fault=True) is None
         assert "too long to read in time" in last_fault()
-        assert hook(writer, may_fault=True)
+        assert any(hook(writer, may_fault=True) for _ in range(5))
+
+    def test_a_hook_that_is_slow_to_start_still_stops_a_run(self, session, hook, monkeypatch):
+        monkeypatch.setattr(full_check, "_READING_SECONDS", 0)
+        assert hook(session().spend(26))
 
 
 class TestHeadroom:

@@ -121,13 +121,17 @@ class Engine:
         return snapshot
 
     def read_all(self, now: float, deadline: float) -> list[str] | None:
-        """Read without making any figures, and return the sessions' keys. None means that time ran out."""
-        while time.monotonic() < deadline:
+        """Read without making any figures, and return the sessions' keys. None means that time ran out.
+
+        One slice is always read: on a crowded machine, starting up can take until the deadline.
+        """
+        while True:
             self._read(self._paths_to_check(now, math.inf), now, math.inf)
             if not self.sources.loading:
                 self._load_status_inputs(math.inf)
                 return self._live.sessions
-        return None
+            if time.monotonic() >= deadline:
+                return None
 
     def snapshot(self, now: float, until: float = math.inf) -> Snapshot:
         """Make a snapshot from what has been read so far."""

@@ -11,6 +11,7 @@ from ctxwatch.agents.claude.calls import RelayKeys, advisor_calls, call_of, merg
 from ctxwatch.agents.claude.lines import (
     Attachment,
     Block,
+    Event,
     Line,
     Message,
     Usage,
@@ -87,14 +88,14 @@ class ClaudeDecoder(Tail, kw_only=True):
                 self._user(parsed, parsed.message, at)
             case "attachment" | "api-request-shape":
                 self._attachment(parsed, line, at)
-            case "system" if not self._is_side(parsed):
+            case "system" if isinstance(parsed, Event) and not self._is_side(parsed):
                 self._system(parsed, at)
             case "api-request":
                 self._note_start(text_of(parsed.id) or "request", at)
                 self.ledger.request_started = at
             case "custom-title" | "ai-title":
                 self._title(parsed)
-            case "cost-state":
+            case "cost-state" if isinstance(parsed, Event):
                 events.close(self.ledger.heading, parsed, at)
                 self.resumed = True
 
@@ -327,7 +328,7 @@ class ClaudeDecoder(Tail, kw_only=True):
             self._note_origin(call, line)
             self._record(replace(call, role="compaction"), line)
 
-    def _system(self, line: Line, at: float) -> None:
+    def _system(self, line: Event, at: float) -> None:
         if line.subtype == "compact_boundary":
             if at < self.ledger.heading.last_at and any(at == known.at for known in self.ledger.compactions):
                 return  # an earlier boundary, written again

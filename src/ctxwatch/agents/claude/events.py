@@ -1,13 +1,13 @@
 """Claude Code's lines that are about the session, and not about a call."""
 
-from ctxwatch.agents.claude.lines import CompactMetadata, Line
+from ctxwatch.agents.claude.lines import CompactMetadata, Event
 from ctxwatch.ledger.call import LAST_PLAUSIBLE_TIME, MAX_TOKENS, ONE_HOUR
 from ctxwatch.ledger.ledger import ClientTotal, Compaction, Heading
 
 _KEPT_CLOSINGS = 4
 
 
-def compaction_of(boundary: Line, at: float) -> Compaction:
+def compaction_of(boundary: Event, at: float) -> Compaction:
     about = boundary.compact_metadata or CompactMetadata()
     took = min(max((about.duration_ms or 0) / 1000, 0), ONE_HOUR)
     size = (
@@ -16,7 +16,7 @@ def compaction_of(boundary: Line, at: float) -> Compaction:
     return Compaction(at, at - took, automatic=about.trigger == "auto", tokens_before=size)
 
 
-def close(heading: Heading, totals: Line, at: float) -> None:
+def close(heading: Heading, totals: Event, at: float) -> None:
     """Mark the session closed, and record the client's totals.
 
     The closing totals have no timestamp, but say when the session began and how long it ran.

@@ -143,34 +143,42 @@ class ModelUsage(Struct, gc=False, rename="camel"):
 
 
 class Line(Struct, gc=False, rename="camel"):
-    """One line of a transcript, of any type."""
+    """One line of a transcript, of any type.
 
-    type: str | None = None
-    subtype: str | None = None
-    timestamp: datetime | None = None
-    session_id: str | None = None
-    first_session_id: object = msgspec.field(default=None, name="session_id")  # of this run of the client
-    agent_id: object = None
-    cwd: object = None
-    git_branch: object = None
-    version: object = None
+    The decoder seeks each key from the last one that it found, so the fields are in the client's order.
+    """
+
     is_sidechain: bool | None = None
+    agent_id: object = None
+    message: Message | None = None
+    attachment: Attachment | None = None
+    request_id: str | None = None
+    type: str | None = None
+    timestamp: datetime | None = None
+    first_session_id: object = msgspec.field(default=None, name="session_id")  # of this run of the client
+    cwd: object = None
+    session_id: str | None = None
+    version: object = None
+    git_branch: object = None
+    ai_title: str | None = None
+    custom_title: str | None = None
     is_meta: bool | None = None
     is_compact_summary: bool | None = None
     forked_from: object = None
     id: object = None
-    request_id: str | None = None
     request_ref: object = None
     effort: object = None
-    message: Message | None = None
-    attachment: Attachment | None = None
     rendered: object = None
-    prompt: object = None
     origin: object = None
     scheduled_fire_id: object = None
+
+
+class Event(Line, gc=False):
+    """A `system` or `cost-state` line. Its fields are apart, as each one in `Line` slows every line."""
+
+    subtype: str | None = None
+    prompt: object = None
     compact_metadata: CompactMetadata | None = None
-    custom_title: str | None = None
-    ai_title: str | None = None
     model_usage: dict[str, ModelUsage] | None = None
     has_unknown_model_cost: object = None
     start_time: object = None
@@ -204,8 +212,10 @@ class _BareLine(Line, gc=False):
 
 
 _decode, _decode_bare = msgspec.json.Decoder(Line).decode, msgspec.json.Decoder(_BareLine).decode
+_decode_event = msgspec.json.Decoder(Event).decode
 _decode_input = msgspec.json.Decoder(ToolInput).decode
 parse_usage = msgspec.json.Decoder(Usage | None).decode
+_EVENT_TYPES = frozenset({"system", "cost-state"})
 _TYPES_WITH_FIGURES = ("assistant", "user", "cost-state")
 
 
@@ -220,7 +230,8 @@ def parse_input(given: msgspec.Raw) -> ToolInput:
 def parse(data: bytes, with_items: bool) -> Line:
     """Decode a line. One that does not fit raises only if its type carries figures."""
     try:
-        return _decode(data) if with_items else _decode_bare(data)
+        line = _decode(data) if with_items else _decode_bare(data)
+        return _decode_event(data) if line.type in _EVENT_TYPES else line
     except msgspec.ValidationError:
         if type_of(data) in _TYPES_WITH_FIGURES:
             raise

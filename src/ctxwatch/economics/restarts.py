@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from ctxwatch.economics.median import median
 from ctxwatch.ledger.ledger import Rebuild
 
 LARGEST_START_UP = 45_000
@@ -36,9 +37,3 @@ def calibrate(rebuilds: Iterable[Rebuild]) -> Calibration:
         added.append(rebuild.context - start_up)
         shares.append(rebuild.read / start_up)
     return Calibration(median(added), min(1.0, median(shares)))
-
-
-def median(values: list[float]) -> float:
-    """Return the median. The statistics module takes longer to import than the status line can spare."""
-    ordered = sorted(values)
-    return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2

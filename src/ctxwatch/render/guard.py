@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from statistics import median
 
 from msgspec.structs import asdict
 from rich.text import Text
 
+from ctxwatch.economics.median import median
 from ctxwatch.ledger.ledger import id_in
 from ctxwatch.past.sessions import Past
 from ctxwatch.render.common.figures import about, counted, local_time, span, usd

@@ -3,9 +3,9 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable
-from statistics import median
 
 from ctxwatch.economics import theory
+from ctxwatch.economics.median import median
 from ctxwatch.economics.tally import local_day
 from ctxwatch.past.sessions import PastSession
 from ctxwatch.past.summary import CycleEnd, Summary

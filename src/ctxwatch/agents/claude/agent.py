@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ctxwatch.agents.agent import Agent, Root, Source
 from ctxwatch.agents.claude import clients, paths, prompts, status
-from ctxwatch.agents.claude.decoder import NAME, ClaudeDecoder
+from ctxwatch.agents.cursor import Cursor
 from ctxwatch.agents.fields import text_of
 from ctxwatch.clients.claude import ClaudeSettings
 from ctxwatch.clients.settings_file import SettingsFile
@@ -21,10 +21,9 @@ if TYPE_CHECKING:
 class ClaudeCode(Agent):
     """The agent for Claude Code, which keeps a transcript for each session and subagent."""
 
-    cursor = ClaudeDecoder
     settings: ClaudeSettings = ClaudeSettings()
     dialect = Dialect(
-        name=NAME,
+        name=paths.NAME,
         product="Claude Code",
         clear="/clear",
         compact="/compact",
@@ -36,6 +35,12 @@ class ClaudeCode(Agent):
         has_hooks=True,
         restarts_measured=True,
     )
+
+    @property
+    def cursor(self) -> type[Cursor]:
+        from ctxwatch.agents.claude.decoder import ClaudeDecoder
+
+        return ClaudeDecoder
 
     def default_folders(self) -> list[str]:
         listed = [home.strip() for home in os.environ.get("CLAUDE_CONFIG_DIR", "").split(",")]

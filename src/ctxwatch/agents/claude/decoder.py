@@ -33,7 +33,6 @@ from ctxwatch.ledger.call import (
 from ctxwatch.ledger.ledger import Heading, Ledger, Piece, Rebuild
 from ctxwatch.text import valid_unicode
 
-NAME = "claude"
 _SESSIONLESS_LINES = ("assistant", "user", "summary", "file-history-snapshot")
 _INTERRUPTED = "[Request interrupted"
 _NOT_A_PROMPT = ("<", "Caveat: ", _INTERRUPTED)
@@ -70,7 +69,7 @@ class ClaudeDecoder(Tail, kw_only=True):
     @classmethod
     def start(cls, path: str) -> Self:
         folder, name = os.path.split(valid_unicode(path))
-        heading = Heading(NAME, paths.stem(name))
+        heading = Heading(paths.NAME, paths.stem(name))
         if name.startswith(paths.SUBAGENT_PREFIX) or name == paths.COMPACTION_RECORD:
             owner = os.path.basename(paths.session_folder(folder) or "")
             return cls(ledger=Ledger(heading), assists=True, path_session=owner)

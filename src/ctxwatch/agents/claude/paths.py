@@ -2,6 +2,7 @@
 
 import os
 
+NAME = "claude"
 COMPACTION_RECORD = "calls.jsonl.record"
 SUBAGENT_PREFIX = "agent-"
 _SUBAGENTS = f"{os.sep}subagents{os.sep}"

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from datetime import datetime
 
-from ctxwatch.agents.claude.decoder import NAME
+from ctxwatch.agents.claude.paths import NAME
 from ctxwatch.agents.fields import text_of
 from ctxwatch.clients.claude import KEPT_FREE, LIFETIMES, ClaudeSettings
 from ctxwatch.clients.settings_file import table

@@ -214,6 +214,7 @@ class Run(Struct, frozen=True):
     failures: int = 0  # its failures in all threads
     failing_subagents: int = 0
     budget_usd: float | None = None
+    repeat_limit: int | None = None
     broken: Rule | None = None  # the rule by which the guard would stop it
     subagent_busy_at: float = 0.0  # the latest line of a subagent that is in mid-turn
     stopped_by: Rule | None = None  # the guard has stopped it
@@ -243,6 +244,13 @@ class Intervention(Struct, frozen=True):
     usd: float | None  # what the run or the day had cost, or what a cold prompt would
     limit_usd: float | None = None  # the budget, or what a clear would cost
     repeats: int = 0
+    repeat_limit: int | None = None
+    again_at: float | None = None  # when it last stopped another thread, or the same one again
+
+    @property
+    def limit(self) -> float | None:
+        """The dollars or failures that its rule allowed. A cold prompt has no such limit."""
+        return {"run": self.limit_usd, "day": self.limit_usd, "repeats": self.repeat_limit}.get(self.rule)
 
 
 class Advice(Struct, frozen=True):
@@ -316,6 +324,11 @@ class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
     @property
     def is_runaway(self) -> bool:
         return self.advice is not None and self.advice.kind == "runaway"
+
+    @property
+    def is_stopped(self) -> bool:
+        """Whether it waits for its user because the guard stopped it."""
+        return bool(self.run and self.run.stopped_by) and self.status not in ("busy", "closed")
 
     def move(self, name: MoveName) -> Move | None:
         return next((move for move in self.moves if move.name == name), None)

@@ -1,5 +1,4 @@
 import json
-import sys
 import time
 
 import pytest
@@ -58,9 +57,15 @@ def alerts(configure, home):
     log = home / "alerts.log"
     log.touch()
 
+    def sent(at_least=1):
+        deadline = time.monotonic() + 30  # nobody waits for the command to end
+        while len(lines := log.read_text().splitlines()) < at_least and time.monotonic() < deadline:
+            time.sleep(0.02)
+        return lines
+
     def with_rules(rules=""):
-        command = [sys.executable, "-c", f"import sys; print(sys.argv[1], file=open({str(log)!r}, 'a'))"]
+        command = ["sh", "-c", 'printf "%s\\n" "$1" >>"$0"', str(log)]
         configure(f"[alerts]\ncommand = {json.dumps(command)}\n[guard]\n{rules}")
-        return lambda: log.read_text().splitlines()
+        return sent
 
     return with_rules

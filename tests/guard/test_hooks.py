@@ -2,8 +2,10 @@
 
 import json
 import resource
+import signal
 import sqlite3
 import subprocess
+import sys
 import time
 from contextlib import closing
 from random import Random
@@ -12,17 +14,19 @@ import pytest
 
 from ctxwatch.commands import hook as full_check
 from ctxwatch.commands.headroom import has_headroom
-from ctxwatch.engine import engine
+from ctxwatch.engine import engine, guard
+from ctxwatch.engine.engine import Engine
 from ctxwatch.system.folders import history_path
-from tests.builders import PROGRAM
+from tests.builders import PROGRAM, Claude
 from tests.guard.client import NOTIFICATION, given_by
 
 
 @pytest.fixture
 def later(monkeypatch):
     def by(seconds):
-        clock = time.time
-        monkeypatch.setattr(time, "time", lambda: clock() + seconds)
+        for name in ("time", "monotonic"):
+            clock = getattr(time, name)
+            monkeypatch.setattr(time, name, lambda clock=clock: clock() + seconds)
 
     return by
 
@@ -56,12 +60,13 @@ class TestARun:
         monkeypatch.setattr(time, "sleep", lambda _: writer.fails(1))
         assert "failed 10 times" in hook(writer.fails(1))
 
-    def test_alerts_again_at_a_raised_budget(self, session, hook, alerts, run):
-        sent, writer = alerts("run = 5"), session()
-        assert hook(writer.spend(6))
-        alerts("run = 8")
-        assert hook(writer.spend(3))
-        assert len(sent()) == len(json.loads(run("guard", "--json").out)["receipts"]) == 2
+    @pytest.mark.parametrize(("rule", "act"), [("run", Claude.spend), ("repeats", Claude.fails)])
+    def test_alerts_again_at_a_raised_limit(self, session, hook, alerts, run, rule, act):
+        sent, writer = alerts(f"{rule} = 5"), session().spend(1)
+        assert hook(act(writer, 6))
+        alerts(f"{rule} = 8")
+        assert hook(act(writer, 3))
+        assert len(sent(2)) == len(json.loads(run("guard", "--json").out)["receipts"]) == 2
 
     def test_shows_as_stopped_until_a_person_types(self, session, hook, run):
         def shown():
@@ -77,6 +82,20 @@ class TestARun:
         writer.at = time.time()
         writer.prompt(after=0)
         assert not any("stopped" in text.lower() for text in shown())
+
+    def test_shows_as_stopped_when_its_last_thread_stops_much_later(self, session, hook, run, later):
+        (writer := session()).subagent("a").spend(26)
+        assert hook(writer)
+        later(300)
+        writer.at = time.time() - 20
+        assert hook(writer.spend(1))
+        assert json.loads(run("--json").out)["sessions"][0]["run"]["stopped_by"] == "run"
+
+    def test_once_stopped_is_no_runaway_even_if_its_client_is_unknown(self, session, hook, run):
+        assert hook(session(ago=15).spend(26))
+        shown = run("--once").out
+        assert "STOPPED" in shown
+        assert "runaway" not in shown.lower()
 
     def test_is_not_stopped_for_its_pace(self, session, hook):
         writer = session().spend(20).prompt().spend(20)
@@ -150,6 +169,11 @@ class TestAColdPrompt:
         assert hook(cold.run_by("busy", statusUpdatedAt=cold.at * 1e3), "Go on.") is None
         assert hook(cold.run_by("busy"), "Go on.")
 
+    def test_but_is_if_it_made_the_client_busy_and_the_hook_was_slow(self, cold, hook, later, monkeypatch):
+        load = full_check.load_settings
+        monkeypatch.setattr(full_check, "load_settings", lambda: later(4) or load())
+        assert hook(cold.run_by("busy"), "Go on.")
+
     def test_nor_in_a_session_with_no_transcript_yet(self, cold, hook):
         cold.path.unlink()
         assert hook(cold, "Go on.") is None
@@ -170,7 +194,7 @@ class TestPastTheDay:
         assert hook(writer.prompt().spend(7)) is None
         assert "the budget for a run is $8" in hook(writer.spend(1))
         assert "Press Enter" in hook(session("other"), "Begin.")
-        assert len(sent()) == 2
+        assert len(sent(2)) == 2
 
     def test_a_notification_that_comes_twice_lifts_nothing(self, session, hook, sent):
         writer = session().spend(2)
@@ -253,19 +277,47 @@ class TestAFault:
             assert hook(writer.spend(26))
         assert set(waits) == {0}
 
-    def test_a_first_read_that_runs_out_of_time_goes_on_later(self, session, hook, monkeypatch, last_fault):
-        monkeypatch.setattr(full_check, "_READING_SECONDS", 0)
-        monkeypatch.setattr(engine, "SLICE_SECONDS", 0)
-        writer = session()
-        for _ in range(5):
-            writer.prompt("long " * 20_000)
-        assert hook(writer.spend(26), may_fault=True) is None
-        assert "too long to read in time" in last_fault()
-        assert any(hook(writer, may_fault=True) for _ in range(5))
 
-    def test_a_hook_that_is_slow_to_start_still_stops_a_run(self, session, hook, monkeypatch):
-        monkeypatch.setattr(full_check, "_READING_SECONDS", 0)
+class TestOnACrowdedMachine:
+    @pytest.fixture(autouse=True)
+    def no_time_to_read(self, monkeypatch):
+        monkeypatch.setattr(guard, "_READING_SECONDS", 0)
+        monkeypatch.setattr(engine, "SLICE_SECONDS", 0)
+
+    @pytest.fixture
+    def long(self, session):
+        writer = session()
+        for _ in range(10):
+            writer.prompt("long " * 20_000)
+        return writer.spend(26)
+
+    def test_a_hook_still_reads_a_little_and_stops_a_run(self, session, hook):
         assert hook(session().spend(26))
+
+    def test_a_long_first_read_goes_on_in_later_hooks(self, long, hook, last_fault):
+        assert hook(long, may_fault=True) is None
+        assert "too long to read in time" in last_fault()
+        assert any(hook(long, may_fault=True) for _ in range(5))
+
+    def test_an_overtaken_hook_takes_up_the_others_progress_and_agrees(self, long, hook, monkeypatch):
+        save = Engine.save
+
+        def overtaken(slow):
+            monkeypatch.setattr(Engine, "save", save)
+            assert subprocess.check_output([PROGRAM, "--json", long.path])
+            save(slow)
+
+        monkeypatch.setattr(Engine, "save", overtaken)
+        assert hook(long)
+
+    @pytest.mark.parametrize(("seconds", "is_fault"), [(0, False), (5, True)], ids=["by Esc", "timed out"])
+    def test_a_hook_that_is_ended_is_a_fault_if_it_timed_out(
+        self, session, run, later, monkeypatch, last_fault, seconds, is_fault
+    ):
+        monkeypatch.setattr(full_check, "check", lambda *_: later(seconds) or sys.exit(128 + signal.SIGTERM))
+        with pytest.raises(SystemExit):
+            run("guard", "--hook", stdin=given_by(session()))
+        assert ("too long" in (last_fault() or "")) == is_fault
 
 
 class TestHeadroom:

@@ -58,6 +58,12 @@ class TestARun:
             == calls
         )
 
+    @pytest.mark.parametrize(("text", "calls"), [("Check the build.", 3), ("Go on.", 1)])
+    def test_ends_at_other_text_typed_just_after_a_firing(self, claude, text, calls):
+        writer = claude().prompt().calls(2)
+        writer.line("system", 60, subtype="scheduled_task_fire", prompt="Check the build.")
+        assert writer.prompt(text, after=5).call().seen().run.calls == calls
+
     def test_goes_on_past_its_own_prompt_written_again(self, claude):
         lines = (writer := claude().prompt().calls(2)).path.read_bytes()
         assert writer.compact().raw(lines).call().seen().run.calls == 3

@@ -65,7 +65,7 @@ def test_a_new_run_alerts_again(claude):
 
 def test_an_event_is_claimed_once_whoever_sees_it_and_whenever():
     now = time.time()
-    seen = [Occasion("runaway", "claude:a", now + usd, now, usd, True) for usd in (26, 25, 30, 52, 53)]
+    seen = [Occasion("runaway", "claude:a", now + usd, now, usd, "run") for usd in (26, 25, 30, 52, 53)]
     assert list(map(is_ours_to_send, seen)) == [True, False, False, True, False]
 
 

@@ -18,7 +18,6 @@ from ctxwatch.settings.file import load_settings
 from ctxwatch.settings.settings import Settings
 from ctxwatch.store.guard_log import GuardLog
 
-_READING_SECONDS = hooks.TIMEOUT_SECONDS / 2
 _DAY_USD_PER_SECOND = 2  # more than all of a machine's other sessions are taken to spend
 
 
@@ -33,7 +32,7 @@ def check(given: dict[str, object], environment: Mapping[str, str], began_at: fl
             raise UserError("a hook's input was not the JSON that Claude Code sends")
     checked_at, settings = time.time(), load_settings()
     with open_store(settings, is_frequent=True) as store:
-        guard = Guard(AGENTS["claude"], session, path, settings, store, began_at + _READING_SECONDS)
+        guard = Guard(AGENTS["claude"], session, path, settings, store, began_at)
         if event == hooks.TOOLS:
             decision = guard.after_tools()
         elif event == hooks.PROMPT and isinstance(prompt := given.get("prompt"), str):
@@ -47,7 +46,7 @@ def check(given: dict[str, object], environment: Mapping[str, str], began_at: fl
             print(hooks.answer(event, told), flush=True)
             _alert(decision, guard.heading, settings, store.guard)
         elif event == hooks.TOOLS:
-            _note_headroom(guard, path, checked_at, settings, store.guard)
+            _note_headroom(guard, path, checked_at, store.guard)
 
 
 def _alert(decision: Decision, heading: Heading, settings: Settings, log: GuardLog) -> None:
@@ -62,11 +61,11 @@ def _alert(decision: Decision, heading: Heading, settings: Settings, log: GuardL
             log.note_fault(f"the alert command {delivery.command[0]} failed: {failure}")
 
 
-def _note_headroom(guard: Guard, path: str, checked_at: float, settings: Settings, log: GuardLog) -> None:
+def _note_headroom(guard: Guard, path: str, checked_at: float, log: GuardLog) -> None:
     if guard.checked is None:
         return
     (engine, session), run = guard.checked
-    keys, rules = engine.index.families[session], settings.rules_for(guard.heading)
+    keys = engine.index.families[session]
     models = {model: key for key in keys for card in engine.index.cards[key] for model in card.models}
     prices = {model: engine.run_spending.terms(key).price_of(model) for model, key in models.items()}
     if unpriced := sorted(model for model, price in prices.items() if price is None):
@@ -74,8 +73,8 @@ def _note_headroom(guard: Guard, path: str, checked_at: float, settings: Setting
     dearest = Rates.dearest(price.highest_rates() for price in prices.values() if price)
     in_day = guard.day.budget_usd - guard.day.cost_usd if guard.day else math.inf
     left = (
-        min(in_day, (rules.run or math.inf) - (run.cost_usd or 0)),
-        (rules.repeats or math.inf) - run.repeats,
+        min(in_day, (run.budget_usd or math.inf) - (run.cost_usd or 0)),
+        (run.repeat_limit or math.inf) - run.repeats,
     )
     cursors = {path: reader.cursor for path, reader in engine.sources.readers.items()}
     rates = {

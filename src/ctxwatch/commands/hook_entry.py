@@ -7,6 +7,7 @@ from ctxwatch.commands.headroom import has_headroom
 from ctxwatch.commands.saved_line import read_input
 
 _MAX_INPUT_BYTES = 64 << 20  # it holds the output of every tool in the batch
+_SLOW_SECONDS = 2  # a hook that is ended sooner has not timed out: its user pressed Esc
 
 
 def run() -> int:
@@ -23,6 +24,10 @@ def run() -> int:
             from ctxwatch.commands.hook import check
 
             check(given, os.environ, began_at)
+    except SystemExit:  # the client has ended it
+        if time.monotonic() - began_at > _SLOW_SECONDS:
+            _note_fault("a hook took too long, and the client ended it")
+        raise
     except Exception as error:  # noqa: BLE001 - the guard must never be what breaks someone's work
         _note_fault(str(error) or type(error).__name__)
     return 0

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ctxwatch.economics.terms import AlertLevels
 from ctxwatch.economics.trace import RATE_SECONDS
-from ctxwatch.snapshot import Day, Intervention, Plan, Run, Session, Snapshot
+from ctxwatch.snapshot import Day, Intervention, Plan, Rule, Run, Session, Snapshot
 
 AlertKind = Literal["blocked", "runaway", "stopped", "day", "plan", "tail", "expiring", "rate"]
 BLOCKED_SECONDS = 60
@@ -22,13 +22,17 @@ class Occasion(Struct, frozen=True):
     at: float
     mark: float  # the cycle, wait or run that it belongs to; for a plan, the end of its window
     usd: float = 0.0  # what the run had cost
-    can_be_stopped: bool = False
-    budget_usd: float = 0.0  # the one that it has passed
+    rule: Rule | None = None  # by which it can be stopped
+    limit: float = 0.0  # that rule's dollars or failures
 
     @classmethod
     def of_run(cls, session: str, run: Run, now: float) -> "Occasion":
-        passed = (run.broken == "run" and run.budget_usd) or 0
-        return cls("runaway", session, now, run.began_at, run.cost_usd or 0, run.broken is not None, passed)
+        limit = run.repeat_limit if run.broken == "repeats" else run.budget_usd
+        return cls("runaway", session, now, run.began_at, run.cost_usd or 0, run.broken, limit or 0)
+
+    @classmethod
+    def of_stop(cls, stop: Intervention, now: float) -> "Occasion":
+        return cls("stopped", stop.session, now, stop.began_at, rule=stop.rule, limit=stop.limit or 0)
 
     @classmethod
     def of_day(cls, day: Day, now: float) -> "Occasion":
@@ -38,15 +42,15 @@ class Occasion(Struct, frozen=True):
         """Tell whether it deserves an alert, given the last one of its kind for its subject."""
         if self.kind == "plan":  # a forecast comes and goes with the pace, so it is given once in a window
             return self.at >= last.mark
-        is_past_raised_budget = self.budget_usd > last.budget_usd > 0
+        is_past_raised_limit = self.rule is not None and self.rule == last.rule and self.limit > last.limit
         if self.kind != "runaway":
-            return self.mark != last.mark or is_past_raised_budget
+            return self.mark != last.mark or is_past_raised_limit
         has_doubled = self.usd >= 2 * last.usd > 0
         if self.mark == last.mark:
-            return has_doubled or is_past_raised_budget or self.can_be_stopped > last.can_be_stopped
+            return has_doubled or is_past_raised_limit or (self.rule is not None and last.rule is None)
         # The pace looks back past the prompt that began this run, so a new run alone does not make it news.
         return self.mark > last.mark and (
-            self.can_be_stopped or has_doubled or self.at - last.at >= RATE_SECONDS
+            self.rule is not None or has_doubled or self.at - last.at >= RATE_SECONDS
         )
 
 
@@ -108,9 +112,7 @@ class AlertGate:
             for kind, mark in self._reasons_of(session, now):
                 yield Alert(Occasion(kind, session.key, now, mark), session)
         for stop in snapshot.stops:
-            yield Alert(
-                Occasion("stopped", stop.session, now, stop.began_at, budget_usd=stop.limit_usd or 0), stop
-            )
+            yield Alert(Occasion.of_stop(stop, now), stop)
 
     def _reasons_of(self, session: Session, now: float) -> Iterator[tuple[AlertKind, float]]:
         if session.status == "closed":

@@ -62,6 +62,7 @@ def run_of(began_at: float, parts: Sequence[RunPart], rules: GuardRules) -> Run:
         failures=sum(count for count, _ in alike),
         failing_subagents=sum(is_subagent for _, is_subagent in alike),
         budget_usd=rules.run,
+        repeat_limit=rules.repeats,
         subagent_busy_at=max([part.busy_at for part in parts if part.is_subagent], default=0.0),
     )
     return replace(run, broken=broken_rule(spend.priced_usd, repeats, rules))
@@ -69,9 +70,10 @@ def run_of(began_at: float, parts: Sequence[RunPart], rules: GuardRules) -> Run:
 
 def with_stop(run: Run | None, stop: Intervention | None, last_call_at: float) -> Run | None:
     """Mark a run as stopped if the guard's latest stop came during it, and it has not gone on since."""
-    if run and stop and run.began_at <= stop.at and last_call_at < stop.at + _WINDING_DOWN_SECONDS:
-        return replace(run, stopped_by=stop.rule)
-    return run
+    if run is None or stop is None or stop.at < run.began_at:
+        return run
+    has_gone_on = last_call_at >= (stop.again_at or stop.at) + _WINDING_DOWN_SECONDS
+    return run if has_gone_on else replace(run, stopped_by=stop.rule)
 
 
 def broken_rule(usd: float, repeats: int, rules: GuardRules) -> Rule | None:
@@ -92,7 +94,7 @@ def runaway_rule(session: Session, rules: GuardRules, now: float) -> Rule | None
 
 def _is_working(session: Session, run: Run, now: float) -> bool:
     """Tell whether it is spending, or soon will be, with nobody typing. An idle client can have subagents."""
-    if session.status == "closed" or (run.stopped_by and session.status == "waiting"):
+    if session.status == "closed" or session.is_stopped:
         return False
     idle_since = session.status_since or 0 if session.status == "waiting" else 0
     has_busy_subagent = run.subagent_busy_at > max(idle_since, now - QUIET_SECONDS)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ctxwatch.agents.agent import Agent
 from ctxwatch.agents.catalog import Catalog
-from ctxwatch.clients.hooks import Presence
+from ctxwatch.clients.hooks import TIMEOUT_SECONDS, Presence
 from ctxwatch.economics.alerts import Occasion
 from ctxwatch.economics.moves import over_clear
 from ctxwatch.engine.engine import Engine
@@ -19,6 +19,7 @@ from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Day, Intervention, InterventionKind, Run
 from ctxwatch.store.store import Store
 
+_READING_SECONDS = TIMEOUT_SECONDS / 2
 _WRITE_DELAY_SECONDS = 0.15  # the client writes a tool's result about 0.1 s after it starts the hook
 _BUSY_SECONDS = 3  # the prompt itself makes the client busy
 _Opened = tuple[Engine, str]  # with the key of the hook's session
@@ -36,9 +37,9 @@ class Guard:
     """For one call of a hook. It may raise anything, and the caller must then let the work go on."""
 
     def __init__(
-        self, agent: Agent, session_id: str, path: str, settings: Settings, store: Store, deadline: float
+        self, agent: Agent, session_id: str, path: str, settings: Settings, store: Store, began_at: float
     ) -> None:
-        """`deadline` is a monotonic time."""
+        """`began_at` is the monotonic time at which the hook started."""
         self.heading = Heading(agent.dialect.name, session_id)
         self.checked: tuple[_Opened, Run] | None = None  # these two are what the last decision rested on
         self.day: Day | None = None
@@ -47,16 +48,17 @@ class Guard:
         self._settings = replace(settings, as_model=None, since=0)
         self._store = store
         self._log = store.guard
-        self._deadline = deadline
+        self._deadline = began_at + _READING_SECONDS
         self._now = time.time()
+        self._called_at = self._now - (time.monotonic() - began_at)
 
     def after_tools(self) -> Decision | None:
         if not os.path.exists(self._path):
             raise OSError(
                 "a session has no transcript, as with --no-session-persistence, so it is not guarded"
             )
-        decision, most = self._stop("stopped"), self._settings.guard.repeats
-        if decision is None and self.checked and self.checked[1].repeats + 1 == most:
+        decision, run = self._stop("stopped"), self.checked[1] if self.checked else None
+        if decision is None and run and run.repeats + 1 == run.repeat_limit:
             time.sleep(max(0, self._now + _WRITE_DELAY_SECONDS - time.time()))
             decision = self._stop("stopped")
         return decision
@@ -93,7 +95,9 @@ class Guard:
         home = self._agent.home_of(os.path.dirname(self._path))
         client = self._agent.clients(home, self.heading.id).get(self.heading.id) if home else None
         return (
-            client is not None and client.status == "busy" and (client.since or 0) < self._now - _BUSY_SECONDS
+            client is not None
+            and client.status == "busy"
+            and (client.since or 0) < self._called_at - _BUSY_SECONDS
         )
 
     def _stop(self, kind: InterventionKind) -> Decision | None:
@@ -109,6 +113,7 @@ class Guard:
                     run.cost_usd,
                     run.budget_usd,
                     run.repeats,
+                    run.repeat_limit,
                 )
                 return self._decided(done, Occasion.of_run(opened[1], run, self._now), run)
         day = self._spent_day()
@@ -119,7 +124,7 @@ class Guard:
         return self._decided(self._for_day(kind, day, session), Occasion.of_day(day, self._now))
 
     def _decided(self, done: Intervention, alert: Occasion, run: Run | None = None) -> Decision:
-        self._log.add(done)
+        self._log.add_stop(done)
         return Decision((done,), run, alert)
 
     def _for_day(self, kind: InterventionKind, day: Day, session: str) -> Intervention:
@@ -161,14 +166,14 @@ class Guard:
         return engine, named[0]
 
     def _read(self, catalog: Catalog) -> tuple[Engine, list[str]]:
-        engine, history = Engine(catalog, self._settings, self._store), self._store.history
-        sessions = engine.read_all(self._now, self._deadline)
-        engine.save()
-        # The history knows which of a fork's calls are copies, so without it a run can look dearer.
-        if history.problem:
-            raise OSError(f"{history.path}: {history.problem}")
-        if sessions is None:
-            raise TimeoutError(
-                "the transcripts were too long to read in time; the next hook goes on from there"
-            )
-        return engine, sessions
+        history = self._store.history
+        for _ in range(2):  # if time runs out, another hook may have saved the rest
+            engine = Engine(catalog, self._settings, self._store)
+            sessions = engine.read_all(self._now, self._deadline)
+            engine.save()
+            # The history knows which of a fork's calls are copies, so without it a run can look dearer.
+            if history.problem:
+                raise OSError(f"{history.path}: {history.problem}")
+            if sessions is not None:
+                return engine, sessions
+        raise TimeoutError("the transcripts were too long to read in time; the next hook goes on from there")

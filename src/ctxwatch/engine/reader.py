@@ -62,6 +62,11 @@ class Reader:
         """Whether so little is new that reading it again is quicker than saving a long session's cursor."""
         return 0 <= self.cursor.offset - self._resumed_at < min(_LITTLE_BYTES, self._resumed_at // 100)
 
+    def is_overtaken_by(self, saved: SavedCursor | None) -> bool:
+        """Tell whether another process has saved a cursor that is further on, since this one was opened."""
+        theirs = Reader(self.source, self._with_items, saved).cursor.offset
+        return theirs > self.cursor.offset and theirs != self._resumed_at
+
     @property
     def complaint(self) -> str | None:
         """Why the source cannot be read. It is None if the source is fine, or has simply gone."""

@@ -141,7 +141,8 @@ class Sources:
             if self._is_frequent and reader.has_gained_little:
                 continue
             if reader.is_unsaved and not reader.problem and not reader.cursor.held_back:
-                self.save(reader.source.path, reader.contents(), reader.saved())
+                if not (reader.is_loading and reader.is_overtaken_by(self.saved_cursor(reader.source))):
+                    self.save(reader.source.path, reader.contents(), reader.saved())
                 reader.is_unsaved = False
         finished = (reader for reader in readers if reader.cursor.finished)
         news = [

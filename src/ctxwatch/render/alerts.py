@@ -65,7 +65,7 @@ def _about(alert: Alert, session: Session, now: float) -> str:
         return f"is spending {usd(session.usd_per_hour)} an hour, over your limit."
     if given and alert.kind == "runaway":
         seen = f"{advice.reasons(session, given, now)[0]}. {advice.afterthoughts(session, given)[0]}"
-        can_be_stopped = alert.occasion.can_be_stopped and session.dialect.has_hooks
+        can_be_stopped = alert.occasion.rule is not None and session.dialect.has_hooks
         return seen + " With the guard on, it stops there until you type." * can_be_stopped
     why = (
         advice.reasons(session, given, now)

@@ -121,7 +121,7 @@ def guard_json(state: GuardState, trial: Trial, receipts: Sequence[Receipt], pas
         "budgets": [{"run_usd": budget} | asdict(found) for budget, found in trial.by_budget.items()],
         "stops": [with_times(stop, "at") for stop in sorted(trial.stops, key=lambda stop: -stop.past_usd)],
         "receipts": [
-            with_times(receipt.done, "at", "began_at")
+            with_times(receipt.done, "at", "again_at", "began_at")
             | {"session": id_in(receipt.done.session) or None, "title": receipt.title or None}
             | {"next": receipt.next, "next_at": iso_time(receipt.next_at)}
             for receipt in receipts

@@ -25,7 +25,7 @@ def status_line(
     warnings = [f"▲ {text}" for text in plans.warning(trouble, now)] if trouble else [""]
     if session and session.is_runaway and session.run:
         trouble, warnings = None, [f"▲ {text}" for text in runs.in_brief(session, session.run)]
-    if session and runs.is_stopped(session):
+    if session and session.is_stopped:
         trouble, warnings = None, ["■ stopped by the guard: type to go on", "■ stopped"]
     parts = [*(_facts(session, now) if session else []), (1, note)]
     parts += [
@@ -35,7 +35,7 @@ def status_line(
     ]
     standing = phrases.standing(session) if session else ""
     actions = advice.actions(session, session.advice) if session and session.advice else [""]
-    if session and runs.is_stopped(session):
+    if session and session.is_stopped:
         actions = [""]
     elif session and session.is_runaway:
         actions = [runs.how_to_stop(session)]
@@ -110,7 +110,7 @@ def tmux_line(snapshot: Snapshot) -> str:
 
 
 def _summary(session: Session, now: float) -> str:
-    if runs.is_stopped(session):
+    if session.is_stopped:
         return "stopped by the guard"
     if session.is_runaway and session.run:
         return runs.in_brief(session, session.run)[0]

@@ -3,8 +3,10 @@
 import os
 import time
 from collections.abc import Container
+from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ctxwatch.snapshot import Intervention
 from ctxwatch.store.records import Records, name_for
@@ -40,6 +42,12 @@ class GuardLog:
             self._done.remove_older(_KEEP_SECONDS)
             self._notes.remove_older(_NOTES_KEEP_SECONDS)
         return is_first
+
+    def add_stop(self, done: Intervention) -> None:
+        """Record a stop, or if it is on record already, that it has been made again."""
+        if not self.add(done) and (first := self._done.get(_name_of(done), Intervention)):
+            with suppress(OSError):  # the threads must agree even if the disk has filled since
+                self._done.put(_name_of(done), replace(first, again_at=done.at))
 
     def has(self, done: Intervention) -> bool:
         return self._done.get(_name_of(done), Intervention) is not None
@@ -93,5 +101,5 @@ class GuardLog:
 
 
 def _name_of(done: Intervention) -> str:
-    """Name an intervention. A stop at a raised budget is a new one, but a cold prompt is held only once."""
-    return name_for(done.session, done.kind, done.rule, done.began_at, done.rule != "cold" and done.limit_usd)
+    """Name an intervention. A stop at a raised limit is a new one, but a cold prompt is held only once."""
+    return name_for(done.session, done.kind, done.rule, done.began_at, done.limit)

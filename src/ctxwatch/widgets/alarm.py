@@ -37,7 +37,7 @@ class Alarm:
             self._owner.app.bell()
         if self._delivery.notification:
             self._owner.run_worker(self._notify_terminal(" ".join(lines)))
-        if self._delivery.command:
+        if self._delivery.runs_command:
             ours = [
                 line
                 for line, alert in zip(lines, alerts, strict=True)

@@ -303,12 +303,21 @@ class ClaudeDecoder(Tail, kw_only=True):
         """Begin a new run if a person typed the text."""
         if self.assists or prompts.is_from_the_client(text):
             return
-        is_due = self.pending.trigger == "wakeup" and at <= self.firing_until
-        if line.scheduled_fire_id or (is_due and line.origin != {"kind": "human"}):
+        if line.scheduled_fire_id or self._is_announced_firing(line, text, at):
             self.firing_until = at
             self._note_scheduled(text)
         elif not line.is_meta:
             self.ledger.typed(at)
+
+    def _is_announced_firing(self, line: Line, text: str, at: float) -> bool:
+        """Tell a scheduled task's unmarked text from what a person typed just after it was turned away."""
+        if self.pending.trigger != "wakeup" or at > self.firing_until or line.origin == {"kind": "human"}:
+            return False
+        return (
+            bool(line.is_meta)
+            or text.startswith("<command-")
+            or prompts.is_automatic(text, self.ledger.scheduled)
+        )
 
     def _queued(self, command: Attachment, at: float) -> None:
         """Take in something that arrived while the agent was working."""

@@ -5,7 +5,7 @@ from math import ceil
 from typing import TypeVar
 
 from ctxwatch.ledger.call import FIVE_MINUTES
-from ctxwatch.render.common import figures, runs
+from ctxwatch.render.common import figures
 from ctxwatch.render.common.figures import about, counted, percent, span
 from ctxwatch.snapshot import Loop, Miss, Progress, Restart, Session
 from ctxwatch.text import cell_width, shorten
@@ -78,7 +78,7 @@ def state(session: Session, now: float) -> str:
     waited = now - since if since else 0
     if session.waiting_for:
         return f"{NEEDS_YOU} {span(waited)}" if since else NEEDS_YOU
-    if runs.is_stopped(session):
+    if session.is_stopped:
         return f"{STOPPED} {span(waited)}" if waited >= 60 else STOPPED
     if session.is_busy(now):
         return "busy"

@@ -82,11 +82,6 @@ def how_to_stop(session: Session) -> str:
     return f"{tasks} stops its subagents" if tasks and has_busy_subagent else "Esc stops it"
 
 
-def is_stopped(session: Session) -> bool:
-    """Tell whether it waits for its user because the guard stopped it."""
-    return bool(session.run and session.run.stopped_by) and session.status not in ("busy", "closed")
-
-
 def day_use(day: Day) -> str:
     return f"{'≥' * day.is_lower_bound}{rough(day.cost_usd)} of {rough(day.budget_usd)} today"
 

@@ -48,7 +48,7 @@ def details_top(entry: Entry, width: int, now: float) -> Lines:
 def what_to_do(session: Session, limits: Sequence[Plan], width: int, now: float, hand_off: str = "") -> Lines:
     """Draw the first section of the body, which is the only one that changes with the time."""
     said = [Text(f"It needs you: {session.waiting_for}.", f"bold {BLOCKED}")] if session.waiting_for else []
-    if runs.is_stopped(session):
+    if session.is_stopped:
         said.append(Text("The guard stopped it. Type anything there to go on.", f"bold {DANGER}"))
     if session.advice:
         style = advice_style(session)

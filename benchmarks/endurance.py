@@ -31,7 +31,7 @@ def endurance(bench: Workbench) -> Iterator[Result]:
 def _endure(home: Path) -> list[Result]:
     monitor = _Monitor(home)
     begun = megabytes(os.getpid())
-    seconds = monitor.follow_new_sessions(calls_per_frame=1)
+    frames = monitor.follow_new_sessions(calls_per_frame=1)
     first = megabytes(os.getpid())
     # Python keeps freed memory for its own use, so that it was freed shows as a flat total from here on.
     for _ in range(_LATER_WAVES):
@@ -39,9 +39,14 @@ def _endure(home: Path) -> list[Result]:
         monitor.follow_new_sessions(calls_per_frame=50)
     last = megabytes(os.getpid())
 
-    tenth, what = len(seconds) // 10, f"{_CALLS:,} calls over {_SESSIONS} sessions"
-    early, late = median(seconds[tenth : 2 * tenth]) / _SESSIONS, median(seconds[-tenth:]) / _SESSIONS
-    times = f"{early * 1e3:.2f} ms in the second tenth, {late * 1e3:.2f} ms in the last"
+    tenth, what = len(frames) // 10, f"{_CALLS:,} calls over {_SESSIONS} sessions"
+    # The tenths are minutes apart, so the constant work of writing the calls takes out the machine's drift.
+    early, late = (
+        median(drawing / writing for writing, drawing in part)
+        for part in (frames[tenth : 2 * tenth], frames[-tenth:])
+    )
+    each = median(drawing for _, drawing in frames) / _SESSIONS
+    times = f"{each * 1e3:.1f} ms; {late / early:.2f}x as long in the last tenth as in the second"
     memory = f"{begun:.0f} MB, then {first:.0f} MB; {last:.0f} MB after {_LATER_WAVES} more such waves"
     return [
         Result(f"{what}: time for each", times, "no slowdown", late <= 1.1 * early),
@@ -54,21 +59,22 @@ class _Monitor:
         self.now, self._home, self._dice = time.time(), home, Random(0)
         self._feed = Feed(Engine(Catalog(folders=[str(home)]), Settings()), clock=lambda: self.now)
 
-    def follow_new_sessions(self, calls_per_frame: int) -> list[float]:
-        """Returns the time that each frame took. The files of the sessions before stay on disk."""
+    def follow_new_sessions(self, calls_per_frame: int) -> list[tuple[float, float]]:
+        """Returns each frame's times to write and to draw. The files of the sessions before stay on disk."""
         transcripts = [Transcript.under(self._home, self._dice, self.now) for _ in range(_SESSIONS)]
         self._feed.engine.rescan()
-        seconds = []
+        frames = []
         for _ in range(_CALLS // _SESSIONS // calls_per_frame):
             self.now += 30
+            started = time.perf_counter()
             for transcript in transcripts:
                 transcript.at = self.now
                 transcript.add_calls(calls_per_frame, gap=0, bulk=0.05)
                 os.utime(transcript.path, (self.now, self.now))
-            started = time.perf_counter()
+            written = time.perf_counter()
             self._draw()
-            seconds.append(time.perf_counter() - started)
-        return seconds
+            frames.append((written - started, time.perf_counter() - written))
+        return frames
 
     def _draw(self) -> None:
         snapshot = self._feed.snapshot()

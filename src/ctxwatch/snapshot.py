@@ -249,8 +249,12 @@ class Intervention(Struct, frozen=True):
 
     @property
     def limit(self) -> float | None:
-        """The dollars or failures that its rule allowed. A cold prompt has no such limit."""
-        return {"run": self.limit_usd, "day": self.limit_usd, "repeats": self.repeat_limit}.get(self.rule)
+        return limit_under(self.rule, self.limit_usd, self.repeat_limit)
+
+
+def limit_under(rule: Rule | None, budget_usd: float | None, repeat_limit: int | None) -> float | None:
+    """Return the dollars or failures at which a rule stops the work, or None if it stops nothing."""
+    return repeat_limit if rule == "repeats" else budget_usd if rule in ("run", "day") else None
 
 
 class Advice(Struct, frozen=True):

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ctxwatch.economics.terms import AlertLevels
 from ctxwatch.economics.trace import RATE_SECONDS
-from ctxwatch.snapshot import Day, Intervention, Plan, Rule, Run, Session, Snapshot
+from ctxwatch.snapshot import Day, Intervention, Plan, Rule, Run, Session, Snapshot, limit_under
 
 AlertKind = Literal["blocked", "runaway", "stopped", "day", "plan", "tail", "expiring", "rate"]
 BLOCKED_SECONDS = 60
@@ -27,7 +27,7 @@ class Occasion(Struct, frozen=True):
 
     @classmethod
     def of_run(cls, session: str, run: Run, now: float) -> "Occasion":
-        limit = run.repeat_limit if run.broken == "repeats" else run.budget_usd
+        limit = limit_under(run.broken, run.budget_usd, run.repeat_limit)
         return cls("runaway", session, now, run.began_at, run.cost_usd or 0, run.broken, limit or 0)
 
     @classmethod

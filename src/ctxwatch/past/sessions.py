@@ -54,7 +54,7 @@ class PastSession(Struct, frozen=True, gc=False):
     @property
     def unattended_usd(self) -> float:
         """The cost of scheduled firings and of the subagents that they launched."""
-        if not self.main.firings:
+        if not self.main.firings:  # as in most sessions, whose subagents then need not be added up
             return 0.0
         began = (heading.first_at for heading in self.headings[1:])
         subagents = zip(began, (summary.spend.priced_usd for summary in self.summaries[1:]), strict=True)

@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 NEEDS_YOU = "NEEDS YOU"
 STOPPED = "STOPPED"
+WHY_STOPPED = "The guard stopped it. Type anything there to go on."
 API_PRICES = "On a subscription, dollars are what the same calls would cost on the API."
 _AT_RISK_USD, _AT_RISK_SECONDS = 1.0, 60
 _RESTARTED = {"compact": "compacted", "auto": "auto-compacted", "clear": "cleared"}

@@ -49,7 +49,7 @@ def what_to_do(session: Session, limits: Sequence[Plan], width: int, now: float,
     """Draw the first section of the body, which is the only one that changes with the time."""
     said = [Text(f"It needs you: {session.waiting_for}.", f"bold {BLOCKED}")] if session.waiting_for else []
     if session.is_stopped:
-        said.append(Text("The guard stopped it. Type anything there to go on.", f"bold {DANGER}"))
+        said.append(Text(phrases.WHY_STOPPED, f"bold {DANGER}"))
     if session.advice:
         style = advice_style(session)
         ways = advice.ways(session, session.advice, hand_off * session.has_transcript)

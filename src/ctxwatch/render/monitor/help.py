@@ -5,11 +5,11 @@ from rich.text import Text
 from ctxwatch.economics.theory import VALLEY_SHARE_OF_PAIN
 from ctxwatch.render.common.figures import percent
 from ctxwatch.render.common.lines import ACCENT, MUTED, Lines, glossary, heading, wrap
-from ctxwatch.render.common.phrases import API_PRICES
+from ctxwatch.render.common.phrases import API_PRICES, WHY_STOPPED
 
 _STATES = (
     ("NEEDS YOU", "It cannot go on until you answer, as at a permission prompt."),
-    ("STOPPED", "The guard stopped it. Type anything there to go on."),
+    ("STOPPED", WHY_STOPPED),
     ("busy", "The agent is working."),
     ("idle", "Its turn is over."),
     ("closed", "The client has quit, or cleared it."),

@@ -20,6 +20,7 @@ from ctxwatch.system.folders import cache_folder
 
 PROGRAM = str(Path(sys.executable).with_name("ctxwatch"))
 START = datetime(2026, 12, 1, 12, tzinfo=UTC).timestamp()
+PRESENT = START + 28 * 86_400  # the clock as each test begins: past, so that no file is older
 FIRST_CONTEXT, GROWTH, FLOOR = 37_400, 650, 40_000
 # What claude-sonnet-4-6 charges for a token.
 READ, WRITE, WRITE_1H, OUTPUT = 0.3e-6, 3.75e-6, 6e-6, 15e-6

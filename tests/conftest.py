@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import signal
 import sys
 import time
@@ -9,7 +10,8 @@ import pytest
 
 from ctxwatch import cli
 from ctxwatch.agents.claude.decoder import ClaudeDecoder
-from tests.builders import Claude, Codex
+from tests.builders import PRESENT, Claude, Codex
+from tests.clock import sitecustomize as clock
 
 _UNSET = ["TMUX", "TMUX_PANE", "NO_COLOR", "FORCE_COLOR", "CLAUDE_CODE_AUTO_COMPACT_WINDOW"]
 _UNSET += ["CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", "DISABLE_AUTO_COMPACT", "CTXWATCH_GUARD"]
@@ -37,9 +39,29 @@ def home(tmp_path, monkeypatch):
         monkeypatch.delenv(variable, raising=False)
     monkeypatch.delenv("VTE_VERSION", raising=False)  # or an alert would reach the real desktop
     monkeypatch.setenv("COLUMNS", "80")
-    monkeypatch.setenv("TZ", "UTC")
-    time.tzset()
     return folder
+
+
+@pytest.fixture(autouse=True)
+def set_clock(monkeypatch):
+    """Start every test, and any program that it runs, at the same moment and in the same time zone."""
+
+    def set_to(at, zone="UTC"):
+        monkeypatch.setenv(clock.SHIFT, str(round(at * 1e9) - clock.real_time_ns()))
+        monkeypatch.setenv("TZ", zone)
+        time.tzset()
+
+    monkeypatch.setenv("PYTHONPATH", os.path.dirname(clock.__file__), prepend=os.pathsep)
+    set_to(PRESENT)
+    return set_to
+
+
+@pytest.fixture
+def kernel_clock(set_clock, tmp_path):
+    """Agree with the times of files and processes, for a test that compares them. It is about noon."""
+    (probe := tmp_path / "clock").touch()
+    now = probe.stat().st_mtime
+    set_clock(now, f"LOC{time.gmtime(now).tm_hour - 12:+}")
 
 
 @pytest.fixture

@@ -186,6 +186,7 @@ def test_a_session_that_is_blocked_says_on_what_and_since_when(claude):
     assert writer.run_by("idle").seen().waiting_for is None
 
 
+@pytest.mark.usefixtures("kernel_clock")
 def test_a_process_that_began_after_the_client_did_is_not_it(claude):
     assert claude().call().run_by("busy", startedAt=1e12).seen().status == "unknown"
     assert claude().run_by("busy", startedAt=time.time() * 1e3).seen().status == "busy"

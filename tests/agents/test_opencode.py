@@ -4,7 +4,6 @@ import math
 import os
 import shutil
 import sqlite3
-import time
 from contextlib import closing
 
 import pytest
@@ -235,6 +234,6 @@ def test_a_session_in_files_is_followed_and_a_damaged_message_is_counted(home):
     folder = old.path.parent / "storage" / "message" / old.id
     (folder / "msg_one_0001.json").write_text("{oops")
     shutil.copy(folder / "msg_one_0000.json", folder / "msg_one_0002.json")
-    os.utime(folder, (time.time() + 1,) * 2)
+    os.utime(folder, (folder.stat().st_mtime + 1,) * 2)
     (session,) = snapshot_of(engine, old.at).sessions
     assert (session.calls, session.skipped_lines) == (2, 1)

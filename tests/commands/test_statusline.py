@@ -92,6 +92,7 @@ def test_a_limit_that_has_been_reset_is_not_shown(claude, run):
     assert "99%" not in run("statusline", stdin=given(claude().call(), rate_limits=limits)).out
 
 
+@pytest.mark.usefixtures("kernel_clock")
 def test_ten_at_once(claude, home):
     writer = claude().calls(165)
     for _ in range(2):
@@ -108,6 +109,7 @@ def test_ten_at_once(claude, home):
     assert list(home.glob("cache/**/*.tmp")) == []
 
 
+@pytest.mark.usefixtures("kernel_clock")
 class TestWithNothingNew:
     @pytest.fixture
     def line_after(self, run, monkeypatch):

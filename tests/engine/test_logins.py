@@ -11,9 +11,9 @@ from ctxwatch.ledger.readings import PlanReading
 from ctxwatch.snapshot import Snapshot
 from ctxwatch.store.history import History
 from ctxwatch.system.folders import history_path
-from tests.builders import Claude, Codex
+from tests.builders import PRESENT, Claude, Codex
 
-NOW = time.time()
+NOW = PRESENT
 RESETS_AT = NOW + 9_000
 
 

@@ -15,14 +15,7 @@ def at_the_keyboard(home, monkeypatch):
 
 
 @pytest.fixture
-def noon(monkeypatch):
-    """Choose a time zone in which it is now about noon, so that no test spans two days."""
-    monkeypatch.setenv("TZ", f"LOC{time.gmtime().tm_hour - 12:+}")
-    time.tzset()
-
-
-@pytest.fixture
-def session(claude, noon):
+def session(claude):
     """Make a session whose first prompt was typed a while ago."""
     return lambda name="one", ago=280, **options: claude(name, at=time.time() - ago, **options).prompt()
 

@@ -320,6 +320,7 @@ class TestOnACrowdedMachine:
         assert ("too long" in (last_fault() or "")) == is_fault
 
 
+@pytest.mark.usefixtures("kernel_clock")
 class TestHeadroom:
     def test_spares_the_full_check_in_a_cheap_run(self, session, hook, lines_decoded):
         hook(writer := session().spend(1))

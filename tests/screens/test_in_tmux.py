@@ -156,6 +156,7 @@ def pane_running(tmux, program, folder):
     return tmux("new-window", "-dP", "-F", "#{pane_id}", "-c", folder, "bash", "-c", script)
 
 
+@pytest.mark.usefixtures("kernel_clock")
 def test_g_finds_a_client_by_its_folder_and_a_visit_by_hand_counts_too(tmux, home, tmp_path):
     tmux.start()
     tmux.shows("No live sessions")

@@ -13,8 +13,10 @@ TOKENS = 100_000
 
 
 @pytest.fixture
-def listed_at():
-    return midnight(date.fromisoformat(bundled_table().date))
+def listed_at(set_clock):
+    at = midnight(date.fromisoformat(bundled_table().date))
+    set_clock(at + 30 * DAY)
+    return at
 
 
 @pytest.fixture

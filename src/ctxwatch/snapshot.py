@@ -300,7 +300,7 @@ class Want(Struct, frozen=True):
     words: str = ""  # the question, the last words, the error, or what it asks leave for
     action: Action | None = None  # of the tool call that is blocked
     other_requests: int = 0  # more tool calls without a result, one of which could be the blocked one
-    reply: str = ""  # the end of the last reply, as it was written
+    reply: str = ""  # the last reply as it was written, less the middle of a long one
     is_seen: bool = False
 
     @property
@@ -363,6 +363,7 @@ class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
     holdings: tuple[Holding, ...] = ()
     login: str | None = None  # its client's folder, unless it was imported
     burn_rate: float = 0.0  # its dollars an hour, while it is still spending
+    activity: str | None = None  # what it is doing, for as long as it is working
     want: Want | None = None
     resume: tuple[str, ...] = ()  # a shell command's quoted words, unless a client is known to run it
 

@@ -52,6 +52,40 @@ def test_a_turn_asks_or_is_done_until_it_is_answered(writer):
     assert now() is None
 
 
+def test_a_working_session_shows_its_latest_tool_call_until_its_turn_ends(writer):
+    assert prompt(turn(writer, "Ready.")).seen().activity == "thinking"
+    if isinstance(writer, Codex):
+        given = {"name": "exec_command", "arguments": '{"cmd": "make\\nmake test"}', "call_id": "1"}
+        writer.line("response_item", type="function_call", **given)
+    else:
+        writer.use("Bash" if isinstance(writer, Claude) else "bash", command="make\nmake test")
+    assert writer.seen().activity == "Run: make ↵ make test"
+    assert writer.seen(700).activity is None
+    assert turn(writer, "Built.").seen().activity is None
+
+
+@pytest.mark.parametrize(
+    ("tool", "given", "activity"),
+    [
+        ("Read", {"file_path": "/src/api/lexer.py"}, "Read: lexer.py"),
+        ("Edit", {"file_path": "/src/api/src/args.rs"}, "Edit: src/args.rs"),
+        ("Grep", {"pattern": "a\x1b[2J[/x]"}, "Grep: a[/x]"),
+        ("Agent", {"description": "Find the callers"}, "Agent: Find the callers"),
+        ("mcp__github__list_issues", {}, "github: list_issues"),
+        ("TodoWrite", {}, "TodoWrite"),
+    ],
+)
+def test_a_tool_call_is_named_with_its_subject(claude, tool, given, activity):
+    assert claude().prompt().asks_for(tool, **given).seen().activity == activity
+
+
+def test_opencode_shows_a_command_that_is_still_running(home):
+    part = {"type": "tool", "tool": "bash", "state": {"status": "running", "input": {"command": "make"}}}
+    writer = OpenCode1(home).prompt().use("bash", command="ls")
+    writer.row("assistant", {"time": {"created": int(writer.at * 1000)}}, [part])
+    assert writer.seen(5).activity == "Run: make"
+
+
 def test_the_words_are_printed_but_never_reach_the_history(writer, run):
     turn(writer, "Shall I rename xylophone?")
     assert "Shall I rename xylophone?" in run("--once", "--all").out
@@ -167,7 +201,7 @@ def test_words_before_a_tool_call_or_an_interruption_are_not_last_words(claude):
 def test_it_is_not_done_while_its_subagents_work(claude):
     writer = claude().prompt().says("Launched.")
     subagent = writer.subagent("a").prompt().use("Bash", command="make")
-    assert writer.seen(20).want is None
+    assert (writer.seen(20).want, writer.seen(20).activity) == (None, "its subagents are working")
     subagent.says("Built.")
     assert wanted(writer.seen(40)) == ("done", '"Launched."')
 

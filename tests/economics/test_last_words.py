@@ -2,8 +2,12 @@
 
 import pytest
 
-from ctxwatch.economics.last_words import last_words
+from ctxwatch.economics import last_words as rules
 from ctxwatch.ledger.ending import Ending
+
+
+def last_words(reply):
+    return rules.last_words(Ending.of_reply(reply, 0))
 
 
 @pytest.mark.parametrize(
@@ -51,6 +55,21 @@ def test_a_question(reply, question):
         ("Your call to f() returns 2**8 or 2**9.", "Your call to f() returns 2**8 or 2**9."),
         ("## Why did it fail?\nThe lock was held.", "The lock was held."),
         ("Please note that it is slow.", "Please note that it is slow."),
+        ("The race is fixed.\n\nFiles changed:\n\nmanual_commit_test.go", "The race is fixed."),
+        ("The race is fixed.\n\n**manual_commit_test.go**\n- adds a case", "The race is fixed."),
+        ("It is merged.\n\n**Files that were changed**\n- a.go", "It is merged."),
+        ("It is pushed.\n\n**Commit:** `a1b2c3d`.", "It is pushed."),
+        ("It is pushed.\n\nSee src/store/history.py.", "It is pushed."),
+        ("All tests pass. Here is what changed:\n- the lexer", "All tests pass."),
+        (
+            "Files changed:\n\nlexer.go\n\nmanual_commit_test.go",
+            "Files changed: lexer.go; manual_commit_test.go",
+        ),
+        ("Started.\n\nThe pull request is open", "The pull request is open"),
+        ("All tests pass! 🎉\n\nlexer.go", "All tests pass!"),
+        ("测试已经通过了。\n\nlexer.go", "测试已经通过了。"),
+        ("42", "42"),
+        ("```sh\nmake\n```", ""),
     ],
 )
 def test_no_question(reply, words):
@@ -59,4 +78,24 @@ def test_no_question(reply, words):
 
 def test_a_question_outlasts_a_long_block_of_code():
     reply = "Shall I apply this?\n```\n" + "is it so?\n" * 400 + "```"
-    assert last_words(Ending.of_reply(reply, 0).words) == (True, "Shall I apply this?")
+    assert last_words(reply) == (True, "Shall I apply this?")
+
+
+@pytest.mark.parametrize("items", [30, 33, 36, 40, 200])
+@pytest.mark.parametrize("shift", range(0, 60, 7))
+def test_a_long_list_is_summed_up_by_its_opening_wherever_it_is_cut(items, shift):
+    listed = "- The index is now `len(Sessions)` for subsequent sessions.\n" * items
+    reply = f"Sessions are numbered from zero.\n\n## Changes\n{listed}- {'x' * shift}"
+    assert last_words(reply) == (False, "Sessions are numbered from zero.")
+
+
+def test_one_long_paragraph_loses_no_part_of_a_sentence():
+    _, words = last_words("The index counts the earlier sessions. " * 99)
+    assert set(rules.sentences(words)) == {"The index counts the earlier sessions."}
+
+
+def test_a_sentence_does_not_end_inside_code():
+    assert rules.sentences("It prints `Done. Bye` now. It exits.") == [
+        "It prints `Done. Bye` now.",
+        "It exits.",
+    ]

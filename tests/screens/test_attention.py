@@ -3,7 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
-from ctxwatch.economics.runs import burn_rate
+from ctxwatch.economics.activity import activity_of
+from ctxwatch.ledger.ending import NO_ENDING
 from ctxwatch.render.common import phrases, wants
 from ctxwatch.render.common.advice import actions
 from ctxwatch.render.monitor.banner import banner
@@ -220,7 +221,8 @@ def spending(session, *shares, **changes):
     session = replace(
         session, **{"shares": shares, "status": "busy", "usd_per_hour": 5.0, "login": None} | changes
     )
-    return replace(session, burn_rate=burn_rate(session, NOW))
+    activity = activity_of(session, NO_ENDING, NOW)
+    return replace(session, activity=activity, burn_rate=session.usd_per_hour if activity else 0.0)
 
 
 class TestPlans:

@@ -60,6 +60,11 @@ class Use(Struct, array_like=True, frozen=True, gc=False):
     def trigger(self) -> Trigger:
         return "subagent" if self.name in _DELEGATING else "tool"
 
+    @property
+    def item(self) -> Item:
+        """The call itself, sized by its arguments."""
+        return self.result(self.characters)
+
     def result(self, characters: int) -> Item:
         if self.subject and self.name in RUNNING:
             return Item(
@@ -72,7 +77,7 @@ class Use(Struct, array_like=True, frozen=True, gc=False):
 
 
 def reply_of(characters: int, uses: Iterable[Use], thought: bool, reasoning: int | None) -> Reply:
-    return Reply(characters, tuple(use.result(use.characters) for use in uses), thought, reasoning)
+    return Reply(characters, tuple(use.item for use in uses), thought, reasoning)
 
 
 def identity_of(tool: str, arguments: object) -> int:

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 
+from ctxwatch.ledger.ending import Ending
 from ctxwatch.ledger.options import options_in
 from ctxwatch.text import without_code
 
@@ -35,31 +37,58 @@ _SIGN_OFF = re.compile(
     r"|(?:how|what) (?:else )?can i (?:help|assist|do for)|what's next\?",
     re.IGNORECASE,
 )
+_LABEL = re.compile(r"^[\w ]{1,24}: ")
+_NAME = re.compile(r"(?<!\S)[!-~]*(?:[_/\d§]|\.\w)[!-~]*")  # of a file, a function or a commit
+_FULL_STOP = re.compile(r"""[.!。！।؟۔][)"'”*_`]*\W{0,3}$""")
+_LEAST_LETTERS, _LEAST_WORDS = 4, 3
 _LINES_AFTER_A_QUESTION = 2  # of prose: room for a recommendation, but not for an answer at length
 
 
 @lru_cache(maxsize=256)
-def last_words(reply: str) -> tuple[bool, str]:
+def last_words(ending: Ending) -> tuple[bool, str]:
     """Tell whether a reply ends by asking something, and return the question or its last words."""
-    if "</proposed_plan>" in reply:  # Codex's plan mode, which then asks whether to go ahead
+    if "</proposed_plan>" in ending.words:  # Codex's plan mode, which then asks whether to go ahead
         return True, "Go ahead with this plan?"
-    lines = list(_lines_of(reply))
-    if question := _question_in(lines):
+    if question := _question_in(list(_lines_of(ending.words))):
         return True, question
-    statements = (
-        " ".join(sentence for sentence in sentences(line) if not _SIGN_OFF.match(sentence))
-        for line, is_prose in reversed(lines)
-        if is_prose
-    )
-    if words := next((words for words in statements if words and not words.endswith(":")), ""):
-        return False, words
-    start = max((place for place, (_, is_prose) in enumerate(lines) if is_prose), default=0)
-    lead, *items = [line for line, _ in lines[start:]] or [reply.strip("` \n").rpartition("\n")[2]]
-    return False, f"{lead} {'; '.join(items)}".rstrip()
+    lines = list(_lines_of(ending.reply))
+    return False, _statement_in(lines) or _list_in([line for line, _ in lines])
 
 
 def sentences(line: str) -> list[str]:
-    return [sentence for sentence in _SENTENCE_END.split(line) if sentence]
+    """Split a line into its sentences, but never inside code or a quotation."""
+    starts = [0, *(end.end() for end in _SENTENCE_END.finditer(_masked(line))), len(line)]
+    return [line[start:end].strip() for start, end in pairwise(starts) if start < end]
+
+
+def _masked(line: str) -> str:
+    return _QUOTED.sub(lambda quoted: "§" * len(quoted[0]), line)
+
+
+def _statement_in(lines: list[tuple[str, bool]]) -> str:
+    """Return the whole sentences of the last line of prose that has any."""
+    for place, (line, is_prose) in reversed(list(enumerate(lines))):
+        is_last = place == len(lines) - 1
+        if is_prose and (whole := [each for each in sentences(line) if _says_something(each, is_last)]):
+            return " ".join(whole)
+    return ""
+
+
+def _says_something(sentence: str, ends_the_reply: bool) -> bool:
+    """Tell a sentence from a sign-off, a heading, a file's name or a label such as "Commit: `a1b2c3`"."""
+    prose = _NAME.sub("", _LABEL.sub("", _masked(sentence)))
+    if _SIGN_OFF.match(sentence) or sum(map(str.isalpha, prose)) < _LEAST_LETTERS:
+        return False
+    if _FULL_STOP.search(sentence):
+        return True
+    return ends_the_reply and len(prose.split()) >= _LEAST_WORDS and not sentence.endswith(":")
+
+
+def _list_in(lines: list[str]) -> str:
+    """Sum up a reply that has no sentence of prose: its last list, after the words that introduce it."""
+    introductions = [place for place, line in enumerate(lines[:-1]) if line.endswith((":", "："))]
+    lead, *items = lines[max(introductions, default=0) :] or [""]
+    return f"{lead.rstrip(':：')}: {'; '.join(items)}" if introductions else "; ".join([lead, *items])
 
 
 def _lines_of(reply: str) -> Iterator[tuple[str, bool]]:
@@ -88,8 +117,8 @@ def _question_in(lines: list[tuple[str, bool]]) -> str:
 
 def _asked_in(line: str) -> str:
     """Return a line from its first question on. A question mark in code or in a quotation asks nothing."""
-    masked = _QUOTED.sub(lambda quoted: "§" * len(quoted[0]), line)
-    for sentence in sentences(masked):
+    masked = _masked(line)
+    for sentence in filter(None, _SENTENCE_END.split(masked)):
         if (_QUESTION_MARK.search(sentence) or _REQUEST.search(sentence)) and not _SIGN_OFF.match(sentence):
             return line[masked.index(sentence) :]
     return ""

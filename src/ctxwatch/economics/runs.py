@@ -106,8 +106,3 @@ def is_working(session: Session, now: float) -> bool:
 def has_busy_subagent(session: Session, run: Run, now: float) -> bool:
     idle_since = session.status_since or 0 if session.status == "waiting" else 0
     return run.subagent_busy_at > max(idle_since, now - QUIET_SECONDS)
-
-
-def burn_rate(session: Session, now: float) -> float:
-    """Return its dollars an hour if it is still spending. The rate alone lingers after the work has ended."""
-    return session.usd_per_hour or 0.0 if is_working(session, now) and not session.waiting_for else 0.0

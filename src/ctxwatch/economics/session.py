@@ -4,6 +4,7 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
+from ctxwatch.economics.activity import activity_of
 from ctxwatch.economics.advice import advise
 from ctxwatch.economics.clock import cache_clock, deadlines
 from ctxwatch.economics.evidence import Evidence, limit_in, window_in
@@ -12,7 +13,6 @@ from ctxwatch.economics.holdings import heavy_items, holdings
 from ctxwatch.economics.loops import loop_of
 from ctxwatch.economics.moves import moves, outlook
 from ctxwatch.economics.position import position
-from ctxwatch.economics.runs import burn_rate
 from ctxwatch.economics.startup import startup_parts
 from ctxwatch.economics.step import Spend
 from ctxwatch.economics.terms import AlertLevels
@@ -100,7 +100,11 @@ def as_of(measured: Session, evidence: Evidence, alert_levels: AlertLevels, now:
     """Add the figures that depend on the time: the rate, the cache clock, the advice and the want."""
     session = with_blocker(_priced(measured, evidence, now), evidence.endings[0], now)
     advice = advise(session, alert_levels, evidence.rules, now)
-    session = replace(session, advice=advice, burn_rate=burn_rate(session, now))
+    activity = activity_of(session, evidence.endings[0], now)
+    burn_rate = (
+        (session.usd_per_hour or 0.0) if activity else 0.0
+    )  # the rate lingers after the work has ended
+    session = replace(session, advice=advice, activity=activity, burn_rate=burn_rate)
     return replace(session, want=want_of(session, evidence.endings, evidence.visit, now))
 
 

@@ -1,11 +1,11 @@
 """What a session wants of its user, and which session should have their attention first."""
 
-import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from ctxwatch.economics import loops
+from ctxwatch.economics.activity import command_on_one_line, within_folder
 from ctxwatch.economics.runs import has_busy_subagent
 from ctxwatch.ledger.ending import Ending, OpenCall
 from ctxwatch.snapshot import Session, Visit, Want
@@ -46,11 +46,11 @@ def _want(session: Session, endings: Sequence[Ending], now: float) -> Want | Non
         return Want("failed", ending.at, clean(ending.words), reply=ending.words)
     from ctxwatch.economics.last_words import last_words  # slow to load, and a hook runs in mid-turn
 
-    asks, words = last_words(ending.words)
+    asks, words = last_words(ending)
     if not asks and run and has_busy_subagent(session, run, now):
         return None  # their reports will wake it
     will_wake = not asks and session.loop is not None and loops.is_running(session.loop, now)
-    return Want("asks" if asks else "done", ending.at, clean(words), reply=ending.words, is_seen=will_wake)
+    return Want("asks" if asks else "done", ending.at, clean(words), reply=ending.reply, is_seen=will_wake)
 
 
 def _blocked(session: Session, endings: Sequence[Ending]) -> Want:
@@ -68,7 +68,8 @@ def _blocked(session: Session, endings: Sequence[Ending]) -> Want:
 
 
 def _subject(request: OpenCall, cwd: str) -> str:
-    if request.action == "run":
-        command = " ↵ ".join(filter(None, request.subject.splitlines()))
-        return clean(re.sub("[\x1b\x9b]", "␛", command))  # an escape code must not hide part of it
-    return clean(request.subject).replace(f"{cwd}/", "", bool(cwd))
+    return (
+        command_on_one_line(request.subject)
+        if request.action == "run"
+        else within_folder(request.subject, cwd)
+    )

@@ -153,7 +153,7 @@ class ClaudeDecoder(Tail, kw_only=True):
             elif text.strip() and message.model != "<synthetic>":
                 ledger.ending = Ending.of_reply(text, at)
             elif isinstance(block, Block) and (use := self.uses.get(text_of(block.id))):
-                ledger.ending = ledger.ending.asking(*requests_in(block, use, at))
+                ledger.ending = ledger.ending.using(use.item, *requests_in(block, use, at))
 
     def _note_origin(self, call: Call, line: Line) -> None:
         heading = self.ledger.heading

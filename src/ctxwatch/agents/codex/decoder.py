@@ -147,7 +147,8 @@ class CodexDecoder(Tail, kw_only=True):
             case kind if kind in _TOOL_CALLS:
                 name, arguments, script = map(text_of, (payload.name, payload.arguments, payload.input))
                 asked = requests_in(payload.call_id, name, arguments, script, at, self.may_ask)
-                ledger.ending = ledger.ending.asking(*asked)
+                use = self.uses.get(text_of(payload.call_id), _UNKNOWN_USE)
+                ledger.ending = ledger.ending.using(use, *asked)
             case kind if kind in _TOOL_OUTPUTS:
                 ledger.ending = ledger.ending.answered(text_of(payload.call_id))
 

@@ -157,9 +157,10 @@ class GeminiDecoder(Tail, kw_only=True):
         if message.tokens or uses:
             self.ledger.mid_turn = self.awaits_tools = bool(uses)
             asked = (request for use, tool in uses for request in _requests_in(tool, use, at))
-            self.ledger.ending = (
-                NO_ENDING.asking(*asked) if uses else Ending.of_reply(text_in(message.content), at)
-            )
+            if uses:
+                self.ledger.ending = NO_ENDING.using(uses[-1][0].item, *asked)
+            else:
+                self.ledger.ending = Ending.of_reply(text_in(message.content), at)
         for use, tool in uses:
             if tool.result and self._is_news(text_of(tool.id)):
                 output = chats.output_of(tool.result)

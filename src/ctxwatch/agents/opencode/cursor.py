@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from ctxwatch.agents.cursor import Cursor, LaterRecord, Stamp, new_ledger
 from ctxwatch.agents.opencode.database import FIRST, START, Generation, Listing, Place, Row
-from ctxwatch.agents.opencode.decoder import SessionDecoder, questions_in
+from ctxwatch.agents.opencode.decoder import SessionDecoder, ending_in_tools
 from ctxwatch.agents.opencode.files import NAME
 from ctxwatch.agents.opencode.steps import steps_of
 from ctxwatch.agents.opencode.storage import Tables, tables_at
@@ -137,7 +137,7 @@ class OpenCodeCursor(Cursor, kw_only=True, dict=True):
         rows = database.rows(generation, listing.id, session.places.get(table, START))
         for row, is_final in _with_finality(rows, generation):
             if not is_final:
-                has_news = questions_in(row) != session.ledger.ending
+                has_news = ending_in_tools(row) != session.ledger.ending
                 if is_news or has_news or session.waits_at != row.place:
                     self._note_change(listing.id)
                     session.wait_for(row, self._time(row.created_ms, session))

@@ -1,11 +1,12 @@
 """Reads one OpenCode session's rows into its ledger."""
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from ctxwatch.agents.account import account_for
 from ctxwatch.agents.fields import count_of, counted, length_of, text_of
 from ctxwatch.agents.opencode.database import SECOND, Generation, Listing, Place, Row
-from ctxwatch.agents.opencode.rows import Message, text_in_parts
+from ctxwatch.agents.opencode.rows import Message, Part, text_in_parts
 from ctxwatch.agents.pending import Pending
 from ctxwatch.agents.requests import is_for_questions, question_request
 from ctxwatch.agents.titles import title_in
@@ -26,12 +27,19 @@ def prompt_in(row: Row, message: Message) -> str:
     return (text_of(message.text) or "\n".join(typed)).strip()
 
 
-def questions_in(row: Row) -> Ending:
-    """Return the questions that an unfinished reply has put to its user."""
-    at = row.created_ms / 1e3
-    running = (part for part in row.parts if part.state.status == "running")
+def ending_in_tools(row: Row) -> Ending:
+    """Return the ending of a reply that goes on: its latest tool call, and any questions still open."""
+    at, tools = row.created_ms / 1e3, [part for part in row.parts if part.type == "tool"]
+    if not tools:
+        return NO_ENDING
+    running = (part for part in tools if part.state.status == "running")
     asking = (part for part in running if is_for_questions(part.tool or part.name))
-    return NO_ENDING.asking(*(question_request(row.place[1], part.state.input, at) for part in asking))
+    questions = (question_request(row.place[1], part.state.input, at) for part in asking)
+    return NO_ENDING.using(_use_in(tools[-1]).item, *questions)
+
+
+def _use_in(part: Part) -> Use:
+    return Use.of(part.tool or part.name, part.state.input)
 
 
 def _ending_of(row: Row, reply: Message, at: float) -> Ending:
@@ -41,7 +49,7 @@ def _ending_of(row: Row, reply: Message, at: float) -> Ending:
         case {"data": {"message": str(message)}} | {"message": str(message)}:
             return Ending.of_error(message, at)
     if reply.finish == "tool-calls":
-        return NO_ENDING
+        return replace(ending_in_tools(row), requests=())
     return Ending.of_reply(text_in_parts(row.parts), at)
 
 
@@ -71,7 +79,7 @@ class SessionDecoder(Struct):
     def wait_for(self, row: Row, at: float) -> None:
         self.waits_at = row.place
         self.ledger.heading.saw(at)
-        self.ledger.ending = questions_in(row)
+        self.ledger.ending = ending_in_tools(row)
         self.ledger.mid_turn, self.ledger.request_started = True, at if row.is_reply else None
 
     def take(self, row: Row, message: Message, started: float, at: float, untimed: bool) -> None:
@@ -110,7 +118,7 @@ class SessionDecoder(Struct):
     def _reply(self, row: Row, message: Message, call: Call | None) -> None:
         """Take a reply. Its tools' results are in its own row, and enter the next call."""
         ledger, tools = self.ledger, [part for part in row.parts if part.type == "tool"]
-        uses = [Use.of(part.tool or part.name, part.state.input) for part in tools]
+        uses = [_use_in(part) for part in tools]
         if call:
             call.edits, self.last_total = any(use.edits for use in uses), call.context + call.output
             call.after_compaction, ledger.just_compacted = ledger.just_compacted, False

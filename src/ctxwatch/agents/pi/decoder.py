@@ -91,9 +91,9 @@ class PiDecoder(Tail, kw_only=True):
         ledger, size = self.ledger, length_of(message.content)
         match message.role:
             case "assistant":
-                self._reply(entry, message, at)
+                uses = self._reply(entry, message, at)
                 if self.with_items and at >= self.forked_at:
-                    ledger.ending = _ending_of(message, at)
+                    ledger.ending = _ending_of(message, uses, at)
             case "user":
                 text = text_in(message.content).strip()
                 self.pending.prompted(text, size)
@@ -116,7 +116,8 @@ class PiDecoder(Tail, kw_only=True):
                 command = text_of(message.command)[:LABEL_LENGTH]
                 self.pending.add(Use.of("bash", {"command": command}).result(length_of(message.output)))
 
-    def _reply(self, entry: Line, message: Message, at: float) -> None:
+    def _reply(self, entry: Line, message: Message, at: float) -> list[Use]:
+        """Take a reply, and return its tool calls."""
         ledger, uses = self.ledger, []
         for block in blocks_in(message.content, "toolCall"):
             uses.append(Use.of(block.get("name"), block.get("arguments")))
@@ -134,6 +135,7 @@ class PiDecoder(Tail, kw_only=True):
             self.pending.hand_to(call)
             ledger.request_started = None
             self._bill(call, message)
+        return uses
 
     def _bill_tool(self, entry: Line, result: Message, at: float) -> None:
         """Bill what a tool spent on models, less the subagents whose own files are read."""
@@ -194,13 +196,13 @@ class PiDecoder(Tail, kw_only=True):
             account_for(heading, call, billed.usage.usd, provider)
 
 
-def _ending_of(reply: Message, at: float) -> Ending:
+def _ending_of(reply: Message, uses: list[Use], at: float) -> Ending:
     if reply.stop_reason == "error":
         return Ending.of_error(text_of(reply.error_message), at)
-    uses = blocks_in(reply.content, "toolCall")
     if reply.stop_reason == "aborted":
         return NO_ENDING
     if not uses:
         return Ending.of_reply(text_in(reply.content), at)
-    questions = (use for use in uses if is_for_questions(use.get("name")))
-    return NO_ENDING.asking(*(question_request(use.get("id"), use.get("arguments"), at) for use in questions))
+    asking = (block for block in blocks_in(reply.content, "toolCall") if is_for_questions(block.get("name")))
+    questions = (question_request(block.get("id"), block.get("arguments"), at) for block in asking)
+    return NO_ENDING.using(uses[-1].item, *questions)

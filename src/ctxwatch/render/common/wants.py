@@ -35,7 +35,7 @@ def state(session: Session, now: float, is_live: bool = True) -> str:
 
 
 def words(session: Session, room: int = 10_000) -> str:
-    """Say what a session wants. Last words that exceed `room` lose their first sentences."""
+    """Say what a session wants. Last words that exceed `room` lose their later sentences."""
     want = session.want
     if want is None:
         return ""
@@ -47,7 +47,7 @@ def words(session: Session, room: int = 10_000) -> str:
 
     kept = sentences(want.words)
     while want.kind == "done" and len(kept) > 1 and cell_width(" ".join(kept)) + 2 > room:
-        del kept[0]
+        kept.pop()
     return f'"{" ".join(kept)}"'
 
 

@@ -1,0 +1,38 @@
+"""What a working session is doing, in a few words: as a rule, its latest tool call."""
+
+import re
+
+from ctxwatch.economics.runs import has_busy_subagent, is_working
+from ctxwatch.ledger.call import Item
+from ctxwatch.ledger.ending import Ending
+from ctxwatch.snapshot import Session
+from ctxwatch.text import clean
+
+
+def activity_of(session: Session, ending: Ending, now: float) -> str | None:
+    """Say what a session is doing, or return None if it is not working."""
+    if session.waiting_for or not is_working(session, now):
+        return None
+    if session.is_busy(now):
+        return _tool_call(ending.tool, session.cwd) if ending.tool else "thinking"
+    if session.run and has_busy_subagent(session, session.run, now):
+        return "its subagents are working"
+    return "waiting for its loop to fire"
+
+
+def command_on_one_line(command: str) -> str:
+    joined = " ↵ ".join(filter(None, command.splitlines()))
+    return clean(re.sub("[\x1b\x9b]", "␛", joined))  # an escape code must not hide part of it
+
+
+def within_folder(text: str, cwd: str) -> str:
+    """Make text safe to show, and leave the session's own folder out of the first path in it."""
+    return clean(text).replace(f"{cwd}/", "", 1) if cwd else clean(text)
+
+
+def _tool_call(tool: Item, cwd: str) -> str:
+    if tool.kind == "command":
+        return f"Run: {command_on_one_line(tool.label)}"
+    name = "Read" if tool.kind == "file" else clean(tool.tool)
+    subject = within_folder(tool.subject or tool.label.removeprefix(tool.tool), cwd)
+    return f"{name}: {subject}" if subject else name

@@ -9,7 +9,7 @@ from benchmarks.endurance import endurance
 from benchmarks.growth import growth
 from benchmarks.guard import hooks, watch
 from benchmarks.headless import line, report, rewind, scaling, statusline
-from benchmarks.live import huge, idle, latency, start
+from benchmarks.live import huge, idle, latency, panels, start
 from benchmarks.tuning import tune
 from benchmarks.why import why
 from benchmarks.workbench import Workbench
@@ -26,6 +26,7 @@ BENCHMARKS = {
         line,
         rewind,
         start,
+        panels,
         latency,
         growth,
         idle,

@@ -15,8 +15,7 @@ from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
 from ctxwatch.render.common.entries import Entry
-from ctxwatch.render.monitor.layout import arrange
-from ctxwatch.render.monitor.panel import panel
+from ctxwatch.render.monitor.screen import screen
 from ctxwatch.settings.settings import Settings
 
 _SESSIONS, _CALLS = 20, 100_000
@@ -79,6 +78,5 @@ class _Monitor:
     def _draw(self) -> None:
         snapshot = self._feed.snapshot()
         assert len(snapshot.sessions) == _SESSIONS
-        entries = [Entry(session, number, number == 0) for number, session in enumerate(snapshot.sessions)]
-        for row, height in arrange(entries, 60, 36):
-            panel(row[0], 60, height, snapshot.pain, self.now)
+        entries = [Entry(session, number, number == 1) for number, session in enumerate(snapshot.sessions, 1)]
+        screen(entries, snapshot, 60, 39)

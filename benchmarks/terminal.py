@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from benchmarks.workbench import CTXWATCH
 
 _LOCK_WAIT_SECONDS = 120
+_SILENT_SECONDS = 0.01
 
 
 class Terminal:
@@ -44,6 +45,13 @@ class Terminal:
                 raise TimeoutError(f"the monitor never showed {text!r}")
             written = written[-200:] + self._read(1)
         return time.perf_counter()
+
+    def wait_for_silence(self) -> float:
+        """Returns when the frame that is being written ended, by `time.perf_counter`."""
+        ended = time.perf_counter()
+        while self._read(_SILENT_SECONDS):
+            ended = time.perf_counter()
+        return ended
 
     def let_run(self, seconds: float) -> None:
         deadline = time.perf_counter() + seconds

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from benchmarks.history import write_history
 
 CTXWATCH = str(Path(sys.executable).with_name("ctxwatch"))
+RELEASE, _RELEASE_COMMIT = "0.3.0", "c594425"
 _PEER = "ccusage@20.0.24"
 
 
@@ -55,6 +56,20 @@ class Workbench:
         program = next(prefix.glob("node_modules/@ccusage/*/bin/ccusage"))
         program.chmod(0o755)
         return str(program)
+
+    def released(self, home: Path) -> dict[str, str]:
+        """The environment in which ctxwatch is the last release, taken from git."""
+        folder = self.folder / f"release-{RELEASE}"
+        if not folder.exists():
+            folder.mkdir(parents=True)
+            archive = subprocess.run(
+                ["git", "archive", _RELEASE_COMMIT, "src"],
+                cwd=Path(__file__).parents[1],
+                check=True,
+                capture_output=True,
+            )
+            subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
+        return self.environment(home) | {"PYTHONPATH": str(folder / "src")}
 
     def environment(self, home: Path) -> dict[str, str]:
         scratch = {name: str(self.folder / "user") for name in ("HOME", "CODEX_HOME", "XDG_CONFIG_HOME")}

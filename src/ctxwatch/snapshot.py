@@ -290,6 +290,7 @@ class Advice(Struct, frozen=True):
     avoidable_usd: float
     near_window: bool = False
     rule: Rule | None = None  # that makes it a runaway
+    is_minor: bool = False  # the session is idle, with too little at stake for either of its alerts
 
 
 class Want(Struct, frozen=True):

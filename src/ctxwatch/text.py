@@ -12,8 +12,13 @@ def clean(text: str) -> str:
     """Reduce text to one line of printable characters, with no escape codes."""
     if text.isascii() and text.isprintable():
         return text.strip()
-    words = valid_unicode(without_escapes(text)).split()
-    kept = (char for char in " ".join(words) if char.isprintable() or char in _JOINERS)
+    return printable(" ".join(valid_unicode(without_escapes(text)).split()))
+
+
+def printable(text: str) -> str:
+    """Drop the characters that a terminal would obey or could not place."""
+    spaced = (" " if char.isspace() else char for char in text)
+    kept = (char for char in spaced if char.isprintable() or char in _JOINERS)
     return "".join(char for char in kept if char not in _VARIATION_SELECTORS)
 
 

@@ -62,9 +62,9 @@ def test_piped_panels_are_plain_and_fit(claude, run, monkeypatch, columns):
     writer = claude().calls(165).title(HOSTILE_TITLE).raw(b"oops\n")
     out = run(writer.path, "--at", iso(writer.at)).out
     for expected in (
-        "costs 40% too much",
+        "is in the tail",
         "fix [/x] #(id) bug",
-        "+40% tail",
+        "40%",
         "u 4.1",
         "/clear ~$0.09",
         "●",
@@ -77,7 +77,10 @@ def test_piped_panels_are_plain_and_fit(claude, run, monkeypatch, columns):
 def test_the_tmux_line_is_the_most_urgent_session_with_its_hashes_doubled(claude, run):
     claude("calm").calls(20).title("calm")
     claude().calls(165).title("#(id) #1")
-    assert run("--once", "--line", "--at", iso(START + 1_700)).out == "▲ ##(id) ##1 +40% tail $4.99 4:10\n"
+    assert (
+        run("--once", "--line", "--at", iso(START + 1_700)).out
+        == "▲ ##(id) ##1 in the tail, +40% $4.99 cache 4:10\n"
+    )
     assert run("--line", "--at", iso(START - 1)).out == "no live sessions\n"
 
 

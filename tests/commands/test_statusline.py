@@ -24,9 +24,22 @@ def test_the_line(claude, run, monkeypatch):
     monkeypatch.setenv("COLUMNS", "120")
     writer = claude().calls(165)
     assert run("statusline", "--at", iso(writer.at + 10), stdin=given(writer)).out == (
-        "+40% tail · u 4.1 · $4.99 · 144k of 167k · cache 4:50 · "
+        "in the tail: old context adds 40% · $4.99 · cache 4:50 · "
         "New task: /clear ~$0.09 · same task: /compact ~$0.31\n"
     )
+
+
+@pytest.mark.parametrize(
+    ("calls", "line"),
+    [
+        (3, "fresh context: too early to restart · $0.17 · 39k of 167k · cache 4:50"),
+        (45, "in the valley: cheap to carry · u 1.0× the best length · $0.93 · 66k of 167k · cache 4:50"),
+    ],
+)
+def test_a_healthy_session_in_plain_words(claude, run, monkeypatch, calls, line):
+    monkeypatch.setenv("COLUMNS", "120")
+    writer = claude().calls(calls)
+    assert run("statusline", "--at", iso(writer.at + 10), stdin=given(writer)).out == line + "\n"
 
 
 @pytest.mark.parametrize("columns", [1, 12, 30, 50, 80])
@@ -40,7 +53,7 @@ def test_it_fits_the_columns(claude, run, monkeypatch, columns):
 def test_only_the_zone_is_coloured(claude, run, monkeypatch):
     monkeypatch.delenv("NO_COLOR")
     assert run("statusline", stdin=given(claude().calls(45))).out.startswith(
-        "\x1b[32m+0% valley\x1b[0m · u 1.0"
+        "\x1b[32min the valley: cheap to carry\x1b[0m · u 1.0"
     )
 
 

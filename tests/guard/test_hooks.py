@@ -116,7 +116,7 @@ class TestARun:
     def test_once_stopped_is_woken_only_by_a_prompt_sent_twice(self, session, hook, later, prompt):
         writer = session().use("CronCreate", prompt="Check the build.")
         assert hook(writer, prompt) is None
-        assert "turned away its wake-up" in hook(writer.spend(26), prompt)
+        assert "kept it from starting again by itself" in hook(writer.spend(26), prompt)
         later(21)
         assert hook(writer, prompt)
         assert hook(writer, prompt) is None

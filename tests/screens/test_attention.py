@@ -1,5 +1,7 @@
 """Who needs me, and what should I do? Asked of the banner, the rows and the one-line outputs."""
 
+import re
+
 import pytest
 from msgspec.structs import replace
 
@@ -8,10 +10,13 @@ from ctxwatch.ledger.ending import NO_ENDING
 from ctxwatch.render.common import phrases, wants
 from ctxwatch.render.common.advice import actions
 from ctxwatch.render.monitor.banner import banner
+from ctxwatch.render.monitor.card import card
 from ctxwatch.render.monitor.details import details_body, what_to_do
-from ctxwatch.render.monitor.overview import header, whole_page
+from ctxwatch.render.monitor.header import header
+from ctxwatch.render.monitor.overview import whole_page
 from ctxwatch.render.monitor.panel import panel
 from ctxwatch.render.monitor.row import row
+from ctxwatch.render.monitor.screen import screen
 from ctxwatch.render.one_line import status_line, tmux_line
 from ctxwatch.snapshot import Plan, PlanShare, Restart, Snapshot, StartupPart, Want
 from ctxwatch.system.terminal import notification
@@ -38,8 +43,14 @@ def listed(*snapshots):
     return session_list.entries
 
 
-def banner_of(current, width, height=4):
-    return plain(line for _, lines in banner(listed(current), current, width, height) for line in lines)
+def banner_of(current, width, rows=3, out_of_view=()):
+    notices = banner(listed(current), current, width, rows, out_of_view)
+    return plain(line for notice in notices for line in notice.lines)
+
+
+def screen_of(current, width, height, **options):
+    rows = screen(listed(current), current, width, height - 1, **options)  # less the footer
+    return "\n".join("".join(span.text.plain for span in spans) for spans in rows)
 
 
 def header_of(current, width):
@@ -47,7 +58,8 @@ def header_of(current, width):
 
 
 def rows_of(current, width):
-    return [" ".join(row(entry, width, current.at).plain.split()) for entry in listed(current)]
+    lines = (row(entry, width, 1, current.pain, current.at)[0].plain[1:] for entry in listed(current))
+    return [" ".join(re.sub("[▁-█●]", "", line).split()) for line in lines]
 
 
 @pytest.fixture
@@ -70,16 +82,17 @@ def blocked(calm):
 def test_a_blocked_session_comes_first_everywhere(tail, blocked):
     both = snapshot(tail, blocked)
     assert "1 needs you" in header_of(both, 44)
-    assert "1 fix flaky test needs you: permission prompt" in banner_of(both, 80).splitlines()[0]
-    assert rows_of(both, 44)[0].endswith("NEEDS YOU 3m $0.54")
-    assert tmux_line(both).startswith("● fix flaky test NEEDS YOU 3m · ▲ parser rewrite +40% tail")
+    assert "1 fix flaky test needs you: permission prompt" in banner_of(both, 80, 3, {1}).splitlines()[0]
+    assert "fix flaky test" not in banner_of(both, 80)
+    assert rows_of(both, 60)[0].endswith("NEEDS YOU 3m u 0.5 $0.54")
+    assert tmux_line(both).startswith("● fix flaky test NEEDS YOU 3m · ▲ parser rewrite in the tail, +40%")
 
 
-@pytest.mark.parametrize("width", [36, 44, 60, 80, 160])
+@pytest.mark.parametrize("width", [40, 44, 60, 80, 160])
 def test_every_row_has_its_state_and_its_dollars(tail, calm, blocked, width):
-    busy, closed = replace(tail, key="b", status="busy"), replace(calm, key="c", status="closed")
+    busy, closed = spending(replace(tail, key="b")), replace(calm, key="c", status="closed")
     rows = rows_of(snapshot(blocked, busy, calm, closed, at=NOW + 240), width)
-    states = ["NEEDS YOU 7m", "busy", "idle 4m", "closed"]
+    states = ["NEEDS YOU", "$5/h", "idle", "closed"]
     assert [state in line for state, line in zip(states, rows, strict=True)] == [True] * 4
     assert ["$4.99" in rows[1], *("$0.54" in rows[place] for place in (0, 2, 3))] == [True] * 4
 
@@ -99,9 +112,10 @@ def test_like_titles_are_told_apart(calm, field, values):
         replace(replace(alike, key=str(number), id=str(number)), **{field: value})
         for number, value in enumerate(values)
     ]
-    for line, value in zip(rows_of(snapshot(*sessions), 44), values, strict=True):
+    for line, value in zip(rows_of(snapshot(*sessions), 56), values, strict=True):
         assert "Review" in line
         assert value[-4:] in line
+    assert len({line.partition(" ")[2] for line in rows_of(snapshot(*sessions), 44)}) == 2
 
 
 def test_titles_that_part_at_different_places_give_different_rows(calm):
@@ -120,25 +134,25 @@ def test_titles_that_part_at_different_places_give_different_rows(calm):
     assert len({line.partition(" ")[2] for line in rows_of(snapshot(*sessions), 44)}) == 5
 
 
-@pytest.mark.parametrize("height", [2, 3, 4])
-@pytest.mark.parametrize("width", [40, 44, 50, 60, 160])
+@pytest.mark.parametrize("height", [2, 3])
+@pytest.mark.parametrize("width", [44, 50, 60, 160])
 def test_the_banner_keeps_both_ways_out(tail, width, height):
     shown = banner_of(snapshot(tail), width, height)
     assert len(shown.splitlines()) <= height
     assert [
         word for word in ("new task", "/clear", "same task", "/compact") if word not in shown.lower()
     ] == []
-    assert ("hand-off" in shown) == (height > 2 or width == 160) or width == 40
+    assert ("hand-off" in shown) == (height > 2 or width == 160)
 
 
 def test_the_banner_names_the_costliest_unmuted_session_and_counts_the_rest(claude, tail, calm):
     both, session_list = snapshot(calm, tail, claude("deep").calls(400).title("deep").seen()), SessionList()
-    assert "1 deep costs" in banner_of(both, 80)
+    assert "1 deep is in the tail" in banner_of(both, 80)
     assert "+1 more" in banner_of(both, 80)
     session_list.update(both)
     session_list.toggle_mute()
-    ((entry, lines),) = banner(session_list.entries, both, 100, 4)
-    assert (entry.session, "2 then c copies" in plain(lines)) == (tail, True)
+    (notice,) = banner(session_list.entries, both, 100)
+    assert (notice.entry.session, "2 then c copies" in plain(notice.lines)) == (tail, True)
 
 
 @pytest.mark.parametrize("limits", [(), (RUNS_OUT,)])
@@ -156,7 +170,7 @@ def test_a_move_that_the_agent_lacks_is_not_offered(tail):
 def test_the_limit_shows_beside_other_advice(tail):
     advice, cycle = replace(tail.advice, near_window=True), replace(tail.cycle, calls_to_window=11)
     session = replace(tail, limit_tokens=152_000, advice=advice, cycle=cycle)
-    for shown in (banner_of(snapshot(session), 44, 2), status_line(session, "", (), NOW, 120, False)):
+    for shown in (screen_of(snapshot(session), 44, 20), status_line(session, "", (), NOW, 120, False)):
         assert "auto-compacts in ~11 calls" in shown
         assert "/compact" in shown
     assert "144k of 152k" in plain(whole_page(snapshot(session), 60))
@@ -168,15 +182,8 @@ def test_a_cache_about_to_expire_with_money_on_it_is_never_green(claude):
     session, now = writer.seen(274), writer.at + 274
     (entry,) = listed(snapshot(session, at=now))
     assert (session.advice, session.cycle.zone) == (None, "valley")
-    assert row(entry, 60, now).plain.split()[-6:] == [
-        "cold",
-        "in",
-        "0:26",
-        "~$1.56",
-        "busy",
-        phrases.cost(session),
-    ]
-    assert "green" not in str(panel(entry, 60, 12, 0.25, now)[1].spans)
+    assert "cold in 0:26, ~$1.56 at stake" in plain(card(entry, 60, 0.25, 10, now))
+    assert "green" not in str(panel(entry, 60, 12, 0.25, now)[2].spans)
     assert "\x1b[32m" not in status_line(session, "", (), now, 80, colour=True)
 
 
@@ -188,7 +195,7 @@ def test_a_cleared_session_hands_on_its_place_and_folds(tail, calm):
     for between in ([], [snapshot(closed, calm)], [snapshot(closed, calm, unlinked)]):
         entries = listed(start, *between, end, replace(end, limits=(RUNS_OUT,)))
         assert [(entry.number, entry.session) for entry in entries] == [(1, heir), (2, calm), (3, closed)]
-    line = row(entries[2], 160, NOW)
+    line = row(entries[2], 160, 1, 0.25, NOW)[0]
     assert (line.style, "warm" in line.plain, "/h" in line.plain) == ("dim", False, False)
     assert header_of(snapshot(closed), 80).split() == [
         "ctxwatch",
@@ -205,7 +212,8 @@ def test_a_cleared_session_hands_on_its_place_and_folds(tail, calm):
 def test_a_session_with_no_prompt_yet_is_named_for_the_one_that_was_cleared(tail, calm):
     heir = replace(calm, title=calm.id[:8], calls=0, follows=tail.key)
     both = snapshot(replace(tail, status="closed", advice=None), heir)
-    assert rows_of(both, 60)[0] == "1 after parser rewrite · api just cleared idle $0.54"
+    assert rows_of(both, 120)[0].startswith("1 after parser rewrite · api idle")
+    assert rows_of(both, 120)[0].endswith("just cleared")
     assert tmux_line(both).startswith("after parser")
 
 
@@ -214,7 +222,7 @@ def test_old_sessions_are_not_live_and_leave_the_banner_to_those_that_are(tail, 
     both = snapshot(tail, replace(calm, last_active_at=later), at=later)
     assert "1 live · 1 older" in header_of(both, 80)
     assert (banner_of(both, 80), tmux_line(both).split()[0]) == ("", "calm")
-    assert rows_of(both, 60)[1].endswith("idle 3d $4.99")
+    assert rows_of(both, 60)[1].endswith("idle 3d u 4.1 $4.99")
 
 
 def spending(session, *shares, **changes):
@@ -229,7 +237,7 @@ class TestPlans:
     def test_the_share_is_of_the_window_that_fills(self, tail):
         week = replace(RUNS_OUT, window_minutes=10_080)
         limits = replace(RUNS_OUT, forecast="lasts"), week
-        session = spending(tail, PlanShare(300, 0.62), PlanShare(10_080, 0.08))
+        session = spending(tail, PlanShare(300, 0.62), PlanShare(10_080, 0.08), advice=None)
         shown = banner_of(snapshot(session, limits=limits), 100)
         assert "7d 74%: full at" in shown
         assert "has 8% of this machine's use of the 7d limit" in shown
@@ -247,13 +255,14 @@ class TestPlans:
         ],
     )
     def test_only_a_session_that_is_spending_it_is_named(self, tail, calm, changes):
-        other = spending(tail, PlanShare(300, 0.9), **{"usd_per_hour": 20.0} | changes)
+        other = spending(tail, PlanShare(300, 0.9), **{"usd_per_hour": 20.0, "advice": None} | changes)
         assert "50m before it resets" in banner_of(snapshot(other, limits=(RUNS_OUT,)), 80).splitlines()[-1]
         both = snapshot(other, spending(calm, PlanShare(300, 0.1)), limits=(RUNS_OUT,))
         assert f"{calm.title} has 10% of" in banner_of(both, 80)
 
     def test_the_fastest_spender_is_named(self, tail, calm):
-        sessions = spending(tail, PlanShare(300, 0.9)), spending(calm, PlanShare(300, 0.1), usd_per_hour=9.0)
+        slow = spending(tail, PlanShare(300, 0.9), advice=None)
+        sessions = slow, spending(calm, PlanShare(300, 0.1), usd_per_hour=9.0)
         assert f"{calm.title} has 10% of" in banner_of(snapshot(*sessions, limits=(RUNS_OUT,)), 80)
 
     def test_of_two_full_windows_the_last_to_reset_is_named(self):
@@ -263,7 +272,9 @@ class TestPlans:
 
     def test_one_that_runs_out_outranks_the_advice(self, tail):
         current = snapshot(spending(tail, PlanShare(300, 0.62)), limits=(RUNS_OUT,))
-        top, below, action = banner_of(current, 80).splitlines()
+        assert [line.split()[1] for line in banner_of(current, 80).splitlines()] == ["claude", "1", "task:"]
+        cheap = replace(current.sessions[0], advice=None)
+        top, below, action = banner_of(replace(current, sessions=(cheap,)), 80).splitlines()
         assert "claude plan 5h 74%: full at 14:10, 50m before it resets" in top
         assert "parser rewrite has 62% of this machine's use" in below
         assert "To make the plan last, /compact it or pause it" in action
@@ -310,7 +321,7 @@ class TestStatusLine:
 
     def test_figures_go_before_the_plan_and_the_advice(self, tail):
         line = status_line(tail, "", [replace(RUNS_OUT, used=0.92, forecast="lasts")], NOW, 76, False)
-        assert line == "+40% tail · $4.99 · 5h 92% · New task: /clear · same task: /compact"
+        assert line == "in the tail, +40% · $4.99 · 5h 92% · New task: /clear · same task: /compact"
 
 
 @pytest.mark.parametrize(
@@ -324,7 +335,7 @@ class TestStatusLine:
 def test_a_receipt_is_net_of_its_cost(calm, saved, paid, receipt):
     session = replace(calm, restarts=(Restart(1, START, "compact", 200_000, 50_000, 0.29, saved, paid),))
     assert receipt in plain(whole_page(snapshot(session), 70))
-    assert (receipt.partition(": ")[2].partition(",")[0] in rows_of(snapshot(session), 50)[0]) == bool(saved)
+    assert (receipt.partition(": ")[2].partition(",")[0] in rows_of(snapshot(session), 140)[0]) == bool(saved)
     assert ("▼" in plain(whole_page(snapshot(session), 70))) == bool(saved)
 
 
@@ -337,7 +348,7 @@ def test_a_restart_that_never_paid_is_a_loss(calm):
 @pytest.mark.parametrize(
     ("changes", "shown"),
     [
-        ({"cost_is_lower_bound": True}, "$0.54+"),
+        ({"cost_is_lower_bound": True}, "~$0.54"),
         ({"client_priced_models": ("claude-next",)}, "~$0.54"),
         ({"has_transcript": False}, "Its transcript is gone"),
         (
@@ -353,7 +364,7 @@ def test_what_is_uncertain_or_missing_is_said(calm, changes, shown):
 
 def test_an_unknown_time_is_not_guessed(calm):
     session = replace(calm, last_call_at=None, cache=replace(calm.cache, state="unknown", expires_at=None))
-    assert wants.state(session, NOW + 600) == "idle"
+    assert wants.state(session, NOW + 600) == ("idle", "idle")
     assert phrases.cache_state(session, NOW)[0] == "time of the last call unknown"
     doubted = replace(calm, cache=replace(session.cache, doubt="may be cold"))
     assert phrases.cache_state(doubted, NOW)[0] == "cache may be cold"

@@ -92,10 +92,10 @@ def test_append_banner_switch_resize_quit(tmux, claude):
     writer = claude("long", at=time.time() - 90).calls(45, after=0).title("long haul")
     claude("short", at=time.time() - 30).call().title("quick fix")
     tmux.start()
-    assert "too much" not in tmux.shows("┏━ 1 long haul")
+    assert "in the tail" not in tmux.shows("┏━ 1 long haul")
 
     writer.calls(120, after=0)
-    assert "New task: /clear" in tmux.shows("1 long haul costs 40% too much")
+    assert "New task: /clear" in tmux.shows("1 long haul is in the tail")
     tmux.until(lambda _: tmux.tells("#{window_bell_flag}") == "1")
     tmux.shows("┏━ 1 long haul")
     tmux.press("j")
@@ -104,7 +104,7 @@ def test_append_banner_switch_resize_quit(tmux, claude):
     tmux("resize-window", "-x", 1, "-y", 1)
     tmux.until(lambda screen: len(screen) <= 1)
     tmux("resize-window", "-x", 140, "-y", 30)
-    tmux.shows("━" * 100)
+    tmux.shows("╮┏━ 2 quick fix")
     tmux.press("q")
     tmux.shows("restored, exit 0")
 
@@ -145,7 +145,7 @@ def test_g_lands_on_the_pane_that_runs_the_session(tmux, claude, tmp_path):
     )
     tmux.until(lambda _: client.exists() and client.read_text())
     claude(at=time.time()).run_by("busy", pid=int(client.read_text())).call()
-    tmux.shows("busy")
+    tmux.shows("1 working")
     tmux.press("g")
     tmux.until(lambda _: tmux.tells("#{pane_id}") == pane)
 
@@ -188,7 +188,7 @@ def test_a_notification_gets_out_of_a_hidden_window_of_a_default_tmux(tmux, clau
     with tmux.attached("xterm-256color") as receives:
         receives(b"sleep")
         writer.calls(164, after=0)
-        assert receives(rb"\x1b]9;(.*?)\x07")[1].startswith(b"ctxwatch: ab #(id) (api) costs 40% too much")
+        assert receives(rb"\x1b]9;(.*?)\x07")[1].startswith(b"ctxwatch: ab #(id) (api) is in the tail")
 
 
 def test_c_reaches_the_clipboard_through_a_default_tmux(tmux, claude):
@@ -205,10 +205,10 @@ def test_c_reaches_the_clipboard_through_a_default_tmux(tmux, claude):
 
 def test_replay_seeks_and_steps(tmux, claude):
     tmux.start("replay", claude().calls(165).path, "--speed", 1)
-    tmux.shows("young")
+    tmux.shows("fresh")
     tmux.press("End")
-    tmux.shows("+40% tail")
+    tmux.shows("in the tail")
     tmux.press(",")
-    assert "‖" in tmux.shows(" 164 ")
+    assert "‖" in tmux.shows("164 calls")
     tmux.press("Home", "Space")
-    tmux.until(lambda screen: "▶" in screen and "young" in screen)
+    tmux.until(lambda screen: "▶" in screen and "fresh" in screen)

@@ -4,10 +4,19 @@ import pytest
 from msgspec.structs import replace
 
 from ctxwatch.engine.feed import Feed
-from ctxwatch.render.monitor.banner import ROOMY
 from ctxwatch.render.monitor.overview import whole_page
 from tests.builders import START, cache_only, engine_on, look, snapshot_of
-from tests.screens.test_attention import NOW, RUNS_OUT, banner_of, header_of, listed, plain, rows_of, snapshot
+from tests.screens.test_attention import (
+    NOW,
+    RUNS_OUT,
+    banner_of,
+    header_of,
+    listed,
+    plain,
+    rows_of,
+    screen_of,
+    snapshot,
+)
 from tests.screens.test_monitor import Monitor, asynchronous
 
 
@@ -32,12 +41,12 @@ def selected(app):
     return app.session_list.selected.session.title
 
 
-@pytest.mark.parametrize("size", [(60, 24), (44, 30), (120, 40)])
+@pytest.mark.parametrize("size", [(60, 50), (120, 40)])
 @asynchronous
 async def test_one_look_says_who_wants_what(dozen, size):
     app = Monitor()
     async with app.run_test(size=size):
-        await app.shows("4 need you")
+        await app.shows("3 need you")
         wanted = (
             "today",
             "may it run: rm -rf node_modules",
@@ -45,7 +54,7 @@ async def test_one_look_says_who_wants_what(dozen, size):
             '"Keep the old names?"',
             "25%",
         )
-        for text in (*wanted, "ASKS", "DONE", '"The PR is open."'):
+        for text in (*wanted, "ASKS", "1 done", "8 working", "Run: make", '"The PR is open."'):
             await app.shows(text)
 
 
@@ -53,7 +62,7 @@ async def test_one_look_says_who_wants_what(dozen, size):
 async def test_n_goes_by_urgency_and_a_visit_or_an_answer_clears_the_mark(dozen):
     app, order = Monitor(), []
     async with app.run_test(size=(60, 40)) as pilot:
-        await app.shows("4 need you")
+        await app.shows("3 need you")
         for _ in range(5):
             await pilot.press("n")
             order.append(selected(app))
@@ -61,10 +70,10 @@ async def test_n_goes_by_urgency_and_a_visit_or_an_answer_clears_the_mark(dozen)
         await pilot.press("n", "n", "enter")
         await app.shows("How its turn ended")
         await pilot.press("escape")
-        await app.shows("3 need you")
+        await app.shows("2 need you")
         assert ("asked" in app.text, "ASKS" in app.text) == (True, False)
         dozen["docs"].prompt()
-        await app.shows("2 need you")
+        await app.shows("1 done", present=False)
         dozen["billing"].prompt().says("And the index?")
         await app.shows("3 need you")
 
@@ -73,7 +82,7 @@ async def test_n_goes_by_urgency_and_a_visit_or_an_answer_clears_the_mark(dozen)
 async def test_two_digits_reach_a_session_past_the_ninth(dozen):
     app = Monitor()
     async with app.run_test(size=(60, 24)) as pilot:
-        await app.shows("12 live")
+        await app.shows("8 working")
         for keys, number in (("12", 12), ("10", 10), ("47", 7)):
             for key in keys:
                 app.screen.action_digit(int(key))
@@ -90,7 +99,7 @@ def test_a_visit_outlasts_the_monitor(dozen):
         engine.visits.note(asking.key, asking.want.visit)
         engine.save()
     with cache_only() as store:
-        assert "3 need you" in header_of(snapshot_of(engine_on(store=store), NOW), 60)
+        assert "2 need you" in header_of(snapshot_of(engine_on(store=store), NOW), 60)
 
 
 @asynchronous
@@ -112,11 +121,13 @@ def test_today_counts_sessions_that_are_no_longer_shown_and_not_yesterday(claude
     assert "1 live · $4.50 today" in header_of(current, 60)
 
 
-def test_a_session_of_a_few_calls_has_no_plots_unless_it_leads(claude):
-    for name, calls in (("long", 40), ("short", 3), ("shorter", 2)):
+def test_once_gives_every_live_session_its_panel(claude):
+    for name, calls in (("long", 40), ("short", 3), ("first", 1)):
         claude(name, at=NOW - 500).title(name).calls(calls)
-    assert plain(whole_page(look(now=NOW), 60)).count("╭") == 1
-    assert plain(whole_page(look(claude("short").path, now=NOW), 60)).count("╭") == 1
+    claude("ended", at=NOW - 500).title("ended").calls(20).close()
+    page = plain(whole_page(look(now=NOW), 60))
+    assert (page.count("╭"), page.count("1=best"), page.count("│ u ")) == (3, 3, 3)
+    assert "4 ended" in page
 
 
 def test_the_banner_goes_by_urgency(claude, dozen):
@@ -125,13 +136,15 @@ def test_the_banner_goes_by_urgency(claude, dozen):
     sessions.append(claude("expiring", at=NOW - 1_060).call(400_000).calls(80).title("expiring").seen(250))
     current = snapshot(*(replace(session, shares=()) for session in sessions), limits=(RUNS_OUT,))
 
-    def headlines(height):
-        lines = banner_of(current, 80, height).splitlines()
-        return [line.split()[2] for line in lines if not line.startswith("▌")]
+    def subjects(sessions, out_of_view=()):
+        lines = banner_of(replace(current, sessions=sessions), 60, 3, out_of_view).splitlines()
+        assert len(lines) <= 3
+        return [line.split()[2] for line in lines if not line.startswith("    ")]
 
-    assert headlines(ROOMY) == ["flaky", "deps", "expiring", "plan", "tail"]
-    current = replace(current, sessions=current.sessions[1:])
-    assert headlines(3) == ["flaky", "expiring", "plan"]
+    assert subjects(current.sessions) == ["deps", "expiring", "tail"]
+    assert subjects(current.sessions, out_of_view={1}) == ["flaky", "deps", "tail"]
+    assert subjects(current.sessions[1:]) == ["expiring", "plan", "tail"]
+    assert "tail is in the tail" in banner_of(current, 60, rows=1)
 
 
 @asynchronous
@@ -141,7 +154,7 @@ async def test_advice_far_down_the_list_does_not_scroll_the_questions_away(claud
         claude(str(number), at=NOW - 200 + number).title(f"task {number}").says(f"Question {number}?")
     app = Monitor()
     async with app.run_test(size=(60, 24)):
-        for text in ("tail costs 40% too much", "Question 0?", "Question 3?"):
+        for text in ("tail is in the tail", "Question 0?", "Question 3?"):
             await app.shows(text)
 
 
@@ -149,9 +162,9 @@ async def test_advice_far_down_the_list_does_not_scroll_the_questions_away(claud
 async def test_reading_a_blocked_session_leaves_it_marked(dozen):
     app = Monitor()
     async with app.run_test(size=(60, 30)) as pilot:
-        await app.shows("4 need you")
-        await pilot.press("n", "enter", "escape", "n", "enter", "escape")
         await app.shows("3 need you")
+        await pilot.press("n", "enter", "escape", "n", "enter", "escape")
+        await app.shows("2 need you")
         assert "NEEDS YOU" in app.text
 
 
@@ -159,18 +172,20 @@ def test_what_is_seen_but_unanswered_stays_above_what_is_done(dozen):
     sessions = [dozen[title].seen(NOW - dozen[title].at) for title in ("docs", "billing", "flaky")]
     sessions[1:] = [replace(session, want=replace(session.want, is_seen=True)) for session in sessions[1:]]
     assert [entry.session.title for entry in listed(snapshot(*sessions))] == ["flaky", "billing", "docs"]
-    assert "flaky needs you" in banner_of(snapshot(*sessions), 60)
+    assert "flaky needs you" in banner_of(snapshot(*sessions), 60, out_of_view={1})
 
 
 def test_the_session_that_burns_money_stands_out(claude, dozen):
     burner = claude("burner", at=NOW - 100).title("burner").prompt().spend(15).run_by("busy")
     current = look(now=NOW)
-    assert "burner is spending $61/h" in banner_of(current, 60, 3)
-    assert rows_of(current, 60)[3].endswith("$61/h busy $15.14")
+    assert "burner" not in banner_of(current, 60)
+    assert "burner is spending $61/h" in banner_of(current, 60, out_of_view={4})
+    assert rows_of(current, 60)[3] == "4 burner · api $61/h u 0.0 $15.14"
+    assert screen_of(current, 160, 50).count("spending the most") == 1
     burner.spend(15)
     current = look(now=NOW)
-    assert banner_of(current, 60).splitlines()[1].split()[2] == "burner"
-    assert "runaway $121/h" in rows_of(current, 60)[1]
+    assert banner_of(current, 60).splitlines()[0].split()[2] == "burner"
+    assert "RUNAWAY $121/h" in rows_of(current, 60)[1]
 
 
 @asynchronous

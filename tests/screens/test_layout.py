@@ -4,51 +4,11 @@ from ctxwatch.render.common import figures
 from ctxwatch.render.common.entries import Entry
 from ctxwatch.render.monitor.details import details_body, details_top
 from ctxwatch.render.monitor.explanations import heavy_items
-from ctxwatch.render.monitor.layout import arrange
-from ctxwatch.render.monitor.panel import panel
 from ctxwatch.render.monitor.plots import per_call_plot
-from tests.mutation import busy_claude
 
 
 def plain(lines):
     return "\n".join(line.plain for line in lines)
-
-
-@pytest.mark.parametrize(("width", "height"), [(40, 9), (60, 19), (60, 55), (130, 30), (250, 65)])
-@pytest.mark.parametrize("count", [1, 2, 5, 8, 40])
-def test_the_selected_panel_always_has_room_for_plots(claude, count, width, height):
-    session = claude().call().seen()
-    for selected in range(count):
-        rows = arrange(
-            [Entry(session, number, selected=number == selected) for number in range(count)], width, height
-        )
-        assert next(size for row, size in rows if any(entry.selected for entry in row)) >= 8
-        assert sum(size for _, size in rows) <= max(height, 10 + len(rows))
-
-
-def test_space_goes_by_what_is_at_stake(claude):
-    sessions = [
-        claude(str(number)).calls(calls).seen() for number, calls in enumerate((45, 165, 166, 45, 400))
-    ]
-    entries = [
-        Entry(session, number, selected=number == 2) for number, session in enumerate(sessions, start=1)
-    ]
-
-    def shape(width, height):
-        return [([entry.number for entry in row], size) for row, size in arrange(entries, width, height)]
-
-    assert shape(160, 45) == [([1], 1), ([2, 3], 13), ([4], 1), ([5], 19)]
-    assert shape(50, 22) == [([1], 1), ([2], 9), ([3], 2), ([4], 1), ([5], 9)]
-    assert shape(44, 12) == [([1], 1), ([2], 8), ([3], 1), ([4], 1), ([5], 1)]
-
-
-@pytest.mark.parametrize("height", [1, 2, 4, 9, 14])
-def test_a_panel_fills_its_slot_exactly_at_any_width(claude, height):
-    session = busy_claude(claude()).title("日本語の題 🎉 [/x]" * 5).seen()
-    for width in range(1, 130, 3):
-        lines = panel(Entry(session, 12, selected=True), width, height, 0.25, session.last_active_at)
-        assert len(lines) == height
-        assert width < 24 or {line.cell_len for line in lines} == {width}
 
 
 @pytest.mark.parametrize("width", [40, 57, 140])

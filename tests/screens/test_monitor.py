@@ -1,5 +1,6 @@
 """The Textual app on a real engine and an injected clock."""
 
+import ast
 import asyncio
 import functools
 import signal
@@ -9,6 +10,7 @@ import pytest
 
 from ctxwatch.agents import watcher
 from ctxwatch.engine.feed import Feed
+from ctxwatch.render.monitor import screen
 from ctxwatch.settings.settings import Delivery, Settings
 from ctxwatch.system.terminal import on_ending
 from ctxwatch.widgets import board, monitor
@@ -90,12 +92,11 @@ async def test_keys_and_the_mouse_switch_sessions(pair):
             await pilot.press(key)
             await app.shows(f"┏━ {selected} ")
         await pilot.press("2")
-        await pilot.click(board.Banner)
+        await pilot.click(board.Board, offset=(9, 1))
         await app.shows("┏━ 1 costly")
-        calm = app.query(board.SessionPanel).last()
-        await pilot.click(calm)
+        await pilot.click(board.Board, offset=(9, 26))
         await app.shows("┏━ 2 calm")
-        await pilot.click(calm)
+        await pilot.click(board.Board, offset=(9, 26))
         await app.shows("What to do")
 
 
@@ -106,7 +107,10 @@ async def test_v_switches_to_a_plain_list_and_back(pair):
         await app.shows("┏━ 1 costly")
         await pilot.press("v")
         await app.shows("┏━", present=False)
-        assert ("▲ 1 costly" in app.text, "  2 calm" in app.text) == (True, True)
+        assert ("▶ 1 costly" in app.text, "  2 calm" in app.text) == (True, True)
+        assert ["#", "session", "state", "or", "$/h", "valley", "u", "cost"] in map(
+            str.split, app.text.splitlines()
+        )
         await pilot.press("j", "v")
         await app.shows("┏━ 2 calm")
 
@@ -146,14 +150,14 @@ async def test_h_opens_the_history_and_alerts_go_on_under_it(claude):
         writer.calls(164)
         await app.until(lambda: app.bells)
         await pilot.press("escape")
-        await app.shows("1 long costs 40% too much")
+        await app.shows("1 long is in the tail: old context adds 40%")
 
 
 @asynchronous
 async def test_the_palette_runs_what_the_keys_do(pair):
     app = Monitor()
     async with app.run_test(size=(60, 30)) as pilot:
-        await app.shows("too much")
+        await app.shows("is in the tail")
         await pilot.press("ctrl+p", *"mute")
         await app.until(lambda: "Mute its banner" in app.text and "Open its" not in app.text)
         await pilot.press("enter")
@@ -172,8 +176,8 @@ async def test_the_footer_drops_whole_keys_and_keeps_the_help(pair):
 async def test_the_board_scrolls_to_the_selection_and_draws_nothing_out_of_view(claude, monkeypatch):
     for number in range(40):
         claude(str(number), at=START + 1_600 - number).call().title(f"task {number + 1}.")
-    drawn, draw = set(), board.panel
-    monkeypatch.setattr(board, "panel", lambda entry, *rest: drawn.add(entry.number) or draw(entry, *rest))
+    drawn, draw = set(), screen.row
+    monkeypatch.setattr(screen, "row", lambda entry, *rest: drawn.add(entry.number) or draw(entry, *rest))
     app = Monitor()
     async with app.run_test(size=(60, 20)) as pilot:
         await app.shows("┏━ 1 task 1.")
@@ -182,7 +186,8 @@ async def test_the_board_scrolls_to_the_selection_and_draws_nothing_out_of_view(
         drawn.clear()
         app.now += 1
         await app.until(lambda: drawn)
-        assert drawn == set(range(30, 41))
+        assert drawn == set(range(32, 40))
+        assert "↑ 31 more · none needs you" in app.text
 
 
 def test_it_can_be_ended_without_posix_signals(monkeypatch):
@@ -212,12 +217,12 @@ async def test_panels_keep_their_place_until_sorted_and_their_number_always(pair
 async def test_the_floor_keys_move_the_valley(pair):
     app = Monitor()
     async with app.run_test(size=(80, 40)) as pilot:
-        await app.shows("+40% tail")
+        await app.shows("old context adds 40%")
         await pilot.press("enter", *"]]]]")
         await app.shows("floor set to 70k")
-        assert "+8% valley" in app.text
+        assert "in the valley" in app.text
         await pilot.press("0")
-        await app.shows("+40% tail")
+        await app.shows("old context adds 40%")
         await pilot.press("[")
         await app.shows("floor set to 35k")
         await pilot.press("escape", "enter")
@@ -234,11 +239,11 @@ async def test_the_floor_keys_move_the_valley(pair):
 async def test_a_mute_lasts_until_the_next_cycle(pair):
     app = Monitor()
     async with app.run_test(size=(60, 24)) as pilot:
-        await app.shows("too much")
+        await app.shows("is in the tail")
         await pilot.press("m")
-        await app.shows("too much", present=False)
+        await app.shows("is in the tail", present=False)
         pair[1].compact().calls(165, after=0)
-        await app.shows("too much")
+        await app.shows("is in the tail")
 
 
 @asynchronous
@@ -247,8 +252,8 @@ async def test_the_countdown_runs_out(pair):
     async with app.run_test(size=(60, 30)):
         await app.shows("cache warm 4:50")
         app.now += 301
-        await app.shows("cache warm", present=False)
-        assert "Or carry on cold ~$0.54" in app.text
+        await app.shows("cache cold")
+        assert "cache warm" not in app.text
 
 
 @asynchronous
@@ -262,9 +267,10 @@ async def test_alerts_due_together_merge_and_reach_the_command_as_one_argument(c
         await app.shows("2 live")
         app.now += 250
         await app.until(lambda: heard.exists() and heard.read_text())
-    (toast,) = app.toasts
-    assert (app.bells, toast.count("goes cold in 0:50")) == (1, 2)
-    assert heard.read_text() == repr(["ctxwatch: " + toast.replace("\n", " ")])
+    (argument,) = ast.literal_eval(heard.read_text())
+    assert (app.bells, app.toasts, argument.count("goes cold in 0:50")) == (1, [], 2)
+    assert argument.startswith("ctxwatch: ")
+    assert "$(two) [/x]" in argument
 
 
 @pytest.mark.parametrize("is_on", [True, False])
@@ -279,7 +285,7 @@ async def test_an_alert_is_sent_to_the_terminal_unless_that_is_turned_off(claude
         writer.calls(164)
         await app.until(lambda: app.bells)
         await pilot.pause()
-    assert sum(text.startswith("\x1b]99;;ctxwatch: long (api) costs") for text in written) == is_on
+    assert sum(text.startswith("\x1b]99;;ctxwatch: long (api) is in the tail") for text in written) == is_on
 
 
 @pytest.mark.parametrize("command", ["/no/such/program", "false"])
@@ -290,10 +296,10 @@ async def test_a_failing_command_is_reported_once_and_stops_nothing(claude, comm
     async with app.run_test(size=(60, 24)):
         await app.shows("1 live")
         writer.calls(165)
-        await app.until(lambda: len(app.toasts) == 2)
+        await app.until(lambda: app.toasts)
         writer.compact().calls(165)
         await app.until(lambda: app.bells == 2 and len(app.workers) <= 2)
-    assert ["failed" in toast for toast in app.toasts] == [False, True, False]
+    assert ["failed" in toast for toast in app.toasts] == [True]
 
 
 @asynchronous
@@ -311,7 +317,7 @@ async def test_it_carries_on_when_the_watcher_fails(claude, monkeypatch):
         writer.calls(164)
         claude("new").call()
         await app.shows("2 live")
-        assert "too much" in app.text
+        assert "is in the tail" in app.text
 
 
 @asynchronous
@@ -341,7 +347,7 @@ async def test_details_close_when_their_session_goes(claude):
 async def test_every_screen_survives_shrinking_to_one_cell(pair, keys):
     app = Monitor()
     async with app.run_test(size=(60, 24)) as pilot:
-        await app.shows("too much")
+        await app.shows("is in the tail")
         await pilot.press(*keys)
         await pilot.pause(0.2)
         await app.shows("q quit" if keys == ("?",) else "? help")

@@ -81,7 +81,7 @@ def before_turning_on(settings: Settings, width: int) -> Lines:
     notes = [
         "A stopped subagent is reported to its parent as completed.",
         "A stopped `claude -p` job exits 0 and reports no error.",
-        f"Past `day`, headless prompts are turned away. {HEADLESS_WAYS}",
+        f"Past `day`, headless prompts are refused. {HEADLESS_WAYS}",
         "A job with --no-session-persistence has no transcript, so it is neither counted nor stopped.",
         "CTXWATCH_GUARD=off exempts a job from every rule.",
     ]

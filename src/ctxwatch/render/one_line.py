@@ -12,7 +12,9 @@ _SEPARATOR = " · "
 _RED, _YELLOW = "1;31", "33"
 _ANSI_COLOURS = {"valley": "32", "climbing": _YELLOW, "tail": _RED}
 _TMUX_TITLE_WIDTH = 16
+_LEAST_U = 0.05
 _VITAL = 4  # parts up to this rank are worth more than the prices in the advice
+_CACHE = 5  # and up to this one, more than a longer wording of the place in the valley
 
 
 def status_line(
@@ -34,7 +36,7 @@ def status_line(
         for plan in limits
         if plan is not trouble
     ]
-    standing = phrases.standing(session) if session else ""
+    standings = phrases.standing(session) if session else [""]
     actions = advice.actions(session, session.advice) if session and session.advice else [""]
     if session and session.is_stopped:
         actions = [""]
@@ -46,11 +48,18 @@ def status_line(
 
     # The last variant of each is a last resort: the figures go before it comes to that.
     wordy, vital = actions[:-1] or actions, [text for rank, text in parts if rank <= _VITAL]
-    warning = phrases.first_fitting(room(standing, wordy[-1]), warnings[:-1] or warnings)
+    warning = phrases.first_fitting(room(standings[-1], wordy[-1]), warnings[:-1] or warnings)
     warning = phrases.first_fitting(width, [warning, warnings[-1]])
-    action = phrases.first_fitting(room(warning, *vital), wordy)
+    action = phrases.first_fitting(room(warning, standings[-1], *vital), wordy)
     action = phrases.first_fitting(room(warning), [action, actions[-1], ""])
-    kept = phrases.keep_fitting(width, [(0, warning), *parts, (0, action)], len(_SEPARATOR))
+    kept_texts = [text for rank, text in parts if rank <= _CACHE]
+    standing = phrases.first_fitting(room(warning, action, *kept_texts), standings)
+    place = phrases.first_fitting(
+        room(warning, action, standing, *(text for _, text in parts)), _places(session)
+    )
+    kept = phrases.keep_fitting(
+        width, [(0, warning), (1, standing), (8, place), *parts, (0, action)], len(_SEPARATOR)
+    )
     line = shorten(_SEPARATOR.join(kept), width)
     for text, code in ((warning, _RED), (standing, session and _colour(session, now))):
         if colour and text and code:
@@ -62,14 +71,19 @@ def _facts(session: Session, now: float) -> list[tuple[int, str]]:
     left = phrases.time_left(session, now)
     explains_advice = phrases.is_at_risk(session, now) or (session.advice and left == "cold")
     return [
-        (1, phrases.standing(session)),
-        (8, phrases.place(session)),
         (_VITAL, phrases.cost(session)),
-        (5, phrases.context(session)),
-        (2 if explains_advice else 6, f"cache {left}" if left else session.cache.doubt or ""),
+        (6, phrases.context(session)),
+        (2 if explains_advice else _CACHE, f"cache {left}" if left else session.cache.doubt or ""),
         (9, phrases.skipped(session.skipped_lines)),
         *((2, text) for text in advice.limit_warning(session)[-1:]),
     ]
+
+
+def _places(session: Session | None) -> list[str]:
+    """Give u, with its meaning if there is room. It says nothing until there is a length to compare."""
+    if session is None or session.cycle.u < _LEAST_U:
+        return [""]
+    return [f"{phrases.place(session)}× the best length", phrases.place(session)]
 
 
 def _colour(session: Session, now: float) -> str | None:
@@ -96,7 +110,7 @@ def tmux_line(snapshot: Snapshot) -> str:
     blocked = [session for session in sessions if session.waiting_for]
     blocked.sort(key=lambda session: session.status_since or now)
     urgent = [session for session in sessions if session.advice]
-    parts = [f"● {named(blocked[0])} {wants.state(blocked[0], now)}{more(blocked)}"] if blocked else []
+    parts = [f"● {named(blocked[0])} {wants.state(blocked[0], now)[0]}{more(blocked)}"] if blocked else []
     if (trouble := plans.in_trouble(snapshot.limits)) and not (urgent and cannot_wait(urgent[0])):
         parts.append(f"▲ {trouble[0].agent} {plans.warning(trouble[0], now)[1]}")
     elif urgent:
@@ -114,9 +128,9 @@ def _summary(session: Session, now: float) -> str:
     left, kind = phrases.time_left(session, now), session.advice and session.advice.kind
     word = kind if kind in ("expiring", "loop") else ""
     parts = [
-        phrases.standing(session),
+        phrases.standing(session)[1],
         phrases.cost(session),
-        left,
+        left and f"cache {left}",
         word,
         *advice.limit_warning(session)[-1:],
     ]

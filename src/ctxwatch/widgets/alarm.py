@@ -1,11 +1,11 @@
 """Delivers alerts: a toast, the bell, the terminal's notification, and the user's command."""
 
 import asyncio
-from collections.abc import Container
+from collections.abc import Callable, Container
 
 from textual.widget import Widget
 
-from ctxwatch.economics.alerts import AlertGate
+from ctxwatch.economics.alerts import Alert, AlertGate
 from ctxwatch.engine.claims import is_ours_to_send
 from ctxwatch.render.alerts import alert_line
 from ctxwatch.settings.settings import Settings
@@ -23,17 +23,16 @@ class Alarm:
         self._owner = owner
         self._delivery = settings.delivery
         self._gate = AlertGate(settings.alert_levels)
-        self._has_started = self._failure_reported = False
+        self._failure_reported = False
 
-    def check(self, snapshot: Snapshot, muted: Container[str]) -> None:
+    def check(self, snapshot: Snapshot, muted: Container[str], is_in_view: Callable[[Alert], bool]) -> None:
         alerts = self._gate.due(snapshot, muted) if self._delivery.enabled else []
-        is_starting, self._has_started = not self._has_started, self._has_started or not snapshot.loading
         if not alerts:
             return
         lines = [alert_line(alert, snapshot) for alert in alerts]
-        if not is_starting:  # the first screen says the same, and a toast would hide its sessions
-            self._owner.app.clear_notifications()  # or they would pile up over the sessions
-            self._owner.notify("\n".join(lines), severity="warning", timeout=_TOAST_SECONDS, markup=False)
+        if unseen := [line for line, alert in zip(lines, alerts, strict=True) if not is_in_view(alert)]:
+            self._owner.app.clear_notifications()  # or they would pile up, and take the sessions' rows
+            self._owner.notify("\n".join(unseen), severity="warning", timeout=_TOAST_SECONDS, markup=False)
         if self._delivery.bell:
             self._owner.app.bell()
         if self._delivery.notification:

@@ -19,16 +19,22 @@ class LineView(Widget):
             self.refresh(layout=True)
             return
         for y, (old, new) in enumerate(zip(before, lines, strict=True)):
-            if old is not new and (old != new or old.style != new.style):
+            if not looks_the_same(old, new):
                 self.refresh(Region(0, y, self.size.width, 1))
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         return len(self.lines)
 
     def render_line(self, y: int) -> Strip:
-        # `render` ignores a line's own style until it is a span.
-        line = Text.assemble(self.lines[y] if y < len(self.lines) else "")
-        style = self.visual_style.rich_style
-        return (
-            Strip(line.render(self.app.console)).apply_style(style).adjust_cell_length(self.size.width, style)
-        )
+        return strip_of(self.lines[y] if y < len(self.lines) else Text(), self.size.width, self)
+
+
+def looks_the_same(old: Text, new: Text) -> bool:
+    return old is new or (old == new and old.style == new.style)
+
+
+def strip_of(line: Text, width: int, widget: Widget) -> Strip:
+    """Turn a line into what Textual paints, on the widget's own background."""
+    segments = Text.assemble(line).render(widget.app.console)  # a line's own style counts only as a span
+    style = widget.visual_style.rich_style
+    return Strip(segments).apply_style(style).adjust_cell_length(width, style)

@@ -6,22 +6,22 @@ from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.widget import Widget
 
+from ctxwatch.economics.alerts import Alert
 from ctxwatch.engine.feed import Feed
 from ctxwatch.engine.follow import Follower
 from ctxwatch.errors import UserError
 from ctxwatch.render.common import wants
-from ctxwatch.render.common.entries import marked
 from ctxwatch.render.common.lines import Lines
-from ctxwatch.render.monitor import overview
+from ctxwatch.render.monitor.layout import beneath, grid_of
+from ctxwatch.render.monitor.screen import order_note, screen
 from ctxwatch.settings.settings import Settings
-from ctxwatch.snapshot import Session, Snapshot
+from ctxwatch.snapshot import Day, Plan, Session, Snapshot
 from ctxwatch.system import tmux
 from ctxwatch.text import clean
 from ctxwatch.widgets.alarm import Alarm
 from ctxwatch.widgets.base_screen import BaseScreen
-from ctxwatch.widgets.board import Banner, Board, SessionPanel
+from ctxwatch.widgets.board import Board
 from ctxwatch.widgets.clipboard import copy
 from ctxwatch.widgets.details import WHY, LiveDetails, WhyAsked
 from ctxwatch.widgets.handoff import COPY, HandOff
@@ -32,7 +32,7 @@ from ctxwatch.widgets.session_list import SessionList
 
 OPEN = Binding("enter", "details", "details", key_display="enter", tooltip="Open its details")
 MUTE = Binding("m", "mute", "mute", tooltip="Mute its banner and alerts until its next cycle")
-_NEXT = Binding("n", "next", "next", tooltip="Next session that needs you, the most urgent first")
+_NEXT = Binding("n", "next", "next", tooltip="Next session that needs you, then those that are done")
 _GO = Binding("g", "go_to_pane", "go", tooltip="Go to the tmux pane that runs it")
 _SECOND_DIGIT_SECONDS = 1.0
 
@@ -58,8 +58,10 @@ class Monitor(BaseScreen[None]):
         OPEN,
         WHY,
         Binding("h", "app.history", "history", tooltip="Browse the history"),
-        Binding("j,down", "move(1)", "switch", key_display="j/k", tooltip="Next session"),
-        Binding("k,up", "move(-1)", show=False, tooltip="Previous session"),
+        Binding("j,down", "move_down(1)", "switch", key_display="j/k", tooltip="The session below"),
+        Binding("k,up", "move_down(-1)", show=False, tooltip="The session above"),
+        Binding("tab", "move(1)", show=False),
+        Binding("shift+tab", "move(-1)", show=False),
         COPY,
         Binding("v", "toggle_list", "list", tooltip="Switch between the panels and a plain list"),
         Binding("s", "sort", "sort", tooltip="Sort by urgency, number, dollars avoidable, cost or activity"),
@@ -73,15 +75,14 @@ class Monitor(BaseScreen[None]):
         self.session_list, self._as_list = SessionList(), False
         self._feed, self._alarm = feed, Alarm(self, settings)
         self._follower = Follower(feed, self.TICK_SECONDS)
-        self._top, self._banner, self._board, self._bottom = LineView(), Banner(), Board(), LineView()
+        self._board, self._bottom = Board(on_resized=self.redraw), LineView()
         self._pane_watch = PaneWatch()
         self._typed, self._typed_at = 0, -math.inf  # a session's number, which may have more digits to come
 
     def compose(self) -> ComposeResult:
-        yield from (self._top, self._banner, self._board, self._bottom, FittedFooter())
+        yield from (self._board, self._bottom, FittedFooter())
 
     def on_mount(self) -> None:
-        self.watch(self, "focused", self._select, init=False)
         self.run_worker(self._follow())
         if tmux.is_inside():
             self.set_interval(LOOK_SECONDS, lambda: self.run_worker(self._notice_visits(), group="visits"))
@@ -93,8 +94,18 @@ class Monitor(BaseScreen[None]):
         async for snapshot in self._follower.snapshots():
             self.snapshot = snapshot
             self.session_list.update(snapshot, hold=not self.is_active)
-            self._alarm.check(snapshot, self.session_list.muted)
             self.redraw()
+            self._alarm.check(snapshot, self.session_list.muted, self._is_in_view)
+
+    def _is_in_view(self, alert: Alert) -> bool:
+        """Tell whether the screen already shows what an alert is about."""
+        entries = self.session_list.entries
+        entry = next((entry for entry in entries if entry.session.key == alert.occasion.subject), None)
+        if isinstance(page := self.app.screen, LiveDetails) and page.monitor is self:
+            return entry is not None and entry.selected
+        if not self.is_active:
+            return False
+        return isinstance(alert.about, Plan | Day) or (entry is not None and self._board.shows(entry.number))
 
     def poll_now(self) -> None:
         self._follower.poll_now()
@@ -105,20 +116,18 @@ class Monitor(BaseScreen[None]):
         if isinstance(page := self.app.screen, LiveDetails) and page.monitor is self:
             page.redraw()
         elif page is self:
-            width, height = self.app.size
-            self.session_list.fit(height)
-            entries = self.session_list.entries
-            empty = [] if entries else overview.empty_state(self.snapshot, width, watching=True)
-            self._top.show(overview.header(self.snapshot, entries, width) + empty)
-            self._banner.advise(entries, self.snapshot)
+            width, height = self._board.size
+            self.session_list.fit(width, height)
             self._bottom.show(self.bottom_lines(width))
-            taken = sum(len(view.lines) for view in (self._top, self._banner, self._bottom)) + 1
-            self._board.show(entries, self.snapshot, height - taken, self._as_list)
+            if width and height:
+                self._board.show(
+                    screen(self.session_list.entries, self.snapshot, width, height, self._as_list)
+                )
 
-    on_resize = on_screen_resume = redraw
+    on_screen_resume = redraw
 
     def bottom_lines(self, width: int) -> Lines:
-        return overview.order_note(self.session_list.order)
+        return order_note(self.session_list.order)
 
     def set_floor(self, key: str, floor: int | None) -> None:
         self._feed.engine.set_floor(key, floor)
@@ -131,25 +140,31 @@ class Monitor(BaseScreen[None]):
             self.poll_now()
 
     async def _notice_visits(self) -> None:
-        if not (self.snapshot and marked(self.session_list.entries)):
+        if not (self.snapshot and any(entry.mark for entry in self.session_list.entries)):
             self._pane_watch.forget()
             return
         for session in await self._pane_watch.visited(self.snapshot.sessions):
             self._visit(session, is_glance=True)
 
-    def _select(self, focused: Widget | None) -> None:
-        if isinstance(focused, SessionPanel) and not focused.entry.selected:
-            self.action_jump(focused.entry.number)
-
     def action_move(self, by: int) -> None:
         self.session_list.move(by)
         self.redraw()
 
+    def action_move_down(self, by: int) -> None:
+        if entry := beneath(grid_of(self.session_list.entries, self.app.size.width, self._as_list), by):
+            self.action_jump(entry.number)
+
     def on_mouse_scroll_down(self) -> None:
-        self.action_move(1)
+        self.action_move_down(1)
 
     def on_mouse_scroll_up(self) -> None:
-        self.action_move(-1)
+        self.action_move_down(-1)
+
+    def action_click(self, number: int, is_panel: bool) -> None:
+        if is_panel and (entry := self.session_list.selected) and entry.number == number:
+            self.action_details()
+        else:
+            self.action_jump(number)
 
     def action_jump(self, number: int) -> None:
         self.session_list.jump(number)

@@ -6,7 +6,7 @@ from textual.binding import Binding
 
 from ctxwatch.engine.replay import Replay
 from ctxwatch.render.common.lines import Lines
-from ctxwatch.render.monitor.overview import transport_line
+from ctxwatch.render.monitor.screen import transport_line
 from ctxwatch.settings.settings import Settings
 from ctxwatch.widgets.base_app import BaseApp
 from ctxwatch.widgets.handoff import COPY

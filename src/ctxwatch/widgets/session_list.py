@@ -11,21 +11,20 @@ from ctxwatch.render.common.entries import (
     by_attention,
     inbox_rank,
     is_live,
-    marked,
+    next_in_turn,
     tags,
     titled,
 )
-from ctxwatch.render.monitor.banner import speaks_for
+from ctxwatch.render.monitor.layout import LINE, grid_of
 from ctxwatch.snapshot import Snapshot
 
-_ROWS_FOR_THE_REST = 16  # of the screen: the header, the banner, the selected panel and the footer
+_ROWS_FOR_THE_REST = 15  # of the screen: the header, the banner and the selected panel
 _ORDERS: dict[str, Callable[[Entry], tuple[float, ...]]] = {
     "urgency": inbox_rank,
-    "number": lambda entry: (not entry.is_live,),
+    "number": lambda entry: (),
     "dollars avoidable": lambda entry: (
         not entry.session.waiting_for,
         not entry.session.is_runaway,
-        not entry.is_live,
         -entry.session.avoidable_usd,
         -entry.session.cycle.premium,
     ),
@@ -50,12 +49,12 @@ class SessionList:
         self._chosen: str | None = None  # until the user chooses, the selection follows the banner
         self._reached_by_next: str | None = None
         self._is_held = False
-        self._height = 24
+        self._size = 80, 24
 
     def update(self, snapshot: Snapshot, hold: bool = False) -> None:
         """Take in a new snapshot.
 
-        A chosen session that closes is deselected, so that it folds. `hold` stops that, and keeps the order.
+        A chosen session that closes is deselected. `hold` stops that, and keeps the order.
         """
         was_held, self._is_held = self._is_held, hold
         live = {session.key for session in snapshot.sessions if is_live(session, snapshot.at)}
@@ -82,10 +81,10 @@ class SessionList:
     def selected(self) -> Entry | None:
         return next((entry for entry in self.entries if entry.selected), None)
 
-    def fit(self, height: int) -> None:
-        """Take in the screen's height, on which the selection depends until its user has chosen."""
-        if height != self._height:
-            self._height = height
+    def fit(self, width: int, height: int) -> None:
+        """Take in the screen's size, on which the selection depends until its user has chosen."""
+        if (width, height) != self._size:
+            self._size = width, height
             self._rebuild_entries()
 
     def move(self, by: int) -> None:
@@ -99,8 +98,8 @@ class SessionList:
         self._rebuild_entries()
 
     def next_marked(self) -> bool:
-        """Select the most urgent session that needs its user, or the next. False means that none does."""
-        waiting = marked(self.entries) or [entry for entry in self.entries if entry.is_unanswered]
+        """Select the first session that needs its user or is done, or the next. False means there is none."""
+        waiting = next_in_turn(self.entries)
         if not waiting:
             return False
         keys = [entry.session.key for entry in waiting]
@@ -152,21 +151,19 @@ class SessionList:
             )
             for session in sessions
         ]
-        entries.sort(key=lambda entry: (*_ORDERS[self.order](entry), entry.number))
+        entries.sort(key=lambda entry: (not entry.is_live, *_ORDERS[self.order](entry), entry.number))
         if self._is_held:
             places = {entry.number: place for place, entry in enumerate(self.entries)}
             entries.sort(key=lambda entry: places.get(entry.number, len(places)))
         chosen = [entry for entry in entries if entry.session.key == self._chosen]
-        selected = chosen[0] if chosen else _default(entries, self._height)
-        spoken_for = speaks_for(entries, self._snapshot)
-        self.entries = [
-            replace(entry, selected=entry is selected, in_banner=entry is spoken_for) for entry in entries
-        ]
+        selected = chosen[0] if chosen else _default(entries, *self._size)
+        self.entries = [replace(entry, selected=True) if entry is selected else entry for entry in entries]
 
 
-def _default(entries: list[Entry], height: int) -> Entry | None:
-    """Follow the advice, unless scrolling down to it could hide sessions that need their user."""
+def _default(entries: list[Entry], width: int, height: int) -> Entry | None:
+    """Follow the advice, unless scrolling down to it could hide the sessions before it."""
     for entry in advised(entries)[:1]:
-        if 2 * len(marked(entries[: entries.index(entry)])) <= max(0, height - _ROWS_FOR_THE_REST):
+        before = grid_of(entries[: entries.index(entry)], width)
+        if sum(row.height_as(LINE) for row in before) <= max(0, height - _ROWS_FOR_THE_REST):
             return entry
     return next(iter(entries), None)

@@ -50,7 +50,13 @@ def limit_warning(session: Session) -> list[str]:
     return [f"will be auto-compacted {when}, at {size}", f"auto-compacts {when}"]
 
 
-def ways(session: Session, advice: Advice, hand_off: str = "", priced: bool = True) -> list[str]:
+def ways(
+    session: Session,
+    advice: Advice,
+    hand_off: str = "",
+    priced: bool = True,
+    carry_on_cold: str = "pay to reload it all",
+) -> list[str]:
     """List the ways forward.
 
     `hand_off` goes beside the one that loses the history, which is never offered alone.
@@ -77,12 +83,10 @@ def ways(session: Session, advice: Advice, hand_off: str = "", priced: bool = Tr
         )
         found = [reply, compact and f"{compact} if you are coming back", new_task]
     elif advice.kind == "cold":
-        best, *other = filter(
-            None,
-            (compact, offer("continue", "carry on cold" if is_tail(session) and compact else "carry on"))[
-                :: 1 if is_tail(session) else -1
-            ],
-        )
+        if is_tail(session) and compact:
+            best, *other = compact, offer("continue", carry_on_cold)
+        else:
+            best, *other = filter(None, (offer("continue", "carry on"), compact))
         found = [new_task, f"same task: {best}", *(f"or {way}" for way in other)]
     elif clear or compact:
         found = [new_task, f"same task: {compact or ('carry on' if session.dialect.compact else 'hand off')}"]
@@ -155,9 +159,9 @@ def for_plan(session: Session, plan: Plan, hand_offs: list[str]) -> list[str]:
 
 
 def overpaid(session: Session) -> str:
-    """Say how much the cycle has overpaid. It is empty unless the advice is about the tail."""
+    """Say how much the cycle has overpaid. It is empty outside the tail, or where prices are assumed."""
     cycle = session.cycle
-    is_known = is_tail(session) and cycle.excess_usd is not None and not cycle.assumed_prices
+    is_known = cycle.zone == "tail" and cycle.excess_usd is not None and not cycle.assumed_prices
     return f"at most {usd(cycle.excess_usd)}" if is_known else ""
 
 
@@ -167,21 +171,28 @@ def side_warning(session: Session) -> list[str]:
 
 
 def advice_line(session: Session, now: float) -> str | None:
-    """Put all of the advice in one string, for the JSON."""
+    """Put all of the advice in one string, for the JSON. Programs read it, so it has wordings of its own."""
     if (advice := session.advice) is None:
         return None
-    parts = [reasons(session, advice, now)[0], actions(session, advice)[0], afterthoughts(session, advice)[0]]
+    premium, excess = figures.percent(session.cycle.premium), overpaid(session)
+    if not is_tail(session):
+        reason = reasons(session, advice, now)[0]
+    elif excess:
+        reason = f"costs {premium} too much: restarts would have saved {excess}"
+    else:
+        reason = f"costs {premium} too much, at assumed prices"
+    action = " · ".join(ways(session, advice, carry_on_cold="carry on cold"))
+    parts = [reason, action, afterthoughts(session, advice)[0]]
     parts += [f"It {warning}" for warning in side_warning(session)[:1]]
     return "It " + " ".join(f"{part.removesuffix('.')}." for part in parts if part)
 
 
 def overpaying(session: Session) -> list[str]:
-    cycle = session.cycle
-    costs = f"costs {figures.percent(cycle.premium)} too much"
-    if cycle.excess_usd is None or cycle.assumed_prices:
-        return [f"{costs}, at assumed prices", costs]
-    excess = f"at most {usd(cycle.excess_usd)}"
-    return [f"{costs}: restarts would have saved {excess}", f"{costs} ({excess})", costs]
+    """Say that the session is in the tail, and what that has cost, in words that follow its name."""
+    long, *shorter = (f"is {words}" for words in phrases.standing(session)[:2])
+    excess = overpaid(session)
+    cost = f"{long} to its cost, {excess} so far" if excess else f"{long} to its cost, at assumed prices"
+    return [cost, f"{long} to its cost", long, *shorter]
 
 
 def _saving_move(session: Session, name: MoveName) -> Move | None:

@@ -47,10 +47,12 @@ def chart(
     x_labels: Sequence[tuple[float, str]] = (),
     marks: Sequence[Mark] = (),
     rule: float | None = None,
+    x_title: str = "",
 ) -> Lines:
     """Draw curves with their axes and marks.
 
-    The last line holds the x labels; where they collide, the earlier stays. `rule` is a height to dash.
+    The last line holds `x_title` and the x labels; where they collide, the earlier stays. `rule` is a
+    height to dash.
     """
     gutter = max([_LEAST_GUTTER, *(len(label) for _, label in y_labels)])
     columns, rows = size[0] - gutter - 1, size[1] - 1
@@ -75,11 +77,11 @@ def chart(
         )
         for row, cells in enumerate(grid)
     ]
-    return [*lines, Text(" " * (gutter + 1) + _x_axis(x_labels, columns), MUTED)]
+    return [*lines, Text(_x_axis(x_title, x_labels, gutter + 1, columns), MUTED)]
 
 
 def _draw(series: Sequence[Series], columns: int, rows: int) -> list[list[_Cell]]:
-    import plotext  # slow to import, and a folded panel or a report draws no curve
+    import plotext  # slow to import, and a card or a report draws no curve
 
     drawn = [curve for curve in series if curve.spots]
     if not drawn:
@@ -129,11 +131,11 @@ def _runs(cells: list[_Cell]) -> list[_Cell]:
     ]
 
 
-def _x_axis(labels: Sequence[tuple[float, str]], columns: int) -> str:
-    axis = " " * columns
+def _x_axis(title: str, labels: Sequence[tuple[float, str]], indent: int, columns: int) -> str:
+    axis = title.ljust(indent + columns)[: indent + columns]
     for x, label in labels:
-        start = max(0, min(_column(x, columns) - (len(label) - 1) // 2, columns - len(label)))
-        if len(label) <= columns and axis[max(0, start - 1) : start + len(label) + 1].isspace():
+        start = indent + max(0, min(_column(x, columns) - (len(label) - 1) // 2, columns - len(label)))
+        if len(label) <= columns and axis[start - 1 : start + len(label) + 1].isspace():
             axis = axis[:start] + label + axis[start + len(label) :]
     return axis
 

@@ -1,5 +1,6 @@
 """Which session comes first, and how to tell it from the others. No UI library is needed."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import pairwise, takewhile
@@ -12,7 +13,6 @@ from ctxwatch.economics.advice import advice_rank, by_urgency
 from ctxwatch.snapshot import Session, Want, WantKind
 
 _LIVE_SECONDS = 2 * 3_600
-_FEW_CALLS = 10
 _FAST_USD_PER_HOUR = 30
 _KINDS = get_args(WantKind)
 _SURELY_SHOWN = 10  # characters of a title: two that differ only later can look the same
@@ -27,7 +27,10 @@ class Entry(Struct, frozen=True):
     muted: bool = False
     tag: str = ""  # tells it from those with a like title
     is_live: bool = True
-    in_banner: bool = False  # the banner gives its advice, so its panel does not
+    spends_most: bool = False  # of several sessions that are working
+    # Its panel leaves out what the banner says of its advice.
+    reason_in_banner: bool = False
+    action_in_banner: bool = False
 
     @property
     def has_advice(self) -> bool:
@@ -35,32 +38,32 @@ class Entry(Struct, frozen=True):
 
     @property
     def mark(self) -> Want | None:
-        """Its want, for as long as that counts as needing its user."""
+        """Its want, for as long as that is news to its user."""
         want = self.session.want
         return want if want and self.is_live and not (want.is_seen or self.muted) else None
 
     @property
     def is_unanswered(self) -> bool:
-        """Whether it cannot go on without its user, who may have seen that already."""
+        """Whether it waits for an answer from its user, who may have seen that already."""
         want = self.session.want
-        return (
-            want is not None
-            and want.kind in ("blocked", "asks", "failed")
-            and self.is_live
-            and not self.muted
-        )
+        return want is not None and want.kind != "done" and self.is_live and not self.muted
 
     @property
-    def shows_words(self) -> bool:
-        return self.is_unanswered or (self.mark is not None and self.mark.kind == "done")
+    def needs_you(self) -> bool:
+        return self.is_unanswered and self.mark is not None
+
+    @property
+    def is_done(self) -> bool:
+        """Whether it has finished a turn that its user has yet to look at."""
+        return self.mark is not None and not self.is_unanswered
+
+    @property
+    def is_working(self) -> bool:
+        return self.session.activity is not None and self.is_live and not self.is_unanswered
 
     @property
     def spends_fast(self) -> bool:
         return self.session.burn_rate >= _FAST_USD_PER_HOUR and not self.muted
-
-    @property
-    def is_worth_plotting(self) -> bool:
-        return self.selected or self.session.calls >= _FEW_CALLS
 
 
 def is_live(session: Session, now: float) -> bool:
@@ -88,31 +91,43 @@ def titled(sessions: Sequence[Session]) -> list[Session]:
 
 
 def by_attention(sessions: Iterable[Session], now: float) -> list[Session]:
-    """Sort those that need their user first, and then the live ones by what is at stake."""
+    """Sort sessions as the inbox does, and those that it leaves level by their pace and what is at stake."""
     entries = (Entry(session, is_live=is_live(session, now)) for session in by_urgency(sessions))
-    return [entry.session for entry in sorted(entries, key=inbox_rank)]
+    ranked = sorted(entries, key=lambda entry: (*inbox_rank(entry), -entry.session.burn_rate))
+    return [entry.session for entry in ranked]
 
 
 def inbox_rank(entry: Entry) -> tuple[float, ...]:
-    """Rank an entry by what it wants and how long it has waited. A fast spender comes before what is done."""
+    """Rank first the sessions that wait for an answer, then those that are working, and then the rest.
+
+    The working are not ranked by their exact pace, or they would change places with every call.
+    """
     want = entry.session.want
-    if want and (entry.mark or entry.is_unanswered):
-        pace = entry.session.burn_rate * (want.kind == "runaway")
-        return _KINDS.index(want.kind), want.is_seen, -pace, want.since
-    if entry.spends_fast:
-        return _KINDS.index("done") - 0.5, -entry.session.burn_rate
-    return len(_KINDS), not entry.is_live, not entry.has_advice
+    if want and entry.is_unanswered:
+        pace = entry.session.burn_rate if want.kind == "runaway" else 0
+        return 0, _KINDS.index(want.kind), want.is_seen, -pace, want.since
+    if entry.is_working:
+        return 1, not entry.has_advice, not entry.spends_fast
+    done_at = want.since if want and entry.is_done else math.inf
+    return 2, not entry.is_live, not entry.has_advice, done_at
 
 
-def marked(entries: Iterable[Entry]) -> list[Entry]:
-    """List the entries that need their user, the most urgent first."""
-    return sorted((entry for entry in entries if entry.mark), key=inbox_rank)
+def next_in_turn(entries: Sequence[Entry]) -> list[Entry]:
+    """List the entries that `n` visits: those that need their user, and last those that are done."""
+    ranked = sorted(entries, key=inbox_rank)
+    unanswered = [entry for entry in ranked if entry.is_unanswered]
+    needing = [entry for entry in unanswered if entry.needs_you]
+    return [*(needing or unanswered), *(entry for entry in ranked if entry.is_done)]
+
+
+def foremost(entries: Sequence[Entry]) -> list[Entry]:
+    """List the entries that the screen is about: the live ones, or all of them if none is live."""
+    return [entry for entry in entries if entry.is_live] or list(entries)
 
 
 def advised(entries: Sequence[Entry]) -> list[Entry]:
-    """List the entries that have advice, by what is at stake. Old ones count only while none is live."""
-    any_live = any(entry.is_live for entry in entries)
-    found = [entry for entry in entries if entry.has_advice and (entry.is_live or not any_live)]
+    """List the foremost entries that have advice, by what is at stake."""
+    found = [entry for entry in foremost(entries) if entry.has_advice]
     return sorted(found, key=lambda entry: advice_rank(entry.session))
 
 

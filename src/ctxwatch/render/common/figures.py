@@ -31,6 +31,12 @@ def at_least(amount: float | None, incomplete: object) -> str:
     return f"≥{usd(amount).lstrip('<')}" if incomplete and amount is not None else usd(amount)
 
 
+def per_hour(rate: float, incomplete: object = False) -> str:
+    """Format dollars an hour, without the cents from a dollar up."""
+    amount = f"${rate:,.0f}" if rate >= 0.995 else usd(rate)
+    return f"≥{amount.lstrip('<')}/h" if incomplete else f"{amount}/h"
+
+
 def axis_usd(amount: float) -> str:
     """Format dollars in four characters where possible, so that the plots of different panels line up."""
     if amount >= 9.95 or not amount:

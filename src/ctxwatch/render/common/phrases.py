@@ -8,7 +8,7 @@ from ctxwatch.ledger.call import FIVE_MINUTES
 from ctxwatch.ledger.dialect import Dialect
 from ctxwatch.render.common import figures
 from ctxwatch.render.common.figures import about, counted, percent, span
-from ctxwatch.snapshot import Loop, Miss, Progress, Restart, Session
+from ctxwatch.snapshot import CacheClock, Loop, Miss, Progress, Restart, Session
 from ctxwatch.text import cell_width, shorten
 
 T = TypeVar("T")
@@ -70,16 +70,29 @@ def name(session: Session, tag: str, width: int) -> tuple[str, str]:
     return shorten(title, width - cell_width(added)), added
 
 
-def standing(session: Session) -> str:
-    """Name the cycle's zone, with its premium."""
-    cycle = session.cycle
+def standing(session: Session) -> list[str]:
+    """Say where the cycle stands in the valley, in three lengths."""
+    cycle, premium = session.cycle, percent(session.cycle.premium)
     if session.just_compacted:
-        return "compacted"
-    return "young" if cycle.zone == "warming" else f"+{percent(cycle.premium)} {cycle.zone}"
+        return ["just compacted", "just compacted", "compacted"]
+    match cycle.zone:
+        case "warming":
+            return ["fresh context: too early to restart", "fresh context", "fresh"]
+        case "valley":
+            return ["in the valley: cheap to carry", "in the valley", "valley"]
+        case "climbing":
+            return [f"leaving the valley: {surcharge(session)}", surcharge(session), f"+{premium}"]
+        case "tail":
+            return [f"in the tail: {surcharge(session)}", f"in the tail, +{premium}", f"tail +{premium}"]
+
+
+def surcharge(session: Session) -> str:
+    return f"old context adds {percent(session.cycle.premium)}"
 
 
 def place(session: Session) -> str:
-    return f"u {session.cycle.u:.1f}"
+    u = session.cycle.u
+    return f"u {u:.1f}" if u < 9.95 else f"u {u:.0f}"
 
 
 def cost(session: Session) -> str:
@@ -87,19 +100,22 @@ def cost(session: Session) -> str:
         return "unpriced"
     if session.unpriced_models:
         return figures.at_least(session.cost_usd, True)
-    total = about(session.cost_usd) if session.client_priced_models else figures.usd(session.cost_usd)
-    return total + "+" * session.cost_is_lower_bound
+    is_estimate = session.client_priced_models or session.cost_is_lower_bound
+    return about(session.cost_usd) if is_estimate else figures.usd(session.cost_usd)
 
 
 def limit(session: Session) -> int | None:
     return session.limit_tokens or session.window_tokens
 
 
+def context_size(session: Session) -> str:
+    size = figures.tokens(session.context_tokens) if session.calls else ""
+    return f"~{size}" if size and session.just_compacted else size
+
+
 def context(session: Session) -> str:
-    if not session.calls:
-        return ""
-    size = "~" * session.just_compacted + figures.tokens(session.context_tokens)
-    return f"{size} of {figures.tokens(limit(session))}" if limit(session) else size
+    size = context_size(session)
+    return f"{size} of {figures.tokens(limit(session))}" if size and limit(session) else size
 
 
 def is_at_risk(session: Session, now: float) -> bool:
@@ -117,8 +133,11 @@ def time_left(session: Session, now: float) -> str:
     cache = session.cache
     if cache.expires_at is None:
         return ""
-    left = min(cache.expires_at - now, cache.ttl_seconds or 0)  # the client's clock can be ahead of ours
-    return figures.countdown(left) if cache.state == "warm" else "cold"
+    return figures.countdown(_seconds_left(cache, now)) if cache.state == "warm" else "cold"
+
+
+def _seconds_left(cache: CacheClock, now: float) -> float:
+    return min((cache.expires_at or now) - now, cache.ttl_seconds or 0)  # the client's clock can run ahead
 
 
 def cache_state(session: Session, now: float) -> list[str]:
@@ -140,7 +159,7 @@ def cache_roughly(session: Session, now: float) -> str:
     cache = session.cache
     if session.status == "closed" or cache.expires_at is None:
         return cache.doubt or "" if session.status != "closed" else ""
-    return f"cache warm {span(max(60, cache.expires_at - now))}" if cache.state == "warm" else "cache cold"
+    return f"cache warm {span(max(60, _seconds_left(cache, now)))}" if cache.state == "warm" else "cache cold"
 
 
 def payback(calls: float) -> str:

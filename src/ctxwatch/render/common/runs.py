@@ -76,7 +76,7 @@ def in_brief(session: Session, run: Run) -> list[str]:
 
 
 def per_hour(session: Session) -> str:
-    return f"${session.burn_rate:,.0f}/h"
+    return figures.per_hour(session.burn_rate, session.unpriced_models)
 
 
 def how_to_stop(session: Session) -> str:
@@ -109,7 +109,9 @@ def stop_alert(done: Intervention, name: str, run: Run | None = None) -> str:
     if done.rule != "day":
         return f"The guard stopped {name}: {_evidence(done, run)} Type anything there to go on."
     did = {"held": f"held a prompt in {name}", "stopped": f"stopped {name}"}.get(done.kind)
-    did = did or (f"turned away a wake-up of {name}" if done.session else "is turning away headless prompts")
+    did = did or (
+        f"kept {name} from starting again by itself" if done.session else "is refusing headless prompts"
+    )
     way = " A person can type there to go on." * bool(done.session)
     return f"The guard {did}. {_day(done.usd, done.limit_usd)}{way} {HEADLESS_WAYS}"
 
@@ -131,7 +133,11 @@ def to_the_client(done: Sequence[Intervention], run: Run | None, session_id: str
         way = "Type anything to go on."
     if first.kind == "stopped":
         return f"ctxwatch stopped this run. {why[0].upper()}{why[1:]} {way}"
-    did = "turned this away" if is_headless else "stopped this run, and turned away its wake-up"
+    did = (
+        "refused this prompt"
+        if is_headless
+        else "stopped this run, and kept it from starting again by itself"
+    )
     again = " If you typed this, send it again now." * (not is_headless)
     return f"ctxwatch {did}. {why[0].upper()}{why[1:]} {way}{again}"
 

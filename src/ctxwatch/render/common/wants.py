@@ -1,37 +1,41 @@
 """A session's state, what it wants, and how to come back to it, in words. No UI library is needed."""
 
+from ctxwatch.render.common import phrases, runs
 from ctxwatch.render.common.figures import about, span
 from ctxwatch.snapshot import Session, Want, WantKind
 from ctxwatch.text import cell_width
 
-MARKS: dict[WantKind, str] = {
+_AS_NEWS: dict[WantKind, str] = {
     "blocked": "NEEDS YOU",
+    "runaway": "RUNAWAY",
     "stopped": "STOPPED",
     "failed": "FAILED",
     "asks": "ASKS",
-    "done": "DONE",
+    "done": "done",
 }
 _ONCE_SEEN: dict[WantKind, str] = {
     "blocked": "blocked",
+    "runaway": "runaway",
     "stopped": "stopped",
     "failed": "failed",
     "asks": "asked",
 }
 
 
-def state(session: Session, now: float, is_live: bool = True) -> str:
-    """Name the state, in capitals while it is news, with how long it has lasted."""
+def state(session: Session, now: float, is_live: bool = True) -> tuple[str, str]:
+    """Give the state in full and in brief: what the session wants and since when, or its $/h if it works."""
     if session.status == "closed":
-        return "closed"
-    want = session.want
-    name = (MARKS if is_live and not want.is_seen else _ONCE_SEEN).get(want.kind) if want else None
-    if name is None and session.is_busy(now):
-        return "busy"
+        return "closed", "closed"
+    want, pace = session.want, runs.per_hour(session) if session.burn_rate else ""
+    name = (_AS_NEWS if is_live and not want.is_seen else _ONCE_SEEN).get(want.kind) if want else None
+    if session.activity and is_live:
+        return " ".join(filter(None, (name, pace))) or "working", pace or name or "working"
+    name = name or "idle"
     is_timed = session.last_call_at is not None or not session.calls
     since = session.status_since or (session.last_active_at if is_timed else None)
     waited = now - since if since else 0
     shows_time = waited >= 60 or (since and session.waiting_for)
-    return f"{name or 'idle'} {span(waited)}" if shows_time else name or "idle"
+    return f"{name} {span(waited)}" if shows_time else name, name
 
 
 def words(session: Session, room: int = 10_000) -> str:
@@ -41,6 +45,10 @@ def words(session: Session, room: int = 10_000) -> str:
         return ""
     if want.kind == "blocked":
         return _request(want) or session.waiting_for or ""
+    if want.kind == "runaway" and session.run:
+        return phrases.first_fitting(room, runs.why(session, session.run))
+    if want.kind == "stopped":
+        return phrases.first_fitting(room, [phrases.WHY_STOPPED, "The guard stopped it. Type to go on."])
     if want.kind == "failed" or not want.words:
         return want.words
     from ctxwatch.economics.last_words import sentences  # slow to load, and the status line has no words

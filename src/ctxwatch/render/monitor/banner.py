@@ -1,132 +1,190 @@
-"""What needs the user now: a blocked session, a runaway, an expiring cache, a plan, and then the tail."""
+"""The few rows over the panels that say where money is at stake, and what to do about it."""
 
-from collections.abc import Sequence
-from itertools import groupby
+from collections.abc import Container, Sequence
+from typing import NamedTuple
 
+from msgspec import Struct
 from rich.text import Text
 
-from ctxwatch.economics.advice import advice_rank, cannot_wait
+from ctxwatch.economics.advice import cannot_wait
 from ctxwatch.render.common import advice, phrases, plans, runs
 from ctxwatch.render.common.entries import Entry, advised, inbox_rank
-from ctxwatch.render.common.lines import ACCENT, BLOCKED, DANGER, MUTED, WARNING, Lines, fit, spread
-from ctxwatch.render.monitor.row import advice_style
+from ctxwatch.render.common.lines import ACCENT, BLOCKED, DANGER, WARNING, Lines, fit, spread
 from ctxwatch.snapshot import Plan, Snapshot
 from ctxwatch.text import cell_width
 
-Notice = tuple[Entry | None, Lines]  # the session that a notice is about, and its lines
-
+MOST_ROWS = 3
 _LEAST_TITLE_WIDTH = 14
-_INDENT = 3
-ROOMY = 5  # a height at which every kind of notice has a line
+_INDENT = 4
+
+
+class _Draft(Struct, frozen=True):
+    """Something that the banner could say, before it has been given its rows."""
+
+    entry: Entry | None  # the session that it is about
+    reasons: Sequence[str]  # wordings, longest first, that follow the session's name
+    style: str
+    actions: Sequence[Sequence[str]] = ()  # ways to lay out what to do, each a list of rows, best first
+    others: int = 0  # sessions of which the same could be said
+    sign: str = "▲"
+    plan: Plan | None = None
+    is_tail: bool = False
+    is_advice: bool = False  # it gives the reason for the session's own advice
+
+
+class Notice(NamedTuple):
+    """One item of the banner, drawn."""
+
+    lines: Lines
+    entry: Entry | None
+    plan: Plan | None
+    has_reason: bool  # for the advice of `entry`
+    has_action: bool
 
 
 def banner(
-    entries: Sequence[Entry], snapshot: Snapshot, width: int, height: int, keys: bool = True
+    entries: Sequence[Entry],
+    snapshot: Snapshot,
+    width: int,
+    rows: int = MOST_ROWS,
+    out_of_view: Container[int] = (),
+    keys: bool = True,
 ) -> list[Notice]:
-    """Draw the banner's notices.
+    """Draw the most urgent notices in `rows` rows or fewer. The tail's is always among them.
 
-    `height` is the most lines for the first piece of advice, and `keys` says whether keys can be pressed.
+    Each has a row for its reason, and what is left goes to their actions, the tail's first. `out_of_view`
+    has the numbers of the sessions without a panel, and `keys` says whether keys can be pressed.
     """
-    blocked = [entry for entry in entries if entry.session.waiting_for and entry.is_unanswered]
-    notices = [_blocked(sorted(blocked, key=inbox_rank), width, keys)] if blocked else []
-    first, now, lines = speaks_for(entries, snapshot), snapshot.at, min(height, ROOMY - 1)
-    urgent = advised(entries)
-    if height < ROOMY:
-        groups = [urgent] if first else []
-    else:
-        groups = [list(group) for _, group in groupby(urgent, lambda entry: advice_rank(entry.session)[:2])]
-    pressing: list[Notice] = []
-    patient: list[Notice] = []
-    for entry, *others in groups:
-        if entry.session.is_runaway:
-            notice = _runaway(entry, len(others), now, width, keys)[:lines]
-        else:
-            notice = _advice(entry, len(others), now, width, lines, keys)
-        (pressing if cannot_wait(entry.session) else patient).append(
-            (entry, notice if entry is first else notice[:1])
-        )
-    trouble = plans.in_trouble(snapshot.limits)[:1]
-    of_plans = [_plan(plan, entries, now, width, 1 if first else lines, keys) for plan in trouble]
-    notices += [*pressing, *of_plans, *patient]
-    fastest = max(entries, key=lambda entry: entry.session.burn_rate * entry.spends_fast, default=None)
-    if fastest and fastest.spends_fast and not fastest.session.is_runaway:
-        rate = runs.per_hour(fastest.session)
-        notices.append((fastest, [_headline("$", fastest, [f"is spending {rate}", rate], 0, WARNING, width)]))
-    return notices
+    hidden = [entry for entry in entries if entry.number in out_of_view]
+    drafts = [*_blocked(hidden, keys), *_at_stake(entries, snapshot, keys), *_spender(hidden)]
+    kept = sorted(range(len(drafts)), key=lambda place: not drafts[place].is_tail)[:rows]
+    spare, notices = rows - len(kept), {}
+    for place in kept:
+        notices[place] = _notice(drafts[place], width, spare)
+        spare -= len(notices[place].lines) - 1
+    return [notices[place] for place in sorted(notices)]
 
 
-def speaks_for(entries: Sequence[Entry], snapshot: Snapshot) -> Entry | None:
-    """Return the entry whose whole advice is in the banner, and so nowhere else."""
-    first = next(iter(advised(entries)), None)
-    return first if first and (cannot_wait(first.session) or not plans.in_trouble(snapshot.limits)) else None
+def _blocked(hidden: Sequence[Entry], keys: bool) -> list[_Draft]:
+    blocked = [entry for entry in hidden if entry.session.waiting_for and entry.is_unanswered]
+    if not blocked:
+        return []
+    entry = min(blocked, key=inbox_rank)
+    hint = f" ({_press(entry, 'g')} goes there)" if keys else ""
+    reasons = [f"needs you: {entry.session.waiting_for}{hint}", f"needs you{hint}", "needs you"]
+    return [_Draft(entry, reasons, BLOCKED, others=len(blocked) - 1, sign="●")]
 
 
-def _runaway(entry: Entry, others: int, now: float, width: int, keys: bool) -> Lines:
-    session, room = entry.session, width - _INDENT - 1
+def _at_stake(entries: Sequence[Entry], snapshot: Snapshot, keys: bool) -> list[_Draft]:
+    """Draft a runaway, an expiring cache, a plan in trouble, the tail and any other advice, in that order."""
+    urgent, now = advised(entries), snapshot.at
+    runaways = [entry for entry in urgent if entry.session.is_runaway]
+    expiring = [entry for entry in urgent if cannot_wait(entry.session) and not entry.session.is_runaway]
+    in_tail = [entry for entry in urgent if entry.session.cycle.zone == "tail"]
+    in_tail.sort(key=lambda entry: (not advice.is_tail(entry.session), _is_minor(entry)))
+    patient = [entry for entry in urgent if not (cannot_wait(entry.session) or advice.is_tail(entry.session))]
+    patient = [entry for entry in patient if not _is_minor(entry)]
+    return [
+        *(_advice(group, now, keys) for group in (runaways, expiring) if group),
+        *(_plan(plan, entries, now, keys) for plan in plans.in_trouble(snapshot.limits)[:1]),
+        *([_tail(in_tail, keys)] if in_tail else []),
+        *([_advice(patient, now, keys)] if patient else []),
+    ]
+
+
+def _spender(hidden: Sequence[Entry]) -> list[_Draft]:
+    fast = [entry for entry in hidden if entry.spends_fast and not entry.session.is_runaway]
+    if not fast:
+        return []
+    entry = max(fast, key=lambda entry: entry.session.burn_rate)
+    rate = runs.per_hour(entry.session)
+    return [_Draft(entry, [f"is spending {rate}", rate], WARNING, others=len(fast) - 1, sign="$")]
+
+
+def _tail(group: Sequence[Entry], keys: bool) -> _Draft:
+    entry = group[0]
+    is_advice = advice.is_tail(entry.session)  # or it has more pressing advice, which names the action
+    actions = _ways_forward(entry, keys) if is_advice and not _is_minor(entry) else []
+    reasons = advice.overpaying(entry.session)
+    return _Draft(entry, reasons, DANGER, actions, len(group) - 1, is_tail=True, is_advice=is_advice)
+
+
+def _advice(group: Sequence[Entry], now: float, keys: bool) -> _Draft:
+    entry, session = group[0], group[0].session
     assert session.advice
-    actions = advice.actions(session, session.advice)
-    if keys:
+    if session.is_runaway and keys:
         go, how = f"{_press(entry, 'g')} goes", runs.how_to_stop(session)
-        actions = [f"{go} to its pane, where {how}", f"{go} there; {how}", f"{go} there"]
-    below = [
-        Text(phrases.first_fitting(room, advice.afterthoughts(session, session.advice)), DANGER),
-        Text(phrases.first_fitting(room, actions), "bold"),
-    ]
-    top = _headline("▲", entry, advice.reasons(session, session.advice, now), others, DANGER, width)
-    return [top, *(_barred(line, DANGER, width) for line in below)]
+        actions = [[f"{go} to its pane, where {how}"], [f"{go} there; {how}"], [f"{go} there"]]
+    else:
+        actions = _ways_forward(entry, keys)
+    reasons, style = advice.reasons(session, session.advice, now), DANGER if session.is_runaway else WARNING
+    return _Draft(entry, reasons, style, actions, len(group) - 1, is_advice=True)
 
 
-def _blocked(entries: list[Entry], width: int, keys: bool) -> Notice:
-    entry = entries[0]
-    hint = f" ({_press(entry, 'g')} goes there)" * keys
-    variants = [f"needs you: {entry.session.waiting_for}{hint}", f"needs you{hint}", "needs you"]
-    return entry, [_headline("●", entry, variants, len(entries) - 1, BLOCKED, width)]
-
-
-def _plan(plan: Plan, entries: Sequence[Entry], now: float, width: int, height: int, keys: bool) -> Notice:
-    warnings = plans.warning(plan, now)
-    variants = [
-        f"{agent}{text}" for text in warnings for agent in (f"{plan.agent} plan ", f"{plan.agent} ", "")
-    ]
-    top = Text.assemble(
-        (" ▲ ", f"bold reverse {DANGER}"), " ", (phrases.first_fitting(width - 4, variants), f"bold {DANGER}")
-    )
+def _plan(plan: Plan, entries: Sequence[Entry], now: float, keys: bool) -> _Draft:
+    owners = f"{plan.agent} plan ", f"{plan.agent} ", ""
+    reasons = [f"{owner}{text}" for text in plans.warning(plan, now) for owner in owners]
     if not (spender := plans.spender(plan, (entry.session for entry in entries))):
-        return None, [fit(top, width)]
+        return _Draft(None, reasons, f"bold {DANGER}", plan=plan)
     session, share = spender
     entry = next(entry for entry in entries if entry.session is session)
-    variants = [*(f"has {text}" for text in plans.share(share)), f"uses {share.share:.0%}"]
-    room = width - _INDENT - 1
-    remedies = advice.for_plan(entry.session, plan, _hand_off_offers(entry, keys))
-    below = [_about(entry, variants, "", room), Text(phrases.first_fitting(room, remedies), "bold")]
-    return entry, [fit(top, width), *(_barred(line, DANGER, width) for line in below)][:height]
+    name = f"{entry.number} {''.join(phrases.name(session, entry.tag, 2 * _LEAST_TITLE_WIDTH))}"
+    uses = [*(f"{name} has {text}" for text in plans.share(share)), f"{name} uses {share.share:.0%}"]
+    remedies = advice.for_plan(session, plan, _hand_off_offers(entry, keys))
+    actions = [[use, remedy] for use in uses for remedy in remedies]
+    actions += [[f"{uses[-1]}. {remedy}"] for remedy in remedies] + [uses[-1:]]
+    return _Draft(entry, reasons, f"bold {DANGER}", actions, plan=plan)
 
 
-def _advice(entry: Entry, others: int, now: float, width: int, height: int, keys: bool) -> Lines:
-    session, style, room = entry.session, advice_style(entry.session), width - _INDENT - 1
+def _ways_forward(entry: Entry, keys: bool) -> list[list[str]]:
+    """List the layouts of a session's ways forward, first those with a hand-off and with prices."""
+    session = entry.session
     assert session.advice
     choices = [advice.ways(session, session.advice, offer) for offer in [*_hand_off_offers(entry, keys), ""]]
-    stacked = [[phrases.capitalised(way) for way in ways] for ways in choices]
-    layouts = [
+    gains = [thought for thought in advice.afterthoughts(session, session.advice) if thought]
+    stacked = [[phrases.capitalised(way) for way in ways[:2]] for ways in choices]
+    return [
+        *([f"{' · '.join(choices[0])}. {gain}"] for gain in gains if not session.is_runaway),
         *([" · ".join(ways)] for ways in choices[:-1] or choices),
         *stacked,
-        *(ways[:2] for ways in stacked),
+        *([action] for action in advice.actions(session, session.advice)),
     ]
-    layouts += [[action] for action in advice.actions(session, session.advice)]
-    fitting = (ways for ways in layouts if len(ways) < height and max(map(cell_width, ways)) <= room)
-    below = [(way, "bold") for way in next(fitting, layouts[-1])]
-    top = _headline("▲", entry, advice.reasons(session, session.advice, now), others, style, width)
-    thoughts = advice.afterthoughts(session, session.advice)
-    if (excess := advice.overpaid(session)) and excess not in top.plain:
-        thoughts = [f"Overpaid so far: {excess}. {thought}".rstrip() for thought in (*thoughts, "")]
-    if warnings := advice.side_warning(session):
-        below.append((phrases.first_fitting(room, [f"It {warning}" for warning in warnings]), style))
-    elif len(below) + 1 < height:
-        below.append((phrases.first_fitting(room, [*thoughts, ""]), MUTED))
-    return [
-        top,
-        *(_barred(Text(*line), style, width) for line in below if line[0]),
-    ]
+
+
+def _notice(draft: _Draft, width: int, spare_rows: int) -> Notice:
+    """Draw a draft with its action: in the spare rows, or else beside its reason if the row is wide."""
+    more = Text(f"+{draft.others}{' more' if width >= 60 else ''} " if draft.others else "", draft.style)
+    room = width - _INDENT - (more.cell_len + 1 if more else 0)
+    reason = _reason(draft, room)
+    below = _first_layout(draft.actions, spare_rows, width - _INDENT)
+    beside = [] if below else _first_layout(draft.actions, 1, room - reason.cell_len - 3)
+    top = Text.assemble((f" {draft.sign} ", f"bold reverse {draft.style}"), " ", reason)
+    top.append("".join(f"   {action}" for action in beside), "bold")
+    lines = [spread(top, more, width) if more else fit(top, width)]
+    lines += [fit(Text.assemble(" " * _INDENT, (action, "bold")), width) for action in below]
+    return Notice(lines, draft.entry, draft.plan, draft.is_advice, draft.is_advice and bool(below or beside))
+
+
+def _first_layout(layouts: Sequence[Sequence[str]], rows: int, width: int) -> Sequence[str]:
+    return next((each for each in layouts if len(each) <= rows and max(map(cell_width, each)) <= width), ())
+
+
+def _reason(draft: _Draft, width: int) -> Text:
+    """Draw the session's number and name, then a wording. The name is never cut to fit the longest one."""
+    entry, variants = draft.entry, draft.reasons
+    if entry is None or draft.plan:
+        return Text(phrases.first_fitting(width, variants), draft.style)
+    number = f"{entry.number} "
+    room = width - len(number) - 1
+    whole = cell_width("".join(phrases.name(entry.session, entry.tag, room)))
+    words = phrases.first_fitting(room - min(whole, _LEAST_TITLE_WIDTH), variants[1:] or variants)
+    words = phrases.first_fitting(room - whole, [variants[0], words])
+    name = "".join(phrases.name(entry.session, entry.tag, room - cell_width(words)))
+    return Text.assemble((number, f"bold {ACCENT}"), (name, "bold"), " ", (words, draft.style))
+
+
+def _is_minor(entry: Entry) -> bool:
+    return entry.session.advice is not None and entry.session.advice.is_minor
 
 
 def _hand_off_offers(entry: Entry, keys: bool) -> list[str]:
@@ -136,30 +194,6 @@ def _hand_off_offers(entry: Entry, keys: bool) -> list[str]:
     return [f"{key} copies a hand-off note", f"{key}: hand-off"] if keys else ["see ctxwatch handoff"]
 
 
-def _barred(line: Text, style: str, width: int) -> Text:
-    return fit(Text.assemble(("▌".ljust(_INDENT + 1), style), line), width)
-
-
-def _headline(sign: str, entry: Entry, variants: list[str], others: int, style: str, width: int) -> Text:
-    more = Text((f"+{others} more " if width >= 60 else f"+{others}") * bool(others), f"bold {style}")
-    about = _about(entry, variants, style, width - _INDENT - 1 - (more.cell_len + 1 if more else 0))
-    return spread(Text.assemble((f" {sign} ", f"bold reverse {style}"), " ", about), more, width)
-
-
-def _about(entry: Entry, variants: list[str], style: str, width: int) -> Text:
-    """Draw the session's number and name, then a wording. The name is never cut to fit the longest one."""
-    number = f"{entry.number} "
-    room = width - len(number) - 1
-    whole = cell_width("".join(phrases.name(entry.session, entry.tag, room)))
-    words = phrases.first_fitting(room - min(whole, _LEAST_TITLE_WIDTH), variants[1:] or variants)
-    words = phrases.first_fitting(room - whole, [variants[0], words])
-    name = "".join(phrases.name(entry.session, entry.tag, room - cell_width(words)))
-    return Text.assemble((number, f"bold {ACCENT}"), (name, "bold"), " ", (words, style))
-
-
 def _press(entry: Entry, key: str) -> str:
-    """Say what to press for this entry.
-
-    A key acts on the selected session, which need not be the banner's.
-    """
+    """Say what to press for this entry. A key acts on the selected session, which may be another."""
     return key if entry.selected else f"{entry.number} then {key}"

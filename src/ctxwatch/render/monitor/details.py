@@ -20,32 +20,42 @@ from ctxwatch.render.common.lines import (
     spread,
     wrap,
 )
-from ctxwatch.render.monitor import explanations, plots
-from ctxwatch.render.monitor.panel import clock_line, figures_line
-from ctxwatch.render.monitor.row import advice_style, name, styled_state
+from ctxwatch.render.monitor import explanations, labels, plots
+from ctxwatch.render.monitor.panel import figures_line
 from ctxwatch.snapshot import Plan, Session
 from ctxwatch.text import clean
 
 _TWO_COLUMNS_FROM = 100
 _GAP = 3
-_REPLY_LINES = 16
+_REPLY_LINES = 24
 
 
 def details_top(entry: Entry, width: int, now: float) -> Lines:
     """Draw the top of the details screen, which stays in view."""
     session = entry.session
     number = Text(f" {entry.number} " if entry.number else "", f"bold reverse {ACCENT}")
-    state = Text.assemble(
-        ("muted · " * entry.muted, MUTED), styled_state(wants.state(session, now, entry.is_live)), " "
-    )
-    named = name(entry, width - number.cell_len - state.cell_len - 2, "bold")
+    said = labels.styled_state(entry, wants.state(session, now, entry.is_live)[0])
+    state = Text.assemble(("muted · " if entry.muted else "", MUTED), said, " ", labels.cost(entry), " ")
+    named = labels.name(entry, width - number.cell_len - state.cell_len - 2, "bold")
     floor = [f"floor set to {figures.tokens(session.cycle.floor_tokens)}"] * session.cycle.floor_is_set
     return [
         spread(Text.assemble(number, " ", named), state, width),
         Text.assemble(" ", figures_line(session, width - 2, phrases.is_at_risk(session, now))),
-        Text.assemble(" ", clock_line(session, width - 2, now)),
+        Text.assemble(" ", _clock_line(session, width - 2, now)),
         *(Text(f" {note}", WARNING) for note in phrases.clock_notes(session, now) + floor),
     ]
+
+
+def _clock_line(session: Session, width: int, now: float) -> Text:
+    if session.status == "closed":
+        return Text(f"closed after {figures.counted(session.calls, 'call')}", MUTED)
+    states, prices = phrases.cache_state(session, now), phrases.next_call(session)
+    variants = [" · ".join(filter(None, (state, price))) for state in states for price in prices]
+    state, dot, price = phrases.first_fitting(width, variants).partition(" · ")
+    style = {"warm": "", "cold": "blue", "unknown": MUTED}[session.cache.state]
+    return Text.assemble(
+        (state, f"bold {WARNING}" if phrases.is_at_risk(session, now) else style), (dot + price, MUTED)
+    )
 
 
 def what_to_do(session: Session, limits: Sequence[Plan], width: int, now: float, hand_off: str = "") -> Lines:
@@ -54,7 +64,7 @@ def what_to_do(session: Session, limits: Sequence[Plan], width: int, now: float,
     if session.is_stopped:
         said.append(Text(phrases.WHY_STOPPED, f"bold {DANGER}"))
     if session.advice:
-        style = advice_style(session)
+        style = labels.advice_style(session)
         ways = advice.ways(session, session.advice, hand_off * session.has_transcript)
         why = [advice.reasons(session, session.advice, now)[0], *advice.side_warning(session)[:1]]
         said += [Text(phrases.capitalised(way), "bold") for way in ways]
@@ -62,6 +72,8 @@ def what_to_do(session: Session, limits: Sequence[Plan], width: int, now: float,
         said += [Text(words, MUTED) for words in advice.afterthoughts(session, session.advice)[:1] if words]
     elif not said and not (session.run and session.run.broken):
         said.append(Text(_all_clear(session)))
+    if session.activity:
+        said.append(Text(f"Now: {session.activity}", MUTED))
     if session.run and session.run.broken and not session.is_runaway:
         cost, reason = runs.spent(session, session.run, now)[2], runs.why(session, session.run)[0]
         said.append(Text(f"Check its work: it {cost}, and is not working now. {reason}.", WARNING))
@@ -71,9 +83,11 @@ def what_to_do(session: Session, limits: Sequence[Plan], width: int, now: float,
     said += [Text(f"Plan: {'; '.join(facts)}.", WARNING if plans.in_trouble(own) else MUTED)] if facts else []
     lines = [*heading("What to do", width), *(line for text in said for line in wrap(text, width))]
     if session.want and session.want.reply and session.want.kind != "failed":
-        reply = [clean(line) for line in session.want.reply.splitlines()]
-        quoted = [line for text in reply for line in wrap(text, width)]
-        lines += [*heading("How its turn ended", width), *quoted[-_REPLY_LINES:]]
+        from ctxwatch.render.monitor.markdown import formatted  # slow to load, and not for the first frame
+
+        reply = formatted(session.want.reply, width)
+        cut = [Text("…", MUTED)] if len(reply) > _REPLY_LINES else []
+        lines += [*heading("How its turn ended", width), *cut, *reply[-_REPLY_LINES:]]
     return lines
 
 
@@ -141,9 +155,7 @@ def _all_clear(session: Session) -> str:
     if session.status == "closed":
         return "Nothing: it is closed."
     if cycle.zone in ("climbing", "tail"):
-        return (
-            f"Nothing yet. It costs {figures.percent(cycle.premium)} too much, so restart at the next break."
-        )
+        return f"Nothing yet: {phrases.surcharge(session)} to its cost, so restart at the next break."
     return "Nothing: it is still cheap to carry."
 
 
@@ -155,7 +167,9 @@ def _source(session: Session, width: int) -> Lines:
             "Its transcript is gone. The history has no heavy items, and nothing for a hand-off.", width
         )
     if session.cost_is_lower_bound:
-        lines += wrap("It cost a little more (+): some calls never recorded their whole output.", width)
+        lines += wrap(
+            "It cost a little more than is shown (~): some calls never recorded their whole output.", width
+        )
     if session.client_priced_models:
         models = ", ".join(session.client_priced_models)
         lines += wrap(f"The price table lacks {models}, so the client's own totals stand in (~).", width)

@@ -9,13 +9,14 @@ from ctxwatch.render.common.phrases import API_PRICES, WHY_STOPPED
 
 _STATES = (
     ("NEEDS YOU", "It cannot go on until you answer, as at a permission prompt."),
+    ("RUNAWAY", "It has cost too much, or failed one command too often, since you last typed."),
     ("STOPPED", WHY_STOPPED),
     ("FAILED", "Its last call ended in an error."),
     ("ASKS", "Its turn ended in a question."),
-    ("DONE", "Its turn ended, and asks nothing."),
-    ("asked", "A state loses its capitals once you have gone to the session, or opened its details."),
-    ("busy", "The agent is working."),
-    ("idle", "Its turn is over."),
+    ("asked", "Capitals go once you visit the session. Opening its details counts, unless it is blocked."),
+    ("$12/h", "It is working, at that mean over the last 15 minutes, subagents included."),
+    ("done", "Its turn ended, and asks nothing."),
+    ("idle", "Its turn is over, and you have seen that."),
     ("closed", "The client has quit, or cleared it."),
 )
 _FIGURES = (
@@ -26,11 +27,10 @@ _FIGURES = (
     ("floor", "What a restart would have to rebuild: the context at a cycle's fifth call."),
     ("cycle", "The calls since the last restart or compaction."),
     ("u", "The cycle's length over its cheapest length. 1 is ideal, and 0.5 to 2 costs about the same."),
-    ("+62%", "The premium: how much more this cycle has cost than the same work with well-timed restarts."),
+    ("+62%", "The premium: what old context has added to this cycle, against well-timed restarts."),
     ("excess", "The premium in dollars: at most what well-timed restarts would have saved."),
     ("R", "The price of a cache write, in cache reads. Effective R falls below it as misses pile up."),
-    ("$/h", "The last 15 minutes' pace, subagents included."),
-    ("runaway", "It has cost too much, or failed one command too often, since you last typed."),
+    ("▁▂▃", "In a card: the cost so far, on one scale for all cards, and then the valley."),
     ("cache", "The time until it goes cold. After that, one call pays to write everything again."),
     ("limit", "The context at which the client compacts by itself, as in 255k of 367k."),
     (
@@ -40,7 +40,6 @@ _FIGURES = (
     ("5h 74%", "How much of a plan's allowance is used, by the provider's own meter."),
     ("✕ ▼ ●", "A cache miss, a restart, and where the session is now."),
     ("~ ≥ ?", "An estimate, a sum that lacks unpriced calls, and unknown."),
-    ("$7.63+", "A little more than that: some calls never recorded their whole output."),
 )
 
 
@@ -51,9 +50,9 @@ def help_page(keys: dict[str, list[str]], width: int, pain: float) -> Lines:
         for effect, names in keys.items()
     ]
     zones = (
-        ("young", "u is under 0.5. Too young to judge."),
+        ("fresh", "u is under 0.5. It is too early for a restart to pay."),
         ("valley", f"The premium is under {percent(VALLEY_SHARE_OF_PAIN * pain)}. Nothing to do."),
-        ("climbing", f"Under {percent(pain)}. Restart at the next natural break."),
+        ("+n%", f"Leaving the valley, but under {percent(pain)}. Restart at the next natural break."),
         ("tail", f"{percent(pain)} or more, with no upper bound. The banner prices the ways out."),
     )
     sections = [("Keys", listed), ("States", _STATES), ("Zones", zones), ("Figures", _FIGURES)]

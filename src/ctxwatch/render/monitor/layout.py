@@ -1,82 +1,117 @@
-"""Shares the screen among the panels, by what is at stake. A harmless session takes one line."""
+"""Shares the screen among the panels, in a grid that is read row by row.
+
+The selected session's row is full, and the other rows have the largest size at which all of them fit: full,
+a card or a line. Only when lines do not fit does the grid scroll.
+"""
 
 from collections.abc import Sequence
+from itertools import groupby
+from typing import NamedTuple
 
-from ctxwatch.render.common.entries import Entry, advised, marked
-from ctxwatch.render.monitor.panel import FOLD_INDENT, MOST_FOLDED
-from ctxwatch.render.monitor.row import want_lines
+from ctxwatch.render.common.entries import Entry, foremost
+from ctxwatch.render.monitor import panel
 
-Rows = list[tuple[list[Entry], int]]  # each with its height
-
-COLUMN_WIDTH = 58
-MOST_COLUMNS = 2
-PLOTTED_HEIGHT = 11  # the least that gives plots worth a look
-_SQUEEZED_HEIGHT = 8
-_TALLEST, _TALLEST_OF_THE_REST = 19, 13
+FULL, CARD, LINE = panel.LEAST_HEIGHT, 3, 1
+COLUMN_WIDTH = 52
+_NARROWEST_FULL = 28
+_SHARE_FOR_THE_ENDED = 5  # they take one row in this many at most
 
 
-def arrange(entries: Sequence[Entry], width: int, height: int) -> Rows:
-    """Arrange the entries in rows, and give each row a height.
+class GridRow(NamedTuple):
+    """The panels in one row of the grid, and the width of each."""
 
-    The selected session always has its plots, and one that needs its user has a line to say what for. Any
-    room left goes to advice, then to the rest of what sessions want, and last to the plots of the advised.
-    """
-    urgent, waiting = advised(entries), [entry for entry in marked(entries) if entry.shows_words]
-    must_scroll = len(entries) - 1 + _SQUEEZED_HEIGHT > height  # then squeezing gains little
-    least = max(_SQUEEZED_HEIGHT, min(PLOTTED_HEIGHT, height // 3) * must_scroll)
-    selected = [entry for entry in entries if entry.selected]
-    first = next((entry.number for entry in [*urgent, *selected] if entry.is_worth_plotting), None)
-    sizes = {entry.number: 2 for entry in waiting}
+    entries: Sequence[Entry]
+    width: int
+    is_foremost: bool = True  # if not, it is a session that has ended, below the live ones
 
-    def words(entry: Entry) -> int:
-        return len(want_lines(entry, width - FOLD_INDENT, 2))
+    @property
+    def has_selection(self) -> bool:
+        return any(entry.selected for entry in self.entries)
 
-    for entry in selected:
-        sizes[entry.number] = max(1, min(height, max(least, _SQUEEZED_HEIGHT - 1 + words(entry))))
+    def height_as(self, size: int) -> int:
+        """Return its height at a size. A session that waits for an answer keeps a row for its words."""
+        return max(size, 2) if any(entry.is_unanswered for entry in self.entries) else size
 
-    def rows() -> Rows:
-        """Group the entries in rows.
 
-        Neighbours with plots share a wide row, but the most urgent has its own.
-        """
-        found: Rows = []
-        pairs = False
-        for entry in entries:
-            size = sizes.get(entry.number, 1)
-            could_pair = size > MOST_FOLDED and entry.number != first and width >= MOST_COLUMNS * COLUMN_WIDTH
-            if pairs and could_pair:
-                found[-1] = ([*found[-1][0], entry], max(size, found[-1][1]))
-            else:
-                found.append(([entry], size))
-            pairs = could_pair and not pairs
-        return found
+class Layout(NamedTuple):
+    """The rows that are in view, each with its height, and the sessions that are not."""
 
-    def grow(number: int, to: int, spare: int = 0) -> bool:
-        """Give a panel `to` lines if the rows then overflow by `spare` at most, and say if it has them."""
-        before = sizes.get(number, 1)
-        sizes[number] = max(before, to)
-        if sum(size for _, size in rows()) > height + spare:
-            sizes[number] = before
-        return sizes[number] >= to
+    rows: list[tuple[GridRow, int]]
+    above: list[Entry]
+    below: list[Entry]
 
-    # To show what is at stake, those that have ended may be pushed out of view.
-    ended = sum(not entry.is_live for entry in entries) if any(entry.is_live for entry in entries) else 0
-    with_words = [*waiting, *(entry for entry in entries if entry.shows_words and not entry.mark)]
-    for claims in (
-        [(entry, 1 + entry.shows_words + _has_advice_line(entry)) for entry in [*urgent, *with_words]],
-        [(entry, 1 + words(entry) + _has_advice_line(entry)) for entry in with_words],
-        [(entry, _SQUEEZED_HEIGHT + 1 + words(entry)) for entry in urgent if entry.is_worth_plotting],
-    ):
-        all(grow(entry.number, size, ended) for entry, size in claims)
-    plotted = sorted(
-        (number for number, size in sizes.items() if size > MOST_FOLDED), key=lambda number: number != first
-    )
-    for size in range(_SQUEEZED_HEIGHT + 1, min(_TALLEST, width // 4 + 2) + 1):
-        grown = [grow(number, size) for number in plotted if number == first or size <= _TALLEST_OF_THE_REST]
-        if not any(grown):
+
+def grid_of(entries: Sequence[Entry], width: int, as_list: bool = False) -> list[GridRow]:
+    """Put the foremost entries in as many columns as fit. Any other has a whole row."""
+    keys = {entry.session.key for entry in foremost(entries)}
+    columns = 1 if as_list else max(1, min(len(keys), width // COLUMN_WIDTH))
+    rows: list[GridRow] = []
+    for is_foremost, run in groupby(entries, lambda entry: entry.session.key in keys):
+        alike, across = list(run), columns if is_foremost else 1
+        starts = range(0, len(alike), across)
+        rows += [GridRow(alike[start : start + across], width // across, is_foremost) for start in starts]
+    return rows
+
+
+def arrange(grid: Sequence[GridRow], height: int) -> Layout:
+    """Give each row of the grid its height, and choose those that are in view."""
+    wanted = [place for place, row in enumerate(grid) if row.is_foremost or row.has_selection]
+    main = grid[: max(wanted, default=-1) + 1]
+    ended = len(grid) - len(main)
+    room = height - min(ended, 1)  # for a line that counts them
+    for size in (FULL, CARD, LINE):
+        heights = [_height_of(row, size, height - min(len(grid) - 1, 1)) for row in main]
+        if sum(heights) <= room:
             break
-    return rows()
+    spare = height - sum(heights)
+    spare -= min(ended, max(1, min(spare, height // _SHARE_FOR_THE_ENDED)))
+    _enlarge(main, heights, CARD if size == LINE else FULL, spare)
+    return _window(grid, heights + [LINE] * ended, height)
 
 
-def _has_advice_line(entry: Entry) -> bool:
-    return entry.has_advice and not entry.in_banner
+def arrange_as_list(grid: Sequence[GridRow], height: int) -> Layout:
+    return _window(grid, [row.height_as(LINE) for row in grid], height)
+
+
+def beneath(grid: Sequence[GridRow], by: int) -> Entry | None:
+    """Return the entry that is `by` rows under the selected one, going round at the ends."""
+    for place, row in enumerate(grid):
+        for column, entry in enumerate(row.entries):
+            if entry.selected:
+                target = grid[(place + by) % len(grid)].entries
+                return target[(column + by) % len(target) if len(grid) == 1 else min(column, len(target) - 1)]
+    return None
+
+
+def _height_of(row: GridRow, size: int, most: int) -> int:
+    """Return a row's height when the grid has `size`, or the next size down that the terminal can show."""
+    wanted = FULL if row.has_selection else size if row.is_foremost else LINE
+    possible = (FULL, CARD) if row.width >= _NARROWEST_FULL else (CARD,)
+    return row.height_as(next((each for each in possible if each <= min(wanted, most)), LINE))
+
+
+def _enlarge(rows: Sequence[GridRow], heights: list[int], next_size: int, spare: int) -> None:
+    """Spend spare rows on making the first panels a size larger, and then on making the full ones taller."""
+    for place, row in enumerate(rows):
+        extra = max(0, _height_of(row, next_size, next_size) - heights[place])
+        if extra > spare:
+            break
+        heights[place], spare = heights[place] + extra, spare - extra
+    full = [place for place, height in enumerate(heights) if height >= FULL]
+    for turn in range(spare if full else 0):
+        heights[full[turn % len(full)]] += 1
+
+
+def _window(grid: Sequence[GridRow], heights: list[int], height: int) -> Layout:
+    """Scroll no further down than the selection needs, since the most urgent sessions are at the top."""
+    if sum(heights) <= height:
+        return Layout(list(zip(grid, heights, strict=True)), [], [])
+    room = height - 1  # a line says what is out of view
+    start, end = 0, 1 + next((place for place, row in enumerate(grid) if row.has_selection), 0)
+    used = sum(heights[:end])
+    while used > room and start < end - 1:
+        used, start = used - heights[start], start + 1
+    while end < len(grid) and used + heights[end] <= room:
+        used, end = used + heights[end], end + 1
+    above, below = ([entry for row in rows for entry in row.entries] for rows in (grid[:start], grid[end:]))
+    return Layout(list(zip(grid[start:end], heights[start:end], strict=True)), above, below)

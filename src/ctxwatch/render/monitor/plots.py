@@ -14,7 +14,6 @@ from ctxwatch.render.common.chart import Mark, Series, Spot, chart
 from ctxwatch.render.common.lines import (
     ACCENT,
     DANGER,
-    FRAME,
     MISS,
     MUTED,
     WARNING,
@@ -23,15 +22,22 @@ from ctxwatch.render.common.lines import (
     fit,
     join_fitting,
 )
-from ctxwatch.snapshot import Curve, Point, Position, Restart
+from ctxwatch.render.common.phrases import first_fitting
+from ctxwatch.snapshot import Curve, Point, Position, Restart, Zone
 
 Size = tuple[int, int]
 
-_CACHE_SIZE = 32
-_LEFT_U, _LEAST_RIGHT_U = 0.25, 5.0
-_U_TICKS = (1, 2, 0.5, 5, 10, 3, 20, 50, 100)
-_SKETCH_SHARE = 0.3  # shapes the unlabelled valley that stands in until the share is known
-_COMPACTION, _MISS, _NOW = "▼", "✕", "●"
+_CACHE_SIZE = 64  # more than the full panels on any screen
+LEFT_U, _LEAST_RIGHT_U = 0.25, 5.0
+_U_TICKS = (2, 5, 3, 0.5, 10, 20, 50, 100)
+_VALLEY_TITLES = (
+    "extra cost · valley: cheap to carry · tail: time to restart",
+    "valley: cheap to carry · tail: time to restart",
+    "valley: cheap · tail: restart",
+    "valley cheap, tail costly",
+)
+_SKETCH_SHARE = 0.3  # shapes the valley that stands in until the share is known
+_COMPACTION, _MISS, NOW = "▼", "✕", "●"
 _LAYERS: tuple[tuple[str, str, Callable[[Point], float]], ...] = (  # each is drawn over the one before
     ("output", MISS, lambda point: point.usd),
     ("write", "yellow", lambda point: point.read_usd + point.uncached_usd),
@@ -70,27 +76,44 @@ def cost_plot(curve: Curve, size: Size, has_subagents: bool, receipts: tuple[Res
 def valley_plot(cycle: Position, pain: float, size: Size) -> Lines:
     """Plot the premium against u, with the cycle's position marked."""
     right = max(_LEAST_RIGHT_U, cycle.u * 1.4)
-    share = _SKETCH_SHARE if cycle.share is None else cycle.share
+    share = _share_of(cycle)
     top = max(pain * 1.25, min(share * theory.timing_factor(right), max(cycle.premium * 1.5, pain * 2)))
 
     def spot(u: float) -> Spot:
-        u = max(u, _LEFT_U)
-        return log(u / _LEFT_U) / log(right / _LEFT_U), share * theory.timing_factor(u) / top
+        u = max(u, LEFT_U)
+        return log(u / LEFT_U) / log(right / LEFT_U), share * theory.timing_factor(u) / top
 
     steps = 2 * size[0]
-    us = [u for step in range(steps + 1) if spot(u := _LEFT_U * (right / _LEFT_U) ** (step / steps))[1] <= 1]
-    x_labels = [(1, "u"), *((spot(u)[0], f"{u:g}".lstrip("0")) for u in _U_TICKS if u < right)]
-    if cycle.share is None:
-        legend = [Text("valley", MUTED), Text("too early", MUTED)]
-        return _titled(legend, size, [Series([spot(u) for u in us], FRAME)], [], x_labels)
-
-    zones = groupby(us, key=lambda u: theory.zone(u, theory.premium(share, u), pain))
+    us = [u for step in range(steps + 1) if spot(u := LEFT_U * (right / LEFT_U) ** (step / steps))[1] <= 1]
+    zones = groupby(us, key=lambda u: zone_at(cycle, u, pain))
     bands = [(spot(next(run))[0], ZONE_STYLES[zone]) for zone, run in zones]
     walls = [Series([spot(u) for u in us], MUTED, bands=bands)]
-    style = "bold" if cycle.zone == "warming" else f"bold {ZONE_STYLES[cycle.zone]}"
-    legend = [Text("valley", MUTED), Text.assemble((_NOW, style), (" now", MUTED))]
-    y_labels = [(0, "0%"), (pain / top, figures.percent(pain)), (1, figures.percent(top))]
-    return _titled(legend, size, walls, y_labels, x_labels, [Mark(spot(cycle.u), _NOW, style)], pain / top)
+    x_labels = [(spot(1)[0], "1=best"), *((spot(u)[0], f"{u:g}") for u in _U_TICKS if u <= right)]
+    y_labels = [(0, "0%"), (pain / top, f"+{figures.percent(pain)}"), (1, f"+{figures.percent(top)}")]
+    marks = [Mark(spot(cycle.u), NOW, marker_style(cycle))]
+    if cycle.share is None:  # the shape is only a sketch, so it has no scale
+        return _titled([_valley_title(size[0])], size, walls, [], x_labels, marks, x_title="u: length")
+    return _titled([_valley_title(size[0])], size, walls, y_labels, x_labels, marks, pain / top, "u: length")
+
+
+def zone_at(cycle: Position, u: float, pain: float) -> Zone:
+    """Return the zone that the cycle would be in at `u`."""
+    return theory.zone(u, theory.premium(_share_of(cycle), u), pain)
+
+
+def marker_style(cycle: Position) -> str:
+    return "bold" if cycle.zone == "warming" else f"bold {ZONE_STYLES[cycle.zone]}"
+
+
+def _share_of(cycle: Position) -> float:
+    return _SKETCH_SHARE if cycle.share is None else cycle.share
+
+
+def _valley_title(width: int) -> Text:
+    title = Text(first_fitting(width, _VALLEY_TITLES), MUTED)
+    for zone in ("valley", "tail"):
+        title.highlight_words([zone], f"not dim {ZONE_STYLES[zone]}")
+    return title
 
 
 @lru_cache(maxsize=2)
@@ -148,7 +171,7 @@ def _restart_style(net_usd: float | None) -> str:
 
 
 def _call_labels(points: tuple[Point, ...]) -> list[tuple[float, str]]:
-    return [(1, str(points[-1].call)), (0, "0"), (0.5, "calls")]
+    return [(1, figures.counted(points[-1].call, "call")), (1, str(points[-1].call)), (0, "0")]
 
 
 def _titled(
@@ -159,8 +182,9 @@ def _titled(
     x_labels: Sequence[tuple[float, str]] = (),
     marks: Sequence[Mark] = (),
     rule: float | None = None,
+    x_title: str = "",
 ) -> Lines:
     """Draw a chart under its legend, which is dropped when the height is short."""
     width, height = size
     title = [fit(join_fitting(width, list(enumerate(legend)), "  "), width)] if height >= 5 else []
-    return title + chart(series, (width, height - len(title)), y_labels, x_labels, marks, rule)
+    return title + chart(series, (width, height - len(title)), y_labels, x_labels, marks, rule, x_title)

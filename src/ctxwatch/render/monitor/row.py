@@ -1,170 +1,111 @@
-"""A folded session: who it is, the one thing worth knowing, its state and cost, and what it wants."""
+"""A session's panel at its smallest: one line of columns, as in the plain list."""
 
 from functools import lru_cache
+from typing import NamedTuple
 
 from rich.text import Text
 
-from ctxwatch.render.common import advice, figures, phrases, runs, wants
+from ctxwatch.render.common import figures, phrases, wants
 from ctxwatch.render.common.entries import Entry
-from ctxwatch.render.common.lines import (
-    ACCENT,
-    BLOCKED,
-    DANGER,
-    MUTED,
-    WARNING,
-    ZONE_STYLES,
-    Lines,
-    clipped,
-    fit,
-    join_fitting,
-    wrap,
-)
-from ctxwatch.snapshot import Session
-from ctxwatch.text import cell_width
+from ctxwatch.render.common.lines import ACCENT, MUTED, Lines, fit, spread
+from ctxwatch.render.monitor import labels
+from ctxwatch.render.monitor.remarks import Remark, headline_remark
+from ctxwatch.render.monitor.strips import valley_strip
 
-_COLUMNS_FROM = 80
-_NAME_WIDTH, _STATE_WIDTH, _NOTE_WIDTH = 37, 14, 27
-_LEAST_NAME_WIDTH, _COST_WIDTH = 15, 7
-_NOTABLE_USD_PER_HOUR = 5
-_MARK_STYLES = {
-    wants.MARKS["blocked"]: f"bold reverse {BLOCKED}",
-    wants.MARKS["stopped"]: f"bold reverse {DANGER}",
-    wants.MARKS["failed"]: f"bold reverse {DANGER}",
-    wants.MARKS["asks"]: f"bold reverse {ACCENT}",
-    wants.MARKS["done"]: "bold green",
-}
-_Note = tuple[tuple[str, ...], str]  # its wordings, longest first, and its style
+INDENT = 4  # a flag, the number and a space
+_WIDEST_NAME = 48  # with the state, once there is a column for the words
 
 
-def row(entry: Entry, width: int, now: float) -> Text:
-    """Draw a session in one line.
+class _Column(NamedTuple):
+    heading: str
+    width: int
+    from_width: int = 0  # the least width of a row that has this column
+    is_figure: bool = False  # so it is aligned to the right
 
-    The same object is returned while it reads the same, and nothing in it ticks unless money rides on it.
+
+_VALLEY, _WIDE_VALLEY = _Column("valley", 8), _Column("valley", 12)
+_PLACE, _COST = _Column("u", 5), _Column("cost", labels.COST_WIDTH, is_figure=True)
+_STANDING, _CONTEXT = _Column("stands", 10, 66), _Column("context", 13, 80, is_figure=True)
+_CACHE, _MODEL = _Column("cache", 13, 150, is_figure=True), _Column("model", 19, 170, is_figure=True)
+_WORDS_FROM = 110
+
+
+def row(entry: Entry, width: int, height: int, pain: float, now: float) -> Lines:
+    """Draw a session in one line, with its words in a second if `height` allows.
+
+    The same lines are returned for as long as it reads the same.
     """
     session = entry.session
-    cache = phrases.cache_roughly(session, now) if width >= _COLUMNS_FROM else ""
-    return _row(entry, width, wants.state(session, now, entry.is_live), _note(entry, now), cache)
+    remark = headline_remark(entry, now) if height > 1 or width >= _WORDS_FROM else None
+    cache = phrases.cache_roughly(session, now) if width >= _CACHE.from_width else ""
+    state, at_risk = wants.state(session, now, entry.is_live), phrases.is_at_risk(session, now)
+    return _row(entry, width, height, pain, state, remark, cache.removeprefix("cache "), at_risk)
+
+
+@lru_cache(maxsize=8)
+def headings(width: int) -> Text:
+    named, columns = _columns(width)
+    state = phrases.first_fitting(named - 8, ["state or $/h", "state"])
+    cells = [spread(Text("session"), Text(state), named)]
+    cells += [_cell(Text(column.heading), column) for column in columns]
+    return fit(Text("  # " + Text(" ").join(cells).plain, f"bold {MUTED}"), width)
+
+
+def _columns(width: int) -> tuple[int, list[_Column]]:
+    """Return the width for the name and the state, and the columns that follow them."""
+    valley = _WIDE_VALLEY if width >= _CONTEXT.from_width else _VALLEY
+    columns = [valley, _PLACE, _STANDING, _COST, _CONTEXT, _CACHE, _MODEL]
+    columns = [column for column in columns if width >= column.from_width]
+    room = width - INDENT - 1 - sum(column.width + 1 for column in columns)
+    if width < _WORDS_FROM:
+        return room, columns
+    named = min(_WIDEST_NAME, room // 2)
+    return named, [*columns, _Column(" latest", room - named - 1)]
 
 
 @lru_cache(maxsize=256)
-def want_lines(entry: Entry, width: int, most: int) -> Lines:
-    """Draw what a session wants, in `most` lines or fewer."""
-    words, want = wants.words(entry.session, width * most - 8 * (most - 1)), entry.session.want
-    if not (words and want and most > 0):
-        return []
-    style = MUTED if not entry.mark else {"blocked": BLOCKED, "failed": DANGER}.get(want.kind, "")
-    text = Text(words, style)
-    return [fit(text, width)] if most == 1 else clipped(wrap(text, width), most, width)
+def _row(
+    entry: Entry,
+    width: int,
+    height: int,
+    pain: float,
+    state: tuple[str, str],
+    remark: Remark | None,
+    cache: str,
+    at_risk: bool,
+) -> Lines:
+    session, (named, columns) = entry.session, _columns(width)
+    zone_style = labels.zone_style(session, at_risk)
+    contents = {
+        _PLACE: Text(phrases.place(session), zone_style),
+        _STANDING: Text(phrases.standing(session)[-1], zone_style),
+        _COST: labels.cost(entry),
+        _CONTEXT: Text(phrases.context(session), MUTED),
+        _CACHE: Text(cache, MUTED),
+        _MODEL: Text(f"{session.dialect.name} {figures.model_name(session.model)}", MUTED),
+        columns[0]: valley_strip(session.cycle, pain, columns[0].width),
+    }
+    if width >= _WORDS_FROM and height == 1:
+        contents[columns[-1]] = Text.assemble(" ", *labels.words(entry, columns[-1].width - 1, remark=remark))
+    number = Text(f"{entry.number:>2}", f"bold reverse {ACCENT}" if entry.selected else f"bold {ACCENT}")
+    cells = [spread(*labels.name_and_state(entry, state, named), named)]
+    cells += [_cell(contents.get(column, Text()), column) for column in columns]
+    line = fit(Text.assemble(_flag(entry, at_risk), number, " ", Text(" ").join(cells)), width)
+    if not (entry.is_live or entry.selected):
+        line = Text(line.plain, MUTED)
+    below = labels.words(entry, width - INDENT - 1, remark=remark) if height > 1 else []
+    return [line, *(fit(Text.assemble(" " * INDENT, text), width) for text in below)]
 
 
-def name(entry: Entry, width: int, style: str = "") -> Text:
-    """Draw the title, then the project and branch if there is room.
-
-    HEAD is left out: it is what clients record outside a branch.
-    """
-    session = entry.session
-    title, tag = phrases.name(session, entry.tag, width)
-    extras = [
-        Text(fact, MUTED) for fact in (session.project, session.branch) if fact not in (entry.tag, "HEAD")
-    ]
-    return join_fitting(width, list(enumerate([Text.assemble((title, style), tag), *extras])))
+def _flag(entry: Entry, at_risk: bool) -> Text:
+    if entry.selected:
+        return Text("▶", labels.frame_style(entry))
+    is_flagged = entry.is_live and (entry.has_advice or (at_risk and not entry.muted))
+    return Text("▲", labels.advice_style(entry.session)) if is_flagged else Text(" ")
 
 
-def advice_style(session: Session) -> str:
-    return DANGER if advice.is_tail(session) or session.is_runaway else WARNING
-
-
-def styled_state(state: str) -> Text:
-    marks = (style for mark, style in _MARK_STYLES.items() if state.startswith(mark))
-    return Text(state, next(marks, "" if state == "busy" else MUTED))
-
-
-def _note(entry: Entry, now: float) -> _Note:
-    """Choose the one thing most worth saying about a session."""
-    session, cache, kind = (
-        entry.session,
-        entry.session.cache,
-        entry.session.advice and entry.session.advice.kind,
-    )
-    if entry.muted:
-        return ("muted",), MUTED
-    if not entry.is_live:
-        return tuple(wants.price_of_coming_back(session)[1:] if session.resume else ()), MUTED
-    if session.is_runaway and session.run:
-        briefs = runs.in_brief(session, session.run)
-        paced = [f"runaway {runs.per_hour(session)}"] * (
-            session.burn_rate >= 1 and session.run.broken != "repeats"
-        )
-        return (*paced, *briefs), f"bold {DANGER}"
-    if phrases.is_at_risk(session, now):
-        soon = f"cold in {phrases.time_left(session, now)}"
-        return (f"{soon} {figures.about(cache.stake_usd)}", soon), f"bold {WARNING}"
-    if entry.spends_fast:
-        rate = runs.per_hour(session)
-        return (*[f"{phrases.standing(session)}, {rate}"] * advice.is_tail(session), rate), f"bold {WARNING}"
-    if kind == "loop" and session.loop:
-        return (f"loop {figures.about(session.loop.usd_per_day)}/day", "costly loop"), WARNING
-    if advice.is_tail(session):
-        premium = figures.percent(session.cycle.premium)
-        both = (f"+{premium} tail, near its limit",) if advice.limit_warning(session) else ()
-        return (*both, f"costs {premium} too much", phrases.standing(session)), f"bold {DANGER}"
-    if warnings := advice.limit_warning(session):
-        return (warnings[-1], "near its limit"), WARNING
-    if kind == "cold":
-        price = figures.about(cache.cold_call_usd)
-        return (f"cold, next {price}", f"cold {price}"), WARNING
-    return _quiet_note(session)
-
-
-def _quiet_note(session: Session) -> _Note:
-    """Choose what to say of a session that has no advice."""
-    if session.follows and not session.calls:
-        return ("just cleared", "new"), MUTED
-    if session.cycle.zone in ("climbing", "tail"):
-        return (phrases.standing(session), ""), WARNING
-    if (restart := phrases.latest_restart(session)) and restart.net_usd is not None:
-        outcome = phrases.outcome(restart, may_recover=True)
-        if restart.net_usd >= 0:
-            return (outcome, ""), "green"
-        return (f"{phrases.restarted(restart)}: {outcome}", outcome, ""), MUTED
-    return (runs.per_hour(session),) * (session.burn_rate >= _NOTABLE_USD_PER_HOUR), MUTED
-
-
-@lru_cache(maxsize=256)
-def _row(entry: Entry, width: int, state: str, note: _Note, cache: str) -> Text:
-    session, (wordings, note_style) = entry.session, note
-    flag = ("▲", advice_style(session)) if entry.has_advice and entry.is_live else (" ", "")
-    number = (f"{entry.number:>2} ", f"bold {ACCENT}" + " reverse" * entry.selected)
-    room, title_style = width - len(number[0]) - 2, "bold" * entry.selected
-    said = styled_state(state)
-    if width < _COLUMNS_FROM:
-        said = Text.assemble(said, " ", phrases.cost(session).rjust(_COST_WIDTH * (width >= 50)))
-        spare, title = room - said.cell_len - 2, cell_width(f"{session.title} {entry.tag}")
-        words = phrases.first_fitting(spare - 1 - min(title, _LEAST_NAME_WIDTH), [*wordings, ""])
-        right = Text.assemble(" ", (words, note_style), "  " * bool(words), said)
-        rest = Text.assemble(
-            fit(name(entry, room - right.cell_len, title_style), room - right.cell_len), right
-        )
-    else:
-        standing = "" if phrases.standing(session) in wordings[:1] else phrases.standing(session)
-        noted = min(_NOTE_WIDTH, room // 4 + 2)
-        named = min(_NAME_WIDTH, room * 2 // 5)
-        columns = [
-            (0, fit(name(entry, named, title_style), named)),
-            (0, fit(said, _STATE_WIDTH)),
-            (0, fit(Text(phrases.first_fitting(noted, [*wordings, ""]), note_style), noted)),
-            (-1, Text(phrases.cost(session).rjust(8))),
-            (2, Text(phrases.context(session).rjust(13), MUTED)),
-            (
-                4,
-                Text(
-                    standing.rjust(13),
-                    MUTED if wordings else ZONE_STYLES[session.cycle.zone],
-                ),
-            ),
-            (5, fit(Text(f" {cache}", MUTED), 15)),
-            (3, fit(Text(f" {session.dialect.name} {figures.model_name(session.model)}", MUTED), 19)),
-        ]
-        rest = join_fitting(room, columns, " ")
-    line = fit(Text.assemble(flag, number, rest), width)
-    return line if entry.is_live or entry.selected else Text(line.plain, MUTED)
+def _cell(text: Text, column: _Column) -> Text:
+    """Pad a cell to its column. A figure that is wider keeps its digits, and pushes the rest along."""
+    if column is _COST or (column.is_figure and text.cell_len <= column.width):
+        return Text.assemble(" " * (column.width - text.cell_len), text)
+    return fit(text, column.width)

@@ -171,13 +171,13 @@ def _misses(report: Report, width: int) -> Lines:
     dark = report.lights_out
     if dark.share is None:
         return lines
-    penalty = f"Lights-out penalty: {usd(dark.usd)}, {percent(dark.share)} of the bill"
+    total = f"Cost of leaving sessions unattended: {usd(dark.usd)}, {percent(dark.share)} of the bill"
     parts = f"Caches that expired: {usd(dark.idle_usd)}. Loops run unattended: {usd(dark.unattended_usd)}"
     overlap = ", partly the same" * (dark.idle_usd + dark.unattended_usd - dark.usd >= 0.005)
     return [
         *lines,
         Text(),
-        *wrap(Text(penalty, "bold"), width),
+        *wrap(Text(total, "bold"), width),
         *wrap(Text(f"{parts}{overlap}.", MUTED), width),
     ]
 

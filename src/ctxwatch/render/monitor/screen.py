@@ -1,0 +1,149 @@
+"""Puts the monitor's screen together: the header, the banner, and the panels in the rows that are left."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+from rich.text import Text
+
+from ctxwatch.render.common import figures
+from ctxwatch.render.common.entries import Entry, foremost
+from ctxwatch.render.common.lines import (
+    ACCENT,
+    BLOCKED,
+    FRAME,
+    MUTED,
+    WARNING,
+    Lines,
+    fit,
+    join_fitting,
+    wrap,
+)
+from ctxwatch.render.monitor.banner import MOST_ROWS, Notice, banner
+from ctxwatch.render.monitor.card import card
+from ctxwatch.render.monitor.header import header, legend, need_you
+from ctxwatch.render.monitor.layout import CARD, FULL, Layout, arrange, arrange_as_list, grid_of
+from ctxwatch.render.monitor.panel import panel
+from ctxwatch.render.monitor.row import headings, row
+from ctxwatch.render.monitor.strips import dollar_scale
+from ctxwatch.snapshot import Snapshot
+
+_SHORT_BELOW = 23  # rows, under which the plans and the legend give way to the panels
+_NOTABLE_USD_PER_HOUR = 5
+
+
+class Span(NamedTuple):
+    """A stretch of one row of the screen."""
+
+    text: Text
+    width: int
+    number: int = 0  # of the session that a click there selects
+    is_panel: bool = False
+
+
+def screen(
+    entries: Sequence[Entry], snapshot: Snapshot, width: int, height: int, as_list: bool = False
+) -> list[list[Span]]:
+    """Draw the screen's rows. A span keeps its `text` object for as long as its panel reads the same."""
+    is_short = height < _SHORT_BELOW
+    banner_rows = max(1, min(MOST_ROWS, height // 6))
+
+    def share_out(out_of_view: set[int]) -> tuple[list[list[Span]], Layout]:
+        notices = banner(entries, snapshot, width, banner_rows, out_of_view)
+        lines = header(snapshot, entries, width, [notice.plan for notice in notices], is_short)
+        top = [[Span(line, width)] for line in lines]
+        top += [
+            [Span(line, width, notice.entry.number if notice.entry else 0)]
+            for notice in notices
+            for line in notice.lines
+        ]
+        top += [[Span(legend(width), width)]] if entries and (notices or not is_short) else []
+        top += [[Span(headings(width), width)]] if entries and as_list else []
+        grid = grid_of(in_context(entries, notices), width, as_list)
+        return top, (arrange_as_list if as_list else arrange)(grid, height - len(top))
+
+    rows, layout = share_out(set())
+    if hidden := [entry for entry in layout.above + layout.below if entry.is_unanswered or entry.spends_fast]:
+        rows, layout = share_out({entry.number for entry in hidden})
+    if not entries:
+        return rows + [[Span(line, width)] for line in empty_state(snapshot, width, watching=True)]
+    rows += _panels(layout, snapshot, dollar_scale(entry.session.curve for entry in foremost(entries)))
+    if layout.above or layout.below:
+        rows.append([Span(_out_of_view(layout, width), width)])
+    return rows
+
+
+def in_context(entries: Sequence[Entry], notices: Sequence[Notice]) -> list[Entry]:
+    """Tell each entry what the banner says of it, and whether it spends the most."""
+    spending = [entry for entry in entries if entry.is_live and entry.session.burn_rate]
+    fastest = max(spending, key=lambda entry: entry.session.burn_rate, default=None)
+    changed = {}
+    if fastest and len(spending) > 1 and fastest.session.burn_rate >= _NOTABLE_USD_PER_HOUR:
+        changed[fastest.number] = replace(fastest, spends_most=True)
+    for notice in notices:
+        if notice.entry and notice.has_reason:
+            entry = changed.get(notice.entry.number, notice.entry)
+            changed[entry.number] = replace(entry, reason_in_banner=True, action_in_banner=notice.has_action)
+    return [changed.get(entry.number, entry) for entry in entries]
+
+
+def _panels(layout: Layout, snapshot: Snapshot, top_usd: float) -> list[list[Span]]:
+    def draw(entry: Entry, width: int, height: int) -> list[Span]:
+        if height >= FULL:
+            lines = panel(entry, width, height, snapshot.pain, snapshot.at)
+        elif height == CARD:
+            lines = card(entry, width, snapshot.pain, top_usd, snapshot.at)
+        else:
+            lines = row(entry, width, height, snapshot.pain, snapshot.at)
+        return [Span(line, width, entry.number, is_panel=True) for line in lines]
+
+    return [
+        list(spans)
+        for (shown, width, _), height in layout.rows
+        for spans in zip(*(draw(entry, width, height) for entry in shown), strict=True)
+    ]
+
+
+def _out_of_view(layout: Layout, width: int) -> Text:
+    """Say how many sessions are out of view, and how many of those need their user or are working."""
+    hidden = layout.above + layout.below
+    working = sum(entry.is_working for entry in hidden)
+    kind = "more" if any(entry.is_live for entry in hidden) else "ended"
+    parts = [
+        (0, Text(f"↑ {len(layout.above)} {kind}" if layout.above else "")),
+        (0, Text(f"↓ {len(layout.below)} {kind}" if layout.below else "")),
+        (
+            0,
+            Text(need_you(hidden), f"bold {BLOCKED}")
+            or Text("none needs you" if kind == "more" else "", MUTED),
+        ),
+        (1, Text(f"{working} working" if working else "", MUTED)),
+    ]
+    return fit(Text.assemble(" ", join_fitting(width - 1, parts)), width)
+
+
+def empty_state(snapshot: Snapshot, width: int, watching: bool = False) -> Lines:
+    if snapshot.loading:
+        return []
+    older = figures.counted(snapshot.older_files, "older file")
+    offers = [("ctxwatch demo", "shows it on invented sessions")]
+    offers += [("ctxwatch --all", f"includes {older}")] if snapshot.older_files else []
+    lines = [Text(), Text("  No live sessions.", "bold"), Text()]
+    lines += wrap(Text("Watching for one in:" if watching else "Looked in:", MUTED), width, indent=2)
+    lines += [line for path in snapshot.searched for line in wrap(path, width - 1, indent=4)]
+    lines.append(Text())
+    for command, effect in offers:
+        lines += wrap(Text.assemble((command, f"bold {ACCENT}"), (f" {effect}.", MUTED)), width - 1, indent=2)
+    return lines
+
+
+def order_note(order: str) -> Lines:
+    return [] if order == "urgency" else [Text(f" sorted by {order}", WARNING)]
+
+
+def transport_line(playing: bool, speed: float, at: float, progress: float, width: int) -> Text:
+    state = Text.assemble((" ▶ " if playing else " ‖ ", f"bold {ACCENT}"), f"{speed:g}× ".ljust(6))
+    state.append(figures.local_time(at, "%b %d %H:%M:%S "), MUTED)
+    room = max(0, width - state.cell_len - 1)
+    done = round(progress * room)
+    return Text.assemble(state, ("━" * done, ACCENT), ("─" * (room - done), FRAME))

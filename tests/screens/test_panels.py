@@ -109,7 +109,7 @@ def test_strips_share_their_scales(claude):
     assert marker(2, 0.1) == marker(2, 0.4)
     assert 0 < marker(0.5, 0.3) < marker(1, 0.3) < marker(3, 0.3) < marker(50, 0.3) == 15
     small, large = (claude(str(calls)).calls(calls).seen().curve for calls in (20, 165))
-    assert [cost_strip(curve, 5, 8).plain[-1] for curve in (small, large)] == ["▂", "█"]
+    assert [cost_strip(curve, 5, 8).plain[-1] for curve in (small, large)] == ["▂", "▇"]
 
 
 def test_it_says_what_is_out_of_view_and_keeps_the_words_of_those_that_need_you(crowd):
@@ -118,6 +118,14 @@ def test_it_says_what_is_out_of_view_and_keeps_the_words_of_those_that_need_you(
     shown = screen_of(replace(current, sessions=(*asking, *current.sessions[8:])), 44, 20)
     assert shown.count('"Keep ') == 5
     assert shown.splitlines()[-1].strip() == "↓ 25 more · 3 need you"
+
+
+def test_the_top_spender_is_named_when_it_is_out_of_view(crowd):
+    current = crowd(30, with_banner=False)
+    working = [replace(each, activity="thinking", burn_rate=6.0) for each in current.sessions]
+    later = replace(current, sessions=(*working[:-1], replace(working[-1], burn_rate=17.0)))
+    rows = screen(listed(replace(current, sessions=tuple(working)), later), later, 44, 19)
+    assert rows[-1][0].text.plain.strip() == "↓ 21 more · #30 spends the most, $17/h"
 
 
 def test_a_blocked_session_is_in_the_banner_only_while_it_is_out_of_view(crowd):

@@ -106,7 +106,9 @@ def _tail(group: Sequence[Entry], keys: bool) -> _Draft:
     is_advice = advice.is_tail(entry.session)  # or it has more pressing advice, which names the action
     actions = _ways_forward(entry, keys) if is_advice and not _is_minor(entry) else []
     reasons = advice.overpaying(entry.session)
-    return _Draft(entry, reasons, DANGER, actions, len(group) - 1, is_tail=True, is_advice=is_advice)
+    return _Draft(
+        entry, reasons, f"bold {DANGER}", actions, len(group) - 1, is_tail=True, is_advice=is_advice
+    )
 
 
 def _advice(group: Sequence[Entry], now: float, keys: bool) -> _Draft:

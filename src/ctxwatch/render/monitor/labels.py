@@ -30,7 +30,7 @@ _WANT_COLOURS: dict[WantKind, str] = {
     "runaway": DANGER,
     "stopped": DANGER,
     "failed": DANGER,
-    "asks": ACCENT,
+    "asks": BLOCKED,
     "done": "green",
 }
 
@@ -78,7 +78,7 @@ def words(entry: Entry, width: int, most_lines: int = 1, remark: Remark | None =
     room = width * most_lines - 8 * (most_lines - 1)  # wrapping wastes the end of a line
     said = session.activity or "" if is_doing else wants.words(session, room)
     text = Text(said, _WANT_COLOURS[want.kind] if want and entry.needs_you else MUTED)
-    if text.cell_len > width and most_lines > 1:
+    if text.cell_len > width and most_lines > 1 and not is_doing:  # which changes with every call
         return clipped(wrap(text, width), most_lines, width)
     kept = text.cell_len if entry.is_unanswered else min(text.cell_len, _LEAST_WORDS_WIDTH)
     aside = phrases.first_fitting(width - kept - 2, [*remark.wordings, ""]) if remark else ""

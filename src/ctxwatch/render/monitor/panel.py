@@ -9,7 +9,6 @@ from ctxwatch.render.common import advice, figures, phrases, wants
 from ctxwatch.render.common.entries import Entry
 from ctxwatch.render.common.lines import (
     ACCENT,
-    MISS,
     MUTED,
     WARNING,
     Lines,
@@ -26,6 +25,7 @@ from ctxwatch.text import shorten
 
 LEAST_HEIGHT = 9
 _WALLS = 4  # with the space inside each
+_GAP = 2
 _CACHE_SIZE = 64
 _NOTE_ROWS_FROM = (11, 16, 26)  # at each of these heights, one more row holds a remark
 _STACKED_FROM = 14  # rows of plots, if the panel is also narrow
@@ -96,7 +96,7 @@ def _bottom(entry: Entry, width: int) -> Text:
     room = width - 8 - (action.cell_len + 3 if action else 0)
     model = f"{session.dialect.name} {figures.model_name(session.model)}"
     footnotes = [
-        (2, Text(phrases.misses_summary(session), MISS)),
+        (2, Text(phrases.misses_summary(session), MUTED)),
         (4, Text(f"subagents {figures.usd(session.subagent_cost_usd)}" if session.subagents else "", MUTED)),
         (2, Text(f"{session.copied_calls:,} calls inherited" if session.copied_calls else "", MUTED)),
         (0, Text(phrases.skipped(session.skipped_lines), WARNING)),
@@ -131,9 +131,9 @@ def _plots(entry: Entry, width: int, height: int, pain: float) -> Lines:
         lines = cost((inner, height // 2)) + valley_plot(session.cycle, pain, (inner, height - height // 2))
     else:
         right = max(inner // 2, min(_WIDE_VALLEY, inner * 5 // 8))
-        left = inner - 1 - right
+        left = inner - _GAP - right
         lines = beside(
-            [(cost((left, height)), left), (valley_plot(session.cycle, pain, (right, height)), right)], 1
+            [(cost((left, height)), left), (valley_plot(session.cycle, pain, (right, height)), right)], _GAP
         )
     return [_walled(entry, line, width) for line in lines]
 

@@ -28,6 +28,7 @@ _PLACE, _COST = _Column("u", 5), _Column("cost", labels.COST_WIDTH, is_figure=Tr
 _STANDING, _CONTEXT = _Column("stands", 10, 66), _Column("context", 13, 80, is_figure=True)
 _CACHE, _MODEL = _Column("cache", 13, 150, is_figure=True), _Column("model", 19, 170, is_figure=True)
 _WORDS_FROM = 110
+_CARDS_MARGIN_FROM = 50  # so that the costs of lines and cards share a column
 
 
 def row(entry: Entry, width: int, height: int, pain: float, now: float) -> Lines:
@@ -56,7 +57,12 @@ def _columns(width: int) -> tuple[int, list[_Column]]:
     valley = _WIDE_VALLEY if width >= _CONTEXT.from_width else _VALLEY
     columns = [valley, _PLACE, _STANDING, _COST, _CONTEXT, _CACHE, _MODEL]
     columns = [column for column in columns if width >= column.from_width]
-    room = width - INDENT - 1 - sum(column.width + 1 for column in columns)
+    room = (
+        width
+        - INDENT
+        - (2 if width >= _CARDS_MARGIN_FROM else 1)
+        - sum(column.width + 1 for column in columns)
+    )
     if width < _WORDS_FROM:
         return room, columns
     named = min(_WIDEST_NAME, room // 2)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from rich.text import Text
 
-from ctxwatch.render.common import figures
+from ctxwatch.render.common import figures, runs
 from ctxwatch.render.common.entries import Entry, foremost
 from ctxwatch.render.common.lines import (
     ACCENT,
@@ -107,17 +107,20 @@ def _panels(layout: Layout, snapshot: Snapshot, top_usd: float) -> list[list[Spa
 def _out_of_view(layout: Layout, width: int) -> Text:
     """Say how many sessions are out of view, and how many of those need their user or are working."""
     hidden = layout.above + layout.below
-    working = sum(entry.is_working for entry in hidden)
+    working, needing = sum(entry.is_working for entry in hidden), need_you(hidden)
     kind = "more" if any(entry.is_live for entry in hidden) else "ended"
+    fastest = [
+        Text(f"#{entry.number} spends the most, {runs.per_hour(entry.session)}", WARNING)
+        for entry in hidden
+        if entry.spends_most and not entry.spends_fast  # which the banner would name
+    ]
     parts = [
         (0, Text(f"↑ {len(layout.above)} {kind}" if layout.above else "")),
         (0, Text(f"↓ {len(layout.below)} {kind}" if layout.below else "")),
-        (
-            0,
-            Text(need_you(hidden), f"bold {BLOCKED}")
-            or Text("none needs you" if kind == "more" else "", MUTED),
-        ),
-        (1, Text(f"{working} working" if working else "", MUTED)),
+        (0, Text(needing, f"bold {BLOCKED}")),
+        (2, Text("none needs you" if kind == "more" and not needing else "", MUTED)),
+        (3, Text(f"{working} working" if working else "", MUTED)),
+        *((1, text) for text in fastest),
     ]
     return fit(Text.assemble(" ", join_fitting(width - 1, parts)), width)
 

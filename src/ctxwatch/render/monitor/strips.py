@@ -11,7 +11,7 @@ from ctxwatch.render.common.lines import ACCENT, MUTED, ZONE_STYLES
 from ctxwatch.render.monitor.plots import LEFT_U, NOW, marker_style, zone_at
 from ctxwatch.snapshot import Curve, Position
 
-_BLOCKS = "▁▂▃▄▅▆▇█"
+_BLOCKS = "▁▂▃▄▅▆▇"  # a whole block would merge with the strip above
 _RIGHT_U = 6.0
 _SCALE_STEP = 1.5
 

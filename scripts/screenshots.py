@@ -85,7 +85,7 @@ async def record(folder: str) -> None:
     # A toast would stay too long.
     quiet = replace(settings, delivery=replace(settings.delivery, enabled=False))
     app = MonitorApp(DemoFeed(folder, quiet, lambda: now), quiet)
-    async with app.run_test(size=(60, 30)) as pilot:
+    async with app.run_test(size=(60, 40)) as pilot:
         for second, keys, _ in SCENES:
             now = START + second
             while (snapshot := app.screen.snapshot) is None or snapshot.at < now or snapshot.loading:
@@ -128,16 +128,16 @@ def shoot_text(name: str, title: str, text: str, columns: int) -> None:
 
 def shoot_monitor() -> None:
     for name, seconds, size, keys, theme in (
-        ("monitor", 26, (60, 28), "", "dark"),
-        ("grid", 72, (150, 42), "", "dark"),
+        ("monitor", 26, (60, 40), "", "dark"),
+        ("grid", 28, (160, 45), "", "dark"),
         ("expiring", 38, (60, 30), "", "dark"),
         ("details", 72, (130, 54), ("enter",), "dark"),
         ("handoff", 74, (70, 30), "c", "dark"),
         ("runaway", 60, (60, 30), "", "dark"),
         ("plan", 135, (60, 30), "", "dark"),
-        ("list", 72, (60, 24), "v", "dark"),
+        ("list", 72, (120, 20), "v", "dark"),
         ("small", 26, (44, 20), "", "dark"),
-        ("light", 72, (60, 28), "", "light"),
+        ("light", 72, (60, 40), "", "light"),
         ("help", 0, (70, 42), "?", "dark"),
     ):
         with TemporaryDirectory(prefix="demo") as folder:

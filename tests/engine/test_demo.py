@@ -18,7 +18,7 @@ def test_what_a_newcomer_sees(tmp_path):
     def over_time(title, fact, until=85):
         return list(dict.fromkeys(fact(seen[second][title]) for second in seen if second <= until))
 
-    assert [session.advice for session in seen[0].values()] == [None] * 8
+    assert [session.advice for session in seen[0].values()] == [None] * 9
     wanted = {session.title: session.want.kind for session in seen[0].values() if session.want}
     assert (wanted["fix flaky test"], wanted["design review"], wanted["docs pass"]) == (
         "blocked",

@@ -321,7 +321,7 @@ class TestStatusLine:
 
     def test_figures_go_before_the_plan_and_the_advice(self, tail):
         line = status_line(tail, "", [replace(RUNS_OUT, used=0.92, forecast="lasts")], NOW, 76, False)
-        assert line == "in the tail, +40% · $4.99 · 5h 92% · New task: /clear · same task: /compact"
+        assert line == "tail +40% · $4.99 · 5h 92% · New task: /clear · same task: /compact"
 
 
 @pytest.mark.parametrize(

@@ -117,6 +117,13 @@ def _has_finished(folder: Path, start: float) -> Acts:
     writer.call(start - 160, says="All 14 pages build, and the pull request is open.")
 
 
+def _has_just_begun(folder: Path, start: float) -> Acts:
+    writer = ClaudeWriter(folder / "claude", "add dark mode", "mobile", "claude-sonnet-5-6", ONE_HOUR, 26_000)
+    writer.prompt(start - 20, "Add a dark mode to the settings screen.")
+    yield from _work(writer, start - 18, calls=22, every=10)
+    writer.call(start + 202, says="Dark mode follows the system's setting.")
+
+
 def _runs_in_codex(folder: Path, start: float) -> Acts:
     writer = CodexWriter(
         folder / "codex", start - 1_200, "port the CLI to Rust", "tools", "gpt-5.6-sol", 24_000
@@ -136,4 +143,5 @@ SESSIONS: tuple[Callable[[Path, float], Acts], ...] = (
     _runs_away,
     _runs_in_codex,
     _has_finished,
+    _has_just_begun,
 )

@@ -16,6 +16,10 @@ def no_colour(monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
 
 
+# A line is saved for the next run only if its files are older than the clock.
+pytestmark = pytest.mark.usefixtures("kernel_clock")
+
+
 def given(writer, **fields):
     return json.dumps({"transcript_path": str(writer.path)} | fields).encode()
 
@@ -105,7 +109,6 @@ def test_a_limit_that_has_been_reset_is_not_shown(claude, run):
     assert "99%" not in run("statusline", stdin=given(claude().call(), rate_limits=limits)).out
 
 
-@pytest.mark.usefixtures("kernel_clock")
 def test_ten_at_once(claude, home):
     writer = claude().calls(165)
     for _ in range(2):
@@ -122,7 +125,6 @@ def test_ten_at_once(claude, home):
     assert list(home.glob("cache/**/*.tmp")) == []
 
 
-@pytest.mark.usefixtures("kernel_clock")
 class TestWithNothingNew:
     @pytest.fixture
     def line_after(self, run, monkeypatch):

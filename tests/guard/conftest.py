@@ -15,7 +15,7 @@ def at_the_keyboard(home, monkeypatch):
 
 
 @pytest.fixture
-def session(claude):
+def session(claude, kernel_clock):
     """Make a session whose first prompt was typed a while ago."""
     return lambda name="one", ago=280, **options: claude(name, at=time.time() - ago, **options).prompt()
 

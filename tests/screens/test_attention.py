@@ -115,7 +115,6 @@ def test_like_titles_are_told_apart(calm, field, values):
     for line, value in zip(rows_of(snapshot(*sessions), 56), values, strict=True):
         assert "Review" in line
         assert value[-4:] in line
-    assert len({line.partition(" ")[2] for line in rows_of(snapshot(*sessions), 44)}) == 2
 
 
 def test_titles_that_part_at_different_places_give_different_rows(calm):

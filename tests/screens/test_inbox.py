@@ -72,6 +72,8 @@ async def test_n_goes_by_urgency_and_a_visit_or_an_answer_clears_the_mark(dozen)
         await pilot.press("escape")
         await app.shows("2 need you")
         assert ("asked" in app.text, "ASKS" in app.text) == (True, False)
+        await pilot.press("n", "n", "n")
+        assert selected(app) == "billing"  # still unanswered, so it comes before the one that is done
         dozen["docs"].prompt()
         await app.shows("1 done", present=False)
         dozen["billing"].prompt().says("And the index?")
@@ -179,9 +181,9 @@ def test_the_session_that_burns_money_stands_out(claude, dozen):
     burner = claude("burner", at=NOW - 100).title("burner").prompt().spend(15).run_by("busy")
     current = look(now=NOW)
     assert "burner" not in banner_of(current, 60)
-    assert "burner is spending $61/h" in banner_of(current, 60, out_of_view={4})
+    assert "#4 spends $61/h" in screen_of(current, 60, 18)
     assert rows_of(current, 60)[3] == "4 burner · api $61/h u 0.0 $15.14"
-    assert screen_of(current, 160, 50).count("spending the most") == 1
+    assert screen_of(current, 160, 50).count("spending fastest") == 1
     burner.spend(15)
     current = look(now=NOW)
     assert banner_of(current, 60).splitlines()[0].split()[2] == "burner"

@@ -125,7 +125,7 @@ def test_the_top_spender_is_named_when_it_is_out_of_view(crowd):
     working = [replace(each, activity="thinking", burn_rate=6.0) for each in current.sessions]
     later = replace(current, sessions=(*working[:-1], replace(working[-1], burn_rate=17.0)))
     rows = screen(listed(replace(current, sessions=tuple(working)), later), later, 44, 19)
-    assert rows[-1][0].text.plain.strip() == "↓ 21 more · #30 spends the most, $17/h"
+    assert rows[-1][0].text.plain.strip() == "↓ 21 more · #30 spends $17/h, the most"
 
 
 def test_a_blocked_session_is_in_the_banner_only_while_it_is_out_of_view(crowd):
@@ -207,6 +207,35 @@ def test_a_ticking_clock_draws_no_plot_and_changes_one_line(crowd, monkeypatch):
     assert "u 4.1" in changed
 
 
+def test_a_line_counts_down_a_cache_with_money_on_it(claude, crowd):
+    expiring = claude("large", at=NOW - 1_060).call(400_000).calls(80).seen(250)
+    others = [replace(expiring, key=key, id=key) for key in "ab"]
+    current = crowd(20, with_banner=False)
+    assert (
+        screen_of(replace(current, sessions=(*current.sessions, *others)), 60, 30).count("cold in 0:50") >= 2
+    )
+
+
+def test_an_expiring_cache_gets_the_spare_row_before_the_tail(claude, crowd):
+    expiring = claude("large", at=NOW - 1_060).call(400_000).calls(80).seen(250)
+    _, action, tail = banner_of(snapshot(expiring, crowd(1).sessions[0]), 60).splitlines()
+    assert ("Reply" in action, "is in the tail" in tail) == (True, True)
+
+
+@asynchronous
+async def test_a_short_toast_moves_no_panel(claude):
+    for name in "abc":
+        claude(name, at=NOW - 60).call()
+    app = Monitor()
+    async with app.run_test(size=(60, 40), notifications=True) as pilot:
+        await app.shows("? help")
+        await app.shows("3 live")
+        before = app.text.splitlines()
+        await pilot.press("n")
+        await app.shows("No session needs you")
+        assert app.text.splitlines()[:-1] == before[:-1]
+
+
 @asynchronous
 async def test_the_keys_move_through_the_grid_as_it_looks(claude):
     for number in range(1, 9):
@@ -251,6 +280,7 @@ async def test_a_toast_is_only_for_what_is_out_of_view_and_covers_no_session(cla
         ("See [the PR](https://e.org/1).", ["See the PR (https://e.org/1)."]),
         ("It is a Vec<String> <b>now</b>.", ["It is a Vec<String> <b>now</b>."]),
         ("[/x] [bold]a\x1b]8;;http://e\x07b\x1b[2J &#8238;c&#27;", ["[/x] [bold]ab c\ufffd"]),
+        ("I moved __init__.py.", ["I moved __init__.py."]),
         ("one\ntwo", ["one", "two"]),
         ("```py\nif x:\n\tgo(**y)\n```", ["  if x:", "      go(**y)"]),
     ],

@@ -37,10 +37,14 @@ _SIGN_OFF = re.compile(
     r"|(?:how|what) (?:else )?can i (?:help|assist|do for)|what's next\?",
     re.IGNORECASE,
 )
-_LABEL = re.compile(r"^[\w ]{1,24}: ")
+_FILLER = re.compile(
+    r"(?:perfect|great|excellent|good|okay|sure|enjoy|that's (?:it|all)|you're (?:\w+ )?right"
+    r"|see (?:\w+ ){0,3}(?:above|below))\W*",
+    re.IGNORECASE,
+)
 _NAME = re.compile(r"(?<!\S)[!-~]*(?:[_/\d§]|\.\w)[!-~]*")  # of a file, a function or a commit
 _FULL_STOP = re.compile(r"""[.!。！।؟۔][)"'”*_`]*\W{0,3}$""")
-_LEAST_LETTERS, _LEAST_WORDS = 4, 3
+_LEAST_LETTERS = 4
 _LINES_AFTER_A_QUESTION = 2  # of prose: room for a recommendation, but not for an answer at length
 
 
@@ -52,7 +56,7 @@ def last_words(ending: Ending) -> tuple[bool, str]:
     if question := _question_in(list(_lines_of(ending.words))):
         return True, question
     lines = list(_lines_of(ending.reply))
-    return False, _statement_in(lines) or _list_in([line for line, _ in lines])
+    return False, _statement_in(lines) or _list_in([line for line, _ in lines if line != "…"])
 
 
 def sentences(line: str) -> list[str]:
@@ -67,28 +71,31 @@ def _masked(line: str) -> str:
 
 def _statement_in(lines: list[tuple[str, bool]]) -> str:
     """Return the whole sentences of the last line of prose that has any."""
-    for place, (line, is_prose) in reversed(list(enumerate(lines))):
-        is_last = place == len(lines) - 1
-        if is_prose and (whole := [each for each in sentences(line) if _says_something(each, is_last)]):
+    is_last = True
+    for line, is_prose in reversed(lines):
+        said = [each for each in sentences(line) if not (_SIGN_OFF.match(each) or _FILLER.fullmatch(each))]
+        if is_prose and (whole := [each for each in said if _is_sentence(each, is_last)]):
             return " ".join(whole)
+        is_last = is_last and not said
     return ""
 
 
-def _says_something(sentence: str, ends_the_reply: bool) -> bool:
-    """Tell a sentence from a sign-off, a heading, a file's name or a label such as "Commit: `a1b2c3`"."""
-    prose = _NAME.sub("", _LABEL.sub("", _masked(sentence)))
-    if _SIGN_OFF.match(sentence) or sum(map(str.isalpha, prose)) < _LEAST_LETTERS:
+def _is_sentence(text: str, ends_the_reply: bool) -> bool:
+    """Tell a sentence from a heading, a file's name or a label such as "Commit: `a1b2c3`"."""
+    prose = _NAME.sub("", _masked(text)).strip(" .")
+    if sum(map(str.isalpha, prose)) < _LEAST_LETTERS or prose.endswith((":", "：")):
         return False
-    if _FULL_STOP.search(sentence):
-        return True
-    return ends_the_reply and len(prose.split()) >= _LEAST_WORDS and not sentence.endswith(":")
+    has_several_words = " " in prose or not prose.isascii()  # some scripts leave no spaces
+    return bool(_FULL_STOP.search(text)) or (ends_the_reply and has_several_words)
 
 
 def _list_in(lines: list[str]) -> str:
     """Sum up a reply that has no sentence of prose: its last list, after the words that introduce it."""
-    introductions = [place for place, line in enumerate(lines[:-1]) if line.endswith((":", "："))]
-    lead, *items = lines[max(introductions, default=0) :] or [""]
-    return f"{lead.rstrip(':：')}: {'; '.join(items)}" if introductions else "; ".join([lead, *items])
+    introductions = [place for place, line in enumerate(lines) if line.endswith((":", "："))]
+    if not introductions:
+        return "; ".join(lines)
+    lead, *items = lines[introductions[-1] :]
+    return f"{lead} {'; '.join(items) or '…'}"
 
 
 def _lines_of(reply: str) -> Iterator[tuple[str, bool]]:

@@ -101,9 +101,8 @@ def as_of(measured: Session, evidence: Evidence, alert_levels: AlertLevels, now:
     session = with_blocker(_priced(measured, evidence, now), evidence.endings[0], now)
     advice = advise(session, alert_levels, evidence.rules, now)
     activity = activity_of(session, evidence.endings[0], now)
-    burn_rate = (
-        (session.usd_per_hour or 0.0) if activity else 0.0
-    )  # the rate lingers after the work has ended
+    # The mean lingers after the work has ended.
+    burn_rate = (session.usd_per_hour or 0.0) if activity else 0.0
     session = replace(session, advice=advice, activity=activity, burn_rate=burn_rate)
     return replace(session, want=want_of(session, evidence.endings, evidence.visit, now))
 

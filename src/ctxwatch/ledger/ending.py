@@ -30,7 +30,7 @@ class OpenCall(Struct, frozen=True, array_like=True, gc=False):
     blocks_at: float | None = None  # from then on, the transcript alone shows that it waits for its user
 
 
-class Ending(Struct, frozen=True, array_like=True, gc=False, omit_defaults=True):
+class Ending(Struct, frozen=True, array_like=True, gc=False):
     """The last thing that an agent said or did. Whatever its user types next replaces it."""
 
     at: float = 0.0

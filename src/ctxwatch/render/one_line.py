@@ -14,7 +14,7 @@ _ANSI_COLOURS = {"valley": "32", "climbing": _YELLOW, "tail": _RED}
 _TMUX_TITLE_WIDTH = 16
 _LEAST_U = 0.05
 _VITAL = 4  # parts up to this rank are worth more than the prices in the advice
-_CACHE = 5  # and up to this one, more than a longer wording of the place in the valley
+_PLAN = 6  # and up to this one, more than a longer wording of the place in the valley
 
 
 def status_line(
@@ -24,24 +24,14 @@ def status_line(
 
     `note` says what is amiss, such as why there is no session. Parts with a higher rank are dropped first.
     """
-    trouble = next(iter(plans.in_trouble(limits)), None)
-    warnings = [f"▲ {text}" for text in plans.warning(trouble, now)] if trouble else [""]
-    if session and session.is_runaway and session.run:
-        trouble, warnings = None, [f"▲ {text}" for text in runs.in_brief(session, session.run)]
-    if session and session.is_stopped:
-        trouble, warnings = None, ["■ stopped by the guard: type to go on", "■ stopped"]
+    trouble, warnings = _warnings(session, limits, now)
     parts = [*(_facts(session, now) if session else []), (1, note)]
     parts += [
-        (3 if plans.is_nearly_used(plan) else 7, plans.use(plan, now)[-1])
+        (3 if plans.is_nearly_used(plan) else _PLAN, plans.use(plan, now)[-1])
         for plan in limits
         if plan is not trouble
     ]
-    standings = phrases.standing(session) if session else [""]
-    actions = advice.actions(session, session.advice) if session and session.advice else [""]
-    if session and session.is_stopped:
-        actions = [""]
-    elif session and session.is_runaway:
-        actions = [runs.how_to_stop(session)]
+    standings, actions = phrases.standing(session) if session else [""], _actions(session)
 
     def room(*others: str) -> int:
         return width - sum(cell_width(other) + len(_SEPARATOR) for other in others if other)
@@ -52,7 +42,7 @@ def status_line(
     warning = phrases.first_fitting(width, [warning, warnings[-1]])
     action = phrases.first_fitting(room(warning, standings[-1], *vital), wordy)
     action = phrases.first_fitting(room(warning), [action, actions[-1], ""])
-    kept_texts = [text for rank, text in parts if rank <= _CACHE]
+    kept_texts = [text for rank, text in parts if rank <= _PLAN]
     standing = phrases.first_fitting(room(warning, action, *kept_texts), standings)
     place = phrases.first_fitting(
         room(warning, action, standing, *(text for _, text in parts)), _places(session)
@@ -67,13 +57,29 @@ def status_line(
     return line
 
 
+def _warnings(session: Session | None, limits: Sequence[Plan], now: float) -> tuple[Plan | None, list[str]]:
+    """Word the warning that opens the line, and return with it the plan that it is about, if any."""
+    if session and session.is_stopped:
+        return None, ["■ stopped by the guard: type to go on", "■ stopped"]
+    if session and session.is_runaway and session.run:
+        return None, [f"▲ {text}" for text in runs.in_brief(session, session.run)]
+    trouble = next(iter(plans.in_trouble(limits)), None)
+    return trouble, [f"▲ {text}" for text in plans.warning(trouble, now)] if trouble else [""]
+
+
+def _actions(session: Session | None) -> list[str]:
+    if session is None or session.advice is None or session.is_stopped:
+        return [""]
+    return [runs.how_to_stop(session)] if session.is_runaway else advice.actions(session, session.advice)
+
+
 def _facts(session: Session, now: float) -> list[tuple[int, str]]:
     left = phrases.time_left(session, now)
     explains_advice = phrases.is_at_risk(session, now) or (session.advice and left == "cold")
     return [
         (_VITAL, phrases.cost(session)),
-        (6, phrases.context(session)),
-        (2 if explains_advice else _CACHE, f"cache {left}" if left else session.cache.doubt or ""),
+        (7, phrases.context(session)),
+        (2 if explains_advice else 5, f"cache {left}" if left else session.cache.doubt or ""),
         (9, phrases.skipped(session.skipped_lines)),
         *((2, text) for text in advice.limit_warning(session)[-1:]),
     ]

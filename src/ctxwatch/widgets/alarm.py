@@ -31,8 +31,8 @@ class Alarm:
             return
         lines = [alert_line(alert, snapshot) for alert in alerts]
         if unseen := [line for line, alert in zip(lines, alerts, strict=True) if not is_in_view(alert)]:
-            self._owner.app.clear_notifications()  # or they would pile up, and take the sessions' rows
-            self._owner.notify("\n".join(unseen), severity="warning", timeout=_TOAST_SECONDS, markup=False)
+            toast = f"{len(unseen)} alerts. {unseen[0]}" if len(unseen) > 1 else unseen[0]
+            self._owner.notify(toast, severity="warning", timeout=_TOAST_SECONDS, markup=False)
         if self._delivery.bell:
             self._owner.app.bell()
         if self._delivery.notification:

@@ -9,7 +9,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from ctxwatch.render.monitor.screen import Span
+from ctxwatch.render.monitor.screen import ScreenSpan
 from ctxwatch.widgets.line_view import looks_the_same, strip_of
 
 
@@ -18,13 +18,13 @@ class Board(Widget):
 
     def __init__(self, on_resized: Callable[[], None]) -> None:
         super().__init__()
-        self.rows: list[list[Span]] = []
+        self.rows: list[list[ScreenSpan]] = []
         self._on_resized = on_resized
         self._strips: dict[tuple[int, int], tuple[Text, Strip]] = {}  # by row, and place in the row
 
-    def show(self, rows: list[list[Span]]) -> None:
+    def show(self, rows: list[list[ScreenSpan]]) -> None:
         before, self.rows = self.rows, rows
-        for y, (old, new) in enumerate(zip_longest(before, rows, fillvalue=list[Span]())):
+        for y, (old, new) in enumerate(zip_longest(before, rows, fillvalue=list[ScreenSpan]())):
             if [span.width for span in old] != [span.width for span in new]:
                 self.refresh(Region(0, y, self.size.width, 1))
                 continue

@@ -2,7 +2,7 @@
 
 import math
 import time
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -83,6 +83,8 @@ class Monitor(BaseScreen[None]):
         yield from (self._board, self._bottom, FittedFooter())
 
     def on_mount(self) -> None:
+        for rack in self.query("ToastRack"):  # the last child is painted over the others
+            self.move_child(rack, after=-1)
         self.run_worker(self._follow())
         if tmux.is_inside():
             self.set_interval(LOOK_SECONDS, lambda: self.run_worker(self._notice_visits(), group="visits"))
@@ -99,6 +101,8 @@ class Monitor(BaseScreen[None]):
 
     def _is_in_view(self, alert: Alert) -> bool:
         """Tell whether the screen already shows what an alert is about."""
+        if alert.kind == "rate":  # no screen shows the limit that was passed
+            return False
         entries = self.session_list.entries
         entry = next((entry for entry in entries if entry.session.key == alert.occasion.subject), None)
         if isinstance(page := self.app.screen, LiveDetails) and page.monitor is self:
@@ -106,6 +110,10 @@ class Monitor(BaseScreen[None]):
         if not self.is_active:
             return False
         return isinstance(alert.about, Plan | Day) or (entry is not None and self._board.shows(entry.number))
+
+    def notify(self, message: str, **options: Any) -> None:
+        self.app.clear_notifications()  # toasts that piled up would take the sessions' rows
+        super().notify(message, **options)
 
     def poll_now(self) -> None:
         self._follower.poll_now()
@@ -151,7 +159,7 @@ class Monitor(BaseScreen[None]):
         self.redraw()
 
     def action_move_down(self, by: int) -> None:
-        if entry := beneath(grid_of(self.session_list.entries, self.app.size.width, self._as_list), by):
+        if entry := beneath(grid_of(self.session_list.entries, self._board.size.width, self._as_list), by):
             self.action_jump(entry.number)
 
     def on_mouse_scroll_down(self) -> None:

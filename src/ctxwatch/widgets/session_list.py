@@ -47,7 +47,7 @@ class SessionList:
         self._heirs: set[str] = set()  # those that have taken the number of the session that they follow
         self._is_loaded = False
         self._chosen: str | None = None  # until the user chooses, the selection follows the banner
-        self._reached_by_next: str | None = None
+        self._reached_by_next: tuple[str, bool] | None = None
         self._is_held = False
         self._size = 80, 24
 
@@ -102,10 +102,11 @@ class SessionList:
         waiting = next_in_turn(self.entries)
         if not waiting:
             return False
-        keys = [entry.session.key for entry in waiting]
-        goes_on = self._chosen in keys and self._chosen in (self._reached_by_next, keys[0])
-        place = (keys.index(self._chosen) + 1) % len(keys) if goes_on and self._chosen else 0
-        self._reached_by_next = keys[place]
+        # One that has been visited since has moved down the list, so the round starts again.
+        stops = [(entry.session.key, entry.needs_you) for entry in waiting]
+        at = next((place for place, (key, _) in enumerate(stops) if key == self._chosen), -1)
+        place = (at + 1) % len(stops) if at == 0 or stops[at] == self._reached_by_next else 0
+        self._reached_by_next = stops[place]
         self.jump(waiting[place].number)
         return True
 

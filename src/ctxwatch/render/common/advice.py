@@ -189,10 +189,10 @@ def advice_line(session: Session, now: float) -> str | None:
 
 def overpaying(session: Session) -> list[str]:
     """Say that the session is in the tail, and what that has cost, in words that follow its name."""
-    long, *shorter = (f"is {words}" for words in phrases.standing(session)[:2])
+    long, short = (f"is {words}" for words in phrases.standing(session)[:2])
     excess = overpaid(session)
-    cost = f"{long} to its cost, {excess} so far" if excess else f"{long} to its cost, at assumed prices"
-    return [cost, f"{long} to its cost", long, *shorter]
+    doubt_or_sum = f"; restarts would have saved {excess}" if excess else ", at assumed prices"
+    return [f"{long} to its cost{doubt_or_sum}", f"{long} to its cost", long, short]
 
 
 def _saving_move(session: Session, name: MoveName) -> Move | None:

@@ -46,13 +46,13 @@ def chart(
     y_labels: Sequence[tuple[float, str]] = (),
     x_labels: Sequence[tuple[float, str]] = (),
     marks: Sequence[Mark] = (),
-    rule: float | None = None,
+    rule: Spot | None = None,
     x_title: str = "",
 ) -> Lines:
     """Draw curves with their axes and marks.
 
-    The last line holds `x_title` and the x labels; where they collide, the earlier stays. `rule` is a
-    height to dash.
+    The last line holds `x_title` and the x labels; where they collide, the earlier stays. A dashed line
+    runs right from `rule`.
     """
     gutter = max([_LEAST_GUTTER, *(len(label) for _, label in y_labels)])
     columns, rows = size[0] - gutter - 1, size[1] - 1
@@ -62,9 +62,9 @@ def chart(
     grid = _draw(series, columns, rows)
     if len(series) > 1 and all(curve.filled for curve in series):
         _close_seams(grid)
-    if rule is not None and _row(rule, rows) < rows - 1:
-        ruled = grid[_row(rule, rows)]
-        ruled[:] = [("╌", FRAME) if cell[0] == " " else cell for cell in ruled]
+    if rule and _row(rule[1], rows) < rows - 1:
+        ruled, start = grid[_row(rule[1], rows)], _column(rule[0], columns)
+        ruled[start:] = [("╌", FRAME) if cell[0] == " " else cell for cell in ruled[start:]]
     for mark in marks:
         x, y = mark.spot
         grid[_row(y, rows)][_column(x, columns)] = mark.character, mark.style

@@ -113,21 +113,19 @@ def inbox_rank(entry: Entry) -> tuple[float, ...]:
 
 
 def next_in_turn(entries: Sequence[Entry]) -> list[Entry]:
-    """List the entries that `n` visits: those that need their user, and last those that are done."""
-    ranked = sorted(entries, key=inbox_rank)
-    unanswered = [entry for entry in ranked if entry.is_unanswered]
-    needing = [entry for entry in unanswered if entry.needs_you]
-    return [*(needing or unanswered), *(entry for entry in ranked if entry.is_done)]
+    """List the entries that `n` visits: first those that need their user, and last those that are done."""
+    waiting = (entry for entry in entries if entry.is_unanswered or entry.is_done)
+    return sorted(waiting, key=lambda entry: (not entry.needs_you, inbox_rank(entry)))
 
 
-def foremost(entries: Sequence[Entry]) -> list[Entry]:
-    """List the entries that the screen is about: the live ones, or all of them if none is live."""
+def live_or_all(entries: Sequence[Entry]) -> list[Entry]:
+    """List the live entries, or all of them if none is live, as when old transcripts were named."""
     return [entry for entry in entries if entry.is_live] or list(entries)
 
 
 def advised(entries: Sequence[Entry]) -> list[Entry]:
-    """List the foremost entries that have advice, by what is at stake."""
-    found = [entry for entry in foremost(entries) if entry.has_advice]
+    """List the entries that have advice, by what is at stake. Old ones count only while none is live."""
+    found = [entry for entry in live_or_all(entries) if entry.has_advice]
     return sorted(found, key=lambda entry: advice_rank(entry.session))
 
 

@@ -16,6 +16,7 @@ T = TypeVar("T")
 WHY_STOPPED = "The guard stopped it. Type anything there to go on."
 API_PRICES = "On a subscription, dollars are what the same calls would cost on the API."
 _AT_RISK_USD, _AT_RISK_SECONDS = 1.0, 60
+_LEAST_TAG_WIDTH = 9
 _RESTARTED = {"compact": "compacted", "auto": "auto-compacted", "clear": "cleared"}
 IDLE_FILLERS = {
     "prompt": "you were away",
@@ -67,6 +68,8 @@ def name(session: Session, tag: str, width: int) -> tuple[str, str]:
         start = shorten(title.removesuffix(tag), max(width // 4, width - cell_width(tag)))
         return start + shorten(tag, width - cell_width(start)), ""
     added = shorten(f" · {tag}", max(width * 3 // 5, width - cell_width(title))) if tag else ""
+    if added.endswith("…") and cell_width(added) < _LEAST_TAG_WIDTH:  # such a stub tells nothing apart
+        added = ""
     return shorten(title, width - cell_width(added)), added
 
 
@@ -266,7 +269,7 @@ def misses_summary(session: Session) -> str:
         return ""
     priced = [miss.usd for miss in session.misses if miss.usd is not None]
     total = f" {figures.at_least(sum(priced), len(priced) < len(session.misses))}" if priced else ""
-    return f"✕ {counted(len(session.misses), 'miss', 'misses')}{total}"
+    return f"{counted(len(session.misses), 'cache miss', 'cache misses')}{total}"
 
 
 def reading(progress: Progress) -> str:

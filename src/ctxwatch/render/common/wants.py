@@ -29,7 +29,7 @@ def state(session: Session, now: float, is_live: bool = True) -> tuple[str, str]
     want, pace = session.want, runs.per_hour(session) if session.burn_rate else ""
     name = (_AS_NEWS if is_live and not want.is_seen else _ONCE_SEEN).get(want.kind) if want else None
     if session.activity and is_live:
-        return " ".join(filter(None, (name, pace))) or "working", pace or name or "working"
+        return " ".join(filter(None, (name, pace))) or "working", name or pace or "working"
     name = name or "idle"
     is_timed = session.last_call_at is not None or not session.calls
     since = session.status_since or (session.last_active_at if is_timed else None)
@@ -39,7 +39,7 @@ def state(session: Session, now: float, is_live: bool = True) -> tuple[str, str]
 
 
 def words(session: Session, room: int = 10_000) -> str:
-    """Say what a session wants. Last words that exceed `room` lose their later sentences."""
+    """Say what a session wants. Last words that exceed `room` lose their first sentences."""
     want = session.want
     if want is None:
         return ""
@@ -55,7 +55,7 @@ def words(session: Session, room: int = 10_000) -> str:
 
     kept = sentences(want.words)
     while want.kind == "done" and len(kept) > 1 and cell_width(" ".join(kept)) + 2 > room:
-        kept.pop()
+        del kept[0]
     return f'"{" ".join(kept)}"'
 
 

@@ -29,6 +29,8 @@ class _Draft(Struct, frozen=True):
     sign: str = "▲"
     plan: Plan | None = None
     is_tail: bool = False
+    is_expiring: bool = False  # so its action has the first claim on a spare row, and then the tail's
+    can_wait: bool = False
     is_advice: bool = False  # it gives the reason for the session's own advice
 
 
@@ -52,14 +54,16 @@ def banner(
 ) -> list[Notice]:
     """Draw the most urgent notices in `rows` rows or fewer. The tail's is always among them.
 
-    Each has a row for its reason, and what is left goes to their actions, the tail's first. `out_of_view`
-    has the numbers of the sessions without a panel, and `keys` says whether keys can be pressed.
+    Each has a row for its reason, and what is left goes to their actions. `out_of_view` has the numbers of
+    the sessions without a panel, and `keys` says whether keys can be pressed.
     """
     hidden = [entry for entry in entries if entry.number in out_of_view]
-    drafts = [*_blocked(hidden, keys), *_at_stake(entries, snapshot, keys), *_spender(hidden)]
+    drafts = [*_blocked(hidden, keys), *_at_stake(entries, snapshot, keys)]
+    if len(drafts) >= rows and any(draft.is_tail and draft.actions for draft in drafts):
+        drafts = [draft for draft in drafts if not draft.can_wait]  # which leaves a row for the prices
     kept = sorted(range(len(drafts)), key=lambda place: not drafts[place].is_tail)[:rows]
     spare, notices = rows - len(kept), {}
-    for place in kept:
+    for place in sorted(kept, key=lambda place: not drafts[place].is_expiring):
         notices[place] = _notice(drafts[place], width, spare)
         spare -= len(notices[place].lines) - 1
     return [notices[place] for place in sorted(notices)]
@@ -92,20 +96,11 @@ def _at_stake(entries: Sequence[Entry], snapshot: Snapshot, keys: bool) -> list[
     ]
 
 
-def _spender(hidden: Sequence[Entry]) -> list[_Draft]:
-    fast = [entry for entry in hidden if entry.spends_fast and not entry.session.is_runaway]
-    if not fast:
-        return []
-    entry = max(fast, key=lambda entry: entry.session.burn_rate)
-    rate = runs.per_hour(entry.session)
-    return [_Draft(entry, [f"is spending {rate}", rate], WARNING, others=len(fast) - 1, sign="$")]
-
-
 def _tail(group: Sequence[Entry], keys: bool) -> _Draft:
     entry = group[0]
     is_advice = advice.is_tail(entry.session)  # or it has more pressing advice, which names the action
     actions = _ways_forward(entry, keys) if is_advice and not _is_minor(entry) else []
-    reasons = advice.overpaying(entry.session)
+    reasons = advice.overpaying(entry.session)[1:]  # its panel gives the dollars
     return _Draft(
         entry, reasons, f"bold {DANGER}", actions, len(group) - 1, is_tail=True, is_advice=is_advice
     )
@@ -120,7 +115,17 @@ def _advice(group: Sequence[Entry], now: float, keys: bool) -> _Draft:
     else:
         actions = _ways_forward(entry, keys)
     reasons, style = advice.reasons(session, session.advice, now), DANGER if session.is_runaway else WARNING
-    return _Draft(entry, reasons, style, actions, len(group) - 1, is_advice=True)
+    is_expiring, can_wait = session.advice.kind == "expiring", not cannot_wait(session)
+    return _Draft(
+        entry,
+        reasons,
+        style,
+        actions,
+        len(group) - 1,
+        is_expiring=is_expiring,
+        can_wait=can_wait,
+        is_advice=True,
+    )
 
 
 def _plan(plan: Plan, entries: Sequence[Entry], now: float, keys: bool) -> _Draft:
@@ -143,10 +148,10 @@ def _ways_forward(entry: Entry, keys: bool) -> list[list[str]]:
     session = entry.session
     assert session.advice
     choices = [advice.ways(session, session.advice, offer) for offer in [*_hand_off_offers(entry, keys), ""]]
-    gains = [thought for thought in advice.afterthoughts(session, session.advice) if thought]
+    gains = [] if session.is_runaway else list(filter(None, advice.afterthoughts(session, session.advice)))
     stacked = [[phrases.capitalised(way) for way in ways[:2]] for ways in choices]
     return [
-        *([f"{' · '.join(choices[0])}. {gain}"] for gain in gains if not session.is_runaway),
+        *([f"{' · '.join(choices[0])}. {gain}"] for gain in gains),
         *([" · ".join(ways)] for ways in choices[:-1] or choices),
         *stacked,
         *([action] for action in advice.actions(session, session.advice)),

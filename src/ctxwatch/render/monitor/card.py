@@ -4,10 +4,10 @@ from functools import lru_cache
 
 from rich.text import Text
 
-from ctxwatch.render.common import phrases, wants
+from ctxwatch.render.common import phrases
 from ctxwatch.render.common.entries import Entry
 from ctxwatch.render.common.lines import MUTED, Lines, fit, spread
-from ctxwatch.render.monitor import labels
+from ctxwatch.render.monitor import pieces
 from ctxwatch.render.monitor.remarks import Remark, headline_remark
 from ctxwatch.render.monitor.strips import cost_strip, valley_strip
 
@@ -18,7 +18,7 @@ _CONTEXT_FROM = 48
 
 def card(entry: Entry, width: int, pain: float, top_usd: float, now: float) -> Lines:
     """Draw a card. The same lines are returned for as long as it reads the same."""
-    state = wants.state(entry.session, now, entry.is_live)
+    state = pieces.state_of(entry, now)
     at_risk = phrases.is_at_risk(entry.session, now)
     return _card(entry, width, pain, top_usd, state, headline_remark(entry, now), at_risk)
 
@@ -33,14 +33,14 @@ def _card(
     remark: Remark | None,
     at_risk: bool,
 ) -> Lines:
-    inner, number, cost = width - _MARGINS, labels.number(entry), labels.cost(entry)
-    name, said = labels.name_and_state(entry, state, inner - number.cell_len - cost.cell_len - 2)
+    inner, number, cost = width - _MARGINS, pieces.number(entry), pieces.cost(entry)
+    name, said = pieces.name_and_state(entry, state, inner - number.cell_len - cost.cell_len - 2)
     rows = (
         spread(Text.assemble(number, " ", name), Text.assemble(said, " ", cost), inner),
-        *labels.words(entry, inner, remark=remark),
+        *pieces.words(entry, inner, remark=remark),
         _strips(entry, inner, pain, top_usd, at_risk),
     )
-    bracket, style = "┏┃┗" if entry.selected else "╭│╰", labels.frame_style(entry)
+    bracket, style = "┏┃┗" if entry.selected else "╭│╰", pieces.frame_style(entry)
     return [
         fit(Text.assemble((edge, style), " ", row), width) for edge, row in zip(bracket, rows, strict=True)
     ]
@@ -50,7 +50,7 @@ def _strips(entry: Entry, width: int, pain: float, top_usd: float, at_risk: bool
     session = entry.session
     figures = Text.assemble(
         phrases.place(session).ljust(6),
-        (phrases.standing(session)[-1].ljust(10), labels.zone_style(session, at_risk)),
+        (phrases.standing(session)[-1].ljust(10), pieces.zone_style(session, at_risk)),
     )
     context = Text(phrases.context_size(session).rjust(5) if width >= _CONTEXT_FROM else "", MUTED)
     room = width - figures.cell_len - context.cell_len - 4

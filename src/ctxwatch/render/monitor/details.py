@@ -20,27 +20,27 @@ from ctxwatch.render.common.lines import (
     spread,
     wrap,
 )
-from ctxwatch.render.monitor import explanations, labels, plots
+from ctxwatch.render.monitor import explanations, pieces, plots
 from ctxwatch.render.monitor.panel import figures_line
 from ctxwatch.snapshot import Plan, Session
 from ctxwatch.text import clean
 
 _TWO_COLUMNS_FROM = 100
 _GAP = 3
-_REPLY_LINES = 24
+_REPLY_LINES = 16
 
 
 def details_top(entry: Entry, width: int, now: float) -> Lines:
     """Draw the top of the details screen, which stays in view."""
     session = entry.session
     number = Text(f" {entry.number} " if entry.number else "", f"bold reverse {ACCENT}")
-    said = labels.styled_state(entry, wants.state(session, now, entry.is_live)[0])
-    state = Text.assemble(("muted · " if entry.muted else "", MUTED), said, " ", labels.cost(entry), " ")
-    named = labels.name(entry, width - number.cell_len - state.cell_len - 2, "bold")
+    said = pieces.styled_state(entry, pieces.state_of(entry, now)[0])
+    state = Text.assemble(said, " ", pieces.cost(entry), " ")
+    named = pieces.name(entry, width - number.cell_len - state.cell_len - 2, "bold")
     floor = [f"floor set to {figures.tokens(session.cycle.floor_tokens)}"] * session.cycle.floor_is_set
     return [
         spread(Text.assemble(number, " ", named), state, width),
-        Text.assemble(" ", figures_line(session, width - 2, phrases.is_at_risk(session, now))),
+        Text.assemble(" ", figures_line(entry, width - 2, phrases.is_at_risk(session, now))),
         Text.assemble(" ", _clock_line(session, width - 2, now)),
         *(Text(f" {note}", WARNING) for note in phrases.clock_notes(session, now) + floor),
     ]
@@ -64,7 +64,7 @@ def what_to_do(session: Session, limits: Sequence[Plan], width: int, now: float,
     if session.is_stopped:
         said.append(Text(phrases.WHY_STOPPED, f"bold {DANGER}"))
     if session.advice:
-        style = labels.advice_style(session)
+        style = pieces.advice_style(session)
         ways = advice.ways(session, session.advice, hand_off * session.has_transcript)
         why = [advice.reasons(session, session.advice, now)[0], *advice.side_warning(session)[:1]]
         said += [Text(phrases.capitalised(way), "bold") for way in ways]
@@ -82,13 +82,19 @@ def what_to_do(session: Session, limits: Sequence[Plan], width: int, now: float,
     facts += [*(plans.share(share)[0] for share in session.shares), *plans.points(session.plan)[:1]]
     said += [Text(f"Plan: {'; '.join(facts)}.", WARNING if plans.in_trouble(own) else MUTED)] if facts else []
     lines = [*heading("What to do", width), *(line for text in said for line in wrap(text, width))]
-    if session.want and session.want.reply and session.want.kind != "failed":
-        from ctxwatch.render.monitor.markdown import formatted  # slow to load, and not for the first frame
+    return lines + _last_reply(session, width)
 
-        reply = formatted(session.want.reply, width)
-        cut = [Text("…", MUTED)] if len(reply) > _REPLY_LINES else []
-        lines += [*heading("How its turn ended", width), *cut, *reply[-_REPLY_LINES:]]
-    return lines
+
+def _last_reply(session: Session, width: int) -> Lines:
+    """Draw the reply that ended the turn. A long one keeps its start, for the result, and its end."""
+    if not (session.want and session.want.reply) or session.want.kind == "failed":
+        return []
+    from ctxwatch.render.monitor.markdown import formatted  # slow to load, and not for the first frame
+
+    lines = formatted(session.want.reply, width)
+    if len(lines) > 2 * _REPLY_LINES:
+        lines = [*lines[:_REPLY_LINES], Text("…", MUTED), *lines[-_REPLY_LINES:]]
+    return [*heading("How its turn ended", width), *lines]
 
 
 def _wanted(session: Session, width: int) -> Lines:

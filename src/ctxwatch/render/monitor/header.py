@@ -22,6 +22,14 @@ from ctxwatch.render.common.lines import (
 )
 from ctxwatch.snapshot import Plan, Progress, Snapshot
 
+_LEGENDS = (
+    "●: where it stands · u 2: twice the best number of calls between restarts · +%: what old context adds",
+    "●: where it stands · u 2: twice the best length · +%: what old context adds",
+    "●: where it stands · u 2: twice the best length",
+    "u 2: twice the best length",
+    "u: length ÷ best",
+)
+
 
 def header(
     snapshot: Snapshot,
@@ -63,13 +71,9 @@ def need_you(entries: Sequence[Entry]) -> str:
 @lru_cache(maxsize=4)
 def legend(width: int) -> Text:
     """Draw the rule between the banner and the panels, which explains their signs."""
-    parts = [
-        (1, Text.assemble("●", (": where it stands", MUTED))),
-        (2, Text.assemble("u", (": its length ÷ the cheapest length", MUTED))),
-        (3, Text.assemble("+%", (": what old context adds to its cost", MUTED))),
-        (0, Text.assemble("$/h", (": 15-min mean", MUTED))),
-    ]
-    start = Text.assemble(("── ", FRAME), join_fitting(width - 6, parts), " ")
+    said = Text(phrases.first_fitting(width - 6, [f"{text} · $/h: 15-min mean" for text in _LEGENDS]), MUTED)
+    said.highlight_words(["●", "u 2", "u:", "+%", "$/h"], "not dim")
+    start = Text.assemble(("── ", FRAME), said, " ")
     return spread(start, Text(), width, Text("─", FRAME))
 
 

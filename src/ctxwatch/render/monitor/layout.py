@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from ctxwatch.render.common.entries import Entry, foremost
+from ctxwatch.render.common.entries import Entry, live_or_all
 from ctxwatch.render.monitor import panel
 
 FULL, CARD, LINE = panel.LEAST_HEIGHT, 3, 1
@@ -22,7 +22,7 @@ class GridRow(NamedTuple):
 
     entries: Sequence[Entry]
     width: int
-    is_foremost: bool = True  # if not, it is a session that has ended, below the live ones
+    has_ended: bool = False  # it is one session that is no longer live, below those that are
 
     @property
     def has_selection(self) -> bool:
@@ -42,20 +42,20 @@ class Layout(NamedTuple):
 
 
 def grid_of(entries: Sequence[Entry], width: int, as_list: bool = False) -> list[GridRow]:
-    """Put the foremost entries in as many columns as fit. Any other has a whole row."""
-    keys = {entry.session.key for entry in foremost(entries)}
+    """Put the entries in as many columns as fit. One that has ended has a whole row, unless none is live."""
+    keys = {entry.session.key for entry in live_or_all(entries)}
     columns = 1 if as_list else max(1, min(len(keys), width // COLUMN_WIDTH))
     rows: list[GridRow] = []
-    for is_foremost, run in groupby(entries, lambda entry: entry.session.key in keys):
-        alike, across = list(run), columns if is_foremost else 1
+    for has_ended, run in groupby(entries, lambda entry: entry.session.key not in keys):
+        alike, across = list(run), 1 if has_ended else columns
         starts = range(0, len(alike), across)
-        rows += [GridRow(alike[start : start + across], width // across, is_foremost) for start in starts]
+        rows += [GridRow(alike[start : start + across], width // across, has_ended) for start in starts]
     return rows
 
 
 def arrange(grid: Sequence[GridRow], height: int) -> Layout:
     """Give each row of the grid its height, and choose those that are in view."""
-    wanted = [place for place, row in enumerate(grid) if row.is_foremost or row.has_selection]
+    wanted = [place for place, row in enumerate(grid) if row.has_selection or not row.has_ended]
     main = grid[: max(wanted, default=-1) + 1]
     ended = len(grid) - len(main)
     room = height - min(ended, 1)  # for a line that counts them
@@ -85,7 +85,7 @@ def beneath(grid: Sequence[GridRow], by: int) -> Entry | None:
 
 def _height_of(row: GridRow, size: int, most: int) -> int:
     """Return a row's height when the grid has `size`, or the next size down that the terminal can show."""
-    wanted = FULL if row.has_selection else size if row.is_foremost else LINE
+    wanted = FULL if row.has_selection else LINE if row.has_ended else size
     possible = (FULL, CARD) if row.width >= _NARROWEST_FULL else (CARD,)
     return row.height_as(next((each for each in possible if each <= min(wanted, most)), LINE))
 

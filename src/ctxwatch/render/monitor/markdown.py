@@ -13,7 +13,7 @@ from ctxwatch.render.common.lines import ACCENT, MUTED, Lines
 from ctxwatch.text import printable, without_escapes
 
 # With HTML on, `Vec<String>` would lose its end.
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable("image")
 _STYLES = {f"markdown.{name}": "" for name in ("item.bullet", "item.number", "link", "list", "table.header")}
 _STYLES |= {f"markdown.{name}": MUTED for name in ("block_quote", "hr", "link_url", "table.border")}
 _STYLES |= {f"markdown.{name}": ACCENT for name in ("code", "code_block")}
@@ -42,11 +42,11 @@ class _Reply(markdown.Markdown):
     def __init__(self, text: str) -> None:
         super().__init__("", hyperlinks=False)
         self.parsed = _PARSER.parse(text)
-        for token in self.parsed:
-            for child in token.children or ():
-                child.type = (
-                    "hardbreak" if child.type == "softbreak" else child.type
-                )  # as the clients show it
+        for child in (child for token in self.parsed for child in token.children or ()):
+            if child.type == "softbreak":  # the clients keep a reply's lines apart
+                child.type = "hardbreak"
+            elif child.type.startswith(("em_", "strong_")) and "_" in child.markup:  # as in __init__.py
+                child.type, child.tag, child.nesting, child.content = "text", "", 0, child.markup
 
 
 @lru_cache(maxsize=4)

@@ -13,7 +13,7 @@ from ctxwatch.render.monitor.header import header, legend
 from ctxwatch.render.monitor.layout import grid_of
 from ctxwatch.render.monitor.panel import panel
 from ctxwatch.render.monitor.row import INDENT, row
-from ctxwatch.render.monitor.screen import empty_state, in_context
+from ctxwatch.render.monitor.screen import annotated, empty_state
 from ctxwatch.snapshot import Snapshot
 
 _PANEL_HEIGHT = 14
@@ -34,11 +34,11 @@ def whole_page(snapshot: Snapshot, width: int) -> Lines:
     if not entries:
         return lines + empty_state(snapshot, width)
     lines.append(legend(width))
-    for shown, each, is_foremost in grid_of(in_context(entries, notices), width):
-        if is_foremost:
-            lines += beside((panel(entry, each, _PANEL_HEIGHT, pain, now), each) for entry in shown)
-        else:
+    for shown, each, has_ended in grid_of(annotated(entries, notices), width):
+        if has_ended:
             lines += row(shown[0], each, 1, pain, now)
+        else:
+            lines += beside((panel(entry, each, _PANEL_HEIGHT, pain, now), each) for entry in shown)
     lines += _resume_offer(entries, width)
     return lines + wrap(Text(f"~ is an estimate. {phrases.API_PRICES}", MUTED), width, indent=1)
 

@@ -5,7 +5,7 @@ from itertools import islice
 
 from rich.text import Text
 
-from ctxwatch.render.common import advice, figures, phrases, wants
+from ctxwatch.render.common import advice, figures, phrases
 from ctxwatch.render.common.entries import Entry
 from ctxwatch.render.common.lines import (
     ACCENT,
@@ -17,10 +17,9 @@ from ctxwatch.render.common.lines import (
     join_fitting,
     spread,
 )
-from ctxwatch.render.monitor import labels
+from ctxwatch.render.monitor import pieces
 from ctxwatch.render.monitor.plots import cost_plot, valley_plot
 from ctxwatch.render.monitor.remarks import Remark, other_remarks, pressing_remarks
-from ctxwatch.snapshot import Session
 from ctxwatch.text import shorten
 
 LEAST_HEIGHT = 9
@@ -44,26 +43,26 @@ def panel(entry: Entry, width: int, height: int, pain: float, now: float) -> Lin
     words, notes = _texts(entry, width, note_rows, pressing, others)
     ticks = (entry.selected or at_risk) and session.status != "closed"
     cache = phrases.cache_state(session, now)[0] if ticks else phrases.cache_roughly(session, now)
-    lines = [_top(entry, width, wants.state(session, now, entry.is_live)), *words]
+    lines = [_top(entry, width, pieces.state_of(entry, now)), *words]
     lines += [_figures(entry, width, cache, at_risk), *notes]
     return [*lines, *_plots(entry, width, height - len(lines) - 1, pain), _bottom(entry, width)]
 
 
-def figures_line(session: Session, width: int, at_risk: bool, *more: tuple[int, Text]) -> Text:
+def figures_line(entry: Entry, width: int, at_risk: bool, *more: tuple[int, Text]) -> Text:
     """Draw u, the place in the valley and the context, with `more` ranked parts after them."""
+    session = entry.session
+    wordings = phrases.standing(session)[-1 if entry.reason_in_banner else 0 :]
     rest = [(2, Text(phrases.context(session), WARNING if advice.limit_warning(session) else MUTED)), *more]
     place = Text(phrases.place(session), "bold")
     room = width - sum(text.cell_len + 2 for _, text in [(0, place), *rest] if text)
-    standing = Text(
-        phrases.first_fitting(room, phrases.standing(session)), labels.zone_style(session, at_risk)
-    )
+    standing = Text(phrases.first_fitting(room, wordings), pieces.zone_style(session, at_risk))
     return join_fitting(width, [(0, place), (0, standing), *rest], "  ")
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
 def _figures(entry: Entry, width: int, cache: str, at_risk: bool) -> Text:
     clock = (1, Text(cache, f"bold {WARNING}")) if at_risk else (3, Text(cache, MUTED))
-    return _walled(entry, figures_line(entry.session, width - _WALLS, at_risk, clock), width)
+    return _walled(entry, figures_line(entry, width - _WALLS, at_risk, clock), width)
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
@@ -75,16 +74,16 @@ def _texts(
     Rows with no remark stay blank, so that the plots keep their place.
     """
     inner, most_lines = width - _WALLS, 2 if note_rows or entry.is_unanswered else 1
-    words = labels.words(entry, inner, most_lines, pressing[0] if pressing and not note_rows else None)
-    notes = [Text(phrases.first_fitting(inner, wordings), style) for wordings, style in pressing + others]
+    words = pieces.words(entry, inner, most_lines, pressing[0] if pressing and not note_rows else None)
+    notes = [Text(phrases.first_fitting(inner, note.wordings), note.style) for note in pressing + others]
     notes = [*notes, *[Text()] * note_rows][: max(0, note_rows + 1 - len(words))]
     return [_walled(entry, line, width) for line in words], [_walled(entry, line, width) for line in notes]
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
 def _top(entry: Entry, width: int, state: tuple[str, str]) -> Text:
-    number, cost = labels.number(entry), labels.cost(entry)
-    name, said = labels.name_and_state(entry, state, width - number.cell_len - cost.cell_len - 7, gap=3)
+    number, cost = pieces.number(entry), pieces.cost(entry)
+    name, said = pieces.name_and_state(entry, state, width - number.cell_len - cost.cell_len - 7, gap=3)
     corners = "┏┓" if entry.selected else "╭╮"
     return _edge(entry, Text.assemble(number, " ", name), Text.assemble(said, " ", cost), corners, width)
 
@@ -111,7 +110,7 @@ def _action(entry: Entry, width: int) -> Text:
     session, given = entry.session, entry.session.advice
     if given and entry.has_advice and not (entry.action_in_banner or given.is_minor):
         action = phrases.first_fitting(width, advice.actions(session, given))
-        return Text(shorten(action, width), f"bold {labels.advice_style(session)}")
+        return Text(shorten(action, width), f"bold {pieces.advice_style(session)}")
     if session.resume and entry.selected and not entry.is_live:
         return Text.assemble(
             ("r", f"bold {ACCENT}"), shorten(" copies the command that resumes it", width - 1)
@@ -139,12 +138,12 @@ def _plots(entry: Entry, width: int, height: int, pain: float) -> Lines:
 
 
 def _edge(entry: Entry, left: Text, right: Text, corners: str, width: int) -> Text:
-    style, rule = labels.frame_style(entry), "━" if entry.selected else "─"
+    style, rule = pieces.frame_style(entry), "━" if entry.selected else "─"
     start = Text.assemble((corners[0] + rule, style), *((" ", left, " ") if left else ()))
     end = Text.assemble(*((" ", right, " ") if right else ()), (corners[1], style))
     return spread(start, end, width, Text(rule, style))
 
 
 def _walled(entry: Entry, text: Text, width: int) -> Text:
-    wall = ("┃" if entry.selected else "│", labels.frame_style(entry))
+    wall = ("┃" if entry.selected else "│", pieces.frame_style(entry))
     return Text.assemble(wall, " ", fit(text, width - _WALLS), " ", wall)

@@ -31,9 +31,9 @@ _CACHE_SIZE = 64  # more than the full panels on any screen
 LEFT_U, _LEAST_RIGHT_U = 0.25, 5.0
 _U_TICKS = (2, 5, 3, 0.5, 10, 20, 50, 100)
 _VALLEY_TITLES = (
-    "extra cost · valley: cheap to carry · tail: time to restart",
-    "valley: cheap to carry · tail: time to restart",
-    "valley: cheap · tail: restart",
+    "extra cost · valley: cheap to carry · tail: costly to carry",
+    "valley: cheap to carry · tail: costly to carry",
+    "valley: cheap · tail: costly",
     "valley cheap, tail costly",
 )
 _SKETCH_SHARE = 0.3  # shapes the valley that stands in until the share is known
@@ -64,7 +64,7 @@ def cost_plot(curve: Curve, size: Size, has_subagents: bool, receipts: tuple[Res
     legend = [Text("main cost" if has_subagents else "cost", MUTED)]
     if restarts:
         net = sum(nets.values()) if nets else None
-        said = "restart" if net is None else f"{'saved' if net >= 0 else 'down'} {figures.about(abs(net))}"
+        said = "restarted" if net is None else f"{'saved' if net >= 0 else 'down'} {figures.about(abs(net))}"
         legend.append(Text.assemble((_COMPACTION, _restart_style(net)), (f" {said}", MUTED)))
     legend += [Text.assemble((_MISS, MISS), (" miss", MUTED))] if curve.misses else []
     spots = [(0.0, 0.0), *((point.call / points[-1].call, point.usd / top) for point in points)]
@@ -91,9 +91,10 @@ def valley_plot(cycle: Position, pain: float, size: Size) -> Lines:
     x_labels = [(spot(1)[0], "1=best"), *((spot(u)[0], f"{u:g}") for u in _U_TICKS if u <= right)]
     y_labels = [(0, "0%"), (pain / top, f"+{figures.percent(pain)}"), (1, f"+{figures.percent(top)}")]
     marks = [Mark(spot(cycle.u), NOW, marker_style(cycle))]
+    tail_line = spot(1)[0], pain / top  # the left wall is no tail, however high
     if cycle.share is None:  # the shape is only a sketch, so it has no scale
         return _titled([_valley_title(size[0])], size, walls, [], x_labels, marks, x_title="u: length")
-    return _titled([_valley_title(size[0])], size, walls, y_labels, x_labels, marks, pain / top, "u: length")
+    return _titled([_valley_title(size[0])], size, walls, y_labels, x_labels, marks, tail_line, "u: length")
 
 
 def zone_at(cycle: Position, u: float, pain: float) -> Zone:
@@ -112,7 +113,7 @@ def _share_of(cycle: Position) -> float:
 def _valley_title(width: int) -> Text:
     title = Text(first_fitting(width, _VALLEY_TITLES), MUTED)
     for zone in ("valley", "tail"):
-        title.highlight_words([zone], f"not dim {ZONE_STYLES[zone]}")
+        title.highlight_words([zone], ZONE_STYLES[zone])
     return title
 
 
@@ -181,7 +182,7 @@ def _titled(
     y_labels: Sequence[tuple[float, str]] = (),
     x_labels: Sequence[tuple[float, str]] = (),
     marks: Sequence[Mark] = (),
-    rule: float | None = None,
+    rule: Spot | None = None,
     x_title: str = "",
 ) -> Lines:
     """Draw a chart under its legend, which is dropped when the height is short."""

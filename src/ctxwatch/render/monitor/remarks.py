@@ -14,23 +14,31 @@ class Remark(NamedTuple):
 
     wordings: tuple[str, ...]
     style: str = MUTED
+    is_urgent: bool = False  # so it may cut the session's own words short
 
 
 def headline_remark(entry: Entry, now: float) -> Remark | None:
-    """Choose the one remark for a card or a line, which has no cache clock of its own."""
+    """Choose the one remark for a card or a line, which has no cache clock and no edge for the action."""
     session = entry.session
     is_in_banner = entry.reason_in_banner and session.advice and session.advice.kind == "expiring"
     if phrases.is_at_risk(session, now) and not (is_in_banner or entry.muted):
         soon, stake = f"cold in {phrases.time_left(session, now)}", figures.about(session.cache.stake_usd)
-        return Remark((f"cache {soon}, {stake} at stake", f"{soon} {stake}", soon), f"bold {WARNING}")
+        return Remark((f"cache {soon}, {stake} at stake", f"{soon} {stake}", soon), f"bold {WARNING}", True)
+    given = session.advice
+    if given and entry.has_advice and entry.is_live and not (entry.action_in_banner or given.is_minor):
+        if given.kind == "cold" and not advice.is_tail(session) and not entry.reason_in_banner:
+            price = figures.about(session.cache.cold_call_usd)
+            return Remark((f"cache cold: next call {price}", f"next call {price}"), WARNING)
+        if advice.is_tail(session):
+            return Remark(tuple(advice.actions(session, given)), WARNING)
     return next(pressing_remarks(entry, now), None)
 
 
 def pressing_remarks(entry: Entry, now: float) -> Iterator[Remark]:
     """Yield the remarks that are worth some of the room for the session's own words."""
     session = entry.session
-    if entry.muted:
-        yield Remark(("muted",))
+    for note in phrases.clock_notes(session, now) if session.status != "closed" else ():
+        yield Remark((note,), WARNING if session.cache.ttl_dropped else MUTED)
     if not entry.is_live and session.resume and (prices := wants.price_of_coming_back(session)):
         yield Remark(tuple(prices))
     if session.follows and not session.calls:
@@ -45,7 +53,9 @@ def pressing_remarks(entry: Entry, now: float) -> Iterator[Remark]:
         wordings = f"no price for {model}{assumed}, see doctor", f"no price{assumed}, see doctor"
         yield Remark((*wordings, "no price, see doctor"), WARNING)
     if entry.spends_most:
-        yield Remark(("spending the most",), WARNING)
+        yield Remark(("spending fastest",), WARNING)
+    if entry.has_advice and (excess := advice.overpaid(session)):
+        yield Remark((f"restarts would have saved {excess}", f"overpaid {excess}"), "")
     if (restart := phrases.latest_restart(session)) and restart.net_usd is not None:
         yield Remark(tuple(phrases.receipt(session, restart)), "green" if restart.net_usd > 0 else MUTED)
 
@@ -55,8 +65,6 @@ def other_remarks(entry: Entry, now: float) -> Iterator[Remark]:
     session = entry.session
     if session.status == "closed":
         return
-    for note in phrases.clock_notes(session, now):
-        yield Remark((note,), WARNING if session.cache.ttl_dropped else MUTED)
     if (restart := phrases.latest_restart(session)) and restart.net_usd is None:
         yield Remark(tuple(phrases.receipt(session, restart)))
     loop, is_advised_on = session.loop, session.advice and session.advice.kind == "loop"
@@ -76,6 +84,3 @@ def _warnings(entry: Entry) -> Iterator[Remark]:
         yield Remark(tuple(warnings), WARNING)
     if kind == "loop" and session.loop:
         yield Remark(tuple(phrases.loop_summary(session.loop)), WARNING)
-    if kind == "cold" and not session.advice.is_minor:
-        price = figures.about(session.cache.cold_call_usd)
-        yield Remark((f"cache cold: next call {price}", f"next call {price}"), WARNING)

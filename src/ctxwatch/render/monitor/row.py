@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from ctxwatch.render.common import figures, phrases, wants
+from ctxwatch.render.common import figures, phrases
 from ctxwatch.render.common.entries import Entry
 from ctxwatch.render.common.lines import ACCENT, MUTED, Lines, fit, spread
-from ctxwatch.render.monitor import labels
+from ctxwatch.render.monitor import pieces
 from ctxwatch.render.monitor.remarks import Remark, headline_remark
 from ctxwatch.render.monitor.strips import valley_strip
 
@@ -24,10 +24,10 @@ class _Column(NamedTuple):
 
 
 _VALLEY, _WIDE_VALLEY = _Column("valley", 8), _Column("valley", 12)
-_PLACE, _COST = _Column("u", 5), _Column("cost", labels.COST_WIDTH, is_figure=True)
-_STANDING, _CONTEXT = _Column("stands", 10, 66), _Column("context", 13, 80, is_figure=True)
+_PLACE, _COST = _Column("u", 5), _Column("cost", pieces.COST_WIDTH, is_figure=True)
+_STANDING, _CONTEXT = _Column("stands", 10, 96), _Column("context", 13, 118, is_figure=True)
 _CACHE, _MODEL = _Column("cache", 13, 150, is_figure=True), _Column("model", 19, 170, is_figure=True)
-_WORDS_FROM = 110
+_WORDS_FROM = 76
 _CARDS_MARGIN_FROM = 50  # so that the costs of lines and cards share a column
 
 
@@ -39,7 +39,9 @@ def row(entry: Entry, width: int, height: int, pain: float, now: float) -> Lines
     session = entry.session
     remark = headline_remark(entry, now) if height > 1 or width >= _WORDS_FROM else None
     cache = phrases.cache_roughly(session, now) if width >= _CACHE.from_width else ""
-    state, at_risk = wants.state(session, now, entry.is_live), phrases.is_at_risk(session, now)
+    state, at_risk = pieces.state_of(entry, now), phrases.is_at_risk(session, now)
+    if at_risk and not (remark or entry.muted):  # the countdown has no other place
+        state = (f"cold in {phrases.time_left(session, now)}",) * 2
     return _row(entry, width, height, pain, state, remark, cache.removeprefix("cache "), at_risk)
 
 
@@ -65,7 +67,7 @@ def _columns(width: int) -> tuple[int, list[_Column]]:
     )
     if width < _WORDS_FROM:
         return room, columns
-    named = min(_WIDEST_NAME, room // 2)
+    named = min(_WIDEST_NAME, room * 4 // 7)
     return named, [*columns, _Column(" latest", room - named - 1)]
 
 
@@ -81,33 +83,33 @@ def _row(
     at_risk: bool,
 ) -> Lines:
     session, (named, columns) = entry.session, _columns(width)
-    zone_style = labels.zone_style(session, at_risk)
+    zone_style = pieces.zone_style(session, at_risk)
     contents = {
         _PLACE: Text(phrases.place(session), zone_style),
         _STANDING: Text(phrases.standing(session)[-1], zone_style),
-        _COST: labels.cost(entry),
+        _COST: pieces.cost(entry),
         _CONTEXT: Text(phrases.context(session), MUTED),
         _CACHE: Text(cache, MUTED),
         _MODEL: Text(f"{session.dialect.name} {figures.model_name(session.model)}", MUTED),
         columns[0]: valley_strip(session.cycle, pain, columns[0].width),
     }
     if width >= _WORDS_FROM and height == 1:
-        contents[columns[-1]] = Text.assemble(" ", *labels.words(entry, columns[-1].width - 1, remark=remark))
+        contents[columns[-1]] = Text.assemble(" ", *pieces.words(entry, columns[-1].width - 1, remark=remark))
     number = Text(f"{entry.number:>2}", f"bold reverse {ACCENT}" if entry.selected else f"bold {ACCENT}")
-    cells = [spread(*labels.name_and_state(entry, state, named), named)]
+    cells = [spread(*pieces.name_and_state(entry, state, named), named)]
     cells += [_cell(contents.get(column, Text()), column) for column in columns]
     line = fit(Text.assemble(_flag(entry, at_risk), number, " ", Text(" ").join(cells)), width)
     if not (entry.is_live or entry.selected):
         line = Text(line.plain, MUTED)
-    below = labels.words(entry, width - INDENT - 1, remark=remark) if height > 1 else []
+    below = pieces.words(entry, width - INDENT - 1, remark=remark) if height > 1 else []
     return [line, *(fit(Text.assemble(" " * INDENT, text), width) for text in below)]
 
 
 def _flag(entry: Entry, at_risk: bool) -> Text:
     if entry.selected:
-        return Text("▶", labels.frame_style(entry))
+        return Text("▶", pieces.frame_style(entry))
     is_flagged = entry.is_live and (entry.has_advice or (at_risk and not entry.muted))
-    return Text("▲", labels.advice_style(entry.session)) if is_flagged else Text(" ")
+    return Text("▲", pieces.advice_style(entry.session)) if is_flagged else Text(" ")
 
 
 def _cell(text: Text, column: _Column) -> Text:

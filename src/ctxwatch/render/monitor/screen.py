@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from rich.text import Text
 
 from ctxwatch.render.common import figures, runs
-from ctxwatch.render.common.entries import Entry, foremost
+from ctxwatch.render.common.entries import Entry, live_or_all
 from ctxwatch.render.common.lines import (
     ACCENT,
     BLOCKED,
@@ -32,7 +32,7 @@ _SHORT_BELOW = 23  # rows, under which the plans and the legend give way to the 
 _NOTABLE_USD_PER_HOUR = 5
 
 
-class Span(NamedTuple):
+class ScreenSpan(NamedTuple):
     """A stretch of one row of the screen."""
 
     text: Text
@@ -43,39 +43,39 @@ class Span(NamedTuple):
 
 def screen(
     entries: Sequence[Entry], snapshot: Snapshot, width: int, height: int, as_list: bool = False
-) -> list[list[Span]]:
+) -> list[list[ScreenSpan]]:
     """Draw the screen's rows. A span keeps its `text` object for as long as its panel reads the same."""
     is_short = height < _SHORT_BELOW
     banner_rows = max(1, min(MOST_ROWS, height // 6))
 
-    def share_out(out_of_view: set[int]) -> tuple[list[list[Span]], Layout]:
+    def share_out(out_of_view: set[int]) -> tuple[list[list[ScreenSpan]], Layout]:
         notices = banner(entries, snapshot, width, banner_rows, out_of_view)
         lines = header(snapshot, entries, width, [notice.plan for notice in notices], is_short)
-        top = [[Span(line, width)] for line in lines]
+        top = [[ScreenSpan(line, width)] for line in lines]
         top += [
-            [Span(line, width, notice.entry.number if notice.entry else 0)]
+            [ScreenSpan(line, width, notice.entry.number if notice.entry else 0)]
             for notice in notices
             for line in notice.lines
         ]
-        top += [[Span(legend(width), width)]] if entries and (notices or not is_short) else []
-        top += [[Span(headings(width), width)]] if entries and as_list else []
-        grid = grid_of(in_context(entries, notices), width, as_list)
+        top += [[ScreenSpan(legend(width), width)]] if entries and (notices or not is_short) else []
+        top += [[ScreenSpan(headings(width), width)]] if entries and as_list else []
+        grid = grid_of(annotated(entries, notices), width, as_list)
         return top, (arrange_as_list if as_list else arrange)(grid, height - len(top))
 
     rows, layout = share_out(set())
-    if hidden := [entry for entry in layout.above + layout.below if entry.is_unanswered or entry.spends_fast]:
+    if hidden := [entry for entry in layout.above + layout.below if entry.session.waiting_for]:
         rows, layout = share_out({entry.number for entry in hidden})
     if not entries:
-        return rows + [[Span(line, width)] for line in empty_state(snapshot, width, watching=True)]
-    rows += _panels(layout, snapshot, dollar_scale(entry.session.curve for entry in foremost(entries)))
+        return rows + [[ScreenSpan(line, width)] for line in empty_state(snapshot, width, watching=True)]
+    rows += _panels(layout, snapshot, dollar_scale(entry.session.curve for entry in live_or_all(entries)))
     if layout.above or layout.below:
-        rows.append([Span(_out_of_view(layout, width), width)])
+        rows.append([ScreenSpan(_out_of_view(layout, width), width)])
     return rows
 
 
-def in_context(entries: Sequence[Entry], notices: Sequence[Notice]) -> list[Entry]:
+def annotated(entries: Sequence[Entry], notices: Sequence[Notice]) -> list[Entry]:
     """Tell each entry what the banner says of it, and whether it spends the most."""
-    spending = [entry for entry in entries if entry.is_live and entry.session.burn_rate]
+    spending = [entry for entry in entries if entry.is_live and entry.session.burn_rate and not entry.muted]
     fastest = max(spending, key=lambda entry: entry.session.burn_rate, default=None)
     changed = {}
     if fastest and len(spending) > 1 and fastest.session.burn_rate >= _NOTABLE_USD_PER_HOUR:
@@ -87,15 +87,15 @@ def in_context(entries: Sequence[Entry], notices: Sequence[Notice]) -> list[Entr
     return [changed.get(entry.number, entry) for entry in entries]
 
 
-def _panels(layout: Layout, snapshot: Snapshot, top_usd: float) -> list[list[Span]]:
-    def draw(entry: Entry, width: int, height: int) -> list[Span]:
+def _panels(layout: Layout, snapshot: Snapshot, top_usd: float) -> list[list[ScreenSpan]]:
+    def draw(entry: Entry, width: int, height: int) -> list[ScreenSpan]:
         if height >= FULL:
             lines = panel(entry, width, height, snapshot.pain, snapshot.at)
         elif height == CARD:
             lines = card(entry, width, snapshot.pain, top_usd, snapshot.at)
         else:
             lines = row(entry, width, height, snapshot.pain, snapshot.at)
-        return [Span(line, width, entry.number, is_panel=True) for line in lines]
+        return [ScreenSpan(line, width, entry.number, is_panel=True) for line in lines]
 
     return [
         list(spans)
@@ -109,18 +109,18 @@ def _out_of_view(layout: Layout, width: int) -> Text:
     hidden = layout.above + layout.below
     working, needing = sum(entry.is_working for entry in hidden), need_you(hidden)
     kind = "more" if any(entry.is_live for entry in hidden) else "ended"
-    fastest = [
-        Text(f"#{entry.number} spends the most, {runs.per_hour(entry.session)}", WARNING)
-        for entry in hidden
-        if entry.spends_most and not entry.spends_fast  # which the banner would name
-    ]
+    fast = [entry for entry in hidden if entry.spends_most or entry.spends_fast]
+    spender = ""
+    if fastest := max(fast, key=lambda entry: entry.session.burn_rate, default=None):
+        spender = f"#{fastest.number} spends {runs.per_hour(fastest.session)}"
+        spender += ", the most" if fastest.spends_most else ""
     parts = [
         (0, Text(f"↑ {len(layout.above)} {kind}" if layout.above else "")),
         (0, Text(f"↓ {len(layout.below)} {kind}" if layout.below else "")),
         (0, Text(needing, f"bold {BLOCKED}")),
         (2, Text("none needs you" if kind == "more" and not needing else "", MUTED)),
         (3, Text(f"{working} working" if working else "", MUTED)),
-        *((1, text) for text in fastest),
+        (1, Text(spender, WARNING)),
     ]
     return fit(Text.assemble(" ", join_fitting(width - 1, parts)), width)
 

@@ -48,6 +48,12 @@ def name(entry: Entry, width: int, style: str = "") -> Text:
     return join_fitting(width, list(enumerate([Text.assemble((title, style), tag), *extras])))
 
 
+def state_of(entry: Entry, now: float) -> tuple[str, str]:
+    """Give the state in full and in brief."""
+    full, brief = wants.state(entry.session, now, entry.is_live)
+    return (f"muted · {full.lower()}", "muted") if entry.muted else (full, brief)
+
+
 def name_and_state(entry: Entry, state: tuple[str, str], width: int, gap: int = 1) -> tuple[Text, Text]:
     """Share `width` between the name and the state, which is brief if the name needs the room."""
     least = min(_LEAST_NAME_WIDTH, cell_width(f"{entry.session.title} {entry.tag}"))
@@ -60,7 +66,7 @@ def name_and_state(entry: Entry, state: tuple[str, str], width: int, gap: int = 
 def styled_state(entry: Entry, state: str) -> Text:
     if want := entry.mark:
         return Text(state, "green" if entry.is_done else f"bold reverse {_WANT_COLOURS[want.kind]}")
-    if entry.session.activity and entry.is_live:
+    if entry.session.activity and entry.is_live and not entry.muted:
         return Text(state, f"bold {WARNING}" if entry.spends_most or entry.spends_fast else "bold")
     return Text(state, MUTED)
 
@@ -80,7 +86,8 @@ def words(entry: Entry, width: int, most_lines: int = 1, remark: Remark | None =
     text = Text(said, _WANT_COLOURS[want.kind] if want and entry.needs_you else MUTED)
     if text.cell_len > width and most_lines > 1 and not is_doing:  # which changes with every call
         return clipped(wrap(text, width), most_lines, width)
-    kept = text.cell_len if entry.is_unanswered else min(text.cell_len, _LEAST_WORDS_WIDTH)
+    may_be_cut = is_doing or (remark and remark.is_urgent)
+    kept = min(text.cell_len, _LEAST_WORDS_WIDTH) if may_be_cut else text.cell_len
     aside = phrases.first_fitting(width - kept - 2, [*remark.wordings, ""]) if remark else ""
     if not (remark and aside):
         return [fit(text, width)]

@@ -42,7 +42,7 @@ _FILLER = re.compile(
     r"|see (?:\w+ ){0,3}(?:above|below))\W*",
     re.IGNORECASE,
 )
-_NAME = re.compile(r"(?<!\S)[!-~]*(?:[_/\d§]|\.\w)[!-~]*")  # of a file, a function or a commit
+_NAME = re.compile(r"(?<!\S)[!-~]*(?:[_/\d§]|\.\w)[!-~§]*")  # of a file, a function or a commit
 _FULL_STOP = re.compile(r"""[.!。！।؟۔][)"'”*_`]*\W{0,3}$""")
 _LEAST_LETTERS = 4
 _LINES_AFTER_A_QUESTION = 2  # of prose: room for a recommendation, but not for an answer at length

@@ -27,7 +27,7 @@ from ctxwatch.text import clean
 
 _TWO_COLUMNS_FROM = 100
 _GAP = 3
-_REPLY_LINES = 16
+_REPLY_LINES = 12  # at each end
 
 
 def details_top(entry: Entry, width: int, now: float) -> Lines:

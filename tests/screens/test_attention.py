@@ -277,6 +277,8 @@ class TestPlans:
         assert "claude plan 5h 74%: full at 14:10, 50m before it resets" in top
         assert "parser rewrite has 62% of this machine's use" in below
         assert "To make the plan last, /compact it or pause it" in action
+        brief = banner_of(replace(current, sessions=(cheap,)), 60, rows=2).splitlines()[1]
+        assert brief.strip() == "1 parser rewrite uses 62%. /compact it, or pause it"
         assert tmux_line(current) == "▲ claude 5h 74%: full at 14:10, resets 15:00"
         assert status_line(tail, "", [RUNS_OUT], NOW, 30, False) == "▲ 5h 74%: full at 14:10"
 

@@ -139,7 +139,8 @@ def _plan(plan: Plan, entries: Sequence[Entry], now: float, keys: bool) -> _Draf
     uses = [*(f"{name} has {text}" for text in plans.share(share)), f"{name} uses {share.share:.0%}"]
     remedies = advice.for_plan(session, plan, _hand_off_offers(entry, keys))
     actions = [[use, remedy] for use in uses for remedy in remedies]
-    actions += [[f"{uses[-1]}. {remedy}"] for remedy in remedies] + [uses[-1:]]
+    briefly = uses[-1], f"#{entry.number} uses {share.share:.0%}"
+    actions += [[f"{use}. {remedy}"] for use in briefly for remedy in remedies] + [[briefly[-1]]]
     return _Draft(entry, reasons, f"bold {DANGER}", actions, plan=plan)
 
 

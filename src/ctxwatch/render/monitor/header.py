@@ -23,10 +23,10 @@ from ctxwatch.render.common.lines import (
 from ctxwatch.snapshot import Plan, Progress, Snapshot
 
 _LEGENDS = (
-    "●: where it stands · u 2: twice the best number of calls between restarts · +%: what old context adds",
-    "●: where it stands · u 2: twice the best length · +%: what old context adds",
-    "●: where it stands · u 2: twice the best length",
-    "u 2: twice the best length",
+    "●: where it stands · u 2.0 = twice the best number of calls between restarts · +%: what old context adds",
+    "●: where it stands · u 2.0 = twice the best length · +%: what old context adds",
+    "●: where it stands · u 2.0 = twice the best length",
+    "u 2.0 = twice the best length",
     "u: length ÷ best",
 )
 
@@ -72,7 +72,7 @@ def need_you(entries: Sequence[Entry]) -> str:
 def legend(width: int) -> Text:
     """Draw the rule between the banner and the panels, which explains their signs."""
     said = Text(phrases.first_fitting(width - 6, [f"{text} · $/h: 15-min mean" for text in _LEGENDS]), MUTED)
-    said.highlight_words(["●", "u 2", "u:", "+%", "$/h"], "not dim")
+    said.highlight_words(["●", "u 2.0", "u:", "+%", "$/h"], "not dim")
     start = Text.assemble(("── ", FRAME), said, " ")
     return spread(start, Text(), width, Text("─", FRAME))
 

@@ -55,7 +55,7 @@ def pressing_remarks(entry: Entry, now: float) -> Iterator[Remark]:
     if entry.spends_most:
         yield Remark(("spending fastest",), WARNING)
     if entry.has_advice and (excess := advice.overpaid(session)):
-        yield Remark((f"restarts would have saved {excess}", f"overpaid {excess}"), "")
+        yield Remark((f"restarts would have saved {excess}",), "")
     if (restart := phrases.latest_restart(session)) and restart.net_usd is not None:
         yield Remark(tuple(phrases.receipt(session, restart)), "green" if restart.net_usd > 0 else MUTED)
 

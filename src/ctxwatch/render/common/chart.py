@@ -1,8 +1,9 @@
-"""Braille charts. The only module that uses plotext, which draws the curves; the axes and marks are ours."""
+"""Braille charts. The only module that uses plotext, which draws the curves; the rest is ours."""
 
 import re
 from collections.abc import Sequence
-from itertools import groupby, pairwise
+from functools import cache
+from itertools import groupby
 
 from msgspec import Struct
 from rich.text import Text
@@ -13,7 +14,8 @@ Spot = tuple[float, float]  # from (0, 0) at the bottom left to (1, 1) at the to
 _Cell = tuple[str, str]  # a character and its style
 
 _LEAST_GUTTER = 4
-_FULL_CELL = "⣿"
+_EMPTY_CELL, _FULL_CELL = "⠀", "⣿"
+_DOTS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))  # a cell's left and right, from the top down
 _RUN = re.compile(r"\x1b\[38;2;0;0;(\d+)m([^\x1b]*)|\x1b\[[\d;]*m|([^\x1b]+)")
 
 
@@ -59,9 +61,10 @@ def chart(
     if columns < 4 or rows < 1:
         return [Text(" " * size[0]) for _ in range(size[1])]
 
-    grid = _draw(series, columns, rows)
-    if len(series) > 1 and all(curve.filled for curve in series):
-        _close_seams(grid)
+    grid = _draw([curve for curve in series if not curve.filled], columns, rows)
+    for curve in series:
+        if curve.filled:
+            _fill_under(curve, grid)
     if rule and _row(rule[1], rows) < rows - 1:
         ruled, start = grid[_row(rule[1], rows)], _column(rule[0], columns)
         ruled[start:] = [("╌", FRAME) if cell[0] == " " else cell for cell in ruled[start:]]
@@ -99,7 +102,7 @@ def _draw(series: Sequence[Series], columns: int, rows: int) -> list[list[_Cell]
         # Clipped, because plotext hangs on a far-off point; and the colour only carries the series' number.
         spots = [*curve.spots[: -1 : max(1, len(curve.spots) // (2 * columns))], curve.spots[-1]]
         xs, ys = [_clip(x) for x, _ in spots], [_clip(y) for _, y in spots]
-        plotext.plot(xs, ys, marker="braille", color=(0, 0, number), fillx=curve.filled)
+        plotext.plot(xs, ys, marker="braille", color=(0, 0, number))
     return [_cells(line, drawn, columns) for line in plotext.build().splitlines()[:rows]]
 
 
@@ -115,13 +118,36 @@ def _cells(line: str, series: Sequence[Series], columns: int) -> list[_Cell]:
     ]
 
 
-def _close_seams(grid: list[list[_Cell]]) -> None:
-    """Fill each cell where two fills meet. A cell has one colour, so the fill with more of it wins."""
-    for upper, lower in pairwise(grid):
-        for column, ((above, above_style), (character, style)) in enumerate(zip(upper, lower, strict=True)):
-            if above != " " and character not in (" ", _FULL_CELL):
-                dots = (ord(character) & 0xFF).bit_count()
-                lower[column] = _FULL_CELL, style if dots >= 4 else above_style
+def _fill_under(curve: Series, grid: list[list[_Cell]]) -> None:
+    """Draw a curve over the grid, and fill the area under it. plotext's own fill takes several times as long.
+
+    A cell has one colour, so where two fills meet it takes that of the curve if that covers half of it.
+    """
+    columns = len(grid[0])
+    above = [0] * columns
+    for outline, cells in zip(_draw([curve], columns, len(grid)), grid, strict=True):
+        for column, (character, _) in enumerate(outline):
+            if dots := _filled(_dots_of(character), above[column]):
+                behind, style = cells[column]
+                shown = chr(ord(_EMPTY_CELL) + (dots | _dots_of(behind)))
+                is_covered = behind == " " or dots.bit_count() >= 4
+                cells[column] = shown, curve.style_of(shown, column / columns) if is_covered else style
+            above[column] = dots
+
+
+def _dots_of(character: str) -> int:
+    return max(0, ord(character) - ord(_EMPTY_CELL))
+
+
+@cache
+def _filled(dots: int, dots_above: int) -> int:
+    """Add every dot that lies under another, in this cell or in the one above it."""
+    for side in _DOTS:
+        is_under = dots_above & side[-1]
+        for dot in side:
+            is_under = is_under or dots & dot
+            dots |= dot if is_under else 0
+    return dots
 
 
 def _runs(cells: list[_Cell]) -> list[_Cell]:

@@ -23,7 +23,7 @@ from ctxwatch.render.common.lines import (
 from ctxwatch.snapshot import Plan, Progress, Snapshot
 
 _LEGENDS = (
-    "●: where it stands · u 2.0 = twice the best number of calls between restarts · +%: what old context adds",
+    "●: where it stands · u 2.0 = twice the best number of calls per restart · +%: what old context adds",
     "●: where it stands · u 2.0 = twice the best length · +%: what old context adds",
     "●: where it stands · u 2.0 = twice the best length",
     "u 2.0 = twice the best length",

@@ -224,9 +224,8 @@ def _receipts(receipts: Sequence[Receipt], width: int) -> Lines:
         name = receipt.title or clean(id_in(done.session))[:8] or "headless jobs"
         figure = {"cold": f"cold, {about(done.usd)}", "repeats": f"{done.repeats} failures"}.get(done.rule)
         then = f"{receipt.next}, {span(receipt.next_at - done.at)} later" if receipt.next_at else "–"
-        rows.append(
-            [local_time(done.at), name, f"{done.kind}: {figure or f'{done.rule} {usd(done.usd)}'}", then]
-        )
+        did = "refused" if done.kind == "turned away" else done.kind
+        rows.append([local_time(done.at), name, f"{did}: {figure or f'{done.rule} {usd(done.usd)}'}", then])
     lines = table(rows, width, "<<<<", flexible=1)
     if (earlier := len(receipts) - _RECEIPTS_SHOWN) > 0:
         lines.append(Text(f"{earlier:,} earlier ones are in --json", MUTED))

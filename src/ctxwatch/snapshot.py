@@ -1,6 +1,7 @@
 """Everything that a front end may show, frozen. Times are epoch seconds, and None means unknown."""
 
 import math
+from bisect import bisect_left
 from typing import Literal
 
 from msgspec import Struct
@@ -163,6 +164,11 @@ class Curve(Struct, frozen=True, cache_hash=True):
     points: tuple[Point, ...] = ()
     restarts: tuple[int, ...] = ()  # the first call of each cycle after the first
     misses: tuple[int, ...] = ()
+
+    def usd_at(self, call: float) -> float:
+        """Return the running cost at the first point from that call on, or else at the last."""
+        place = bisect_left(self.points, call, key=lambda point: point.call)
+        return self.points[min(place, len(self.points) - 1)].usd
 
 
 class Restart(Struct, frozen=True):

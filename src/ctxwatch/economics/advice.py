@@ -41,15 +41,15 @@ def _on_context(session: Session, alert_levels: AlertLevels, now: float) -> Advi
     idle = session.status != "busy" and not _wakes_in_time(session, now)
     if at_stake and idle and is_expiring(cache, alert_levels, now):
         return Advice("expiring", cache.stake_usd + recurring, near_window)
+    if cache.state == "cold" and clear_saves and (at_stake or in_tail):
+        advice = Advice("cold", over_clear(session.moves) + (rent_ahead if in_tail else 0), near_window)
+    elif in_tail or near_window:
+        advice = Advice("tail" if in_tail else "window", restart_saving, near_window)
+    else:
+        return None
     excess = session.cycle.excess_usd
     is_cheap = excess is not None and excess < alert_levels.tail_excess_usd and not at_stake
-    is_minor = is_cheap and not is_working(session, now)
-    if cache.state == "cold" and clear_saves and (at_stake or in_tail):
-        saving = over_clear(session.moves) + (rent_ahead if in_tail else 0)
-        return Advice("cold", saving, near_window, is_minor=is_minor)
-    if in_tail or near_window:
-        return Advice("tail" if in_tail else "window", restart_saving, near_window, is_minor=is_minor)
-    return None
+    return replace(advice, is_minor=is_cheap and not is_working(session, now))
 
 
 def cannot_wait(session: Session) -> bool:

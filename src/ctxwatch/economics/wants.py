@@ -68,8 +68,6 @@ def _blocked(session: Session, endings: Sequence[Ending]) -> Want:
 
 
 def _subject(request: OpenCall, cwd: str) -> str:
-    return (
-        command_on_one_line(request.subject)
-        if request.action == "run"
-        else within_folder(request.subject, cwd)
-    )
+    if request.action == "run":
+        return command_on_one_line(request.subject)
+    return within_folder(request.subject, cwd)

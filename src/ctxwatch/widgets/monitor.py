@@ -105,11 +105,15 @@ class Monitor(BaseScreen[None]):
             return False
         entries = self.session_list.entries
         entry = next((entry for entry in entries if entry.session.key == alert.occasion.subject), None)
-        if isinstance(page := self.app.screen, LiveDetails) and page.monitor is self:
+        if self._open_details():
             return entry is not None and entry.selected
         if not self.is_active:
             return False
         return isinstance(alert.about, Plan | Day) or (entry is not None and self._board.shows(entry.number))
+
+    def _open_details(self) -> LiveDetails | None:
+        page = self.app.screen
+        return page if isinstance(page, LiveDetails) and page.monitor is self else None
 
     def notify(self, message: str, **options: Any) -> None:
         self.app.clear_notifications()  # toasts that piled up would take the sessions' rows
@@ -121,9 +125,9 @@ class Monitor(BaseScreen[None]):
     def redraw(self) -> None:
         if not (self.snapshot and self.app.screen_stack):
             return
-        if isinstance(page := self.app.screen, LiveDetails) and page.monitor is self:
-            page.redraw()
-        elif page is self:
+        if details := self._open_details():
+            details.redraw()
+        elif self.app.screen is self:
             width, height = self._board.size
             self.session_list.fit(width, height)
             self._bottom.show(self.bottom_lines(width))

@@ -1,7 +1,6 @@
 """Reads one OpenCode session's rows into its ledger."""
 
 from msgspec import Struct, field
-from msgspec.structs import replace
 
 from ctxwatch.agents.account import account_for
 from ctxwatch.agents.fields import count_of, counted, length_of, text_of
@@ -42,14 +41,14 @@ def _use_in(part: Part) -> Use:
     return Use.of(part.tool or part.name, part.state.input)
 
 
-def _ending_of(row: Row, reply: Message, at: float) -> Ending:
+def _ending_of(row: Row, reply: Message, uses: list[Use], at: float) -> Ending:
     match reply.error:
         case {"name": "MessageAbortedError"} | {"type": "aborted"}:
             return NO_ENDING
         case {"data": {"message": str(message)}} | {"message": str(message)}:
             return Ending.of_error(message, at)
     if reply.finish == "tool-calls":
-        return replace(ending_in_tools(row), requests=())
+        return NO_ENDING.using(uses[-1].item) if uses else NO_ENDING
     return Ending.of_reply(text_in_parts(row.parts), at)
 
 
@@ -87,8 +86,8 @@ class SessionDecoder(Struct):
         ledger.request_started = None
         if ledger.calls.find(row.place[1]):  # read from the first generation, with what led up to it
             self.pending = Pending()
-            self._reply(row, message, None)
-            ledger.ending = _ending_of(row, message, at) if row.kind == "assistant" else ledger.ending
+            uses = self._reply(row, message, None)
+            ledger.ending = _ending_of(row, message, uses, at) if row.kind == "assistant" else ledger.ending
             return
         match row.kind:
             case "user":
@@ -96,8 +95,8 @@ class SessionDecoder(Struct):
             case "synthetic" | "system":
                 self.pending.add(Item("attachment", "client notes", length_of(message.text)))
             case "assistant":
-                self._reply(row, message, self._call(row, message, started, at, untimed))
-                ledger.ending = _ending_of(row, message, at)
+                uses = self._reply(row, message, self._call(row, message, started, at, untimed))
+                ledger.ending = _ending_of(row, message, uses, at)
             case "compaction":
                 self._compaction(row, message, started, at, untimed)
             case "idle":
@@ -115,8 +114,8 @@ class SessionDecoder(Struct):
         if attached := sum(length_of(part.text) for part in row.parts if part.synthetic):
             self.pending.add(Item("attachment", "attached files and client notes", attached))
 
-    def _reply(self, row: Row, message: Message, call: Call | None) -> None:
-        """Take a reply. Its tools' results are in its own row, and enter the next call."""
+    def _reply(self, row: Row, message: Message, call: Call | None) -> list[Use]:
+        """Take a reply, and return its tool calls. Their results are in its row, and enter the next call."""
         ledger, tools = self.ledger, [part for part in row.parts if part.type == "tool"]
         uses = [_use_in(part) for part in tools]
         if call:
@@ -136,6 +135,7 @@ class SessionDecoder(Struct):
             if call and part.state.status in ("completed", "error"):
                 ledger.streaks.note(use.attempt, part.state.failed, call.at)
         ledger.mid_turn = message.finish == "tool-calls"
+        return uses
 
     def _compaction(self, row: Row, message: Message, started: float, at: float, untimed: bool) -> None:
         ledger = self.ledger

@@ -22,8 +22,8 @@ def reasons(session: Session, advice: Advice, now: float) -> list[str]:
     if advice.kind == "runaway" and session.run:
         return runs.spent(session, session.run, now)
     if advice.kind == "expiring":
-        left, stake = phrases.time_left(session, now), about(cache.stake_usd)
-        return [f"goes cold in {left}, {stake} at stake", f"cold in {left}, {stake}", f"cold in {left}"]
+        soon, stake = phrases.cold_in(session, now), about(cache.stake_usd)
+        return [f"goes {soon}, {stake} at stake", f"{soon}, {stake}", soon]
     if advice.kind == "cold" and not is_tail(session):
         size, price = figures.tokens(session.context_tokens), about(cache.cold_call_usd)
         return [

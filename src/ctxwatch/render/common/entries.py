@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ctxwatch.economics.advice import advice_rank, by_urgency
-from ctxwatch.snapshot import Session, Want, WantKind
+from ctxwatch.snapshot import Advice, Session, Want, WantKind
 
 _LIVE_SECONDS = 2 * 3_600
 _FAST_USD_PER_HOUR = 30
@@ -35,6 +35,12 @@ class Entry(Struct, frozen=True):
     @property
     def has_advice(self) -> bool:
         return self.session.advice is not None and not self.muted
+
+    @property
+    def advice_for_panel(self) -> Advice | None:
+        """Its advice, unless the banner names the action or only cents are at stake."""
+        advice = self.session.advice
+        return advice if advice and not (self.muted or self.action_in_banner or advice.is_minor) else None
 
     @property
     def mark(self) -> Want | None:

@@ -73,6 +73,10 @@ def name(session: Session, tag: str, width: int) -> tuple[str, str]:
     return shorten(title, width - cell_width(added)), added
 
 
+def agent_and_model(session: Session) -> str:
+    return f"{session.dialect.name} {figures.model_name(session.model)}"
+
+
 def standing(session: Session) -> list[str]:
     """Say where the cycle stands in the valley, in three lengths."""
     cycle, premium = session.cycle, percent(session.cycle.premium)
@@ -137,6 +141,10 @@ def time_left(session: Session, now: float) -> str:
     if cache.expires_at is None:
         return ""
     return figures.countdown(_seconds_left(cache, now)) if cache.state == "warm" else "cold"
+
+
+def cold_in(session: Session, now: float) -> str:
+    return f"cold in {time_left(session, now)}"
 
 
 def _seconds_left(cache: CacheClock, now: float) -> float:

@@ -1,7 +1,7 @@
 """The few rows over the panels that say where money is at stake, and what to do about it."""
 
 from collections.abc import Container, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 from rich.text import Text
@@ -10,27 +10,25 @@ from ctxwatch.economics.advice import cannot_wait
 from ctxwatch.render.common import advice, phrases, plans, runs
 from ctxwatch.render.common.entries import Entry, advised, inbox_rank
 from ctxwatch.render.common.lines import ACCENT, BLOCKED, DANGER, WARNING, Lines, fit, spread
-from ctxwatch.snapshot import Plan, Snapshot
+from ctxwatch.snapshot import AdviceKind, Plan, Snapshot
 from ctxwatch.text import cell_width
 
 MOST_ROWS = 3
 _LEAST_TITLE_WIDTH = 14
 _INDENT = 4
+_CAN_WAIT = ("loop", "cold", "window")
 
 
 class _Draft(Struct, frozen=True):
     """Something that the banner could say, before it has been given its rows."""
 
+    kind: AdviceKind | Literal["blocked", "plan"]
     entry: Entry | None  # the session that it is about
     reasons: Sequence[str]  # wordings, longest first, that follow the session's name
     style: str
     actions: Sequence[Sequence[str]] = ()  # ways to lay out what to do, each a list of rows, best first
     others: int = 0  # sessions of which the same could be said
-    sign: str = "▲"
     plan: Plan | None = None
-    is_tail: bool = False
-    is_expiring: bool = False  # so its action has the first claim on a spare row, and then the tail's
-    can_wait: bool = False
     is_advice: bool = False  # it gives the reason for the session's own advice
 
 
@@ -59,11 +57,14 @@ def banner(
     """
     hidden = [entry for entry in entries if entry.number in out_of_view]
     drafts = [*_blocked(hidden, keys), *_at_stake(entries, snapshot, keys)]
-    if len(drafts) >= rows and any(draft.is_tail and draft.actions for draft in drafts):
-        drafts = [draft for draft in drafts if not draft.can_wait]  # which leaves a row for the prices
-    kept = sorted(range(len(drafts)), key=lambda place: not drafts[place].is_tail)[:rows]
+    if len(drafts) >= rows and any(draft.kind == "tail" and draft.actions for draft in drafts):
+        drafts = [
+            draft for draft in drafts if draft.kind not in _CAN_WAIT
+        ]  # which leaves a row for the prices
+    kept = sorted(range(len(drafts)), key=lambda place: drafts[place].kind != "tail")[:rows]
     spare, notices = rows - len(kept), {}
-    for place in sorted(kept, key=lambda place: not drafts[place].is_expiring):
+    # An expiring cache has the first claim on a spare row, and then the tail.
+    for place in sorted(kept, key=lambda place: drafts[place].kind != "expiring"):
         notices[place] = _notice(drafts[place], width, spare)
         spare -= len(notices[place].lines) - 1
     return [notices[place] for place in sorted(notices)]
@@ -76,7 +77,7 @@ def _blocked(hidden: Sequence[Entry], keys: bool) -> list[_Draft]:
     entry = min(blocked, key=inbox_rank)
     hint = f" ({_press(entry, 'g')} goes there)" if keys else ""
     reasons = [f"needs you: {entry.session.waiting_for}{hint}", f"needs you{hint}", "needs you"]
-    return [_Draft(entry, reasons, BLOCKED, others=len(blocked) - 1, sign="●")]
+    return [_Draft("blocked", entry, reasons, BLOCKED, others=len(blocked) - 1)]
 
 
 def _at_stake(entries: Sequence[Entry], snapshot: Snapshot, keys: bool) -> list[_Draft]:
@@ -101,9 +102,7 @@ def _tail(group: Sequence[Entry], keys: bool) -> _Draft:
     is_advice = advice.is_tail(entry.session)  # or it has more pressing advice, which names the action
     actions = _ways_forward(entry, keys) if is_advice and not _is_minor(entry) else []
     reasons = advice.overpaying(entry.session)[1:]  # its panel gives the dollars
-    return _Draft(
-        entry, reasons, f"bold {DANGER}", actions, len(group) - 1, is_tail=True, is_advice=is_advice
-    )
+    return _Draft("tail", entry, reasons, f"bold {DANGER}", actions, len(group) - 1, is_advice=is_advice)
 
 
 def _advice(group: Sequence[Entry], now: float, keys: bool) -> _Draft:
@@ -115,24 +114,14 @@ def _advice(group: Sequence[Entry], now: float, keys: bool) -> _Draft:
     else:
         actions = _ways_forward(entry, keys)
     reasons, style = advice.reasons(session, session.advice, now), DANGER if session.is_runaway else WARNING
-    is_expiring, can_wait = session.advice.kind == "expiring", not cannot_wait(session)
-    return _Draft(
-        entry,
-        reasons,
-        style,
-        actions,
-        len(group) - 1,
-        is_expiring=is_expiring,
-        can_wait=can_wait,
-        is_advice=True,
-    )
+    return _Draft(session.advice.kind, entry, reasons, style, actions, len(group) - 1, is_advice=True)
 
 
 def _plan(plan: Plan, entries: Sequence[Entry], now: float, keys: bool) -> _Draft:
     owners = f"{plan.agent} plan ", f"{plan.agent} ", ""
     reasons = [f"{owner}{text}" for text in plans.warning(plan, now) for owner in owners]
     if not (spender := plans.spender(plan, (entry.session for entry in entries))):
-        return _Draft(None, reasons, f"bold {DANGER}", plan=plan)
+        return _Draft("plan", None, reasons, f"bold {DANGER}", plan=plan)
     session, share = spender
     entry = next(entry for entry in entries if entry.session is session)
     name = f"{entry.number} {''.join(phrases.name(session, entry.tag, 2 * _LEAST_TITLE_WIDTH))}"
@@ -141,7 +130,7 @@ def _plan(plan: Plan, entries: Sequence[Entry], now: float, keys: bool) -> _Draf
     actions = [[use, remedy] for use in uses for remedy in remedies]
     briefly = uses[-1], f"#{entry.number} uses {share.share:.0%}"
     actions += [[f"{use}. {remedy}"] for use in briefly for remedy in remedies] + [[briefly[-1]]]
-    return _Draft(entry, reasons, f"bold {DANGER}", actions, plan=plan)
+    return _Draft("plan", entry, reasons, f"bold {DANGER}", actions, plan=plan)
 
 
 def _ways_forward(entry: Entry, keys: bool) -> list[list[str]]:
@@ -166,7 +155,8 @@ def _notice(draft: _Draft, width: int, spare_rows: int) -> Notice:
     reason = _reason(draft, room)
     below = _first_layout(draft.actions, spare_rows, width - _INDENT)
     beside = [] if below else _first_layout(draft.actions, 1, room - reason.cell_len - 3)
-    top = Text.assemble((f" {draft.sign} ", f"bold reverse {draft.style}"), " ", reason)
+    sign = "●" if draft.kind == "blocked" else "▲"
+    top = Text.assemble((f" {sign} ", f"bold reverse {draft.style}"), " ", reason)
     top.append("".join(f"   {action}" for action in beside), "bold")
     lines = [spread(top, more, width) if more else fit(top, width)]
     lines += [fit(Text.assemble(" " * _INDENT, (action, "bold")), width) for action in below]

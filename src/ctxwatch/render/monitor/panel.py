@@ -93,13 +93,12 @@ def _bottom(entry: Entry, width: int) -> Text:
     """Draw the bottom of the frame, with the action at the left and footnotes in the room that it leaves."""
     session, action = entry.session, _action(entry, width - 8)
     room = width - 8 - (action.cell_len + 3 if action else 0)
-    model = f"{session.dialect.name} {figures.model_name(session.model)}"
     footnotes = [
         (2, Text(phrases.misses_summary(session), MUTED)),
         (4, Text(f"subagents {figures.usd(session.subagent_cost_usd)}" if session.subagents else "", MUTED)),
         (2, Text(f"{session.copied_calls:,} calls inherited" if session.copied_calls else "", MUTED)),
         (0, Text(phrases.skipped(session.skipped_lines), WARNING)),
-        (3, Text(model, MUTED)),
+        (3, Text(phrases.agent_and_model(session), MUTED)),
     ]
     fitting = [(rank, text) for rank, text in footnotes if text.cell_len <= room]
     return _edge(entry, action, join_fitting(room, fitting), "┗┛" if entry.selected else "╰╯", width)
@@ -107,8 +106,8 @@ def _bottom(entry: Entry, width: int) -> Text:
 
 def _action(entry: Entry, width: int) -> Text:
     """Draw what to do about the session, unless the banner says it or only cents are at stake."""
-    session, given = entry.session, entry.session.advice
-    if given and entry.has_advice and not (entry.action_in_banner or given.is_minor):
+    session = entry.session
+    if given := entry.advice_for_panel:
         action = phrases.first_fitting(width, advice.actions(session, given))
         return Text(shorten(action, width), f"bold {pieces.advice_style(session)}")
     if session.resume and entry.selected and not entry.is_live:

@@ -80,13 +80,12 @@ def cost(entry: Entry) -> Text:
 def words(entry: Entry, width: int, most_lines: int = 1, remark: Remark | None = None) -> Lines:
     """Draw what a session wants, is doing or said last, with a remark at the right if there is room."""
     session, want = entry.session, entry.session.want
-    is_doing = session.activity and entry.is_live and not entry.is_unanswered
     room = width * most_lines - 8 * (most_lines - 1)  # wrapping wastes the end of a line
-    said = session.activity or "" if is_doing else wants.words(session, room)
+    said = (session.activity or "") if entry.is_working else wants.words(session, room)
     text = Text(said, _WANT_COLOURS[want.kind] if want and entry.needs_you else MUTED)
-    if text.cell_len > width and most_lines > 1 and not is_doing:  # which changes with every call
+    if text.cell_len > width and most_lines > 1 and not entry.is_working:  # or each call would move the plots
         return clipped(wrap(text, width), most_lines, width)
-    may_be_cut = is_doing or (remark and remark.is_urgent)
+    may_be_cut = entry.is_working or (remark and remark.is_urgent)
     kept = min(text.cell_len, _LEAST_WORDS_WIDTH) if may_be_cut else text.cell_len
     aside = phrases.first_fitting(width - kept - 2, [*remark.wordings, ""]) if remark else ""
     if not (remark and aside):
@@ -94,7 +93,7 @@ def words(entry: Entry, width: int, most_lines: int = 1, remark: Remark | None =
     return [Text.assemble(fit(text, width - cell_width(aside) - 2), "  ", (aside, remark.style))]
 
 
-def zone_style(session: Session, at_risk: bool = False) -> str:
+def zone_style(session: Session, at_risk: bool) -> str:
     """Colour the place in the valley. It is never green while the cache is about to lose money."""
     zone = session.cycle.zone
     return f"bold {DANGER}" if zone == "tail" else WARNING if at_risk else ZONE_STYLES[zone]

@@ -1,6 +1,5 @@
 """A session's plots. Each is cached by its inputs, so a ticking clock redraws none of them."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import groupby, pairwise
@@ -54,8 +53,7 @@ def cost_plot(curve: Curve, size: Size, has_subagents: bool, receipts: tuple[Res
         return _titled([Text("cost", MUTED), Text("no priced calls", MUTED)], size, [])
 
     def spot(call: int) -> Spot:
-        point = points[min(bisect_left(points, call, key=lambda point: point.call), len(points) - 1)]
-        return call / points[-1].call, point.usd / top
+        return call / points[-1].call, curve.usd_at(call) / top
 
     marks = [Mark(spot(call), _MISS, f"bold {MISS}") for call in curve.misses[-size[0] * 4 :]]
     nets = {receipt.call: receipt.net_usd for receipt in receipts if receipt.net_usd is not None}

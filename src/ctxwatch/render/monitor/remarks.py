@@ -22,15 +22,14 @@ def headline_remark(entry: Entry, now: float) -> Remark | None:
     session = entry.session
     is_in_banner = entry.reason_in_banner and session.advice and session.advice.kind == "expiring"
     if phrases.is_at_risk(session, now) and not (is_in_banner or entry.muted):
-        soon, stake = f"cold in {phrases.time_left(session, now)}", figures.about(session.cache.stake_usd)
+        soon, stake = phrases.cold_in(session, now), figures.about(session.cache.stake_usd)
         return Remark((f"cache {soon}, {stake} at stake", f"{soon} {stake}", soon), f"bold {WARNING}", True)
-    given = session.advice
-    if given and entry.has_advice and entry.is_live and not (entry.action_in_banner or given.is_minor):
-        if given.kind == "cold" and not advice.is_tail(session) and not entry.reason_in_banner:
-            price = figures.about(session.cache.cold_call_usd)
-            return Remark((f"cache cold: next call {price}", f"next call {price}"), WARNING)
-        if advice.is_tail(session):
-            return Remark(tuple(advice.actions(session, given)), WARNING)
+    given = entry.advice_for_panel if entry.is_live else None
+    if given and advice.is_tail(session):
+        return Remark(tuple(advice.actions(session, given)), WARNING)
+    if given and given.kind == "cold" and not entry.reason_in_banner:
+        price = figures.about(session.cache.cold_call_usd)
+        return Remark((f"cache cold: next call {price}", f"next call {price}"), WARNING)
     return next(pressing_remarks(entry, now), None)
 
 
@@ -46,10 +45,8 @@ def pressing_remarks(entry: Entry, now: float) -> Iterator[Remark]:
     if entry.has_advice and entry.is_live:
         yield from _warnings(entry)
     if session.unpriced_models:
-        model, assumed = (
-            session.unpriced_models[0],
-            ": ratios assumed" if session.cycle.assumed_prices else "",
-        )
+        model = session.unpriced_models[0]
+        assumed = ": ratios assumed" if session.cycle.assumed_prices else ""
         wordings = f"no price for {model}{assumed}, see doctor", f"no price{assumed}, see doctor"
         yield Remark((*wordings, "no price, see doctor"), WARNING)
     if entry.spends_most:
@@ -79,8 +76,7 @@ def _warnings(entry: Entry) -> Iterator[Remark]:
     """Yield the reasons for the session's advice that neither the banner nor its own figures give."""
     session = entry.session
     assert session.advice
-    kind = None if entry.reason_in_banner else session.advice.kind
     if warnings := advice.side_warning(session) if entry.reason_in_banner else advice.limit_warning(session):
         yield Remark(tuple(warnings), WARNING)
-    if kind == "loop" and session.loop:
+    if session.advice.kind == "loop" and session.loop and not entry.reason_in_banner:
         yield Remark(tuple(phrases.loop_summary(session.loop)), WARNING)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from ctxwatch.render.common import figures, phrases
+from ctxwatch.render.common import phrases
 from ctxwatch.render.common.entries import Entry
 from ctxwatch.render.common.lines import ACCENT, MUTED, Lines, fit, spread
 from ctxwatch.render.monitor import pieces
@@ -41,7 +41,7 @@ def row(entry: Entry, width: int, height: int, pain: float, now: float) -> Lines
     cache = phrases.cache_roughly(session, now) if width >= _CACHE.from_width else ""
     state, at_risk = pieces.state_of(entry, now), phrases.is_at_risk(session, now)
     if at_risk and not (remark or entry.muted):  # the countdown has no other place
-        state = (f"cold in {phrases.time_left(session, now)}",) * 2
+        state = (phrases.cold_in(session, now),) * 2
     return _row(entry, width, height, pain, state, remark, cache.removeprefix("cache "), at_risk)
 
 
@@ -90,7 +90,7 @@ def _row(
         _COST: pieces.cost(entry),
         _CONTEXT: Text(phrases.context(session), MUTED),
         _CACHE: Text(cache, MUTED),
-        _MODEL: Text(f"{session.dialect.name} {figures.model_name(session.model)}", MUTED),
+        _MODEL: Text(phrases.agent_and_model(session), MUTED),
         columns[0]: valley_strip(session.cycle, pain, columns[0].width),
     }
     if width >= _WORDS_FROM and height == 1:

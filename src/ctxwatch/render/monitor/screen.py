@@ -63,8 +63,8 @@ def screen(
         return top, (arrange_as_list if as_list else arrange)(grid, height - len(top))
 
     rows, layout = share_out(set())
-    if hidden := [entry for entry in layout.above + layout.below if entry.session.waiting_for]:
-        rows, layout = share_out({entry.number for entry in hidden})
+    if hidden := {entry.number for entry in layout.above + layout.below if entry.session.waiting_for}:
+        rows, layout = share_out(hidden)
     if not entries:
         return rows + [[ScreenSpan(line, width)] for line in empty_state(snapshot, width, watching=True)]
     rows += _panels(layout, snapshot, dollar_scale(entry.session.curve for entry in live_or_all(entries)))

@@ -1,6 +1,5 @@
 """A session's valley and cost curve, one row high. Strips share their scales, so they can be compared."""
 
-from bisect import bisect_left
 from collections.abc import Iterable
 from math import ceil, log
 
@@ -36,8 +35,7 @@ def cost_strip(curve: Curve, top_usd: float, width: int) -> Text:
     if not points or not points[-1].usd:
         return Text(" " * width)
     calls = (points[-1].call * (cell + 1) / width for cell in range(width))
-    spent = (points[bisect_left(points, call, key=lambda point: point.call)].usd for call in calls)
-    return Text("".join(_block(usd / top_usd) for usd in spent), f"{MUTED} {ACCENT}")
+    return Text("".join(_block(curve.usd_at(call) / top_usd) for call in calls), f"{MUTED} {ACCENT}")
 
 
 def dollar_scale(curves: Iterable[Curve]) -> float:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from itertools import product
 from pathlib import Path
 from random import Random
 from statistics import median
@@ -83,7 +84,7 @@ def beside_the_release(bench: Workbench, size: tuple[int, int]) -> Iterator[tupl
 
 
 def idle(bench: Workbench) -> Iterator[Result]:
-    for count, size in ((10, (60, 40)), (10, (160, 50)), (100, (60, 40)), (100, (160, 50))):
+    for (count, most), size in product(((10, 0.013), (100, 0.03)), ((60, 40), (160, 50))):
         with (
             live_in_history(bench, count),
             beside_the_release(bench, size) as terminals,
@@ -92,7 +93,7 @@ def idle(bench: Workbench) -> Iterator[Result]:
             (share, memory), (before, _) = threads.map(partial(idle_cost, ready=f"{count} live"), terminals)
         what = f"idle with {count} live sessions at {size[0]}x{size[1]}, against {RELEASE}"
         measured = f"{share / before:.2f}x ({share:.2%} of a core against {before:.2%}), {memory:.0f} MB"
-        yield Result(what, measured, "1.1x", share <= 1.1 * before)
+        yield Result(what, measured, f"1.1x, and {most:.1%}", share <= min(1.1 * before, most))
 
 
 def idle_cost(terminal: Terminal, ready: str) -> tuple[float, float]:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from ctxwatch.render.common import chart
 from ctxwatch.render.common.entries import Entry
 from ctxwatch.render.monitor.card import card
+from ctxwatch.render.monitor.layout import arrange, grid_of
 from ctxwatch.render.monitor.markdown import formatted
 from ctxwatch.render.monitor.panel import panel
 from ctxwatch.render.monitor.row import row
@@ -86,6 +87,17 @@ def test_every_session_has_the_largest_panel_that_fits(
 @pytest.mark.parametrize("size", [(200, 60), (160, 50), (60, 40)])
 def test_no_row_is_left_blank(crowd, size, count):
     assert len(screen_of(crowd(count), *size).splitlines()) == size[1] - 1
+
+
+@pytest.mark.parametrize(("width", "height"), [(40, 9), (60, 19), (60, 55), (130, 30), (250, 65)])
+@pytest.mark.parametrize("count", [1, 2, 5, 8, 40])
+def test_the_selected_session_is_always_in_view_and_full_if_the_rows_allow(crowd, count, width, height):
+    entries = listed(crowd(count, with_banner=False))
+    for selected in entries:
+        grid = grid_of([replace(entry, selected=entry is selected) for entry in entries], width)
+        rows = arrange(grid, height).rows
+        assert next(size for row, size in rows if row.has_selection) >= (9 if height > 9 or count == 1 else 3)
+        assert sum(size for _, size in rows) <= height
 
 
 def test_rows_left_over_go_to_the_first_sessions(crowd):

@@ -79,6 +79,12 @@ def test_a_tool_call_is_named_with_its_subject(claude, tool, given, activity):
     assert claude().prompt().asks_for(tool, **given).seen().activity == activity
 
 
+def test_an_earlier_time_does_not_claim_that_it_was_thinking(claude):
+    writer, engine = claude().prompt().use("Bash", command="ls").use("Bash", command="make"), engine_on()
+    snapshot_of(engine, writer.at)
+    assert engine.snapshot(writer.at - 5, until=writer.at - 5).sessions[0].activity == "working"
+
+
 def test_opencode_shows_a_command_that_is_still_running(home):
     part = {"type": "tool", "tool": "bash", "state": {"status": "running", "input": {"command": "make"}}}
     writer = OpenCode1(home).prompt().use("bash", command="ls")

@@ -190,6 +190,11 @@ def test_restarts_are_not_priced_for_an_idle_session_with_cents_at_stake(claude,
     assert ("is in the tail" in shown, shown.count("/clear ~$")) == (True, is_priced)
 
 
+def test_long_last_words_do_not_hide_a_warning(claude):
+    session = claude().call(180_000).calls(9, 1_000).says("The parser is done. " * 9).seen()
+    assert "auto-compacted in ~" in plain(panel(Entry(session, 1), 70, 14, 0.25, NOW))
+
+
 def test_a_runaway_in_the_tail_has_both_warnings(claude):
     session = claude().title("loop").prompt().calls(165).fails(11).run_by("busy").seen()
     runaway, _, tail = banner_of(snapshot(session, at=session.last_active_at), 60).splitlines()

@@ -4,7 +4,7 @@ import re
 
 from ctxwatch.economics.runs import has_busy_subagent, is_working
 from ctxwatch.ledger.call import Item
-from ctxwatch.ledger.ending import Ending
+from ctxwatch.ledger.ending import UNKNOWN_ENDING, Ending
 from ctxwatch.snapshot import Session
 from ctxwatch.text import clean
 
@@ -14,7 +14,9 @@ def activity_of(session: Session, ending: Ending, now: float) -> str | None:
     if session.waiting_for or not is_working(session, now):
         return None
     if session.is_busy(now):
-        return _tool_call(ending.tool, session.cwd) if ending.tool else "thinking"
+        if ending.tool:
+            return _tool_call(ending.tool, session.cwd)
+        return "working" if ending == UNKNOWN_ENDING else "thinking"
     if session.run and has_busy_subagent(session, session.run, now):
         return "its subagents are working"
     return "waiting for its loop to fire"

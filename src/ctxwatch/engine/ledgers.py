@@ -8,7 +8,7 @@ from ctxwatch.engine.sources import Sources
 from ctxwatch.engine.stored import StoredLedgers
 from ctxwatch.ledger.call_log import mark_of
 from ctxwatch.ledger.card import card_of
-from ctxwatch.ledger.ending import NO_ENDING, Ending
+from ctxwatch.ledger.ending import UNKNOWN_ENDING, Ending
 from ctxwatch.ledger.ledger import Ledger, joined
 from ctxwatch.ledger.ownership import CopiedStart, Copies, copied_start, copies_in
 from ctxwatch.store.history import Verdict
@@ -47,7 +47,7 @@ class Ledgers:
         readers = self._sources.readers
         parts = (readers[path].ledgers.get(key) for path in self._index.paths.get(key, ()) if path in readers)
         latest = max(filter(None, parts), key=lambda part: part.heading.last_at, default=None)
-        return latest.ending if latest and latest.heading.last_at <= until else NO_ENDING
+        return latest.ending if latest and latest.heading.last_at <= until else UNKNOWN_ENDING
 
     def copies(self, key: str, ledger: Ledger | None = None) -> Copies:
         """Return a ledger's calls that another ledger owns.

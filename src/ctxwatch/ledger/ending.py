@@ -71,3 +71,4 @@ class Ending(Struct, frozen=True, array_like=True, gc=False):
 
 
 NO_ENDING = Ending()
+UNKNOWN_ENDING = Ending(at=-1.0)  # at a time in the past, or once the transcript is gone

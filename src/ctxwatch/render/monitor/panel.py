@@ -69,11 +69,11 @@ def _figures(entry: Entry, width: int, cache: str, at_risk: bool) -> Text:
 def _texts(
     entry: Entry, width: int, note_rows: int, pressing: tuple[Remark, ...], others: tuple[Remark, ...]
 ) -> tuple[Lines, Lines]:
-    """Draw the session's words, and the rows of remarks, of which long words take one.
+    """Draw the session's words, and the rows of remarks. Long words take one that nothing pressing needs.
 
     Rows with no remark stay blank, so that the plots keep their place.
     """
-    inner, most_lines = width - _WALLS, 2 if note_rows or entry.is_unanswered else 1
+    inner, most_lines = width - _WALLS, 2 if entry.is_unanswered or note_rows > len(pressing) else 1
     words = pieces.words(entry, inner, most_lines, pressing[0] if pressing and not note_rows else None)
     notes = [Text(phrases.first_fitting(inner, note.wordings), note.style) for note in pressing + others]
     notes = [*notes, *[Text()] * note_rows][: max(0, note_rows + 1 - len(words))]

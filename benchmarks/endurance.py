@@ -14,8 +14,8 @@ from benchmarks.workbench import Result, Workbench, megabytes
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
-from ctxwatch.render.common.entries import Entry
-from ctxwatch.render.monitor.screen import screen
+from ctxwatch.monitor.text.entries import Entry
+from ctxwatch.monitor.text.screen import screen
 from ctxwatch.settings.settings import Settings
 
 _SESSIONS, _CALLS = 20, 100_000

@@ -13,7 +13,7 @@ from benchmarks.history import Transcript, write_live_sessions
 from benchmarks.workbench import CTXWATCH, Result, Workbench, at_most, side_by_side
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.engine import Engine
-from ctxwatch.engine.replay import Replay, moments_of
+from ctxwatch.monitor.replay_feed import Replay, moments_of
 from ctxwatch.settings.settings import Settings
 
 _REPORT = (CTXWATCH, "report", "--all")

@@ -21,18 +21,18 @@ from rich.console import Console
 from rich.text import Text
 
 from ctxwatch.agents.catalog import Catalog
-from ctxwatch.demo.stage import DemoFeed, demo_settings
-from ctxwatch.demo.writers import ClaudeWriter
-from ctxwatch.engine.browser_query import BrowserQuery
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
-from ctxwatch.engine.replay import Replay, moments_of
 from ctxwatch.ledger.call import ONE_HOUR
+from ctxwatch.monitor.demo.stage import DemoFeed, demo_settings
+from ctxwatch.monitor.demo.writers import ClaudeWriter
+from ctxwatch.monitor.replay_feed import Replay, moments_of
 from ctxwatch.settings.settings import Settings, Theme
 from ctxwatch.store.store import Store
 from ctxwatch.widgets.app import MonitorApp
 from ctxwatch.widgets.base_app import BaseApp
 from ctxwatch.widgets.history.browser import HistoryApp
+from ctxwatch.widgets.history.browser_query import BrowserQuery
 from ctxwatch.widgets.replay import ReplayApp
 from ctxwatch.widgets.themes import DARK
 

@@ -9,26 +9,28 @@ from pytest import approx
 
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.agents.registry import AGENTS
+from ctxwatch.doctor.logic.audit import audit
 from ctxwatch.economics.selection import Selection
-from ctxwatch.engine.digest import digest_of
-from ctxwatch.engine.profiler import Profiler
 from ctxwatch.engine.query import Query
-from ctxwatch.engine.tuner import tune
-from ctxwatch.render.export import dump, snapshot_json
-from ctxwatch.render.handoff import handoff_note
-from ctxwatch.render.monitor.details import details_body, what_to_do
-from ctxwatch.render.monitor.overview import whole_page
-from ctxwatch.render.one_line import status_line, tmux_line
-from ctxwatch.render.report.brief import brief_page
-from ctxwatch.render.report.full import full_page
-from ctxwatch.render.why.export import folded_stacks, why_json
-from ctxwatch.render.why.page import why_page
-from ctxwatch.reports.audit import audit
-from ctxwatch.reports.grouping import parts_of
-from ctxwatch.reports.report import build_report
+from ctxwatch.handoff.text.note import handoff_note
+from ctxwatch.monitor.text.details import details_body, what_to_do
+from ctxwatch.monitor.text.export import snapshot_json
+from ctxwatch.monitor.text.overview import whole_page
+from ctxwatch.monitor.text.tmux_line import tmux_line
+from ctxwatch.past.grouping import parts_of
+from ctxwatch.past.scope import Scope
+from ctxwatch.render.json_output import dump
+from ctxwatch.report.gather import digest_of
+from ctxwatch.report.logic.report import build_report
+from ctxwatch.report.text.brief import brief_page
+from ctxwatch.report.text.full import full_page
 from ctxwatch.settings.settings import Settings
+from ctxwatch.statusline.text import status_line
 from ctxwatch.store.store import Store
-from ctxwatch.tuning.scope import Scope
+from ctxwatch.tune.tuner import tune
+from ctxwatch.why.profiler import Profiler
+from ctxwatch.why.text.export import folded_stacks, why_json
+from ctxwatch.why.text.page import why_page
 from tests.builders import START, look
 
 ODD_VALUES = [

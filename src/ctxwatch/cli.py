@@ -8,11 +8,27 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from ctxwatch.commands.saved_line import load_line
 from ctxwatch.errors import UserError
+from ctxwatch.statusline.saved_line import load_line
 
 USAGE_ERROR = 2
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
+_ENTRY_POINTS = {  # the module whose `run` carries out each command
+    "monitor": "monitor.command",
+    "demo": "monitor.demo.command",
+    "replay": "monitor.replay",
+    "watch": "monitor.watch",
+    "guard": "guard.command",
+    "why": "why.command",
+    "tune": "tune.command",
+    "report": "report.command",
+    "history": "history.command",
+    "forget": "history.forget",
+    "handoff": "handoff.command",
+    "statusline": "statusline.command",
+    "setup": "statusline.setup",
+    "doctor": "doctor.command",
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -42,13 +58,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _run(words: list[str]) -> int:
     if words[:1] == ["statusline"] and any(word.partition("=")[0] == "--beside" for word in words):
-        from ctxwatch.commands import beside
+        from ctxwatch.statusline import beside
 
         theirs, ours = beside.split(words)
         if theirs:
             return beside.run(theirs, lambda: _run(ours))
     if words[:2] == ["guard", "--hook"]:
-        from ctxwatch.commands import hook_entry
+        from ctxwatch.guard import hook_entry
 
         return hook_entry.run()
     given = None
@@ -64,23 +80,27 @@ def _run(words: list[str]) -> int:
     import_msgspec()
     try:
         if given is not None:
-            return int(import_module("ctxwatch.commands.statusline").run(given=given))
+            return int(import_module("ctxwatch.statusline.command").run(given=given))
         from ctxwatch.commands.arguments import parse
 
         command, options = parse(words)
-        module = import_module(f"ctxwatch.commands.{command}")
+        module = import_module(f"ctxwatch.{_ENTRY_POINTS[command]}")
+        from ctxwatch.widgets.launch import APP_OF_COMMAND
+
         gc.freeze()  # modules stay to the end, so the collector need never walk them
+        if open_app := APP_OF_COMMAND.get(command):
+            return int(module.run(options, open_app))
         return int(module.run(options))
     except UserError as error:
         if words[:1] == ["statusline"]:
-            import_module("ctxwatch.commands.statusline").print_note(str(error))
+            import_module("ctxwatch.statusline.command").print_note(str(error))
             return 0
         _complain(error)
         return USAGE_ERROR
 
 
 def _complain(error: Exception) -> None:
-    from ctxwatch.text import clean
+    from ctxwatch.safe_text import clean
 
     print(f"ctxwatch: {clean(str(error))}", file=sys.stderr)
 

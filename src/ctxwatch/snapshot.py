@@ -433,3 +433,14 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     loading: Progress | None = None
     day: Day | None = None  # unknown while loading, and for sessions that were named one by one
     stops: tuple[Intervention, ...] = ()  # the guard's latest for each session, within the last day
+
+
+class GuardState(Struct, frozen=True):
+    """Whether the guard is installed, and what may be keeping it from acting."""
+
+    settings_path: str  # of the file that has its rules
+    has_alert_command: bool
+    is_on: bool = False
+    problem: str | None = None
+    fault_at: float | None = None  # the last time that a hook let the work go on unchecked
+    fault: str | None = None

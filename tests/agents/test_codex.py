@@ -3,7 +3,7 @@ import json
 import pytest
 from pytest import approx
 
-from ctxwatch.render.common.advice import advice_line
+from ctxwatch.render.advice import advice_line
 from ctxwatch.snapshot import Tokens
 from tests.builders import START, iso, look
 

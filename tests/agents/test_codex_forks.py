@@ -3,7 +3,7 @@
 import pytest
 from pytest import approx
 
-from ctxwatch.engine.handoff import handoff_of
+from ctxwatch.handoff.source import handoff_of
 from tests.agents.test_recent_codex import compress
 from tests.builders import agreed_costs, look
 

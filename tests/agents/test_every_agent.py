@@ -11,8 +11,8 @@ from random import Random
 import pytest
 from pytest import approx
 
-from ctxwatch.engine.handoff import handoff_of
-from ctxwatch.render.common.advice import advice_line
+from ctxwatch.handoff.source import handoff_of
+from ctxwatch.render.advice import advice_line
 from ctxwatch.snapshot import Tokens
 from tests.agents.writers import Gemini, OpenCode, OpenCode1, Pi
 from tests.builders import START, WRITE, agreed_costs, cache_only, engine_on, iso, look, snapshot_of

@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 from ctxwatch.agents.registry import AGENTS
-from ctxwatch.engine.handoff import handoff_of
+from ctxwatch.handoff.source import handoff_of
 from ctxwatch.snapshot import Tokens
 from tests.agents.writers import Gemini
 from tests.builders import engine_on, look, snapshot_of

@@ -6,8 +6,8 @@ import pytest
 from ctxwatch.agents import records
 from ctxwatch.agents.claude.handoff import read_handoff as claude_handoff
 from ctxwatch.agents.codex.handoff import read_handoff as codex_handoff
+from ctxwatch.handoff.text.note import handoff_note
 from ctxwatch.ledger.handoff import Failure, Handoff, Request
-from ctxwatch.render.handoff import handoff_note
 
 
 def fail(session, tool, output, **given):

@@ -6,8 +6,8 @@ import zstandard
 from pytest import approx
 
 from ctxwatch.agents.catalog import Catalog
-from ctxwatch.engine.handoff import handoff_of
 from ctxwatch.engine.reader import Reader
+from ctxwatch.handoff.source import handoff_of
 from tests.builders import engine_on, look, snapshot_of
 
 SUMMARY_USAGE = {"input_tokens": 11_000, "cached_input_tokens": 10_000, "output_tokens": 2_000}

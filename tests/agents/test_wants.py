@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from ctxwatch.ledger.ending import NO_ENDING
-from ctxwatch.render.common import wants
+from ctxwatch.monitor.text import wants
 from ctxwatch.store.history import History
 from ctxwatch.system.folders import history_path
 from tests.agents.writers import Gemini, OpenCode, OpenCode1, Pi

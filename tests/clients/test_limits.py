@@ -4,8 +4,8 @@ import os
 import pytest
 
 from ctxwatch.agents.registry import AGENTS
-from ctxwatch.commands import saved_line
 from ctxwatch.ledger.setting import Situation
+from ctxwatch.statusline import saved_line
 
 claude, codex = AGENTS["claude"], AGENTS["codex"]
 MILLION, OPUS = 1_000_000, "claude-opus-5-6"

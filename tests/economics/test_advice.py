@@ -2,7 +2,7 @@ import pytest
 from pytest import approx
 
 from ctxwatch.economics.advice import by_urgency
-from ctxwatch.render.common.advice import advice_line
+from ctxwatch.render.advice import advice_line
 from tests.builders import READ, WRITE
 
 

@@ -1,7 +1,7 @@
 import pytest
 from pytest import approx
 
-from ctxwatch.render.common.phrases import miss_cause, miss_remedy
+from ctxwatch.render.phrases import miss_cause, miss_remedy
 from tests.builders import READ, WRITE
 
 

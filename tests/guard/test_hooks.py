@@ -12,10 +12,11 @@ from random import Random
 
 import pytest
 
-from ctxwatch.commands import hook as full_check
-from ctxwatch.commands.headroom import has_headroom
-from ctxwatch.engine import engine, guard
+from ctxwatch.engine import engine
 from ctxwatch.engine.engine import Engine
+from ctxwatch.guard import decision as guard
+from ctxwatch.guard import hook as full_check
+from ctxwatch.guard.headroom import has_headroom
 from ctxwatch.system.folders import history_path
 from tests.builders import PROGRAM, Claude
 from tests.guard.client import NOTIFICATION, given_by

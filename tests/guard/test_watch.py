@@ -109,5 +109,5 @@ def test_it_does_not_load_textual(session, watch):
     watcher = watch(program=(sys.executable, "-X", "importtime", "-m", "ctxwatch"))
     watcher.line()
     imported = watcher.end()[2]
-    assert "ctxwatch.engine.follow" in imported
+    assert "ctxwatch.monitor.follow" in imported
     assert "textual" not in imported

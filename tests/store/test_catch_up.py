@@ -1,6 +1,6 @@
 import time
 
-from ctxwatch.commands import catch_up
+from ctxwatch.monitor import catch_up
 from ctxwatch.store.history import History
 from ctxwatch.system.folders import history_path
 

@@ -9,9 +9,9 @@ import pytest
 from pytest import approx
 
 from ctxwatch.agents.pending import Pending
-from ctxwatch.engine import profiler
+from ctxwatch.safe_text import cell_width
 from ctxwatch.system.folders import history_path
-from ctxwatch.text import cell_width
+from ctxwatch.why import profiler
 from tests.why.conftest import notify, places
 
 

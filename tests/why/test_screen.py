@@ -5,12 +5,12 @@ import threading
 import pytest
 from pytest import approx
 
-from ctxwatch.engine.session_query import SessionQuery
 from ctxwatch.widgets.outline import Outline
 from ctxwatch.widgets.replay import Player
+from ctxwatch.widgets.session_query import SessionQuery
 from tests.builders import READ, START
-from tests.reports.test_browser import browsing
-from tests.screens.test_monitor import Monitor, asynchronous
+from tests.history.test_browser import browsing
+from tests.monitor.test_monitor import Monitor, asynchronous
 
 PARTS = "▾ What it paid for"
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 from ctxwatch.agents.agent import Agent, Root, Source
 from ctxwatch.agents.registry import AGENTS, locate, locate_named
 from ctxwatch.errors import UserError
-from ctxwatch.text import clean
+from ctxwatch.safe_text import clean
 
 
 class Catalog:

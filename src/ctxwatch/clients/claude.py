@@ -14,8 +14,8 @@ from ctxwatch.ledger.dialect import IdleCompaction
 from ctxwatch.ledger.ledger import Offer
 from ctxwatch.ledger.setting import Extra, Limit, Rank, Setting, Situation
 from ctxwatch.prices.names import canonical
+from ctxwatch.safe_text import clean
 from ctxwatch.system.files import tilde
-from ctxwatch.text import clean
 
 LIFETIMES = {"5m": FIVE_MINUTES, "1h": ONE_HOUR}
 

@@ -11,8 +11,8 @@ from ctxwatch.clients.settings_file import table, token_count
 from ctxwatch.clients.syntax import Table
 from ctxwatch.clients.versions import is_before
 from ctxwatch.ledger.setting import Limit, Rank, Setting, Situation
+from ctxwatch.safe_text import clean
 from ctxwatch.system.files import tilde
-from ctxwatch.text import clean
 
 _OUTPUT = 32_000  # the most that version 1 asks a model for
 _V2 = (2,)

@@ -10,8 +10,8 @@ from ctxwatch.clients.syntax import Table
 from ctxwatch.clients.versions import is_before
 from ctxwatch.ledger.setting import Limit, Rank, Setting, Situation
 from ctxwatch.prices.model import LONG_WINDOW
+from ctxwatch.safe_text import clean
 from ctxwatch.system.files import tilde
-from ctxwatch.text import clean
 
 _DEFAULT_RESERVE = 16_384
 _DECLARED_WINDOW = 128_000  # of a model that the user declares without one

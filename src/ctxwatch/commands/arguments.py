@@ -37,7 +37,7 @@ _DESCRIPTION = (
 
 
 def parse(words: list[str]) -> tuple[str, Options]:
-    """Return the command, which is also the name of its module, and its options."""
+    """Return the name of the command, and its options."""
     command, *rest = words if words and words[0] in _COMMANDS else ["monitor", *words]
     if _by in _OPTIONS[command]:
         from ctxwatch.commands.by import rejoined

@@ -2,7 +2,7 @@
 
 import os
 
-from ctxwatch.reports.grouping import GROUPINGS
+from ctxwatch.past.grouping import GROUPINGS
 from ctxwatch.settings.settings import suggestion
 
 HELP = f"one of {', '.join(GROUPINGS)}; or a pair, such as project,branch"

@@ -14,9 +14,9 @@ from ctxwatch.clients.editor import Wanted
 from ctxwatch.clients.journal import Entry, Journal, Purpose
 from ctxwatch.clients.settings_file import SettingsFile
 from ctxwatch.errors import UserError
+from ctxwatch.safe_text import clean
 from ctxwatch.system.files import tilde
 from ctxwatch.system.folders import journal_folder
-from ctxwatch.text import clean
 
 UNTOUCHED = "Nothing was changed."
 

@@ -6,7 +6,7 @@ from ctxwatch.commands.options import Options
 from ctxwatch.economics.selection import Selection
 from ctxwatch.errors import UserError
 from ctxwatch.past.lookup import Filters
-from ctxwatch.render.common.figures import local_time
+from ctxwatch.render.figures import local_time
 from ctxwatch.system.repositories import repository_of
 
 

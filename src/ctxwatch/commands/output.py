@@ -5,7 +5,7 @@ import sys
 
 from rich.console import Console
 
-from ctxwatch.render.common.lines import Lines
+from ctxwatch.render.lines import Lines
 
 _NARROWEST = 24
 

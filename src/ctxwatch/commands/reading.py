@@ -14,7 +14,7 @@ from ctxwatch.engine.index import Subset
 from ctxwatch.engine.query import Query
 from ctxwatch.past.lookup import by_id
 from ctxwatch.past.sessions import PastSession
-from ctxwatch.render.common import phrases
+from ctxwatch.render import phrases
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Progress
 

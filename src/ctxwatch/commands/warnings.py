@@ -2,8 +2,8 @@
 
 import sys
 
+from ctxwatch.safe_text import clean
 from ctxwatch.store.store import Store
-from ctxwatch.text import clean
 
 
 def warn_of(problems: tuple[str, ...]) -> None:

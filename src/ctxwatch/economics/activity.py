@@ -5,8 +5,8 @@ import re
 from ctxwatch.economics.runs import has_busy_subagent, is_working
 from ctxwatch.ledger.call import Item
 from ctxwatch.ledger.ending import UNKNOWN_ENDING, Ending
+from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import Session
-from ctxwatch.text import clean
 
 
 def activity_of(session: Session, ending: Ending, now: float) -> str | None:

@@ -11,8 +11,8 @@ from ctxwatch.economics.terms import Terms
 from ctxwatch.economics.thread import Thread
 from ctxwatch.economics.trace import Pace
 from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import Subagent
-from ctxwatch.text import clean
 
 
 class Helpers(Struct, frozen=True, kw_only=True):

@@ -4,8 +4,8 @@ from collections import defaultdict
 
 from ctxwatch.economics.content import STARTUP
 from ctxwatch.economics.stack import Stack, merged
+from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import Heavy, Holding
-from ctxwatch.text import clean
 
 _HEAVY_SHOWN, _FLAGGED_SHOWN = 8, 4
 _LEAST_TOKENS = 50

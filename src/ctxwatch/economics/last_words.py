@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from ctxwatch.ledger.ending import Ending
 from ctxwatch.ledger.options import options_in
-from ctxwatch.text import without_code
+from ctxwatch.safe_text import without_code
 
 _LIST_MARK = re.compile(r"^\s*(?:[-*+•]|\d{1,2}[.)]|\(?[A-Za-z][.)])\s+")
 _NOT_PROSE = re.compile(r"\s*(?:[|>]|[-=*_─━`★ ]*$)")

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from ctxwatch.economics import loops
 from ctxwatch.economics.step import Spend
 from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import QUIET_SECONDS, Intervention, Rule, Run, Session
-from ctxwatch.text import clean
 
 _WINDING_DOWN_SECONDS = 60  # the main thread can be in mid-call when a subagent is stopped
 

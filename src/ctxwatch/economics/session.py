@@ -18,8 +18,8 @@ from ctxwatch.economics.step import Spend
 from ctxwatch.economics.terms import AlertLevels
 from ctxwatch.economics.trace import usd_per_hour
 from ctxwatch.economics.wants import want_of, with_blocker
+from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import Curve, Position, Session, Status, Subagent
-from ctxwatch.text import clean
 
 _REFRESH_SECONDS, _QUIET_REFRESH_SECONDS = 10, 60
 _QUIET_AFTER_SECONDS = 2 * 3_600  # by then no cache is warm and the rate is zero

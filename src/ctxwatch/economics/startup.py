@@ -5,8 +5,8 @@ from collections.abc import Container
 from ctxwatch.economics.step import Step
 from ctxwatch.ledger.call import CHARACTERS_PER_TOKEN
 from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import StartupPart
-from ctxwatch.text import clean
 
 NOT_RECORDED = "not recorded"
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
-from datetime import UTC, date, datetime, time
+from datetime import date
 from operator import attrgetter
 from typing import Self
 
@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from ctxwatch.economics import receipts, theory
 from ctxwatch.economics.cycle import Cycle
+from ctxwatch.economics.days import local_day
 from ctxwatch.economics.loops import Firing, next_firing
 from ctxwatch.economics.meter import Meter
 from ctxwatch.economics.selection import Selection
@@ -193,15 +194,6 @@ class Tally(Struct, array_like=True, gc=False):
                 self.fresh_firing_usd += firing.fresh_usd - (before.fresh_usd if before else 0)
                 if step.miss and step.miss.cause == "idle":
                     self.firing_idle_usd += step.miss.usd or 0
-
-
-def local_day(at: float) -> date:
-    return datetime.fromtimestamp(at, UTC).astimezone().date()
-
-
-def midnight(day: date) -> float:
-    """Return when a local day begins."""
-    return datetime.combine(day, time()).timestamp()
 
 
 def _by_slice(steps: list[Step]) -> dict[_SliceName, list[Step]]:

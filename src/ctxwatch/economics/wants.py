@@ -8,8 +8,8 @@ from ctxwatch.economics import loops
 from ctxwatch.economics.activity import command_on_one_line, within_folder
 from ctxwatch.economics.runs import has_busy_subagent
 from ctxwatch.ledger.ending import Ending, OpenCall
+from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import Session, Visit, Want
-from ctxwatch.text import clean
 
 _PROMPT_DELAY_SECONDS = 2  # a client can report a prompt before it has written the tool call
 _NOT_FOR_A_TOOL = "dialog open"

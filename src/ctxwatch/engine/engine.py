@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from ctxwatch.agents.agent import Source
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.agents.registry import AGENTS
+from ctxwatch.economics.days import start_of_day
 from ctxwatch.economics.plans import LOOK_BACK_SECONDS
 from ctxwatch.engine.index import Index, Subset
 from ctxwatch.engine.ledgers import Ledgers
@@ -22,7 +23,7 @@ from ctxwatch.engine.memo import Memo
 from ctxwatch.engine.plans import PlanReadings, PlanShares, measured_from
 from ctxwatch.engine.precedents import Precedents
 from ctxwatch.engine.projects import Projects
-from ctxwatch.engine.runs import Days, Runs, start_of_day
+from ctxwatch.engine.runs import Days, Runs
 from ctxwatch.engine.sessions import SessionFigures
 from ctxwatch.engine.sources import Sources
 from ctxwatch.engine.spending import Spending

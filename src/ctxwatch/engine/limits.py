@@ -6,7 +6,9 @@ from functools import cache
 from msgspec.structs import replace
 
 from ctxwatch.agents.agent import Agent
+from ctxwatch.clients.versions import release
 from ctxwatch.economics.limit import window_of
+from ctxwatch.engine.index import Index
 from ctxwatch.engine.precedents import LimitPrecedent, Precedents, variant_of
 from ctxwatch.ledger.call import SHORT_WINDOW
 from ctxwatch.ledger.setting import Limit, Situation
@@ -67,3 +69,10 @@ class Limits:
 
 def _is_set(limits: list[Limit]) -> bool:
     return any(limit.rank != "default" for limit in limits)
+
+
+def situation_today(index: Index, agent: Agent) -> Situation:
+    """Describe a client in the user's own folder, on the newest version seen."""
+    headings = [heading for heading in index.headings.values() if heading.agent == agent.dialect.name]
+    versions = {version for heading in headings for version in heading.versions}
+    return Situation(home=agent.default_home(), version=max(versions, key=release, default=""))

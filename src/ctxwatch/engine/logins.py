@@ -11,7 +11,7 @@ from ctxwatch.agents.catalog import Catalog
 from ctxwatch.agents.registry import AGENTS
 from ctxwatch.ledger.ledger import Heading
 from ctxwatch.ledger.readings import PlanReading
-from ctxwatch.text import clean
+from ctxwatch.safe_text import clean
 
 Login = tuple[str, str]  # an agent's name and its client's folder
 

@@ -24,6 +24,7 @@ from ctxwatch.engine.terms import terms_alone, terms_of
 from ctxwatch.ledger.card import Card
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.ledger.ownership import Copies
+from ctxwatch.levers.registry import replay_levers
 from ctxwatch.past.lookup import Filters, in_project, narrowed
 from ctxwatch.past.sessions import Past, PastSession
 from ctxwatch.past.summary import Summary, summarise
@@ -31,7 +32,6 @@ from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Progress
 from ctxwatch.store.store import Store
 from ctxwatch.system.repositories import remote_of
-from ctxwatch.tuning.levers import replay_levers
 
 T = TypeVar("T")
 LEDGERS_AT_ONCE = 200

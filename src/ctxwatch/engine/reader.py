@@ -15,8 +15,8 @@ from ctxwatch.engine.logins import login_at
 from ctxwatch.ledger.card import Card, card_of
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.ledger.readings import PlanReading
+from ctxwatch.safe_text import valid_unicode
 from ctxwatch.system.repositories import remote_of, repository_of
-from ctxwatch.text import valid_unicode
 
 SavedCursor = tuple[str, msgspec.Raw]  # an agent's name, and a cursor of that agent's type
 _LITTLE_BYTES = 200_000

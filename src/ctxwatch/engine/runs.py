@@ -5,9 +5,9 @@ from bisect import bisect_right
 from collections.abc import Container, Sequence
 from functools import partial
 
+from ctxwatch.economics.days import start_of_day
 from ctxwatch.economics.runs import RunPart, run_of, starts_of
 from ctxwatch.economics.step import Spend
-from ctxwatch.economics.tally import local_day, midnight
 from ctxwatch.engine.index import Index
 from ctxwatch.engine.ledgers import Ledgers
 from ctxwatch.engine.memo import Memo
@@ -79,10 +79,6 @@ class Days:
             )
 
         return self._day.get(None, (self._index.token(*keys), self._index.outline, began_at, until), add_up)
-
-
-def start_of_day(at: float) -> float:
-    return midnight(local_day(at))
 
 
 def _from(start: float, until: float) -> Spans:

@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 
 from ctxwatch.ledger.call import Item
-from ctxwatch.text import without_code
+from ctxwatch.safe_text import without_code
 
 Action = Literal["run", "edit", "use", "ask", "plan"]
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ctxwatch.ledger.ledger import Heading
 from ctxwatch.ledger.readings import PlanReading
-from ctxwatch.text import clean
+from ctxwatch.safe_text import clean
 
 LOCAL = "local"  # this machine's own sessions, whose headings have no label
 IMPORTED = "imported"  # those that were imported without one

@@ -14,7 +14,7 @@ from ctxwatch.ledger.ending import NO_ENDING, Ending
 from ctxwatch.ledger.projects import Checkout
 from ctxwatch.ledger.readings import PlanReading
 from ctxwatch.ledger.streaks import Streaks
-from ctxwatch.text import clean
+from ctxwatch.safe_text import clean
 
 
 class ClientTotal(Struct, frozen=True):

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 from ctxwatch.ledger.call import LABEL_LENGTH
-from ctxwatch.text import clean
+from ctxwatch.safe_text import clean
 
 Checkout = tuple[str, str]
 """A repository's folder, with forward slashes, and its remote. Either is empty if it is not known."""

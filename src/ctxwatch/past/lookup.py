@@ -12,7 +12,7 @@ from ctxwatch.errors import UserError
 from ctxwatch.ledger.projects import remote_name
 from ctxwatch.past.sessions import UNKNOWN, PastSession
 from ctxwatch.prices.names import canonical
-from ctxwatch.text import clean
+from ctxwatch.safe_text import clean
 
 _NAMED_IN_AN_ERROR = 8
 _SHORT_ID = 8

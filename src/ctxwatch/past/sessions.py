@@ -12,8 +12,8 @@ from ctxwatch.ledger.dialect import Dialect
 from ctxwatch.ledger.ledger import Heading
 from ctxwatch.past.summary import Summary
 from ctxwatch.prices.names import undated
+from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import Restart
-from ctxwatch.text import clean
 
 UNKNOWN = "(unknown)"  # what calls with no project or branch go by
 

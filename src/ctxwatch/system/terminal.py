@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ctxwatch.text import clean
+from ctxwatch.safe_text import clean
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer

@@ -7,7 +7,7 @@ from textual.widget import Widget
 
 from ctxwatch.economics.alerts import Alert, AlertGate
 from ctxwatch.engine.claims import is_ours_to_send
-from ctxwatch.render.alerts import alert_line
+from ctxwatch.monitor.text.alerts import alert_line
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Snapshot
 from ctxwatch.system import desktop

@@ -21,13 +21,13 @@ class MonitorApp(BaseApp):
 
     def action_history(self) -> None:
         # Slow to import, and not needed for the first frame.
-        from ctxwatch.engine.browser_query import BrowserQuery
         from ctxwatch.widgets.history.browser import Browser
+        from ctxwatch.widgets.history.browser_query import BrowserQuery
 
         self.push_screen(Browser(BrowserQuery.beside(self._feed.engine, self.settings)))
 
     def on_why_asked(self, event: WhyAsked) -> None:
-        from ctxwatch.engine.session_query import SessionQuery
+        from ctxwatch.widgets.session_query import SessionQuery
         from ctxwatch.widgets.why import WhyScreen
 
         self.push_screen(

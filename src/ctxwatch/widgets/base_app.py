@@ -12,7 +12,7 @@ from textual.binding import ActiveBinding, Binding
 from textual.keys import format_key
 from textual.screen import Screen
 
-from ctxwatch.render.monitor.help import help_page
+from ctxwatch.monitor.text.help import help_page
 from ctxwatch.settings.settings import Settings
 from ctxwatch.system.terminal import on_ending, outlast_hang_up
 from ctxwatch.widgets import themes

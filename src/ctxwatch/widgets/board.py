@@ -9,7 +9,7 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from ctxwatch.render.monitor.screen import ScreenSpan
+from ctxwatch.monitor.text.screen import ScreenSpan
 from ctxwatch.widgets.line_view import looks_the_same, strip_of
 
 

@@ -7,9 +7,9 @@ from textual.binding import ActiveBinding, Binding, BindingType
 from textual.dom import DOMNode
 from textual.message import Message
 
-from ctxwatch.render.common.entries import Entry
-from ctxwatch.render.common.lines import Lines
-from ctxwatch.render.monitor.details import details_body, details_top, what_to_do
+from ctxwatch.monitor.text.details import details_body, details_top, what_to_do
+from ctxwatch.monitor.text.entries import Entry
+from ctxwatch.render.lines import Lines
 from ctxwatch.snapshot import Plan, Session, Snapshot
 from ctxwatch.widgets.handoff import COPY, HandOff
 from ctxwatch.widgets.page import Page

@@ -4,12 +4,12 @@ import asyncio
 
 from textual.binding import Binding
 
-from ctxwatch.engine.handoff import handoff_of
 from ctxwatch.errors import UserError
-from ctxwatch.render.handoff import handoff_note
-from ctxwatch.render.monitor.details import note_page
+from ctxwatch.handoff.source import handoff_of
+from ctxwatch.handoff.text.note import handoff_note
+from ctxwatch.monitor.text.details import note_page
+from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import Session
-from ctxwatch.text import clean
 from ctxwatch.widgets.clipboard import copy
 from ctxwatch.widgets.page import Page
 

@@ -5,7 +5,7 @@ from textual.geometry import Region, Size
 from textual.strip import Strip
 from textual.widget import Widget
 
-from ctxwatch.render.common.lines import Lines
+from ctxwatch.render.lines import Lines
 
 
 class LineView(Widget):

@@ -6,9 +6,11 @@ from concurrent.futures import Future
 from threading import Thread
 from typing import TypeVar
 
-from ctxwatch.engine.browser_query import Advance
-
 T = TypeVar("T")
+READING = "Reading transcripts"
+
+Advance = Callable[[str, float], None]
+"""A callback that takes the current task and the share of it that is done. It may raise to cancel."""
 
 _REDRAW_SECONDS = 0.1
 

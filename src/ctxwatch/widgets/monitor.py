@@ -9,16 +9,16 @@ from textual.binding import Binding
 
 from ctxwatch.economics.alerts import Alert
 from ctxwatch.engine.feed import Feed
-from ctxwatch.engine.follow import Follower
 from ctxwatch.errors import UserError
-from ctxwatch.render.common import wants
-from ctxwatch.render.common.lines import Lines
-from ctxwatch.render.monitor.layout import beneath, grid_of
-from ctxwatch.render.monitor.screen import order_note, screen
+from ctxwatch.monitor.follow import Follower
+from ctxwatch.monitor.text import wants
+from ctxwatch.monitor.text.layout import beneath, grid_of
+from ctxwatch.monitor.text.screen import order_note, screen
+from ctxwatch.render.lines import Lines
+from ctxwatch.safe_text import clean
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Day, Plan, Session, Snapshot
 from ctxwatch.system import tmux
-from ctxwatch.text import clean
 from ctxwatch.widgets.alarm import Alarm
 from ctxwatch.widgets.base_screen import BaseScreen
 from ctxwatch.widgets.board import Board

@@ -8,10 +8,10 @@ from textual.message import Message
 from textual.widgets import Tree
 from textual.widgets.tree import TreeNode
 
-from ctxwatch.render.common.lines import MUTED
-from ctxwatch.render.why import outline
-from ctxwatch.render.why.outline import Row
-from ctxwatch.reports.why import NodePath, TurnRow, Why
+from ctxwatch.render.lines import MUTED
+from ctxwatch.why.logic.why import NodePath, TurnRow, Why
+from ctxwatch.why.text import outline
+from ctxwatch.why.text.outline import Row
 from ctxwatch.widgets.page import Page
 
 _OPENS_MORE_FROM = 18

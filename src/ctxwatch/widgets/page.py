@@ -6,7 +6,7 @@ from textual.containers import VerticalScroll
 from textual.widgets import Footer
 from textual.widgets._footer import FooterKey
 
-from ctxwatch.render.common.phrases import keep_fitting
+from ctxwatch.render.phrases import keep_fitting
 from ctxwatch.widgets.base_screen import BaseScreen
 from ctxwatch.widgets.line_view import LineView
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from textual.binding import Binding
 
-from ctxwatch.engine.replay import Replay
-from ctxwatch.render.common.lines import Lines
-from ctxwatch.render.monitor.screen import transport_line
+from ctxwatch.monitor.replay_feed import Replay
+from ctxwatch.monitor.text.screen import transport_line
+from ctxwatch.render.lines import Lines
 from ctxwatch.settings.settings import Settings
 from ctxwatch.widgets.base_app import BaseApp
 from ctxwatch.widgets.handoff import COPY

@@ -5,7 +5,7 @@ from itertools import count
 
 from msgspec.structs import replace
 
-from ctxwatch.render.common.entries import (
+from ctxwatch.monitor.text.entries import (
     Entry,
     advised,
     by_attention,
@@ -15,7 +15,7 @@ from ctxwatch.render.common.entries import (
     tags,
     titled,
 )
-from ctxwatch.render.monitor.layout import LINE, grid_of
+from ctxwatch.monitor.text.layout import LINE, grid_of
 from ctxwatch.snapshot import Snapshot
 
 _ROWS_FOR_THE_REST = 15  # of the screen: the header, the banner and the selected panel

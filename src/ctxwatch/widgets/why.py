@@ -9,23 +9,22 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.widgets import Tree
 
-from ctxwatch.engine.browser_query import READING, Advance
-from ctxwatch.engine.session_query import SessionQuery
 from ctxwatch.errors import UserError
-from ctxwatch.render.browser.frame import progress_lines
-from ctxwatch.render.common.lines import MUTED, Lines, wrap
-from ctxwatch.render.why import icicle
-from ctxwatch.render.why.findings import findings_page, findings_that_fit
-from ctxwatch.render.why.outline import Row
-from ctxwatch.render.why.rows import PARTS, no_bill, title_line
-from ctxwatch.reports.why import Why
-from ctxwatch.text import clean
+from ctxwatch.history.text.frame import progress_lines
+from ctxwatch.render.lines import MUTED, Lines, wrap
+from ctxwatch.safe_text import clean
+from ctxwatch.why.logic.why import Why
+from ctxwatch.why.text import icicle
+from ctxwatch.why.text.findings import findings_page, findings_that_fit
+from ctxwatch.why.text.outline import Row
+from ctxwatch.why.text.rows import PARTS, no_bill, title_line
 from ctxwatch.widgets.base_screen import BaseScreen
 from ctxwatch.widgets.line_view import LineView
-from ctxwatch.widgets.loader import load
+from ctxwatch.widgets.loader import READING, Advance, load
 from ctxwatch.widgets.outline import Outline
 from ctxwatch.widgets.page import BACK, FittedFooter, Page
 from ctxwatch.widgets.replay import Player
+from ctxwatch.widgets.session_query import SessionQuery
 
 _NOTE_LINES = 2
 _TALL_FROM = 30

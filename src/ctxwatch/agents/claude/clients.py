@@ -9,9 +9,9 @@ from msgspec import Meta, Struct
 
 from ctxwatch.agents.fields import text_of
 from ctxwatch.ledger.dialect import Client
+from ctxwatch.safe_text import clean
 from ctxwatch.system.files import read_small
 from ctxwatch.system.processes import exists, is_running
-from ctxwatch.text import clean
 
 
 class _ClientFile(Struct, frozen=True, rename="camel"):

@@ -36,7 +36,7 @@ from ctxwatch.ledger.call import (
 )
 from ctxwatch.ledger.ending import NO_ENDING, Ending
 from ctxwatch.ledger.ledger import Heading, Piece, Rebuild
-from ctxwatch.text import valid_unicode
+from ctxwatch.safe_text import valid_unicode
 
 _SESSIONLESS_LINES = ("assistant", "user", "summary", "file-history-snapshot")
 _INTERRUPTED = "[Request interrupted"

@@ -7,7 +7,7 @@ from ctxwatch.agents.claude.lines import Block, parse_input
 from ctxwatch.agents.fields import text_of
 from ctxwatch.agents.requests import is_for_plans, is_for_questions, question_request, request
 from ctxwatch.ledger.ending import OpenCall
-from ctxwatch.text import shorten
+from ctxwatch.safe_text import shorten
 
 _EXCERPT_LENGTH = 80
 

@@ -8,7 +8,7 @@ from ctxwatch.agents.codex.files import NAME
 from ctxwatch.agents.codex.lines import Allowance
 from ctxwatch.agents.fields import text_of, time_of
 from ctxwatch.ledger.readings import PlanReading
-from ctxwatch.text import clean
+from ctxwatch.safe_text import clean
 
 
 def readings_in(reported: dict[str, object], at: float) -> list[PlanReading]:

@@ -25,7 +25,7 @@ from ctxwatch.ledger.ending import NO_ENDING, Ending
 from ctxwatch.ledger.ledger import Compaction, Heading
 from ctxwatch.ledger.projects import remote_name
 from ctxwatch.ledger.streaks import Attempt
-from ctxwatch.text import valid_unicode
+from ctxwatch.safe_text import valid_unicode
 
 _REPLAY_SECONDS = 2  # an older fork writes its parent's history out again within this time of its first line
 _FROM_THE_CLIENT: dict[str, Opener] = {

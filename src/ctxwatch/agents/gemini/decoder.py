@@ -21,7 +21,7 @@ from ctxwatch.agents.tools import RUNNING, Use, first_of, reply_of
 from ctxwatch.ledger.call import CHARACTERS_PER_TOKEN, LABEL_LENGTH, UNKNOWN_MODEL, Call, Item, Opener
 from ctxwatch.ledger.ending import NO_ENDING, Ending, OpenCall
 from ctxwatch.ledger.ledger import Compaction, Heading
-from ctxwatch.text import valid_unicode
+from ctxwatch.safe_text import valid_unicode
 
 _REWRITE_SECONDS = 0.5  # the turns that a compaction keeps are written again at once, under new ids
 

@@ -11,7 +11,7 @@ from ctxwatch.agents.notes.pasted import pasted_in
 from ctxwatch.agents.notes.runs import Step, path_from, steps_in
 from ctxwatch.agents.records import unwrapped
 from ctxwatch.ledger.handoff import Failure, Handoff, Request
-from ctxwatch.text import without_escapes
+from ctxwatch.safe_text import without_escapes
 
 _VIEWERS = frozenset({"cat", "head", "tail", "nl", "sed"})
 _FILE_NAME = re.compile(r"[\w~./][\w./@+ -]{0,300}\.[A-Za-z]\w*")

@@ -21,8 +21,8 @@ from ctxwatch.agents.opencode.database import (
 from ctxwatch.agents.opencode.files import is_stored_session, messages_folder, names_in
 from ctxwatch.agents.opencode.rows import Message, Part, Times, decode
 from ctxwatch.agents.tail import MAX_LINE_BYTES
+from ctxwatch.safe_text import valid_unicode
 from ctxwatch.system.files import read_small
-from ctxwatch.text import valid_unicode
 
 
 class _Session(Struct):

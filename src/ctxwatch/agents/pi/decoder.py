@@ -30,7 +30,7 @@ from ctxwatch.ledger.call import (
 )
 from ctxwatch.ledger.ending import NO_ENDING, Ending
 from ctxwatch.ledger.ledger import Compaction, Heading
-from ctxwatch.text import valid_unicode
+from ctxwatch.safe_text import valid_unicode
 
 _NEWEST_FORMAT = 3
 _VITAL_LINES = ("session", "message", "compaction", "usage", "branch_summary")

@@ -14,23 +14,24 @@ from textual.containers import Horizontal
 from textual.screen import Screen
 from textual.widgets import Input
 
-from ctxwatch.engine.browser_query import BrowserQuery, Overview
 from ctxwatch.errors import UserError
-from ctxwatch.past.periods import Period
-from ctxwatch.render.browser import frame
-from ctxwatch.render.browser.timeline import timeline
-from ctxwatch.render.common.lines import ACCENT, WARNING, Lines, wrap
-from ctxwatch.render.common.phrases import cost_notes, unpriced
-from ctxwatch.render.report.groups import Column, GroupTable
-from ctxwatch.render.report.spreadsheet import as_csv
-from ctxwatch.reports.browsing import Listing, View, daily
-from ctxwatch.reports.grouping import BY_TIME, GROUPINGS, Grouping
+from ctxwatch.history.logic.browsing import Listing, View, daily
+from ctxwatch.history.logic.periods import Period
+from ctxwatch.history.text import frame
+from ctxwatch.history.text.timeline import timeline
+from ctxwatch.past.grouping import BY_TIME, GROUPINGS, Grouping
+from ctxwatch.render.groups import Column, GroupTable
+from ctxwatch.render.lines import ACCENT, WARNING, Lines, wrap
+from ctxwatch.render.phrases import cost_notes, unpriced
+from ctxwatch.report.text.spreadsheet import as_csv
+from ctxwatch.safe_text import clean
 from ctxwatch.system.drafts import written_privately
 from ctxwatch.system.files import tilde
-from ctxwatch.text import clean
+from ctxwatch.tune.text.page import headline
 from ctxwatch.widgets.base_app import BaseApp
 from ctxwatch.widgets.base_screen import BaseScreen
 from ctxwatch.widgets.details import WHY
+from ctxwatch.widgets.history.browser_query import BrowserQuery, Overview
 from ctxwatch.widgets.history.group_list import GroupList, Key
 from ctxwatch.widgets.history.pages import BrowserHelp, PastDetails, TunePage
 from ctxwatch.widgets.history.pickers import Chip, PeriodPicker, Picker
@@ -211,7 +212,7 @@ class Browser(BaseScreen[None]):
         trail, overview = [*self._query.filters.words, *self.view.trail], self._overview
         lines = [frame.trail_line(trail, bool(self.view.parent), self._width)] if trail else []
         if overview and overview.spending.parts and not self.view.parent and not self._filter_bar.display:
-            lines += frame.best_action(overview.tune, self._width)
+            lines += frame.best_action(headline(overview.tune), self._width)
         return lines
 
     def _remarks(self) -> Lines:

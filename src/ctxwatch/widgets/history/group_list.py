@@ -10,8 +10,8 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from ctxwatch.render.common.lines import ACCENT
-from ctxwatch.render.report.groups import Column, GroupTable
+from ctxwatch.render.groups import Column, GroupTable
+from ctxwatch.render.lines import ACCENT
 
 Key = partial(Binding, priority=True)
 """A binding that acts before the next key is read, or letters typed fast after `/` would be commands."""

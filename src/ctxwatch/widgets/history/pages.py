@@ -5,11 +5,11 @@ from collections.abc import Callable
 from rich.text import Text
 from textual.binding import Binding
 
-from ctxwatch.render.browser.frame import history_terms
-from ctxwatch.render.common.lines import WARNING, wrap
-from ctxwatch.render.tune.page import tune_page
+from ctxwatch.history.text.frame import history_terms
+from ctxwatch.render.lines import WARNING, wrap
 from ctxwatch.snapshot import Snapshot
-from ctxwatch.tuning.tune import Tune
+from ctxwatch.tune.logic.tune import Tune
+from ctxwatch.tune.text.page import tune_page
 from ctxwatch.widgets.base_app import Help
 from ctxwatch.widgets.details import WHY, Details
 from ctxwatch.widgets.page import Page

@@ -1,0 +1,64 @@
+"""Which calls `report`, `why` and `tune` cover. The same options select the same calls in each."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+
+from ctxwatch.commands.filters import filters_of, period_of
+from ctxwatch.commands.options import Options
+from ctxwatch.commands.reading import synced
+from ctxwatch.commands.warnings import warn_of
+from ctxwatch.engine.query import Query
+from ctxwatch.past.lookup import Filters
+from ctxwatch.past.scope import Scope
+from ctxwatch.past.sessions import Past
+from ctxwatch.render.figures import local_time
+from ctxwatch.render.phrases import why_skipped
+from ctxwatch.settings.settings import Settings
+
+
+@contextmanager
+def selected(options: Options, settings: Settings) -> Iterator[tuple[Past, Query]]:
+    """Yield the past that the options select, and the means to ask for more."""
+    period, filters = period_of(options), filters_of(options)
+    with synced(options.paths, settings) as query:
+        selection = query.narrowed(period, filters)
+        past = query.past(selection, named_files_whole=options.since is None)
+        yield past, query
+    warn_of(past.problems)
+
+
+def scope_of(options: Options) -> Scope:
+    """Record the options as they were typed, for the commands that are advised."""
+    return Scope(
+        now=options.at or time.time(),
+        since=None if options.since is None else options.period_start(),
+        until=options.until,
+        paths=options.paths,
+        filters=Filters(options.ids, options.project, options.agent, options.branch, options.model),
+        as_model=options.as_model,
+        floor=options.floor,
+        at=options.at,
+    )
+
+
+def covered_words(past: Past, options: Options) -> list[str]:
+    """Name the period, and then each filter."""
+    ends = (("since", past.since or math.inf), ("until", options.until))
+    period = [f"{word} {local_time(at, '%Y-%m-%d')}" for word, at in ends if at < math.inf]
+    return (period or ["all time"]) + filters_of(options).words
+
+
+def nothing_found(past: Past, options: Options, command: str) -> str:
+    until, filters, all_time = options.until, filters_of(options).words, replace(scope_of(options), since=0)
+    period = f" since {local_time(past.since, '%Y-%m-%d %H:%M')}" if past.since else ""
+    period += f" until {local_time(until, '%Y-%m-%d %H:%M')}" if until < math.inf else ""
+    subject = f" for {', '.join(filters)}" if filters else ""
+    lines = [f"No calls found{subject}{period}, so there is no history to report. Looked in:"]
+    lines += [f"  {path}" for path in past.searched]
+    lines += [f"`{all_time.command(command)}` includes older calls."] if past.since else []
+    lines += [why_skipped(past.skipped_lines)] if past.skipped_lines else []
+    return "\n".join(lines)

@@ -1,0 +1,90 @@
+"""`ctxwatch doctor [PATH...]`"""
+
+import os
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, date, datetime
+
+from ctxwatch.agents.catalog import Catalog
+from ctxwatch.agents.registry import AGENTS
+from ctxwatch.clients.change import stands
+from ctxwatch.commands.editing import open_journal
+from ctxwatch.commands.guard_state import guard_state, settings_for_checkup
+from ctxwatch.commands.installation import status_line_problem
+from ctxwatch.commands.options import Options
+from ctxwatch.commands.output import print_lines, terminal_width
+from ctxwatch.commands.reading import synced
+from ctxwatch.doctor.logic.audit import audit
+from ctxwatch.doctor.logic.checkup import Checkup, Damaged, HarmfulLimit
+from ctxwatch.doctor.text import doctor_page
+from ctxwatch.economics.selection import Selection
+from ctxwatch.engine.limits import situation_today
+from ctxwatch.engine.query import Query
+from ctxwatch.engine.sources import Sources
+from ctxwatch.errors import UserError
+from ctxwatch.levers.compactions import THRESHOLDS
+from ctxwatch.prices.book import bundled_table
+from ctxwatch.safe_text import clean
+from ctxwatch.system.folders import cache_folder, settings_path
+
+
+def run(options: Options) -> int:
+    if options.ids:
+        raise UserError(f"{options.ids[0]}: No such file or directory")
+    settings = settings_for_checkup(options)
+    with synced(options.paths, settings) as query:
+        history = query.store.history
+        query.check_history()
+        past = query.past(Selection())
+    catalog, table = query.catalog, bundled_table()
+    table_date = date.fromisoformat(table.date)
+    checkup = Checkup(
+        past=past,
+        folders={path: _sources_in(path, catalog) for path in [*catalog.files, *catalog.folders]},
+        passed_over=catalog.bad_links | _not_understood(query.sources),
+        audits=tuple(audit(past.sessions, settings.book)),
+        settings_path=clean(settings_path()),
+        has_settings=settings.path is not None,
+        cache_folder=clean(cache_folder()),
+        history_path=history.path,
+        has_forgotten=bool(query.stored.forgotten),
+        damaged=tuple(
+            Damaged(key, query.index.headings.get(key), is_mended=key in history.mended)
+            for key in sorted(history.damaged | history.mended)
+        ),
+        unknown_agents=Counter(query.stored.unknown_agents.values()),
+        history_unsaved=history.unsaved,
+        status_line_problem=status_line_problem(),
+        guard=guard_state(settings),
+        harmful_limits=tuple(_harmful_limits(query)),
+        book=settings.book,
+        prices_date=table_date,
+        prices_source=table.source,
+        prices_age_days=max(0, (datetime.fromtimestamp(past.at, UTC).date() - table_date).days),
+    )
+    print_lines(doctor_page(checkup, terminal_width(most=80)))
+    return 0
+
+
+def _harmful_limits(query: Query) -> Iterator[HarmfulLimit]:
+    """Find the settings that `tune` has written for a limit, and that do more than move it."""
+    for agent in AGENTS.values():
+        for setting in agent.settings.harmful_limits(situation_today(query.index, agent), THRESHOLDS):
+            file = agent.settings.file_of(setting)
+            changes = [entry.change for entry in open_journal().entries(file=file)]
+            can_undo = any(change.keys == setting.keys and stands(file.read(), change) for change in changes)
+            yield HarmfulLimit(agent.dialect.product, setting, can_undo)
+
+
+def _sources_in(path: str, catalog: Catalog) -> int | None:
+    if not os.path.exists(path):
+        return None
+    return sum(source == path or source.startswith(path + os.sep) for source in catalog.sources)
+
+
+def _not_understood(sources: Sources) -> dict[str, str]:
+    return {
+        path: "it is not empty, but holds nothing that ctxwatch knows"
+        for path, contents in sources.contents.items()
+        if contents.stamp and contents.stamp.size and not contents.understood
+    }

@@ -1,0 +1,52 @@
+"""What `doctor` found."""
+
+from datetime import date
+
+from msgspec import Struct
+
+from ctxwatch.doctor.logic.audit import ModelAudit
+from ctxwatch.ledger.ledger import Heading
+from ctxwatch.ledger.setting import Setting
+from ctxwatch.past.sessions import Past
+from ctxwatch.prices.book import PriceBook
+from ctxwatch.snapshot import GuardState
+
+
+class Damaged(Struct, frozen=True):
+    """A ledger that the history could not read."""
+
+    key: str
+    heading: Heading | None
+    is_mended: bool  # it has been stored again, from its transcript
+
+
+class HarmfulLimit(Struct, frozen=True):
+    """A limit that `tune` wrote, and that does more than move the compaction."""
+
+    product: str
+    setting: Setting
+    can_undo: bool  # the journal has it
+
+
+class Checkup(Struct, frozen=True):
+    """Everything that `doctor` reports."""
+
+    past: Past
+    folders: dict[str, int | None]  # how many sources each holds, or None if it is not there
+    passed_over: dict[str, str]  # links and files that yielded nothing, and why
+    audits: tuple[ModelAudit, ...]
+    settings_path: str
+    has_settings: bool
+    cache_folder: str
+    history_path: str | None
+    has_forgotten: bool
+    damaged: tuple[Damaged, ...]
+    unknown_agents: dict[str, int]  # how many ledgers of each a newer ctxwatch has stored
+    history_unsaved: str | None
+    status_line_problem: str | None
+    guard: GuardState
+    harmful_limits: tuple[HarmfulLimit, ...]
+    book: PriceBook
+    prices_date: date
+    prices_source: str
+    prices_age_days: int

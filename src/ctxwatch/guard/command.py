@@ -1,0 +1,37 @@
+"""`ctxwatch guard [PATH...]`"""
+
+from ctxwatch.commands.guard_state import guard_state, settings_for_checkup
+from ctxwatch.commands.options import Options
+from ctxwatch.commands.output import print_lines, terminal_width
+from ctxwatch.commands.selected import selected
+from ctxwatch.errors import UserError
+from ctxwatch.guard.follow_ups import guard_receipts
+from ctxwatch.guard.logic.trial import Trial
+from ctxwatch.guard.switch import turn_off, turn_on
+from ctxwatch.guard.text.page import guard_json, guard_page
+from ctxwatch.past.lookup import short_ids
+from ctxwatch.render.json_output import dump
+
+
+def run(options: Options) -> int:
+    if options.on or options.off:
+        if options.paths or options.ids:
+            raise UserError("--on and --off are for every session, and take no PATH or id")
+        # Turning it off must work even when the settings are broken.
+        return 0 if (turn_on(options.settings(), options.yes) if options.on else turn_off(options.yes)) else 1
+    settings = settings_for_checkup(options)
+    with selected(options, settings) as (past, query):
+        trial = Trial(past.since or 0, settings.guard)
+        for session in past.sessions:
+            if session.has_calls:
+                trial.add(session, query.opened(session.heading.key), settings.rules_for(session.heading))
+        done = query.store.guard.since(past.since or 0)
+        receipts = guard_receipts(query, (each for each in done if each.at <= past.at))
+        ids = short_ids(query.session_ids())
+    if options.json:
+        print(dump(guard_json(guard_state(settings), trial, receipts, past)))
+    else:
+        print_lines(
+            guard_page(guard_state(settings), settings, trial, receipts, past, ids, terminal_width(most=80))
+        )
+    return 0

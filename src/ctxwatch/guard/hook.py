@@ -1,0 +1,91 @@
+"""A hook's full check: it prices the run or the prompt, answers the client, and sends the alert."""
+
+import math
+import time
+from collections.abc import Mapping
+
+from ctxwatch.agents.registry import AGENTS
+from ctxwatch.clients import hooks
+from ctxwatch.commands.options import open_store
+from ctxwatch.engine.claims import is_ours_to_send
+from ctxwatch.errors import UserError
+from ctxwatch.guard.decision import Decision, Guard
+from ctxwatch.guard.headroom import save_headroom
+from ctxwatch.guard.text.client_messages import to_the_client
+from ctxwatch.ledger.ledger import Heading
+from ctxwatch.prices.model import WEB_SEARCH_USD, Rates
+from ctxwatch.render import runs
+from ctxwatch.settings.file import load_settings
+from ctxwatch.settings.settings import Settings
+from ctxwatch.store.guard_log import GuardLog
+
+_DAY_USD_PER_SECOND = 2  # more than all of a machine's other sessions are taken to spend
+
+
+def check(given: dict[str, object], environment: Mapping[str, str], began_at: float) -> None:
+    """`began_at` is a monotonic time. Any exception is a fault."""
+    if hooks.is_exempt(environment):
+        return
+    match given:
+        case {"hook_event_name": str(event), "session_id": str(session), "transcript_path": str(path)}:
+            pass
+        case _:
+            raise UserError("a hook's input was not the JSON that Claude Code sends")
+    checked_at, settings = time.time(), load_settings()
+    with open_store(settings, is_frequent=True) as store:
+        guard = Guard(AGENTS["claude"], session, path, settings, store, began_at)
+        if event == hooks.TOOLS:
+            decision = guard.after_tools()
+        elif event == hooks.PROMPT and isinstance(prompt := given.get("prompt"), str):
+            decision = guard.before_prompt(prompt, hooks.presence(environment))
+        else:
+            raise UserError(f"a hook was run for {event[:40]}, which it does not handle, or with no prompt")
+        if decision:
+            told = to_the_client(
+                decision.done, decision.run, session, hooks.presence(environment) == "headless"
+            )
+            print(hooks.answer(event, told), flush=True)
+            _alert(decision, guard.heading, settings, store.guard)
+        elif event == hooks.TOOLS:
+            _note_headroom(guard, path, checked_at, store.guard)
+
+
+def _alert(decision: Decision, heading: Heading, settings: Settings, log: GuardLog) -> None:
+    delivery = settings.delivery
+    if decision.alert and delivery.runs_command and is_ours_to_send(decision.alert):
+        from ctxwatch.system.notifier import start_alert_command
+
+        name = runs.session_name(heading.name, runs.project_of(heading))
+        if failure := start_alert_command(
+            delivery.command, runs.stop_alert(decision.done[-1], name, decision.run)
+        ):
+            log.note_fault(f"the alert command {delivery.command[0]} failed: {failure}")
+
+
+def _note_headroom(guard: Guard, path: str, checked_at: float, log: GuardLog) -> None:
+    if guard.checked is None:
+        return
+    (engine, session), run = guard.checked
+    keys = engine.index.families[session]
+    models = {model: key for key in keys for card in engine.index.cards[key] for model in card.models}
+    prices = {model: engine.run_spending.terms(key).price_of(model) for model, key in models.items()}
+    if unpriced := sorted(model for model, price in prices.items() if price is None):
+        log.note_fault(f"there is no price for {unpriced[0]}, so its calls count toward no budget")
+    dearest = Rates.dearest(price.highest_rates() for price in prices.values() if price)
+    in_day = guard.day.left_usd if guard.day else math.inf
+    left = (
+        min(in_day, (run.budget_usd or math.inf) - (run.cost_usd or 0)),
+        (run.repeat_limit or math.inf) - run.repeats,
+    )
+    cursors = {path: reader.cursor for path, reader in engine.sources.readers.items()}
+    rates = {
+        "input_tokens": dearest.input,
+        "cache_creation_input_tokens": dearest.write_1h,
+        "ephemeral_5m_input_tokens": dearest.write_5m,  # some relays give these two and no total
+        "ephemeral_1h_input_tokens": dearest.write_1h,
+        "cache_read_input_tokens": dearest.read,
+        "output_tokens": dearest.output,
+        "web_search_requests": WEB_SEARCH_USD,
+    }
+    offsets = {path: (cursor.stamp.inode, cursor.offset) for path, cursor in cursors.items()}
+    save_headroom(path, checked_at, in_day / _DAY_USD_PER_SECOND, left, offsets, list(models), rates)

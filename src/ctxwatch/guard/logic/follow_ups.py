@@ -1,0 +1,43 @@
+"""Finds what the user did next after each time that the guard held a prompt or stopped a run."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from msgspec import Struct
+
+from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.snapshot import Intervention
+
+Next = Literal["sent it", "went on", "cleared", "compacted", "nothing"]
+
+
+class Receipt(Struct, frozen=True):
+    """Something that the guard did, and what the person did next."""
+
+    done: Intervention
+    title: str
+    next: Next
+    next_at: float | None
+
+
+def receipt_of(done: Intervention, ledger: Ledger | None, cleared_at: Iterable[float]) -> Receipt:
+    """Find what followed. `cleared_at` has when any session took this one's place."""
+    later = [(at, word) for at, word in _what_followed(done, ledger, cleared_at) if at > done.at]
+    title = ledger.heading.name if ledger else ""
+    return (
+        Receipt(done, title, min(later)[1], min(later)[0]) if later else Receipt(done, title, "nothing", None)
+    )
+
+
+def _what_followed(
+    done: Intervention, ledger: Ledger | None, cleared_at: Iterable[float]
+) -> Iterator[tuple[float, Next]]:
+    yield from ((at, "cleared") for at in cleared_at)
+    if ledger is None:
+        return
+    yield from ((event.started, "compacted") for event in ledger.compactions if not event.automatic)
+    if done.kind == "held":
+        yield from ((call.at, "sent it") for call in ledger.calls if call.role == "thread")
+    else:
+        last_call_at = max((call.at for call in ledger.calls.recent.values()), default=0)
+        yield from ((at, "went on") for at in ledger.typed_at if at <= last_call_at)

@@ -1,0 +1,13 @@
+"""What the guard has saved, in words that `guard` and the report share."""
+
+from collections.abc import Sequence
+
+from ctxwatch.guard.logic.follow_ups import Receipt
+from ctxwatch.render.figures import counted, usd
+
+
+def saved_by_holds(receipts: Sequence[Receipt]) -> str:
+    """Say what the held prompts that led to a clear saved. What a stop saved cannot be known."""
+    cleared = [each.done for each in receipts if (each.done.rule, each.next) == ("cold", "cleared")]
+    spared = sum((done.usd or 0) - (done.limit_usd or 0) for done in cleared)
+    return f"Clearing after {counted(len(cleared), 'hold')} saved at most {usd(spared)}." if spared else ""

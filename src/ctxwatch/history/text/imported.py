@@ -1,0 +1,45 @@
+"""What an import did, in words."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from ctxwatch.ledger.labels import IMPORTED
+from ctxwatch.render.figures import counted
+
+_MOST_SOURCES = 100
+_NEW, _GROWN, _KNOWN, _FORGOTTEN = "new", "with new calls", "already known", "forgotten here and left out"
+
+
+def import_summary(
+    outcomes: Iterable[tuple[str | None, str | None, bool, int]], label: str | None
+) -> Iterator[str]:
+    """Say how many sessions were new, and which sources they are under or have left.
+
+    An outcome has the source before and after, whether calls were added, and a number of sessions.
+    """
+    kinds = dict.fromkeys((_NEW, _GROWN, _KNOWN, _FORGOTTEN), 0)
+    under, left = Counter[str](), Counter[str]()
+    for was, now, grew, count in outcomes:
+        kinds[_FORGOTTEN if not now else _NEW if not was else _GROWN if grew else _KNOWN] += count
+        if now:
+            _add(under, now, count)
+            if was and was != now:
+                _add(left, was, count)
+    said = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count or kind == _NEW)
+    yield f"Read {counted(sum(kinds.values()), 'session')}: {said}."
+    if under:
+        yield f"By source: {_tally(under)}."
+    if left:
+        yield f"Moved from: {_tally(left)}."
+    if label and under.keys() - {label}:
+        yield "--label leaves this machine's sessions, and those that the sender had imported."
+    elif not label and IMPORTED in under:
+        yield "To say whose they are, import the file again with --label NAME."
+
+
+def _add(sources: Counter[str], source: str, count: int) -> None:
+    sources[source if source in sources or len(sources) < _MOST_SOURCES else "others"] += count
+
+
+def _tally(sources: Counter[str]) -> str:
+    return ", ".join(f"{source} ({count:,})" for source, count in sources.most_common())

@@ -1,0 +1,170 @@
+"""What a main thread would have saved by restarting more often: at a threshold, or at a cold prompt."""
+
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, dropwhile, groupby
+from math import inf
+from operator import attrgetter
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from ctxwatch.economics.restarts import LARGEST_START_UP, READ_AGAIN, SUMMARY_OUTPUT, Calibration
+from ctxwatch.economics.step import Step
+from ctxwatch.economics.terms import Terms
+from ctxwatch.levers.scenario import Trial
+from ctxwatch.past.cold_prompts import ColdPrompt
+from ctxwatch.prices.model import ModelPrice, Rates
+
+THRESHOLDS = (100_000, 125_000, 150_000, 200_000, 250_000, 300_000, 400_000)
+_LEAST_DROPPED = 20_000  # no client compacts to gain less than this
+_SMALL_LOSS = 2_000
+
+
+class Restart(Struct, frozen=True):
+    """What a compaction is assumed to take. A clear takes the same, but for the summary."""
+
+    remains: int  # the context after it, with the files that are read again
+    still_cached: float
+    summary: int
+    extra_calls: int
+
+    @classmethod
+    def assumed(cls, first_context: int, cautiously: bool) -> "Restart":
+        start_up = min(first_context, LARGEST_START_UP)
+        if cautiously:
+            return cls(start_up + 40_000, 0, summary=10_000, extra_calls=3)
+        usual = Calibration()  # not the user's own, so that a new compaction does not reprice all the others
+        remains = start_up + round(usual.added_tokens) + READ_AGAIN
+        return cls(remains, start_up * usual.cached_share, SUMMARY_OUTPUT, extra_calls=0)
+
+
+class Outcome(NamedTuple):
+    saves_usd: float = 0.0
+    compactions: int = 0
+    clears: int = 0
+
+
+class Cycles:
+    """A main thread's real cycles, ready to be run with more restarts.
+
+    `steps` are those that the session paid for. `held` has the prompts that the guard would have held,
+    of which any whose stake is still `cold_usd` becomes a clear.
+    """
+
+    def __init__(
+        self, steps: Sequence[Step], terms: Terms, held: Mapping[str, ColdPrompt], cold_usd: float = inf
+    ) -> None:
+        def is_early(step: Step) -> bool:
+            return step.call.context < THRESHOLDS[0] and step.call.key not in held
+
+        thread = groupby([step for step in steps if step.previous and step.priced], attrgetter("cycle"))
+        late = (list(dropwhile(is_early, cycle)) for _, cycle in thread)
+        self.replays = [_Replay(cycle, terms, held, cold_usd) for cycle in late if cycle]
+
+    def run(self, threshold: float, restart: Restart) -> Outcome:
+        touched = (cycle for cycle in self.replays if cycle.largest >= threshold or cycle.held)
+        return Outcome(*map(sum, zip(*(cycle.run(threshold, restart) for cycle in touched), strict=True)))
+
+
+def try_thresholds(steps: Sequence[Step], first_context: int, terms: Terms) -> list[Trial]:
+    """Return a trial for each of `THRESHOLDS`, or none at all if no context reached the lowest.
+
+    `first_context` is that of the session's first call, whoever paid for it.
+    """
+    cycles = Cycles(steps, terms, {})
+    typical, cautious = (Restart.assumed(first_context, cautiously) for cautiously in (False, True))
+    runs = ((cycles.run(tokens, typical), cycles.run(tokens, cautious)) for tokens in THRESHOLDS)
+    return [trial_of(*outcomes) for outcomes in runs] if cycles.replays else []
+
+
+def trial_of(typical: Outcome, cautious: Outcome) -> Trial:
+    return Trial(typical.saves_usd, cautious.saves_usd, typical.compactions, typical.clears)
+
+
+class _Replay:
+    """One real cycle from its first held prompt or the lowest threshold, ready to be run at any threshold.
+
+    Dropping `d` tokens saves an ordinary call `d` reads, and the little that it failed to read. So a stretch
+    of them is priced from two running sums. Only a restart, a miss, a context that shrank or a call in a
+    long-context tier is priced by itself.
+    """
+
+    def __init__(
+        self, steps: list[Step], terms: Terms, held: Mapping[str, ColdPrompt], cold_usd: float
+    ) -> None:
+        self._steps, self._terms, self._cold_usd = steps, terms, cold_usd
+        self.held = {at: held[step.call.key] for at, step in enumerate(steps) if step.call.key in held}
+        self._kept = kept = [min(step.previous.context, step.call.context) for step in steps if step.previous]
+        self.largest = max(kept)
+        began, models = min([step.call.at for step in steps]), {step.call.model for step in steps}
+        self._tiers = tiers = {model: _tier_starts(terms.price_of(model), began) for model in models}
+        lost = [tokens - step.call.read for tokens, step in zip(kept, steps, strict=True)]
+        self._read_prices = [0.0, *accumulate([step.rates.read for step in steps])]
+        losses = [
+            tokens and tokens * (step.uncached_price - step.rates.read)
+            for tokens, step in zip(lost, steps, strict=True)
+        ]
+        self._losses = [0.0, *accumulate(losses)]
+        self._unusual = [
+            at
+            for at, step in enumerate(steps)
+            if lost[at] > _SMALL_LOSS
+            or kept[at] < kept[at - 1]
+            or step.call.context > tiers[step.call.model]
+            or at in self.held
+        ] + [len(steps)]
+
+    def run(self, threshold: float, restart: Restart) -> Outcome:
+        kept, remains = self._kept, restart.remains
+        trigger = max(threshold, remains + _LEAST_DROPPED)
+        saved, compactions, clears, dropped, at = 0.0, 0, 0, 0, 0
+        while at < len(kept):
+            step = self._steps[at]
+            dropped = min(dropped, max(0, kept[at] - remains))
+            carried = kept[at] - dropped
+            reads: float = min(step.call.read, carried)
+            prompt = self.held.get(at) if carried > remains else None
+            is_cleared = (
+                prompt is not None and prompt.stake_usd - dropped * prompt.token_usd >= self._cold_usd
+            )
+            if is_cleared or carried >= trigger:
+                saved -= 0 if is_cleared else self._cost(step, carried, reads, restart.summary)
+                saved -= restart.extra_calls * remains * self._rates(step, remains).read
+                dropped, reads = kept[at] - remains, min(reads, restart.still_cached)
+                compactions, clears = compactions + (not is_cleared), clears + is_cleared
+            if dropped:
+                saved += step.input + step.write + step.read + step.output
+                saved -= self._cost(step, step.call.context - dropped, reads, step.call.output)
+            at += 1
+            if not 0 < dropped < _SMALL_LOSS:
+                stop = bisect_left(kept, trigger + dropped, at, self._unusual[bisect_left(self._unusual, at)])
+                if dropped:
+                    saved += dropped * (self._read_prices[stop] - self._read_prices[at])
+                    saved += self._losses[stop] - self._losses[at]
+                at = stop
+        return Outcome(saved, compactions, clears)
+
+    def _cost(self, step: Step, context: int, reads: float, output: int) -> float:
+        """Price a call at another context size.
+
+        Uncached tokens pay the same multiple of the input price as they did, so misses carry over.
+        """
+        rates = self._rates(step, context)
+        multiple = step.uncached_price / step.rates.input if step.rates.input else 1
+        return reads * rates.read + (context - reads) * multiple * rates.input + output * rates.output
+
+    def _rates(self, step: Step, context: int) -> Rates:
+        call = step.call
+        price = self._terms.price_for(call) if call.context > self._tiers[call.model] else None
+        return price.rates(call.at, context) if price else step.rates
+
+
+def _tier_starts(price: ModelPrice | None, since: float) -> float:
+    """Return the smallest context that has been billed at long-context rates at any time after `since`."""
+    smallest = inf
+    for period in price.periods if price else ():
+        smallest = min(smallest, period.long_above if period.long else inf)
+        if period.start <= since:
+            break
+    return smallest

@@ -1,0 +1,43 @@
+"""The guard's cold rule: what clearing at each prompt that it holds would have saved."""
+
+from ctxwatch.economics.runs import starts_of
+from ctxwatch.levers.lever import Advice, Lever, Usage, total_of
+from ctxwatch.levers.scenario import Scenario
+from ctxwatch.past.cold_prompts import cold_prompts
+from ctxwatch.past.summary import PricedLedger
+
+
+class GuardLever(Lever[float, Advice]):
+    """Replays each held prompt as a clear."""
+
+    name = "guard"
+    result = float
+
+    def replay(self, priced: PricedLedger) -> float | None:
+        """Return the largest stake, which tells under any rule whether the ledger is worth opening."""
+        prompts = cold_prompts(priced.steps, starts_of(priced.ledger, has_transcript=False), priced.terms)
+        return max((prompt.stake_usd for prompt in prompts.values()), default=None)
+
+    def recommend(self, usage: Usage) -> Advice | None:
+        if usage.cold_usd is None or not usage.dialect.has_hooks or usage.client.has_guard():
+            return None
+        scenario = Scenario(cold_usd=usage.cold_usd, limit=usage.limit)
+        held = (key for _, key, stake in self.results(usage.sessions) if stake >= usage.cold_usd)
+        effects = usage.effects(dict.fromkeys(held, scenario))
+        if (total := total_of(effects)).saves_usd <= 0:
+            return None
+        prompts = "1 prompt" if total.clears == 1 else f"{total.clears:,} prompts"
+        return Advice(
+            verdict="set",
+            action="Turn the guard on",
+            gives_up=f"It would have held {prompts} sent to an expired cache. You save only where you then "
+            f"{usage.dialect.clear}, and lose the conversation.",
+            saves_usd=total.saves_usd,
+            saves_cautious_usd=total.saves_cautious_usd,
+            is_at_most=True,
+            command="ctxwatch guard --on",
+            effects=effects,
+        )
+
+
+GUARD = GuardLever()

@@ -1,0 +1,100 @@
+"""The model: what the last week's calls would have cost on the newest release of the same family."""
+
+from collections.abc import Iterator
+from datetime import date, timedelta
+
+from msgspec.structs import astuple
+
+from ctxwatch.economics.days import local_day, midnight
+from ctxwatch.levers.lever import Advice, Lever, Usage, total_of
+from ctxwatch.levers.scenario import Scenario, Switch
+from ctxwatch.past.sessions import PastSession
+from ctxwatch.prices.book import bundled_table, listed_name
+from ctxwatch.prices.families import most_growth, newest_of
+from ctxwatch.prices.names import canonical, short_name
+
+_DAYS = 7
+
+
+class ModelLever(Lever[None, Advice]):
+    """Prices the calls on a superseded model as its successor, where that is cheaper."""
+
+    name = "model"
+
+    def recommend(self, usage: Usage) -> Advice | None:
+        first_day = local_day(usage.until) - timedelta(_DAYS - 1)
+        recent = [session for session in usage.sessions if session.main.last_call_at >= midnight(first_day)]
+        switches = [] if usage.as_model else list(_switches(recent, first_day, usage))
+        effects = usage.effects(dict(_scenarios(recent, switches, usage.limit)))
+        if (total := total_of(effects)).saves_usd <= 0:
+            return None
+        made = {switch for effect in effects.values() for switch in effect.scenario.switches}
+        successors = sorted({listed_name(switch.to) for switch in made})
+        since = local_day(min(switch.since for switch in switches))
+        growth = max(switch.cautious_growth for switch in made) - 1
+        return Advice(
+            verdict="set",
+            action=f"Switch to {' and '.join(map(short_name, successors))}",
+            gives_up="A newer model can work differently"
+            + (f", and counts up to {growth:.0%} more tokens." if growth else "."),
+            evidence=f"The saving is on the calls since {since} alone.",
+            saves_usd=total.saves_usd,
+            saves_cautious_usd=total.saves_cautious_usd,
+            command=usage.dialect.model,
+            effects=effects,
+        )
+
+
+MODEL = ModelLever()
+
+
+def _switches(recent: list[PastSession], first_day: date, usage: Usage) -> Iterator[Switch]:
+    """List the moves that are still to be made: a family whose latest session is on its newest has none."""
+    by_time = sorted(recent, key=lambda session: session.main.last_call_at)
+    latest = {newest_of(session.main.last_model): session.main.last_model for session in by_time}
+    for model in sorted({model for session in recent for model in _main_models(session)}):
+        newest = newest_of(model)
+        if newest and listed_name(latest.get(newest, model)) != newest:
+            # A cloud's prefix stays, since it can carry a surcharge.
+            to = model.replace(canonical(model), newest) if canonical(model) in model else newest
+            if _is_cheaper(to, model, usage):
+                since = midnight(max(first_day, _known_to_be_out(newest, usage.sessions)))
+                yield Switch(model, to, since, most_growth(model, newest))
+
+
+def _main_models(session: PastSession) -> set[str]:
+    return {part.model for part in session.main.slices if part.role == "thread"}
+
+
+def _is_cheaper(model: str, than: str, usage: Usage) -> bool:
+    new, old = usage.book.find(model), usage.book.find(than)
+    if not (new and old):
+        return False
+    rates = [astuple(price.rates(usage.until, 0)) for price in (new, old)]
+    return rates[0] != rates[1] and all(now <= before for now, before in zip(*rates, strict=True))
+
+
+def _known_to_be_out(model: str, sessions: list[PastSession]) -> date:
+    """The table has no release dates. A model was out when the table was made, or when it was first used."""
+    used = {(part.model, part.day) for session in sessions for part, _ in session.slices()}
+    names = {name for name in {name for name, _ in used} if listed_name(name) == model}
+    return min([date.fromisoformat(bundled_table().date), *(day for name, day in used if name in names)])
+
+
+def _scenarios(
+    sessions: list[PastSession], switches: list[Switch], limit: int
+) -> Iterator[tuple[str, Scenario]]:
+    """A subagent follows its session's model, unless it was given another."""
+    for session in sessions:
+        chosen = [switch for switch in switches if switch.model in _main_models(session)]
+        for number, (heading, summary) in enumerate(zip(session.headings, session.summaries, strict=True)):
+            made = tuple(
+                switch
+                for switch in chosen
+                if any(
+                    part.model == switch.model and midnight(part.day) >= switch.since
+                    for part in summary.slices
+                )
+            )
+            if made:
+                yield heading.key, Scenario(switches=made, limit=0 if number else limit)

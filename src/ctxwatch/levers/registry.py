@@ -1,0 +1,30 @@
+"""The levers that ctxwatch tries. To add one, list it here."""
+
+from typing import Any
+
+import msgspec
+
+from ctxwatch.levers.guard import GUARD
+from ctxwatch.levers.lever import Lever
+from ctxwatch.levers.lifetime import LIFETIME, SUBAGENT_LIFETIME
+from ctxwatch.levers.model import MODEL
+from ctxwatch.levers.threshold import THRESHOLD
+from ctxwatch.levers.unused import UNUSED
+from ctxwatch.past.summary import PricedLedger
+
+LEVERS: list[Lever[Any, Any]] = [THRESHOLD, LIFETIME, SUBAGENT_LIFETIME, UNUSED, GUARD, MODEL]
+
+
+def replay_levers(priced: PricedLedger) -> dict[str, bytes]:
+    """Return each lever's result for one ledger, encoded, under the lever's name."""
+    is_subagent = priced.ledger.heading.parent_id is not None
+    return {
+        lever.name: msgspec.msgpack.encode(result)
+        for lever in LEVERS
+        if lever.of_subagents == is_subagent and (result := lever.replay(priced)) is not None
+    }
+
+
+def writing_levers() -> dict[str, Lever[Any, Any]]:
+    """Return the levers whose changes `tune` makes and takes back. The journal has other names too."""
+    return {lever.name: lever for lever in LEVERS if lever.writes != "never"}

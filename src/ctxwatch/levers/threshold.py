@@ -1,0 +1,249 @@
+"""The compaction threshold: the context size at which the client should compact by itself."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ctxwatch.economics.step import Spend
+from ctxwatch.ledger.setting import Limit, Setting, Situation
+from ctxwatch.levers.compactions import THRESHOLDS, try_thresholds
+from ctxwatch.levers.lever import LEAST_USD, Advice, Client, Lever, Usage, Verdict
+from ctxwatch.levers.scenario import Effect, Scenario, Trial
+from ctxwatch.past.sessions import PastSession
+from ctxwatch.past.summary import PricedLedger
+from ctxwatch.prices.model import LONG_WINDOW
+from ctxwatch.prices.names import undated
+
+LEAST_SHARE = 0.03  # of the bill: what a threshold must save, cautiously, to be worth its compactions
+_NEAR_BEST = 0.85
+_WEEK = 7 * 86_400
+_IN_USE_SECONDS = _WEEK  # a model is in use if a session ended on it this near to the agent's latest call
+
+
+class Trials(Struct, array_like=True, frozen=True, gc=False):
+    """The replay of a main thread that reached the lowest threshold."""
+
+    by_threshold: list[Trial]
+    largest_contexts: dict[str, int]  # by model
+
+
+class Threshold(Struct, frozen=True):
+    """What compacting at one context size would have saved."""
+
+    tokens: int
+    saves_usd: float | None
+    saves_cautious_usd: float | None
+    compactions_added: int
+
+
+class ThresholdTable(Struct, frozen=True):
+    """Some sessions' main threads at each threshold, whatever the client's settings are."""
+
+    spend: Spend
+    largest_context: int
+    weeks: float | None  # from the first call to the last, if that is a week or more
+    rows: tuple[Threshold, ...]
+
+    @property
+    def best(self) -> Threshold | None:
+        return choose(self.rows, self.spend.priced_usd)
+
+    def saving_at(self, tokens: int) -> float | None:
+        """Interpolate the typical saving between two rows. At the largest context it is nothing."""
+        points = [(row.tokens, row.saves_usd or 0) for row in self.rows if row.tokens < self.largest_context]
+        for (low, at_low), (high, at_high) in pairwise([*points, (self.largest_context, 0)]):
+            if low <= tokens < high:
+                return at_low + (at_high - at_low) * (tokens - low) / (high - low)
+        return None
+
+
+class ThresholdAdvice(Advice, frozen=True, kw_only=True):
+    """The advice on where to compact, with the evidence and today's limit."""
+
+    table: ThresholdTable
+    limit: Limit | None  # today's
+    limit_setting: Setting | None  # what gives that limit, if it is in the file that ctxwatch would write
+    models: tuple[tuple[str, str], ...] = ()  # the provider and name of each whose limit is to be lowered
+    hidden_by: tuple[Limit, ...] = ()  # settings that are stronger than ctxwatch's
+
+    @property
+    def limit_saves_usd(self) -> float | None:
+        """What today's limit would have saved, if the history passed it."""
+        return self.table.saving_at(self.limit.tokens) if self.limit else None
+
+
+class ThresholdLever(Lever[Trials, ThresholdAdvice]):
+    """Replays each main thread at several thresholds, and advises the one worth setting."""
+
+    name = "threshold"
+    writes = "always"
+    result = Trials
+
+    def replay(self, priced: PricedLedger) -> Trials | None:
+        if priced.summary.largest_context < THRESHOLDS[0]:
+            return None
+        largest: dict[str, int] = {}
+        for call in [step.call for step in priced.steps if step.cycle]:
+            if call.context > largest.get(call.model, 0):
+                largest[call.model] = call.context
+        return Trials(try_thresholds(priced.steps, priced.first_context, priced.terms), largest)
+
+    def table(self, sessions: Sequence[PastSession]) -> ThresholdTable:
+        spend, mains = self.spend(sessions), [session.main for session in sessions]
+        tried = [result.by_threshold for *_, result in self.results(sessions) if result.by_threshold]
+        totals = [Trial.total(trials[place] for trials in tried) for place in range(len(THRESHOLDS))]
+        rows = tuple(
+            Threshold(tokens, total.saves_usd, total.saves_cautious_usd, total.compactions)
+            if spend.priced_calls
+            else Threshold(tokens, None, None, 0)
+            for tokens, total in zip(THRESHOLDS, totals, strict=True)
+        )
+        began = min((main.first_call_at for main in mains), default=0)
+        weeks = (max((main.last_call_at for main in mains), default=0) - began) / _WEEK
+        largest = max((main.largest_context for main in mains), default=0)
+        return ThresholdTable(spend, largest, weeks if weeks >= 1 else None, rows)
+
+    def recommend(self, usage: Usage) -> ThresholdAdvice:
+        table, client = self.table(usage.sessions), usage.client
+        current = _limits_in_force(_current_uses(usage), client)
+        if table.best is None:
+            verdict: Verdict = "nothing" if table.spend.priced_usd >= LEAST_USD else "unknown"
+            return _advice(verdict, table, current.items(), client)
+        wanted = table.best.tokens
+        long = _limits_in_force(self._long_uses(usage, wanted), client)
+        too_high = {use: limit for use, limit in long.items() if limit.tokens > wanted}
+        hiding = [limit for limit in too_high.values() if limit.rank == "stronger"]
+        lower = _limits_to_keep(usage, wanted)
+        settings = {use: _setting(use, wanted, client) for use in too_high}
+        blocked = {use for use, setting in settings.items() if setting and setting.text in lower}
+        models = {(use.provider, use.model): None for use in too_high if use not in blocked}
+        in_use = {use.model for use in current}
+        # A model that is no longer in use cannot be a reason to change what is right for those that are.
+        if models or hiding or any(use.model in in_use for use in blocked):
+            above = [pair for pair in (current | too_high).items() if pair[1].tokens > wanted]
+            advice = replace(
+                _advice("set", table, above, client),
+                action=f"Compact at {wanted // 1_000}k",
+                models=tuple(models),
+                effects=self._effects(usage.sessions, wanted),
+            )
+        else:
+            held = [pair for pair in long.items() if pair[0] not in too_high] or lower.values()
+            advice = _advice("held", table, sorted(held, key=lambda pair: -pair[1].tokens), client)
+        stronger = _stronger({client.cwd, *(use.cwd for use in long)}, hiding, client)
+        hidden_by = (limit for limit in stronger if advice.verdict == "set" or limit.tokens > wanted)
+        return replace(advice, hidden_by=tuple(hidden_by))
+
+    def changes(self, advice: ThresholdAdvice, client: Client) -> list[Setting]:
+        """Where one key serves every model, it is listed once."""
+        best = advice.table.best
+        settings = [client.limit_setting(best.tokens, *model) for model in advice.models] if best else []
+        return list({(setting.path, setting.keys): setting for setting in settings if setting}.values())
+
+    def is_worth(self, advice: ThresholdAdvice, bill: float) -> bool:
+        return True  # `choose` has asked more of it
+
+    def _effects(self, sessions: list[PastSession], tokens: int) -> dict[str, Effect]:
+        scenario, place = Scenario(threshold=tokens), THRESHOLDS.index(tokens)
+        return {
+            key: Effect(scenario, result.by_threshold[place])
+            for session, key, result in self.results(sessions)
+            if result.by_threshold and session.main.largest_context >= tokens
+        }
+
+    def _long_uses(self, usage: Usage, tokens: int) -> list[Situation]:
+        """List the uses that a threshold would have touched, the largest context first."""
+        found = [
+            (context, _use(usage, session, model, context))
+            for session, _, result in self.results(usage.sessions)
+            for model, context in result.largest_contexts.items()
+            if context >= tokens
+        ]
+        return [use for _, use in sorted(found, key=lambda pair: -pair[0])]
+
+
+THRESHOLD = ThresholdLever()
+
+
+def choose(rows: Sequence[Threshold], bill: float) -> Threshold | None:
+    """Pick the largest threshold that saves nearly the most.
+
+    The very best fits only the past, and compacts far more.
+    """
+    most = max(row.saves_cautious_usd or 0 for row in rows)
+    near = (row for row in reversed(rows) if (row.saves_cautious_usd or 0) >= _NEAR_BEST * most)
+    chosen = next(near, None)
+    return (
+        chosen if chosen and (chosen.saves_cautious_usd or 0) >= max(LEAST_USD, LEAST_SHARE * bill) else None
+    )
+
+
+def _advice(
+    verdict: Verdict, table: ThresholdTable, limits: Iterable[tuple[Situation, Limit]], client: Client
+) -> ThresholdAdvice:
+    """Build the advice, giving the first of `limits` as today's limit."""
+    use, limit = next(iter(limits), (None, None))
+    if use and verdict != "held":  # only a setting or a default is sure enough to hold
+        limit = client.limit_today(use)
+    setting = _setting(use, limit.tokens, client) if use and limit else None
+    is_its_source = limit and setting and limit.source.endswith(setting.path)
+    return ThresholdAdvice(
+        verdict=verdict,
+        saves_usd=(table.best and table.best.saves_usd) or 0.0,
+        saves_cautious_usd=(table.best and table.best.saves_cautious_usd) or 0.0,
+        table=table,
+        limit=limit,
+        limit_setting=setting if is_its_source else None,
+    )
+
+
+def _use(usage: Usage, session: PastSession, model: str, context: int) -> Situation:
+    providers = {undated(name): (provider, name) for name, provider in session.heading.providers.items()}
+    provider, name = providers.get(undated(model), ("", model))
+    use = Situation(cwd=session.heading.cwd, provider=provider, model=name)
+    return replace(use, window=session.main.window or usage.client.window(use, context) or LONG_WINDOW)
+
+
+def _current_uses(usage: Usage) -> list[Situation]:
+    """List what the latest sessions ended on, the latest first."""
+    since = max(session.main.last_call_at for session in usage.sessions) - _IN_USE_SECONDS
+    recent = [session for session in usage.sessions if session.main.last_call_at >= since]
+    return [
+        _use(usage, session, session.main.last_model, session.main.largest_context)
+        for session in sorted(recent, key=lambda session: -session.main.last_call_at)
+    ]
+
+
+def _limits_in_force(uses: Iterable[Situation], client: Client) -> dict[Situation, Limit]:
+    return {use: limits[0] for use in dict.fromkeys(uses) if (limits := client.limits(use))}
+
+
+def _setting(use: Situation, tokens: int, client: Client) -> Setting | None:
+    return client.limit_setting(tokens, use.provider, use.model)
+
+
+def _limits_to_keep(usage: Usage, tokens: int) -> dict[str, tuple[Situation, Limit]]:
+    """Find the limits that a setting for `tokens` would raise, by the text of that setting."""
+    models = {
+        model: session
+        for session in usage.sessions
+        for model in (session.main.largest_model, session.main.last_model)
+    }
+    found = {}
+    for model, session in sorted(models.items()):
+        use = _use(usage, session, model, 0)
+        limits = usage.client.limits(replace(use, cwd="", window=LONG_WINDOW))
+        replaced = next((limit for limit in limits if limit.rank != "stronger"), None)
+        if replaced and replaced.tokens <= tokens and (setting := _setting(use, tokens, usage.client)):
+            found[setting.text] = use, replaced
+    return found
+
+
+def _stronger(folders: set[str], known: list[Limit], client: Client) -> list[Limit]:
+    """List the settings, for any model in any of the folders, that would hide ctxwatch's."""
+    found = (
+        limit for cwd in sorted(folders) for limit in client.limits(Situation(cwd=cwd, window=LONG_WINDOW))
+    )
+    return list({limit.source: limit for limit in [*found, *known] if limit.rank == "stronger"}.values())

@@ -1,0 +1,175 @@
+"""The tools, skills, plugins and servers that every request lists, and that nothing has ever called."""
+
+import zlib
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Mapping
+
+import msgspec
+from msgspec import Struct
+
+from ctxwatch.economics.days import DAY_SECONDS
+from ctxwatch.economics.startup import tokens_per_character
+from ctxwatch.ledger.call import CHARACTERS_PER_TOKEN
+from ctxwatch.ledger.ledger import Offer
+from ctxwatch.ledger.setting import Extra, Setting
+from ctxwatch.levers.lever import Advice, Client, Lever, Usage, total_of
+from ctxwatch.levers.scenario import Effect, Scenario, Trial
+from ctxwatch.past.sessions import PastSession
+from ctxwatch.past.summary import PricedLedger
+
+LEAST_SESSIONS, LEAST_DAYS = 20, 14  # in which something was listed, before it counts as unused
+KINDS = ("tool", "skill", "plugin", "server")
+_CURRENT_SECONDS = 7 * DAY_SECONDS
+_decode_offers = msgspec.msgpack.Decoder(list[Offer]).decode
+
+
+class Listing(Struct, array_like=True, frozen=True, gc=False):
+    """What one session started with, and what it paid to carry a token of that."""
+
+    offers: bytes  # packed, since most sessions have the same, and each different one is unpacked once
+    tokens_per_character: float
+    token_usd: float
+
+    def tokens(self, characters: int) -> tuple[int, int]:
+        """Estimate some characters in tokens: typically, then cautiously."""
+        scale = self.tokens_per_character
+        return round(characters * scale), round(characters * min(scale, 1 / CHARACTERS_PER_TOKEN))
+
+
+class Unused(Struct, frozen=True):
+    """Something that would go."""
+
+    kind: str
+    name: str
+    tokens: int  # in the latest session that listed it
+    sessions: int
+
+
+class UnusedAdvice(Advice, frozen=True, kw_only=True):
+    """The advice on what to leave out of the start-up context."""
+
+    unused: tuple[Unused, ...]  # the largest first
+    settings: tuple[Setting, ...]
+
+
+class UnusedLever(Lever[Listing, UnusedAdvice]):
+    """Takes from each call of a main thread what was listed for long enough, and never called."""
+
+    name = "unused"
+    writes = "by name"  # it takes abilities away
+    result = Listing
+
+    def replay(self, priced: PricedLedger) -> Listing | None:
+        offers = [offer for piece in priced.ledger.startup for offer in piece.sized]
+        if not (offers and priced.first_context):
+            return None
+        return Listing(
+            zlib.compress(msgspec.msgpack.encode(offers), 1),
+            tokens_per_character(priced.ledger, priced.first_context),
+            priced.summary.startup_usd / priced.first_context,
+        )
+
+    def recommend(self, usage: Usage) -> UnusedAdvice | None:
+        own = (session for session in usage.sessions if not session.heading.source)  # of this machine
+        results = sorted(self.results(own), key=lambda result: result[0].heading.first_at)
+        if len(results) < LEAST_SESSIONS:
+            return None
+        listed = [(session, listing) for session, _, listing in results]
+        offers = {
+            packed: _decode_offers(zlib.decompress(packed)) for packed in {each.offers for _, each in listed}
+        }
+        extras = usage.client.unused_extras({offer for some in offers.values() for offer in some})
+        sizes = {packed: _sizes(some, extras) for packed, some in offers.items()}
+        going = _going(listed, sizes)
+        freed = {packed: _freed(some, extras, going) for packed, some in offers.items()}
+        effects = {}
+        for _, key, listing in results:
+            typical, cautious = trimmed = listing.tokens(freed[listing.offers])
+            if typical:
+                alone = Trial(typical * listing.token_usd, cautious * listing.token_usd)
+                effects[key] = Effect(Scenario(trimmed=trimmed), alone)
+        if not effects:
+            return None
+        total, unused = total_of(effects), sorted(going.values(), key=lambda each: (-each.tokens, each.name))
+        settings = {(extra.kind, extra.name): extra.setting for extra in extras.values()}
+        return UnusedAdvice(
+            verdict="set",
+            action=f"Drop {_counted(unused)} that you never use",
+            gives_up=_gives_up({each.kind for each in unused}),
+            saves_usd=total.saves_usd,
+            saves_cautious_usd=total.saves_cautious_usd,
+            effects=effects,
+            startup_tokens=next(reversed(effects.values())).scenario.trimmed[0],
+            unused=tuple(unused),
+            settings=tuple(settings[each.kind, each.name] for each in unused),
+        )
+
+    def changes(self, advice: UnusedAdvice, client: Client) -> tuple[Setting, ...]:
+        return advice.settings
+
+
+UNUSED = UnusedLever()
+_Name = tuple[str, str]  # an extra's kind and name
+_Listed = list[tuple[PastSession, Listing]]  # in order of time
+
+
+def _sizes(offers: Iterable[Offer], extras: Mapping[Offer, Extra]) -> Counter[_Name]:
+    sizes = Counter[_Name]()
+    for offer in offers:
+        if extra := extras.get(offer):
+            sizes[extra.kind, extra.name] += offer.characters
+    return sizes
+
+
+def _going(listed: _Listed, sizes: Mapping[bytes, Counter[_Name]]) -> dict[_Name, Unused]:
+    """Pick what is still there, and has been listed for long enough."""
+    alike, times = defaultdict[bytes, list[float]](list), defaultdict[_Name, list[float]](list)
+    for session, listing in listed:
+        alike[listing.offers].append(session.heading.first_at)
+    for packed, began in alike.items():
+        for name in sizes[packed]:
+            times[name] += began
+    current = {
+        name: listing.tokens(size)[0]
+        for listing in _current(listed)
+        for name, size in sizes[listing.offers].items()
+    }
+    return {
+        (kind, name): Unused(kind, name, tokens, len(began))
+        for (kind, name), tokens in current.items()
+        if len(began := times[kind, name]) >= LEAST_SESSIONS
+        and max(began) - min(began) >= LEAST_DAYS * DAY_SECONDS
+    }
+
+
+def _current(listed: _Listed) -> list[Listing]:
+    """Each folder has its own skills and servers, so take the latest listing of each that is in use."""
+    since = listed[-1][0].heading.first_at - _CURRENT_SECONDS
+    by_folder = {session.heading.cwd: (session.heading.first_at, listing) for session, listing in listed}
+    return [listing for at, listing in sorted(by_folder.values(), key=lambda pair: pair[0]) if at >= since]
+
+
+def _freed(offers: list[Offer], extras: Mapping[Offer, Extra], going: Container[_Name]) -> int:
+    """Count the characters that would go.
+
+    A list of skills that is full spends the room that is freed on descriptions that it had left out.
+    """
+    gone = {offer for offer in offers if (extra := extras.get(offer)) and (extra.kind, extra.name) in going}
+    skills = [offer for offer in offers if offer.kind == "skill"]
+    described = [skill.characters for skill in skills if not skill.is_cut]
+    waiting = sum(skill.is_cut and skill not in gone for skill in skills)
+    refilled = waiting * sum(described) // len(described) if described else 0
+    of_skills = sum(skill.characters for skill in skills if skill in gone)
+    return sum(offer.characters for offer in offers if offer in gone) - min(of_skills, refilled)
+
+
+def _counted(unused: Iterable[Unused]) -> str:
+    counts = Counter(each.kind for each in unused)
+    *others, last = (f"{counts[kind]} {kind}{'s' * (counts[kind] > 1)}" for kind in KINDS if counts[kind])
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def _gives_up(kinds: Container[str]) -> str:
+    return "The model can no longer call them." + " You can still type a skill's command." * (
+        "skill" in kinds
+    )

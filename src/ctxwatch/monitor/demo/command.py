@@ -1,0 +1,15 @@
+"""`ctxwatch demo`"""
+
+import time
+from tempfile import TemporaryDirectory
+
+from ctxwatch.commands.options import Options
+from ctxwatch.monitor.command import OpenMonitor, show
+from ctxwatch.monitor.demo.stage import DemoFeed, demo_settings
+from ctxwatch.settings.file import load_settings
+
+
+def run(options: Options, open_monitor: OpenMonitor) -> int:
+    settings = options.settings(demo_settings(load_settings().theme))
+    with TemporaryDirectory(prefix="ctxwatch-demo-") as folder:
+        return show(DemoFeed(folder, settings, time.time), settings, options, open_monitor)

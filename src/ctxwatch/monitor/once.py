@@ -1,0 +1,40 @@
+"""One snapshot on stdout."""
+
+import sys
+
+from ctxwatch.commands.options import Options
+from ctxwatch.commands.warnings import warn_of
+from ctxwatch.engine.feed import Feed
+
+IN_THE_TAIL = 3
+
+
+def print_snapshot(feed: Feed, options: Options) -> int:
+    """Print one snapshot and return the exit status.
+
+    Each format imports only what it needs: tmux runs `--line` every few seconds.
+    """
+    snapshot = feed.snapshot()
+    if options.json:
+        from ctxwatch.monitor.text.export import snapshot_json
+        from ctxwatch.render.json_output import dump
+
+        print(dump(snapshot_json(snapshot)))
+    elif options.line:
+        from ctxwatch.monitor.text.tmux_line import tmux_line
+
+        print(tmux_line(snapshot))
+    else:
+        from ctxwatch.commands.output import print_lines, terminal_width
+        from ctxwatch.monitor.text.overview import whole_page
+
+        print_lines(whole_page(snapshot, terminal_width()))
+    warn_of(snapshot.problems)
+    in_tail = any(
+        session.cycle.zone == "tail" and session.status != "closed" for session in snapshot.sessions
+    )
+    return IN_THE_TAIL if options.check and in_tail else 0
+
+
+def is_headless(options: Options) -> bool:
+    return options.once or options.json or options.line or options.check or not sys.stdout.isatty()

@@ -1,0 +1,197 @@
+"""The few rows over the panels that say where money is at stake, and what to do about it."""
+
+from collections.abc import Container, Sequence
+from typing import Literal, NamedTuple
+
+from msgspec import Struct
+from rich.text import Text
+
+from ctxwatch.economics.advice import cannot_wait
+from ctxwatch.monitor.text.entries import Entry, advised, inbox_rank
+from ctxwatch.render import advice, phrases, plans, runs
+from ctxwatch.render.lines import ACCENT, BLOCKED, DANGER, WARNING, Lines, fit, spread
+from ctxwatch.safe_text import cell_width
+from ctxwatch.snapshot import AdviceKind, Plan, Snapshot
+
+MOST_ROWS = 3
+_LEAST_TITLE_WIDTH = 14
+_INDENT = 4
+_CAN_WAIT = ("loop", "cold", "window")
+
+
+class _Draft(Struct, frozen=True):
+    """Something that the banner could say, before it has been given its rows."""
+
+    kind: AdviceKind | Literal["blocked", "plan"]
+    entry: Entry | None  # the session that it is about
+    reasons: Sequence[str]  # wordings, longest first, that follow the session's name
+    style: str
+    actions: Sequence[Sequence[str]] = ()  # ways to lay out what to do, each a list of rows, best first
+    others: int = 0  # sessions of which the same could be said
+    plan: Plan | None = None
+    is_advice: bool = False  # it gives the reason for the session's own advice
+
+
+class Notice(NamedTuple):
+    """One item of the banner, drawn."""
+
+    lines: Lines
+    entry: Entry | None
+    plan: Plan | None
+    has_reason: bool  # for the advice of `entry`
+    has_action: bool
+
+
+def banner(
+    entries: Sequence[Entry],
+    snapshot: Snapshot,
+    width: int,
+    rows: int = MOST_ROWS,
+    out_of_view: Container[int] = (),
+    keys: bool = True,
+) -> list[Notice]:
+    """Draw the most urgent notices in `rows` rows or fewer. The tail's is always among them.
+
+    Each has a row for its reason, and what is left goes to their actions. `out_of_view` has the numbers of
+    the sessions without a panel, and `keys` says whether keys can be pressed.
+    """
+    hidden = [entry for entry in entries if entry.number in out_of_view]
+    drafts = [*_blocked(hidden, keys), *_at_stake(entries, snapshot, keys)]
+    if len(drafts) >= rows and any(draft.kind == "tail" and draft.actions for draft in drafts):
+        drafts = [
+            draft for draft in drafts if draft.kind not in _CAN_WAIT
+        ]  # which leaves a row for the prices
+    kept = sorted(range(len(drafts)), key=lambda place: drafts[place].kind != "tail")[:rows]
+    spare, notices = rows - len(kept), {}
+    # An expiring cache has the first claim on a spare row, and then the tail.
+    for place in sorted(kept, key=lambda place: drafts[place].kind != "expiring"):
+        notices[place] = _notice(drafts[place], width, spare)
+        spare -= len(notices[place].lines) - 1
+    return [notices[place] for place in sorted(notices)]
+
+
+def _blocked(hidden: Sequence[Entry], keys: bool) -> list[_Draft]:
+    blocked = [entry for entry in hidden if entry.session.waiting_for and entry.is_unanswered]
+    if not blocked:
+        return []
+    entry = min(blocked, key=inbox_rank)
+    hint = f" ({_press(entry, 'g')} goes there)" if keys else ""
+    reasons = [f"needs you: {entry.session.waiting_for}{hint}", f"needs you{hint}", "needs you"]
+    return [_Draft("blocked", entry, reasons, BLOCKED, others=len(blocked) - 1)]
+
+
+def _at_stake(entries: Sequence[Entry], snapshot: Snapshot, keys: bool) -> list[_Draft]:
+    """Draft a runaway, an expiring cache, a plan in trouble, the tail and any other advice, in that order."""
+    urgent, now = advised(entries), snapshot.at
+    runaways = [entry for entry in urgent if entry.session.is_runaway]
+    expiring = [entry for entry in urgent if cannot_wait(entry.session) and not entry.session.is_runaway]
+    in_tail = [entry for entry in urgent if entry.session.cycle.zone == "tail"]
+    in_tail.sort(key=lambda entry: (not advice.is_tail(entry.session), _is_minor(entry)))
+    patient = [entry for entry in urgent if not (cannot_wait(entry.session) or advice.is_tail(entry.session))]
+    patient = [entry for entry in patient if not _is_minor(entry)]
+    return [
+        *(_advice(group, now, keys) for group in (runaways, expiring) if group),
+        *(_plan(plan, entries, now, keys) for plan in plans.in_trouble(snapshot.limits)[:1]),
+        *([_tail(in_tail, keys)] if in_tail else []),
+        *([_advice(patient, now, keys)] if patient else []),
+    ]
+
+
+def _tail(group: Sequence[Entry], keys: bool) -> _Draft:
+    entry = group[0]
+    is_advice = advice.is_tail(entry.session)  # or it has more pressing advice, which names the action
+    actions = _ways_forward(entry, keys) if is_advice and not _is_minor(entry) else []
+    reasons = advice.overpaying(entry.session)[1:]  # its panel gives the dollars
+    return _Draft("tail", entry, reasons, f"bold {DANGER}", actions, len(group) - 1, is_advice=is_advice)
+
+
+def _advice(group: Sequence[Entry], now: float, keys: bool) -> _Draft:
+    entry, session = group[0], group[0].session
+    assert session.advice
+    if session.is_runaway and keys:
+        go, how = f"{_press(entry, 'g')} goes", runs.how_to_stop(session)
+        actions = [[f"{go} to its pane, where {how}"], [f"{go} there; {how}"], [f"{go} there"]]
+    else:
+        actions = _ways_forward(entry, keys)
+    reasons, style = advice.reasons(session, session.advice, now), DANGER if session.is_runaway else WARNING
+    return _Draft(session.advice.kind, entry, reasons, style, actions, len(group) - 1, is_advice=True)
+
+
+def _plan(plan: Plan, entries: Sequence[Entry], now: float, keys: bool) -> _Draft:
+    owners = f"{plan.agent} plan ", f"{plan.agent} ", ""
+    reasons = [f"{owner}{text}" for text in plans.warning(plan, now) for owner in owners]
+    if not (spender := plans.spender(plan, (entry.session for entry in entries))):
+        return _Draft("plan", None, reasons, f"bold {DANGER}", plan=plan)
+    session, share = spender
+    entry = next(entry for entry in entries if entry.session is session)
+    name = f"{entry.number} {''.join(phrases.name(session, entry.tag, 2 * _LEAST_TITLE_WIDTH))}"
+    uses = [*(f"{name} has {text}" for text in plans.share(share)), f"{name} uses {share.share:.0%}"]
+    remedies = advice.for_plan(session, plan, _hand_off_offers(entry, keys))
+    actions = [[use, remedy] for use in uses for remedy in remedies]
+    briefly = uses[-1], f"#{entry.number} uses {share.share:.0%}"
+    actions += [[f"{use}. {remedy}"] for use in briefly for remedy in remedies] + [[briefly[-1]]]
+    return _Draft("plan", entry, reasons, f"bold {DANGER}", actions, plan=plan)
+
+
+def _ways_forward(entry: Entry, keys: bool) -> list[list[str]]:
+    """List the layouts of a session's ways forward, first those with a hand-off and with prices."""
+    session = entry.session
+    assert session.advice
+    choices = [advice.ways(session, session.advice, offer) for offer in [*_hand_off_offers(entry, keys), ""]]
+    gains = [] if session.is_runaway else list(filter(None, advice.afterthoughts(session, session.advice)))
+    stacked = [[phrases.capitalised(way) for way in ways[:2]] for ways in choices]
+    return [
+        *([f"{' · '.join(choices[0])}. {gain}"] for gain in gains),
+        *([" · ".join(ways)] for ways in choices[:-1] or choices),
+        *stacked,
+        *([action] for action in advice.actions(session, session.advice)),
+    ]
+
+
+def _notice(draft: _Draft, width: int, spare_rows: int) -> Notice:
+    """Draw a draft with its action: in the spare rows, or else beside its reason if the row is wide."""
+    more = Text(f"+{draft.others}{' more' if width >= 60 else ''} " if draft.others else "", draft.style)
+    room = width - _INDENT - (more.cell_len + 1 if more else 0)
+    reason = _reason(draft, room)
+    below = _first_layout(draft.actions, spare_rows, width - _INDENT)
+    beside = [] if below else _first_layout(draft.actions, 1, room - reason.cell_len - 3)
+    sign = "●" if draft.kind == "blocked" else "▲"
+    top = Text.assemble((f" {sign} ", f"bold reverse {draft.style}"), " ", reason)
+    top.append("".join(f"   {action}" for action in beside), "bold")
+    lines = [spread(top, more, width) if more else fit(top, width)]
+    lines += [fit(Text.assemble(" " * _INDENT, (action, "bold")), width) for action in below]
+    return Notice(lines, draft.entry, draft.plan, draft.is_advice, draft.is_advice and bool(below or beside))
+
+
+def _first_layout(layouts: Sequence[Sequence[str]], rows: int, width: int) -> Sequence[str]:
+    return next((each for each in layouts if len(each) <= rows and max(map(cell_width, each)) <= width), ())
+
+
+def _reason(draft: _Draft, width: int) -> Text:
+    """Draw the session's number and name, then a wording. The name is never cut to fit the longest one."""
+    entry, variants = draft.entry, draft.reasons
+    if entry is None or draft.plan:
+        return Text(phrases.first_fitting(width, variants), draft.style)
+    number = f"{entry.number} "
+    room = width - len(number) - 1
+    whole = cell_width("".join(phrases.name(entry.session, entry.tag, room)))
+    words = phrases.first_fitting(room - min(whole, _LEAST_TITLE_WIDTH), variants[1:] or variants)
+    words = phrases.first_fitting(room - whole, [variants[0], words])
+    name = "".join(phrases.name(entry.session, entry.tag, room - cell_width(words)))
+    return Text.assemble((number, f"bold {ACCENT}"), (name, "bold"), " ", (words, draft.style))
+
+
+def _is_minor(entry: Entry) -> bool:
+    return entry.session.advice is not None and entry.session.advice.is_minor
+
+
+def _hand_off_offers(entry: Entry, keys: bool) -> list[str]:
+    if not entry.session.has_transcript:
+        return []
+    key = _press(entry, "c")
+    return [f"{key} copies a hand-off note", f"{key}: hand-off"] if keys else ["see ctxwatch handoff"]
+
+
+def _press(entry: Entry, key: str) -> str:
+    """Say what to press for this entry. A key acts on the selected session, which may be another."""
+    return key if entry.selected else f"{entry.number} then {key}"

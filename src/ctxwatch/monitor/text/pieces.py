@@ -1,0 +1,116 @@
+"""The pieces that every size of panel shows: a session's name, state, words and place in the valley."""
+
+from rich.text import Text
+
+from ctxwatch.monitor.text import wants
+from ctxwatch.monitor.text.entries import Entry
+from ctxwatch.monitor.text.remarks import Remark
+from ctxwatch.render import phrases
+from ctxwatch.render.lines import (
+    ACCENT,
+    BLOCKED,
+    DANGER,
+    FRAME,
+    MUTED,
+    WARNING,
+    ZONE_STYLES,
+    Lines,
+    clipped,
+    fit,
+    join_fitting,
+    wrap,
+)
+from ctxwatch.safe_text import cell_width
+from ctxwatch.snapshot import Session, WantKind
+
+COST_WIDTH = 7
+_LEAST_NAME_WIDTH = 16
+_LEAST_WORDS_WIDTH = 22
+_WANT_COLOURS: dict[WantKind, str] = {
+    "blocked": BLOCKED,
+    "runaway": DANGER,
+    "stopped": DANGER,
+    "failed": DANGER,
+    "asks": BLOCKED,
+    "done": "green",
+}
+
+
+def name(entry: Entry, width: int, style: str = "") -> Text:
+    """Draw the title, then the project and branch if there is room.
+
+    HEAD is left out: it is what clients record outside a branch.
+    """
+    session = entry.session
+    title, tag = phrases.name(session, entry.tag, width)
+    extras = [
+        Text(fact, MUTED) for fact in (session.project, session.branch) if fact not in (entry.tag, "HEAD")
+    ]
+    return join_fitting(width, list(enumerate([Text.assemble((title, style), tag), *extras])))
+
+
+def state_of(entry: Entry, now: float) -> tuple[str, str]:
+    """Give the state in full and in brief."""
+    full, brief = wants.state(entry.session, now, entry.is_live)
+    return (f"muted · {full.lower()}", "muted") if entry.muted else (full, brief)
+
+
+def name_and_state(entry: Entry, state: tuple[str, str], width: int, gap: int = 1) -> tuple[Text, Text]:
+    """Share `width` between the name and the state, which is brief if the name needs the room."""
+    least = min(_LEAST_NAME_WIDTH, cell_width(f"{entry.session.title} {entry.tag}"))
+    said = styled_state(entry, phrases.first_fitting(width - gap - least, state))
+    room = max(1, width - gap - said.cell_len)
+    named = name(entry, room, "bold" if entry.is_live else MUTED)
+    return fit(named, min(room, named.cell_len)), said
+
+
+def styled_state(entry: Entry, state: str) -> Text:
+    if want := entry.mark:
+        return Text(state, "green" if entry.is_done else f"bold reverse {_WANT_COLOURS[want.kind]}")
+    if entry.session.activity and entry.is_live and not entry.muted:
+        return Text(state, f"bold {WARNING}" if entry.spends_most or entry.spends_fast else "bold")
+    return Text(state, MUTED)
+
+
+def cost(entry: Entry) -> Text:
+    session = entry.session
+    style = WARNING if session.unpriced_models else "" if entry.is_live else MUTED
+    return Text(phrases.cost(session).rjust(COST_WIDTH), style)
+
+
+def words(entry: Entry, width: int, most_lines: int = 1, remark: Remark | None = None) -> Lines:
+    """Draw what a session wants, is doing or said last, with a remark at the right if there is room."""
+    session, want = entry.session, entry.session.want
+    room = width * most_lines - 8 * (most_lines - 1)  # wrapping wastes the end of a line
+    said = (session.activity or "") if entry.is_working else wants.words(session, room)
+    text = Text(said, _WANT_COLOURS[want.kind] if want and entry.needs_you else MUTED)
+    if text.cell_len > width and most_lines > 1 and not entry.is_working:  # or each call would move the plots
+        return clipped(wrap(text, width), most_lines, width)
+    may_be_cut = entry.is_working or (remark and remark.is_urgent)
+    kept = min(text.cell_len, _LEAST_WORDS_WIDTH) if may_be_cut else text.cell_len
+    aside = phrases.first_fitting(width - kept - 2, [*remark.wordings, ""]) if remark else ""
+    if not (remark and aside):
+        return [fit(text, width)]
+    return [Text.assemble(fit(text, width - cell_width(aside) - 2), "  ", (aside, remark.style))]
+
+
+def zone_style(session: Session, at_risk: bool) -> str:
+    """Colour the place in the valley. It is never green while the cache is about to lose money."""
+    zone = session.cycle.zone
+    return f"bold {DANGER}" if zone == "tail" else WARNING if at_risk else ZONE_STYLES[zone]
+
+
+def advice_style(session: Session) -> str:
+    return DANGER if session.cycle.zone == "tail" or session.is_runaway else WARNING
+
+
+def frame_style(entry: Entry) -> str:
+    if entry.selected:
+        return f"bold {ACCENT}"
+    if entry.mark and entry.needs_you:
+        return _WANT_COLOURS[entry.mark.kind]
+    return advice_style(entry.session) if entry.has_advice and entry.is_live else FRAME
+
+
+def number(entry: Entry) -> Text:
+    return Text(str(entry.number), f"bold {ACCENT}")

@@ -1,0 +1,142 @@
+"""Puts the monitor's screen together: the header, the banner, and the panels in the rows that are left."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+from rich.text import Text
+
+from ctxwatch.monitor.text.banner import MOST_ROWS, Notice, banner
+from ctxwatch.monitor.text.card import card
+from ctxwatch.monitor.text.entries import Entry, live_or_all
+from ctxwatch.monitor.text.header import header, legend, need_you
+from ctxwatch.monitor.text.layout import CARD, FULL, Layout, arrange, arrange_as_list, grid_of
+from ctxwatch.monitor.text.panel import panel
+from ctxwatch.monitor.text.row import headings, row
+from ctxwatch.monitor.text.strips import dollar_scale
+from ctxwatch.render import figures, runs
+from ctxwatch.render.lines import ACCENT, BLOCKED, FRAME, MUTED, WARNING, Lines, fit, join_fitting, wrap
+from ctxwatch.snapshot import Snapshot
+
+_SHORT_BELOW = 23  # rows, under which the plans and the legend give way to the panels
+_NOTABLE_USD_PER_HOUR = 5
+
+
+class ScreenSpan(NamedTuple):
+    """A stretch of one row of the screen."""
+
+    text: Text
+    width: int
+    number: int = 0  # of the session that a click there selects
+    is_panel: bool = False
+
+
+def screen(
+    entries: Sequence[Entry], snapshot: Snapshot, width: int, height: int, as_list: bool = False
+) -> list[list[ScreenSpan]]:
+    """Draw the screen's rows. A span keeps its `text` object for as long as its panel reads the same."""
+    is_short = height < _SHORT_BELOW
+    banner_rows = max(1, min(MOST_ROWS, height // 6))
+
+    def share_out(out_of_view: set[int]) -> tuple[list[list[ScreenSpan]], Layout]:
+        notices = banner(entries, snapshot, width, banner_rows, out_of_view)
+        lines = header(snapshot, entries, width, [notice.plan for notice in notices], is_short)
+        top = [[ScreenSpan(line, width)] for line in lines]
+        top += [
+            [ScreenSpan(line, width, notice.entry.number if notice.entry else 0)]
+            for notice in notices
+            for line in notice.lines
+        ]
+        top += [[ScreenSpan(legend(width), width)]] if entries and (notices or not is_short) else []
+        top += [[ScreenSpan(headings(width), width)]] if entries and as_list else []
+        grid = grid_of(annotated(entries, notices), width, as_list)
+        return top, (arrange_as_list if as_list else arrange)(grid, height - len(top))
+
+    rows, layout = share_out(set())
+    if hidden := {entry.number for entry in layout.above + layout.below if entry.session.waiting_for}:
+        rows, layout = share_out(hidden)
+    if not entries:
+        return rows + [[ScreenSpan(line, width)] for line in empty_state(snapshot, width, watching=True)]
+    rows += _panels(layout, snapshot, dollar_scale(entry.session.curve for entry in live_or_all(entries)))
+    if layout.above or layout.below:
+        rows.append([ScreenSpan(_out_of_view(layout, width), width)])
+    return rows
+
+
+def annotated(entries: Sequence[Entry], notices: Sequence[Notice]) -> list[Entry]:
+    """Tell each entry what the banner says of it, and whether it spends the most."""
+    spending = [entry for entry in entries if entry.is_live and entry.session.burn_rate and not entry.muted]
+    fastest = max(spending, key=lambda entry: entry.session.burn_rate, default=None)
+    changed = {}
+    if fastest and len(spending) > 1 and fastest.session.burn_rate >= _NOTABLE_USD_PER_HOUR:
+        changed[fastest.number] = replace(fastest, spends_most=True)
+    for notice in notices:
+        if notice.entry and notice.has_reason:
+            entry = changed.get(notice.entry.number, notice.entry)
+            changed[entry.number] = replace(entry, reason_in_banner=True, action_in_banner=notice.has_action)
+    return [changed.get(entry.number, entry) for entry in entries]
+
+
+def _panels(layout: Layout, snapshot: Snapshot, top_usd: float) -> list[list[ScreenSpan]]:
+    def draw(entry: Entry, width: int, height: int) -> list[ScreenSpan]:
+        if height >= FULL:
+            lines = panel(entry, width, height, snapshot.pain, snapshot.at)
+        elif height == CARD:
+            lines = card(entry, width, snapshot.pain, top_usd, snapshot.at)
+        else:
+            lines = row(entry, width, height, snapshot.pain, snapshot.at)
+        return [ScreenSpan(line, width, entry.number, is_panel=True) for line in lines]
+
+    return [
+        list(spans)
+        for (shown, width, _), height in layout.rows
+        for spans in zip(*(draw(entry, width, height) for entry in shown), strict=True)
+    ]
+
+
+def _out_of_view(layout: Layout, width: int) -> Text:
+    """Say how many sessions are out of view, and how many of those need their user or are working."""
+    hidden = layout.above + layout.below
+    working, needing = sum(entry.is_working for entry in hidden), need_you(hidden)
+    kind = "more" if any(entry.is_live for entry in hidden) else "ended"
+    fast = [entry for entry in hidden if entry.spends_most or entry.spends_fast]
+    spender = ""
+    if fastest := max(fast, key=lambda entry: entry.session.burn_rate, default=None):
+        spender = f"#{fastest.number} spends {runs.per_hour(fastest.session)}"
+        spender += ", the most" if fastest.spends_most else ""
+    parts = [
+        (0, Text(f"↑ {len(layout.above)} {kind}" if layout.above else "")),
+        (0, Text(f"↓ {len(layout.below)} {kind}" if layout.below else "")),
+        (0, Text(needing, f"bold {BLOCKED}")),
+        (2, Text("none needs you" if kind == "more" and not needing else "", MUTED)),
+        (3, Text(f"{working} working" if working else "", MUTED)),
+        (1, Text(spender, WARNING)),
+    ]
+    return fit(Text.assemble(" ", join_fitting(width - 1, parts)), width)
+
+
+def empty_state(snapshot: Snapshot, width: int, watching: bool = False) -> Lines:
+    if snapshot.loading:
+        return []
+    older = figures.counted(snapshot.older_files, "older file")
+    offers = [("ctxwatch demo", "shows it on invented sessions")]
+    offers += [("ctxwatch --all", f"includes {older}")] if snapshot.older_files else []
+    lines = [Text(), Text("  No live sessions.", "bold"), Text()]
+    lines += wrap(Text("Watching for one in:" if watching else "Looked in:", MUTED), width, indent=2)
+    lines += [line for path in snapshot.searched for line in wrap(path, width - 1, indent=4)]
+    lines.append(Text())
+    for command, effect in offers:
+        lines += wrap(Text.assemble((command, f"bold {ACCENT}"), (f" {effect}.", MUTED)), width - 1, indent=2)
+    return lines
+
+
+def order_note(order: str) -> Lines:
+    return [] if order == "urgency" else [Text(f" sorted by {order}", WARNING)]
+
+
+def transport_line(playing: bool, speed: float, at: float, progress: float, width: int) -> Text:
+    state = Text.assemble((" ▶ " if playing else " ‖ ", f"bold {ACCENT}"), f"{speed:g}× ".ljust(6))
+    state.append(figures.local_time(at, "%b %d %H:%M:%S "), MUTED)
+    room = max(0, width - state.cell_len - 1)
+    done = round(progress * room)
+    return Text.assemble(state, ("━" * done, ACCENT), ("─" * (room - done), FRAME))

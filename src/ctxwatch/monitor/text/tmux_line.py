@@ -1,0 +1,57 @@
+"""`--line`: the most urgent sessions in one line, for tmux's status bar."""
+
+from collections.abc import Sequence
+
+from ctxwatch.economics.advice import by_urgency, cannot_wait
+from ctxwatch.monitor.text import wants
+from ctxwatch.monitor.text.entries import is_live, tags, titled
+from ctxwatch.render import advice, phrases, plans, runs
+from ctxwatch.snapshot import Session, Snapshot
+
+_TMUX_TITLE_WIDTH = 16
+
+
+def tmux_line(snapshot: Snapshot) -> str:
+    """Build tmux's line: who is blocked, then the plan or the costliest session.
+
+    `#` is doubled, since tmux would run `#(...)`.
+    """
+    now = snapshot.at
+    still_open = by_urgency(session for session in titled(snapshot.sessions) if session.status != "closed")
+    sessions = [session for session in still_open if is_live(session, now)] or still_open
+    tag_of = tags(sessions)
+
+    def named(session: Session) -> str:
+        return "".join(phrases.name(session, tag_of.get(session.key, ""), _TMUX_TITLE_WIDTH))
+
+    def more(others: Sequence[Session]) -> str:
+        return f" (+{len(others) - 1})" if len(others) > 1 else ""
+
+    blocked = [session for session in sessions if session.waiting_for]
+    blocked.sort(key=lambda session: session.status_since or now)
+    urgent = [session for session in sessions if session.advice]
+    parts = [f"● {named(blocked[0])} {wants.state(blocked[0], now)[0]}{more(blocked)}"] if blocked else []
+    if (trouble := plans.in_trouble(snapshot.limits)) and not (urgent and cannot_wait(urgent[0])):
+        parts.append(f"▲ {trouble[0].agent} {plans.warning(trouble[0], now)[1]}")
+    elif urgent:
+        parts.append(f"▲ {named(urgent[0])} {_summary(urgent[0], now)}{more(urgent)}")
+    elif sessions and not blocked:
+        parts.append(f"{named(sessions[0])} {_summary(sessions[0], now)}")
+    return " · ".join(parts).replace("#", "##") or "no live sessions"
+
+
+def _summary(session: Session, now: float) -> str:
+    if session.is_stopped:
+        return "stopped by the guard"
+    if session.is_runaway and session.run:
+        return runs.in_brief(session, session.run)[0]
+    left, kind = phrases.time_left(session, now), session.advice and session.advice.kind
+    word = kind if kind in ("expiring", "loop") else ""
+    parts = [
+        phrases.standing(session)[1],
+        phrases.cost(session),
+        left and f"cache {left}",
+        word,
+        *advice.limit_warning(session)[-1:],
+    ]
+    return " ".join(filter(None, parts))

@@ -1,0 +1,91 @@
+"""A session's state, what it wants, and how to come back to it, in words. No UI library is needed."""
+
+from ctxwatch.render import phrases, runs
+from ctxwatch.render.figures import about, span
+from ctxwatch.safe_text import cell_width
+from ctxwatch.snapshot import Session, Want, WantKind
+
+_AS_NEWS: dict[WantKind, str] = {
+    "blocked": "NEEDS YOU",
+    "runaway": "RUNAWAY",
+    "stopped": "STOPPED",
+    "failed": "FAILED",
+    "asks": "ASKS",
+    "done": "done",
+}
+_ONCE_SEEN: dict[WantKind, str] = {
+    "blocked": "blocked",
+    "runaway": "runaway",
+    "stopped": "stopped",
+    "failed": "failed",
+    "asks": "asked",
+}
+
+
+def state(session: Session, now: float, is_live: bool = True) -> tuple[str, str]:
+    """Give the state in full and in brief: what the session wants and since when, or its $/h if it works."""
+    if session.status == "closed":
+        return "closed", "closed"
+    want, pace = session.want, runs.per_hour(session) if session.burn_rate else ""
+    name = (_AS_NEWS if is_live and not want.is_seen else _ONCE_SEEN).get(want.kind) if want else None
+    if session.activity and is_live:
+        return " ".join(filter(None, (name, pace))) or "working", name or pace or "working"
+    name = name or "idle"
+    is_timed = session.last_call_at is not None or not session.calls
+    since = session.status_since or (session.last_active_at if is_timed else None)
+    waited = now - since if since else 0
+    shows_time = waited >= 60 or (since and session.waiting_for)
+    return f"{name} {span(waited)}" if shows_time else name, name
+
+
+def words(session: Session, room: int = 10_000) -> str:
+    """Say what a session wants. Last words that exceed `room` lose their first sentences."""
+    want = session.want
+    if want is None:
+        return ""
+    if want.kind == "blocked":
+        return _request(want) or session.waiting_for or ""
+    if want.kind == "runaway" and session.run:
+        return phrases.first_fitting(room, runs.why(session, session.run))
+    if want.kind == "stopped":
+        return phrases.first_fitting(room, [phrases.WHY_STOPPED, "The guard stopped it. Type to go on."])
+    if want.kind == "failed" or not want.words:
+        return want.words
+    from ctxwatch.economics.last_words import sentences  # slow to load, and the status line has no words
+
+    kept = sentences(want.words)
+    while want.kind == "done" and len(kept) > 1 and cell_width(" ".join(kept)) + 2 > room:
+        del kept[0]
+    return f'"{" ".join(kept)}"'
+
+
+def price_of_coming_back(session: Session) -> list[str]:
+    """Price the first call after a resume, which usually misses the cache even if that is still warm."""
+    if session.cache.cold_call_usd is None:
+        return []
+    price = "up to " * (session.cache.state != "cold") + about(session.cache.cold_call_usd)
+    return [f"coming back costs {price}", f"resume {price}"]
+
+
+def resume_lines(session: Session, width: int) -> list[str]:
+    """Break the command that resumes a session as a shell would accept. It is empty if a word cannot fit."""
+    lines: list[str] = []
+    for word in session.resume:
+        if lines and cell_width(f"{lines[-1]} {word} \\") <= width:
+            lines[-1] += f" {word}"
+        else:
+            lines.append(word)
+    lines[:-1] = [f"{line} \\" for line in lines[:-1]]
+    return lines if all(cell_width(line) <= width for line in lines) else []
+
+
+def _request(want: Want) -> str:
+    others = f" (1 of {want.other_requests + 1})" * bool(want.other_requests)
+    match want.action:
+        case "ask":
+            return f'"{want.words}"' * bool(want.words)
+        case "plan":
+            return "may it go ahead with its plan?"
+        case None:
+            return ""
+    return f"may it {want.action}{others}: {want.words}"

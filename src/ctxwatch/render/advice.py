@@ -1,0 +1,201 @@
+"""Advice in words. Each phrase comes in several lengths, longest first, for the caller to fit."""
+
+from math import ceil
+
+from ctxwatch.economics.advice import HORIZON_CALLS
+from ctxwatch.render import figures, phrases, runs
+from ctxwatch.render.figures import about, counted, usd
+from ctxwatch.snapshot import Advice, Move, MoveName, Plan, Session
+
+_RESTARTS: tuple[MoveName, ...] = ("clear", "compact")
+
+
+def is_tail(session: Session) -> bool:
+    """Tell whether the advice is about the tail, which a cold cache only makes cheaper to leave."""
+    advice = session.advice
+    return advice is not None and advice.kind in ("tail", "cold") and session.cycle.zone == "tail"
+
+
+def reasons(session: Session, advice: Advice, now: float) -> list[str]:
+    """Say why the session needs a look, in words that follow its name."""
+    cache, loop = session.cache, session.loop
+    if advice.kind == "runaway" and session.run:
+        return runs.spent(session, session.run, now)
+    if advice.kind == "expiring":
+        soon, stake = phrases.cold_in(session, now), about(cache.stake_usd)
+        return [f"goes {soon}, {stake} at stake", f"{soon}, {stake}", soon]
+    if advice.kind == "cold" and not is_tail(session):
+        size, price = figures.tokens(session.context_tokens), about(cache.cold_call_usd)
+        return [
+            f"went cold: the next message writes all {size} again",
+            f"went cold: {price} to carry on",
+            "went cold",
+        ]
+    if advice.kind == "window":
+        return limit_warning(session)
+    if advice.kind == "loop" and loop:
+        daily = about(loop.usd_per_day)
+        return [f"loops at {about(loop.firing_usd)} a firing, {daily} a day", f"loops at {daily} a day"]
+    return overpaying(session)
+
+
+def limit_warning(session: Session) -> list[str]:
+    """Warn that the context is close to its limit. The list is empty if it is not."""
+    if not (session.advice and session.advice.near_window):
+        return []
+    calls = session.cycle.calls_to_window
+    when, size = f"in ~{counted(calls, 'call')}" if calls else "soon", figures.tokens(phrases.limit(session))
+    if session.limit_tokens is None:
+        return [f"fills its {size} window {when}", f"full {when}"]
+    return [f"will be auto-compacted {when}, at {size}", f"auto-compacts {when}"]
+
+
+def ways(
+    session: Session,
+    advice: Advice,
+    hand_off: str = "",
+    priced: bool = True,
+    carry_on_cold: str = "pay to reload it all",
+) -> list[str]:
+    """List the ways forward.
+
+    `hand_off` goes beside the one that loses the history, which is never offered alone.
+    """
+
+    def offer(name: MoveName, words: str = "") -> str:
+        move = session.move(name)
+        words = words or (getattr(session.dialect, name) if _saving_move(session, name) else "")
+        return (
+            f"{words} {about(move.cost_usd)}"
+            if words and priced and move and move.cost_usd is not None
+            else words
+        )
+
+    if advice.kind == "runaway":
+        return [f"Look at it. If it is stuck, {runs.how_to_stop(session)}"]
+    if advice.kind == "loop" and (loop := session.loop):
+        return ["Run it in fresh sessions" + f": {about(loop.fresh_usd_per_day)} a day" * priced]
+    clear, compact = offer("clear"), offer("compact")
+    new_task = clear and f"new task: {clear}" + (hand_off and f" ({hand_off})")
+    if advice.kind == "expiring":
+        reply = offer(
+            "continue", ("answer it" if session.waiting_for else "reply") + " to keep the cache" * priced
+        )
+        found = [reply, compact and f"{compact} if you are coming back", new_task]
+    elif advice.kind == "cold":
+        if is_tail(session) and compact:
+            best, *other = compact, offer("continue", carry_on_cold)
+        else:
+            best, *other = filter(None, (offer("continue", "carry on"), compact))
+        found = [new_task, f"same task: {best}", *(f"or {way}" for way in other)]
+    elif clear or compact:
+        found = [new_task, f"same task: {compact or ('carry on' if session.dialect.compact else 'hand off')}"]
+    else:
+        found = ["wrap up, or hand off to a new session"]
+    first, *others = filter(None, found)
+    return [phrases.capitalised(first), *others]
+
+
+def actions(session: Session, advice: Advice) -> list[str]:
+    """Put the ways forward on one line.
+
+    Shorter wordings drop the prices first, and the words that choose between the ways last.
+    """
+    if advice.kind == "runaway":
+        return [*ways(session, advice), f"Look at it: {runs.how_to_stop(session)}", "Look at it"]
+    priced, plain = ways(session, advice), ways(session, advice, priced=False)
+    variants = [" · ".join(offered) for offered in (priced, priced[:2], plain[:2])]
+    if advice.kind == "expiring":
+        return [*variants, f"{plain[0]} to keep the cache"]
+    if len(plain) == 1:
+        return variants
+    return [
+        *variants,
+        variants[-1].replace(":", ""),
+        " or ".join(way.rpartition(": ")[2] for way in plain[:2]),
+    ]
+
+
+def afterthoughts(session: Session, advice: Advice) -> list[str]:
+    """Say what the advised action would gain."""
+    if advice.kind == "runaway" and session.run:
+        return [f"{reason}." for reason in runs.why(session, session.run)]
+    if advice.kind == "loop" and session.loop:
+        return [phrases.cold_firings(session.loop)]
+    if advice.kind == "expiring":
+        return [f"Once cold, one message costs {about(session.cache.cold_call_usd)}."]
+    paybacks = {
+        getattr(session.dialect, name): move.payback_calls or 0
+        for name in _RESTARTS
+        if (move := _saving_move(session, name))
+    }
+    if advice.kind == "cold":
+        clauses = [f"{command} pays back {phrases.payback(calls)}" for command, calls in paybacks.items()]
+        both = "; ".join(clauses)
+        return [f"The cache is cold: {both}.", f"{both}.", f"{clauses[0]}."] if clauses else [""]
+    soon = {command: calls for command, calls in paybacks.items() if calls <= HORIZON_CALLS}
+    if not soon:
+        return [""]
+    which = "Either" if len(soon) > 1 else next(iter(soon))
+    pays = f"{which} pays back within {counted(max(1, ceil(max(soon.values()))), 'call')}"
+    each, call = session.move("continue"), "a warm call" if session.cache.state == "unknown" else "a call"
+    if each is None or each.cost_usd is None:
+        return [f"{pays}."]
+    return [f"{pays}; carrying on is {about(each.cost_usd)} {call}.", f"{pays}."]
+
+
+def for_plan(session: Session, plan: Plan, hand_offs: list[str]) -> list[str]:
+    """Say what to do with the session that is using up a plan in trouble."""
+    if plan.forecast == "full":
+        return [
+            *(f"Wait, or move to another agent ({offer})" for offer in hand_offs),
+            "Wait, or move to another agent",
+        ]
+    compact = _saving_move(session, "compact")
+    if compact and (compact.payback_calls or 0) <= HORIZON_CALLS:
+        command = session.dialect.compact
+        return [f"To make the plan last, {command} it or pause it", f"{command} it, or pause it"]
+    return ["To make the plan last, pause it", "Pause it"]
+
+
+def overpaid(session: Session) -> str:
+    """Say how much the cycle has overpaid. It is empty outside the tail, or where prices are assumed."""
+    cycle = session.cycle
+    is_known = cycle.zone == "tail" and cycle.excess_usd is not None and not cycle.assumed_prices
+    return f"at most {usd(cycle.excess_usd)}" if is_known else ""
+
+
+def side_warning(session: Session) -> list[str]:
+    """Return the limit's warning, if the advice is about something else."""
+    return [] if session.advice and session.advice.kind == "window" else limit_warning(session)
+
+
+def advice_line(session: Session, now: float) -> str | None:
+    """Put all of the advice in one string, for the JSON. Programs read it, so it has wordings of its own."""
+    if (advice := session.advice) is None:
+        return None
+    premium, excess = figures.percent(session.cycle.premium), overpaid(session)
+    if not is_tail(session):
+        reason = reasons(session, advice, now)[0]
+    elif excess:
+        reason = f"costs {premium} too much: restarts would have saved {excess}"
+    else:
+        reason = f"costs {premium} too much, at assumed prices"
+    action = " · ".join(ways(session, advice, carry_on_cold="carry on cold"))
+    parts = [reason, action, afterthoughts(session, advice)[0]]
+    parts += [f"It {warning}" for warning in side_warning(session)[:1]]
+    return "It " + " ".join(f"{part.removesuffix('.')}." for part in parts if part)
+
+
+def overpaying(session: Session) -> list[str]:
+    """Say that the session is in the tail, and what that has cost, in words that follow its name."""
+    long, short = (f"is {words}" for words in phrases.standing(session)[:2])
+    excess = overpaid(session)
+    doubt_or_sum = f"; restarts would have saved {excess}" if excess else ", at assumed prices"
+    return [f"{long} to its cost{doubt_or_sum}", f"{long} to its cost", long, short]
+
+
+def _saving_move(session: Session, name: MoveName) -> Move | None:
+    """Return the named move, unless it saves nothing or the agent lacks it."""
+    move = session.move(name)
+    return move if move and move.payback_calls is not None and getattr(session.dialect, name) else None

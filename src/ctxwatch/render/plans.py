@@ -1,0 +1,82 @@
+"""A subscription's allowances in words. Each phrase comes in several lengths, longest first."""
+
+import math
+from collections.abc import Iterable
+
+from ctxwatch.render.figures import local_time, percent, span
+from ctxwatch.snapshot import Plan, PlanShare, Session
+
+_NEARLY_USED = 0.8
+_SAME_DAY_SECONDS = 20 * 3_600
+
+
+def in_trouble(plans: Iterable[Plan]) -> list[Plan]:
+    """List the plans that are full, the last to reset first, then those that will be, the soonest first."""
+    return sorted((plan for plan in plans if plan.is_in_trouble), key=_urgency)
+
+
+def _urgency(plan: Plan) -> tuple[int, float]:
+    return (0, -(plan.resets_at or math.inf)) if plan.forecast == "full" else (1, plan.full_at or 0)
+
+
+def spender(plan: Plan, sessions: Iterable[Session]) -> tuple[Session, PlanShare] | None:
+    """Return the session that is using a plan fastest now, with its share of that window."""
+    spending = [
+        (session, part) for session in sessions if (part := session.share_of(plan)) and session.burn_rate
+    ]
+    return max(spending, key=lambda pair: (pair[0].usd_per_hour, pair[1].share), default=None)
+
+
+def is_nearly_used(plan: Plan) -> bool:
+    return plan.used >= _NEARLY_USED
+
+
+def name(plan: Plan) -> str:
+    return " ".join(filter(None, (plan.owner, plan.limit_id, _window(plan.window_minutes))))
+
+
+def use(plan: Plan, now: float) -> list[str]:
+    used, age = f"{name(plan)} {percent(plan.used)}", now - plan.seen_at
+    ago = f" ({span(age)} ago)" if age >= 60 else ""
+    resets = f" resets {_clock(plan.resets_at, now)}" if plan.resets_at else ""
+    if plan.forecast == "stale":
+        return [used + ago + resets, used + ago, used + ago]
+    if plan.forecast == "runs out" and plan.full_at:
+        full = f"{used} full at {_clock(plan.full_at, now)}"
+        return [full + (resets and f",{resets}") + ago, full, used]
+    lasts = " lasts" + "," * bool(resets) if plan.forecast == "lasts" else ""
+    return [used + lasts + resets + ago, used + resets, used]
+
+
+def warning(plan: Plan, now: float) -> list[str]:
+    """Say when a plan in trouble will be full, or until when it is."""
+    used, resets_at = f"{name(plan)} {percent(plan.used)}", plan.resets_at
+    if plan.forecast == "full" or plan.full_at is None:
+        until = f" until {_clock(resets_at, now)}" if resets_at else ""
+        return [f"{name(plan)} limit is full{until}", f"{name(plan)} full{until}", used]
+    full = f"full at {_clock(plan.full_at, now)}"
+    early = f", {span(resets_at - plan.full_at)} before it resets" if resets_at else ""
+    resets = f", resets {_clock(resets_at, now)}" if resets_at else ""
+    return [f"{used}: {full}{early}", f"{used}: {full}{resets}", f"{used}: {full}", used]
+
+
+def share(plan: PlanShare) -> list[str]:
+    window, part = _window(plan.window_minutes), percent(plan.share)
+    return [f"{part} of this machine's use of the {window} limit", f"{part} of this machine's {window} use"]
+
+
+def points(plan: PlanShare | None) -> list[str]:
+    """Say how much of the plan coming back cold would use, if the user's own readings show that."""
+    if plan is None or plan.cold_call_points is None:
+        return []
+    window = _window(plan.window_minutes)
+    price = f"~{percent(plan.cold_call_points)}" if plan.cold_call_points >= 0.01 else "under 1%"
+    return [f"coming back cold: {price} of the {window} limit", f"cold: {price} of the {window} limit"]
+
+
+def _window(minutes: int) -> str:
+    return span(minutes * 60) if minutes else "usage"  # Codex does not always give the length
+
+
+def _clock(at: float, now: float) -> str:
+    return local_time(at, "%H:%M" if at - now < _SAME_DAY_SECONDS else "%a %H:%M")

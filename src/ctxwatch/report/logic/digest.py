@@ -1,0 +1,37 @@
+"""What the report's text tells besides its tables: the plan, the guard, and the top findings of `why`."""
+
+from msgspec import Struct
+
+from ctxwatch.guard.logic.follow_ups import Receipt
+from ctxwatch.past.grouping import Part, split, total
+from ctxwatch.snapshot import Plan
+from ctxwatch.why.logic.why import Why
+
+# Profiling reads transcripts again, so on a large history the report leaves most of it to `why`.
+_ALL_UP_TO_CALLS = 3_000
+_SAMPLE_CALLS = 500
+
+
+class Digest(Struct, frozen=True):
+    """The text's extras, as they stood at the end of the period."""
+
+    at: float
+    plans: tuple[Plan, ...]
+    guard: tuple[Receipt, ...]
+    why: Why  # of the sessions that `to_profile` picks
+
+
+def to_profile(parts: list[Part]) -> list[Part]:
+    """Pick every session if they are few, or else the costliest and the next that are quick to add."""
+    if sum([part.slice.spend.calls for part in parts]) <= _ALL_UP_TO_CALLS:
+        return parts
+    picked: list[Part] = []
+    for own in sorted(split(parts, "session").values(), key=lambda own: -_usd(own)):
+        if picked and total(picked + own).calls > _SAMPLE_CALLS:
+            break
+        picked += own
+    return picked
+
+
+def _usd(parts: list[Part]) -> float:
+    return sum([part.slice.spend.priced_usd for part in parts])

@@ -1,0 +1,172 @@
+"""Where the money went, and which habit would save the most."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from ctxwatch.economics.step import Spend
+from ctxwatch.levers.lifetime import LIFETIME, LifetimeBills
+from ctxwatch.past.grouping import Group, Part, groups, parts_of, split, total
+from ctxwatch.past.sessions import Past, PastSession
+from ctxwatch.past.summary import Summary
+from ctxwatch.report.logic import cycles
+from ctxwatch.report.logic.restarts import floor_parts, receipt_totals
+from ctxwatch.report.logic.tables import (
+    Comparison,
+    Kind,
+    LightsOut,
+    MissRow,
+    Report,
+    Saving,
+    SessionRow,
+    Totals,
+)
+from ctxwatch.safe_text import clean
+from ctxwatch.snapshot import Cause, Miss
+from ctxwatch.tune.logic.tune import Tune
+
+_SAVINGS = 3
+_SMALLEST_SAVING_USD = 0.005
+
+
+def build_report(past: Past, pain: float, tuning: Tune) -> Report:
+    sessions = [session for session in past.sessions if session.has_calls]
+    parts = parts_of(sessions)
+    everything = Spend.total(part.slice.spend for part in parts)
+    mains = [session.main for session in sessions]
+    misses = _miss_rows(miss for summary in mains for miss in summary.misses)
+    ttl, by_model = LIFETIME.bills(sessions), groups(parts, "model")
+    rows = sorted(map(_session_row, split(parts, "session").values()), key=lambda row: -(row.cost_usd or 0))
+    return Report(
+        at=datetime.fromtimestamp(past.at, UTC),
+        since=None if past.since is None else datetime.fromtimestamp(past.since, UTC),
+        totals=_totals(sessions, total(parts), everything),
+        tuning=tuning,
+        savings=_savings(sessions, misses, ttl),
+        receipts=receipt_totals(sessions),
+        startup=floor_parts(sessions),
+        by_kind=_kinds(everything),
+        by_day=groups(parts, "day"),
+        by_project=groups(parts, "project"),
+        by_model=by_model,
+        by_agent=groups(parts, "agent"),
+        cycles=cycles.cycle_table(sessions, pain),
+        misses=misses,
+        lights_out=_lights_out(sessions, _lost_to(misses, "idle"), everything.priced_usd),
+        habits=cycles.habits(cycles.past_warm_up(mains)),
+        ttl=ttl,
+        comparison=_comparison(past.priced_as, sessions, everything) if past.priced_as else None,
+        sessions=tuple(rows),
+        unpriced_models=tuple(sorted(row.name for row in by_model if row.unpriced_calls)),
+        client_priced_models=tuple(past.client_priced_models),
+        skipped_lines=past.skipped_lines,
+        problems=past.problems,
+    )
+
+
+def _totals(sessions: list[PastSession], whole: Group, spend: Spend) -> Totals:
+    helpers = (summary for session in sessions for summary in session.summaries[1:])
+    return Totals(
+        cost_usd=whole.cost_usd,
+        excess_usd=whole.excess_usd,
+        miss_usd=whole.miss_usd,
+        subagent_miss_usd=None if whole.cost_usd is None else _missed(helpers),
+        subagent_cost_usd=whole.subagent_cost_usd,
+        calls=whole.calls,
+        tokens=whole.tokens,
+        cost_is_lower_bound=spend.unfinished_calls > 0,
+    )
+
+
+def _session_row(parts: list[Part]) -> SessionRow:
+    session, whole = parts[0].session, total(parts)
+    return SessionRow(
+        id=clean(session.heading.id),
+        agent=session.heading.agent,
+        path=session.heading.path,
+        title=parts[0].title,
+        project=session.project,
+        calls=whole.calls,
+        cost_usd=whole.cost_usd,
+        subagent_cost_usd=whole.subagent_cost_usd,
+        excess_usd=whole.excess_usd,
+        miss_usd=whole.miss_usd,
+        cost_is_lower_bound=any(part.slice.spend.unfinished_calls for part in parts),
+    )
+
+
+def _excess(summaries: Iterable[Summary]) -> float:
+    return sum((summary.excess_usd for summary in summaries), 0.0)
+
+
+def _missed(summaries: Iterable[Summary]) -> float:
+    return sum((summary.miss_usd for summary in summaries), 0.0)
+
+
+def _kinds(spend: Spend) -> tuple[Kind, ...]:
+    known = spend.usd is not None
+    kinds = (
+        Kind("cache_read", spend.read_usd if known else None, spend.read),
+        Kind("cache_write", spend.write_usd if known else None, spend.write),
+        Kind("input", spend.input_usd if known else None, spend.input),
+        Kind("output", spend.output_usd if known else None, spend.output),
+    )
+    searches = round(spend.priced_usd - sum(kind.cost_usd or 0 for kind in kinds), 2)
+    return (*kinds, Kind("web_search", searches, None)) if searches > 0 else kinds
+
+
+def _miss_rows(misses: Iterable[Miss]) -> tuple[MissRow, ...]:
+    by_cause: dict[Cause, list[Miss]] = defaultdict(list)
+    for miss in misses:
+        by_cause[miss.cause].append(miss)
+    rows = []
+    for cause, group in by_cause.items():
+        priced = [miss.usd for miss in group if miss.usd is not None]
+        rows.append(
+            MissRow(cause, len(group), sum(miss.tokens for miss in group), sum(priced) if priced else None)
+        )
+    return tuple(sorted(rows, key=lambda row: -(row.usd or 0)))
+
+
+def _lost_to(misses: tuple[MissRow, ...], *causes: Cause) -> float:
+    return sum((row.usd or 0 for row in misses if row.cause in causes), 0.0)
+
+
+def _lights_out(sessions: list[PastSession], idle: float, bill: float) -> LightsOut:
+    unattended = sum((session.unattended_usd for session in sessions), 0.0)
+    both = idle + unattended - sum(session.main.firing_idle_usd for session in sessions)
+    return LightsOut(idle, unattended, both, both / bill if bill else None)
+
+
+def _savings(
+    sessions: list[PastSession], misses: tuple[MissRow, ...], ttl: LifetimeBills | None
+) -> tuple[Saving, ...]:
+    if not sessions:
+        return ()
+    mains, words = (
+        [session.main for session in sessions],
+        max(sessions, key=lambda session: session.spend.priced_usd).dialect,
+    )
+    savings = [
+        Saving("restart", _excess(mains), f"{words.clear} or {words.compact}"),
+        Saving("idle", _lost_to(misses, "idle"), words.compact),
+        Saving("switch", _lost_to(misses, "model", "fast", "effort"), words.model),
+        Saving("prefix", _lost_to(misses, "tools", "prefix")),
+        Saving("loops", sum(main.firing_usd - main.fresh_firing_usd for main in mains), words.clear),
+        Saving("ttl", ttl.saves_usd if ttl else 0),
+    ]
+    worthwhile = [saving for saving in savings if saving.usd >= _SMALLEST_SAVING_USD]
+    return tuple(sorted(worthwhile, key=lambda saving: -saving.usd)[:_SAVINGS])
+
+
+def _comparison(model: str, sessions: list[PastSession], repriced: Spend) -> Comparison:
+    actual, other = [session.as_used[0] for session in sessions], [session.main for session in sessions]
+    return Comparison(
+        model=model,
+        actual_cost_usd=Spend.total(summary.spend for session in sessions for summary in session.as_used).usd,
+        cost_usd=repriced.usd,
+        actual_late_share=cycles.late_share(cycles.past_warm_up(actual)),
+        late_share=cycles.late_share(cycles.past_warm_up(other)),
+        actual_excess_usd=_excess(actual),
+        excess_usd=_excess(other),
+    )

@@ -1,0 +1,191 @@
+"""The shape of a report. `report --json` prints exactly this, with `tuning` as `tune --json` gives it."""
+
+from datetime import date, datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from ctxwatch.levers.lifetime import LifetimeBills
+from ctxwatch.past.grouping import Group
+from ctxwatch.snapshot import Cause, Tokens
+from ctxwatch.tune.logic.tune import Tune
+
+Habit = Literal["restart", "idle", "switch", "prefix", "ttl", "loops"]
+RestartKind = Literal["compact", "auto", "clear"]
+
+
+class Totals(Struct, frozen=True):
+    """The whole period's cost, calls and tokens."""
+
+    cost_usd: float | None
+    excess_usd: float | None
+    miss_usd: float | None  # the main threads'
+    subagent_miss_usd: float | None
+    subagent_cost_usd: float | None
+    calls: int
+    tokens: Tokens
+    cost_is_lower_bound: bool  # some calls never recorded their final output count
+
+
+class Saving(Struct, frozen=True):
+    """What changing one habit would have saved."""
+
+    habit: Habit
+    usd: float
+    command: str = ""  # in the words of the costliest session's agent
+
+
+class Receipts(Struct, frozen=True):
+    """What the restarts of one kind cost and saved."""
+
+    kind: RestartKind
+    count: int
+    cost_usd: float
+    net_usd: float  # saved less cost, over the wins and the losses
+    losses: int  # those that have not paid back
+    lost_usd: float
+    forced: int  # those at the client's default limit, which are neither wins nor losses
+    forced_usd: float
+
+
+class FloorPart(Struct, frozen=True):
+    """One thing that sessions load at the start, and what carrying it cost."""
+
+    part: str
+    label: str
+    tokens: int  # the mean, over the sessions that had it
+    sessions: int
+    usd: float | None
+    never_called: tuple[str, ...]
+
+
+class Kind(Struct, frozen=True):
+    """The spending on one kind of token, or on web searches."""
+
+    name: Literal["cache_read", "cache_write", "input", "output", "web_search"]
+    cost_usd: float | None
+    tokens: int | None
+
+
+class Bin(Struct, frozen=True):
+    """The number of cycles that ended in one range of u."""
+
+    from_u: float
+    to_u: float | None
+    cycles: int
+
+
+class TailCycle(Struct, frozen=True):
+    """A cycle that ended in the tail."""
+
+    session: str
+    title: str
+    project: str
+    day: date
+    calls: int
+    u: float
+    premium: float
+    excess_usd: float
+
+
+class Cycles(Struct, frozen=True):
+    """Where the cycles of more than five calls ended."""
+
+    count: int
+    median_u: float | None
+    early_share: float | None
+    late_share: float | None
+    histogram: tuple[Bin, ...]
+    costliest: tuple[TailCycle, ...]
+
+
+class MissRow(Struct, frozen=True):
+    """The cache misses that had one cause."""
+
+    cause: Cause
+    count: int
+    tokens: int
+    usd: float | None
+
+
+class LightsOut(Struct, frozen=True):
+    """What was spent with nobody at the keyboard, on expired caches and on loops."""
+
+    idle_usd: float
+    unattended_usd: float
+    usd: float  # a cold firing is in both of the above, and here once
+    share: float | None
+
+
+class BestLength(Struct, frozen=True):
+    """The cheapest length of a cycle on one model, in theory."""
+
+    model: str
+    ratio: float
+    calls: float
+    tokens: float  # the context by then
+
+
+class Habits(Struct, frozen=True):
+    """The user's usual floor and growth, and the cycle lengths that suit them."""
+
+    median_floor_tokens: float | None
+    median_growth_tokens: float | None
+    best_lengths: tuple[BestLength, ...]
+
+
+class Comparison(Struct, frozen=True):
+    """The period as it was billed, against the same calls priced as another model."""
+
+    model: str
+    actual_cost_usd: float | None
+    cost_usd: float | None
+    actual_late_share: float | None
+    late_share: float | None
+    actual_excess_usd: float
+    excess_usd: float
+
+
+class SessionRow(Struct, frozen=True):
+    """One session's totals."""
+
+    id: str
+    agent: str
+    path: str
+    title: str
+    project: str
+    calls: int
+    cost_usd: float | None
+    subagent_cost_usd: float | None
+    excess_usd: float | None
+    miss_usd: float | None
+    cost_is_lower_bound: bool
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    """Everything that `ctxwatch report` shows."""
+
+    schema: int = 1
+    at: datetime
+    since: datetime | None
+    totals: Totals
+    tuning: Tune
+    savings: tuple[Saving, ...]
+    receipts: tuple[Receipts, ...]
+    startup: tuple[FloorPart, ...]
+    by_kind: tuple[Kind, ...]
+    by_day: tuple[Group, ...]
+    by_project: tuple[Group, ...]
+    by_model: tuple[Group, ...]
+    by_agent: tuple[Group, ...]
+    cycles: Cycles
+    misses: tuple[MissRow, ...]
+    lights_out: LightsOut
+    habits: Habits
+    ttl: LifetimeBills | None
+    comparison: Comparison | None
+    sessions: tuple[SessionRow, ...]
+    unpriced_models: tuple[str, ...]
+    client_priced_models: tuple[str, ...]
+    skipped_lines: int
+    problems: tuple[str, ...]

@@ -1,0 +1,150 @@
+"""The top of the report: what to set or type, and what that would have saved."""
+
+from typing import NamedTuple
+
+from rich.text import Text
+
+from ctxwatch.levers.lever import Advice, Recommendation, is_worth
+from ctxwatch.levers.threshold import THRESHOLD, ThresholdAdvice
+from ctxwatch.levers.unused import UnusedAdvice
+from ctxwatch.render.figures import about, tokens
+from ctxwatch.render.lines import ACCENT, MUTED, WARNING, Lines, glossary, rows_taken, wrap
+from ctxwatch.report.logic.tables import Habit, Report, Saving
+from ctxwatch.safe_text import clean
+from ctxwatch.tune.logic.tune import Tune
+from ctxwatch.tune.text.words import action, added, already_saved, hidden, saving, saving_range, whose
+
+_KEEP = "keep it"
+_TOP_CELLS = 9 * 80
+_OVERLAP = "These overlap, so do not add them up."
+_LEAST_LISTED_USD = 0.5
+_HABITS: dict[Habit, tuple[str, str]] = {
+    "restart": (
+        "Restart sooner, with {}",
+        "when the monitor's banner says so. Perfect timing saves at most this.",
+    ),
+    "idle": ("Run {} before a break", "if you are coming back. At most this, which expired caches cost."),
+    "switch": ("Choose {}, effort and speed first,", "since a change later on rewrites the cache."),
+    "prefix": ("Load tools and edit instructions first,", "since a change later on rewrites the cache."),
+    "loops": ("Run {} before a loop,", "since each firing carries the old context."),
+}
+
+
+class _Entry(NamedTuple):
+    figure: str
+    text: Text
+    command: str | None = None  # it follows on a line of its own, so that it can be copied
+
+
+def top_savings(report: Report, width: int) -> Lines:
+    """List the largest savings with their commands, in 9 rows of 80 columns. It is empty if there is none."""
+    entries = _top_entries(report)
+    size, lines = max((len(entry.figure) for entry in entries), default=0), Lines()
+    overlap = "They overlap: `ctxwatch tune` has a total." if report.tuning.listed else _OVERLAP
+    footer = wrap(Text(overlap, MUTED), width) if len(entries) > 1 else []
+    for figure, text, command in entries:
+        rows = glossary([(figure.rjust(size), text)], width, "bold green")
+        if command and rows[-1].cell_len + len(command) + 4 <= width:
+            rows[-1].append(f"  `{command}`", ACCENT)
+        elif command:  # whole, however long, so that it can be copied
+            rows.append(Text(f"`{command}`".rjust(min(width, size + len(command) + 4)), ACCENT))
+        if rows_taken([*lines, *rows, *footer], width) > _TOP_CELLS // width:
+            return lines + footer if lines else rows[:1]
+        lines += rows
+    return lines + footer
+
+
+def _top_entries(report: Report) -> list[_Entry]:
+    """Habits stand in only where no lever is offered, since a setting works with nobody at the keyboard."""
+    tune, bill = report.tuning, report.totals.cost_usd or 0
+    return [_Entry(saving(each.advice), _lead(each, tune), each.command) for each in tune.listed] or [
+        _Entry(f"up to {saving_range(each.usd, each.usd)}", Text(_habit_action(each).rstrip(","), "bold"))
+        for each in _habits(report)
+        if is_worth(each.usd, bill)
+    ]
+
+
+def _lead(recommendation: Recommendation[Advice], tune: Tune) -> Text:
+    already = already_saved(recommendation.advice)
+    return Text.assemble((action(recommendation, tune), "bold"), (already and f". {already}", MUTED))
+
+
+def actions(report: Report, width: int) -> Lines:
+    """List what would save the most.
+
+    Settings come before habits, since a setting works with nobody at the keyboard.
+    """
+    tune = report.tuning
+    thresholds = {tuning.threshold.dialect: tuning.threshold for tuning in tune.by_agent}
+    found = (
+        _threshold(thresholds[each.dialect], whose(each.dialect, tune))
+        if each.lever == THRESHOLD.name
+        else _lever(each, whose(each.dialect, tune))
+        for each in tune.recommendations
+    )
+    entries = sorted(filter(None, found), key=lambda entry: entry.figure == _KEEP)
+    entries += map(_habit, _habits(report))
+    if not entries:
+        return [Text("Nothing to save." if report.totals.cost_usd is not None else "Unknown without prices.")]
+    size, lines = max(len(entry.figure) for entry in entries), []
+    for figure, text, command in entries:
+        lines += glossary([(figure.rjust(size), text)], width, "bold green")
+        lines += [Text(f"{'':{size}}  `{command}`")] if command else []
+    overlap = sum(entry.figure != _KEEP for entry in entries) > 1
+    return lines + wrap(Text(_OVERLAP, MUTED), width) * overlap
+
+
+def _threshold(threshold: Recommendation[ThresholdAdvice], client: str) -> _Entry | None:
+    advice, best = threshold.advice, threshold.advice.table.best
+    if best is None:
+        return None
+    hiding = "".join(f" {hidden(limit)}" for limit in advice.hidden_by[:1]), WARNING
+    if advice.verdict == "held" and advice.limit:
+        lead = f"{client}Compacting at {tokens(advice.limit.tokens)} is early enough"
+        return _Entry(_KEEP, Text.assemble((lead, "bold"), f" ({clean(advice.limit.source)}).", hiding))
+    detail = f" It takes {added(advice.table, best)}. {already_saved(advice)}".rstrip()
+    how = _how(threshold) if threshold.changes or advice.hidden_by else " Do it by hand."
+    text = Text.assemble((f"{client}{advice.action}.", "bold"), (detail, MUTED), hiding, how)
+    return _Entry(saving(advice), text, threshold.command)
+
+
+def _lever(recommendation: Recommendation[Advice], client: str) -> _Entry | None:
+    advice = recommendation.advice
+    if advice.verdict == "held":
+        name = f" ({clean(advice.keeps.text)})" if advice.keeps else ""
+        why = f"{name}. {advice.alternative} would have cost {about(advice.saves_usd)} more."
+        return _Entry(_KEEP, Text.assemble((client + advice.action, "bold"), why))
+    if advice.verdict != "set" or advice.saves_cautious_usd < _LEAST_LISTED_USD:
+        return None
+    text = Text.assemble((f"{client}{advice.action}.", "bold"), _how(recommendation))
+    return _Entry(saving(advice), text, recommendation.command)
+
+
+def _how(recommendation: Recommendation[Advice]) -> Text:
+    paths = [setting.path for setting in recommendation.changes]
+    is_many = len(set(paths)) < len(paths)  # pasted in turn, one would replace the other
+    if recommendation.command and (is_many or not paths or isinstance(recommendation.advice, UnusedAdvice)):
+        return Text(" Type:" if recommendation.command.startswith("/") else " Run:")
+    places = [
+        Text.assemble((clean(setting.text), ACCENT), f" in {clean(setting.path)}")
+        for setting in recommendation.changes
+    ]
+    ending = ", or run:" if recommendation.command else "."
+    return Text.assemble(" Put ", Text(" and ").join(places), ending) if places else Text()
+
+
+def _habits(report: Report) -> list[Saving]:
+    """Leave out the habits that a setting makes automatic, so that a saving is given once."""
+    has_threshold = any(tuning.threshold.advice.table.best for tuning in report.tuning.by_agent)
+    covered = {"ttl", "restart"} if has_threshold else {"ttl"}
+    return [each for each in report.savings if each.habit not in covered]
+
+
+def _habit(habit: Saving) -> _Entry:
+    return _Entry(
+        about(habit.usd), Text.assemble((_habit_action(habit), "bold"), f" {_HABITS[habit.habit][1]}")
+    )
+
+
+def _habit_action(habit: Saving) -> str:
+    return _HABITS[habit.habit][0].format(habit.command)

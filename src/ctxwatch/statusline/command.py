@@ -1,0 +1,117 @@
+"""`ctxwatch statusline`: Claude Code's status line JSON in, one line out, whatever happens."""
+
+import os
+import time
+
+from msgspec.structs import replace
+
+from ctxwatch.agents.catalog import Catalog
+from ctxwatch.agents.registry import AGENTS, locate_named
+from ctxwatch.commands.client_input import read_input
+from ctxwatch.commands.options import Options, open_store
+from ctxwatch.countdown import countdown
+from ctxwatch.economics.plans import STALE_AFTER_SECONDS, current_plans, owner_of
+from ctxwatch.engine.engine import Engine
+from ctxwatch.engine.feed import Feed
+from ctxwatch.engine.logins import login_at, login_in
+from ctxwatch.errors import UserError
+from ctxwatch.ledger.readings import PlanReading
+from ctxwatch.safe_text import clean
+from ctxwatch.settings.settings import Settings
+from ctxwatch.snapshot import Session
+from ctxwatch.statusline.saved_line import COUNTDOWN, save_line
+from ctxwatch.statusline.text import status_line
+from ctxwatch.store.store import Store
+from ctxwatch.system.folders import settings_path
+
+_DEFAULT_COLUMNS = 120
+_CLIENTS_MARGIN = 4  # it shows this many cells fewer than it says that there are
+_CLIENT = AGENTS["claude"]
+_REUSE_SECONDS = (300, 55, 15, 5)  # a saved line lasts the longest of these that leaves it unchanged
+
+
+def run(options: Options | None = None, given: dict[str, object] | None = None) -> int:
+    """Print the status line.
+
+    With no options, `given` has been read already, and the line is saved for the next run.
+    """
+    try:
+        print(_line(options, read_input() if given is None else given))
+    except BrokenPipeError:
+        raise
+    except Exception as error:  # noqa: BLE001 - a failure here would blank the user's status line
+        print_note(f"{type(error).__name__}: {error}")
+    return 0
+
+
+def print_note(note: str) -> None:
+    print(status_line(None, f"ctxwatch: {clean(note)}", (), 0, _columns(), colour=False))
+
+
+def _line(options: Options | None, given: dict[str, object]) -> str:
+    began_at = time.time()
+    try:
+        settings, note = (options or Options()).settings(), ""
+    except UserError:
+        settings = Settings(at=options.at if options else None, environment=dict(os.environ))
+        note = "bad settings: run ctxwatch doctor"
+    now, path = settings.at or began_at, given.get("transcript_path")
+    is_there = isinstance(path, str) and os.path.isfile(os.path.expanduser(path))
+    catalog = Catalog.of([str(path)]) if is_there else Catalog()
+    with open_store(settings, is_frequent=True) as store:
+        engine = Engine(catalog, settings, store, with_stacks=False)
+        for file in catalog.files:
+            if status_input := _CLIENT.status_input(
+                given, settings.environment, _CLIENT.home_of(os.path.dirname(file)), now
+            ):
+                engine.note_status_input(locate_named(file), status_input)
+        session = next(iter(Feed(engine, settings.at, lambda: now).snapshot().sessions), None)
+        engine.save()
+        # The client repeats what it heard with its last reply, so that is how old the figures are.
+        readings = _own_readings(given, store, min(now, (session and session.last_call_at) or now), now)
+    colour = not os.environ.get("NO_COLOR")
+    if session is None or not session.calls:
+        note = note or f"ctxwatch: {_why_no_session(given)}"
+        return status_line(None, note, current_plans(readings, now), now, _columns(), colour)
+
+    def line_at(at: float, shown: Session) -> str:
+        return status_line(shown, note, current_plans(readings, at), at, _columns(), colour)
+
+    def template_at(at: float) -> str:
+        shown = engine.snapshot(at).sessions[0]
+        return line_at(at, shown).replace(countdown(expires_at - at), COUNTDOWN)
+
+    expires_at = session.cache.expires_at or 0
+    if options is None:
+        template = template_at(now)
+        lasts = next((seconds for seconds in _REUSE_SECONDS if template_at(now + seconds) == template), 0)
+        save_line(given, template, [settings_path(), *engine.depends_on()], (now, now + lasts, expires_at))
+    return line_at(now, session)
+
+
+def _own_readings(given: dict[str, object], store: Store, seen_at: float, now: float) -> list[PlanReading]:
+    """Store the plan readings that were given, and return them with the earlier ones of the same login."""
+    if not (told := _CLIENT.plan_readings(given, seen_at)):
+        return []
+    path = given.get("transcript_path")
+    if isinstance(path, str) and path and "\0" not in path:  # the file need not exist yet
+        login = login_at(_CLIENT, os.path.dirname(os.path.abspath(os.path.expanduser(path))))
+    else:
+        login = login_in(_CLIENT.default_home())
+    told = [replace(reading, login=login) for reading in told]
+    store.add_readings(told)
+    earlier, owner = store.readings(now - 2 * STALE_AFTER_SECONDS), owner_of(told[0])
+    return told + [reading for reading in earlier if owner_of(reading) == owner and reading.seen_at <= now]
+
+
+def _why_no_session(given: dict[str, object]) -> str:
+    match given:
+        case {"transcript_path": str(path), "cost": {"total_cost_usd": float(usd)}} if usd > 0:
+            return "no calls yet" if os.path.isfile(path) else "transcript not found"
+    return "no calls yet" if given else "no status line JSON on stdin"
+
+
+def _columns() -> int:
+    columns = os.environ.get("COLUMNS", "").strip()
+    is_given = columns.isdecimal() and len(columns) < 6 and int(columns)
+    return max(1, int(columns) - _CLIENTS_MARGIN) if is_given else _DEFAULT_COLUMNS

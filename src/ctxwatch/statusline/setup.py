@@ -1,0 +1,90 @@
+"""`ctxwatch setup [--undo]`: the status line, installed beside whatever is there."""
+
+import shlex
+from collections.abc import Sequence
+
+from msgspec import UNSET
+
+from ctxwatch.clients import editor, status_line
+from ctxwatch.clients.backups import backups
+from ctxwatch.clients.journal import Entry
+from ctxwatch.clients.settings_file import SettingsError, SettingsFile
+from ctxwatch.clients.status_line import line_in
+from ctxwatch.clients.syntax import Table
+from ctxwatch.commands.editing import UNTOUCHED, offer_change, offer_undo, open_journal
+from ctxwatch.commands.installation import claude_files, own_program, status_line_problem
+from ctxwatch.commands.options import Options
+from ctxwatch.errors import UserError
+from ctxwatch.safe_text import clean
+
+_PURPOSE = "setup"
+_KEYS = (status_line.KEY,)
+
+
+def run(options: Options) -> int:
+    try:
+        agreed = (_undo if options.undo else _install)(claude_files()[-1], options.yes)
+    except SettingsError as error:
+        raise UserError(f"{error}. {UNTOUCHED}") from None
+    return 0 if agreed else 1
+
+
+def _install(file: SettingsFile, agreed: bool) -> bool:
+    program, line = own_program(), line_in(file.load())
+    if (wanted := status_line.with_ctxwatch(line, program)) == line:
+        print(f"The status line is already set up in {clean(file.name)}.")
+    else:
+        if status_line.command_beside(wanted):
+            print("Your own status line stays, on the row below ctxwatch's.")
+        if not offer_change(file, {_KEYS: wanted}, _PURPOSE, agreed):
+            return False
+        print("`ctxwatch setup --undo` takes it out again.")
+    if problem := status_line_problem():
+        print(f"In this folder it will not show: {clean(problem)}.")
+    print(
+        "\nFor tmux, add these to ~/.tmux.conf:\n", *(f"  {line}" for line in _tmux_lines(program)), sep="\n"
+    )
+    return True
+
+
+def _undo(file: SettingsFile, agreed: bool) -> bool:
+    entries, settings = open_journal().entries(_PURPOSE, file), file.load()
+    current, journalled = settings.get(status_line.KEY, UNSET), editor.plan_undo(file, entries)
+    restored = journalled.wanted.get(_KEYS, current)
+    if line := line_in({status_line.KEY: restored}):
+        restored = _before_setup(line, settings, () if journalled.wanted else entries, file) or UNSET
+    if restored != current:
+        return offer_undo(file, {_KEYS: restored}, entries, agreed)
+    why = (
+        "has been changed since setup, and is left as it is"
+        if journalled.left
+        else "is not one that setup wrote"
+    )
+    print(f"There is nothing to undo: the status line in {clean(file.name)} {why}.")
+    return True
+
+
+def _before_setup(line: Table, settings: Table, overtaken: Sequence[Entry], file: SettingsFile) -> Table:
+    """Find a setup behind `line`, in the entries that the user's edits have `overtaken`, or in backups."""
+    saved = [values for _, values in backups(file)]
+    recorded = [line_in({status_line.KEY: entry.change.before}) for entry in overtaken]
+    if (found := status_line.before_setup(line, recorded or list(map(line_in, saved)))) != line:
+        return found
+    if recorded:
+        return status_line.before_flags(line, recorded[-1])
+    # Other commands leave backups too, but theirs differ in other keys.
+    if saved and saved[0] | {status_line.KEY: line} == settings:
+        return status_line.before_flags(line, line_in(saved[0]))
+    return line
+
+
+def _tmux_lines(program: str) -> list[str]:
+    run = shlex.quote(program)
+    in_format = run.replace("#", "##").replace("%", "%%")
+    return [
+        f"bind-key W split-window -h -l 60 {shlex.quote(f'{run} || read -r reply')}",
+        f"bind-key P display-popup -EE -w 90% -h 90% {shlex.quote(run)}",
+        "set -g status-interval 10",
+        "set -g status-right-length 70",
+        f"set -g status-right {shlex.quote(f'#({in_format} --once --line 2>&1)')}",
+    ]

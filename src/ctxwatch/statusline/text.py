@@ -1,0 +1,94 @@
+"""Words a session's figures and advice as one line that fits Claude Code's status line."""
+
+from collections.abc import Sequence
+
+from ctxwatch.render import advice, phrases, plans, runs
+from ctxwatch.safe_text import cell_width, shorten
+from ctxwatch.snapshot import Plan, Session
+
+_SEPARATOR = " · "
+_RED, _YELLOW = "1;31", "33"
+_ANSI_COLOURS = {"valley": "32", "climbing": _YELLOW, "tail": _RED}
+_LEAST_U = 0.05
+_VITAL = 4  # parts up to this rank are worth more than the prices in the advice
+_PLAN = 6  # and up to this one, more than a longer wording of the place in the valley
+
+
+def status_line(
+    session: Session | None, note: str, limits: Sequence[Plan], now: float, width: int, colour: bool
+) -> str:
+    """Build Claude Code's status line.
+
+    `note` says what is amiss, such as why there is no session. Parts with a higher rank are dropped first.
+    """
+    trouble, warnings = _warnings(session, limits, now)
+    parts = [*(_facts(session, now) if session else []), (1, note)]
+    parts += [
+        (3 if plans.is_nearly_used(plan) else _PLAN, plans.use(plan, now)[-1])
+        for plan in limits
+        if plan is not trouble
+    ]
+    standings, actions = phrases.standing(session) if session else [""], _actions(session)
+
+    def room(*others: str) -> int:
+        return width - sum(cell_width(other) + len(_SEPARATOR) for other in others if other)
+
+    # The last variant of each is a last resort: the figures go before it comes to that.
+    wordy, vital = actions[:-1] or actions, [text for rank, text in parts if rank <= _VITAL]
+    warning = phrases.first_fitting(room(standings[-1], wordy[-1]), warnings[:-1] or warnings)
+    warning = phrases.first_fitting(width, [warning, warnings[-1]])
+    action = phrases.first_fitting(room(warning, standings[-1], *vital), wordy)
+    action = phrases.first_fitting(room(warning), [action, actions[-1], ""])
+    kept_texts = [text for rank, text in parts if rank <= _PLAN]
+    standing = phrases.first_fitting(room(warning, action, *kept_texts), standings)
+    place = phrases.first_fitting(
+        room(warning, action, standing, *(text for _, text in parts)), _places(session)
+    )
+    kept = phrases.keep_fitting(
+        width, [(0, warning), (1, standing), (8, place), *parts, (0, action)], len(_SEPARATOR)
+    )
+    line = shorten(_SEPARATOR.join(kept), width)
+    for text, code in ((warning, _RED), (standing, session and _colour(session, now))):
+        if colour and text and code:
+            line = line.replace(text, f"\x1b[{code}m{text}\x1b[0m", 1)
+    return line
+
+
+def _warnings(session: Session | None, limits: Sequence[Plan], now: float) -> tuple[Plan | None, list[str]]:
+    """Word the warning that opens the line, and return with it the plan that it is about, if any."""
+    if session and session.is_stopped:
+        return None, ["■ stopped by the guard: type to go on", "■ stopped"]
+    if session and session.is_runaway and session.run:
+        return None, [f"▲ {text}" for text in runs.in_brief(session, session.run)]
+    trouble = next(iter(plans.in_trouble(limits)), None)
+    return trouble, [f"▲ {text}" for text in plans.warning(trouble, now)] if trouble else [""]
+
+
+def _actions(session: Session | None) -> list[str]:
+    if session is None or session.advice is None or session.is_stopped:
+        return [""]
+    return [runs.how_to_stop(session)] if session.is_runaway else advice.actions(session, session.advice)
+
+
+def _facts(session: Session, now: float) -> list[tuple[int, str]]:
+    left = phrases.time_left(session, now)
+    explains_advice = phrases.is_at_risk(session, now) or (session.advice and left == "cold")
+    return [
+        (_VITAL, phrases.cost(session)),
+        (7, phrases.context(session)),
+        (2 if explains_advice else 5, f"cache {left}" if left else session.cache.doubt or ""),
+        (9, phrases.skipped(session.skipped_lines)),
+        *((2, text) for text in advice.limit_warning(session)[-1:]),
+    ]
+
+
+def _places(session: Session | None) -> list[str]:
+    """Give u, with its meaning if there is room. It says nothing until there is a length to compare."""
+    if session is None or session.cycle.u < _LEAST_U:
+        return [""]
+    return [f"{phrases.place(session)}× the best length", phrases.place(session)]
+
+
+def _colour(session: Session, now: float) -> str | None:
+    zone = session.cycle.zone
+    return _YELLOW if zone != "tail" and phrases.is_at_risk(session, now) else _ANSI_COLOURS.get(zone)

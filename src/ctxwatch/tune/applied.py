@@ -1,0 +1,63 @@
+"""Finds in the journal the levers that are in force, and compares the calls on either side of each."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import cache
+
+from msgspec.structs import replace
+
+from ctxwatch.agents.registry import AGENTS
+from ctxwatch.clients.backups import backups
+from ctxwatch.clients.change import stands, value_at
+from ctxwatch.clients.journal import Journal
+from ctxwatch.clients.settings_file import SettingsFile
+from ctxwatch.economics.selection import Selection
+from ctxwatch.levers.registry import writing_levers
+from ctxwatch.past.sessions import Past, PastSession
+from ctxwatch.tune.logic.receipts import BEFORE_SECONDS, Applied, receipt
+from ctxwatch.tune.logic.tune import Tune, Tuning
+
+
+def with_receipts(found: Tune, past_of: Callable[[Selection], Past], journal: Journal) -> Tune:
+    @cache  # levers that were applied at once have the same two sides
+    def sides(agent: str, at: float) -> list[list[PastSession]]:
+        return [
+            [
+                each
+                for each in past_of(period).sessions
+                if each.dialect.name == agent and not each.heading.source
+            ]
+            for period in (Selection(at - BEFORE_SECONDS, at), Selection(at))
+        ]
+
+    has_journal = os.path.isdir(journal.folder)
+    receipts = (
+        receipt(writing_levers()[applied.lever], applied, *sides(applied.dialect.name, applied.at))
+        for tuning in found.by_agent
+        for applied in (_in_journal(tuning, journal, found.at) if has_journal else _in_backups(tuning))
+        if found.only in (None, applied.lever)
+    )
+    return replace(found, receipts=tuple(receipts))
+
+
+def _in_journal(tuning: Tuning, journal: Journal, now: float) -> list[Applied]:
+    """List the latest change of each lever that the agent's files still hold."""
+    dialect, latest, read = tuning.threshold.dialect, dict[str, Applied](), cache(SettingsFile.read)
+    agent, levers = AGENTS[dialect.name], writing_levers()
+    paths = agent.settings_files(agent.default_home(), "")
+    for entry in journal.entries():
+        is_its_own = entry.purpose in levers and entry.file.path in paths and entry.at <= now
+        if is_its_own and stands(read(entry.file), entry.change):
+            latest.setdefault(entry.purpose, Applied(entry.purpose, dialect, entry.at, entry.forecast))
+    return sorted(latest.values(), key=lambda applied: (applied.at, list(levers).index(applied.lever)))
+
+
+def _in_backups(tuning: Tuning) -> Iterator[Applied]:
+    """Date a threshold that version 0.2.0 set. It kept no journal, but left a backup at each change."""
+    threshold = tuning.threshold
+    if setting := threshold.advice.limit_setting:
+        file = AGENTS[threshold.dialect.name].settings.file_of(setting)
+        for at, earlier in backups(file):
+            if value_at(earlier, setting.keys) != setting.value:
+                yield Applied(threshold.lever, threshold.dialect, at, None)
+                return

@@ -1,0 +1,158 @@
+"""`ctxwatch tune --apply` and `--undo`. Each shows all its changes, asks once, and returns a status."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from ctxwatch.agents.registry import AGENTS
+from ctxwatch.clients import editor
+from ctxwatch.clients.change import Added, Keys
+from ctxwatch.clients.editor import Wanted
+from ctxwatch.clients.journal import Entry, Purpose
+from ctxwatch.clients.settings_file import SettingsError, SettingsFile
+from ctxwatch.commands.editing import consents, open_journal, say_done, show
+from ctxwatch.commands.output import print_lines, terminal_width
+from ctxwatch.levers.lever import Advice, Recommendation
+from ctxwatch.levers.registry import writing_levers
+from ctxwatch.render.lines import wrap
+from ctxwatch.safe_text import clean
+from ctxwatch.tune.logic.tune import Tune
+
+WIDTH = 80
+_DECLINED, _FAILED = 1, 2
+
+
+class _Batch:
+    """Changes to several files, of which one that cannot be changed does not stop the others."""
+
+    def __init__(self) -> None:
+        self.status = 0
+
+    @contextmanager
+    def guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except SettingsError as error:
+            sys.stdout.flush()
+            print(clean(f"ctxwatch: {error}. That file was not changed."), file=sys.stderr)
+            self.status = _FAILED
+
+    def offer(
+        self,
+        wanted: Mapping[SettingsFile, Wanted],
+        agreed: bool,
+        write: Callable[[SettingsFile], str | None],
+        costs: Iterable[str] = (),
+    ) -> list[SettingsFile]:
+        """Return the files that were written. `costs` are said between the changes and the question."""
+        shown, count, written = [], 0, []
+        for file, values in wanted.items():
+            with self.guarded():
+                changes = editor.plan(file, values).changes
+                show(file, changes)
+                shown.append(file)
+                count += len(changes)
+        for cost in costs:
+            _say(cost)
+        if shown and not consents(agreed, "this change" if count == 1 else "these changes"):
+            self.status = self.status or _DECLINED
+            return []
+        for file in shown:
+            with self.guarded():
+                say_done(file, write(file))
+                written.append(file)
+        return written
+
+
+def apply(found: Tune, agreed: bool) -> int:
+    wanted = defaultdict[SettingsFile, dict[Keys, Any]](dict)
+    purposes = defaultdict[SettingsFile, dict[Keys, Purpose]](dict)
+    for each in found.to_write:
+        for file, setting in zip(files_of(each), each.changes, strict=True):
+            purposes[file][setting.keys] = Purpose(each.lever, each.forecast)
+            if isinstance(setting.value, list):
+                wanted[file].setdefault(setting.keys, Added([])).items.extend(setting.value)
+            else:
+                wanted[file][setting.keys] = setting.value
+    print()
+    if not wanted:
+        others = [f"`{each.command}`" for each in found.listed if each.command]
+        _say(
+            f"This command has nothing to apply. Use {' or '.join(others)}."
+            if others
+            else "There is nothing to apply."
+        )
+    batch = _Batch()
+    written = batch.offer(
+        wanted,
+        agreed,
+        lambda file: editor.apply(file, wanted[file], open_journal(), purposes[file]),
+        [setting.cost for each in found.to_write for setting in each.changes if setting.cost],
+    )
+    if written:
+        _say(*_restarts(each for each in found.to_write if set(files_of(each)) & set(written)))
+        _say("`ctxwatch tune --undo` takes it back.")
+    for tuning in found.by_agent if found.only in (None, "threshold") else ():
+        for limit in tuning.threshold.advice.hidden_by:
+            _say(f"Still to change yourself: {limit.source}, which is stronger.")
+    return batch.status
+
+
+def undo(lever: str | None, agreed: bool) -> int:
+    journal, by_file, wanted = open_journal(), defaultdict[SettingsFile, list[Entry]](list), {}
+    for entry in journal.entries(lever):
+        if entry.purpose in writing_levers():
+            by_file[entry.file].append(entry)
+    batch = _Batch()
+    for file, entries in by_file.items():
+        with batch.guarded():
+            planned = editor.plan_undo(file, entries)
+            for keys in planned.left:
+                _say(
+                    f"Left as it is, since it has been changed after tune: {' > '.join(keys)} in {file.name}."
+                )
+            if planned.wanted:
+                wanted[file] = planned.wanted
+            else:
+                journal.remove(entries)
+
+    def take_back(file: SettingsFile) -> str | None:
+        # Planned again, since the client may have saved while the question was open.
+        return editor.undo(file, editor.plan_undo(file, by_file[file]).wanted, journal, by_file[file])
+
+    if batch.offer(wanted, agreed, take_back):
+        _say("Restart any session that is open, to be sure that it follows.")
+    elif not batch.status:
+        _say(
+            "There is nothing to undo.", *["`ctxwatch guard --off` turns the guard off."] * (lever == "guard")
+        )
+    return batch.status
+
+
+def files_of(recommendation: Recommendation[Advice]) -> list[SettingsFile]:
+    """Return the file of each of its changes."""
+    return list(map(AGENTS[recommendation.dialect.name].settings.file_of, recommendation.changes))
+
+
+def _restarts(applied: Iterable[Recommendation[Advice]]) -> Iterator[str]:
+    """Say for each client whether its open sessions have the changes."""
+    needs = defaultdict[str, set[bool | None]](set)
+    for each in applied:
+        needs[each.dialect.product].update(
+            map(AGENTS[each.dialect.name].settings.needs_restart, each.changes)
+        )
+    for product, found in needs.items():
+        if True in found:
+            yield f"{product} sessions that are open need a restart to get all of this."
+        elif None in found:
+            yield f"{product} sessions that are open may need a restart."
+        else:
+            yield f"{product} sessions that are open need no restart."
+
+
+def _say(*sentences: str) -> None:
+    print_lines(
+        [line for sentence in sentences for line in wrap(clean(sentence), terminal_width(most=WIDTH))]
+    )

@@ -1,0 +1,83 @@
+"""What a call cost before a lever was applied and what it has cost since, beside what was forecast."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from msgspec import Struct
+
+from ctxwatch.economics.median import median
+from ctxwatch.ledger.dialect import Dialect
+from ctxwatch.ledger.setting import Forecast
+from ctxwatch.levers.lever import Lever
+from ctxwatch.past.sessions import PastSession
+
+CALLS_TO_COMPARE, SESSIONS_TO_COMPARE = 200, 3
+BEFORE_SECONDS = 30 * 86_400
+
+
+class Applied(Struct, frozen=True):
+    """A lever that `tune` applied to one client, and that is still in force."""
+
+    lever: str
+    dialect: Dialect
+    at: float
+    forecast: Forecast | None  # an older ctxwatch recorded none
+
+
+class Observation(Struct, frozen=True):
+    """The calls that a lever acts on, on either side of the change."""
+
+    changed_at: datetime
+    calls_before: int
+    calls_after: int
+    call_before_usd: float | None = None  # None until both sides have enough calls to compare
+    call_after_usd: float | None = None
+    startup_before_tokens: int | None = None  # the median, for a lever that was to shrink it
+    startup_after_tokens: int | None = None
+
+
+class Receipt(Struct, frozen=True):
+    """A change, and what was seen on either side of it."""
+
+    applied: Applied
+    of_subagents: bool
+    observed: Observation
+
+
+def receipt(
+    lever: Lever[Any, Any], applied: Applied, before: Sequence[PastSession], after: Sequence[PastSession]
+) -> Receipt:
+    sides = before, after
+    calls = [lever.spend(side).priced_calls for side in sides]
+    means: list[float | None] = [None, None]
+    if min(calls) >= CALLS_TO_COMPARE:
+        means = [_cost(side, lever.of_subagents) / count for side, count in zip(sides, calls, strict=True)]
+    # A session that was open at the change keeps the start-up context that it had.
+    starts = (
+        _starts(before),
+        _starts([session for session in after if session.heading.first_at >= applied.at]),
+    )
+    sizes: list[int | None] = [None, None]
+    if applied.forecast and applied.forecast.startup_tokens and min(map(len, starts)) >= SESSIONS_TO_COMPARE:
+        sizes = [round(median(side)) for side in starts]
+    at = datetime.fromtimestamp(applied.at, UTC)
+    return Receipt(
+        applied,
+        lever.of_subagents,
+        Observation(at, calls[0], calls[1], means[0], means[1], sizes[0], sizes[1]),
+    )
+
+
+def _cost(sessions: Sequence[PastSession], of_subagents: bool) -> float:
+    """Compaction calls count with the main threads', since a threshold's own cost must count against it."""
+    return sum(
+        part.spend.priced_usd
+        for session in sessions
+        for part, by_subagent in session.slices()
+        if by_subagent == of_subagents
+    )
+
+
+def _starts(sessions: Sequence[PastSession]) -> list[float]:
+    return [size for session in sessions if (size := sum(part.tokens for part in session.main.startup))]

@@ -1,0 +1,115 @@
+"""Asks every lever about every agent's history."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ctxwatch.economics.step import Spend
+from ctxwatch.ledger.setting import Forecast
+from ctxwatch.levers.lever import Advice, Lever, Recommendation, Usage
+from ctxwatch.levers.registry import LEVERS
+from ctxwatch.levers.scenario import Trial
+from ctxwatch.levers.threshold import THRESHOLD, ThresholdAdvice, ThresholdTable
+from ctxwatch.past.scope import Scope
+from ctxwatch.past.sessions import Past, PastSession
+from ctxwatch.tune.logic.receipts import Receipt
+
+
+class Tuning(Struct, frozen=True):
+    """One agent's recommendations. The threshold always has one, which leads."""
+
+    threshold: Recommendation[ThresholdAdvice]
+    others: tuple[Recommendation[Advice], ...]
+
+
+class Tune(Struct, frozen=True):
+    """The recommendations for every agent over one period."""
+
+    at: float
+    since: float | None  # None if the history is covered whole
+    scope: Scope
+    bill: Spend  # subagents included
+    table: ThresholdTable  # of all the agents together
+    by_agent: tuple[Tuning, ...]  # the costliest first
+    imported: int  # how many of the sessions are from other machines
+    only: str | None = None  # the lever that was asked for by name
+    keep: tuple[str, ...] = ()  # what `unused` was asked to leave
+    # These two take time that not every caller need spend, so they are added afterwards.
+    together: Trial | None = None  # of the listed changes
+    receipts: tuple[Receipt, ...] = ()
+
+    @property
+    def recommendations(self) -> list[Recommendation[Advice]]:
+        """Every lever's advice, ranked by the cautious saving."""
+        found = [each for tuning in self.by_agent for each in (tuning.threshold, *tuning.others)]
+        return sorted(found, key=lambda each: -each.advice.saves_cautious_usd)
+
+    @property
+    def listed(self) -> list[Recommendation[Advice]]:
+        """The changes to make. A lever that is asked for by name need not save enough to be offered."""
+        if self.only is None:
+            return [each for each in self.recommendations if each.is_offered]
+        return [
+            each for each in self.recommendations if each.lever == self.only and each.advice.verdict == "set"
+        ]
+
+    @property
+    def to_write(self) -> list[Recommendation[Advice]]:
+        """Those of them that `--apply` makes."""
+        return [each for each in self.listed if each.changes and (each.is_applied or self.only)]
+
+
+def tune(past: Past, scope: Scope, usage_of: Callable[[list[PastSession]], Usage]) -> Tune:
+    """Ask each lever about each agent's sessions. `usage_of` takes those of one agent."""
+    main_threads = [session for session in past.sessions if session.main.largest_context]
+    by_agent = defaultdict[str, list[PastSession]](list)
+    for session in main_threads:
+        by_agent[session.dialect.name].append(session)
+    bills = {name: _bill(sessions) for name, sessions in by_agent.items()}
+    tunings = [_tuning(usage_of(by_agent[name]), bill.priced_usd, scope) for name, bill in bills.items()]
+    tunings.sort(key=lambda tuning: -tuning.threshold.advice.table.spend.priced_usd)
+    rest = _bill([session for session in past.sessions if not session.main.largest_context])
+    bill = Spend.total([rest, *bills.values()])
+    imported = sum(bool(session.heading.source) for session in main_threads)
+    return Tune(past.at, past.since, scope, bill, THRESHOLD.table(main_threads), tuple(tunings), imported)
+
+
+def _bill(sessions: list[PastSession]) -> Spend:
+    return Spend.total(session.spend for session in sessions)
+
+
+def _tuning(usage: Usage, bill: float, scope: Scope) -> Tuning:
+    threshold = THRESHOLD.recommend(usage)
+    if threshold.verdict == "held" and threshold.limit:
+        usage = replace(usage, limit=threshold.limit.tokens)
+    lead = _recommendation(THRESHOLD, threshold, usage, bill, scope)
+    others = tuple(
+        _recommendation(lever, advice, usage, bill, scope)
+        for lever in LEVERS
+        if lever is not THRESHOLD and (advice := lever.recommend(usage))
+    )
+    return Tuning(lead, others)
+
+
+def _recommendation(
+    lever: Lever[Any, Any], advice: Advice, usage: Usage, bill: float, scope: Scope
+) -> Recommendation[Any]:
+    is_change = advice.verdict == "set"
+    is_offered = is_change and lever.is_worth(advice, bill)
+    changes = tuple(lever.changes(advice, usage.client)) if is_change else ()
+    cost = lever.spend(usage.sessions).priced_usd if changes and not advice.is_return else 0
+    return Recommendation(
+        lever=lever.name,
+        dialect=usage.dialect,
+        scope=scope,
+        advice=advice,
+        changes=changes,
+        is_offered=is_offered,
+        is_applied=is_offered and lever.writes == "always",
+        forecast=Forecast(advice.saves_usd / cost, advice.saves_cautious_usd / cost, advice.startup_tokens)
+        if cost
+        else None,
+    )

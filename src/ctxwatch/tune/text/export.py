@@ -1,0 +1,99 @@
+"""The JSON of `tune`, part of which is in the report's too. docs/reference/json.md describes each field."""
+
+from datetime import UTC, datetime
+
+from msgspec.structs import asdict
+
+from ctxwatch.levers.lever import Advice, Recommendation
+from ctxwatch.levers.lifetime import LIFETIME, LifetimeAdvice
+from ctxwatch.levers.unused import UnusedAdvice
+from ctxwatch.tune.logic.receipts import Receipt
+from ctxwatch.tune.logic.tune import Tune, Tuning
+
+_SCHEMA = 1
+_Json = dict[str, object]
+
+
+def tune_json(tune: Tune) -> _Json:
+    both = tune.together
+    return {
+        "schema": _SCHEMA,
+        "at": datetime.fromtimestamp(tune.at, UTC),
+        "since": None if tune.since is None else datetime.fromtimestamp(tune.since, UTC),
+        "cost_usd": tune.table.spend.usd,
+        "recommended_tokens": tune.table.best and tune.table.best.tokens,
+        "thresholds": tune.table.rows,
+        "by_agent": agents_json(tune),
+        "bill_usd": tune.bill.usd,
+        "levers": list(map(_lever, tune.listed)),
+        "together": both and {"saves_usd": both.saves_usd, "saves_cautious_usd": both.saves_cautious_usd},
+        "receipts": list(map(_receipt, tune.receipts)),
+    }
+
+
+def agents_json(tune: Tune) -> list[_Json]:
+    return [_agent(tuning, tune.receipts) for tuning in tune.by_agent]
+
+
+def _lever(recommendation: Recommendation[Advice]) -> _Json:
+    advice = recommendation.advice
+    return {
+        "name": recommendation.lever,
+        "agent": recommendation.dialect.name,
+        "action": advice.action,
+        "saves_usd": advice.saves_usd,
+        "saves_cautious_usd": advice.saves_cautious_usd,
+        "at_most": advice.is_at_most,
+        "changes": recommendation.changes,
+        "command": recommendation.command,
+        "startup_tokens": advice.startup_tokens,
+        "unused": advice.unused if isinstance(advice, UnusedAdvice) else (),
+    }
+
+
+def _receipt(receipt: Receipt) -> _Json:
+    applied = receipt.applied
+    return {
+        "name": applied.lever,
+        "agent": applied.dialect.name,
+        **asdict(receipt.observed),
+        "forecast": applied.forecast,
+    }
+
+
+def _agent(tuning: Tuning, receipts: tuple[Receipt, ...]) -> _Json:
+    threshold = tuning.threshold
+    observed = {(each.applied.lever, each.applied.dialect): each.observed for each in receipts}
+    advice, table = threshold.advice, threshold.advice.table
+    return {
+        "name": threshold.dialect.name,
+        "product": threshold.dialect.product,
+        "verdict": advice.verdict,
+        "cost_usd": table.spend.usd,
+        "calls": table.spend.calls,
+        "largest_context_tokens": table.largest_context,
+        "recommended_tokens": table.best and table.best.tokens,
+        "thresholds": table.rows,
+        "weeks": table.weeks,
+        "limit": advice.limit,
+        "limit_saves_usd": advice.limit_saves_usd,
+        "setting": next(iter(threshold.changes), None),
+        "settings": threshold.changes,
+        "hidden_by": advice.hidden_by,
+        "observed": observed.get((threshold.lever, threshold.dialect)),
+        "lifetime": _lifetime(tuning),
+    }
+
+
+def _lifetime(tuning: Tuning) -> _Json | None:
+    for recommendation in tuning.others:
+        if recommendation.lever == LIFETIME.name and isinstance(
+            advice := recommendation.advice, LifetimeAdvice
+        ):
+            return {
+                "seconds": advice.seconds,
+                "keep": advice.verdict == "held",
+                "usd": advice.saves_usd,
+                "setting": next(iter(recommendation.changes), advice.keeps),
+            }
+    return None

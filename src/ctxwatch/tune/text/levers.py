@@ -1,0 +1,132 @@
+"""The ranked list of what to change, and the details of each lever but the threshold."""
+
+from rich.text import Text
+
+from ctxwatch.levers.lever import Advice, Recommendation
+from ctxwatch.levers.scenario import Trial
+from ctxwatch.levers.threshold import ThresholdAdvice
+from ctxwatch.levers.unused import KINDS, LEAST_DAYS, LEAST_SESSIONS, UnusedAdvice
+from ctxwatch.past.scope import Scope
+from ctxwatch.render.figures import about, tokens
+from ctxwatch.render.lines import ACCENT, MUTED, Lines, glossary, heading, wrap
+from ctxwatch.safe_text import clean
+from ctxwatch.tune.logic.tune import Tune
+from ctxwatch.tune.text.words import action, added, already_saved, saving, saving_range, share_range, whose
+
+_INDENT = 3
+
+
+def total(tune: Tune, both: Trial) -> Text:
+    """Say what the listed changes would have taken off the bill. One that the history had takes none."""
+    bill, numbered = tune.bill.priced_usd, list(enumerate((each.advice for each in tune.listed), start=1))
+    counted = [advice for _, advice in numbered if not advice.is_return]
+    if not counted:
+        return Text("Your setting today costs more than the one that your history had.", "bold")
+    amount = saving_range(both.saves_cautious_usd, both.saves_usd) if counted[1:] else saving(counted[0])
+    shares = (both.saves_cautious_usd / bill, both.saves_usd / bill) if bill else None
+    notes = [
+        f" It leaves out change {number}, which your history had."
+        for number, each in numbered
+        if each.is_return
+    ]
+    notes += [
+        f" It assumes the best of change {number}."
+        for number, each in numbered
+        if each.is_at_most and counted[1:]
+    ]
+    limits = [each.limit_saves_usd or 0 for each in counted if isinstance(each, ThresholdAdvice)]
+    if (had := sum(usd for usd in limits if usd > 0)) and counted[1:]:
+        notes.append(f" Today's limit already gets {saving_range(had, had)} of it.")
+    return Text.assemble(
+        (f"{'This change' if len(numbered) == 1 else 'Together, these changes'} would have saved ", "bold"),
+        (amount, "bold green"),
+        (f", or {share_range(*shares)} of the bill." if shares else ".", "bold"),
+        *notes,
+    )
+
+
+def ranked(tune: Tune, width: int, applying: bool) -> Lines:
+    """List each change with its saving and its price. Those that `--apply` makes share their command."""
+    lines, written = [], tune.to_write
+    for number, each in enumerate(tune.listed, start=1):
+        lead = Text.assemble(
+            (f"{action(each, tune)}.", "bold"),
+            " Saves ",
+            (saving(each.advice), "green"),
+            ".",
+            (f" ({each.lever})", MUTED),
+        )
+        first, *rest = wrap(lead, width, _INDENT)
+        lines += [Text(), Text.assemble(f"{number}.".ljust(_INDENT), first[_INDENT:]), *rest]
+        lines += wrap(Text(_gives_up(each), MUTED), width, _INDENT)
+        if each.command and each not in written:
+            verb = "Type" if each.command.startswith("/") else "Run"
+            lines.append(Text.assemble(" " * _INDENT, f"{verb} ", (f"`{each.command}`", ACCENT)))
+    if written and not applying:
+        *others, last = (str(number) for number, each in enumerate(tune.listed, start=1) if each in written)
+        which = f"changes {', '.join(others)} and {last}" if others else f"change {last}"
+        chosen = ["--lever", tune.only] if tune.only else []
+        chosen += [f"--keep={','.join(tune.keep)}"] if tune.keep else []
+        command = tune.scope.command("tune", "--apply", *chosen)
+        lines += [Text(), *wrap(f"To make {which}, run this. It shows what it would write, and asks.", width)]
+        lines.append(Text(f"`{command}`", f"bold {ACCENT}"))
+    return lines
+
+
+def lever_section(recommendation: Recommendation[Advice], tune: Tune, width: int, applying: bool) -> Lines:
+    """Give what the list leaves out: a lever that is not on it, all that would go, and the text to paste."""
+    advice, lines = recommendation.advice, []
+    if advice.verdict == "held":
+        lines += wrap(
+            f"{advice.action}. {advice.alternative} would have cost {about(advice.saves_usd)} more.", width
+        )
+    elif not recommendation.is_offered:
+        lines += wrap(f"{clean(advice.action)}: that saves {saving(advice)}, too little to recommend.", width)
+    if isinstance(advice, UnusedAdvice):
+        lines += _unused(advice, tune.scope, width)
+    elif not applying:
+        lines += to_paste(recommendation, width)[:-1]
+    title = f"{whose(recommendation.dialect, tune)}{recommendation.lever}"
+    return [*heading(title, width), *lines] if lines else []
+
+
+def to_paste(recommendation: Recommendation[Advice], width: int) -> Lines:
+    lines = []
+    for number, setting in enumerate(recommendation.changes):
+        verb = "merge this into" if setting.within else "add this at the top level of"
+        lines += wrap(f"{'and' if number else 'To set it by hand,'} {verb} {clean(setting.path)}:", width)
+        lines += [Text(), Text(f"    {clean(setting.text)}", f"bold {ACCENT}"), Text()]
+    return lines
+
+
+def _gives_up(recommendation: Recommendation[Advice]) -> str:
+    advice, is_hidden = recommendation.advice, False
+    sentences = [advice.gives_up, advice.evidence]
+    if isinstance(advice, ThresholdAdvice) and (best := advice.table.best):
+        sentences = [f"It takes {added(advice.table, best)}, and each loses detail.", already_saved(advice)]
+        is_hidden = bool(advice.hidden_by)
+    if advice.startup_tokens:
+        sentences.insert(0, f"Each request is ~{tokens(advice.startup_tokens)} tokens shorter.")
+    if is_hidden:
+        sentences.append("A stronger setting is in the way: see below.")
+    elif not recommendation.command:
+        sentences.append(
+            f"ctxwatch knows no setting for this in {recommendation.dialect.product}, so do it by hand."
+        )
+    return " ".join(filter(None, sentences))
+
+
+def _unused(advice: UnusedAdvice, scope: Scope, width: int) -> Lines:
+    where = "the paths that you gave" if scope.paths else "your history" + " up to then" * bool(scope.at)
+    rule = (
+        f"Each was listed in at least {LEAST_SESSIONS} sessions over {LEAST_DAYS} days, and no call of it is "
+        f"recorded in {where}. The tokens are estimates. To spare some, add --keep NAME,NAME."
+    )
+    by_kind = {
+        f"{kind}s": [
+            f"{clean(each.name)} ({tokens(each.tokens)})" for each in advice.unused if each.kind == kind
+        ]
+        for kind in KINDS
+    }
+    entries = [(kind, ", ".join(names)) for kind, names in by_kind.items() if names]
+    return [*wrap(Text(rule, MUTED), width), *glossary(entries, width, "bold")]

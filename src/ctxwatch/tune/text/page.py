@@ -1,0 +1,101 @@
+"""`ctxwatch tune`: what to change, what past changes have done, and the evidence."""
+
+import math
+
+from msgspec.structs import replace
+from rich.text import Text
+
+from ctxwatch.levers.threshold import ThresholdAdvice
+from ctxwatch.levers.unused import LEAST_DAYS, LEAST_SESSIONS, UNUSED
+from ctxwatch.render import figures, phrases
+from ctxwatch.render.figures import at_least, counted, period, tokens
+from ctxwatch.render.lines import ACCENT, MUTED, Lines, heading, wrap
+from ctxwatch.safe_text import clean
+from ctxwatch.tune.logic.tune import Tune
+from ctxwatch.tune.text.levers import lever_section, ranked, total
+from ctxwatch.tune.text.receipts import RECEIPTS, receipt_lines
+from ctxwatch.tune.text.threshold import threshold_section
+from ctxwatch.tune.text.words import action, saving
+
+_CAVEAT = (
+    "These are estimates from replaying your calls, and a range runs from cautious to typical. "
+    "A replay cannot show what a change does to the quality of the work."
+)
+_NEEDS = {
+    UNUSED.name: f" It drops only what at least {LEAST_SESSIONS} sessions of the period listed, over "
+    f"{LEAST_DAYS} days, and none ever called."
+}
+
+
+def tune_page(tune: Tune, width: int, applying: bool = False, full: bool = False) -> Lines:
+    """Draw the page of `tune`.
+
+    A command or a setting has a line to itself, however long, so that it can be copied.
+    """
+    if not tune.by_agent:
+        lines = wrap(f"No calls found ({_covered(tune)}), so there is no history to tune on.", width)
+        if tune.since:
+            all_time = replace(tune.scope, since=0).command("tune")
+            lines += [Text(f"`{all_time}`"), *wrap("includes older calls.", width)]
+        return lines
+    bill = tune.bill
+    cost = at_least(bill.usd, bill.priced_calls < bill.calls)
+    title = " ctxwatch tune ", f"bold reverse {ACCENT}"
+    lines = wrap(
+        Text.assemble(title, " ", (cost, "bold"), f" · {counted(bill.calls, 'call')} · {_covered(tune)}"),
+        width,
+    )
+    if tune.listed:
+        lines += [Text(), *wrap(total(tune, tune.together), width)] if tune.together else []
+        lines += ranked(tune, width, applying)
+    elif tune.only not in (None, "threshold"):
+        lines += [Text(), *wrap(f"Nothing to change with {tune.only}.{_NEEDS.get(tune.only, '')}", width)]
+    if not (full or tune.only):
+        lines += _too_small(tune, width)
+    if tune.receipts and not applying:
+        lines += [*heading(RECEIPTS, width), *receipt_lines(tune, width)]
+    lines += _evidence(tune, width, applying, full)
+    if not tune.listed and all(tuning.threshold.advice.verdict == "unknown" for tuning in tune.by_agent):
+        return lines
+    return [
+        *lines,
+        *[Text()] * bool(lines[-1].plain),
+        *wrap(Text(f"{_CAVEAT} {phrases.API_PRICES}", MUTED), width),
+    ]
+
+
+def headline(tune: Tune) -> str:
+    """Say the best thing to do, in a line. It is empty if there is none."""
+    if (best := next(iter(tune.listed), None)) is None:
+        return ""
+    if isinstance(advice := best.advice, ThresholdAdvice) and (row := advice.table.best):
+        return f"Compacting at {tokens(row.tokens)} would have saved {saving(advice)}."
+    return f"{action(best, tune)}. That would have saved {saving(advice)}."
+
+
+def _covered(tune: Tune) -> str:
+    until = tune.scope.until
+    end = [f"until {figures.local_time(until, '%Y-%m-%d')}"] if until < math.inf else []
+    priced_as = [f"priced as {tune.scope.as_model}"] if tune.scope.as_model else []
+    imported = [f"with {counted(tune.imported, 'imported session')}"] if tune.imported else []
+    return clean(" · ".join([period(tune.since), *end, *tune.scope.filters.words, *priced_as, *imported]))
+
+
+def _too_small(tune: Tune, width: int) -> Lines:
+    small = [each for each in tune.recommendations if each.advice.verdict == "set" and not each.is_offered]
+    names = ", ".join(dict.fromkeys(each.lever for each in small))
+    return [
+        Text(),
+        *wrap(Text(f"Too small to recommend: {names}. `tune --full` has the figures.", MUTED), width),
+    ] * bool(small)
+
+
+def _evidence(tune: Tune, width: int, applying: bool, full: bool) -> Lines:
+    lines = []
+    for tuning in tune.by_agent:
+        if tune.only in (None, tuning.threshold.lever):
+            lines += threshold_section(tuning.threshold, width, applying)
+        for other in tuning.others:
+            if other.lever == tune.only or (full and not tune.only):
+                lines += lever_section(other, tune, width, applying)
+    return lines

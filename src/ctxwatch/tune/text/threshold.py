@@ -1,0 +1,111 @@
+"""The evidence for one agent's compaction threshold."""
+
+from rich.text import Text
+
+from ctxwatch.levers.lever import LEAST_USD, Recommendation
+from ctxwatch.levers.threshold import LEAST_SHARE, ThresholdAdvice, ThresholdTable
+from ctxwatch.past.scope import Scope
+from ctxwatch.render.figures import counted, percent, tokens, usd
+from ctxwatch.render.lines import (
+    ACCENT,
+    DANGER,
+    FRAME,
+    MUTED,
+    WARNING,
+    Cells,
+    Lines,
+    heading,
+    table,
+    titles,
+    wrap,
+)
+from ctxwatch.safe_text import clean
+from ctxwatch.tune.text.levers import to_paste
+from ctxwatch.tune.text.words import added, hidden, rough, saving_range, weekly
+
+
+def threshold_section(threshold: Recommendation[ThresholdAdvice], width: int, applying: bool) -> Lines:
+    """The list above has the verdict if it is a change."""
+    advice = threshold.advice
+    lines = [] if advice.verdict == "set" else wrap(_verdict(advice, threshold.scope), width)
+    lines += [line for note in _notes(advice) for line in wrap(note, width)]
+    lines += [*([] if applying else to_paste(threshold, width)), *_hint(threshold, width, applying)]
+    has_rows = advice.verdict != "unknown" and any(row.compactions_added for row in advice.table.rows)
+    if has_rows and not applying:
+        lines += [Text()] * bool(lines and lines[-1].plain) + _plot(advice.table, width)
+    return [*heading(f"When {threshold.dialect.product} compacts", width), *lines] if lines else []
+
+
+def _verdict(advice: ThresholdAdvice, scope: Scope) -> Text:
+    tried, limit = advice.table, advice.limit
+    best, cost = tried.best, tried.spend.usd
+    if cost is None:
+        return Text(
+            f"No figure: these models have no price. See `{Scope(paths=scope.paths).command('doctor')}`."
+        )
+    if advice.verdict == "unknown":
+        return Text(f"Too little history to tell: {counted(tried.spend.calls, 'call')} for {usd(cost)}.")
+    if best is None:
+        why = f"No threshold is sure to save both {percent(LEAST_SHARE)} of the bill and ${LEAST_USD:.0f}."
+        if not any(row.compactions_added for row in tried.rows):
+            why = f"Your largest context was {tokens(tried.largest_context)}."
+        return Text.assemble(("Nothing to gain.", "bold"), " ", why)
+    held = f" It already compacts at {tokens(limit.tokens)} ({clean(limit.source)})." if limit else ""
+    saving = saving_range(best.saves_cautious_usd, best.saves_usd)
+    effect = f"would have saved {saving} of {rough(cost)}, with {added(tried, best)}."
+    return Text.assemble(
+        ("Nothing to change.", "bold"), f"{held} Compacting at {tokens(best.tokens)} {effect}"
+    )
+
+
+def _hint(threshold: Recommendation[ThresholdAdvice], width: int, applying: bool) -> Lines:
+    """Say how the settings give the limit, and what else they change. `--apply` says that as it asks."""
+    notes = [setting.note for setting in threshold.changes]
+    if not applying:
+        notes += [f"`{each.command}` sets it for one model." for each in threshold.changes if each.command]
+    costs = [setting.cost for setting in threshold.changes if not applying]
+    paragraphs = [Text(" ".join(filter(None, notes)), MUTED), *(Text(cost, WARNING) for cost in costs)]
+    return [line for text in paragraphs if text.plain for line in wrap(text, width)]
+
+
+def _notes(advice: ThresholdAdvice) -> list[Text]:
+    notes, limit = [Text(hidden(stronger), WARNING) for stronger in advice.hidden_by], advice.limit
+    if limit and advice.verdict in ("set", "nothing"):
+        notes.append(Text(f"Today it compacts at {tokens(limit.tokens)} ({clean(limit.source)}).", MUTED))
+    return notes
+
+
+def _plot(tried: ThresholdTable, width: int) -> Lines:
+    """Draw a bar for each threshold: solid up to the cautious saving, and shaded up to the typical one."""
+    ends = [end or 0 for row in tried.rows for end in (row.saves_usd, row.saves_cautious_usd)]
+    span = max(6, min(40, width - 36))
+    scale = span / ((max(0, *ends) - min(0, *ends)) or 1)
+    zero = round(-min(0, *ends) * scale)
+    rows: list[Cells] = [titles("limit", "", "saves", "compactions")]
+    for row in tried.rows:
+        chosen = row == tried.best
+        style = "bold green" if chosen else ""
+        low, high = sorted(round((end or 0) * scale) for end in (row.saves_cautious_usd, row.saves_usd))
+        rows.append(
+            [
+                Text(f"{'▸ ' * chosen}{tokens(row.tokens)}", style),
+                _range_bar(zero, low, high, "green" if chosen else ACCENT),
+                Text(
+                    saving_range(row.saves_cautious_usd, row.saves_usd) if row.compactions_added else "–",
+                    style,
+                ),
+                Text(f"+{weekly(tried, row)}/wk" if tried.weeks else f"+{row.compactions_added}", style),
+            ]
+        )
+    key = Text("█ cautious estimate   ░ typical estimate", MUTED)
+    return [*table(rows, width, "><>>", flexible=1), *wrap(key, width)]
+
+
+def _range_bar(zero: int, low: int, high: int, style: str) -> Text:
+    """Draw one bar, whose ends are in cells from zero. A loss runs to the left."""
+    loss = "█" * max(0, -high)
+    return Text.assemble(
+        (loss.rjust(max(0, -low), "░").rjust(zero), DANGER),
+        ("│", FRAME),
+        (("█" * max(0, low)).ljust(max(0, high), "░"), style),
+    )

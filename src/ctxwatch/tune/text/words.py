@@ -1,0 +1,73 @@
+"""How `tune` and the report word a saving."""
+
+from ctxwatch.ledger.dialect import Dialect
+from ctxwatch.ledger.setting import Limit
+from ctxwatch.levers.lever import Advice, Recommendation
+from ctxwatch.levers.threshold import Threshold, ThresholdAdvice, ThresholdTable
+from ctxwatch.render import figures
+from ctxwatch.render.figures import counted, tokens, usd
+from ctxwatch.safe_text import clean
+from ctxwatch.tune.logic.tune import Tune
+
+
+def saving(advice: Advice) -> str:
+    if advice.is_at_most:
+        return f"up to {saving_range(advice.saves_usd, advice.saves_usd)}"
+    return saving_range(advice.saves_cautious_usd, advice.saves_usd)
+
+
+def share_range(low: float, high: float) -> str:
+    first, last = (f"{share * 100:.0f}" for share in sorted((low, high)))
+    if first == last:
+        return "under 1%" if first.lstrip("-") == "0" else f"{first}%"
+    return f"{first}% to {last}%" if first.startswith("-") else f"{first}–{last}%"
+
+
+def action(recommendation: Recommendation[Advice], tune: Tune) -> str:
+    return clean(whose(recommendation.dialect, tune) + recommendation.advice.action)
+
+
+def whose(dialect: Dialect, tune: Tune) -> str:
+    """Name the client ahead of some words, if there are several."""
+    return f"{dialect.product}: " if len(tune.by_agent) > 1 else ""
+
+
+def saving_range(low: float | None, high: float | None) -> str:
+    """Format a range of savings, in whole dollars where they will do, since cents would claim too much."""
+    ends = sorted((low or 0, high or 0))
+    first, last = (rough(end, cents=max(map(abs, ends)) < 10) for end in ends)
+    if first == last:
+        return f"~{first}"
+    return f"{first} to {last}" if ends[0] < 0 else f"~{first}–{last.lstrip('$')}"
+
+
+def added(tried: ThresholdTable, row: Threshold) -> str:
+    total = counted(row.compactions_added, "more compaction")
+    return f"{total} ({weekly(tried, row)} a week)" if tried.weeks else f"{total} in under a week"
+
+
+def already_saved(advice: Advice) -> str:
+    """Say how much of the saving today's limit already gets.
+
+    History from before that limit overstates what is left to gain.
+    """
+    if not (
+        isinstance(advice, ThresholdAdvice) and advice.limit and (saved := advice.limit_saves_usd or 0) > 0
+    ):
+        return ""
+    return (
+        f"Today's limit of {tokens(advice.limit.tokens)} already gets {saving_range(saved, saved)} of that."
+    )
+
+
+def hidden(limit: Limit) -> str:
+    return f"{clean(limit.source)} is stronger: lower or remove it."
+
+
+def weekly(tried: ThresholdTable, row: Threshold) -> str:
+    rate = row.compactions_added / (tried.weeks or 1)
+    return f"{rate:.1g}" if rate < 0.1 else figures.ratio(rate) if rate < 10 else f"{rate:.0f}"
+
+
+def rough(amount: float, cents: bool = False) -> str:
+    return usd(amount) if cents else f"{'-' * (amount <= -0.5)}${abs(amount):,.0f}"

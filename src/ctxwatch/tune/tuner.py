@@ -1,0 +1,113 @@
+"""Gives the levers what they need from outside: each client's settings as they are today, and the ledgers."""
+
+import os
+from collections.abc import Collection
+from functools import partial
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ctxwatch.agents.agent import Agent
+from ctxwatch.agents.registry import AGENTS
+from ctxwatch.economics.restarts import LARGEST_START_UP
+from ctxwatch.engine.limits import Limits, situation_today
+from ctxwatch.engine.query import Query
+from ctxwatch.errors import UserError
+from ctxwatch.ledger.ledger import Offer
+from ctxwatch.ledger.setting import Extra, Limit, Setting, Situation
+from ctxwatch.levers.lever import Usage
+from ctxwatch.past.scope import Scope
+from ctxwatch.past.sessions import Past, PastSession
+from ctxwatch.tune.logic import tune as tuning
+from ctxwatch.tune.logic.together import together
+from ctxwatch.tune.logic.tune import Tune
+from ctxwatch.tune.reruns import ever_called, rerun_ledgers
+
+
+class Kept(Struct, frozen=True):
+    """What `unused` must not drop, besides all that the query's own sessions called."""
+
+    named: tuple[str, ...] = ()  # by the person
+    called_in: Query | None = None
+
+
+def tune(query: Query, past: Past, scope: Scope, kept: Kept | None = None) -> Tune:
+    def usage_of(sessions: list[PastSession]) -> Usage:
+        return Usage(
+            sessions=sessions,
+            client=_Client.of(query, sessions, kept or Kept()),
+            rerun=partial(rerun_ledgers, query, sessions),
+            book=query.settings.book,
+            until=min(past.at, scope.until),
+            as_model=past.priced_as,
+            cold_usd=query.settings.guard.cold,
+        )
+
+    return tuning.tune(past, scope, usage_of)
+
+
+def with_together(found: Tune, query: Query, past: Past) -> Tune:
+    advised = [each.advice for each in found.listed]
+    return replace(found, together=together(advised, partial(rerun_ledgers, query, past.sessions)))
+
+
+class _Client(Struct, frozen=True):
+    """One agent's client as the levers see it."""
+
+    query: Query
+    agent: Agent
+    in_force: Limits
+    today: Situation
+    kept: Kept
+
+    @classmethod
+    def of(cls, query: Query, sessions: list[PastSession], kept: Kept) -> "_Client":
+        agent = AGENTS[sessions[0].dialect.name]
+        # The largest, so that a limit which is set for it holds for every session.
+        startup = max(sum(part.tokens for part in session.main.startup) for session in sessions)
+        today = replace(situation_today(query.index, agent), startup=min(startup, LARGEST_START_UP))
+        return cls(query, agent, query.limits(), today, kept)
+
+    @property
+    def home(self) -> str:
+        return self.agent.default_home()
+
+    @property
+    def cwd(self) -> str:
+        try:
+            return os.getcwd()
+        except OSError:
+            return ""
+
+    def limits(self, at: Situation) -> list[Limit]:
+        return self.in_force.configured(self.agent, self._filled_in(at))
+
+    def limit_today(self, at: Situation) -> Limit | None:
+        return next(iter(self.in_force.candidates(self.agent, self._filled_in(at))), None)
+
+    def window(self, at: Situation, largest: int) -> int | None:
+        return self.in_force.window(self.agent, self._filled_in(at), largest)
+
+    def limit_setting(self, tokens: int, provider: str, model: str) -> Setting | None:
+        at = replace(self.today, provider=provider, model=model)
+        return self.agent.settings.limit_setting(self.query.settings.environment, at, tokens)
+
+    def lifetime(self, of_subagents: bool) -> int | None:
+        return self.agent.settings.lifetime(self.home, of_subagents)
+
+    def lifetime_setting(self, seconds: int, of_subagents: bool) -> Setting | None:
+        return self.agent.settings.lifetime_setting(self.home, seconds, of_subagents)
+
+    def unused_extras(self, offers: Collection[Offer]) -> dict[Offer, Extra]:
+        queries = filter(None, (self.query, self.kept.called_in))
+        called = {name for query in queries for name in ever_called(query, self.agent.dialect.name)}
+        extras, named = self.agent.settings.unused_extras(self.home, offers, called), self.kept.named
+        if unknown := set(named) - {extra.name for extra in extras.values()}:  # a slip would cost an ability
+            raise UserError(f"--keep: {min(unknown)} is not among the things that would go")
+        return {offer: extra for offer, extra in extras.items() if extra.name not in named}
+
+    def has_guard(self) -> bool:
+        return self.agent.settings.has_guard(self.home)
+
+    def _filled_in(self, at: Situation) -> Situation:
+        return replace(self.today, cwd=at.cwd, provider=at.provider, model=at.model, window=at.window)

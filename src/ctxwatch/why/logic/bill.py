@@ -1,0 +1,80 @@
+"""Many ledgers' profiles added up into one bill, with each subagent in the turn that launched it."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+
+from msgspec import Struct, field
+
+from ctxwatch.economics.content import Place
+from ctxwatch.ledger.call import Trigger
+from ctxwatch.ledger.ledger import Heading
+from ctxwatch.snapshot import Cause
+from ctxwatch.why.logic.accounts import Origin, Tab, charge, tab_of
+from ctxwatch.why.logic.profile import SUBAGENTS, Profile
+from ctxwatch.why.logic.turns import Turn
+
+_UNNAMED_KIND = "unnamed"
+
+
+class Bill(Struct):
+    """The sum of some sessions' profiles. Whatever names a file or a command is kept apart by project."""
+
+    turns: list[tuple[Heading, Turn]] = []
+    places: dict[Place, float] = {}
+    results: dict[tuple[str, Origin], Tab] = {}
+    startup: dict[tuple[str, str, str], Tab] = {}  # by project, part and label
+    misses: dict[tuple[Cause, Trigger], Tab] = {}
+    waiting_subagents: Tab = field(default_factory=Tab)  # their misses, which have a remedy of their own
+    delegated: dict[tuple[str, str, str], Tab] = {}  # subagents, by kind, model and its cheaper sibling
+    client_priced: set[str] = set()
+
+    def add(self, heading: Heading, project: str, profiles: Sequence[Profile]) -> None:
+        """Add a session, given its main ledger's profile and then its helpers'. It uses their turns up."""
+        main, *helpers = profiles
+        self.turns += [(heading, turn) for turn in _with_helpers(main.turns, helpers) if turn.calls]
+        for profile in profiles:
+            self.client_priced.update(profile.client_priced)
+            above = () if profile is main else (*SUBAGENTS, profile.kind or _UNNAMED_KIND)
+            for place, usd in profile.places.items():
+                charge(self.places, above + place, usd)
+            for place, usd in profile.beside.items():
+                charge(self.places, place, usd)
+            for origin, tab in profile.results.items():
+                tab_of(self.results, (project, origin)).add(tab)
+            for part, tab in profile.startup.items():
+                tab_of(self.startup, (project, *part)).add(tab)
+            for cause, tab in profile.misses.items():
+                was_left_waiting = above and cause[0] == "idle" and cause[1] != "tool"
+                (self.waiting_subagents if was_left_waiting else tab_of(self.misses, cause)).add(tab)
+            for models, usd in profile.dear_models.items() if above and profile.places else ():
+                tab_of(self.delegated, (profile.kind, *models)).add(Tab(1, 0, usd))
+
+
+def _with_helpers(turns: list[Turn], helpers: Sequence[Profile]) -> list[Turn]:
+    """Charge each stretch of a helper's work to the turn that was under way when it began."""
+    stretches = sorted(_stretches(helpers), key=lambda stretch: stretch[0])
+    if stretches and not turns:
+        first = stretches[0][1]
+        turns = [Turn(first.at, first.replied_at, "unknown", "", 0)]
+    in_order = sorted(turns, key=lambda turn: turn.at)
+    starts = [turn.at for turn in in_order]
+    for launched_at, work in stretches:
+        turn = in_order[max(0, bisect_left(starts, launched_at) - 1)]
+        turn.calls += work.calls
+        turn.priced_calls += work.priced_calls
+        turn.usd += work.usd
+    return turns
+
+
+def _stretches(helpers: Sequence[Profile]) -> Iterator[tuple[float, Turn]]:
+    """Yield each of the helpers' turns, with the time at which the main thread asked for it."""
+    batches: dict[str, float] = {}
+    for helper in helpers:
+        if helper.batch and helper.turns:
+            batches[helper.batch] = min(helper.turns[0].at, batches.get(helper.batch, helper.turns[0].at))
+    for helper in helpers:
+        launched_at = batches.get(helper.batch)
+        for turn in helper.turns:
+            is_asked_anew = not helper.batch and turn.began_by in ("prompt", "agent", "unknown")
+            launched_at = turn.at if is_asked_anew or launched_at is None else launched_at
+            yield launched_at, turn

@@ -1,0 +1,81 @@
+"""One ledger's bill charged twice over: to the turn that spent it, and to the content that it paid for."""
+
+from collections.abc import Callable, Container
+
+from msgspec import Struct
+
+from ctxwatch.economics.content import STARTUP, UNRECORDED, Place
+from ctxwatch.economics.meter import Meter
+from ctxwatch.economics.startup import startup_parts
+from ctxwatch.economics.step import Step
+from ctxwatch.economics.terms import Terms
+from ctxwatch.ledger.call import Call, Trigger
+from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.prices.names import undated
+from ctxwatch.snapshot import Cause
+from ctxwatch.why.logic.accounts import Bookkeeper, Origin, Tab, charge, tab_of
+from ctxwatch.why.logic.turns import Turn, Turns
+
+SUBAGENTS, COMPACTIONS = ("subagents",), ("compactions",)
+_INLINE = (*SUBAGENTS, "inline subagents and advisors")
+
+
+class Profile(Struct, array_like=True, gc=False):
+    """A ledger's selected calls. The turns sum to their cost, and so do `places` and `beside` together."""
+
+    turns: list[Turn] = []  # those with no selected call too, since a subagent's launch may fall in one
+    places: dict[Place, float] = {}  # the ledger's own thread
+    beside: dict[Place, float] = {}  # its other calls
+    # The rest looks at the same dollars again, for the findings.
+    results: dict[Origin, Tab] = {}
+    startup: dict[tuple[str, str], Tab] = {}  # by part and label
+    misses: dict[tuple[Cause, Trigger], Tab] = {}  # by cause and, if idle, by what ended the wait
+    dear_models: dict[tuple[str, str], float] = {}  # by model and its cheaper sibling
+    client_priced: list[str] = []
+    kind: str = ""  # of a subagent
+    batch: str = ""  # shared by the subagents that one call launched over time
+
+    @property
+    def calls(self) -> int:
+        return sum([turn.calls for turn in self.turns])
+
+
+def profile_of(
+    ledger: Ledger,
+    copies: Container[str],
+    terms: Terms,
+    takes: Callable[[Call], bool] | None,
+    file_name: Callable[[str], str],
+) -> Profile:
+    """Profile the calls that the ledger owns and that `takes` selects. `file_name` shortens a path."""
+    meter, keeper, turns, profile = Meter(), Bookkeeper(), Turns(), Profile()
+    by_model: dict[str, float] = {}
+    for step in meter.steps(ledger.calls, terms, copies):
+        is_counted = step.own and (takes is None or takes(step.call))
+        if step.cycle:
+            keeper.follow(step, meter.first_context, is_counted)
+            turns.follow(step, keeper.stack.startup, is_counted)
+        elif is_counted:
+            turns.charge_beside(step)
+        if is_counted and step.priced:
+            _note(profile, step)
+            charge(by_model, step.call.model, step.total)
+    profile.turns, profile.client_priced = turns.turns, terms.client_priced
+    profile.places, profile.results = keeper.close(file_name)
+    for part in startup_parts(ledger, meter.first_context, profile.places.pop(STARTUP, 0.0), ()):
+        label = file_name(part.label) if part.part == "instructions" else part.label
+        charge(profile.places, (*STARTUP, label), part.usd or 0.0)
+        tab_of(profile.startup, (part.part, label)).add(Tab(1, part.tokens, part.usd or 0.0))
+    for model, usd in by_model.items():
+        if (price := terms.price_of(model)) and price.cheaper:
+            charge(profile.dear_models, (undated(terms.as_model or model), price.cheaper), usd)
+    return profile
+
+
+def _note(profile: Profile, step: Step) -> None:
+    if not step.cycle:
+        place = {"compaction": COMPACTIONS, "side": _INLINE}.get(step.call.role, UNRECORDED)
+        charge(profile.beside, place, step.total)
+    elif miss := step.miss:
+        name = miss.cause, miss.ended_by if miss.cause == "idle" else "unknown"
+        tab_of(profile.misses, name).add(Tab(1, miss.tokens, miss.usd or 0.0))

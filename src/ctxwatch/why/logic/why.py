@@ -1,0 +1,108 @@
+"""Why some calls cost what they did: the findings, the turns, and the tree of what was paid for."""
+
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ctxwatch.economics.content import Place
+from ctxwatch.economics.startup import NOT_RECORDED
+from ctxwatch.ledger.dialect import Dialect
+from ctxwatch.past.grouping import Group, Part, total
+from ctxwatch.prices.names import undated
+from ctxwatch.safe_text import clean
+from ctxwatch.why.logic.bill import Bill
+from ctxwatch.why.logic.findings import Finding, findings_in
+from ctxwatch.why.logic.turns import BeganBy
+
+OTHER = "other"
+_SAYS_NOTHING = ((), (NOT_RECORDED,))  # a node with only these below it has no parts
+NodePath = tuple[int, ...]
+"""A node, by its place among its siblings at each level."""
+
+
+class Node(Struct, frozen=True, gc=False):
+    """A part of the bill. Its own parts, largest first, sum to it."""
+
+    name: str
+    cost_usd: float
+    parts: tuple["Node", ...] = ()
+
+
+class TurnRow(Struct, frozen=True, gc=False):
+    """A turn, with the subagents that it launched. Its dollars are None if no call of it has a price."""
+
+    key: str  # the session's
+    session: str  # its id
+    at: float
+    replied_at: float
+    began_by: BeganBy
+    label: str
+    calls: int
+    context_tokens: int
+    cost_usd: float | None
+    carried_usd: float | None
+
+
+class Why(Struct, frozen=True):
+    """A bill, charged in full to its turns and again to its parts."""
+
+    whole: Group
+    title: str  # of the session, if there is only one
+    dialect: Dialect  # of the agent that the advice is for
+    findings: tuple[Finding, ...]
+    turns: list[TurnRow]  # costliest first
+    parts: tuple[Node, ...]
+    is_lower_bound: bool
+    client_priced_models: list[str]
+    sessions_gone: int  # those whose transcripts are
+    has_guessed_turns: bool
+
+
+def why_of(bill: Bill, parts: Sequence[Part], dialect: Dialect) -> Why:
+    whole = total(parts)
+    if whole.cost_usd is not None:  # a live session's last call may have been revised since it was summed
+        whole = replace(whole, cost_usd=sum([turn.usd for _, turn in bill.turns], 0.0))
+    turns = [
+        TurnRow(
+            heading.key,
+            clean(heading.id),
+            turn.at,
+            turn.replied_at,
+            turn.began_by,
+            turn.label,
+            turn.calls,
+            turn.context_tokens,
+            turn.usd if turn.priced_calls else None,
+            turn.carried_usd if turn.priced_calls else None,
+        )
+        for heading, turn in bill.turns
+    ]
+    return Why(
+        whole,
+        parts[0].title if whole.sessions == 1 else "",
+        dialect,
+        findings_in(bill, whole.cost_usd or 0.0),
+        sorted(turns, key=lambda turn: (-(turn.cost_usd or 0), turn.at, turn.key)),
+        _nodes(bill.places.items()),
+        any(part.slice.spend.unfinished_calls for part in parts),
+        sorted({clean(undated(model)) for model in bill.client_priced}),
+        len({part.key for part in parts if not part.session.has_transcript}),
+        any(turn.is_guessed for _, turn in bill.turns),
+    )
+
+
+def _nodes(places: Iterable[tuple[Place, float]]) -> tuple[Node, ...]:
+    below: dict[str, list[tuple[Place, float]]] = {}
+    for place, usd in places:
+        if usd > 0:
+            below.setdefault(clean(place[0]) or OTHER if place else OTHER, []).append((place[1:], usd))
+    nodes = [
+        Node(
+            name,
+            sum([usd for _, usd in own]),
+            _nodes(own) if any(place not in _SAYS_NOTHING for place, _ in own) else (),
+        )
+        for name, own in below.items()
+    ]
+    return tuple(sorted(nodes, key=lambda node: (-node.cost_usd, node.name)))

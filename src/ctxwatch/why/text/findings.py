@@ -1,0 +1,163 @@
+"""The findings in words: what the money went on, and what to try."""
+
+from rich.text import Text
+
+from ctxwatch.ledger.dialect import Dialect
+from ctxwatch.render import phrases
+from ctxwatch.render.figures import about, counted, model_name, tokens
+from ctxwatch.render.lines import MUTED, Lines, glossary, wrap
+from ctxwatch.safe_text import shorten_path
+from ctxwatch.why.logic.findings import Finding
+from ctxwatch.why.logic.why import Why
+from ctxwatch.why.text.rows import caveats
+
+_Words = tuple[str, str]
+"""What the money went on, and what to try. The advice is a template, so no transcript's text goes in it."""
+
+_NO_FINDINGS = "No finding: nothing that you could change stands out in this bill."
+_LONGEST_NAME = 48
+_OPENERS = {
+    "notification": (
+        "background tasks",
+        "Run {compact} before starting them, and ask for one report at the end.",
+    ),
+    "agent": ("other agents", "Run {compact} before the team starts, or ask for fewer reports."),
+    "hook": ("a hook", "Make the hook block less often, or run {compact} first."),
+    "wakeup": ("a schedule", "Run the loop in a fresh session."),
+}
+_MISS_CAUSES = {  # the other causes are named in their remedies
+    "idle": ", because it expired",
+    "model": ", after a change of model",
+    "fast": ", after fast mode came on",
+    "effort": ", after a change of effort",
+}
+_PARTS = {
+    "instructions": "Shorten it, or move the rarely needed parts to files that are read on demand.",
+    "skills": "`ctxwatch tune --lever unused` looks for those that you never call.",
+    "agents": "Remove the subagents that you do not use.",
+}
+_INJECTED = {
+    "hook output": ("what hooks added to the context", "Make them print less."),
+    "skills": ("the text of the skills that were loaded", "Shorten them, or load them in a subagent."),
+}
+_READERS = frozenset({"cat", "sed", "head", "tail", "nl", "less", "awk", "git show"})
+_SEARCHERS = frozenset({"grep", "rg", "find", "ls", "tree", "git grep", "git log"})
+
+
+def finding_lines(why: Why, width: int, most: int | None = None) -> Lines:
+    findings = why.findings[:most]
+    size = max((len(about(finding.cost_usd)) for finding in findings), default=0)
+    entries = []
+    for finding in findings:
+        what, advice = worded(finding, why.dialect)
+        entries.append((about(finding.cost_usd).rjust(size), Text.assemble(f"{what} ", (advice, "bold"))))
+    return glossary(entries, width, "bold yellow") if entries else wrap(_NO_FINDINGS, width)
+
+
+def findings_that_fit(why: Why, width: int, height: int, how: str) -> Lines:
+    """Draw the first finding and as many more as fit, and say `how` to read the rest."""
+    for shown in range(len(why.findings), 0, -1):
+        left = len(why.findings) - shown
+        lines = finding_lines(why, width, shown) + [
+            Text(f"{how}: {counted(left, 'more finding')}", MUTED)
+        ] * bool(left)
+        if len(lines) <= height or shown == 1:
+            return lines
+    return finding_lines(why, width)
+
+
+def findings_page(why: Why, width: int) -> Lines:
+    notes = (line for note in caveats(why) for line in wrap(Text(note, MUTED), width))
+    return [*finding_lines(why, width), Text(), *notes]
+
+
+def worded(finding: Finding, dialect: Dialect) -> _Words:
+    """Return what a finding's dollars went on, to follow the figure, and what to try."""
+    what, advice = _about_turns(finding) or _about_results(finding) or _about_setup(finding)
+    return f"went on {what}.", phrases.with_commands(advice, dialect)
+
+
+def _about_turns(finding: Finding) -> _Words | None:
+    times, size = finding.times, _size(finding)
+    mean = f"{tokens(finding.tokens)} tokens on average" if times > 1 else size
+    match finding.kind:
+        case "notification" | "agent" | "hook" | "wakeup":
+            who, advice = _OPENERS[finding.kind]
+            return f"{counted(times, 'turn')} that {who} began, carrying {mean}", advice
+        case "carried":
+            what = f"re-reading old context: {counted(times, 'prompt')} began with {mean}"
+            return what, "Run {clear} before a new task, and {compact} between steps."
+        case "long_turn":
+            calls = f"{'about ' * (times > 1)}{finding.detail[0]} calls"
+            what = f"{counted(times, 'turn')} of {calls} that grew to {size}"
+            return what, "Ask for one step at a time, or compact sooner: see `ctxwatch tune`."
+        case "miss":
+            cause, ended_by = finding.subject, finding.detail[0]
+            why = _MISS_CAUSES.get(cause, "")
+            why += f" while {waited}" if (waited := phrases.IDLE_FILLERS.get(ended_by)) else ""
+            return f"refilling the cache {_times(times)}{why}", phrases.remedy(cause, ended_by)
+        case "subagent_miss":
+            what = f"refilling a subagent's cache {_times(times)}, because it expired between its tasks"
+            return what, "Start a fresh subagent rather than go back to an idle one."
+    return None
+
+
+def _about_results(finding: Finding) -> _Words | None:
+    subject, times, size = shorten_path(finding.subject, _LONGEST_NAME), finding.times, _size(finding)
+    match finding.kind:
+        case "reread":
+            return f"{subject}, read whole {_times(times)} at {size}", "Split it, or ask for a range."
+        case "large_reads":
+            what = f"carrying {counted(times, 'file read')} of {size}{_most_of_all(subject, times)}"
+            return what, "Ask for ranges, or let a subagent read and report."
+        case "noisy":
+            return f"`{subject}`, which printed {size} {_each_time(times)}", _quieter(subject)
+        case "large_outputs":
+            worst = _most_of_all(subject and f"`{subject}`", times)
+            what = f"carrying {counted(times, 'command output')} of {size}{worst}"
+            return what, "Ask the agent to filter long output."
+        case "large_results":
+            return f"{subject}, which returned {size} {_each_time(times)}", "Have it return less at a time."
+    return None
+
+
+def _about_setup(finding: Finding) -> _Words:
+    subject = shorten_path(finding.subject, _LONGEST_NAME)
+    match finding.kind:
+        case "thinking":
+            effort = f" at {subject} effort" * bool(subject)
+            return f"thinking{effort}, and on carrying it afterwards", "Start routine work at a lower effort."
+        case "startup":
+            advice = _PARTS.get(finding.detail[0], "Turn off the servers that this project does not need.")
+            return f"{subject}, {_size(finding)} that every call carried", advice
+        case "subagents":
+            model, cheaper = map(model_name, finding.detail)
+            what = f"{counted(finding.times, f'{subject} subagent'.lstrip())} on {model}"
+            return what, f"Try {cheaper} for those that only search or read."
+    return _INJECTED[subject]
+
+
+def _size(finding: Finding) -> str:
+    return f"about {tokens(finding.tokens)} tokens"
+
+
+def _times(count: int) -> str:
+    return {1: "once", 2: "twice"}.get(count) or f"{count:,} times"
+
+
+def _each_time(count: int) -> str:
+    return "in one call" if count == 1 else f"a call, {_times(count)}"
+
+
+def _most_of_all(subject: str, count: int) -> str:
+    if count == 1:
+        return f": {subject}" * bool(subject)
+    return " each" + f", {subject} most of all" * bool(subject)
+
+
+def _quieter(command: str) -> str:
+    if command in _READERS:
+        return "Ask for a search or a narrower range."
+    if command == "git diff":
+        return "Ask for --stat first, then one file at a time."
+    return "Ask for narrower searches." if command in _SEARCHERS else "Make it quieter."

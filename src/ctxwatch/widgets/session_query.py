@@ -1,0 +1,61 @@
+"""One session, opened apart from the rest. Every method is slow, and meant for a thread of its own."""
+
+from typing import Self
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ctxwatch.agents.catalog import Catalog
+from ctxwatch.economics.selection import Selection
+from ctxwatch.engine.engine import Engine
+from ctxwatch.engine.feed import Feed
+from ctxwatch.engine.index import Subset
+from ctxwatch.engine.query import Query
+from ctxwatch.errors import UserError
+from ctxwatch.monitor.replay_feed import Replay, moments_of
+from ctxwatch.past.grouping import parts_of
+from ctxwatch.settings.settings import Delivery, Settings
+from ctxwatch.snapshot import Snapshot
+from ctxwatch.store.store import Store
+from ctxwatch.why.logic.why import Why
+from ctxwatch.why.profiler import Profiler
+
+_GONE = "its transcript has gone, and no history was kept of it"
+_REPLAY_SPEED = 60
+
+
+class SessionQuery(Struct, frozen=True):
+    """Answers a screen's questions about one session. It adds nothing to the history."""
+
+    subset: Subset
+    like: Store  # it opens the same files
+    settings: Settings
+
+    @classmethod
+    def beside(cls, engine: Engine, settings: Settings, session: str) -> Self:
+        """Open one of a monitor's sessions."""
+        if (subset := engine.subset_of(session)) is None:
+            raise UserError(_GONE)
+        return cls(subset, engine.store, replace(settings, delivery=Delivery(enabled=False)))
+
+    def snapshot(self) -> Snapshot:
+        with self.like.reopened(keeps_ledgers=False) as store:
+            snapshot = Feed(Engine.on(self.subset, self.settings, store), self.settings.at).snapshot()
+        if not snapshot.sessions:
+            raise UserError(_GONE)
+        return snapshot
+
+    def replay(self, paused_at: float | None = None) -> Replay:
+        engine = Engine.on(
+            self.subset, replace(self.settings, at=None), self.like.reopened(keeps_ledgers=False)
+        )
+        replay = Replay(engine, moments_of(engine), _REPLAY_SPEED)
+        if paused_at is not None:
+            replay.pause_at(paused_at)
+        return replay
+
+    def why(self) -> Why:
+        with self.like.reopened(keeps_ledgers=False) as store:
+            query = Query(Catalog(self.subset.paths), store, self.settings, self.subset)
+            query.sync(parallel=False)
+            return Profiler(query).why(parts_of(query.past(Selection()).sessions))

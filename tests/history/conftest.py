@@ -1,0 +1,1 @@
+from tests.report.conftest import week  # noqa: F401 - a fixture

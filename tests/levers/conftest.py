@@ -1,0 +1,1 @@
+from tests.tune.conftest import lever, say, settings, tune  # noqa: F401 - fixtures

@@ -14,7 +14,7 @@ from benchmarks.workbench import Result, Workbench, megabytes
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
-from ctxwatch.monitor.text.entries import Entry
+from ctxwatch.monitor.text.entries import SessionEntry
 from ctxwatch.monitor.text.screen import screen
 from ctxwatch.settings.settings import Settings
 
@@ -78,5 +78,7 @@ class _Monitor:
     def _draw(self) -> None:
         snapshot = self._feed.snapshot()
         assert len(snapshot.sessions) == _SESSIONS
-        entries = [Entry(session, number, number == 1) for number, session in enumerate(snapshot.sessions, 1)]
+        entries = [
+            SessionEntry(session, number, number == 1) for number, session in enumerate(snapshot.sessions, 1)
+        ]
         screen(entries, snapshot, 60, 39)

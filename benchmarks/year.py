@@ -13,8 +13,8 @@ from benchmarks.history import write_live_sessions
 from benchmarks.terminal import Terminal
 from benchmarks.workbench import Result, Workbench, at_most, megabytes, side_by_side
 from ctxwatch.ledger.call import ONE_HOUR, Call
-from ctxwatch.ledger.card import card_of, pack
-from ctxwatch.ledger.ledger import Compaction, Heading, Ledger
+from ctxwatch.ledger.ledger import Compaction, Ledger, LedgerInfo
+from ctxwatch.ledger.manifest import manifest_of, pack
 from ctxwatch.store.history import History
 
 CALLS = 1_000_000
@@ -35,20 +35,20 @@ def write_year(path: Path) -> None:
         own = str(UUID(int=dice.getrandbits(128)))
         if number % 3 < 2:
             project, start = f"project-{dice.randrange(40)}", now - dice.uniform(1, 365) * 86_400
-            session = heading = Heading("claude", own, title=" ".join(dice.sample(_WORDS, 4)))
+            session = info = LedgerInfo("claude", own, title=" ".join(dice.sample(_WORDS, 4)))
             branch = dice.choice(["main", f"{dice.choice(_WORDS)}-{dice.randrange(200)}"])
         else:
-            heading = Heading("claude", own[:17], session.id)
-        heading.cwd, heading.versions = f"/home/dev/{project}", ["2.1.226"]
-        heading.path = f"/home/dev/.claude/projects/-home-dev-{project}/{own}.jsonl"
-        ledger = _ledger(heading, max(1, round(weight * calls_per_weight)), start, branch, dice)
-        packed.append((card_of(ledger), pack(ledger)))
+            info = LedgerInfo("claude", own[:17], session.id)
+        info.cwd, info.versions = f"/home/dev/{project}", ["2.1.226"]
+        info.path = f"/home/dev/.claude/projects/-home-dev-{project}/{own}.jsonl"
+        ledger = _ledger(info, max(1, round(weight * calls_per_weight)), start, branch, dice)
+        packed.append((manifest_of(ledger), pack(ledger)))
     with closing(History(str(path), lock_wait=1)) as history:
         history.add(packed)
 
 
-def _ledger(heading: Heading, calls: int, at: float, branch: str, dice: Random) -> Ledger:
-    ledger, model, context = Ledger(heading), dice.choice(_MODELS), 0
+def _ledger(info: LedgerInfo, calls: int, at: float, branch: str, dice: Random) -> Ledger:
+    ledger, model, context = Ledger(info), dice.choice(_MODELS), 0
     for _ in range(calls):
         at = round(at + dice.expovariate(1 / 20), 3)
         if context > 600_000:
@@ -62,7 +62,7 @@ def _ledger(heading: Heading, calls: int, at: float, branch: str, dice: Random) 
         call.branch, call.version, call.after_compaction = branch, "2.1.226", ledger.just_compacted
         ledger.calls.append(call)
         ledger.just_compacted = False
-        heading.saw(at)
+        info.saw(at)
     return ledger
 
 

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.economics.meter import Meter
+from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.step import Step
-from ctxwatch.economics.terms import Terms
 from ctxwatch.economics.theory import WARM_UP_CALLS
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
@@ -56,10 +56,10 @@ def runs_in(paths: Sequence[str]) -> Iterator[Run]:
     query = Query(Catalog.of(paths), Store(), SETTINGS)
     query.sync()
     for key in query.index.in_scope():
-        ledger, engine = query.ledgers.open(key), Engine.on(query.index.subset([key]), SETTINGS, Store())
-        steps = Meter().steps(ledger.calls, Terms(SETTINGS.book), query.ledgers.copies(key, ledger))
+        ledger, engine = query.ledgers.open(key), Engine.on(query.index.bundle([key]), SETTINGS, Store())
+        steps = Meter().steps(ledger.calls, Pricing(SETTINGS.book), query.ledgers.copies(key, ledger))
         thread = [step for step in steps if step.cycle]
-        if ledger.heading.parent_id or not any(step.own for step in thread):
+        if ledger.info.parent_id or not any(step.own for step in thread):
             continue
         (end,) = Feed(engine, at=query.sources.now).snapshot().sessions
         moments = []

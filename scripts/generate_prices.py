@@ -13,7 +13,7 @@ from genai_prices.data import providers
 from msgspec.structs import replace
 
 from ctxwatch.prices.book import TABLE_PATH
-from ctxwatch.prices.model import Factors, ModelPrice, Period, Rates, always
+from ctxwatch.prices.model import DatedRates, Factors, ModelPrice, Rates, always
 from ctxwatch.prices.names import canonical
 
 # The day on which the corrections were last checked against Claude Code's charges and OpenAI's pages.
@@ -119,14 +119,14 @@ def midnight(day: date) -> int:
     return int(datetime.combine(day, time(), UTC).timestamp())
 
 
-def period_of(prices: Any, start: date | None = None) -> Period:
-    period = Period(rates_of(prices), start=midnight(start) if start else 0)
+def period_of(prices: Any, start: date | None = None) -> DatedRates:
+    period = DatedRates(rates_of(prices), start=midnight(start) if start else 0)
     if tiers := getattr(prices.input_mtok, "tiers", None):
         return replace(period, long_above=tiers[-1].start, long=rates_of(prices, long=True))
     return period
 
 
-def periods_of(name: str, prices: Any) -> list[Period]:
+def periods_of(name: str, prices: Any) -> list[DatedRates]:
     if not isinstance(prices, list):
         return [period_of(prices)]
     peaks = [entry for entry in prices if hasattr(entry.constraint, "start_time")]
@@ -146,7 +146,7 @@ def periods_of(name: str, prices: Any) -> list[Period]:
     return periods
 
 
-def with_weekday_peaks(periods: list[Period], hours: tuple[tuple[float, float], ...]) -> list[Period]:
+def with_weekday_peaks(periods: list[DatedRates], hours: tuple[tuple[float, float], ...]) -> list[DatedRates]:
     start = midnight(DEEPSEEK_PEAK_FROM)
     if len(periods) == 1:
         periods = [periods[0], replace(periods[0], start=start)]
@@ -186,7 +186,7 @@ def tier_factors(model: Any, tier: str, standard: ModelPrice) -> Factors:
     return tuple(reversed(changes))
 
 
-def corrected(name: str, period: Period) -> Period:
+def corrected(name: str, period: DatedRates) -> DatedRates:
     if period.long and name in LONG_WRITE_RATIOS:
         write = period.long.input * LONG_WRITE_RATIOS[name]
         period = replace(period, long=replace(period.long, write_5m=write, write_1h=write))

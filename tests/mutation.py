@@ -20,7 +20,7 @@ from ctxwatch.monitor.text.tmux_line import tmux_line
 from ctxwatch.past.grouping import parts_of
 from ctxwatch.past.scope import Scope
 from ctxwatch.render.json_output import dump
-from ctxwatch.report.gather import digest_of
+from ctxwatch.report.extras import extras_of
 from ctxwatch.report.logic.report import build_report
 from ctxwatch.report.text.brief import brief_page
 from ctxwatch.report.text.full import full_page
@@ -144,7 +144,7 @@ def exercise(path):
     past = query.past(Selection())
     report = build_report(past, snapshot.pain, tune(query, past, Scope()))
     audit(past.sessions, settings.book)
-    lines, digest = whole_page(snapshot, 60), digest_of(query, past, math.inf)
+    lines, digest = whole_page(snapshot, 60), extras_of(query, past, math.inf)
     for page in (brief_page, full_page) if report.totals.calls else ():
         lines += page(report, digest, (), 80, {})
     why = Profiler(query).why(parts_of(past.sessions))

@@ -202,7 +202,7 @@ class StartupPart(Struct, frozen=True):
 
 
 class Plan(Struct, frozen=True):
-    """The latest reading of one of a subscription's allowances, and where it is heading."""
+    """The latest reading of one of a subscription's allowances, and where it is info."""
 
     agent: str
     window_minutes: int
@@ -318,7 +318,7 @@ class Want(Struct, frozen=True):
 class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
     """All the figures of one session, its subagents included."""
 
-    key: str  # its heading's
+    key: str  # its info's
     id: str
     path: str
     dialect: Dialect

@@ -87,9 +87,9 @@ def test_reverted_calls_were_paid_for(opencode, report):
 
 def test_only_new_rows_are_read_and_only_their_sessions_packed(opencode, home, monkeypatch):
     type(opencode)(home, "other").calls(5)
-    engine, packed, pack = engine_on(), [], reader.card_of
+    engine, packed, pack = engine_on(), [], reader.manifest_of
     snapshot_of(engine, opencode.calls(5).at)
-    monkeypatch.setattr(reader, "card_of", lambda ledger: packed.append(ledger.heading.id) or pack(ledger))
+    monkeypatch.setattr(reader, "manifest_of", lambda ledger: packed.append(ledger.info.id) or pack(ledger))
     opencode.sql(f"UPDATE {'message' if opencode.generation == 1 else 'session_message'} SET data = '{{'")
     snapshot = snapshot_of(engine, opencode.call().at)
     assert (sorted(session.calls for session in snapshot.sessions), snapshot.skipped_lines) == ([5, 6], 0)
@@ -104,7 +104,7 @@ def test_reading_in_slices_ends_as_one_reading_does(opencode, home):
     whole.advance(math.inf, math.inf, math.inf)
     while sliced.is_loading:
         sliced.advance(math.inf, math.inf, 1_000)
-    assert sliced.cards == whole.cards
+    assert sliced.manifests == whole.manifests
     assert [len(ledger.calls) for ledger in sliced.ledgers.values()] == [70, 71]
 
 

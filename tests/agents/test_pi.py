@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 from ctxwatch.agents.registry import AGENTS
-from ctxwatch.ledger.setting import Situation
+from ctxwatch.ledger.setting import LimitInputs
 from tests.agents.writers import SONNET, Pi
 from tests.builders import READ, WRITE, WRITE_1H, agreed_costs, look
 
@@ -96,7 +96,7 @@ def test_tune_changes_one_member_deep_in_the_file_and_shows_no_other(home, run):
 
 def test_there_is_no_setting_without_a_provider(home):
     assert (
-        AGENTS["pi"].settings.limit_setting({}, Situation(home=str(home), model="a-model"), 150_000) is None
+        AGENTS["pi"].settings.limit_setting({}, LimitInputs(home=str(home), model="a-model"), 150_000) is None
     )
 
 

@@ -98,7 +98,7 @@ def test_the_words_are_printed_but_never_reach_the_history(writer, run):
     (session,) = json.loads(run("--json", "--all").out)["sessions"]
     assert (session["wants"]["kind"], session["wants"]["words"]) == ("asks", "Shall I rename xylophone?")
     history = History(history_path())
-    assert [history.ledger(key).ending for key in history.cards(0)] == [NO_ENDING]
+    assert [history.ledger(key).ending for key in history.manifests(0)] == [NO_ENDING]
     history.close()
 
 

@@ -4,7 +4,7 @@ import os
 import pytest
 
 from ctxwatch.agents.registry import AGENTS
-from ctxwatch.ledger.setting import Situation
+from ctxwatch.ledger.setting import LimitInputs
 from ctxwatch.statusline import saved_line
 
 claude, codex = AGENTS["claude"], AGENTS["codex"]
@@ -12,12 +12,14 @@ MILLION, OPUS = 1_000_000, "claude-opus-5-6"
 
 
 def limits(agent, environment, home, cwd, model, window, version, **others):
-    at = Situation(home=home, cwd=cwd, model=model, window=window, version=version, **others)
+    at = LimitInputs(home=home, cwd=cwd, model=model, window=window, version=version, **others)
     return agent.settings.limits(environment, at)
 
 
 def setting_for(agent, home, provider):
-    return agent.settings.limit_setting({}, Situation(home=str(home), provider=provider, model=OPUS), 200_000)
+    return agent.settings.limit_setting(
+        {}, LimitInputs(home=str(home), provider=provider, model=OPUS), 200_000
+    )
 
 
 def put(path, content):
@@ -219,14 +221,14 @@ def test_a_variable_moves_the_limit_from_a_file_or_the_environment(claude_limits
 
 
 def test_the_window_to_set_allows_for_a_small_output_limit(home):
-    at = Situation(home=str(home))
+    at = LimitInputs(home=str(home))
     assert (
         claude.settings.limit_setting({"CLAUDE_CODE_MAX_OUTPUT_TOKENS": "8000"}, at, 200_000).value == 221_000
     )
 
 
 def test_with_compaction_disabled_none_is_expected_when_idle():
-    at = Situation(version="2.1.358")
+    at = LimitInputs(version="2.1.358")
     assert (bool(claude.idle_compaction({}, at)), claude.idle_compaction({"DISABLE_COMPACT": "1"}, at)) == (
         True,
         None,
@@ -271,7 +273,7 @@ def test_opencode_reads_parent_folders_and_a_chosen_one(home, monkeypatch, versi
     paths = [f"~/{folder}/opencode.json" for folder in expected]
     assert [limit.source.partition(" in ")[2] for limit in found] == paths
     assert set(map(os.path.expanduser, paths)) <= set(agent.settings_files(usual, cwd))
-    at = Situation(home=usual, version=version, provider="anthropic", model=OPUS)
+    at = LimitInputs(home=usual, version=version, provider="anthropic", model=OPUS)
     assert agent.settings.limit_setting({}, at, 50_000).path == paths[-1]
 
 

@@ -156,7 +156,7 @@ def test_a_session_that_aged_out_is_let_go(writer):
 
     def held():
         gc.collect()
-        return any(isinstance(held, Ledger) and held.heading.id == fresh.id for held in gc.get_objects())
+        return any(isinstance(held, Ledger) and held.info.id == fresh.id for held in gc.get_objects())
 
     fresh = Claude(writer.home, "let go").calls(3)
     assert (len(engine.poll(NOW).sessions), held()) == (3, True)

@@ -7,12 +7,12 @@ from msgspec import to_builtins
 from pytest import approx
 
 from ctxwatch.agents.opencode.database import Database
-from ctxwatch.economics.helpers import Helpers
+from ctxwatch.economics.subagents import SubagentTotals
 from ctxwatch.engine import engine as engine_module
 from ctxwatch.engine import index, ledgers
 from ctxwatch.engine.feed import Feed
 from ctxwatch.engine.reader import Reader
-from ctxwatch.ledger.rivals import Rivals
+from ctxwatch.ledger.overlaps import Overlaps
 from ctxwatch.store.cache import Cache
 from ctxwatch.store.history import History
 from ctxwatch.store.store import Store
@@ -50,7 +50,7 @@ def test_a_call_touches_no_other_ledger(claude, count):
         snapshot_of(engine, writer.at)
         engine.save()
         snapshot_of(engine, writer.at)
-        spied = (Reader, "advance"), (Helpers, "of"), (index, "families"), (Rivals, "_compare")
+        spied = (Reader, "advance"), (SubagentTotals, "of"), (index, "families"), (Overlaps, "_compare")
         calls = [count(*spy) for spy in (*spied, (ledgers, "copies_in"), (History, "ledger"))]
         after_hint(engine, writer.call())
         shown = after_hint(engine, subagents[30].call())

@@ -6,7 +6,7 @@ import pytest
 
 from ctxwatch.economics.alerts import AlertGate
 from ctxwatch.economics.plans import current_plans
-from ctxwatch.economics.terms import AlertLevels
+from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.ledger.readings import PlanReading
 from ctxwatch.snapshot import Snapshot
 from ctxwatch.store.history import History

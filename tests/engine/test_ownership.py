@@ -8,7 +8,7 @@ import time
 import pytest
 from pytest import approx
 
-from ctxwatch.ledger import rivals
+from ctxwatch.ledger import overlaps
 from tests.builders import GROWTH, READ, START, WRITE, Codex, agreed_costs, engine_on, look, snapshot_of
 
 
@@ -104,10 +104,10 @@ def test_a_thread_that_goes_on_in_a_second_rollout(codex, run, tmp_path):
 
 @pytest.mark.parametrize("pile", [2, 99])
 def test_a_ledger_is_not_its_own_rival(monkeypatch, pile):
-    monkeypatch.setattr(rivals, "_MARKS_IN_A_PILE", pile)
-    marks = {"a": b"1111" + b"2222", "b": b"3333" + b"2222", "c": b"4444" * 2}
-    found = rivals.Rivals()
-    found.update(marks)
+    monkeypatch.setattr(overlaps, "_HASHES_IN_A_PILE", pile)
+    call_hashes = {"a": b"1111" + b"2222", "b": b"3333" + b"2222", "c": b"4444" * 2}
+    found = overlaps.Overlaps()
+    found.update(call_hashes)
     assert found.by_key == {"a": {"b"}, "b": {"a"}}
 
 

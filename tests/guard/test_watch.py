@@ -11,8 +11,8 @@ import time
 
 import pytest
 
-from ctxwatch.economics.alerts import AlertGate, Occasion
-from ctxwatch.economics.terms import AlertLevels
+from ctxwatch.economics.alerts import AlertEvent, AlertGate
+from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.engine.claims import is_ours_to_send
 from tests.builders import PROGRAM, look
 from tests.economics.test_alerts import Listener
@@ -65,7 +65,7 @@ def test_a_new_run_alerts_again(claude):
 
 def test_an_event_is_claimed_once_whoever_sees_it_and_whenever():
     now = time.time()
-    seen = [Occasion("runaway", "claude:a", now + usd, now, usd, "run") for usd in (26, 25, 30, 52, 53)]
+    seen = [AlertEvent("runaway", "claude:a", now + usd, now, usd, "run") for usd in (26, 25, 30, 52, 53)]
     assert list(map(is_ours_to_send, seen)) == [True, False, False, True, False]
 
 
@@ -75,7 +75,7 @@ def test_a_watcher_that_starts_late_counts_a_doubling_from_the_alert_that_was_se
     for usd, restarts in ((26, True), (24, True), (5, False)):
         gate = AlertGate(AlertLevels()) if restarts else gate
         alerts = gate.due(look(writer.spend(usd).path, now=writer.at), ())
-        sent.append([is_ours_to_send(alert.occasion, gate) for alert in alerts])
+        sent.append([is_ours_to_send(alert.event, gate) for alert in alerts])
     assert sent == [[True], [False], [True]]
 
 

@@ -29,7 +29,7 @@ def ids(report):
 def test_it_removes_those_sessions_and_no_sync_brings_them_back(sessions, run, report, home, how):
     secret, other = sessions
     held_open = History(history_path())  # as by a monitor, which keeps the log from being deleted
-    assert held_open.cards(0)
+    assert held_open.manifests(0)
     status, out, _ = run("forget", *(word.format(id=secret.id[:6]) for word in how), "--yes")
     assert (status, "hush title" in out, other.id[:8] in out) == (0, True, False)
     for _ in range(2):
@@ -55,7 +55,7 @@ def test_one_that_is_used_again_is_watched_but_not_kept(claude, run, report):
     run("forget", "--all", "--yes")
     writer.call(after=90)
     assert json.loads(run("--json").out)["sessions"][0]["calls"] == 2
-    assert (ids(report), History(history_path()).cards(0)) == ([], {})
+    assert (ids(report), History(history_path()).manifests(0)) == ([], {})
 
 
 def test_a_path_still_shows_it_and_a_new_history_takes_it_again(sessions, run, report):

@@ -17,8 +17,8 @@ def call(key, model="claude-sonnet-4-5"):
     return [str(key), START, START, model, 1, 0, 0, 0, 1, 1]
 
 
-def session(id_, calls, **heading):
-    return [{"heading": {"agent": "claude", "id": str(id_), "last_at": START, **heading}}, calls]
+def session(id_, calls, **info):
+    return [{"heading": {"agent": "claude", "id": str(id_), "last_at": START, **info}}, calls]
 
 
 def reading(number, **more):
@@ -81,7 +81,7 @@ def test_every_name_is_cut_to_length(run, tmp_path, report):
     assert sorted(row["calls"] for row in report()["sessions"]) == [2, 2]
     history = History(history_path())
     ledgers = [history.ledger(key) for key in history.keys()]  # noqa: SIM118
-    assert max(len(each.heading.title) for each in ledgers) == LABEL_LENGTH
+    assert max(len(each.info.title) for each in ledgers) == LABEL_LENGTH
     stored = repr([ledgers, [list(each.calls) for each in ledgers], history.readings(0)])
     assert stored.count("Z" * 1_025) == 0
     assert stored.count("Z" * 1_024) == 5  # the paths, the remote and the login

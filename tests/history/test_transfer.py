@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from pytest import approx
 
 from ctxwatch.ledger.call import Call
-from ctxwatch.ledger.card import card_of, pack
-from ctxwatch.ledger.ledger import Heading, Ledger
+from ctxwatch.ledger.ledger import Ledger, LedgerInfo
+from ctxwatch.ledger.manifest import manifest_of, pack
 from ctxwatch.ledger.readings import PlanReading
 from ctxwatch.store import transfer
 from ctxwatch.store.history import History
@@ -112,16 +112,16 @@ def test_a_plan_reading_is_kept_once_under_its_latest_label(week, run, export, m
 
 
 def test_corrections_and_tiers_travel(run, export, move_house):
-    ledger = Ledger(Heading("codex", "a", first_at=START, last_at=START), edition=7)
+    ledger = Ledger(LedgerInfo("codex", "a", first_at=START, last_at=START), edition=7)
     ledger.calls.append(Call("real", START, START, "gpt-5", 9, 0, 0, 0, 1, 9, tier="flex"))
     misread = replace(ledger, edition=0, calls=ledger.calls.without(()))
     misread.calls.append(Call("false 4999", START, START, "gpt-5", 9, 0, 0, 0, 1, 9))
     for number in range(5_000):
         ledger.withdraw(f"false {number}")
-    History(history_path()).add([(card_of(ledger), pack(ledger))])
+    History(history_path()).add([(manifest_of(ledger), pack(ledger))])
     path = export()
     move_house()
-    History(history_path()).add([(card_of(misread), pack(misread))])
+    History(history_path()).add([(manifest_of(misread), pack(misread))])
     run("history", "--import", path)
     found = History(history_path()).ledger("codex:a")
     assert (found.edition, found.withdrawn) == (7, ledger.withdrawn)

@@ -4,13 +4,13 @@ import pytest
 from pytest import approx
 
 from ctxwatch.economics.meter import Meter
-from ctxwatch.economics.terms import Terms
+from ctxwatch.economics.pricing import Pricing
 from ctxwatch.ledger.call import Call
 from ctxwatch.levers.compactions import THRESHOLDS, try_thresholds
 from ctxwatch.settings.settings import Settings
 from tests.builders import START
 
-TERMS = Terms(Settings().book)
+TERMS = Pricing(Settings().book)
 
 
 def steps_of(contexts, model="claude-sonnet-4-6", read=lambda kept: kept):

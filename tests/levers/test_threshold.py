@@ -326,13 +326,13 @@ def test_an_advised_command_does_what_was_advised(claude, run, home, monkeypatch
     monkeypatch.setenv("COLUMNS", "44")
     monkeypatch.setattr(time, "time", lambda: START + 70 * DAY)
     flags = [session.id if flag == "ID" else flag for flag in flags]
-    (advised,) = json.loads(run(command, "--json", *flags).out)[
+    (proposals,) = json.loads(run(command, "--json", *flags).out)[
         "tuning" if command == "report" else "by_agent"
     ]
     (words,) = map(shlex.split, re.findall(r"`ctxwatch (tune .*)`", run(command, *flags).out))
-    assert json.loads(run(*words, "--json", "--yes").out)["by_agent"] == [advised]
+    assert json.loads(run(*words, "--json", "--yes").out)["by_agent"] == [proposals]
     written = json.loads((home / "claude" / "settings.json").read_text())
-    assert written == {"autoCompactWindow": advised["setting"]["value"]}
+    assert written == {"autoCompactWindow": proposals["setting"]["value"]}
 
 
 @pytest.mark.parametrize("command", ["report", "tune"])

@@ -1,7 +1,7 @@
 import pytest
 
 from ctxwatch.monitor.text.details import details_body, details_top
-from ctxwatch.monitor.text.entries import Entry
+from ctxwatch.monitor.text.entries import SessionEntry
 from ctxwatch.monitor.text.explanations import heavy_items
 from ctxwatch.monitor.text.plots import per_call_plot
 from ctxwatch.render import figures
@@ -16,7 +16,7 @@ def test_the_details_hold_every_section(claude, width):
     writer = claude().calls(6).use("Bash", "x" * 25_000, command="cat log").call(7_000)
     writer.subagent("a").prompt("explore").call().call(read=0, effort="x")
     session = writer.wake(after=600).call(read=0).seen()
-    lines = details_top(Entry(session, 1), width, writer.at) + details_body(session, width, 8, 0.25)
+    lines = details_top(SessionEntry(session, 1), width, writer.at) + details_body(session, width, 8, 0.25)
     assert max(line.cell_len for line in lines) <= width
     wanted = [
         "valley",

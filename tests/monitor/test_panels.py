@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ctxwatch.monitor.text import chart
 from ctxwatch.monitor.text.card import card
-from ctxwatch.monitor.text.entries import Entry
+from ctxwatch.monitor.text.entries import SessionEntry
 from ctxwatch.monitor.text.layout import arrange, grid_of
 from ctxwatch.monitor.text.markdown import formatted
 from ctxwatch.monitor.text.panel import panel
@@ -107,7 +107,7 @@ def test_rows_left_over_go_to_the_first_sessions(crowd):
 
 @pytest.mark.parametrize("calls", [0, 1, 4])
 def test_a_new_session_has_its_marker_at_the_left_end(claude, calls):
-    entry = Entry(claude().prompt().calls(calls).run_by("busy").seen(), 1)
+    entry = SessionEntry(claude().prompt().calls(calls).run_by("busy").seen(), 1)
     assert valley_strip(entry.session.cycle, 0.25, 8).plain.startswith("●")
     full = plain(panel(entry, 60, 12, 0.25, NOW))
     assert re.search("[│┤]●", full)
@@ -192,7 +192,7 @@ def test_restarts_are_not_priced_for_an_idle_session_with_cents_at_stake(claude,
 
 def test_long_last_words_do_not_hide_a_warning(claude):
     session = claude().call(180_000).calls(9, 1_000).says("The parser is done. " * 9).seen()
-    assert "auto-compacted in ~" in plain(panel(Entry(session, 1), 70, 14, 0.25, NOW))
+    assert "auto-compacted in ~" in plain(panel(SessionEntry(session, 1), 70, 14, 0.25, NOW))
 
 
 def test_a_runaway_in_the_tail_has_both_warnings(claude):
@@ -204,7 +204,7 @@ def test_a_runaway_in_the_tail_has_both_warnings(claude):
 @pytest.mark.parametrize("height", [1, 2, 3, 9, 10, 14, 30])
 def test_a_panel_fills_its_slot_exactly_at_any_width(claude, height):
     session = busy_claude(claude()).title("日本語の題 🎉 [/x]" * 5).seen()
-    entry = Entry(replace(session, want=Want("asks", NOW, "要合并吗？" * 20)), 12, selected=True)
+    entry = SessionEntry(replace(session, want=Want("asks", NOW, "要合并吗？" * 20)), 12, selected=True)
     for width in range(28 if height >= 9 else 1, 200, 3):
         if height == 3:
             lines = card(entry, width, 0.25, 10, NOW)

@@ -7,7 +7,7 @@ import pytest
 from pytest import approx
 
 from ctxwatch.economics.meter import Meter
-from ctxwatch.economics.terms import Terms
+from ctxwatch.economics.pricing import Pricing
 from ctxwatch.ledger.call import Call
 from ctxwatch.levers.scenario import Scenario, Switch
 from ctxwatch.past.cold_prompts import cold_prompt
@@ -25,7 +25,7 @@ def on(writer, tier):
 
 def steps(model, tier, *times, size=100_000):
     calls = [Call(str(at), at, at, model, size, 0, 0, 0, 0, size, tier=tier) for at in times]
-    return Meter().steps(calls, Terms(PriceBook()))
+    return Meter().steps(calls, Pricing(PriceBook()))
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_a_cold_prompt_is_weighed_on_its_tier():
     def stake(tier):
         before, after = steps("gpt-5.6-terra", tier, START, START + 9_000)
         before.floor = 20_000
-        return cold_prompt(before, START + 8_999, after, Terms(PriceBook())).stake_usd
+        return cold_prompt(before, START + 8_999, after, Pricing(PriceBook())).stake_usd
 
     assert (stake(""), stake("flex")) == approx((0.16, 0.08))
 
@@ -102,9 +102,14 @@ def test_as_another_model_a_call_keeps_its_tier_if_it_can(codex, report, model, 
 )
 def test_a_replay_keeps_the_tier(codex, scenario):
     def saving(tier):
-        ledger, terms = ledger_of(on(codex(tier, "gpt-5.5"), tier).calls(80, grow=5_000)), Terms(PriceBook())
-        made = Meter().steps(ledger.calls, terms)
-        priced = SimpleNamespace(ledger=ledger, terms=terms, steps=made, first_context=made[0].call.context)
+        ledger, pricing = (
+            ledger_of(on(codex(tier, "gpt-5.5"), tier).calls(80, grow=5_000)),
+            Pricing(PriceBook()),
+        )
+        made = Meter().steps(ledger.calls, pricing)
+        priced = SimpleNamespace(
+            ledger=ledger, pricing=pricing, steps=made, first_context=made[0].call.context
+        )
         return rerun(priced, scenario).saves_usd
 
     assert 0 < saving("flex") == approx(saving("default") / 2)

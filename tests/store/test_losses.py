@@ -78,8 +78,8 @@ class TestDamage:
         assert (report()["totals"]["calls"], report()["problems"]) == (90, [])
 
     def test_a_card_that_reads_as_something_else_is_not_believed(self, stored, report, home):
-        for key, card in sql("SELECT key, card FROM cards"):
-            sql("UPDATE cards SET card = ? WHERE key = ?", card.replace(b"/src/api", b"/src/apy"), key)
+        for key, manifest in sql("SELECT key, card FROM cards"):
+            sql("UPDATE cards SET card = ? WHERE key = ?", manifest.replace(b"/src/api", b"/src/apy"), key)
         drop(home, "claude", "cache")
         assert [row["name"] for row in report()["by_project"]] == ["api"]
 
@@ -163,7 +163,7 @@ class TestAWrongClock:
         drop(home, "claude", "cache")
         assert [day["calls"] for day in report()["by_day"]] == [1, 4, 4, 4, 4]
         ledger = History(history_path()).ledger(f"claude:{writer.id}")
-        assert (len(ledger.compactions), ledger.heading.first_at) == (4, START + 10)
+        assert (len(ledger.compactions), ledger.info.first_at) == (4, START + 10)
 
     def test_and_in_a_monitor_that_is_running(self, writer):
         engine = engine_on()

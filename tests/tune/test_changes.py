@@ -172,11 +172,11 @@ def test_each_lever_has_a_receipt_beside_its_forecast(history, claude, run, say,
     later = claude("later", model=OPUS, at=START + 2 * DAY).calls(200)
     receipts = {each["name"]: each for each in tune()["receipts"]}
     assert {each["changed_at"] for each in receipts.values()} == {"2026-12-02T12:00:00Z"}
-    for advised in forecast["levers"]:
-        of_subagents = advised["name"] == "subagent-lifetime"
+    for proposals in forecast["levers"]:
+        of_subagents = proposals["name"] == "subagent-lifetime"
         cost = forecast["bill_usd"] - forecast["cost_usd"] if of_subagents else forecast["cost_usd"]
-        found = receipts.pop(advised["name"])
-        assert found["forecast"]["share"] == approx(advised["saves_usd"] / cost)
+        found = receipts.pop(proposals["name"])
+        assert found["forecast"]["share"] == approx(proposals["saves_usd"] / cost)
         assert found["calls_before"] == (10 if of_subagents else 395)
         assert found["call_after_usd"] == (None if of_subagents else approx(later.seen().cost_usd / 200))
     assert (receipts, say("tune").count("The forecast was")) == ({}, 3)

@@ -4,7 +4,7 @@ import pytest
 
 from ctxwatch.commands.editing import open_journal
 from ctxwatch.ledger.setting import Setting
-from ctxwatch.levers.lever import Advice, Lever
+from ctxwatch.levers.lever import Lever, Proposal
 from ctxwatch.levers.registry import LEVERS
 
 
@@ -22,11 +22,11 @@ class Brevity(Lever):
 
     def recommend(self, usage):
         calls = sum(result for *_, result in self.results(usage.sessions))
-        return Advice(
+        return Proposal(
             verdict="set", action="Ask for brief replies", saves_usd=calls / 5, saves_cautious_usd=calls / 5
         )
 
-    def changes(self, advice, client):
+    def changes(self, proposal, client):
         return [Setting("~/claude/settings.json", "brief", "yes", '"brief": "yes"')]
 
 

@@ -4,10 +4,10 @@ import shutil
 import pytest
 from pytest import approx
 
-from ctxwatch.economics.terms import Terms
+from ctxwatch.economics.pricing import Pricing
 from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR
-from ctxwatch.levers.lever import Advice
-from ctxwatch.levers.scenario import Effect, Scenario, Trial
+from ctxwatch.levers.lever import Proposal
+from ctxwatch.levers.scenario import Effect, RerunResult, Scenario
 from ctxwatch.tune.logic.together import together
 from tests.builders import START, iso
 from tests.tune.histories import DAY, OPUS, list_skills, long_and_unbroken, sessions
@@ -44,10 +44,10 @@ def test_together_is_never_more_than_the_sum_of_its_levers(claude, tune, seed):
 def test_one_lever_replayed_as_for_together_gives_its_own_figure(claude, run, monkeypatch, seed):
     compared = []
 
-    def compare(advised, rerun):
-        for advice in advised:
-            again = rerun({key: effect.scenario for key, effect in advice.effects.items()})
-            compared.extend((again[key], effect.alone) for key, effect in advice.effects.items())
+    def compare(proposals, rerun):
+        for proposal in proposals:
+            again = rerun({key: effect.scenario for key, effect in proposal.effects.items()})
+            compared.extend((again[key], effect.alone) for key, effect in proposal.effects.items())
 
     random_history(claude, seed, [OPUS, "claude-opus-4-6"])  # with no tier, which `unused` alone passes over
     monkeypatch.setattr("ctxwatch.tune.tuner.together", compare)
@@ -62,14 +62,14 @@ def test_one_lever_replayed_as_for_together_gives_its_own_figure(claude, run, mo
 def test_it_is_what_the_history_would_have_cost_with_every_change_made(claude, tune, home):
     long_and_unbroken(claude)
     found = tune()
-    (advised,) = (each for each in found["levers"] if each["name"] == "threshold")
+    (proposals,) = (each for each in found["levers"] if each["name"] == "threshold")
     assert {each["name"] for each in found["levers"]} == {"threshold", "lifetime", "subagent-lifetime"}
     for folder in ("claude", "data", "cache"):
         shutil.rmtree(home / folder)
     long_and_unbroken(claude, ttl="5m")
     changed = tune()
     (row,) = (row for row in changed["thresholds"] if row["tokens"] == found["recommended_tokens"])
-    assert row["saves_usd"] < advised["saves_usd"]
+    assert row["saves_usd"] < proposals["saves_usd"]
     assert found["together"] == approx(
         {field: found["bill_usd"] - changed["bill_usd"] + row[field] for field in found["together"]}
     )
@@ -84,24 +84,27 @@ def test_it_is_the_same_on_every_core(claude, tune, home, monkeypatch):
 
 
 def test_what_one_lever_adds_to_another_is_not_promised():
-    def advice(scenario):
-        return Advice(
-            verdict="set", saves_usd=5, saves_cautious_usd=4, effects={"a": Effect(scenario, Trial(5, 4))}
+    def proposal(scenario):
+        return Proposal(
+            verdict="set",
+            saves_usd=5,
+            saves_cautious_usd=4,
+            effects={"a": Effect(scenario, RerunResult(5, 4))},
         )
 
     def rerun(scenarios):
         assert scenarios == {"a": Scenario(threshold=100_000, lifetime=ONE_HOUR)}
-        return {"a": Trial(12, 7)}
+        return {"a": RerunResult(12, 7)}
 
     assert together(
-        [advice(Scenario(threshold=100_000)), advice(Scenario(lifetime=ONE_HOUR))], rerun
-    ) == Trial(10, 7)
+        [proposal(Scenario(threshold=100_000)), proposal(Scenario(lifetime=ONE_HOUR))], rerun
+    ) == RerunResult(10, 7)
 
 
 def test_a_ledger_is_replayed_again_only_when_it_changes(claude, tune, monkeypatch):
-    writer, priced, price_of = long_and_unbroken(claude), [], Terms.price_of
+    writer, priced, price_of = long_and_unbroken(claude), [], Pricing.price_of
     first = tune()["together"]
-    monkeypatch.setattr(Terms, "price_of", lambda *given: priced.append(1) or price_of(*given))
+    monkeypatch.setattr(Pricing, "price_of", lambda *given: priced.append(1) or price_of(*given))
     assert (tune()["together"], priced) == (first, [])
     writer.calls(20)
     assert tune()["together"]["saves_usd"] > first["saves_usd"]

@@ -1,22 +1,22 @@
 """The client's own account of its calls, for those that record what each one cost."""
 
 from ctxwatch.ledger.call import Call
-from ctxwatch.ledger.ledger import ClientTotal, Heading
+from ctxwatch.ledger.ledger import ClientTotal, LedgerInfo
 
 _MAX_USD = 1e6
 _NOTHING = ClientTotal(0, 0, 0, 0, 0, 0)
 
 
-def account_for(heading: Heading, call: Call, usd: object, provider: str) -> None:
-    """Add a call's provider and recorded cost to the heading's client totals.
+def account_for(info: LedgerInfo, call: Call, usd: object, provider: str) -> None:
+    """Add a call's provider and recorded cost to the info's client totals.
 
     A cost of $0 is left out: a client writes that for a plan, and for a model whose price it lacks.
     So is one that cannot be true: pi prices a router's models at minus a dollar a token.
     """
-    if provider and heading.providers.get(call.model) != provider:
-        heading.providers = heading.providers | {call.model: provider}
+    if provider and info.providers.get(call.model) != provider:
+        info.providers = info.providers | {call.model: provider}
     if isinstance(usd, int | float) and 0 < usd <= _MAX_USD and not call.copied:
-        known = heading.client_totals.get(call.model, _NOTHING)
+        known = info.client_totals.get(call.model, _NOTHING)
         total = ClientTotal(
             known.usd + usd,
             known.input + call.input,
@@ -25,4 +25,4 @@ def account_for(heading: Heading, call: Call, usd: object, provider: str) -> Non
             known.read + call.read,
             known.output + call.output,
         )
-        heading.client_totals = heading.client_totals | {call.model: total}  # cards share the old dict
+        info.client_totals = info.client_totals | {call.model: total}  # cards share the old dict

@@ -9,10 +9,10 @@ from msgspec import Struct
 
 from ctxwatch.agents.cursor import Cursor, Stamp
 from ctxwatch.clients.client import ClientSettings
-from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction, StatusInput
-from ctxwatch.ledger.ledger import Heading
+from ctxwatch.ledger.dialect import ClientProcess, Dialect, IdleCompaction, StatusInput
+from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.ledger.readings import PlanReading
-from ctxwatch.ledger.setting import Situation
+from ctxwatch.ledger.setting import LimitInputs
 
 if TYPE_CHECKING:
     from ctxwatch.ledger.handoff import Handoff
@@ -25,7 +25,7 @@ class Source(Struct, gc=False):
     agent: "Agent"
     session: str = ""  # the id in the file's name, or in that of the session's folder that it is in
     stamp: Stamp = Stamp()
-    helper_only: bool = False  # as its `Root` is
+    subagents_only: bool = False  # as its `Root` is
 
     @property
     def needs_peek(self) -> bool:
@@ -33,7 +33,7 @@ class Source(Struct, gc=False):
 
         That is so for a possible subagent of a named file that is outside that file's own folder.
         """
-        return self.helper_only and self.session in os.path.basename(self.path)
+        return self.subagents_only and self.session in os.path.basename(self.path)
 
     @property
     def modified_at(self) -> float:
@@ -46,7 +46,7 @@ class Root(Struct, frozen=True):
     path: str
     recursive: bool = True
     prefix: str = ""
-    helpers_only: bool = False  # searched for the subagents of a file that was named outright
+    subagents_only: bool = False  # searched for the subagents of a file that was named outright
 
 
 class Agent(ABC):
@@ -94,7 +94,7 @@ class Agent(ABC):
         """Return the client's own folder, given one that holds some of its sources."""
         return None
 
-    def clients(self, home: str, running_session: str | None = None) -> dict[str, Client]:
+    def clients(self, home: str, running_session: str | None = None) -> dict[str, ClientProcess]:
         """Return the running clients, by session id.
 
         Given one that is known to run, it looks for no other.
@@ -123,11 +123,11 @@ class Agent(ABC):
         """Return a better name for a subagent than its first prompt."""
         return None
 
-    def subagent_origin(self, heading: Heading) -> tuple[str, str]:
+    def subagent_origin(self, info: LedgerInfo) -> tuple[str, str]:
         """Return a subagent's kind, and a name that it shares with any that one call launched over time."""
-        return heading.kind, ""
+        return info.kind, ""
 
-    def idle_compaction(self, environment: Mapping[str, str], at: Situation) -> IdleCompaction | None:
+    def idle_compaction(self, environment: Mapping[str, str], at: LimitInputs) -> IdleCompaction | None:
         """Return when the client compacts an idle session by itself, or None if it does not."""
         return None
 

@@ -87,7 +87,7 @@ class Catalog:
                     if entry.is_dir():
                         folders += [entry.path] * root.recursive
                     elif entry.name.startswith(root.prefix) and (source := locate(folder, entry.name)):
-                        source.helper_only = root.helpers_only
+                        source.subagents_only = root.subagents_only
                         self._add(source, os.stat(source.path), seen)
                 except OSError as error:
                     self._note_link(entry.path, error)

@@ -7,15 +7,15 @@ from typing import Self
 from msgspec import Struct
 
 from ctxwatch.ledger.call import LAST_PLAUSIBLE_TIME
-from ctxwatch.ledger.ledger import Heading, Ledger
+from ctxwatch.ledger.ledger import Ledger, LedgerInfo
 
 _CLOCK_SKEW_SECONDS = 120  # a client's clock can run this far ahead of ours
 _FAST_CLOCK_SECONDS = 900  # and up to here it is only wrong, and the record is recent
 _EDITION = 1  # raise it when a decoder is corrected, so that its readings win over those already stored
 
 
-def new_ledger(heading: Heading) -> Ledger:
-    return Ledger(heading, edition=_EDITION)
+def new_ledger(info: LedgerInfo) -> Ledger:
+    return Ledger(info, edition=_EDITION)
 
 
 class LaterRecord(Exception):  # noqa: N818 - not an error: reading resumes at this record
@@ -74,7 +74,7 @@ class Cursor(Struct, kw_only=True):
         """
         raise NotImplementedError
 
-    def time_of(self, at: float, heading: Heading) -> float:
+    def time_of(self, at: float, info: LedgerInfo) -> float:
         """Check a record's timestamp, and return the time to use for it.
 
         A time in the future counts as unknown: the last known time stands in for it, or else the file's.
@@ -88,11 +88,11 @@ class Cursor(Struct, kw_only=True):
         self.in_future = at > self.now + _CLOCK_SKEW_SECONDS
         if not self.in_future:
             return at
-        heading.future_lines += 1
+        info.future_lines += 1
         self.reread_at = min(self.reread_at, max(at, self.now + _FAST_CLOCK_SECONDS))
         written_at = min(self.now, self.stamp.modified_ns / 1e9)
         if at <= self.now + _FAST_CLOCK_SECONDS:
             return written_at
-        if not heading.last_at:
-            heading.guessed_at = written_at
-        return heading.last_at or written_at
+        if not info.last_at:
+            info.guessed_at = written_at
+        return info.last_at or written_at

@@ -38,9 +38,9 @@ class Tail(Cursor, kw_only=True):
 
     def line_time(self, stamp: datetime | None) -> float:
         if stamp is None:
-            return self.ledger.heading.last_at
+            return self.ledger.info.last_at
         at = (stamp if stamp.tzinfo else stamp.replace(tzinfo=UTC)).timestamp()
-        return self.time_of(at, self.ledger.heading)
+        return self.time_of(at, self.ledger.info)
 
     def read(self, path: str, previous: Stamp, max_bytes: float) -> bool:
         if path.endswith(".zst"):
@@ -65,7 +65,7 @@ class Tail(Cursor, kw_only=True):
         with decompressed(path, self.offset) as file:
             while self.offset < stop and (line := file.readline(MAX_LINE_BYTES + 1)):
                 if len(line) > MAX_LINE_BYTES and line[-1] != 10:
-                    self.ledger.heading.skipped_lines += 1
+                    self.ledger.info.skipped_lines += 1
                     self.offset += _measure_line(file, math.inf)[0]
                 elif not self._try(line):
                     self._salvage(line)
@@ -112,7 +112,7 @@ class Tail(Cursor, kw_only=True):
         rest, ended = _measure_line(file, MAX_LINE_BYTES) if seen == _PIECE_BYTES else (0, False)
         length = seen + rest
         if length - ended > MAX_LINE_BYTES:
-            self.ledger.heading.skipped_lines += 1
+            self.ledger.info.skipped_lines += 1
             self.offset += length
             return ended or self._skip_line(file)
         if not ended and not _bytes_at(file, self.offset + max(0, length - 8), 8).rstrip().endswith(b"}"):
@@ -138,7 +138,7 @@ class Tail(Cursor, kw_only=True):
         pieces = [piece for piece in map(repaired, split_at_crash(line)) if piece.strip()]
         read = [self._try(piece) for piece in pieces]
         if not all(read) or (not read and b"\0" in line):
-            self.ledger.heading.skipped_lines += 1
+            self.ledger.info.skipped_lines += 1
 
     def _try(self, line: bytes) -> bool:
         try:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from itertools import count
 
 from ctxwatch.clients.settings_file import SettingsError, SettingsFile
-from ctxwatch.clients.syntax import Table
+from ctxwatch.clients.syntax import SettingsTable
 from ctxwatch.system.drafts import written_privately
 
 
@@ -28,7 +28,7 @@ def replace_text(path: str, before: str, after: str) -> str | None:
     return backup
 
 
-def backups(file: SettingsFile) -> Iterator[tuple[float, Table]]:
+def backups(file: SettingsFile) -> Iterator[tuple[float, SettingsTable]]:
     """Yield the time of each of ctxwatch's changes and what the file held before it, latest first."""
     for path in sorted(glob.glob(f"{glob.escape(file.path)}.ctxwatch-*.bak"), reverse=True):
         with suppress(SettingsError, OSError):

@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import UNSET, Struct
 
 from ctxwatch.clients.settings_file import table
-from ctxwatch.clients.syntax import Table
+from ctxwatch.clients.syntax import SettingsTable
 
 Keys = tuple[str, ...]  # a key, after the tables that hold it
 
@@ -27,11 +27,11 @@ class Change(Struct, frozen=True):
     added: list[Any] = []  # the items that a list gained, if that is all. Its other items are not ours
 
 
-def value_at(values: Table, keys: Keys) -> Any:
+def value_at(values: SettingsTable, keys: Keys) -> Any:
     return table(values, *keys[:-1]).get(keys[-1], UNSET)
 
 
-def with_value(values: Table, keys: Keys, value: object) -> Table:
+def with_value(values: SettingsTable, keys: Keys, value: object) -> SettingsTable:
     """Return a copy with the key set, or removed if `value` is `UNSET`."""
     holder = changed = deepcopy(values)
     if value is UNSET:
@@ -43,7 +43,7 @@ def with_value(values: Table, keys: Keys, value: object) -> Table:
     return changed
 
 
-def change_to(values: Table, keys: Keys, value: object) -> Change:
+def change_to(values: SettingsTable, keys: Keys, value: object) -> Change:
     """Describe setting a key, or raise `ValueError` if something other than a table is in the way."""
     holders = [value_at(values, keys[:depth]) for depth in range(1, len(keys))]
     for key, holder in zip(keys, holders, strict=False):
@@ -58,7 +58,7 @@ def change_to(values: Table, keys: Keys, value: object) -> Change:
     return Change(keys, before, held + added, new_tables, added)
 
 
-def stands(values: Table, change: Change) -> bool:
+def stands(values: SettingsTable, change: Change) -> bool:
     """Tell whether the key still holds what the change wrote, or a list any item that it added."""
     value = value_at(values, change.keys)
     if change.added:
@@ -66,11 +66,11 @@ def stands(values: Table, change: Change) -> bool:
     return bool(value == change.after)
 
 
-def is_taken_back(values: Table, change: Change) -> bool:
+def is_taken_back(values: SettingsTable, change: Change) -> bool:
     return not stands(values, change) if change.added else value_at(values, change.keys) == change.before
 
 
-def reversal(values: Table, change: Change) -> tuple[Keys, object] | None:
+def reversal(values: SettingsTable, change: Change) -> tuple[Keys, object] | None:
     """Return the key and value that take `change` back, or None if the key no longer holds what it wrote."""
     if not stands(values, change):
         return None

@@ -7,12 +7,12 @@ from typing import Literal
 
 from ctxwatch.clients.client import CLIENTS_DEFAULT, MODELS_WINDOW, ClientSettings, json_setting
 from ctxwatch.clients.settings_file import table
-from ctxwatch.clients.syntax import Table
+from ctxwatch.clients.syntax import SettingsTable
 from ctxwatch.clients.versions import is_before, release
 from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR, SHORT_WINDOW
 from ctxwatch.ledger.dialect import IdleCompaction
 from ctxwatch.ledger.ledger import Offer
-from ctxwatch.ledger.setting import Extra, Limit, Rank, Setting, Situation
+from ctxwatch.ledger.setting import Extra, Limit, LimitInputs, Rank, Setting
 from ctxwatch.prices.names import canonical
 from ctxwatch.safe_text import clean
 from ctxwatch.system.files import tilde
@@ -43,7 +43,7 @@ _IDLE_COMPACTION = IdleCompaction(
 )
 _IDLE_COMPACTION_SINCE = (2, 1, 300)  # the earliest release checked that has the setting; 2.1.280 does not
 
-_Layer = tuple[str, Rank, Table]  # a file's name, rank and keys
+_Layer = tuple[str, Rank, SettingsTable]  # a file's name, rank and keys
 _Variables = dict[str, list[tuple[str, str]]]  # each variable's values and their sources, strongest first
 
 
@@ -62,10 +62,10 @@ class ClaudeSettings(ClientSettings):
         kept = _KEPT_FOR_OUTPUT + _MARGIN
         return [size - kept for size in _default_windows(model, window, version) if size > kept]
 
-    def windows(self, environment: Mapping[str, str], at: Situation) -> list[int]:
+    def windows(self, environment: Mapping[str, str], at: LimitInputs) -> list[int]:
         return [SHORT_WINDOW] if _set_by(_variables(self._layers(at), environment), _SHORT_VARIABLE) else []
 
-    def limits(self, environment: Mapping[str, str], at: Situation) -> list[Limit]:
+    def limits(self, environment: Mapping[str, str], at: LimitInputs) -> list[Limit]:
         layers = self._layers(at)
         variables = _variables(layers, environment)
         shortened_by = _set_by(variables, _SHORT_VARIABLE)
@@ -94,11 +94,11 @@ class ClaudeSettings(ClientSettings):
             found.insert(0, Limit(min(lowered, found[0].tokens), _PERCENT_VARIABLE, "stronger"))
         return found
 
-    def kept_free(self, environment: Mapping[str, str], at: Situation) -> int:
+    def kept_free(self, environment: Mapping[str, str], at: LimitInputs) -> int:
         """Return how far short of its compaction window the client compacts."""
         return _kept_for_output(_variables(self._layers(at), environment))[0] + _MARGIN
 
-    def limit_setting(self, environment: Mapping[str, str], at: Situation, tokens: int) -> Setting:
+    def limit_setting(self, environment: Mapping[str, str], at: LimitInputs, tokens: int) -> Setting:
         kept = self.kept_free(environment, at)
         size = max(_SMALLEST_WINDOW, tokens + kept)
         return json_setting(
@@ -134,7 +134,7 @@ class ClaudeSettings(ClientSettings):
 
         return hooks.PROMPT in hooks.programs(self.file(self.user_path(home)).read())
 
-    def idle_compaction(self, environment: Mapping[str, str], at: Situation) -> IdleCompaction | None:
+    def idle_compaction(self, environment: Mapping[str, str], at: LimitInputs) -> IdleCompaction | None:
         if release(at.version) < _IDLE_COMPACTION_SINCE:
             return None
         layers = self._layers(at)
@@ -143,7 +143,7 @@ class ClaudeSettings(ClientSettings):
             None if is_off or _set_by(_variables(layers, environment), _NEVER_VARIABLE) else _IDLE_COMPACTION
         )
 
-    def _layers(self, at: Situation) -> list[_Layer]:
+    def _layers(self, at: LimitInputs) -> list[_Layer]:
         ranks = self._ranks(at.home, at.cwd).items()
         return [(tilde(path), rank, self.file(path).read()) for path, rank in ranks if os.path.exists(path)]
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from ctxwatch.clients.client import json_setting
 from ctxwatch.clients.settings_file import SettingsFile, table
-from ctxwatch.clients.syntax import Table
+from ctxwatch.clients.syntax import SettingsTable
 from ctxwatch.ledger.ledger import Offer
 from ctxwatch.ledger.setting import Extra, SettingValue
 
@@ -18,7 +18,7 @@ _UNCALLED = {"hooks": "hooks/hooks.json", "lspServers": ".lsp.json", "outputStyl
 
 
 def unused_extras(
-    path: str, settings: Table, offers: Collection[Offer], called: Collection[str]
+    path: str, settings: SettingsTable, offers: Collection[Offer], called: Collection[str]
 ) -> dict[Offer, Extra]:
     """Say what would take out each offer, unless that is done already or takes out something that is used."""
     used = {*called, *(name.split("__")[1] for name in called if name.startswith("mcp__"))}  # its prompts
@@ -61,7 +61,7 @@ def _acting_by_themselves(home: str, plugins: Iterable[str]) -> Iterator[str]:
                     yield plugin
 
 
-def _read(*path: str) -> Table:
+def _read(*path: str) -> SettingsTable:
     return SettingsFile(os.path.join(*path), "json").read()
 
 
@@ -89,7 +89,7 @@ def _switch(offer: Offer, full_name: str) -> tuple[tuple[str, ...], SettingValue
     return None
 
 
-def _is_set(settings: Table, keys: tuple[str, ...], value: SettingValue) -> bool:
+def _is_set(settings: SettingsTable, keys: tuple[str, ...], value: SettingValue) -> bool:
     """Tell whether a list has the item, or the user has made any choice for a skill."""
     held = table(settings, *keys[:-1]).get(keys[-1])
     if isinstance(value, list):

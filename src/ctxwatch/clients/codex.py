@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 from ctxwatch.clients.client import MODELS_WINDOW, ClientSettings
 from ctxwatch.clients.settings_file import table
-from ctxwatch.clients.syntax import Table
+from ctxwatch.clients.syntax import SettingsTable
 from ctxwatch.clients.versions import is_before
-from ctxwatch.ledger.setting import Limit, Rank, Setting, Situation
+from ctxwatch.ledger.setting import Limit, LimitInputs, Rank, Setting
 from ctxwatch.system.files import tilde
 
 _LIMIT = "model_auto_compact_token_limit"
@@ -16,7 +16,7 @@ _SCOPE, _AFTER_STARTUP = f"{_LIMIT}_scope", "body_after_prefix"
 _PROFILE_FILES_SINCE = (0, 134)
 _PERCENT_RECORDED, _PERCENT_FILLED = 95, 90  # of the raw window: what a rollout gives, and where it compacts
 
-_Layer = tuple[str, Rank, Table]  # a place's name, rank and keys
+_Layer = tuple[str, Rank, SettingsTable]  # a place's name, rank and keys
 
 
 class CodexSettings(ClientSettings):
@@ -32,7 +32,7 @@ class CodexSettings(ClientSettings):
     def default_limits(self, model: str, window: int, version: str, provider: str = "") -> list[int]:
         return [window * _PERCENT_FILLED // _PERCENT_RECORDED]
 
-    def limits(self, environment: Mapping[str, str], at: Situation) -> list[Limit]:
+    def limits(self, environment: Mapping[str, str], at: LimitInputs) -> list[Limit]:
         layers, (most,) = self._layers(at), self.default_limits(at.model, at.window, at.version)
 
         def limit_at(tokens: int, places: list[_Layer]) -> int:
@@ -53,13 +53,13 @@ class CodexSettings(ClientSettings):
             found += sorted(in_profiles, key=lambda limit: limit.tokens)
         return [*found, Limit(limit_at(most, layers), MODELS_WINDOW, "default")]
 
-    def limit_setting(self, environment: Mapping[str, str], at: Situation, tokens: int) -> Setting:
+    def limit_setting(self, environment: Mapping[str, str], at: LimitInputs, tokens: int) -> Setting:
         uncounted = min(at.startup, tokens // 2) if _leaves_out_startup(self._layers(at)) else 0
         note = f"Your {_SCOPE} adds the start-up context, up to {uncounted:,} tokens." if uncounted else ""
         value = tokens - uncounted
         return Setting(tilde(_path(at.home or "")), _LIMIT, value, f"{_LIMIT} = {value}", note=note)
 
-    def _layers(self, at: Situation) -> list[_Layer]:
+    def _layers(self, at: LimitInputs) -> list[_Layer]:
         """List a trusted project's files, nearest first, an old client's default profile, and the user's."""
         if not at.home:
             return []
@@ -73,7 +73,7 @@ class CodexSettings(ClientSettings):
             layers.append((f"profile {name} of {user_file.name}", "stronger", table(user, "profiles", name)))
         return [*layers, (user_file.name, "user", user)]
 
-    def _profiles(self, at: Situation) -> list[_Layer]:
+    def _profiles(self, at: LimitInputs) -> list[_Layer]:
         if not at.home or is_before(at.version, _PROFILE_FILES_SINCE):
             return []
         paths = sorted(glob.glob(os.path.join(glob.escape(os.path.abspath(at.home)), "*.config.toml")))
@@ -88,12 +88,12 @@ def _path(folder: str) -> str:
     return os.path.join(os.path.abspath(folder), "config.toml")
 
 
-def _project_paths(home: str, user: Table, cwd: str) -> list[str]:
+def _project_paths(home: str, user: SettingsTable, cwd: str) -> list[str]:
     paths = (_path(os.path.join(folder, ".codex")) for folder in _trusted_folders(user, cwd))
     return [path for path in paths if path != _path(home)]
 
 
-def _trusted_folders(user: Table, cwd: str) -> list[str]:
+def _trusted_folders(user: SettingsTable, cwd: str) -> list[str]:
     """List the folders from `cwd` up to its project's root, if the user trusts that project."""
     folders = []
     while cwd not in folders:

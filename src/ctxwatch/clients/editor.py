@@ -13,7 +13,7 @@ from msgspec import Struct
 from ctxwatch.clients import json_text
 from ctxwatch.clients.backups import replace_text
 from ctxwatch.clients.change import Added, Change, Keys, change_to, is_taken_back, reversal, with_value
-from ctxwatch.clients.journal import Entry, Journal, Purpose
+from ctxwatch.clients.journal import Journal, JournalEntry, Purpose
 from ctxwatch.clients.settings_file import SettingsError, SettingsFile
 from ctxwatch.clients.syntax import BYTE_ORDER_MARK, Syntax
 
@@ -71,7 +71,7 @@ def apply(
         raise
 
 
-def plan_undo(file: SettingsFile, entries: Sequence[Entry]) -> Undo:
+def plan_undo(file: SettingsFile, entries: Sequence[JournalEntry]) -> Undo:
     """Work out how to take back a file's entries, which come latest first."""
     values, wanted, settled = file.load(), dict[Keys, object](), set[Keys]()
     for change in (entry.change for entry in entries):
@@ -85,7 +85,7 @@ def plan_undo(file: SettingsFile, entries: Sequence[Entry]) -> Undo:
     return Undo(wanted, [keys for keys in changed if keys not in settled])
 
 
-def undo(file: SettingsFile, wanted: Wanted, journal: Journal, entries: Sequence[Entry]) -> str | None:
+def undo(file: SettingsFile, wanted: Wanted, journal: Journal, entries: Sequence[JournalEntry]) -> str | None:
     """Write the values that take `entries` back, and drop those. Return any backup's path."""
     backup = _save(file, plan(file, wanted)) if wanted else None
     journal.remove(entries)

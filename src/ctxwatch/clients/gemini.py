@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from ctxwatch.clients.client import CLIENTS_DEFAULT, ClientSettings, json_setting
 from ctxwatch.clients.settings_file import table
-from ctxwatch.ledger.setting import Limit, Rank, Setting, Situation
+from ctxwatch.ledger.setting import Limit, LimitInputs, Rank, Setting
 from ctxwatch.system.files import tilde
 
 _KEY = "compressionThreshold"
@@ -25,7 +25,7 @@ class GeminiSettings(ClientSettings):
     def default_limits(self, model: str, window: int, version: str, provider: str = "") -> list[int]:
         return [int(_DEFAULT_SHARE * _WINDOW)]
 
-    def limits(self, environment: Mapping[str, str], at: Situation) -> list[Limit]:
+    def limits(self, environment: Mapping[str, str], at: LimitInputs) -> list[Limit]:
         found = []
         for path, rank in _ranks(at.home, at.cwd).items():
             share = table(self.file(path).read(), "model").get(_KEY)
@@ -34,7 +34,7 @@ class GeminiSettings(ClientSettings):
         (default,) = self.default_limits(at.model, at.window, at.version)
         return [*found, Limit(default, CLIENTS_DEFAULT, "default")]
 
-    def limit_setting(self, environment: Mapping[str, str], at: Situation, tokens: int) -> Setting:
+    def limit_setting(self, environment: Mapping[str, str], at: LimitInputs, tokens: int) -> Setting:
         """Express `tokens` as a share of the window, rounded down so that the limit is never higher."""
         share = math.floor(1_000 * (tokens + 1) / _WINDOW) / 1_000
         return json_setting(_path(at.home or ""), ("model", _KEY), share)

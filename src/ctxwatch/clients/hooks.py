@@ -10,7 +10,7 @@ from msgspec import UNSET
 
 from ctxwatch.clients.change import Change, Keys
 from ctxwatch.clients.settings_file import table
-from ctxwatch.clients.syntax import Table
+from ctxwatch.clients.syntax import SettingsTable
 
 PROMPT, TOOLS = EVENTS = ("UserPromptSubmit", "PostToolBatch")
 TIMEOUT_SECONDS = 5
@@ -42,7 +42,7 @@ def answer(event: str, message: str) -> str:
     )
 
 
-def programs(settings: Table) -> dict[str, str]:
+def programs(settings: SettingsTable) -> dict[str, str]:
     """Return, by event, the program that the guard's hook starts."""
     found = {
         event: [_program(hook) for group in _groups(settings, event) for hook in _hooks(group)]
@@ -51,7 +51,7 @@ def programs(settings: Table) -> dict[str, str]:
     return {event: next(filter(None, names)) for event, names in found.items() if any(names)}
 
 
-def written_by_user(settings: Table) -> list[str]:
+def written_by_user(settings: SettingsTable) -> list[str]:
     """List the events on which a command of the user's own runs the guard. Those are never edited."""
     return [
         event
@@ -64,7 +64,7 @@ def written_by_user(settings: Table) -> list[str]:
     ]
 
 
-def to_add(settings: Table, program: str) -> dict[Keys, object]:
+def to_add(settings: SettingsTable, program: str) -> dict[Keys, object]:
     """Return the keys that put the guard beside the hooks that are there. Raises `ValueError`."""
     hook = {"type": "command", "command": shlex.quote(program) + _ARGUMENTS, "timeout": TIMEOUT_SECONDS}
     wanted: dict[Keys, object] = {}
@@ -76,7 +76,7 @@ def to_add(settings: Table, program: str) -> dict[Keys, object]:
     return wanted
 
 
-def to_remove(settings: Table, made: Sequence[Change]) -> dict[Keys, object]:
+def to_remove(settings: SettingsTable, made: Sequence[Change]) -> dict[Keys, object]:
     """Return the keys that take the guard out. `made` has the journal's changes, latest first."""
     first = {change.keys: change for change in made}
     wanted: dict[Keys, object] = {}
@@ -90,7 +90,7 @@ def to_remove(settings: Table, made: Sequence[Change]) -> dict[Keys, object]:
     return {(_KEY,): UNSET} if is_emptied and is_ours else wanted
 
 
-def switched_off_by(files: Mapping[str, Table], managed: Mapping[str, Table]) -> str | None:
+def switched_off_by(files: Mapping[str, SettingsTable], managed: Mapping[str, SettingsTable]) -> str | None:
     """Name the setting that keeps the guard from acting, if any. Files are by name, strongest first."""
     if only := next(
         (name for name, values in managed.items() if values.get("allowManagedHooksOnly") is True), None
@@ -108,7 +108,7 @@ def is_exempt(environment: Mapping[str, object]) -> bool:
     return str(environment.get("CTXWATCH_GUARD", "")).strip().lower() in ("off", "0", "false", "no")
 
 
-def _groups(settings: Table, event: str) -> list[Any]:
+def _groups(settings: SettingsTable, event: str) -> list[Any]:
     groups = table(settings, _KEY).get(event)
     return groups if isinstance(groups, list) else []
 

@@ -28,7 +28,7 @@ class Purpose(Struct, frozen=True):
     forecast: Forecast | None = None
 
 
-class Entry(Struct, frozen=True):
+class JournalEntry(Struct, frozen=True):
     """One recorded change to a settings file."""
 
     format: int
@@ -46,7 +46,7 @@ class Journal:
     def __init__(self, folder: str) -> None:
         self.folder = folder
 
-    def entries(self, purpose: str | None = None, file: SettingsFile | None = None) -> list[Entry]:
+    def entries(self, purpose: str | None = None, file: SettingsFile | None = None) -> list[JournalEntry]:
         """List the changes that have not been taken back, latest first."""
         try:
             names = os.listdir(self.folder)
@@ -60,12 +60,12 @@ class Journal:
         ]
         return sorted(found, key=lambda entry: -entry.number)
 
-    def record(self, file: SettingsFile, changes: Iterable[tuple[Purpose, Change]]) -> list[Entry]:
+    def record(self, file: SettingsFile, changes: Iterable[tuple[Purpose, Change]]) -> list[JournalEntry]:
         """Add entries that are on the disk when this returns. Raises `OSError`, having added none."""
         first = max([time.time_ns() // 1_000, *(entry.number + 1 for entry in self.entries()[:1])])
         now = time.time()
         entries = [
-            Entry(FORMAT, number, now, purpose.name, file, change, purpose.forecast)
+            JournalEntry(FORMAT, number, now, purpose.name, file, change, purpose.forecast)
             for number, (purpose, change) in enumerate(changes, first)
         ]
         os.makedirs(os.path.dirname(self.folder), mode=0o700, exist_ok=True)
@@ -80,19 +80,19 @@ class Journal:
             raise
         return entries
 
-    def remove(self, entries: Iterable[Entry]) -> None:
+    def remove(self, entries: Iterable[JournalEntry]) -> None:
         for entry in entries:
             with suppress(OSError):  # an entry that stays is harmless: its key no longer holds its value
                 os.unlink(self._path(entry))
 
-    def _path(self, entry: Entry) -> str:
+    def _path(self, entry: JournalEntry) -> str:
         return os.path.join(self.folder, f"{entry.number}.json")
 
 
-def _load(path: str) -> Entry | None:
+def _load(path: str) -> JournalEntry | None:
     """Read an entry. One that is damaged or in a later format gives None, and stays on disk."""
     try:
-        entry = msgspec.convert(json.loads(read_small(path)), Entry)
+        entry = msgspec.convert(json.loads(read_small(path)), JournalEntry)
     except (OSError, ValueError, RecursionError):
         return None
     return entry if entry.format == FORMAT and entry.change.keys else None

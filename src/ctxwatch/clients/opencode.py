@@ -8,9 +8,9 @@ from ctxwatch.clients.change import Keys
 from ctxwatch.clients.client import MODELS_WINDOW, ClientSettings, json_setting
 from ctxwatch.clients.opencode_files import OpenCodeFiles
 from ctxwatch.clients.settings_file import table, token_count
-from ctxwatch.clients.syntax import Table
+from ctxwatch.clients.syntax import SettingsTable
 from ctxwatch.clients.versions import is_before
-from ctxwatch.ledger.setting import Limit, Rank, Setting, Situation
+from ctxwatch.ledger.setting import Limit, LimitInputs, Rank, Setting
 from ctxwatch.safe_text import clean
 from ctxwatch.system.files import tilde
 
@@ -21,7 +21,7 @@ _V2_LEAST_MARGIN, _V2_PERCENT = 16_000, 15
 # Version 2 reads both sections. In the older, a limit that lacks `context` or `output` voids its provider.
 _V1_SECTION, _V2_SECTION = "provider", "providers"
 
-_Layer = tuple[str, Rank, Table]  # a file's path, rank and keys
+_Layer = tuple[str, Rank, SettingsTable]  # a file's path, rank and keys
 _Margin = int | float | None  # tokens, a share of the limit, or the default
 
 
@@ -40,11 +40,11 @@ class OpenCodeSettings(ClientSettings):
         tokens = _ceiling({"context": window}, None, is_before(version, _V2))
         return [tokens] if tokens > 0 else []
 
-    def windows(self, environment: Mapping[str, str], at: Situation) -> list[int]:
+    def windows(self, environment: Mapping[str, str], at: LimitInputs) -> list[int]:
         sizes = (limit.get("context") for *_, limit in _model_limits(self._layers(at), at))
         return list(filter(None, map(token_count, sizes)))
 
-    def limits(self, environment: Mapping[str, str], at: Situation) -> list[Limit]:
+    def limits(self, environment: Mapping[str, str], at: LimitInputs) -> list[Limit]:
         layers, is_v1 = self._layers(at), _is_v1(at)
         for path, _, values in layers:
             if (is_on := table(values, "compaction").get("auto")) is False:
@@ -52,7 +52,10 @@ class OpenCodeSettings(ClientSettings):
             if is_on:
                 break
         margin, usual = _margin(layers, is_v1), {"context": at.window}
-        found, merged = [Limit(_ceiling(usual, margin, is_v1), MODELS_WINDOW, "default")], dict[str, Table]()
+        found, merged = (
+            [Limit(_ceiling(usual, margin, is_v1), MODELS_WINDOW, "default")],
+            dict[str, SettingsTable](),
+        )
         for path, rank, keys, limit in reversed(list(_model_limits(layers, at))):
             name = keys[-2]
             merged[name] = merged.get(name, {}) | limit  # a stronger file replaces only what it names
@@ -61,7 +64,7 @@ class OpenCodeSettings(ClientSettings):
             found.insert(0, Limit(_ceiling(whole, margin, is_v1), source, rank))
         return [limit for limit in found if limit.tokens > 0]
 
-    def limit_setting(self, environment: Mapping[str, str], at: Situation, tokens: int) -> Setting | None:
+    def limit_setting(self, environment: Mapping[str, str], at: LimitInputs, tokens: int) -> Setting | None:
         """Lower the model's `input` limit, which moves the compaction and nothing else."""
         if not at.provider:
             return None
@@ -80,7 +83,7 @@ class OpenCodeSettings(ClientSettings):
                 return json_setting(path, (_V2_SECTION, *within, "input"), size)
         return _whole_limit(own[0][0], (_V1_SECTION, *within), size, is_v1)
 
-    def harmful_limits(self, at: Situation, thresholds: Collection[int]) -> list[Setting]:
+    def harmful_limits(self, at: LimitInputs, thresholds: Collection[int]) -> list[Setting]:
         if _is_v1(at):
             return []
         cost = f"An earlier tune wrote an output limit. That cuts replies to {_OUTPUT:,} tokens."
@@ -90,16 +93,16 @@ class OpenCodeSettings(ClientSettings):
             if _is_whole_by_tune(limit)
         ]
 
-    def _layers(self, at: Situation) -> list[_Layer]:
+    def _layers(self, at: LimitInputs) -> list[_Layer]:
         ranks = self._files.ranks(at.home, at.cwd, _is_v1(at))
         return [(path, rank, self.file(path).read()) for path, rank in ranks.items()]
 
 
-def _is_v1(at: Situation) -> bool:
+def _is_v1(at: LimitInputs) -> bool:
     return is_before(at.version, _V2)
 
 
-def _model_limits(layers: list[_Layer], at: Situation) -> Iterator[tuple[str, Rank, Keys, Table]]:
+def _model_limits(layers: list[_Layer], at: LimitInputs) -> Iterator[tuple[str, Rank, Keys, SettingsTable]]:
     """Yield each `limit` table that applies, after its file, rank and keys, strongest first."""
     for path, rank, values in layers:
         sections = dict.fromkeys(table(values, _V1_SECTION), _V1_SECTION)
@@ -121,7 +124,7 @@ def _whole_limit(path: str, keys: Keys, size: int, is_v1: bool) -> Setting:
     return json_setting(path, keys, {"context": size + _OUTPUT, "input": size, "output": _OUTPUT}, cost=cost)
 
 
-def _is_whole_by_tune(limit: Table) -> bool:
+def _is_whole_by_tune(limit: SettingsTable) -> bool:
     size = token_count(limit.get("input")) or 0
     return limit == {"context": size + _OUTPUT, "input": size, "output": _OUTPUT}
 
@@ -147,7 +150,7 @@ def _size_for(tokens: int, margin: _Margin, is_v1: bool) -> int:
     return tokens + margin
 
 
-def _ceiling(limit: Table, margin: _Margin, is_v1: bool) -> int:
+def _ceiling(limit: SettingsTable, margin: _Margin, is_v1: bool) -> int:
     """Return the context size at which this version compacts, given a model's `limit` table."""
     context, most_input, output = (token_count(limit.get(key)) or 0 for key in ("context", "input", "output"))
     if is_v1:

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator, Mapping
 from ctxwatch.clients.client import MODELS_WINDOW, ClientSettings, json_setting
 from ctxwatch.clients.pi_windows import likely_window, listed_window, windows_in
 from ctxwatch.clients.settings_file import table, token_count
-from ctxwatch.clients.syntax import Table
+from ctxwatch.clients.syntax import SettingsTable
 from ctxwatch.clients.versions import is_before
-from ctxwatch.ledger.setting import Limit, Rank, Setting, Situation
+from ctxwatch.ledger.setting import Limit, LimitInputs, Rank, Setting
 from ctxwatch.prices.model import LONG_WINDOW
 from ctxwatch.safe_text import clean
 from ctxwatch.system.files import tilde
@@ -36,11 +36,11 @@ class PiSettings(ClientSettings):
         usual = listed_window(None, provider, model) or likely_window(provider, model)
         return [_ceiling(size, _DEFAULT_RESERVE) for size in dict.fromkeys((usual, window)) if size]
 
-    def windows(self, environment: Mapping[str, str], at: Situation) -> list[int]:
+    def windows(self, environment: Mapping[str, str], at: LimitInputs) -> list[int]:
         usual = listed_window(at.home, at.provider, at.model) or likely_window(at.provider, at.model)
         return [size for *_, size in self._set_windows(at)] + ([usual] if usual else [])
 
-    def limits(self, environment: Mapping[str, str], at: Situation) -> list[Limit]:
+    def limits(self, environment: Mapping[str, str], at: LimitInputs) -> list[Limit]:
         layers = self._layers(at)
         for path, compaction in layers.items():
             if compaction.get("enabled") is False:
@@ -60,7 +60,7 @@ class PiSettings(ClientSettings):
             found.append(Limit(_ceiling(at.window, reserve), source, rank))
         return [limit for limit in found if limit.tokens > 0]
 
-    def limit_setting(self, environment: Mapping[str, str], at: Situation, tokens: int) -> Setting | None:
+    def limit_setting(self, environment: Mapping[str, str], at: LimitInputs, tokens: int) -> Setting | None:
         """Raise the model's own reserve, which moves only the compaction. Failing that, lower its window.
 
         A reserve needs the exact window: with too large a one, pi would compact after every call.
@@ -88,9 +88,9 @@ class PiSettings(ClientSettings):
             cost=f"This lowers the window, since {why} for {clean(at.model)}. {_CUT_REPLY}",
         )
 
-    def harmful_limits(self, at: Situation, thresholds: Collection[int]) -> list[Setting]:
+    def harmful_limits(self, at: LimitInputs, thresholds: Collection[int]) -> list[Setting]:
         layers, found = self._layers(at), []
-        general, *_ = self._reserve(layers, Situation(home=at.home))
+        general, *_ = self._reserve(layers, LimitInputs(home=at.home))
         for path, provider, name, size in self._set_windows(at):
             keys = _window_keys(provider, name)
             is_by_tune = size - general in thresholds or size - _DEFAULT_RESERVE in thresholds
@@ -101,24 +101,24 @@ class PiSettings(ClientSettings):
         path = _settings_path(at.home or "")
         for name in table(layers[path], "modelOverrides"):
             provider, _, model = name.partition("/")
-            own = Situation(home=at.home, provider=provider, model=model)
+            own = LimitInputs(home=at.home, provider=provider, model=model)
             (reserve, _, rank), window = self._reserve(layers, own), self._exact_window(own)
             if window and reserve >= window and rank == "user":
                 cost = f"The reserve fills pi's window of {window:,} tokens, so pi compacts after every call."
                 found.append(json_setting(path, _reserve_keys(own), reserve, cost=cost))
         return found
 
-    def _layers(self, at: Situation) -> dict[str, Table]:
+    def _layers(self, at: LimitInputs) -> dict[str, SettingsTable]:
         """Return each file's compaction settings, the project's first."""
         paths = _settings_paths(at.home, at.cwd) if at.home else []
         return {path: table(self.file(path).read(), "compaction") for path in paths}
 
-    def _has_own_reserves(self, at: Situation) -> bool:
+    def _has_own_reserves(self, at: LimitInputs) -> bool:
         """Tell whether a model can have its own reserve. Only the settings record pi's version."""
         seen = self.file(_settings_path(at.home)).read().get("lastChangelogVersion") if at.home else ""
         return not is_before(str(seen), _OWN_RESERVE_SINCE)
 
-    def _reserve(self, layers: dict[str, Table], at: Situation) -> tuple[int, str, Rank]:
+    def _reserve(self, layers: dict[str, SettingsTable], at: LimitInputs) -> tuple[int, str, Rank]:
         """Return the reserve, its source and rank. A model's own, in either file, beats the general."""
         for path, compaction in layers.items() if at.model and self._has_own_reserves(at) else ():
             for name, override in table(compaction, "modelOverrides").items():
@@ -132,11 +132,11 @@ class PiSettings(ClientSettings):
                 return reserve, f"reserveTokens in {tilde(path)}", "default"
         return _DEFAULT_RESERVE, MODELS_WINDOW, "default"
 
-    def _exact_window(self, at: Situation) -> int | None:
+    def _exact_window(self, at: LimitInputs) -> int | None:
         set_windows = (size for *_, size in self._set_windows(at))
         return next(set_windows, listed_window(at.home, at.provider, at.model))
 
-    def _set_windows(self, at: Situation) -> Iterator[tuple[str, str, str, int]]:
+    def _set_windows(self, at: LimitInputs) -> Iterator[tuple[str, str, str, int]]:
         """Yield the file, provider, model and size of each window that the user has set, strongest first."""
         path = _models_path(at.home or "")
         for provider, entry in table(self.file(path).read() if at.home else {}, "providers").items():
@@ -167,7 +167,7 @@ def _ceiling(window: int, reserve: int) -> int:
     return (window if reserve < window else LONG_WINDOW) - reserve
 
 
-def _reserve_keys(at: Situation) -> tuple[str, ...]:
+def _reserve_keys(at: LimitInputs) -> tuple[str, ...]:
     return "compaction", "modelOverrides", f"{at.provider}/{at.model}", "reserveTokens"
 
 

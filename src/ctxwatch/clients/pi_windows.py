@@ -6,7 +6,7 @@ import re
 from functools import cache, lru_cache
 
 from ctxwatch.clients.settings_file import SettingsFile, table, token_count
-from ctxwatch.clients.syntax import Table
+from ctxwatch.clients.syntax import SettingsTable
 
 TABLE_PATH = os.path.join(os.path.dirname(__file__), "pi_windows.json")
 _OPENAI = ("openai", "openai-codex")
@@ -31,7 +31,7 @@ def likely_window(provider: str, model: str) -> int | None:
 def windows_in(provider: object, default: int | None = None) -> dict[str, int]:
     """Return the window of each chat model in a provider's `models` list."""
     models = table(provider).get("models")
-    entries: list[Table] = list(map(table, models)) if isinstance(models, list) else []
+    entries: list[SettingsTable] = list(map(table, models)) if isinstance(models, list) else []
     return {
         str(entry.get("id")): size
         for entry in entries

@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from ctxwatch.clients.syntax import Syntax, Table, parse
+from ctxwatch.clients.syntax import SettingsTable, Syntax, parse
 from ctxwatch.errors import UserError
 from ctxwatch.ledger.call import MAX_TOKENS
 from ctxwatch.system.files import read_small, tilde
@@ -23,14 +23,14 @@ class SettingsFile(Struct, frozen=True):
         """The path as its owner would write it."""
         return tilde(self.path)
 
-    def read(self) -> Table:
+    def read(self) -> SettingsTable:
         """Return the file's keys as its client takes them: a missing or broken file sets nothing."""
         try:
             return self.load()
         except SettingsError:
             return {}
 
-    def load(self) -> Table:
+    def load(self) -> SettingsTable:
         """Return the file's keys, or raise `SettingsError` if it is broken. A missing file has none."""
         return self.parse(self.text())
 
@@ -43,14 +43,14 @@ class SettingsFile(Struct, frozen=True):
         except (OSError, ValueError) as error:  # a folder named in a transcript can hold a NUL
             raise SettingsError(f"cannot read {self.name}: {getattr(error, 'strerror', error)}") from None
 
-    def parse(self, text: str) -> Table:
+    def parse(self, text: str) -> SettingsTable:
         try:
             return parse(text, self.syntax)
         except ValueError as error:
             raise SettingsError(f"{self.name}, {error}") from None
 
 
-def table(values: object, *keys: str) -> Table:
+def table(values: object, *keys: str) -> SettingsTable:
     """Return the table at the end of a path of keys, or an empty one if there is none."""
     for key in keys:
         values = values.get(key) if isinstance(values, dict) else None

@@ -5,7 +5,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from ctxwatch.clients.syntax import Table
+from ctxwatch.clients.syntax import SettingsTable
 
 KEY = "statusLine"
 
@@ -19,7 +19,7 @@ _COMMAND = re.compile(
 _FLAGS = re.compile(r"""(?: +(?:'[^']*'|"'"|[\w@%+=:,./-])++)* *""")  # nothing that a shell would act on
 
 
-def line_in(settings: Table) -> Table:
+def line_in(settings: SettingsTable) -> SettingsTable:
     """Return the status line that a file's keys set. It is empty unless it has a command."""
     match settings.get(KEY):
         case {"command": str(command)} if command.strip():
@@ -27,7 +27,7 @@ def line_in(settings: Table) -> Table:
     return {}
 
 
-def with_ctxwatch(line: Table, program: str) -> Table:
+def with_ctxwatch(line: SettingsTable, program: str) -> SettingsTable:
     """Return the line with `program` in it, and any command of the user's own beside that."""
     command = line.get("command", "")
     if ours := _ours(command):
@@ -37,7 +37,7 @@ def with_ctxwatch(line: Table, program: str) -> Table:
     return {**line, "type": "command", "command": command, _REFRESH: line.get(_REFRESH, _REFRESH_SECONDS)}
 
 
-def before_setup(line: Table, earlier: Sequence[Table]) -> Table:
+def before_setup(line: SettingsTable, earlier: Sequence[SettingsTable]) -> SettingsTable:
     """Work out what a line was before any `setup` that the journal cannot take back, such as 0.2.0's.
 
     `earlier` has the line as it was before each of ctxwatch's changes, latest first. A line that none of them
@@ -56,7 +56,7 @@ def before_setup(line: Table, earlier: Sequence[Table]) -> Table:
     return line
 
 
-def before_flags(line: Table, old: Table) -> Table:
+def before_flags(line: SettingsTable, old: SettingsTable) -> SettingsTable:
     """Take out a line that `setup` made from `old`, if it has gained no more than flags since."""
     ours = _ours(line.get("command", ""))
     if not ours or ours["variables"] or not _has_setups_form(line) or mentions_ctxwatch(old):
@@ -65,18 +65,18 @@ def before_flags(line: Table, old: Table) -> Table:
     return _put_back(old, line) if is_ours else line
 
 
-def program_of(line: Table) -> str | None:
+def program_of(line: SettingsTable) -> str | None:
     """Return the ctxwatch program that the line starts, as the shell would expand it."""
     ours = _ours(line.get("command", ""))
     return _program(ours) if ours else None
 
 
-def mentions_ctxwatch(line: Table) -> bool:
+def mentions_ctxwatch(line: SettingsTable) -> bool:
     """Tell whether it runs ctxwatch in any way, such as `uvx ctxwatch statusline`."""
     return re.search(r"\bctxwatch['\"]?\s+statusline\b", line.get("command", "")) is not None
 
 
-def command_beside(line: Table) -> str:
+def command_beside(line: SettingsTable) -> str:
     """Return the user's own command, out of a line that runs it beside ours."""
     return "".join(_words("".join(re.split(r"\s--beside[\s=]", line["command"], maxsplit=1)[1:]))[:1])
 
@@ -91,17 +91,17 @@ def _program(parts: re.Match[str]) -> str:
     return os.path.expanduser(os.path.expandvars("".join(_words(parts["program"]))))
 
 
-def _has_setups_form(line: Table) -> bool:
+def _has_setups_form(line: SettingsTable) -> bool:
     """Tell whether the line starts ctxwatch by an absolute path, as `setup` writes it."""
     ours = _ours(line.get("command", ""))
     return ours is not None and ours["program"].lstrip("'").startswith("/")
 
 
-def _is_set_up(line: Table) -> bool:
+def _is_set_up(line: SettingsTable) -> bool:
     return _has_setups_form(line) and _REFRESH in line
 
 
-def _is_made_from(old: Table, line: Table) -> bool:
+def _is_made_from(old: SettingsTable, line: SettingsTable) -> bool:
     """Tell whether `setup` would turn `old` into a line with this command."""
     if _REFRESH not in line or (_REFRESH not in old and line[_REFRESH] != _REFRESH_SECONDS):
         return False
@@ -109,13 +109,13 @@ def _is_made_from(old: Table, line: Table) -> bool:
     return bool(with_ctxwatch(old, program or "/ctxwatch")["command"] == line["command"])
 
 
-def _put_back(old: Table, line: Table) -> Table:
+def _put_back(old: SettingsTable, line: SettingsTable) -> SettingsTable:
     """Give a line its old command. Its other keys stay, apart from the one that `setup` added."""
     kept = {key: value for key, value in line.items() if key != _REFRESH or key in old}
     return kept | {"command": old["command"]} if old else {}
 
 
-def _running(command: str) -> Table:
+def _running(command: str) -> SettingsTable:
     return {"command": command} if command else {}
 
 

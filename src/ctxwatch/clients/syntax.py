@@ -5,7 +5,7 @@ import re
 from typing import Any, Literal, NoReturn
 
 Syntax = Literal["json", "jsonc", "toml"]  # JSONC is JSON with comments and trailing commas
-Table = dict[str, Any]
+SettingsTable = dict[str, Any]
 
 BYTE_ORDER_MARK = "\ufeff"
 # Strings are matched first, so that nothing inside one is touched.
@@ -14,7 +14,7 @@ _COMMENT = rf"(?s){_STRING}|//[^\r\n]*|/\*.*?(?:\*/|\Z)"
 _TRAILING_COMMA = rf"(?s){_STRING}|,(?=\s*+[]}}])"
 
 
-def parse(text: str, syntax: Syntax) -> Table:
+def parse(text: str, syntax: Syntax) -> SettingsTable:
     """Return the keys that the text sets, or raise `ValueError` with the line and the cause."""
     text = text.removeprefix(BYTE_ORDER_MARK)
     try:
@@ -35,7 +35,7 @@ def blank_trailing_commas(text: str) -> str:
     return re.sub(_TRAILING_COMMA, lambda found: found[1] or " ", text)
 
 
-def _parse_json(text: str) -> Table:
+def _parse_json(text: str) -> SettingsTable:
     def refuse(constant: str) -> NoReturn:
         raise json.JSONDecodeError(f"{constant} is not a number", text, text.find(constant))
 
@@ -50,7 +50,7 @@ def _parse_json(text: str) -> Table:
     return values
 
 
-def _parse_toml(text: str) -> Table:
+def _parse_toml(text: str) -> SettingsTable:
     import tomllib  # slow to import, and Claude Code's status line never needs it
 
     try:

@@ -125,7 +125,7 @@ def _at(parser: Parser) -> None:
     parser.add_argument("--at", type=_typed(quantities.moment), metavar="TIME", help="as of an ISO time")
 
 
-def _terms(parser: Parser) -> None:
+def _pricing(parser: Parser) -> None:
     add = parser.add_argument
     add("--pain", type=_typed(quantities.percent), metavar="25", help="the premium (%%) that starts the tail")
     add("--floor", type=_typed(quantities.tokens), metavar="60k", help="what a restart would have to rebuild")
@@ -237,19 +237,19 @@ _OPTIONS: dict[str, tuple[Callable[[Parser], None], ...]] = {
         _one_snapshot,
         partial(_since, default="running, or active in the last 2h"),
         _at,
-        _terms,
+        _pricing,
     ),
-    "demo": (_one_snapshot, _terms),
+    "demo": (_one_snapshot, _pricing),
     "setup": (_setup, _yes),
-    "report": (_paths, _report, _since, _filters, _by, _at, _terms),
-    "why": (_paths, _why, _since, _filters, _at, _terms),
-    "history": (_paths, _history, _since, _filters, _by, _at, _terms),
-    "tune": (_paths, _tune, _yes, _since, _filters, _at, _terms),
+    "report": (_paths, _report, _since, _filters, _by, _at, _pricing),
+    "why": (_paths, _why, _since, _filters, _at, _pricing),
+    "history": (_paths, _history, _since, _filters, _by, _at, _pricing),
+    "tune": (_paths, _tune, _yes, _since, _filters, _at, _pricing),
     "guard": (_paths, _guard, _yes, _since, _at),
-    "watch": (_paths, _watch, _terms),
+    "watch": (_paths, _watch, _pricing),
     "handoff": (_handoff,),
-    "replay": (_replay, _one_snapshot, _at, _terms),
-    "statusline": (_beside, _at, _terms),
+    "replay": (_replay, _one_snapshot, _at, _pricing),
+    "statusline": (_beside, _at, _pricing),
     "doctor": (_paths,),
     "forget": (_forget, _yes),
 }

@@ -11,7 +11,7 @@ from msgspec import UNSET
 from ctxwatch.clients import editor
 from ctxwatch.clients.change import Change, Keys
 from ctxwatch.clients.editor import Wanted
-from ctxwatch.clients.journal import Entry, Journal, Purpose
+from ctxwatch.clients.journal import Journal, JournalEntry, Purpose
 from ctxwatch.clients.settings_file import SettingsFile
 from ctxwatch.errors import UserError
 from ctxwatch.safe_text import clean
@@ -31,7 +31,7 @@ def offer_change(file: SettingsFile, wanted: Wanted, purpose: str, agreed: bool)
     return _offer(file, wanted, agreed, partial(editor.apply, file, wanted, open_journal(), purposes))
 
 
-def offer_undo(file: SettingsFile, wanted: Wanted, entries: Sequence[Entry], agreed: bool) -> bool:
+def offer_undo(file: SettingsFile, wanted: Wanted, entries: Sequence[JournalEntry], agreed: bool) -> bool:
     """Take back the journal's `entries` if the user agrees, and return whether they did."""
     return _offer(file, wanted, agreed, partial(editor.undo, file, wanted, open_journal(), entries))
 

@@ -10,7 +10,7 @@ from ctxwatch.agents.catalog import Catalog
 from ctxwatch.commands.options import open_store
 from ctxwatch.commands.warnings import warn_if_unsaved
 from ctxwatch.economics.selection import Selection
-from ctxwatch.engine.index import Subset
+from ctxwatch.engine.index import SessionBundle
 from ctxwatch.engine.query import Query
 from ctxwatch.past.lookup import by_id
 from ctxwatch.past.sessions import PastSession
@@ -40,12 +40,12 @@ def synced(paths: tuple[str, ...], settings: Settings, adds: bool = True) -> Ite
 
 def sessions_with(ids: tuple[str, ...], query: Query) -> list[PastSession]:
     sessions = query.past(Selection()).sessions
-    return list({(session := by_id(sessions, typed)).heading.key: session for typed in ids}.values())
+    return list({(session := by_id(sessions, typed)).info.key: session for typed in ids}.values())
 
 
-def subset_of(ids: tuple[str, ...], settings: Settings) -> Subset:
+def bundle_of(ids: tuple[str, ...], settings: Settings) -> SessionBundle:
     with synced((), replace(settings, at=None)) as query:
-        return query.index.subset([session.heading.key for session in sessions_with(ids, query)])
+        return query.index.bundle([session.info.key for session in sessions_with(ids, query)])
 
 
 @contextmanager

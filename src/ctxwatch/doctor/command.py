@@ -18,7 +18,7 @@ from ctxwatch.doctor.logic.audit import audit
 from ctxwatch.doctor.logic.checkup import Checkup, Damaged, HarmfulLimit
 from ctxwatch.doctor.text import doctor_page
 from ctxwatch.economics.selection import Selection
-from ctxwatch.engine.limits import situation_today
+from ctxwatch.engine.limits import limit_inputs_today
 from ctxwatch.engine.query import Query
 from ctxwatch.engine.sources import Sources
 from ctxwatch.errors import UserError
@@ -49,7 +49,7 @@ def run(options: Options) -> int:
         history_path=history.path,
         has_forgotten=bool(query.stored.forgotten),
         damaged=tuple(
-            Damaged(key, query.index.headings.get(key), is_mended=key in history.mended)
+            Damaged(key, query.index.infos.get(key), is_mended=key in history.mended)
             for key in sorted(history.damaged | history.mended)
         ),
         unknown_agents=Counter(query.stored.unknown_agents.values()),
@@ -69,7 +69,7 @@ def run(options: Options) -> int:
 def _harmful_limits(query: Query) -> Iterator[HarmfulLimit]:
     """Find the settings that `tune` has written for a limit, and that do more than move it."""
     for agent in AGENTS.values():
-        for setting in agent.settings.harmful_limits(situation_today(query.index, agent), THRESHOLDS):
+        for setting in agent.settings.harmful_limits(limit_inputs_today(query.index, agent), THRESHOLDS):
             file = agent.settings.file_of(setting)
             changes = [entry.change for entry in open_journal().entries(file=file)]
             can_undo = any(change.keys == setting.keys and stands(file.read(), change) for change in changes)

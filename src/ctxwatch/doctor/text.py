@@ -60,19 +60,15 @@ def _found(checkup: Checkup, width: int) -> Lines:
             by_product[session.dialect.product].append(session)
     lines = []
     for product, sessions in sorted(by_product.items()):
-        headings = [heading for session in sessions for heading in session.headings]
-        files = {
-            heading.path for session in sessions if session.has_transcript for heading in session.headings
-        }
+        infos = [info for session in sessions for info in session.infos]
+        files = {info.path for session in sessions if session.has_transcript for info in session.infos}
         calls = sum(summary.spend.calls for session in sessions for summary in session.summaries)
         counts = (
             f": {counted(len(sessions), 'session')}, {counted(len(files), 'file')}, {counted(calls, 'call')}"
         )
         if gone := sum(not session.has_transcript for session in sessions):
             counts += f"; {gone:,} in the history only"
-        versions = sorted(
-            {clean(version) for heading in headings for version in heading.versions}, key=_version_order
-        )
+        versions = sorted({clean(version) for info in infos for version in info.versions}, key=_version_order)
         if len(versions) > _VERSIONS_SHOWN:
             versions[1 : 2 - _VERSIONS_SHOWN] = [f"{len(versions) - _VERSIONS_SHOWN + 1} others"]
         lines += wrap(Text.assemble((product, "bold"), counts), width)
@@ -83,10 +79,8 @@ def _found(checkup: Checkup, width: int) -> Lines:
 
 
 def _not_read(checkup: Checkup) -> Lines:
-    headings = checkup.past.headings
-    damaged = sorted(
-        (heading for heading in headings if heading.skipped_lines), key=lambda heading: -heading.skipped_lines
-    )
+    infos = checkup.past.infos
+    damaged = sorted((info for info in infos if info.skipped_lines), key=lambda info: -info.skipped_lines)
     lines = [Text(problem, DANGER) for problem in checkup.past.problems if "ctxwatch doctor" not in problem]
     lines += map(_damaged, checkup.damaged)
     lines += [
@@ -98,30 +92,30 @@ def _not_read(checkup: Checkup) -> Lines:
     ]
     lines += [Text(clean(f"{path}: {why}"), WARNING) for path, why in sorted(checkup.passed_over.items())]
     lines += [
-        Text.assemble((f"{phrases.skipped(heading.skipped_lines)} in ", WARNING), clean(heading.path))
-        for heading in damaged[:_FILES_SHOWN]
+        Text.assemble((f"{phrases.skipped(info.skipped_lines)} in ", WARNING), clean(info.path))
+        for info in damaged[:_FILES_SHOWN]
     ]
     if rest := damaged[_FILES_SHOWN:]:
-        count = sum(heading.skipped_lines for heading in rest)
+        count = sum(info.skipped_lines for info in rest)
         lines.append(Text(f"{phrases.skipped(count)} in {counted(len(rest), 'more file')}", WARNING))
     lines += [
         Text.assemble(
             (
-                f"{counted(heading.future_lines, 'line')} stamped in the future, so of unknown time, in ",
+                f"{counted(info.future_lines, 'line')} stamped in the future, so of unknown time, in ",
                 WARNING,
             ),
-            clean(heading.path),
+            clean(info.path),
         )
-        for heading in headings
-        if heading.future_lines
+        for info in infos
+        if info.future_lines
     ]
     return lines or [Text("No lines skipped, and every file could be read.", "green")]
 
 
 def _damaged(ledger: Damaged) -> Text:
-    name, heading = clean(ledger.key), ledger.heading
-    if heading:
-        name += f" ({clean(heading.title) or 'no title'}, {local_time(heading.last_at, '%Y-%m-%d')})"
+    name, info = clean(ledger.key), ledger.info
+    if info:
+        name += f" ({clean(info.title) or 'no title'}, {local_time(info.last_at, '%Y-%m-%d')})"
     if ledger.is_mended:
         return Text(f"Was damaged in the history, and is stored again from its transcript: {name}", WARNING)
     return Text(f"Damaged in the history: {name}", DANGER)
@@ -188,9 +182,9 @@ def _audits(audits: tuple[ModelAudit, ...], width: int) -> Lines:
             else ""
         )
         ours = "?" if audit.our_usd is None else f"${audit.our_usd:,.4f}"
-        verdict = Text(*_VERDICTS[audit.verdict])
+        agreement = Text(*_VERDICTS[audit.agreement])
         rows.append(
-            [audit.model, f"${audit.client_usd:,.4f}", ours, gap, f"${audit.unseen_usd:,.4f}", verdict]
+            [audit.model, f"${audit.client_usd:,.4f}", ours, gap, f"${audit.unseen_usd:,.4f}", agreement]
         )
     note = (
         "Unseen is the tokens that the client counted and no transcript shows, such as "
@@ -199,7 +193,7 @@ def _audits(audits: tuple[ModelAudit, ...], width: int) -> Lines:
     alarms = [
         line
         for audit in audits
-        if audit.verdict == "differs"
+        if audit.agreement == "differs"
         for line in wrap(
             Text(
                 f"The price table and the client disagree on {audit.model}, by over {percent(TOLERANCE)}.",

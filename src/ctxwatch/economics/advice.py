@@ -8,8 +8,8 @@ from ctxwatch.economics import loops
 from ctxwatch.economics.clock import is_expiring
 from ctxwatch.economics.limit import is_near
 from ctxwatch.economics.moves import over_clear
+from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.economics.runs import GuardRules, is_working, runaway_rule
-from ctxwatch.economics.terms import AlertLevels
 from ctxwatch.snapshot import Advice, Session
 
 HORIZON_CALLS = 50  # savings that recur are counted this far ahead, to rank them beside one-off ones

@@ -3,9 +3,9 @@
 from collections.abc import Container, Iterator
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from ctxwatch.economics.terms import AlertLevels
+from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.economics.trace import RATE_SECONDS
 from ctxwatch.snapshot import Day, Intervention, Plan, Rule, Run, Session, Snapshot, limit_under
 
@@ -14,42 +14,44 @@ BLOCKED_SECONDS = 60
 _FORGOTTEN_AFTER_SECONDS = 30 * 86_400
 
 
-class Occasion(Struct, frozen=True):
+class AlertEvent(Struct, frozen=True):
     """One time that an alert's reason held. Every process that sees it describes it alike."""
 
     kind: AlertKind
     subject: str  # a session's key, or which plan or day
     at: float
-    mark: float  # the cycle, wait or run that it belongs to; for a plan, the end of its window
+    episode: float = field(
+        name="mark"
+    )  # the cycle, wait or run that it belongs to; for a plan, the end of its window
     usd: float = 0.0  # what the run had cost
     rule: Rule | None = None  # by which it can be stopped
     limit: float = 0.0  # that rule's dollars or failures
 
     @classmethod
-    def of_run(cls, session: str, run: Run, now: float) -> "Occasion":
+    def of_run(cls, session: str, run: Run, now: float) -> "AlertEvent":
         limit = limit_under(run.broken, run.budget_usd, run.repeat_limit)
         return cls("runaway", session, now, run.began_at, run.cost_usd or 0, run.broken, limit or 0)
 
     @classmethod
-    def of_stop(cls, stop: Intervention, now: float) -> "Occasion":
+    def of_stop(cls, stop: Intervention, now: float) -> "AlertEvent":
         return cls("stopped", stop.session, now, stop.began_at, rule=stop.rule, limit=stop.limit or 0)
 
     @classmethod
-    def of_day(cls, day: Day, now: float) -> "Occasion":
+    def of_day(cls, day: Day, now: float) -> "AlertEvent":
         return cls("day", f"budget of {day.budget_usd}", now, day.began_at)
 
-    def is_news(self, last: "Occasion") -> bool:
+    def is_news(self, last: "AlertEvent") -> bool:
         """Tell whether it deserves an alert, given the last one of its kind for its subject."""
         if self.kind == "plan":  # a forecast comes and goes with the pace, so it is given once in a window
-            return self.at >= last.mark
+            return self.at >= last.episode
         is_past_raised_limit = self.rule is not None and self.rule == last.rule and self.limit > last.limit
         if self.kind != "runaway":
-            return self.mark != last.mark or is_past_raised_limit
+            return self.episode != last.episode or is_past_raised_limit
         has_doubled = self.usd >= 2 * last.usd > 0
-        if self.mark == last.mark:
+        if self.episode == last.episode:
             return has_doubled or is_past_raised_limit or (self.rule is not None and last.rule is None)
         # The pace looks back past the prompt that began this run, so a new run alone does not make it news.
-        return self.mark > last.mark and (
+        return self.episode > last.episode and (
             self.rule is not None or has_doubled or self.at - last.at >= RATE_SECONDS
         )
 
@@ -57,12 +59,12 @@ class Occasion(Struct, frozen=True):
 class Alert(Struct, frozen=True):
     """A reason to interrupt, and what it is about."""
 
-    occasion: Occasion
+    event: AlertEvent
     about: Session | Plan | Day | Intervention
 
     @property
     def kind(self) -> AlertKind:
-        return self.occasion.kind
+        return self.event.kind
 
 
 class AlertGate:
@@ -70,7 +72,7 @@ class AlertGate:
 
     def __init__(self, alert_levels: AlertLevels) -> None:
         self._alert_levels = alert_levels
-        self._last: dict[tuple[AlertKind, str], Occasion] = {}
+        self._last: dict[tuple[AlertKind, str], AlertEvent] = {}
         self._blocked_since: dict[str, float] = {}
         self._past_start_up = False
 
@@ -83,19 +85,19 @@ class AlertGate:
         }
         alerts = []
         for alert in self._reasons(snapshot):
-            occasion = alert.occasion
-            if (last := self._last.get((alert.kind, occasion.subject))) is None or occasion.is_news(last):
-                self.note(occasion)
-                if occasion.subject not in muted and (self._past_start_up or alert.kind == "runaway"):
+            event = alert.event
+            if (last := self._last.get((alert.kind, event.subject))) is None or event.is_news(last):
+                self.note(event)
+                if event.subject not in muted and (self._past_start_up or alert.kind == "runaway"):
                     alerts.append(alert)
         self._past_start_up = self._past_start_up or snapshot.loading is None
         return alerts
 
-    def note(self, occasion: Occasion) -> None:
-        """Record an occasion, and drop the very old, since a watcher can run for months."""
-        oldest = occasion.at - _FORGOTTEN_AFTER_SECONDS
+    def note(self, event: AlertEvent) -> None:
+        """Record an event, and drop the very old, since a watcher can run for months."""
+        oldest = event.at - _FORGOTTEN_AFTER_SECONDS
         self._last = {name: last for name, last in self._last.items() if last.at > oldest}
-        self._last[occasion.kind, occasion.subject] = occasion
+        self._last[event.kind, event.subject] = event
 
     def _reasons(self, snapshot: Snapshot) -> Iterator[Alert]:
         now = snapshot.at
@@ -103,16 +105,16 @@ class AlertGate:
             if plan.is_in_trouble:
                 subject = f"{plan.agent} {plan.login} {plan.limit_id} {plan.window_minutes} {plan.forecast}"
                 ends_at = plan.resets_at or now + (plan.window_minutes * 60 or 86_400)
-                yield Alert(Occasion("plan", subject, now, ends_at), plan)
+                yield Alert(AlertEvent("plan", subject, now, ends_at), plan)
         if snapshot.day and snapshot.day.is_spent:
-            yield Alert(Occasion.of_day(snapshot.day, now), snapshot.day)
+            yield Alert(AlertEvent.of_day(snapshot.day, now), snapshot.day)
         for session in snapshot.sessions:
             if session.is_runaway and session.run:
-                yield Alert(Occasion.of_run(session.key, session.run, now), session)
-            for kind, mark in self._reasons_of(session, now):
-                yield Alert(Occasion(kind, session.key, now, mark), session)
+                yield Alert(AlertEvent.of_run(session.key, session.run, now), session)
+            for kind, episode in self._reasons_of(session, now):
+                yield Alert(AlertEvent(kind, session.key, now, episode), session)
         for stop in snapshot.stops:
-            yield Alert(Occasion.of_stop(stop, now), stop)
+            yield Alert(AlertEvent.of_stop(stop, now), stop)
 
     def _reasons_of(self, session: Session, now: float) -> Iterator[tuple[AlertKind, float]]:
         if session.status == "closed":

@@ -2,18 +2,16 @@
 
 from ctxwatch.economics.step import Step
 from ctxwatch.ledger.call import Call
-from ctxwatch.ledger.ledger import ClientTotal, Heading
+from ctxwatch.ledger.ledger import ClientTotal, LedgerInfo
 from ctxwatch.prices.model import Rates
 from ctxwatch.prices.names import canonical
 
 
-def learnt_input_price(model: str, heading: Heading) -> float | None:
+def learnt_input_price(model: str, info: LedgerInfo) -> float | None:
     """Return the input price at which the usual ratios give the client's total."""
     name = canonical(model)
     totals = [
-        total
-        for other, total in heading.client_totals.items()
-        if total.is_vouched and canonical(other) == name
+        total for other, total in info.client_totals.items() if total.is_vouched and canonical(other) == name
     ]
     usd, units = sum(total.usd for total in totals), sum(map(_in_input_tokens, totals))
     return usd / units if usd and units else None

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from ctxwatch.economics.meter import Meter
 from ctxwatch.economics.misses import MAY_BE_COLD_SECONDS, PROBABLY_COLD_SECONDS, fades
 from ctxwatch.economics.moves import Outlook
-from ctxwatch.economics.terms import AlertLevels
+from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.ledger.call import FIVE_MINUTES
 from ctxwatch.ledger.dialect import IdleCompaction, StatusInput
 from ctxwatch.ledger.ledger import Ledger
@@ -34,7 +34,7 @@ def cache_clock(
         used_at = ledger.request_started
     if (
         status_input
-        and status_input.at >= ledger.heading.last_at
+        and status_input.at >= ledger.info.last_at
         and (ttl := status_input.ttl or ttl)
         and status_input.expires_at
     ):

@@ -4,13 +4,13 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from ctxwatch.economics.helpers import Helpers
 from ctxwatch.economics.limit import limit_of
+from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.restarts import USUAL_SUMMARY, Calibration
 from ctxwatch.economics.runs import GuardRules
-from ctxwatch.economics.terms import Terms
+from ctxwatch.economics.subagents import SubagentTotals
 from ctxwatch.economics.thread import Thread
-from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction, StatusInput
+from ctxwatch.ledger.dialect import ClientProcess, Dialect, IdleCompaction, StatusInput
 from ctxwatch.ledger.ending import Ending
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.ledger.setting import Limit
@@ -24,11 +24,11 @@ class Evidence(Struct, frozen=True, kw_only=True):
     dialect: Dialect
     ledger: Ledger
     thread: Thread
-    terms: Terms
-    helpers: Helpers
+    pricing: Pricing
+    subagent_totals: SubagentTotals
     project: str
     restarts: tuple[Restart, ...]
-    client: Client | None
+    client: ClientProcess | None
     idle_compaction: IdleCompaction | None
     has_transcript: bool
     window_for: Callable[[str, int], int | None]  # given the model and its largest context
@@ -45,7 +45,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
 
     @property
     def summary_tokens(self) -> int:
-        recorded = self.thread.tally.summary_tokens or self.helpers.summary_tokens
+        recorded = self.thread.tally.summary_tokens or self.subagent_totals.summary_tokens
         written = (
             event.summary_tokens for event in reversed(self.ledger.compactions) if event.summary_tokens
         )

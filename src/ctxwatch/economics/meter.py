@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from ctxwatch.economics.cycle import Cycle
 from ctxwatch.economics.misses import MIN_LOST_TOKENS, miss_of
+from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.step import Step
-from ctxwatch.economics.terms import Terms
 from ctxwatch.economics.theory import WARM_UP_CALLS
 from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR, Call
 from ctxwatch.prices.model import ModelPrice, Rates
@@ -38,22 +38,24 @@ class Meter(Struct, gc=False):
             return Rates.assumed(self.last_input_price)
         return price.rates(at, context)
 
-    def steps(self, calls: Iterable[Call], terms: Terms, copies: Container[str] = ()) -> list[Step]:
+    def steps(self, calls: Iterable[Call], pricing: Pricing, copies: Container[str] = ()) -> list[Step]:
         """Price the next calls. `copies` has the keys of the unmarked calls that another ledger owns."""
         steps, kind, price, flat = [], None, None, None
         for call in calls:
             if (call.model, call.fast, call.tier, call.us_only) != kind:  # once for a run of like calls
-                kind, price = (call.model, call.fast, call.tier, call.us_only), terms.price_for(call)
+                kind, price = (call.model, call.fast, call.tier, call.us_only), pricing.price_for(call)
                 flat = self.rates(price, call.at, call.context) if price and price.is_flat else None
-            billed = terms.restate(call, self.ttl is not None) if terms.as_model else call
+            billed = pricing.restate(call, self.ttl is not None) if pricing.as_model else call
             rates = flat or self.rates(price, call.at, call.context)
             step = Step.of(billed, rates, price is not None, not call.copied and call.key not in copies)
             if call.role == "thread" and call.context:
-                self._follow(step, call, price, flat is not None, terms)
+                self._follow(step, call, price, flat is not None, pricing)
             steps.append(step)
         return steps
 
-    def _follow(self, step: Step, call: Call, price: ModelPrice | None, is_flat: bool, terms: Terms) -> None:
+    def _follow(
+        self, step: Step, call: Call, price: ModelPrice | None, is_flat: bool, pricing: Pricing
+    ) -> None:
         """Add a main-thread step to its cycle, and set its rent and any miss.
 
         `call` is as it was made, and `step.call` as it is billed. They differ only under `--as`.
@@ -70,7 +72,7 @@ class Meter(Struct, gc=False):
 
         previous = None if self._restarts(call) else self.last
         cycle = self.cycles[-1] if previous else self._open_cycle(call)
-        cycle.count(step, terms.floor)
+        cycle.count(step, pricing.floor)
         step.cycle, step.floor, step.ttl, step.previous = (
             len(self.cycles),
             cycle.floor,
@@ -83,7 +85,7 @@ class Meter(Struct, gc=False):
                 step.rent = cycle.pay_rent(step, previous.context, rates.write(self.written_ttl))
             if self.caches and step.own and previous.context - call.reused >= MIN_LOST_TOKENS:
                 step.miss = miss_of(self.calls, previous, step, self.ttl, self.writes)
-        self._note_lifetime(call, terms.book.find(call.model) if terms.as_model or not price else price)
+        self._note_lifetime(call, pricing.book.find(call.model) if pricing.as_model or not price else price)
         step.lifetime = self.ttl
         self.last = call
 

@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ctxwatch.economics.meter import Meter
+from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.restarts import (
     LARGEST_START_UP,
     READ_AGAIN,
@@ -13,7 +14,6 @@ from ctxwatch.economics.restarts import (
     USUAL_SUMMARY,
     Calibration,
 )
-from ctxwatch.economics.terms import Terms
 from ctxwatch.ledger.call import Call
 from ctxwatch.prices.model import Rates
 from ctxwatch.snapshot import Move, MoveName
@@ -63,24 +63,26 @@ def outlook(
     last: Call,
     summary: int,
     calibration: Calibration | None,
-    terms: Terms,
+    pricing: Pricing,
     now: float,
 ) -> Outlook:
     """Build the outlook after the call `last`.
 
     Without a calibration, a compaction is taken to leave the floor and `summary`, and nothing cached.
     """
-    price = terms.price_for(last)
+    price = pricing.price_for(last)
     cycle, context = meter.cycles[-1], last.context + last.output
     other_model = price.cheaper if price else None
-    other = replace(terms, as_model=other_model).price_for(replace(last, fast=False)) if other_model else None
+    other = (
+        replace(pricing, as_model=other_model).price_for(replace(last, fast=False)) if other_model else None
+    )
     offers_fast = price and price.fast and not (last.fast or last.tier)
-    fast = terms.price_for(replace(last, fast=True)) if offers_fast else None
+    fast = pricing.price_for(replace(last, fast=True)) if offers_fast else None
     remains, still_cached = cycle.floor + summary, 0.0
     if calibration:
         start_up = min(meter.first_context, LARGEST_START_UP)
         remains = round(start_up + calibration.added_tokens + READ_AGAIN)
-        remains = max(remains, terms.floor + USUAL_SUMMARY) if terms.floor else remains
+        remains = max(remains, pricing.floor + USUAL_SUMMARY) if pricing.floor else remains
         summary, still_cached = SUMMARY_OUTPUT, start_up * calibration.cached_share
     return Outlook(
         context=context,

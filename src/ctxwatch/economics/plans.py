@@ -18,7 +18,7 @@ _RESET_JITTER_SECONDS = 600
 _RISES, _LEAST_RISE, _AGREEMENT = 5, 0.05, 1.5
 
 Rise = tuple[PlanReading, PlanReading]
-Owner = tuple[str, str, str]  # an agent, the source if it was imported, and a login
+PlanOwner = tuple[str, str, str]  # an agent, the source if it was imported, and a login
 
 
 def by_allowance(readings: Iterable[PlanReading], now: float) -> list[list[PlanReading]]:
@@ -37,11 +37,11 @@ def by_allowance(readings: Iterable[PlanReading], now: float) -> list[list[PlanR
     ]
 
 
-def owner_of(reading: PlanReading) -> Owner:
+def owner_of(reading: PlanReading) -> PlanOwner:
     return reading.agent, reading.source, reading.login
 
 
-def owner_names(owners: set[Owner]) -> dict[Owner, str]:
+def owner_names(owners: set[PlanOwner]) -> dict[PlanOwner, str]:
     """Name each login by its source, and by as much of its folder as tells it from the others there."""
     names = {}
     for agent, source, login in owners:

@@ -7,16 +7,16 @@ from ctxwatch.economics import theory
 from ctxwatch.economics.cycle import Cycle
 from ctxwatch.economics.limit import calls_to
 from ctxwatch.economics.meter import Meter
-from ctxwatch.economics.terms import Terms
+from ctxwatch.economics.pricing import Pricing
 from ctxwatch.ledger.call import Call
 from ctxwatch.snapshot import Position
 
 _FORECAST_CALLS = 100_000
 
 
-def position(meter: Meter, last: Call, terms: Terms, pain: float, limit: int | None) -> Position:
+def position(meter: Meter, last: Call, pricing: Pricing, pain: float, limit: int | None) -> Position:
     """Work out where the current cycle stands in the valley."""
-    cycle, price = meter.cycles[-1], terms.price_for(last)
+    cycle, price = meter.cycles[-1], pricing.price_for(last)
     rates = meter.rates(price, last.at, last.context)
     ratio = rates.ratio(meter.written_ttl)
     rebuild = cycle.floor * meter.rates(price, last.at, cycle.floor).write(meter.written_ttl)
@@ -40,7 +40,7 @@ def position(meter: Meter, last: Call, terms: Terms, pain: float, limit: int | N
         excess_usd=cycle.excess_usd,
         zone=theory.zone(u, cycle.premium, pain),
         assumed_prices=cycle.priced_calls < cycle.calls,
-        floor_is_set=terms.floor is not None,
+        floor_is_set=pricing.floor is not None,
     )
 
 

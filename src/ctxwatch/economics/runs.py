@@ -36,7 +36,7 @@ class RunPart(Struct, array_like=True, frozen=True):
     def of(cls, ledger: Ledger, spend: Spend, began_at: float, is_subagent: bool) -> "RunPart":
         standing = (streak for streak in ledger.streaks.all() if not streak.ended_at)
         failing = [(count, streak.label) for streak in standing if (count := streak.count_since(began_at))]
-        return cls(spend, tuple(failing), is_subagent, ledger.heading.last_at if ledger.mid_turn else 0.0)
+        return cls(spend, tuple(failing), is_subagent, ledger.info.last_at if ledger.mid_turn else 0.0)
 
 
 def starts_of(ledger: Ledger, has_transcript: bool) -> Sequence[float]:

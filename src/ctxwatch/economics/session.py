@@ -8,14 +8,14 @@ from ctxwatch.economics.activity import activity_of
 from ctxwatch.economics.advice import advise
 from ctxwatch.economics.clock import cache_clock, deadlines
 from ctxwatch.economics.evidence import Evidence, limit_in, window_in
-from ctxwatch.economics.helpers import Helpers
 from ctxwatch.economics.holdings import heavy_items, holdings
 from ctxwatch.economics.loops import loop_of
 from ctxwatch.economics.moves import moves, outlook
 from ctxwatch.economics.position import position
+from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.economics.startup import startup_parts
 from ctxwatch.economics.step import Spend
-from ctxwatch.economics.terms import AlertLevels
+from ctxwatch.economics.subagents import SubagentTotals
 from ctxwatch.economics.trace import usd_per_hour
 from ctxwatch.economics.wants import want_of, with_blocker
 from ctxwatch.safe_text import clean
@@ -27,11 +27,11 @@ _QUIET_AFTER_SECONDS = 2 * 3_600  # by then no cache is warm and the rate is zer
 
 def measure(evidence: Evidence, pain: float) -> Session:
     """Work out the figures of a session that do not depend on the time."""
-    ledger, thread, helpers = evidence.ledger, evidence.thread, evidence.helpers
-    heading, meter, tally, last = ledger.heading, thread.meter, thread.tally, thread.meter.last
-    main, inline = tally.spent("thread"), Spend.total((tally.spent("side"), helpers.side))
-    subagents = Spend.total((inline, helpers.threads))
-    compactions = Spend.total((tally.spent("compaction"), helpers.compactions))
+    ledger, thread, subagent_totals = evidence.ledger, evidence.thread, evidence.subagent_totals
+    info, meter, tally, last = ledger.info, thread.meter, thread.tally, thread.meter.last
+    main, inline = tally.spent("thread"), Spend.total((tally.spent("side"), subagent_totals.side))
+    subagents = Spend.total((inline, subagent_totals.threads))
+    compactions = Spend.total((tally.spent("compaction"), subagent_totals.compactions))
     total = Spend.total((main, subagents, compactions))
     is_priced = not meter.cycles or any(cycle.priced_calls for cycle in meter.cycles)
     status, window = _status(evidence), window_in(evidence)
@@ -39,18 +39,18 @@ def measure(evidence: Evidence, pain: float) -> Session:
     context, cycle = _standing(evidence, pain, limit or window)
     stack = thread.stack if cycle.calls else None
     return Session(
-        key=heading.key,
-        id=clean(heading.id),
-        path=heading.path,
+        key=info.key,
+        id=clean(info.id),
+        path=info.path,
         dialect=evidence.dialect,
-        title=heading.name,
+        title=info.name,
         project=evidence.project,
         model=clean(last.model) if last else None,
         status=status,
         pid=evidence.client.pid if evidence.client else None,
         waits_for_user=status == "waiting" or (status == "unknown" and not ledger.mid_turn),
         last_call_at=last.at if last and not last.untimed else None,
-        last_active_at=max(heading.last_at, helpers.last_at),
+        last_active_at=max(info.last_at, subagent_totals.last_at),
         calls=meter.calls,
         copied_calls=max(0, meter.calls - main.calls),
         cycles=len(meter.cycles),
@@ -70,12 +70,12 @@ def measure(evidence: Evidence, pain: float) -> Session:
             misses=tuple(map(attrgetter("call"), tally.misses)),
         ),
         misses=tuple(tally.misses),
-        heavy=heavy_items(stack, cycle.rent_usd is not None, heading.cwd) if stack else (),
+        heavy=heavy_items(stack, cycle.rent_usd is not None, info.cwd) if stack else (),
         holdings=holdings(stack, thread.token_usd) if stack else (),
-        subagents=_subagents(helpers, inline),
-        loop=loop_of(tally.firings, helpers.launches),
-        unpriced_models=tuple(sorted(map(clean, thread.unpriced | helpers.unpriced))),
-        cwd=clean(heading.cwd),
+        subagents=_subagents(subagent_totals, inline),
+        loop=loop_of(tally.firings, subagent_totals.launches),
+        unpriced_models=tuple(sorted(map(clean, thread.unpriced | subagent_totals.unpriced))),
+        cwd=clean(info.cwd),
         branch=clean(last.branch) if last else "",
         waiting_for=evidence.client.waiting_for if evidence.client else None,
         status_since=evidence.client.since if evidence.client else None,
@@ -84,15 +84,15 @@ def measure(evidence: Evidence, pain: float) -> Session:
         follows=evidence.follows,
         run=evidence.run,
         startup=startup_parts(
-            ledger, meter.first_context, tally.priced_startup_usd, helpers.called.union(ledger.called)
+            ledger, meter.first_context, tally.priced_startup_usd, subagent_totals.called.union(ledger.called)
         ),
         cost_is_lower_bound=total.unfinished_calls > 0,
         client_priced_models=tuple(
-            sorted(map(clean, helpers.client_priced.union(evidence.terms.client_priced)))
+            sorted(map(clean, subagent_totals.client_priced.union(evidence.pricing.client_priced)))
         ),
         has_transcript=evidence.has_transcript,
         resume=evidence.resume,
-        skipped_lines=heading.skipped_lines + helpers.skipped_lines,
+        skipped_lines=info.skipped_lines + subagent_totals.skipped_lines,
     )
 
 
@@ -109,7 +109,7 @@ def as_of(measured: Session, evidence: Evidence, alert_levels: AlertLevels, now:
 
 def _priced(measured: Session, evidence: Evidence, now: float) -> Session:
     thread, last = evidence.thread, evidence.thread.meter.last
-    paces = (thread.recent.pace(), *evidence.helpers.paces)
+    paces = (thread.recent.pace(), *evidence.subagent_totals.paces)
     rate = None if measured.cost_usd is None else usd_per_hour(paces, now)
     if last is None:
         return replace(measured, usd_per_hour=rate)
@@ -119,7 +119,7 @@ def _priced(measured: Session, evidence: Evidence, now: float) -> Session:
         last,
         evidence.summary_tokens,
         evidence.calibration,
-        evidence.terms,
+        evidence.pricing,
         now,
     )
     idle = None if measured.status == "closed" else evidence.idle_compaction
@@ -145,7 +145,7 @@ def _standing(evidence: Evidence, pain: float, limit: int | None) -> tuple[int, 
     meter = evidence.thread.meter
     if meter.last is None:
         return 0, Position()
-    now = position(meter, meter.last, evidence.terms, pain, limit)
+    now = position(meter, meter.last, evidence.pricing, pain, limit)
     if not evidence.ledger.just_compacted:
         return meter.last.context, now
     estimate = min(meter.cycles[-1].floor + evidence.summary_tokens, meter.last.context)
@@ -155,11 +155,11 @@ def _standing(evidence: Evidence, pain: float, limit: int | None) -> tuple[int, 
 def _status(evidence: Evidence) -> Status:
     if evidence.client:
         return evidence.client.status
-    return "closed" if evidence.ledger.heading.closed else "unknown"
+    return "closed" if evidence.ledger.info.closed else "unknown"
 
 
-def _subagents(helpers: Helpers, inline: Spend) -> tuple[Subagent, ...]:
-    found = list(helpers.subagents)
+def _subagents(subagent_totals: SubagentTotals, inline: Spend) -> tuple[Subagent, ...]:
+    found = list(subagent_totals.subagents)
     if inline.calls:
         found.append(Subagent("inline subagents and advisors", None, inline.calls, inline.usd))
     return tuple(sorted(found, key=lambda subagent: -(subagent.cost_usd or 0)))

@@ -24,7 +24,7 @@ class Layer(Struct, array_like=True, frozen=True, gc=False):
     times: int = 1  # more, once layers of the same item have been merged
 
 
-class Change(Struct, frozen=True, gc=False):
+class StackChange(Struct, frozen=True, gc=False):
     """What one call did to the stack."""
 
     arrived: list[Layer]
@@ -51,7 +51,7 @@ class Stack(Struct):
     def usd(self, layer: Layer) -> float:
         return layer.tokens * self.carry_price + layer.offset_usd
 
-    def add(self, step: Step, first_context: int, is_paid: bool) -> Change:
+    def add(self, step: Step, first_context: int, is_paid: bool) -> StackChange:
         """Follow a step of the thread. One that is not paid for shapes the stack, and costs nothing."""
         call, previous = step.call, step.previous
         shares: list[Share] = []
@@ -70,9 +70,9 @@ class Stack(Struct):
             shares = [(SUMMARIES, call.context - self.startup, None)] * (call.context > self.startup)
         self.context, self.written = call.context, output_shares(call)
         if is_paid:
-            return Change(self._pay(step, shares), gone)
+            return StackChange(self._pay(step, shares), gone)
         self.layers += [Layer(place, item, size, -size * self.carry_price) for place, size, item in shares]
-        return Change([], gone)
+        return StackChange([], gone)
 
     def _is_rewound(self, call: Call) -> bool:
         """Tell a context that lost its end, and so is still cached, from one that was thinned or replaced."""

@@ -9,15 +9,15 @@ from typing import Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ctxwatch.economics import receipts, theory
+from ctxwatch.economics import payback, theory
 from ctxwatch.economics.cycle import Cycle
 from ctxwatch.economics.days import local_day
 from ctxwatch.economics.loops import Firing, next_firing
 from ctxwatch.economics.meter import Meter
+from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.selection import Selection
 from ctxwatch.economics.startup import carrying_usd
 from ctxwatch.economics.step import Spend, Step
-from ctxwatch.economics.terms import Terms
 from ctxwatch.ledger.call import Call, Role
 from ctxwatch.prices.names import undated
 from ctxwatch.snapshot import Miss
@@ -49,7 +49,7 @@ class Tally(Struct, array_like=True, gc=False):
     largest_context: int = 0
     largest_model: str = ""  # the model that it was reached on
     startup_usd: float = 0.0  # what carrying the first call's context has cost
-    aftermaths: list[receipts.Aftermath] = []
+    aftermaths: list[payback.Aftermath] = []
     firing_usd: float = 0.0
     fresh_firing_usd: float = 0.0
     firing_idle_usd: float = 0.0  # the idle misses among the firings, so that the two are not added twice
@@ -66,7 +66,7 @@ class Tally(Struct, array_like=True, gc=False):
             self,
             slices=list(self.slices),
             misses=list(self.misses),
-            aftermaths=receipts.copied(self.aftermaths),
+            aftermaths=payback.copied(self.aftermaths),
             firings=list(self.firings),
             compaction_calls=list(self.compaction_calls),
             open_rents=dict(self.open_rents),
@@ -96,13 +96,13 @@ class Tally(Struct, array_like=True, gc=False):
         self,
         calls: Iterable[Call],
         meter: Meter,
-        terms: Terms,
+        pricing: Pricing,
         copies: Container[str],
         selection: Selection | None = None,
     ) -> tuple[list[Step], list[Step]]:
         """Runs the next calls through the meter. Returns all of their steps, and those that were counted."""
         last_call, calls_before, open_cycle = meter.last, meter.calls, len(meter.cycles)
-        steps = meter.steps(calls, terms, copies)
+        steps = meter.steps(calls, pricing, copies)
         counted = [step for step in steps if step.own and (selection is None or selection.takes(step.call))]
         thread = [step for step in steps if step.cycle]
         self._add_times(counted)
@@ -110,14 +110,14 @@ class Tally(Struct, array_like=True, gc=False):
         self._add_contexts([step for step in counted if step.cycle], meter.first_context)
         if len(thread) < len(steps):
             self._add_compaction_calls([step for step in steps if step.call.role == "compaction"])
-        if self.aftermaths or len(meter.cycles) > 1 or terms.cleared_tokens:
+        if self.aftermaths or len(meter.cycles) > 1 or pricing.cleared_tokens:
             for number, step in enumerate(thread, start=calls_before + 1):
                 if step.previous:
-                    receipts.follow(self.aftermaths, step)
+                    payback.follow(self.aftermaths, step)
                 else:
                     is_counted = step.own and (selection is None or selection.takes(step.call))
-                    opened = is_counted and receipts.aftermath_of(step, number, last_call, meter, terms)
-                    receipts.restart(self.aftermaths, opened or None)
+                    opened = is_counted and payback.aftermath_of(step, number, last_call, meter, pricing)
+                    payback.restart(self.aftermaths, opened or None)
                 last_call = step.call
         if self.is_firing or any(step.call.trigger == "wakeup" for step in thread):
             self._add_firings(thread, {step.call.key for step in counted})

@@ -6,10 +6,10 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ctxwatch.economics.meter import Meter
+from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.stack import Stack
 from ctxwatch.economics.step import Step
 from ctxwatch.economics.tally import Tally
-from ctxwatch.economics.terms import Terms
 from ctxwatch.economics.trace import RecentSpending, Trace
 from ctxwatch.ledger.call import Call
 
@@ -53,8 +53,8 @@ class Thread(Struct):
             on_model=replace(self.on_model),
         )
 
-    def extend(self, calls: Iterable[Call], terms: Terms, copies: Container[str]) -> None:
-        steps, _ = self.tally.add(calls, self.meter, terms, copies)
+    def extend(self, calls: Iterable[Call], pricing: Pricing, copies: Container[str]) -> None:
+        steps, _ = self.tally.add(calls, self.meter, pricing, copies)
         for step in steps:
             if not step.priced:
                 self.unpriced |= {step.call.model}

@@ -2,20 +2,20 @@
 
 from msgspec.structs import replace
 
-from ctxwatch.economics.alerts import AlertGate, Occasion
+from ctxwatch.economics.alerts import AlertEvent, AlertGate
 from ctxwatch.store.claims import Claims
 from ctxwatch.system.folders import state_folder
 
 
-def is_ours_to_send(occasion: Occasion, gate: AlertGate | None = None) -> bool:
+def is_ours_to_send(event: AlertEvent, gate: AlertGate | None = None) -> bool:
     """Claim an alert. If another process has sent it, `gate` counts the next doubling from that one."""
-    if occasion.kind == "stopped":  # the hook that did it has claimed the runaway's or the day's
+    if event.kind == "stopped":  # the hook that did it has claimed the runaway's or the day's
         return False
-    unnamed = replace(occasion, subject="")  # so that a forgotten session leaves no id behind
+    unnamed = replace(event, subject="")  # so that a forgotten session leaves no id behind
     try:
-        sent = Claims(state_folder()).claim((occasion.kind, occasion.subject), unnamed, occasion.is_news)
+        sent = Claims(state_folder()).claim((event.kind, event.subject), unnamed, event.is_news)
     except OSError:
         return True  # two alerts are better than none
-    if sent and gate and sent.mark == occasion.mark:
-        gate.note(replace(occasion, usd=sent.usd))
+    if sent and gate and sent.episode == event.episode:
+        gate.note(replace(event, usd=sent.usd))
     return sent is None

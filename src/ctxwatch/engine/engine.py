@@ -15,22 +15,22 @@ from ctxwatch.agents.catalog import Catalog
 from ctxwatch.agents.registry import AGENTS
 from ctxwatch.economics.days import start_of_day
 from ctxwatch.economics.plans import LOOK_BACK_SECONDS
-from ctxwatch.engine.index import Index, Subset
+from ctxwatch.engine.index import Index, SessionBundle
 from ctxwatch.engine.ledgers import Ledgers
 from ctxwatch.engine.live import LiveSessions
 from ctxwatch.engine.logins import login_of
 from ctxwatch.engine.memo import Memo
+from ctxwatch.engine.other_sessions import OtherSessions
 from ctxwatch.engine.plans import PlanReadings, PlanShares, measured_from
-from ctxwatch.engine.precedents import Precedents
 from ctxwatch.engine.projects import Projects
 from ctxwatch.engine.runs import Days, Runs
 from ctxwatch.engine.sessions import SessionFigures
 from ctxwatch.engine.sources import Sources
-from ctxwatch.engine.spending import Spending
+from ctxwatch.engine.spending import SpanSpending
 from ctxwatch.engine.stored import StoredLedgers
 from ctxwatch.engine.threads import Threads
 from ctxwatch.engine.visits import Visits
-from ctxwatch.ledger.dialect import Client, StatusInput
+from ctxwatch.ledger.dialect import ClientProcess, StatusInput
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Session, Snapshot
 from ctxwatch.store.store import Store
@@ -46,7 +46,7 @@ _SWEEP_SECONDS = 1.0
 class Engine:
     """Reads the live sessions' sources and makes snapshots.
 
-    One thread may poll while another calls `hint`, `set_floor`, `subset_of` and `visits.note`.
+    One thread may poll while another calls `hint`, `set_floor`, `bundle_of` and `visits.note`.
     """
 
     def __init__(
@@ -54,27 +54,27 @@ class Engine:
         catalog: Catalog,
         settings: Settings,
         store: Store | None = None,
-        subset: Subset | None = None,
+        bundle: SessionBundle | None = None,
         with_stacks: bool = True,
     ) -> None:
         """Without `with_stacks` it is quicker, and cannot say what a context holds."""
         store, until = store or Store(), math.inf if settings.at is None else settings.at
         self.catalog = catalog
         self.store = store
-        self._stored = stored = StoredLedgers(store, until, subset.ledgers if subset else None)
+        self._stored = stored = StoredLedgers(store, until, bundle.ledgers if bundle else None)
         self.sources = sources = Sources(catalog, store, stored, until)
-        self.index = index = Index(catalog, sources, stored, subset)
+        self.index = index = Index(catalog, sources, stored, bundle)
         self.ledgers = ledgers = Ledgers(index, sources, stored)
-        precedents = Precedents(index, stored)
+        other_sessions = OtherSessions(index, stored)
         self._settings = settings
         self._projects = Projects(catalog, index, stored, store.cache)
         self._live = LiveSessions(catalog, sources, stored, index, self._projects)
         self._threads = Threads(index, ledgers, stored, store.cache, with_stacks)
-        spending = partial(Spending, index, ledgers, self._threads, precedents, settings)
+        spending = partial(SpanSpending, index, ledgers, self._threads, other_sessions, settings)
         self.run_spending = spending()
         self.runs = Runs(index, ledgers, self.run_spending, settings)
         self._figures = SessionFigures(
-            index, ledgers, self._threads, precedents, self._projects, self.runs, settings
+            index, ledgers, self._threads, other_sessions, self._projects, self.runs, settings
         )
         self.visits = Visits(store.cache)
         self._readings = PlanReadings(catalog)
@@ -84,7 +84,7 @@ class Engine:
         self._shares = PlanShares(index, spending()) if is_whole and not store.is_frequent else None
         wants_day = is_whole and (budget is not None or not store.is_frequent)
         self.days = Days(index, spending(), budget, catalog.is_default) if wants_day else None
-        self._clients: dict[str, Client] = {}
+        self._clients: dict[str, ClientProcess] = {}
         self._status_inputs: dict[str, StatusInput] = {}
         self._running_session: str | None = None
         self._polling = Lock()
@@ -93,9 +93,9 @@ class Engine:
         self._save_at = time.monotonic() + SAVE_SECONDS
 
     @classmethod
-    def on(cls, subset: Subset, settings: Settings, store: Store) -> Self:
+    def on(cls, bundle: SessionBundle, settings: Settings, store: Store) -> Self:
         """Make an engine for sessions picked by id, whose transcripts may be gone."""
-        return cls(Catalog(subset.paths), settings, store, subset)
+        return cls(Catalog(bundle.paths), settings, store, bundle)
 
     def hint(self, paths: Iterable[str]) -> None:
         for path in paths:
@@ -125,10 +125,10 @@ class Engine:
         with self._polling:
             return self._poll(now, until)
 
-    def subset_of(self, session: str) -> Subset | None:
+    def bundle_of(self, session: str) -> SessionBundle | None:
         """Return what it takes to open a session elsewhere, unless it has gone. It waits out a poll."""
         with self._polling:
-            return self.index.subset([session]) if session in self.index.families else None
+            return self.index.bundle([session]) if session in self.index.families else None
 
     def _poll(self, now: float, until: float) -> Snapshot:
         paths = self._paths_to_check(now, until)
@@ -160,7 +160,7 @@ class Engine:
 
     def snapshot(self, now: float, until: float = math.inf) -> Snapshot:
         """Make a snapshot from what has been read so far."""
-        live, headings = self._live, self.index.headings
+        live, infos = self._live, self.index.infos
         shown = {key: live.is_loading(key) for key in live.sessions if self._has_content(key)}
         self._figures.stops = stops = self.store.guard.latest_stops(now) if until == math.inf else {}
         self.visits.save()
@@ -179,7 +179,7 @@ class Engine:
             limits=self._readings.plans(now),
             searched=self.catalog.searched,
             older_files=0 if live.sessions else self._older_files(),
-            skipped_lines=sum([headings[key].skipped_lines for key in live.ledgers]),
+            skipped_lines=sum([infos[key].skipped_lines for key in live.ledgers]),
             problems=self.sources.problems,
             loading=live.progress,
             day=self.days.today(now, until) if self.days and not self.sources.loading else None,
@@ -189,10 +189,8 @@ class Engine:
     def depends_on(self) -> list[str]:
         """List the files and folders in which a change could alter the snapshot."""
         homes = (path for agent, home in self.catalog.homes for path in agent.state_files(home))
-        headings = [self.index.headings[key] for key in self._live.sessions]
-        settings = (
-            path for heading in headings for path in AGENTS[heading.agent].status_line_files(heading.cwd)
-        )
+        infos = [self.index.infos[key] for key in self._live.sessions]
+        settings = (path for info in infos for path in AGENTS[info.agent].status_line_files(info.cwd))
         return [
             self.store.guard.folder,
             *settings,
@@ -251,12 +249,12 @@ class Engine:
         self._readings.update(list(self.sources.readings.values()), now, until)
 
     def _with_login(self, session: Session) -> Session:
-        login = login_of(self.index.headings[session.key])
+        login = login_of(self.index.infos[session.key])
         return self._with_logins.get(session.key, (session, login), partial(replace, session, login=login))
 
     def _load_status_inputs(self, until: float) -> None:
         """Load the latest status line input of each live session."""
-        paths = {key: self.index.headings[key].path for key in self._live.sessions}
+        paths = {key: self.index.infos[key].path for key in self._live.sessions}
         saved = self.store.cache.load_many([f"status {path}" for path in paths.values()], StatusInput)
         latest = {
             key: self._status_inputs.get(path) or saved.get(f"status {path}") for key, path in paths.items()
@@ -268,14 +266,14 @@ class Engine:
         }
 
     def _has_content(self, session: str) -> bool:
-        index, heading = self.index, self.index.headings[session]
+        index, info = self.index, self.index.infos[session]
         return index.has_calls(session) or (
-            heading.first_at > 0 and (index.is_named(session) or heading.id in self._clients)
+            info.first_at > 0 and (index.is_named(session) or info.id in self._clients)
         )
 
     def _older_files(self) -> int:
         return sum(
-            source.stamp.size > 0 and not source.helper_only for source in self.catalog.sources.values()
+            source.stamp.size > 0 and not source.subagents_only for source in self.catalog.sources.values()
         )
 
 

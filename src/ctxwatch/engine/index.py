@@ -1,4 +1,4 @@
-"""The index of every ledger that the sources and the history hold. It works from cards, and opens no call."""
+"""The index of every ledger that the sources and the history hold. It reads manifests, never calls."""
 
 import zlib
 from collections.abc import Iterable
@@ -9,14 +9,14 @@ from msgspec import Struct
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.sources import Sources
 from ctxwatch.engine.stored import StoredLedgers
-from ctxwatch.ledger.card import Card, families
-from ctxwatch.ledger.ledger import Heading
+from ctxwatch.ledger.ledger import LedgerInfo
+from ctxwatch.ledger.manifest import Manifest, families
+from ctxwatch.ledger.overlaps import Overlaps
 from ctxwatch.ledger.projects import Checkout
-from ctxwatch.ledger.rivals import Rivals
 from ctxwatch.ledger.succession import predecessors
 
 
-class Subset(Struct, frozen=True):
+class SessionBundle(Struct, frozen=True):
     """Some sessions, with all that their figures depend on, so that they open without the rest."""
 
     sessions: list[str]
@@ -26,37 +26,41 @@ class Subset(Struct, frozen=True):
 
 
 class Index:
-    """Every known ledger's cards, heading and paths, and how the ledgers relate.
+    """Every known ledger's manifests, info and paths, and how the ledgers relate.
 
     `refresh` brings it up to date. When a ledger has only grown, that touches no other.
     """
 
     def __init__(
-        self, catalog: Catalog, sources: Sources, stored: StoredLedgers, subset: Subset | None = None
+        self, catalog: Catalog, sources: Sources, stored: StoredLedgers, bundle: SessionBundle | None = None
     ) -> None:
-        self.cards: dict[str, list[Card]] = {}  # a ledger has one for each place that holds some of it
-        self.headings: dict[str, Heading] = {}
+        self.manifests: dict[
+            str, list[Manifest]
+        ] = {}  # a ledger has one for each place that holds some of it
+        self.infos: dict[str, LedgerInfo] = {}
         self.paths: dict[str, list[str]] = {}  # where each ledger can be read now
         self.families: dict[str, list[str]] = {}  # each session's key, then its subagents'
         self.predecessors: dict[str, str] = {}
-        self.outline = 0  # the token for whatever depends on the ledgers' outlines, and not on their calls
+        self.outline = (
+            0  # the cache key for whatever depends on the ledgers' outlines, and not on their calls
+        )
         self._catalog = catalog
         self._sources = sources
         self._stored = stored
-        self._subset = subset
-        self._rivals = Rivals()
+        self._bundle = bundle
+        self._overlaps = Overlaps()
         self._ownership: dict[str, int] = {}
-        self._tokens: dict[str, int] = {}
+        self._cache_keys: dict[str, int] = {}
 
-    def token(self, *keys: str) -> tuple[int, ...]:
+    def cache_key(self, *keys: str) -> tuple[int, ...]:
         """Return a value that changes whenever these ledgers' steps could.
 
         All processes agree on it, so it can be saved.
         """
-        return tuple(map(self._tokens.__getitem__, keys))
+        return tuple(map(self._cache_keys.__getitem__, keys))
 
-    def ownership_token(self, key: str) -> int:
-        """Return the part of the token that says which calls are copies. It is 0 if none can be."""
+    def ownership_key(self, key: str) -> int:
+        """Return the part of the cache key that says which calls are copies. It is 0 if none can be."""
         return self._ownership.get(key, 0)
 
     def refresh(self) -> set[str]:
@@ -69,46 +73,54 @@ class Index:
             self._enter(key)
             is_reshaped = is_reshaped or before != self._outline_of(key)
         if is_reshaped:
-            self.families, self.predecessors = families(self.headings), predecessors(self.headings)
+            self.families, self.predecessors = families(self.infos), predecessors(self.infos)
             self.outline += 1
-        marks = {key: _marks_of(self.cards[key]) if key in self.cards else None for key in changed}
-        if self._rivals.update(marks) or is_reshaped or not from_history.isdisjoint(self._stored.verdicts):
-            contested = self.headings.keys() & (self._rivals.by_key.keys() | self._stored.verdicts.keys())
+        call_hashes = {
+            key: _hashes_of(self.manifests[key]) if key in self.manifests else None for key in changed
+        }
+        if (
+            self._overlaps.update(call_hashes)
+            or is_reshaped
+            or not from_history.isdisjoint(self._stored.stored_copies)
+        ):
+            contested = self.infos.keys() & (self._overlaps.by_key.keys() | self._stored.stored_copies.keys())
             ownership = {key: self._ownership_of(key) for key in contested}
             changed |= {key for key, _ in ownership.items() ^ self._ownership.items()}
             self._ownership = ownership
         for key in changed:
-            if key in self.cards:
-                self._tokens[key] = token_of(self.cards[key], self.headings[key], self.ownership_token(key))
+            if key in self.manifests:
+                self._cache_keys[key] = cache_key_of(
+                    self.manifests[key], self.infos[key], self.ownership_key(key)
+                )
             else:
-                self._tokens.pop(key, None)
+                self._cache_keys.pop(key, None)
         return changed
 
     def in_scope(self) -> list[str]:
         """List every session, except those met only in the search for a named file's subagents."""
-        if self._subset:
-            return [session for session in self._subset.sessions if session in self.families]
+        if self._bundle:
+            return [session for session in self._bundle.sessions if session in self.families]
         if not self._catalog.files:
             return list(self.families)
         listed = self._catalog.sources
         return [
             session
             for session in self.families
-            if any(not listed[path].helper_only for path in self.paths_of(session))
+            if any(not listed[path].subagents_only for path in self.paths_of(session))
         ]
 
-    def subset(self, sessions: list[str]) -> Subset:
+    def bundle(self, sessions: list[str]) -> SessionBundle:
         own = {key for session in sessions for key in self.families[session]}
         own |= {self.predecessors[session] for session in sessions if session in self.predecessors}
         ledgers = sorted(own.union(*map(self.deciding_ledgers, own)))
         paths = sorted({path for key in ledgers for path in self.paths.get(key, ())})
-        return Subset(sessions, ledgers, paths, self.checkouts())
+        return SessionBundle(sessions, ledgers, paths, self.checkouts())
 
     def checkouts(self) -> set[Checkout]:
         """Return the checkouts in which the sessions ran."""
-        headings = (self.headings[session] for session in self.in_scope())
-        known = {heading.checkout for heading in headings if not self._stored.is_hidden(heading)}
-        return known | self._subset.checkouts if self._subset else known
+        infos = (self.infos[session] for session in self.in_scope())
+        known = {info.checkout for info in infos if not self._stored.is_hidden(info)}
+        return known | self._bundle.checkouts if self._bundle else known
 
     def paths_of(self, session: str) -> list[str]:
         return [path for key in self.families[session] for path in self.paths.get(key, ())]
@@ -116,58 +128,57 @@ class Index:
     def is_named(self, session: str) -> bool:
         """Tell whether the user asked for a session by its id or its file."""
         files = self._catalog.files
-        return bool(self._subset or (files and any(path in files for path in self.paths_of(session))))
+        return bool(self._bundle or (files and any(path in files for path in self.paths_of(session))))
 
     def has_calls(self, session: str) -> bool:
-        return any(map(self._rivals.has_calls, self.families[session]))
+        return any(map(self._overlaps.has_calls, self.families[session]))
 
     def contested(self) -> list[str]:
         """List the ledgers that have rivals."""
-        return list(self._rivals.by_key)
+        return list(self._overlaps.by_key)
 
-    def rivals(self, key: str) -> set[str]:
-        return self._rivals.of(key)
+    def overlapping(self, key: str) -> set[str]:
+        return self._overlaps.of(key)
 
-    def rival_parents(self, key: str) -> dict[str, str]:
+    def overlapping_parents(self, key: str) -> dict[str, str]:
         """Map a subagent and its rivals to their parents, unless all have the same one."""
-        parents = {claimant: self.headings[claimant].parent_key for claimant in {key, *self.rivals(key)}}
+        parents = {claimant: self.infos[claimant].parent_key for claimant in {key, *self.overlapping(key)}}
         if len(set(filter(None, parents.values()))) < 2:
             return {}
-        return {
-            claimant: parent for claimant, parent in parents.items() if parent and parent in self.headings
-        }
+        return {claimant: parent for claimant, parent in parents.items() if parent and parent in self.infos}
 
     def deciding_ledgers(self, key: str) -> set[str]:
         """List the ledgers that decide which of its calls it owns, itself included."""
-        deciding = {key, *self.rival_parents(key).values()}
-        return deciding.union(*map(self.rivals, deciding))
+        deciding = {key, *self.overlapping_parents(key).values()}
+        return deciding.union(*map(self.overlapping, deciding))
 
     def grounds(self, key: str) -> int:
         """Return a checksum of the evidence for a verdict on its calls."""
         keys = sorted(self.deciding_ledgers(key))
         return _checksum(
-            (other, self.headings[other].path, self._rivals.overlaps.get(other)) for other in keys
+            (other, self.infos[other].path, self._overlaps.shared_calls.get(other)) for other in keys
         )
 
     def _ownership_of(self, key: str) -> int:
-        verdicts = map(self._stored.verdicts.get, sorted(self.deciding_ledgers(key)))
+        stored_copies = map(self._stored.stored_copies.get, sorted(self.deciding_ledgers(key)))
         return (
-            _checksum([self.grounds(key), *(verdict.copies if verdict else b"" for verdict in verdicts)]) or 1
+            _checksum([self.grounds(key), *(copies.copies if copies else b"" for copies in stored_copies)])
+            or 1
         )
 
     def _enter(self, key: str) -> None:
-        stored, in_sources = self._stored.cards.get(key), self._sources.cards.get(key, {})
+        stored, in_sources = self._stored.manifests.get(key), self._sources.manifests.get(key, {})
         paths = [
             path
             for path in sorted(in_sources, reverse=True)  # so that the first by path wins a tie
-            if path in self._catalog.files or not self._stored.is_hidden(in_sources[path].heading)
+            if path in self._catalog.files or not self._stored.is_hidden(in_sources[path].info)
         ]
-        cards = [stored] if stored else []
-        cards += [in_sources[path] for path in paths]
-        if cards:
-            self.cards[key], self.headings[key] = cards, _heading_of(cards)
-        elif key in self.cards:
-            del self.cards[key], self.headings[key]
+        manifests = [stored] if stored else []
+        manifests += [in_sources[path] for path in paths]
+        if manifests:
+            self.manifests[key], self.infos[key] = manifests, _info_of(manifests)
+        elif key in self.manifests:
+            del self.manifests[key], self.infos[key]
         if paths:
             self.paths[key] = paths
         else:
@@ -178,35 +189,46 @@ class Index:
 
         An ordinary call changes none of it.
         """
-        if (heading := self.headings.get(key)) is None:
+        if (info := self.infos.get(key)) is None:
             return None
         return (
-            (heading.first_at, heading.checkout, heading.client_id, self.paths.get(key)),
-            (heading.cleared_at, heading.closings, heading.closed and heading.last_at),
-            (heading.rebuilds, heading.client_totals.keys(), self.cards[key][-1].models),
-            [(seen.model, seen.compacted_at) for seen in self.cards[key][-1].limits_seen],
+            (info.first_at, info.checkout, info.client_id, self.paths.get(key)),
+            (info.cleared_at, info.closings, info.closed and info.last_at),
+            (info.rebuilds, info.client_totals.keys(), self.manifests[key][-1].models),
+            [(seen.model, seen.compacted_at) for seen in self.manifests[key][-1].limits_seen],
         )
 
 
-def token_of(cards: list[Card], heading: Heading, ownership: int = 0) -> int:
-    """Return one ledger's token. It hashes only integers, which hash alike in every process."""
-    return hash((*sorted({card.version for card in cards}), heading.skipped_lines, ownership))
+def cache_key_of(manifests: list[Manifest], info: LedgerInfo, ownership: int = 0) -> int:
+    """Return one ledger's cache key. It hashes only integers, which hash alike in every process."""
+    return hash((*sorted({manifest.version for manifest in manifests}), info.skipped_lines, ownership))
 
 
 def _checksum(values: Iterable[object]) -> int:
     return zlib.crc32(ascii(list(values)).encode())
 
 
-def _heading_of(cards: list[Card]) -> Heading:
-    if len(cards) == 1 or (len(cards) == 2 and cards[0].version == cards[1].version):
-        return cards[-1].heading
-    return reduce(Heading.joined, sorted((card.heading for card in cards), key=lambda part: part.last_at))
+def _info_of(manifests: list[Manifest]) -> LedgerInfo:
+    if len(manifests) == 1 or (len(manifests) == 2 and manifests[0].version == manifests[1].version):
+        return manifests[-1].info
+    return reduce(
+        LedgerInfo.joined, sorted((manifest.info for manifest in manifests), key=lambda part: part.last_at)
+    )
 
 
-def _marks_of(cards: list[Card]) -> bytes:
-    """Join the marks of a ledger's cards.
+def _hashes_of(manifests: list[Manifest]) -> bytes:
+    """Join the call hashes of a ledger's manifests.
 
-    Marks may repeat. Usually the last card's go on from the others', and are enough.
+    Marks may repeat. Usually the last manifest's go on from the others', and are enough.
     """
-    last = cards[-1].marks
-    return b"".join([*(card.marks for card in cards[:-1] if not last.startswith(card.marks)), last])
+    last = manifests[-1].call_hashes
+    return b"".join(
+        [
+            *(
+                manifest.call_hashes
+                for manifest in manifests[:-1]
+                if not last.startswith(manifest.call_hashes)
+            ),
+            last,
+        ]
+    )

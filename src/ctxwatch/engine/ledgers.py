@@ -6,12 +6,12 @@ from ctxwatch.engine.index import Index
 from ctxwatch.engine.memo import Memo
 from ctxwatch.engine.sources import Sources
 from ctxwatch.engine.stored import StoredLedgers
-from ctxwatch.ledger.call_log import mark_of
-from ctxwatch.ledger.card import card_of
+from ctxwatch.ledger.call_log import hash_of
 from ctxwatch.ledger.ending import UNKNOWN_ENDING, Ending
 from ctxwatch.ledger.ledger import Ledger, joined
+from ctxwatch.ledger.manifest import manifest_of
 from ctxwatch.ledger.ownership import CopiedStart, Copies, copied_start, copies_in
-from ctxwatch.store.history import Verdict
+from ctxwatch.store.history import StoredCopies
 
 
 class Ledgers:
@@ -30,56 +30,59 @@ class Ledgers:
         """
         readers = [self._sources.reader_of(path, with_items) for path in self._index.paths.get(key, ())]
         readers = [reader for reader in readers if key in reader.ledgers]
-        parts, stored = [reader.ledgers[key] for reader in readers], self._stored.cards.get(key)
+        parts, stored = [reader.ledgers[key] for reader in readers], self._stored.manifests.get(key)
         for reader in readers if stored else ():
-            if stored and stored.version in (reader.cards[key].version, reader.includes.get(key)):
+            if stored and stored.version in (reader.manifests[key].version, reader.includes.get(key)):
                 reader.includes[key] = stored.version
                 return joined(parts)
         if not stored or not (from_history := self._stored.ledger(key)):
-            return joined(parts) if parts else Ledger(self._index.headings[key])
+            return joined(parts) if parts else Ledger(self._index.infos[key])
         whole = joined([from_history, *parts])
-        if len(readers) == 1 and card_of(whole).version == readers[0].cards[key].version:
+        if len(readers) == 1 and manifest_of(whole).version == readers[0].manifests[key].version:
             readers[0].includes[key] = stored.version
         return whole
 
     def ending(self, key: str, until: float) -> Ending:
-        """Return how a ledger's transcript ends. No token covers this, since the history does not keep it."""
+        """Return how a ledger's transcript ends. No cache key covers this."""
         readers = self._sources.readers
         parts = (readers[path].ledgers.get(key) for path in self._index.paths.get(key, ()) if path in readers)
-        latest = max(filter(None, parts), key=lambda part: part.heading.last_at, default=None)
-        return latest.ending if latest and latest.heading.last_at <= until else UNKNOWN_ENDING
+        latest = max(filter(None, parts), key=lambda part: part.info.last_at, default=None)
+        return latest.ending if latest and latest.info.last_at <= until else UNKNOWN_ENDING
 
     def copies(self, key: str, ledger: Ledger | None = None) -> Copies:
         """Return a ledger's calls that another ledger owns.
 
         `ledger` is the one with that key, if it is already open.
         """
-        index, verdicts = self._index, self._stored.verdicts
-        if not index.ownership_token(key):
+        index, stored_copies = self._index, self._stored.stored_copies
+        if not index.ownership_key(key):
             return {}
-        rivals = index.rivals(key)
-        known = {claimant: verdicts[claimant].copies for claimant in {key, *rivals} & verdicts.keys()}
+        overlapping = index.overlapping(key)
+        known = {
+            claimant: stored_copies[claimant].copies
+            for claimant in {key, *overlapping} & stored_copies.keys()
+        }
         copied_subagents = {
             subagent: start.is_firm
-            for subagent, parent in index.rival_parents(key).items()
-            if (start := self._copied_start(parent)) and index.headings[subagent].first_at < start.ends_at
+            for subagent, parent in index.overlapping_parents(key).items()
+            if (start := self._copied_start(parent)) and index.infos[subagent].first_at < start.ends_at
         }
-        return copies_in(ledger or self.open(key), list(map(self.open, rivals)), known, copied_subagents)
+        return copies_in(ledger or self.open(key), list(map(self.open, overlapping)), known, copied_subagents)
 
     def settle_ownership(self) -> None:
         """Puts the verdicts on copied calls in the history. No source may be half read."""
-        index, stored, verdicts = self._index, self._stored, {}
+        index, stored, stored_copies = self._index, self._stored, {}
         for key in index.contested() if stored.can_add else ():
-            grounds, known = index.grounds(key), stored.verdicts.get(key)
-            if not (known and known.grounds == grounds) and not stored.is_forgotten(index.headings[key]):
-                firm = sorted(mark_of(call) for call, is_firm in self.copies(key).items() if is_firm)
+            grounds, known = index.grounds(key), stored.stored_copies.get(key)
+            if not (known and known.grounds == grounds) and not stored.is_forgotten(index.infos[key]):
+                firm = sorted(hash_of(call) for call, is_firm in self.copies(key).items() if is_firm)
                 if stored.is_whole(index.deciding_ledgers(key)):
-                    verdicts[key] = Verdict(grounds, b"".join(firm))
-        stored.add_verdicts(verdicts)
+                    stored_copies[key] = StoredCopies(grounds, b"".join(firm))
+        stored.add_copies(stored_copies)
 
     def _copied_start(self, parent: str) -> CopiedStart | None:
-        token = self._index.ownership_token(parent), self._index.outline
-        return self._copied_starts.get(parent, token, partial(self._find_copied_start, parent))
+        cache_key = self._index.ownership_key(parent), self._index.outline
+        return self._copied_starts.get(parent, cache_key, partial(self._find_copied_start, parent))
 
     def _find_copied_start(self, parent: str) -> CopiedStart | None:
         ledger = self.open(parent)

@@ -80,9 +80,7 @@ class LiveSessions:
             self._advance(opened, deadline, are_new=True)
         sources.close(sources.readers.keys() - self._needed_paths() - sources.loading)
         self.ledgers = {key for session in self.sessions for key in index.families[session]}
-        ends = (
-            max(index.headings[key].last_at for key in index.families[session]) for session in self.sessions
-        )
+        ends = (max(index.infos[key].last_at for key in index.families[session]) for session in self.sessions)
         self._settled_between = since - 1, min((end for end in ends if end >= since), default=math.inf)
         self._chosen_for = index.outline, running
         return True
@@ -127,15 +125,15 @@ class LiveSessions:
         A session's subagents, and any session that it copied calls from, were written after it began.
         """
         index, sources, began_at = self._index, self._sources, self._began_at()
-        headings = [index.headings[key] for session in self.sessions for key in index.families[session]]
-        ids = {heading.id for heading in headings}
-        parents = {heading.parent_id for heading in headings}
+        infos = [index.infos[key] for session in self.sessions for key in index.families[session]]
+        ids = {info.id for info in infos}
+        parents = {info.parent_id for info in infos}
         unknown = sources.outdated(
             source
             for source in self._catalog.sources.values()
             if source.modified_at >= began_at
             or source.session in ids
-            or (source.session in parents and not source.helper_only)
+            or (source.session in parents and not source.subagents_only)
         )
         for source in unknown:
             if source.needs_peek:
@@ -148,7 +146,7 @@ class LiveSessions:
         Such a project changes this one's name. Most clients name a folder after each project. Codex names
         them after the day, so its latest sources are all read once.
         """
-        names = {_letters(own_name(self._index.headings[session].checkout)) for session in self.sessions}
+        names = {_letters(own_name(self._index.infos[session].checkout)) for session in self.sessions}
         if not self._catalog.folders or not (new := tuple(names - self._names_sought - {""})):
             return
         self._names_sought |= names
@@ -171,19 +169,19 @@ class LiveSessions:
 
     def _began_at(self) -> float:
         """Return when the oldest session began, less a moment to take in one that was cleared to start it."""
-        starts = [self._index.headings[session].first_at or math.inf for session in self.sessions]
+        starts = [self._index.infos[session].first_at or math.inf for session in self.sessions]
         return min([self._needed_since, *starts]) - SAME_MOMENT_SECONDS
 
     def _could_count(self, source: Source, since: float) -> bool:
         is_recent = source.modified_at >= since or source.session in self._running
-        return not source.helper_only and (is_recent or source.path in self._catalog.files)
+        return not source.subagents_only and (is_recent or source.path in self._catalog.files)
 
     def _counts(self, session: str, since: float) -> bool:
         """Tell whether the monitor shows a session. One that only the history has is left to the report."""
         index = self._index
-        on_disk = (index.headings[key] for key in index.families[session] if key in index.paths)
+        on_disk = (index.infos[key] for key in index.families[session] if key in index.paths)
         return index.is_named(session) or any(
-            heading.id in self._running or heading.was_active_since(since) for heading in on_disk
+            info.id in self._running or info.was_active_since(since) for info in on_disk
         )
 
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from ctxwatch.agents.agent import Agent
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.agents.registry import AGENTS
-from ctxwatch.ledger.ledger import Heading
+from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.ledger.readings import PlanReading
 from ctxwatch.safe_text import clean
 
@@ -27,9 +27,9 @@ def login_in(home: str) -> str:
     return clean(os.path.realpath(home))
 
 
-def login_of(heading: Heading) -> str | None:
+def login_of(info: LedgerInfo) -> str | None:
     """Return a ledger's login, or None if it was imported."""
-    return None if heading.source else login_at(AGENTS[heading.agent], os.path.dirname(heading.path))
+    return None if info.source else login_at(AGENTS[info.agent], os.path.dirname(info.path))
 
 
 def watched_logins(catalog: Catalog) -> set[Login]:

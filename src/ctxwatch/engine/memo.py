@@ -1,4 +1,4 @@
-"""The one way to tell that a result is stale: it is kept with a token of all that it was made from."""
+"""The one way to tell that a result is stale: it is kept with a cache key of all that it was made from."""
 
 from collections.abc import Callable, Container, Hashable
 from typing import Generic, TypeVar
@@ -7,18 +7,18 @@ T = TypeVar("T")
 
 
 class Memo(Generic[T]):
-    """A cache of results by name, each computed again when its token changes.
+    """A cache of results by name, each computed again when its cache key changes.
 
-    A token is any value that can be compared, and is mostly from `Index.token`.
+    A cache key is any value that can be compared, and is mostly from `Index.cache key`.
     """
 
     def __init__(self) -> None:
         self._kept: dict[Hashable, tuple[object, T]] = {}
 
-    def get(self, name: Hashable, token: object, compute: Callable[[], T]) -> T:
+    def get(self, name: Hashable, cache_key: object, compute: Callable[[], T]) -> T:
         kept = self._kept.get(name)
-        if kept is None or kept[0] != token:
-            kept = self._kept[name] = token, compute()
+        if kept is None or kept[0] != cache_key:
+            kept = self._kept[name] = cache_key, compute()
         return kept[1]
 
     def keep_only(self, names: Container[Hashable]) -> None:

@@ -12,7 +12,7 @@ from ctxwatch.economics import plans
 from ctxwatch.engine.index import Index
 from ctxwatch.engine.logins import Login, attributed, login_of, logins_in_use, watched_logins
 from ctxwatch.engine.memo import Memo
-from ctxwatch.engine.spending import Spending
+from ctxwatch.engine.spending import SpanSpending
 from ctxwatch.ledger.readings import PlanReading
 from ctxwatch.snapshot import Plan, PlanShare, Session
 
@@ -34,9 +34,9 @@ class PlanReadings:
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
         self._stored: list[PlanReading] = []
-        self._grouped = Memo[tuple[list[_Series], dict[plans.Owner, str]]]()
+        self._grouped = Memo[tuple[list[_Series], dict[plans.PlanOwner, str]]]()
         self._current: list[_Series] = []
-        self._names: dict[plans.Owner, str] = {}
+        self._names: dict[plans.PlanOwner, str] = {}
 
     def take_stored(self, readings: Iterable[PlanReading]) -> None:
         """Take what the store holds, apart from the readings of other machines."""
@@ -44,12 +44,14 @@ class PlanReadings:
 
     def update(self, read: list[list[PlanReading]], now: float, until: float) -> None:
         """`read` has the readings of the open sources."""
-        token = self._stored, read, self._catalog.homes, until, now // 10
-        self._current, self._names = self._grouped.get(None, token, partial(self._group, read, now, until))
+        cache_key = self._stored, read, self._catalog.homes, until, now // 10
+        self._current, self._names = self._grouped.get(
+            None, cache_key, partial(self._group, read, now, until)
+        )
 
     def _group(
         self, read: list[list[PlanReading]], now: float, until: float
-    ) -> tuple[list[_Series], dict[plans.Owner, str]]:
+    ) -> tuple[list[_Series], dict[plans.PlanOwner, str]]:
         known = [reading for batch in (self._stored, *read) for reading in batch if reading.seen_at <= until]
         current = plans.by_allowance(attributed(known, logins_in_use(self._catalog)), now)
         watched = watched_logins(self._catalog) | {_login(batch) for batch in read}
@@ -81,7 +83,7 @@ class PlanReadings:
 class PlanShares:
     """Works out each session's share of what was spent in its plan's windows."""
 
-    def __init__(self, index: Index, spending: Spending) -> None:
+    def __init__(self, index: Index, spending: SpanSpending) -> None:
         self._index = index
         self._spending = spending
         self._windows = Memo[list[_Window]]()  # by login
@@ -122,8 +124,8 @@ class PlanShares:
     def _active(self, login: Login, since: float) -> list[str]:
         return [
             key
-            for key, heading in self._index.headings.items()
-            if heading.last_at >= since and (heading.agent, login_of(heading)) == login
+            for key, info in self._index.infos.items()
+            if info.last_at >= since and (info.agent, login_of(info)) == login
         ]
 
     def _windows_of(self, measured: list[_Series], keys: list[str], until: float) -> list[_Window]:
@@ -149,7 +151,7 @@ class PlanShares:
                 for place, (last, own) in enumerate(zip(lasts, rises, strict=True))
             ]
 
-        return self._windows.get(_login(measured[0]), (self._index.token(*keys), spans, rises), add_up)
+        return self._windows.get(_login(measured[0]), (self._index.cache_key(*keys), spans, rises), add_up)
 
 
 def _login(series: _Series) -> Login:

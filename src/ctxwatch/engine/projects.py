@@ -29,8 +29,10 @@ class Projects:
         return self._saved is not None
 
     def names(self) -> dict[Checkout, str]:
-        token = self._index.outline, self._elsewhere
-        return self._names.get(None, token, lambda: project_names(self._index.checkouts() | self._elsewhere))
+        cache_key = self._index.outline, self._elsewhere
+        return self._names.get(
+            None, cache_key, lambda: project_names(self._index.checkouts() | self._elsewhere)
+        )
 
     def load(self) -> None:
         """Load the checkouts seen before, for an index that holds only the latest sessions."""
@@ -40,8 +42,8 @@ class Projects:
         if self._saved is not None:
             self._elsewhere = self._saved
         elif not self._elsewhere:
-            headings = (card.heading for card in self._stored.every_card())
-            self._elsewhere = {heading.checkout for heading in headings if not heading.parent_id}
+            infos = (manifest.info for manifest in self._stored.every_manifest())
+            self._elsewhere = {info.checkout for info in infos if not info.parent_id}
 
     def unlist(self) -> None:
         """Drop the saved list, so that the next command makes it again from the history."""

@@ -1,4 +1,4 @@
-"""Queries over the past. Each ledger is summed once, and again only if it or the terms change."""
+"""Queries over the past. Each ledger is summed once, and again only if it or the pricing change."""
 
 import math
 import os
@@ -10,19 +10,19 @@ from msgspec.structs import replace
 
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.agents.registry import AGENTS
+from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.selection import Selection
-from ctxwatch.economics.terms import Terms
-from ctxwatch.engine.index import Index, Subset, token_of
+from ctxwatch.engine.index import Index, SessionBundle, cache_key_of
 from ctxwatch.engine.ledgers import Ledgers
 from ctxwatch.engine.limits import Limits
-from ctxwatch.engine.precedents import Precedents
+from ctxwatch.engine.other_sessions import OtherSessions
+from ctxwatch.engine.pricing import pricing_alone, pricing_of
 from ctxwatch.engine.projects import Projects
 from ctxwatch.engine.sources import Sources
 from ctxwatch.engine.stored import StoredLedgers
 from ctxwatch.engine.sync import Sync
-from ctxwatch.engine.terms import terms_alone, terms_of
-from ctxwatch.ledger.card import Card
 from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.ledger.manifest import Manifest
 from ctxwatch.ledger.ownership import Copies
 from ctxwatch.levers.registry import replay_levers
 from ctxwatch.past.lookup import Filters, in_project, narrowed
@@ -35,7 +35,7 @@ from ctxwatch.system.repositories import remote_of
 
 T = TypeVar("T")
 LEDGERS_AT_ONCE = 200
-_Saved = tuple[tuple[int, ...], Summary]  # with the ledger's token
+_Saved = tuple[tuple[int, ...], Summary]  # with the ledger's cache key
 _Keep = Callable[[Summary], Summary]
 
 
@@ -47,16 +47,16 @@ class Query:
     """Adds up past sessions. Call `sync` once, then ask for as many selections as you like."""
 
     def __init__(
-        self, catalog: Catalog, store: Store, settings: Settings, subset: Subset | None = None
+        self, catalog: Catalog, store: Store, settings: Settings, bundle: SessionBundle | None = None
     ) -> None:
         self._until = math.inf if settings.at is None else settings.at
         self.catalog = catalog
         self.store = store
-        self.stored = StoredLedgers(store, self._until, subset.ledgers if subset else None)
+        self.stored = StoredLedgers(store, self._until, bundle.ledgers if bundle else None)
         self.sources = Sources(catalog, store, self.stored, self._until)
-        self.index = Index(catalog, self.sources, self.stored, subset)
+        self.index = Index(catalog, self.sources, self.stored, bundle)
         self.ledgers = Ledgers(self.index, self.sources, self.stored)
-        self._precedents = Precedents(self.index, self.stored)
+        self._other_sessions = OtherSessions(self.index, self.stored)
         self._projects = Projects(catalog, self.index, self.stored, store.cache)
         self._cache = store.cache
         self.settings = settings
@@ -87,34 +87,34 @@ class Query:
         self._projects.unlist()
 
     def session_ids(self) -> list[str]:
-        return [self.index.headings[session].id for session in self.index.families]
+        return [self.index.infos[session].id for session in self.index.families]
 
-    def opened(self, session: str) -> list[tuple[Ledger, Copies, Terms]]:
-        """Open a session's ledgers, the main one first, each with its copies and its terms."""
+    def opened(self, session: str) -> list[tuple[Ledger, Copies, Pricing]]:
+        """Open a session's ledgers, the main one first, each with its copies and its pricing."""
         ledgers = {key: self.ledgers.open(key) for key in self.index.families[session]}
         return [
-            (ledger, self.ledgers.copies(key, ledger), self.terms(key)) for key, ledger in ledgers.items()
+            (ledger, self.ledgers.copies(key, ledger), self.pricing(key)) for key, ledger in ledgers.items()
         ]
 
-    def terms(self, key: str) -> Terms:
-        return terms_of(key, self.index, self._precedents, self.settings)
+    def pricing(self, key: str) -> Pricing:
+        return pricing_of(key, self.index, self._other_sessions, self.settings)
 
     def can_cache(self, key: str) -> bool:
-        """Tell whether a ledger is read whole, so that what is made of it holds for as long as its token."""
-        is_cut_short = self.index.headings[key].last_at > self._until
+        """Tell whether a ledger is read whole, so that results made from it can be cached."""
+        is_cut_short = self.index.infos[key].last_at > self._until
         return not is_cut_short and self.stored.is_whole(self.index.deciding_ledgers(key))
 
     def cached(self, names: Mapping[str, str], shape: type[tuple[tuple[int, ...], T]]) -> dict[str, T]:
         """Load each ledger's value from under its name, unless the ledger has changed since it was saved."""
-        saved, token = self._cache.load_many(names.values(), shape), self.index.token
+        saved, cache_key = self._cache.load_many(names.values(), shape), self.index.cache_key
         return {
             key: saved[name][1]
             for key, name in names.items()
-            if name in saved and saved[name][0] == token(key)
+            if name in saved and saved[name][0] == cache_key(key)
         }
 
     def limits(self) -> Limits:
-        return Limits(self._precedents, self.settings, self._until)
+        return Limits(self._other_sessions, self.settings, self._until)
 
     def narrowed(self, period: Selection, filters: Filters, keep: _Keep = _whole) -> Selection:
         remote = _remote_at(filters.project or "")
@@ -137,13 +137,13 @@ class Query:
         index, settings = self.index, self.settings
         named = {root for root in index.in_scope() if named_files_whole and index.is_named(root)}
         families = {
-            root: [key for key in index.families[root] if not self.stored.is_forgotten(index.headings[key])]
+            root: [key for key in index.families[root] if not self.stored.is_forgotten(index.infos[key])]
             for root in index.in_scope()
-            if not self.stored.is_forgotten(index.headings[root])
+            if not self.stored.is_forgotten(index.infos[root])
             and (selection.sessions is None or root in selection.sessions)
             and (
                 root in named
-                or any(index.headings[key].last_at >= selection.since for key in index.families[root])
+                or any(index.infos[key].last_at >= selection.since for key in index.families[root])
             )
         }
         choices = {
@@ -167,12 +167,12 @@ class Query:
         projects = self._projects.names()
         sessions = [
             PastSession(
-                AGENTS[index.headings[root].agent].dialect,
-                [index.headings[key] for key in keys],
+                AGENTS[index.infos[root].agent].dialect,
+                [index.infos[key] for key in keys],
                 [summaries[key] for key in keys],
                 [as_used[key] for key in keys],
                 has_transcript=root in index.paths,
-                project=projects.get(index.headings[root].checkout, ""),
+                project=projects.get(index.infos[root].checkout, ""),
             )
             for root, keys in families.items()
         ]
@@ -188,36 +188,36 @@ class Query:
 
     def _summaries(self, choices: dict[str, Selection], as_model: str | None) -> dict[str, Summary]:
         index, settings = self.index, replace(self.settings, as_model=as_model)
-        terms = cache(lambda key: terms_of(key, index, self._precedents, settings))
-        names = {key: _saved_as(key, terms(key)) for key in choices if (key, as_model) not in self._wholes}
+        pricing = cache(lambda key: pricing_of(key, index, self._other_sessions, settings))
+        names = {key: _saved_as(key, pricing(key)) for key in choices if (key, as_model) not in self._wholes}
         saved = self.cached(names, tuple[tuple[int, ...], Summary])
         for key, name in names.items():
             whole = saved.get(key)
-            if whole is None or index.headings[key].last_at > self._until:
-                whole = self._summarise(key, terms(key), None)
+            if whole is None or index.infos[key].last_at > self._until:
+                whole = self._summarise(key, pricing(key), None)
                 if self.can_cache(key):
-                    self._cache.save(name, (index.token(key), whole))
+                    self._cache.save(name, (index.cache_key(key), whole))
             self._wholes[key, as_model] = whole
         return {
             key: _narrowed(self._wholes[key, as_model], selection)
-            or self._summarise(key, terms(key), selection)
+            or self._summarise(key, pricing(key), selection)
             for key, selection in choices.items()
         }
 
-    def _summarise(self, key: str, terms: Terms, selection: Selection | None) -> Summary:
+    def _summarise(self, key: str, pricing: Pricing, selection: Selection | None) -> Summary:
         ledger = self.ledgers.open(key)
-        return summarise(ledger, self.ledgers.copies(key, ledger), terms, selection, replay_levers)
+        return summarise(ledger, self.ledgers.copies(key, ledger), pricing, selection, replay_levers)
 
-    def _summarise_alone(self, ledger: Ledger, card: Card) -> tuple[str, _Saved]:
+    def _summarise_alone(self, ledger: Ledger, manifest: Manifest) -> tuple[str, _Saved]:
         """Sum a ledger as if there were no other, for the cache.
 
-        Nearly every ledger has one source and no rival. For the others, the token will not match.
+        Nearly every ledger has one source and no rival. For the others, the cache key will not match.
         """
-        heading = card.heading
-        terms = terms_alone(heading, [card], self.settings)
-        return _saved_as(heading.key, terms), (
-            (token_of([card], heading),),
-            summarise(ledger, (), terms, None, replay_levers),
+        info = manifest.info
+        pricing = pricing_alone(info, [manifest], self.settings)
+        return _saved_as(info.key, pricing), (
+            (cache_key_of([manifest], info),),
+            summarise(ledger, (), pricing, None, replay_levers),
         )
 
 
@@ -226,8 +226,8 @@ def _remote_at(project: str) -> str:
     return remote_of(project) if os.path.isabs(project) else ""
 
 
-def _saved_as(key: str, terms: Terms) -> str:
-    return f"summary {key} {terms.fingerprint}"
+def _saved_as(key: str, pricing: Pricing) -> str:
+    return f"summary {key} {pricing.fingerprint}"
 
 
 def _narrowed(whole: Summary, selection: Selection) -> Summary | None:

@@ -12,8 +12,8 @@ from ctxwatch.agents.agent import Source
 from ctxwatch.agents.cursor import Cursor, LaterRecord, Stamp
 from ctxwatch.agents.registry import AGENTS, agent_of
 from ctxwatch.engine.logins import login_at
-from ctxwatch.ledger.card import Card, card_of
 from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.ledger.manifest import Manifest, manifest_of
 from ctxwatch.ledger.readings import PlanReading
 from ctxwatch.safe_text import valid_unicode
 from ctxwatch.system.repositories import remote_of, repository_of
@@ -26,7 +26,7 @@ class Contents(Struct, array_like=True, frozen=True):
     """What a source held when it had this stamp. It spares opening the sources that have not changed."""
 
     stamp: Stamp | None  # None if only its opening was read
-    cards: dict[str, Card]  # by key
+    manifests: dict[str, Manifest]  # by key
     latest: float = 0.0  # its greatest timestamp
     understood: bool = True
     withheld: tuple[str, ...] = ()  # forgotten sessions, of which nothing else is saved
@@ -34,7 +34,7 @@ class Contents(Struct, array_like=True, frozen=True):
 
 
 class Reader:
-    """Reads one source with its agent's cursor, and keeps a card for each ledger in it."""
+    """Reads one source with its agent's cursor, and keeps a manifest for each ledger in it."""
 
     def __init__(self, source: Source, with_items: bool, saved: SavedCursor | None = None) -> None:
         self.source = source
@@ -44,8 +44,8 @@ class Reader:
         self._agent = source.agent
         self._with_items = with_items
         self._ledgers: dict[str, Ledger] = {}
-        self._cards: dict[str, Card] = {}
-        self._are_cards_current = False
+        self._manifests: dict[str, Manifest] = {}
+        self._are_manifests_current = False
         self._changed: set[str] = set()
         self._lost: list[Ledger] = []
         self.cursor = self._new_cursor()
@@ -82,17 +82,17 @@ class Reader:
 
     @property
     def ledgers(self) -> dict[str, Ledger]:
-        self._update_cards()
+        self._update_manifests()
         return self._ledgers
 
     @property
-    def cards(self) -> dict[str, Card]:
-        """The cards by key.
+    def manifests(self) -> dict[str, Manifest]:
+        """The manifests by key.
 
         It stays the same dictionary as long as `take_changed` reports all its changes.
         """
-        self._update_cards()
-        return self._cards
+        self._update_manifests()
+        return self._manifests
 
     def readings(self, keys: Iterable[str]) -> list[PlanReading]:
         return [reading for key in keys for reading in self.ledgers[key].readings.values()]
@@ -103,10 +103,10 @@ class Reader:
             cursor.stamp if cursor.finished else None,
             min(cursor.reread_at, cursor.recheck_at),
         )
-        return Contents(stamp, self.cards, cursor.latest, cursor.understood, good_until=good_until)
+        return Contents(stamp, self.manifests, cursor.latest, cursor.understood, good_until=good_until)
 
     def saved(self) -> SavedCursor:
-        self._update_cards()
+        self._update_manifests()
         return self._agent.dialect.name, msgspec.Raw(msgspec.msgpack.encode(self.cursor))
 
     def advance(self, now: float, until: float, max_bytes: float) -> bool:
@@ -136,12 +136,12 @@ class Reader:
             self._let_go()
             if had_failed:
                 return False
-        self._are_cards_current = False
+        self._are_manifests_current = False
         return True
 
     def take_changed(self) -> set[str]:
-        """Return the keys of the cards that have changed since this was last asked."""
-        self._update_cards()
+        """Return the keys of the manifests that have changed since this was last asked."""
+        self._update_manifests()
         changed, self._changed = self._changed, set()
         return changed
 
@@ -152,22 +152,22 @@ class Reader:
 
     def _let_go(self) -> None:
         self._lost += self._ledgers.values()
-        self._ledgers, self._cards, self._changed = {}, {}, set()
+        self._ledgers, self._manifests, self._changed = {}, {}, set()
 
-    def _update_cards(self) -> None:
-        if self._are_cards_current or self.problem:
+    def _update_manifests(self) -> None:
+        if self._are_manifests_current or self.problem:
             return
-        changed, self._are_cards_current = self.cursor.take_changed(), True
+        changed, self._are_manifests_current = self.cursor.take_changed(), True
         if changed is None or not self._ledgers:
-            changed, self._ledgers, self._cards, self._changed = self.cursor.ledgers, {}, {}, set()
+            changed, self._ledgers, self._manifests, self._changed = self.cursor.ledgers, {}, {}, set()
         for ledger in changed:
-            heading = ledger.heading
-            heading.path = valid_unicode(self.source.path)
-            heading.repository = heading.repository or valid_unicode(repository_of(heading.cwd))
-            heading.remote = heading.remote or valid_unicode(remote_of(heading.repository))
+            info = ledger.info
+            info.path = valid_unicode(self.source.path)
+            info.repository = info.repository or valid_unicode(repository_of(info.cwd))
+            info.remote = info.remote or valid_unicode(remote_of(info.repository))
             self._name_login(ledger)
-            key = heading.key
-            self._ledgers[key], self._cards[key] = ledger, card_of(ledger)
+            key = info.key
+            self._ledgers[key], self._manifests[key] = ledger, manifest_of(ledger)
             self._changed.add(key)
 
     def _name_login(self, ledger: Ledger) -> None:

@@ -11,7 +11,7 @@ from ctxwatch.economics.step import Spend
 from ctxwatch.engine.index import Index
 from ctxwatch.engine.ledgers import Ledgers
 from ctxwatch.engine.memo import Memo
-from ctxwatch.engine.spending import Spans, Spending
+from ctxwatch.engine.spending import Spans, SpanSpending
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Day, Run
 
@@ -19,7 +19,7 @@ from ctxwatch.snapshot import Day, Run
 class Runs:
     """The monitor and the hooks both ask here, so they cannot disagree."""
 
-    def __init__(self, index: Index, ledgers: Ledgers, spending: Spending, settings: Settings) -> None:
+    def __init__(self, index: Index, ledgers: Ledgers, spending: SpanSpending, settings: Settings) -> None:
         self._index = index
         self._ledgers = ledgers
         self._spending = spending
@@ -29,19 +29,19 @@ class Runs:
 
     def current(self, session: str, until: float = math.inf) -> Run | None:
         """Return the session's latest run. Until something has been typed, all of the session is one."""
-        index, heading = self._index, self._index.headings[session]
+        index, info = self._index, self._index.infos[session]
         find = partial(starts_of, self._ledgers.open(session), session in index.paths)
-        starts = self._starts.get(session, index.token(session), find)
+        starts = self._starts.get(session, index.cache_key(session), find)
         since = starts[place - 1] if (place := bisect_right(starts, until)) else 0.0
-        keys = [key for key in index.families[session] if index.headings[key].last_at >= since]
+        keys = [key for key in index.families[session] if index.infos[key].last_at >= since]
         parts = [
             self._parts.get(
-                key, (token, index.outline, since, until), partial(self._part, key, session, since, until)
+                key, (cache_key, index.outline, since, until), partial(self._part, key, session, since, until)
             )
-            for key, token in zip(keys, index.token(*keys), strict=True)
+            for key, cache_key in zip(keys, index.cache_key(*keys), strict=True)
         ]
-        began_at = since or heading.first_at
-        return run_of(began_at, parts, self._settings.rules_for(heading)) if began_at else None
+        began_at = since or info.first_at
+        return run_of(began_at, parts, self._settings.rules_for(info)) if began_at else None
 
     def keep_only(self, keys: Container[object]) -> None:
         self._parts.keep_only(keys)
@@ -56,7 +56,7 @@ class Runs:
 class Days:
     """Adds up the local day over every ledger in the index."""
 
-    def __init__(self, index: Index, spending: Spending, budget: float | None, has_all: bool) -> None:
+    def __init__(self, index: Index, spending: SpanSpending, budget: float | None, has_all: bool) -> None:
         """Without `has_all`, the index covers only some folders, so against a budget it is a lower bound."""
         self._has_all = has_all or budget is None
         self._index = index
@@ -66,7 +66,7 @@ class Days:
 
     def today(self, now: float, until: float = math.inf) -> Day:
         began_at = start_of_day(now)
-        keys = [key for key, heading in self._index.headings.items() if heading.last_at >= began_at]
+        keys = [key for key, info in self._index.infos.items() if info.last_at >= began_at]
 
         def add_up() -> Day:
             self._spending.keep_only(set(keys))
@@ -78,7 +78,9 @@ class Days:
                 spend.priced_calls < spend.calls or not self._has_all,
             )
 
-        return self._day.get(None, (self._index.token(*keys), self._index.outline, began_at, until), add_up)
+        return self._day.get(
+            None, (self._index.cache_key(*keys), self._index.outline, began_at, until), add_up
+        )
 
 
 def _from(start: float, until: float) -> Spans:

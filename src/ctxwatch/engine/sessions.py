@@ -11,28 +11,28 @@ from msgspec.structs import replace
 from ctxwatch.agents.registry import AGENTS
 from ctxwatch.agents.resume import resume_command
 from ctxwatch.economics.evidence import Evidence
-from ctxwatch.economics.helpers import Helpers
-from ctxwatch.economics.receipts import receipts
+from ctxwatch.economics.payback import priced_restarts
 from ctxwatch.economics.runs import with_stop
 from ctxwatch.economics.session import as_of, measure, steady_until
+from ctxwatch.economics.subagents import SubagentTotals
 from ctxwatch.economics.tally import Tally
 from ctxwatch.engine.index import Index
 from ctxwatch.engine.ledgers import Ledgers
 from ctxwatch.engine.limits import Limits
 from ctxwatch.engine.memo import Memo
-from ctxwatch.engine.precedents import Precedents
+from ctxwatch.engine.other_sessions import OtherSessions
+from ctxwatch.engine.pricing import pricing_of
 from ctxwatch.engine.projects import Projects
 from ctxwatch.engine.runs import Runs
-from ctxwatch.engine.terms import terms_of
 from ctxwatch.engine.threads import Threads
-from ctxwatch.ledger.dialect import Client, StatusInput
+from ctxwatch.ledger.dialect import ClientProcess, StatusInput
 from ctxwatch.ledger.ending import Ending
 from ctxwatch.ledger.ledger import Ledger
-from ctxwatch.ledger.setting import Situation
+from ctxwatch.ledger.setting import LimitInputs
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Intervention, Restart, Session, Visit
 
-_HELPERS_IN_A_BATCH = 24
+_SUBAGENTS_IN_A_BATCH = 24
 
 
 class _Measured(Struct):
@@ -45,8 +45,8 @@ class _Parts:
     """The sums within one session that a new call mostly leaves as they were."""
 
     def __init__(self) -> None:
-        self.helpers = Memo[Helpers]()  # by key, by batch, and under None for all
-        self.receipts = Memo[tuple[Restart, ...]]()
+        self.subagent_totals = Memo[SubagentTotals]()  # by key, by batch, and under None for all
+        self.priced_restarts = Memo[tuple[Restart, ...]]()
 
 
 class SessionFigures:
@@ -57,7 +57,7 @@ class SessionFigures:
         index: Index,
         ledgers: Ledgers,
         threads: Threads,
-        precedents: Precedents,
+        other_sessions: OtherSessions,
         projects: Projects,
         runs: Runs,
         settings: Settings,
@@ -69,7 +69,7 @@ class SessionFigures:
         self._index = index
         self._ledgers = ledgers
         self._threads = threads
-        self._precedents = precedents
+        self._other_sessions = other_sessions
         self._projects = projects
         self._runs = runs
         self._settings = settings
@@ -80,30 +80,30 @@ class SessionFigures:
 
     def refresh(self) -> None:
         """Notice what changes with no new call: the clients' settings, and what other sessions show."""
-        self._precedents.refresh()
+        self._other_sessions.refresh()
         places = self._settings_saved_at.items()
         if any(_saved_at(*place) != saved_at for place, saved_at in places):
             self._settings_saved_at = {}
             self._measured.keep_only(())
 
     def sessions(
-        self, keys: Mapping[str, bool], clients: Mapping[str, Client], now: float, until: float
+        self, keys: Mapping[str, bool], clients: Mapping[str, ClientProcess], now: float, until: float
     ) -> list[Session]:
         """Return the figures of the sessions in `keys`, which says whether each is still loading.
 
         One that is loading stays as it was, because half-read figures are wrong.
         """
-        index, precedents = self._index, self._precedents
-        learnt = precedents.calibration(until), precedents.limits(until), self._projects.names()
+        index, other_sessions = self._index, self._other_sessions
+        learnt = other_sessions.calibration(until), other_sessions.limits(until), self._projects.names()
         shared, shown = (index.outline, learnt, self.floors, until), {}
         for key, is_loading in keys.items():
             if not is_loading:
-                client = clients.get(index.headings[key].id)
+                client = clients.get(index.infos[key].id)
                 # A client's prompt can be for a subagent's tool call.
                 askers = index.families[key] if client and client.waiting_for else [key]
                 endings = tuple(self._ledgers.ending(asker, until) for asker in askers)
-                token = (
-                    index.token(*index.families[key]),
+                cache_key = (
+                    index.cache_key(*index.families[key]),
                     endings,
                     self.visits.get(key),
                     client,
@@ -111,7 +111,9 @@ class SessionFigures:
                     self.stops.get(key),
                     shared,
                 )
-                measured = self._measured.get(key, token, partial(self._measure, key, client, endings, until))
+                measured = self._measured.get(
+                    key, cache_key, partial(self._measure, key, client, endings, until)
+                )
                 shown[key] = self._as_of(measured, now)
             elif key in self._shown:
                 shown[key] = self._shown[key]
@@ -137,32 +139,32 @@ class SessionFigures:
         return before if before and before == session else session
 
     def _measure(
-        self, key: str, client: Client | None, endings: tuple[Ending, ...], until: float
+        self, key: str, client: ClientProcess | None, endings: tuple[Ending, ...], until: float
     ) -> _Measured:
-        index, heading = self._index, self._index.headings[key]
-        agent, terms = AGENTS[heading.agent], terms_of(key, index, self._precedents, self._settings)
-        terms = replace(terms, floor=self.floors.get(key, terms.floor))
-        ledger, thread = self._threads.of(key, terms, until)
+        index, info = self._index, self._index.infos[key]
+        agent, pricing = AGENTS[info.agent], pricing_of(key, index, self._other_sessions, self._settings)
+        pricing = replace(pricing, floor=self.floors.get(key, pricing.floor))
+        ledger, thread = self._threads.of(key, pricing, until)
         parts = self._parts.setdefault(key, _Parts())
-        helpers = self._helpers(key, parts.helpers, until)
-        home, version = agent.home_of(os.path.dirname(heading.path)), heading.client_version
-        limits = Limits(self._precedents, self._settings, until)
-        place = heading.agent, home, heading.cwd
+        subagent_totals = self._subagent_totals(key, parts.subagent_totals, until)
+        home, version = agent.home_of(os.path.dirname(info.path)), info.client_version
+        limits = Limits(self._other_sessions, self._settings, until)
+        place = info.agent, home, info.cwd
         saved_at = _saved_at(*place)
         self._settings_saved_at.setdefault(place, saved_at)
-        at = Situation(home=home, cwd=heading.cwd, version=version, startup=thread.meter.first_context)
+        at = LimitInputs(home=home, cwd=info.cwd, version=version, startup=thread.meter.first_context)
 
-        def on(model: str, window: int = 0) -> Situation:
-            return replace(at, provider=ledger.heading.providers.get(model, ""), model=model, window=window)
+        def on(model: str, window: int = 0) -> LimitInputs:
+            return replace(at, provider=ledger.info.providers.get(model, ""), model=model, window=window)
 
         evidence = Evidence(
             dialect=agent.dialect,
             ledger=ledger,
             thread=thread,
-            terms=terms,
-            helpers=helpers,
-            project=self._projects.names().get(heading.checkout, ""),
-            restarts=_receipts(ledger, thread.tally, helpers, parts.receipts),
+            pricing=pricing,
+            subagent_totals=subagent_totals,
+            project=self._projects.names().get(info.checkout, ""),
+            restarts=_restarts(ledger, thread.tally, subagent_totals, parts.priced_restarts),
             client=client,
             idle_compaction=agent.idle_compaction(self._settings.environment, at) if version else None,
             has_transcript=key in index.paths,
@@ -170,52 +172,56 @@ class SessionFigures:
             limits_for=lambda model, window: limits.candidates(agent, on(model, window)),
             settings_saved_at=saved_at,
             status_input=self.status_input.get(key),
-            calibration=self._precedents.calibration(until) if agent.dialect.restarts_measured else None,
+            calibration=self._other_sessions.calibration(until) if agent.dialect.restarts_measured else None,
             run=with_stop(self._runs.current(key, until), self.stops.get(key), thread.tally.last_call_at),
-            rules=self._settings.rules_for(heading),
+            rules=self._settings.rules_for(info),
             follows=index.predecessors.get(key),
             endings=endings,
             visit=self.visits.get(key),
-            resume=resume_command(agent, heading) if key in index.paths and not client else (),
+            resume=resume_command(agent, info) if key in index.paths and not client else (),
         )
         return _Measured(evidence, measure(evidence, self._settings.alert_levels.pain))
 
-    def _helpers(self, session: str, memo: Memo[Helpers], until: float) -> Helpers:
+    def _subagent_totals(self, session: str, memo: Memo[SubagentTotals], until: float) -> SubagentTotals:
         """Add up a session's subagents in batches, so a call in one of hundreds redoes only its batch."""
         index, keys = self._index, self._index.families[session][1:]
 
-        def total(name: int | None, members: list[str], add_up: Callable[[], list[Helpers]]) -> Helpers:
-            token = index.token(*members), index.outline, index.headings[session].client_totals, until
-            return memo.get(name, token, lambda: Helpers.total(add_up()))
+        def total(
+            name: int | None, members: list[str], add_up: Callable[[], list[SubagentTotals]]
+        ) -> SubagentTotals:
+            cache_key = index.cache_key(*members), index.outline, index.infos[session].client_totals, until
+            return memo.get(name, cache_key, lambda: SubagentTotals.total(add_up()))
 
-        def batch(start: int) -> Helpers:
-            members = keys[start : start + _HELPERS_IN_A_BATCH]
-            return total(start, members, lambda: [self._helper(key, memo, until) for key in members])
-
-        return total(None, keys, lambda: list(map(batch, range(0, len(keys), _HELPERS_IN_A_BATCH))))
-
-    def _helper(self, key: str, memo: Memo[Helpers], until: float) -> Helpers:
-        terms = replace(terms_of(key, self._index, self._precedents, self._settings), floor=None)
-        ledger, thread = self._threads.of(key, terms, until)
-
-        def add_up() -> Helpers:
-            heading = ledger.heading
-            described = AGENTS[heading.agent].describe_subagent(heading.path)
-            return Helpers.of(
-                described or heading.title or heading.first_prompt or heading.id, ledger, thread, terms
+        def batch(start: int) -> SubagentTotals:
+            members = keys[start : start + _SUBAGENTS_IN_A_BATCH]
+            return total(
+                start, members, lambda: [self._totals_of_subagent(key, memo, until) for key in members]
             )
 
-        return memo.get(key, (self._index.token(key), terms.fingerprint, until), add_up)
+        return total(None, keys, lambda: list(map(batch, range(0, len(keys), _SUBAGENTS_IN_A_BATCH))))
+
+    def _totals_of_subagent(self, key: str, memo: Memo[SubagentTotals], until: float) -> SubagentTotals:
+        pricing = replace(pricing_of(key, self._index, self._other_sessions, self._settings), floor=None)
+        ledger, thread = self._threads.of(key, pricing, until)
+
+        def add_up() -> SubagentTotals:
+            info = ledger.info
+            described = AGENTS[info.agent].describe_subagent(info.path)
+            return SubagentTotals.of(
+                described or info.title or info.first_prompt or info.id, ledger, thread, pricing
+            )
+
+        return memo.get(key, (self._index.cache_key(key), pricing.fingerprint, until), add_up)
 
 
-def _receipts(
-    ledger: Ledger, tally: Tally, helpers: Helpers, memo: Memo[tuple[Restart, ...]]
+def _restarts(
+    ledger: Ledger, tally: Tally, subagent_totals: SubagentTotals, memo: Memo[tuple[Restart, ...]]
 ) -> tuple[Restart, ...]:
     """Return the receipts for a session's restarts. Only the latest can change with an ordinary call."""
     settled, latest = tally.aftermaths[:-1], tally.aftermaths[-1:]
-    events, recorded = list(ledger.compactions), [*tally.compaction_calls, *helpers.compaction_calls]
-    earlier = memo.get(None, (settled, events, recorded), partial(receipts, settled, events, recorded))
-    return earlier + receipts(latest, events, recorded)
+    events, recorded = list(ledger.compactions), [*tally.compaction_calls, *subagent_totals.compaction_calls]
+    earlier = memo.get(None, (settled, events, recorded), partial(priced_restarts, settled, events, recorded))
+    return earlier + priced_restarts(latest, events, recorded)
 
 
 def _saved_at(agent: str, home: str | None, cwd: str) -> float:

@@ -11,7 +11,7 @@ from ctxwatch.agents.agent import Source
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.reader import Contents, Reader, SavedCursor
 from ctxwatch.engine.stored import StoredLedgers
-from ctxwatch.ledger.card import Card, card_of, pack
+from ctxwatch.ledger.manifest import Manifest, manifest_of, pack
 from ctxwatch.ledger.readings import PlanReading
 from ctxwatch.store.history import forgotten_keys
 from ctxwatch.store.store import Store
@@ -21,7 +21,7 @@ _NOTHING = Contents(None, {})
 
 
 class Sources:
-    """The open readers, and the cards that each source was last seen to hold."""
+    """The open readers, and the manifests that each source was last seen to hold."""
 
     def __init__(
         self, catalog: Catalog, store: Store, stored: StoredLedgers, until: float = math.inf
@@ -33,7 +33,7 @@ class Sources:
         self.loading: set[str] = set()  # of those, the ones with more to read
         self.readings: dict[tuple[str, str], list[PlanReading]] = {}  # theirs, by path and key
         self.contents: dict[str, Contents] = {}
-        self.cards: dict[str, dict[str, Card]] = {}  # by key, then by path
+        self.manifests: dict[str, dict[str, Manifest]] = {}  # by key, then by path
         self.unreadable: dict[str, str] = {}
         self._catalog = catalog
         self._cache = store.cache
@@ -56,7 +56,7 @@ class Sources:
             del self.contents[path]
 
     def take_changed(self) -> set[str]:
-        """Return the keys whose cards have changed since this was last asked."""
+        """Return the keys whose manifests have changed since this was last asked."""
         changed, self._changed = self._changed, set()
         return changed
 
@@ -73,11 +73,15 @@ class Sources:
 
     def peek(self, source: Source) -> None:
         """Reads the first lines of a source to find its session's id and folder, unless those are known."""
-        if any(card.heading.first_at for card in self.contents.get(source.path, _NOTHING).cards.values()):
+        if any(
+            manifest.info.first_at for manifest in self.contents.get(source.path, _NOTHING).manifests.values()
+        ):
             return
         reader = Reader(source, with_items=False)
         for _ in range(_PEEK_LINES):
-            if reader.is_loading and not any(card.heading.first_at for card in reader.cards.values()):
+            if reader.is_loading and not any(
+                manifest.info.first_at for manifest in reader.manifests.values()
+            ):
                 reader.advance(self.now, self.until, max_bytes=1)
         self.note_contents(source.path, reader.contents(), reader.complaint)
         if not reader.cursor.held_back:
@@ -97,8 +101,10 @@ class Sources:
         """
         changed = reader.advance(self.now, self.until, max_bytes)
         if lost := reader.take_lost():
-            pairs = ((card_of(ledger), ledger) for ledger in lost)
-            self._stored.add([(card, pack(ledger)) for card, ledger in pairs if self._stored.lacks(card)])
+            pairs = ((manifest_of(ledger), ledger) for ledger in lost)
+            self._stored.add(
+                [(manifest, pack(ledger)) for manifest, ledger in pairs if self._stored.lacks(manifest)]
+            )
         return changed
 
     def note(self, reader: Reader) -> None:
@@ -113,19 +119,19 @@ class Sources:
     def note_contents(
         self, path: str, contents: Contents, problem: str | None = None, changed: Iterable[str] = ()
     ) -> None:
-        """Record the cards that a source holds.
+        """Record the manifests that a source holds.
 
-        `changed` is needed only for cards that an open reader has changed in place.
+        `changed` is needed only for manifests that an open reader has changed in place.
         """
-        before, self.contents[path] = self.contents.get(path, _NOTHING).cards, contents
-        for key in changed if before is contents.cards else before.keys() | contents.cards.keys():
-            by_path = self.cards.setdefault(key, {})
-            if (card := contents.cards.get(key)) != by_path.get(path):
+        before, self.contents[path] = self.contents.get(path, _NOTHING).manifests, contents
+        for key in changed if before is contents.manifests else before.keys() | contents.manifests.keys():
+            by_path = self.manifests.setdefault(key, {})
+            if (manifest := contents.manifests.get(key)) != by_path.get(path):
                 self._changed.add(key)
-            if card:
-                by_path[path] = card
+            if manifest:
+                by_path[path] = manifest
             elif by_path.pop(path, None) and not by_path:
-                del self.cards[key]
+                del self.manifests[key]
         self.unreadable.pop(path, None)
         if problem:
             self.unreadable[path] = problem
@@ -149,16 +155,18 @@ class Sources:
         news = [
             (reader, key)
             for reader in finished
-            for key, card in reader.cards.items()
-            if self._stored.lacks(card)
+            for key, manifest in reader.manifests.items()
+            if self._stored.lacks(manifest)
         ]
         self._stored.add(
-            [(reader.cards[key], pack(reader.ledgers[key])) for reader, key in news],
+            [(reader.manifests[key], pack(reader.ledgers[key])) for reader, key in news],
             [reading for reader, key in news for reading in reader.readings([key])],
         )
         for reader, key in news:
-            if (stored := self._stored.cards.get(key)) and stored.version == reader.cards[key].version:
-                reader.includes[key] = reader.cards[key].version
+            if (stored := self._stored.manifests.get(key)) and stored.version == reader.manifests[
+                key
+            ].version:
+                reader.includes[key] = reader.manifests[key].version
         self._cache.flush()
 
     def save(self, path: str, contents: Contents, cursor: SavedCursor | None) -> None:
@@ -166,11 +174,13 @@ class Sources:
 
         Of a forgotten session that has not been used since, nothing is saved but its key.
         """
-        if hidden := {key for key, card in contents.cards.items() if self._stored.is_hidden(card.heading)}:
-            shown = {key: card for key, card in contents.cards.items() if key not in hidden}
-            headings, forgotten = (contents.cards[key].heading for key in hidden), self._stored.forgotten
-            withheld = tuple(sorted({key for each in headings for key in forgotten_keys(each, forgotten)}))
-            contents, cursor = replace(contents, cards=shown, withheld=withheld), None
+        if hidden := {
+            key for key, manifest in contents.manifests.items() if self._stored.is_hidden(manifest.info)
+        }:
+            shown = {key: manifest for key, manifest in contents.manifests.items() if key not in hidden}
+            infos, forgotten = (contents.manifests[key].info for key in hidden), self._stored.forgotten
+            withheld = tuple(sorted({key for each in infos for key in forgotten_keys(each, forgotten)}))
+            contents, cursor = replace(contents, manifests=shown, withheld=withheld), None
         self._cache.save(f"contents {path}", contents)
         if cursor:
             self._cache.save(f"cursor {path}", cursor)

@@ -1,27 +1,27 @@
-"""The history as one process sees it: the cards that it has asked for so far, and what it must not add."""
+"""The history as one process sees it: the manifests loaded so far, and what it must not add."""
 
 import math
 from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from ctxwatch.agents.registry import AGENTS
-from ctxwatch.ledger.card import Card
-from ctxwatch.ledger.ledger import Heading, Ledger
+from ctxwatch.ledger.ledger import Ledger, LedgerInfo
+from ctxwatch.ledger.manifest import Manifest
 from ctxwatch.ledger.readings import PlanReading
-from ctxwatch.store.history import Verdict, forgotten_at
+from ctxwatch.store.history import StoredCopies, forgotten_at
 from ctxwatch.store.store import Store
 
 _JOINED = "joined"
 
 
 class StoredLedgers:
-    """The cards and verdicts loaded from the history, and the way to add to it."""
+    """The manifests and verdicts loaded from the history, and the way to add to it."""
 
     def __init__(self, store: Store, until: float = math.inf, only: Iterable[str] | None = None) -> None:
         """Calls after `until` are left out. Given `only`, it takes just the ledgers with those keys."""
         history = store.history
-        self.cards: dict[str, Card] = {}
-        self.verdicts: dict[str, Verdict] = {}
+        self.manifests: dict[str, Manifest] = {}
+        self.stored_copies: dict[str, StoredCopies] = {}
         self.forgotten = history.forgotten()
         self.unknown_agents: dict[str, str] = {}  # by key; a newer ctxwatch stored these, and they stay
         self.changes_by_others: int | None = None
@@ -34,7 +34,7 @@ class StoredLedgers:
         self._until = until
         self._changed: set[str] = set()
         self._loaded_since = math.inf if only is None else -math.inf
-        self._take(history.cards_of(only or ()))
+        self._take(history.manifests_of(only or ()))
 
     @property
     def problems(self) -> dict[str, str]:
@@ -51,94 +51,103 @@ class StoredLedgers:
         return not self._history.problem and self._history.damaged.isdisjoint(keys)
 
     def load_since(self, active_since: float) -> bool:
-        """Brings in the cards from that time on. Returns whether any were new."""
+        """Brings in the manifests from that time on. Returns whether any were new."""
         if active_since >= self._loaded_since:
             return False
-        self._loaded_since, known = active_since, len(self.cards)
-        self._take(self._history.cards(active_since))
-        return len(self.cards) > known
+        self._loaded_since, known = active_since, len(self.manifests)
+        self._take(self._history.manifests(active_since))
+        return len(self.manifests) > known
 
     def load_all(self) -> None:
-        """Bring in every card, each checked against its checksum."""
+        """Bring in every manifest, each checked against its checksum."""
         if self._loaded_since > -math.inf:
             self._loaded_since = -math.inf
-            self._take(self._history.checked_cards())
+            self._take(self._history.checked_manifests())
 
     def catch_up(self) -> None:
         """Takes in the verdicts of other processes."""
         if (changes := self._history.changes_by_others()) != self.changes_by_others:
             self.changes_by_others = changes
-            self._take_verdicts(self._history.verdicts())
+            self._take_copies(self._history.stored_copies())
 
     def take_changed(self) -> set[str]:
-        """Return the keys whose card or verdict has changed since this was last asked."""
+        """Return the keys whose manifest or verdict has changed since this was last asked."""
         changed, self._changed = self._changed, set()
         return changed
 
     def latest(
         self, by: Literal["last_at", "compacted_at"], count: int, subagents: bool = False
-    ) -> list[Card]:
-        """Return the latest cards of the whole history, whether or not they have been loaded."""
-        return [card for card in self._history.latest(by, count, subagents).values() if _is_known(card)]
+    ) -> list[Manifest]:
+        """Return the latest manifests of the whole history, whether or not they have been loaded."""
+        return [
+            manifest
+            for manifest in self._history.latest(by, count, subagents).values()
+            if _is_known(manifest)
+        ]
 
-    def every_card(self) -> list[Card]:
-        return [card for card in self._history.cards(-math.inf).values() if _is_known(card)]
+    def every_manifest(self) -> list[Manifest]:
+        return [manifest for manifest in self._history.manifests(-math.inf).values() if _is_known(manifest)]
 
     def ledger(self, key: str) -> Ledger | None:
         ledger = self._history.ledger(key)
         return ledger and ledger.until(self._until)
 
-    def lacks(self, card: Card) -> bool:
+    def lacks(self, manifest: Manifest) -> bool:
         """Tell whether the history may lack some of this ledger, and can be given it."""
-        if not self.can_add or self.is_forgotten(card.heading):
+        if not self.can_add or self.is_forgotten(manifest.info):
             return False
-        stored = self.cards.get(key := card.heading.key)
+        stored = self.manifests.get(key := manifest.info.key)
         if stored is None or key in self._history.damaged:
             return True
-        return stored.version != card.version and self._joined.get(key) != (card.version, stored.version)
+        return stored.version != manifest.version and self._joined.get(key) != (
+            manifest.version,
+            stored.version,
+        )
 
-    def add(self, packed: Sequence[tuple[Card, bytes]], readings: Sequence[PlanReading] = ()) -> bool:
+    def add(self, packed: Sequence[tuple[Manifest, bytes]], readings: Sequence[PlanReading] = ()) -> bool:
         """Store packed ledgers and plan readings, and return whether the history now has them."""
-        cards = self._history.add(packed, readings) if packed or readings else {}
-        self._take(cards or {})
-        pairs = ((card.heading.key, card.version) for card, _ in packed)
-        if cards and (
+        manifests = self._history.add(packed, readings) if packed or readings else {}
+        self._take(manifests or {})
+        pairs = ((manifest.info.key, manifest.version) for manifest, _ in packed)
+        if manifests and (
             fuller := {
-                key: (own, cards[key].version)
+                key: (own, manifests[key].version)
                 for key, own in pairs
-                if key in cards and cards[key].version != own
+                if key in manifests and manifests[key].version != own
             }
         ):
             self._joined |= fuller
             self._cache.save(_JOINED, self._joined)
-        return cards is not None
+        return manifests is not None
 
-    def add_verdicts(self, verdicts: dict[str, Verdict]) -> None:
-        self._history.add_verdicts(verdicts)
-        self._take_verdicts(verdicts)
+    def add_copies(self, stored_copies: dict[str, StoredCopies]) -> None:
+        self._history.add_copies(stored_copies)
+        self._take_copies(stored_copies)
 
-    def is_forgotten(self, heading: Heading) -> bool:
-        return bool(self.forgotten) and forgotten_at(heading, self.forgotten) is not None
+    def is_forgotten(self, info: LedgerInfo) -> bool:
+        return bool(self.forgotten) and forgotten_at(info, self.forgotten) is not None
 
-    def is_hidden(self, heading: Heading) -> bool:
+    def is_hidden(self, info: LedgerInfo) -> bool:
         """Tell whether a session was forgotten and has not been used since.
 
         A forgotten session returns to the monitor, though never to the history, if it is used again.
         """
-        return bool(self.forgotten) and (forgotten_at(heading, self.forgotten) or -1) >= heading.last_at
+        return bool(self.forgotten) and (forgotten_at(info, self.forgotten) or -1) >= info.last_at
 
-    def _take(self, cards: dict[str, Card]) -> None:
-        for key, card in cards.items():
-            if not _is_known(card):
-                self.unknown_agents[key] = card.heading.agent
-            elif card.heading.first_at <= self._until and card != self.cards.get(key):
-                self.cards[key] = card
+    def _take(self, manifests: dict[str, Manifest]) -> None:
+        for key, manifest in manifests.items():
+            if not _is_known(manifest):
+                self.unknown_agents[key] = manifest.info.agent
+            elif manifest.info.first_at <= self._until and manifest != self.manifests.get(key):
+                self.manifests[key] = manifest
                 self._changed.add(key)
 
-    def _take_verdicts(self, verdicts: dict[str, Verdict]) -> None:
-        self._changed.update(key for key, verdict in verdicts.items() if verdict != self.verdicts.get(key))
-        self.verdicts |= verdicts
+    def _take_copies(self, stored_copies: dict[str, StoredCopies]) -> None:
+        self._changed.update(
+            key for key, copies in stored_copies.items() if copies != self.stored_copies.get(key)
+        )
+        self.stored_copies |= stored_copies
 
 
-def _is_known(card: Card) -> bool:
-    return card.heading.agent in AGENTS
+def _is_known(manifest: Manifest) -> bool:
+    return manifest.info.agent in AGENTS

@@ -15,8 +15,8 @@ from ctxwatch.engine.index import Index
 from ctxwatch.engine.reader import Contents, Reader, SavedCursor
 from ctxwatch.engine.sources import Sources
 from ctxwatch.engine.stored import StoredLedgers
-from ctxwatch.ledger.card import Card, pack
 from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.ledger.manifest import Manifest, pack
 from ctxwatch.ledger.readings import PlanReading
 from ctxwatch.snapshot import Progress
 from ctxwatch.store.cache import Cache
@@ -25,7 +25,7 @@ _PARALLEL_FROM_BYTES = 24 << 20  # below this, starting the workers takes longer
 _BATCH_BYTES = 4 << 20
 _COMMIT_BYTES = 128 << 20
 
-Derive = Callable[[Ledger, Card], tuple[str, object]]
+Derive = Callable[[Ledger, Manifest], tuple[str, object]]
 """Work to do on a ledger while it is in hand. It returns a name and a value for the cache."""
 
 
@@ -78,13 +78,15 @@ class Sync(Struct, frozen=True):
         return [
             self.catalog.sources[path]
             for path, contents in self.sources.contents.items()
-            if path not in besides and contents.stamp and any(map(self.stored.lacks, contents.cards.values()))
+            if path not in besides
+            and contents.stamp
+            and any(map(self.stored.lacks, contents.manifests.values()))
         ]
 
     def _take(self, wanted: list[Source]) -> None:
         done = committed = 0
         size = sum(source.stamp.size for source in wanted)
-        packed: list[tuple[Card, bytes]] = []
+        packed: list[tuple[Manifest, bytes]] = []
         readings: list[PlanReading] = []
         with closing(self._read_all(wanted, self.parallel and size >= _PARALLEL_FROM_BYTES)) as results:
             for source, read in zip(wanted, results, strict=True):
@@ -93,7 +95,7 @@ class Sync(Struct, frozen=True):
                     self.sources.save(source.path, read.contents, read.cursor)
                 for name, value in read.derived:
                     self.cache.save(name, value)
-                packed += [(read.contents.cards[key], ledger) for key, ledger in read.packed.items()]
+                packed += [(read.contents.manifests[key], ledger) for key, ledger in read.packed.items()]
                 readings += read.readings
                 done += source.stamp.size
                 self.progress(Progress(done, size))
@@ -123,13 +125,15 @@ class Sync(Struct, frozen=True):
         reader = Reader(source, with_items=False, saved=saved)
         reader.advance(time.time(), self.sources.until, math.inf)
         before = self.sources.contents.get(source.path)  # of a database's ledgers, few have changed
-        summed = {card.version for card in before.cards.values()} if before and before.stamp else set()
+        summed = (
+            {manifest.version for manifest in before.manifests.values()} if before and before.stamp else set()
+        )
         derived = [
-            self.derive(reader.ledgers[key], card)
-            for key, card in reader.cards.items()
-            if card.version not in summed and not self.stored.is_forgotten(card.heading)
+            self.derive(reader.ledgers[key], manifest)
+            for key, manifest in reader.manifests.items()
+            if manifest.version not in summed and not self.stored.is_forgotten(manifest.info)
         ]
-        news = [key for key, card in reader.cards.items() if self.stored.lacks(card)]
+        news = [key for key, manifest in reader.manifests.items() if self.stored.lacks(manifest)]
         return _Read(
             reader.complaint,
             reader.contents(),

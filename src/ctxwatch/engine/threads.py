@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Container
 from functools import partial
 
-from ctxwatch.economics.terms import Terms
+from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.thread import Thread
 from ctxwatch.engine.fold import Checkpoint, Fold
 from ctxwatch.engine.index import Index
@@ -33,16 +33,16 @@ class Threads:
         self._threads = Memo[tuple[Ledger, Thread]]()
         self._copies = Memo[tuple[Copies, int]]()
 
-    def of(self, key: str, terms: Terms, until: float) -> tuple[Ledger, Thread]:
+    def of(self, key: str, pricing: Pricing, until: float) -> tuple[Ledger, Thread]:
         """Return the ledger as it stood at `until`, and its thread."""
-        heading = self._index.headings[key]
-        token = (
-            self._index.token(key),
+        info = self._index.infos[key]
+        cache_key = (
+            self._index.cache_key(key),
             self._index.paths.get(key),
-            terms.fingerprint,
-            min(until, heading.last_at),
+            pricing.fingerprint,
+            min(until, info.last_at),
         )
-        return self._threads.get(key, token, partial(self._fold, key, terms, until))
+        return self._threads.get(key, cache_key, partial(self._fold, key, pricing, until))
 
     def copies(self, key: str) -> tuple[Copies, int]:
         """Return the ledger's copies, and a checksum of them."""
@@ -51,7 +51,7 @@ class Threads:
             copies = self._ledgers.copies(key)
             return copies, zlib.crc32(" ".join(sorted(copies)).encode())
 
-        return self._copies.get(key, self._index.ownership_token(key), find)
+        return self._copies.get(key, self._index.ownership_key(key), find)
 
     def keep_only(self, keys: Container[object]) -> None:
         self._folds = {key: fold for key, fold in self._folds.items() if key in keys}
@@ -60,18 +60,18 @@ class Threads:
 
     def save(self) -> None:
         for key, fold in self._folds.items():
-            heading = self._index.headings.get(key)
-            if fold.unsaved and heading and not self._stored.is_hidden(heading):
+            info = self._index.infos.get(key)
+            if fold.unsaved and info and not self._stored.is_hidden(info):
                 self._cache.save(_saved_as(key, fold.with_stack), fold.unsaved)
                 fold.unsaved = None
 
-    def _fold(self, key: str, terms: Terms, until: float) -> tuple[Ledger, Thread]:
+    def _fold(self, key: str, pricing: Pricing, until: float) -> tuple[Ledger, Thread]:
         ledger = self._ledgers.open(key).until(until)
         if key not in self._folds:
             with_stack = self._with_stacks and key in self._index.families
             saved = self._cache.load(_saved_as(key, with_stack), Checkpoint) if ledger.calls.pages else None
             self._folds[key] = Fold(saved, until < math.inf, with_stack)
-        return ledger, self._folds[key].thread(ledger.calls, *self.copies(key), terms)
+        return ledger, self._folds[key].thread(ledger.calls, *self.copies(key), pricing)
 
 
 def _saved_as(key: str, with_stack: bool) -> str:

@@ -5,7 +5,7 @@ from ctxwatch.commands.options import Options
 from ctxwatch.commands.output import print_lines, terminal_width
 from ctxwatch.commands.selected import selected
 from ctxwatch.errors import UserError
-from ctxwatch.guard.follow_ups import guard_receipts
+from ctxwatch.guard.follow_ups import follow_ups_of
 from ctxwatch.guard.logic.trial import Trial
 from ctxwatch.guard.switch import turn_off, turn_on
 from ctxwatch.guard.text.page import guard_json, guard_page
@@ -24,14 +24,14 @@ def run(options: Options) -> int:
         trial = Trial(past.since or 0, settings.guard)
         for session in past.sessions:
             if session.has_calls:
-                trial.add(session, query.opened(session.heading.key), settings.rules_for(session.heading))
+                trial.add(session, query.opened(session.info.key), settings.rules_for(session.info))
         done = query.store.guard.since(past.since or 0)
-        receipts = guard_receipts(query, (each for each in done if each.at <= past.at))
+        follow_ups = follow_ups_of(query, (each for each in done if each.at <= past.at))
         ids = short_ids(query.session_ids())
     if options.json:
-        print(dump(guard_json(guard_state(settings), trial, receipts, past)))
+        print(dump(guard_json(guard_state(settings), trial, follow_ups, past)))
     else:
         print_lines(
-            guard_page(guard_state(settings), settings, trial, receipts, past, ids, terminal_width(most=80))
+            guard_page(guard_state(settings), settings, trial, follow_ups, past, ids, terminal_width(most=80))
         )
     return 0

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 from ctxwatch.agents.agent import Agent
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.clients.hooks import TIMEOUT_SECONDS, Presence
-from ctxwatch.economics.alerts import Occasion
+from ctxwatch.economics.alerts import AlertEvent
 from ctxwatch.economics.days import start_of_day
 from ctxwatch.economics.moves import over_clear
 from ctxwatch.engine.engine import Engine
 from ctxwatch.ledger.call import FIVE_MINUTES
-from ctxwatch.ledger.ledger import Heading
+from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Day, Intervention, InterventionKind, Run
 from ctxwatch.store.store import Store
@@ -30,7 +30,7 @@ class Decision(Struct, frozen=True):
 
     done: tuple[Intervention, ...]  # a prompt can be held for two reasons at once
     run: Run | None = None
-    alert: Occasion | None = None
+    alert: AlertEvent | None = None
 
 
 class Guard:
@@ -40,7 +40,7 @@ class Guard:
         self, agent: Agent, session_id: str, path: str, settings: Settings, store: Store, began_at: float
     ) -> None:
         """`began_at` is the monotonic time at which the hook started."""
-        self.heading = Heading(agent.dialect.name, session_id)
+        self.info = LedgerInfo(agent.dialect.name, session_id)
         self.checked: tuple[_Opened, Run] | None = None  # these two are what the last decision rested on
         self.day: Day | None = None
         self._agent = agent
@@ -64,7 +64,7 @@ class Guard:
         return decision
 
     def before_prompt(self, prompt: str, presence: Presence) -> Decision | None:
-        key = self.heading.key
+        key = self.info.key
         if presence != "headless" and self._log.is_sent_again(key, prompt, self._now):
             if not self._agent.is_automatic(prompt, ()) and (day := self._spent_day()):
                 self._log.exempt(key, day.began_at)
@@ -85,7 +85,7 @@ class Guard:
         holds = [self._cold_prompt(opened) if opened and presence == "keyboard" else None]
         holds += [self._for_day("held", day, key)] if day else []
         if held := tuple(hold for hold in holds if hold and self._log.add(hold)):
-            return Decision(held, alert=Occasion.of_day(day, self._now) if day else None)
+            return Decision(held, alert=AlertEvent.of_day(day, self._now) if day else None)
         if day:
             self._log.exempt(key, day.began_at)
         return None
@@ -93,7 +93,7 @@ class Guard:
     def _client_is_busy(self) -> bool:
         """Tell whether the client was busy before this prompt came."""
         home = self._agent.home_of(os.path.dirname(self._path))
-        client = self._agent.clients(home, self.heading.id).get(self.heading.id) if home else None
+        client = self._agent.clients(home, self.info.id).get(self.info.id) if home else None
         return (
             client is not None
             and client.status == "busy"
@@ -115,15 +115,15 @@ class Guard:
                     run.repeats,
                     run.repeat_limit,
                 )
-                return self._decided(done, Occasion.of_run(opened[1], run, self._now), run)
+                return self._decided(done, AlertEvent.of_run(opened[1], run, self._now), run)
         day = self._spent_day()
-        return self._stop_for_day(kind, day, self.heading.key) if day else None
+        return self._stop_for_day(kind, day, self.info.key) if day else None
 
     def _stop_for_day(self, kind: InterventionKind, day: Day, session: str) -> Decision:
         self._log.check_writable()  # or the prompt that lets the session go on could not be recorded
-        return self._decided(self._for_day(kind, day, session), Occasion.of_day(day, self._now))
+        return self._decided(self._for_day(kind, day, session), AlertEvent.of_day(day, self._now))
 
-    def _decided(self, done: Intervention, alert: Occasion, run: Run | None = None) -> Decision:
+    def _decided(self, done: Intervention, alert: AlertEvent, run: Run | None = None) -> Decision:
         self._log.add_stop(done)
         return Decision((done,), run, alert)
 
@@ -146,7 +146,7 @@ class Guard:
 
     def _spent_day(self) -> Day | None:
         """Return the day if its budget is spent, unless a person has sent this session on past that."""
-        if self._settings.guard.day is None or self._log.is_exempt(self.heading.key, start_of_day(self._now)):
+        if self._settings.guard.day is None or self._log.is_exempt(self.info.key, start_of_day(self._now)):
             return None
         folders = [*self._settings.folders, *filter(os.path.isdir, [os.path.dirname(self._path)])]
         engine, _ = self._read(Catalog.of((), folders))
@@ -162,7 +162,7 @@ class Guard:
             raise OSError(f"{self._path}: {why}")
         if not (named := [session for session in sessions if engine.index.is_named(session)]):
             return None
-        self.heading = engine.index.headings[named[0]]
+        self.info = engine.index.infos[named[0]]
         return engine, named[0]
 
     def _read(self, catalog: Catalog) -> tuple[Engine, list[str]]:

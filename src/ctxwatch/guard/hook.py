@@ -12,7 +12,7 @@ from ctxwatch.errors import UserError
 from ctxwatch.guard.decision import Decision, Guard
 from ctxwatch.guard.headroom import save_headroom
 from ctxwatch.guard.text.client_messages import to_the_client
-from ctxwatch.ledger.ledger import Heading
+from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.prices.model import WEB_SEARCH_USD, Rates
 from ctxwatch.render import runs
 from ctxwatch.settings.file import load_settings
@@ -45,17 +45,17 @@ def check(given: dict[str, object], environment: Mapping[str, str], began_at: fl
                 decision.done, decision.run, session, hooks.presence(environment) == "headless"
             )
             print(hooks.answer(event, told), flush=True)
-            _alert(decision, guard.heading, settings, store.guard)
+            _alert(decision, guard.info, settings, store.guard)
         elif event == hooks.TOOLS:
             _note_headroom(guard, path, checked_at, store.guard)
 
 
-def _alert(decision: Decision, heading: Heading, settings: Settings, log: GuardLog) -> None:
+def _alert(decision: Decision, info: LedgerInfo, settings: Settings, log: GuardLog) -> None:
     delivery = settings.delivery
     if decision.alert and delivery.runs_command and is_ours_to_send(decision.alert):
         from ctxwatch.system.notifier import start_alert_command
 
-        name = runs.session_name(heading.name, runs.project_of(heading))
+        name = runs.session_name(info.name, runs.project_of(info))
         if failure := start_alert_command(
             delivery.command, runs.stop_alert(decision.done[-1], name, decision.run)
         ):
@@ -67,8 +67,10 @@ def _note_headroom(guard: Guard, path: str, checked_at: float, log: GuardLog) ->
         return
     (engine, session), run = guard.checked
     keys = engine.index.families[session]
-    models = {model: key for key in keys for card in engine.index.cards[key] for model in card.models}
-    prices = {model: engine.run_spending.terms(key).price_of(model) for model, key in models.items()}
+    models = {
+        model: key for key in keys for manifest in engine.index.manifests[key] for model in manifest.models
+    }
+    prices = {model: engine.run_spending.pricing(key).price_of(model) for model, key in models.items()}
     if unpriced := sorted(model for model, price in prices.items() if price is None):
         log.note_fault(f"there is no price for {unpriced[0]}, so its calls count toward no budget")
     dearest = Rates.dearest(price.highest_rates() for price in prices.values() if price)

@@ -22,9 +22,9 @@ def run(options: Options) -> int:
     warn_of(query.sources.problems if named else ())
     candidates = _latest_first(sessions) if named else _in_folder(sessions, os.getcwd())
     for session in candidates:
-        heading = session.heading
-        work = handoff_of(heading.agent, heading.path, heading.id)
-        work.title = heading.title or work.title
+        info = session.info
+        work = handoff_of(info.agent, info.path, info.id)
+        work.title = info.title or work.title
         if note := handoff_note(work):
             print(note)
             return 0
@@ -33,7 +33,7 @@ def run(options: Options) -> int:
 
 
 def _latest_first(sessions: list[PastSession]) -> list[PastSession]:
-    return sorted(sessions, key=lambda session: -session.heading.last_at)
+    return sorted(sessions, key=lambda session: -session.info.last_at)
 
 
 def _in_folder(sessions: list[PastSession], folder: str) -> list[PastSession]:
@@ -44,13 +44,11 @@ def _in_folder(sessions: list[PastSession], folder: str) -> list[PastSession]:
     used = [
         session
         for session in sessions
-        if session.has_transcript and session.has_calls and os.path.isabs(session.heading.cwd)
+        if session.has_transcript and session.has_calls and os.path.isabs(session.info.cwd)
     ]
-    real = {
-        cwd: os.path.realpath(cwd) for cwd in {session.heading.cwd for session in used} if "\0" not in cwd
-    }
+    real = {cwd: os.path.realpath(cwd) for cwd in {session.info.cwd for session in used} if "\0" not in cwd}
     for place in _up_to_repository(folder):
-        if here := [session for session in used if real.get(session.heading.cwd) == place]:
+        if here := [session for session in used if real.get(session.info.cwd) == place]:
             return _latest_first(here)
     raise UserError(
         f"no session has run in {tilde(folder)}: give an id or a file (`ctxwatch report` lists ids)"

@@ -35,11 +35,11 @@ def run(options: Options) -> int:
             raise UserError(f"{history.path}: {history.problem}")
         sessions = _chosen(query, options)
         readings_before = math.inf if options.everything else options.before or 0
-        keys, stored = {heading.key for session in sessions for heading in session.headings}, history.keys()
-        sessions = [session for session in sessions if query.index.has_calls(session.heading.key)]
+        keys, stored = {info.key for session in sessions for info in session.infos}, history.keys()
+        sessions = [session for session in sessions if query.index.has_calls(session.info.key)]
         if is_off:
             keys &= stored
-            sessions = [session for session in sessions if session.heading.key in stored]
+            sessions = [session for session in sessions if session.info.key in stored]
         if not keys and not options.everything:
             print("No session matches, so there is nothing to forget.")
             return 0
@@ -75,11 +75,11 @@ def _chosen(query: Query, options: Options) -> list[PastSession]:
 def _session_lines(sessions: list[PastSession], most: int) -> list[str]:
     """List the newest `most` sessions as plain lines, and count the rest."""
     newest = sorted(sessions, key=lambda session: -session.last_at)
-    ids = short_ids(session.heading.id for session in sessions)
+    ids = short_ids(session.info.id for session in sessions)
     lines = [
-        f"  {ids[clean(session.heading.id)]:8}  {local_time(session.last_at, '%Y-%m-%d')}  "
+        f"  {ids[clean(session.info.id)]:8}  {local_time(session.last_at, '%Y-%m-%d')}  "
         f"{usd(session.spend.usd if session.has_calls else None):>8}  "
-        + shorten(" · ".join(filter(None, (session.project, session.heading.name))), 46)
+        + shorten(" · ".join(filter(None, (session.project, session.info.name))), 46)
         for session in newest[:most]
     ]
     return lines + [f"  and {len(newest) - most:,} more"] * (len(newest) > most)

@@ -6,9 +6,9 @@ from msgspec.structs import replace
 
 from ctxwatch.agents.registry import AGENTS
 from ctxwatch.engine.query import Query
-from ctxwatch.ledger.card import Card, card_of, pack
 from ctxwatch.ledger.labels import labelled, labelled_reading, source_of
-from ctxwatch.ledger.ledger import Heading, Ledger
+from ctxwatch.ledger.ledger import Ledger, LedgerInfo
+from ctxwatch.ledger.manifest import Manifest, manifest_of, pack
 from ctxwatch.store.staging import Staging
 
 _MOST_STRANGERS = 20
@@ -20,24 +20,24 @@ def import_staged(
     """Import all or nothing, and return the agents that were left out as unknown. Raises `OSError`."""
     history, strangers = query.store.history, set[str]()
 
-    def packed(ledger: Ledger) -> tuple[Card, bytes] | None:
-        if ledger.heading.agent not in AGENTS:
+    def packed(ledger: Ledger) -> tuple[Manifest, bytes] | None:
+        if ledger.info.agent not in AGENTS:
             if len(strangers) < _MOST_STRANGERS:
-                strangers.add(ledger.heading.agent)
+                strangers.add(ledger.info.agent)
             return None
-        ledger.heading = labelled(ledger.heading, label, _known(ledger.heading, query), query.catalog.folders)
-        return card_of(ledger), pack(ledger)
+        ledger.info = labelled(ledger.info, label, _known(ledger.info, query), query.catalog.folders)
+        return manifest_of(ledger), pack(ledger)
 
-    def ledgers() -> Iterator[tuple[Card, bytes] | None]:
+    def ledgers() -> Iterator[tuple[Manifest, bytes] | None]:
         for number in range(1, staging.ledger_count + 1):
             yield packed(staging.ledger(number))
             progress(number / staging.ledger_count)
 
-    def note(heading: Heading, after: Card | None) -> None:
-        before = query.stored.cards.get(heading.key)
-        grew = after is not None and (before is None or len(before.marks) < len(after.marks))
-        was, now = (source_of(card.heading) if card else None for card in (before, after))
-        staging.note_outcome(heading, was, now, grew)
+    def note(info: LedgerInfo, after: Manifest | None) -> None:
+        before = query.stored.manifests.get(info.key)
+        grew = after is not None and (before is None or len(before.call_hashes) < len(after.call_hashes))
+        was, now = (source_of(manifest.info) if manifest else None for manifest in (before, after))
+        staging.note_outcome(info, was, now, grew)
 
     readings = (labelled_reading(each, label) for each in staging.readings() if each.agent in AGENTS)
     if not history.take_import(filter(None, ledgers()), readings, note):
@@ -47,8 +47,8 @@ def import_staged(
     return strangers
 
 
-def _known(carried: Heading, query: Query) -> Heading | None:
-    known = query.index.headings.get(carried.key)
+def _known(carried: LedgerInfo, query: Query) -> LedgerInfo | None:
+    known = query.index.infos.get(carried.key)
     if known and (paths := query.index.paths.get(known.key)):
         return replace(known, path=paths[0])  # the history may have last seen it elsewhere
     return known

@@ -52,13 +52,11 @@ def _export(target: str, options: Options) -> int:
         warn_of(past.problems)
         lost = history.damaged - query.index.paths.keys()
         sessions = [
-            session for session in past.sessions if session.has_calls and session.heading.key not in lost
+            session for session in past.sessions if session.has_calls and session.info.key not in lost
         ]
         if not sessions:
             raise UserError(f"no calls found, so nothing was exported. Looked in: {', '.join(past.searched)}")
-        keys = [
-            heading.key for session in sessions for heading in session.headings if heading.key not in lost
-        ]
+        keys = [info.key for session in sessions for info in session.infos if info.key not in lost]
         readings = [reading for reading in history.readings(period.since) if reading.seen_at <= period.until]
         with _progress("exporting") as progress:
             count = write_export(file, _opened(keys, query, progress), len(keys), readings)

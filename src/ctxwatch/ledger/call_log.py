@@ -16,11 +16,11 @@ from msgspec.structs import replace
 from ctxwatch.ledger.call import SHORT_WINDOW, Call, Content
 
 PAGE_CALLS = 64
-MARK_BYTES = 4
+HASH_BYTES = 4
 _OPEN_CALLS = 8  # the newest calls stay unpacked, since later lines are expected to revise them
 
 
-class Page(Struct, array_like=True, frozen=True, gc=False):
+class CallPage(Struct, array_like=True, frozen=True, gc=False):
     """A run of calls, compressed.
 
     Their content is apart, because it has text that the history must not keep.
@@ -32,7 +32,7 @@ class Page(Struct, array_like=True, frozen=True, gc=False):
     checksum: int
 
     @classmethod
-    def of(cls, calls: list[Call]) -> "Page":
+    def of(cls, calls: list[Call]) -> "CallPage":
         content = b""
         if any(call.items or call.reply or call.words for call in calls):
             content = zlib.compress(msgspec.msgpack.encode([call.content for call in calls]), 1)
@@ -47,14 +47,16 @@ class CallLog(Struct, array_like=True, dict=True):
     Older calls are packed into pages, so a long session is small in memory and quick to resume.
     """
 
-    pages: list[Page] = []
+    pages: list[CallPage] = []
     recent: dict[str, Call] = {}
-    marks: bytearray = bytearray()  # a checksum of each key, to find a call without unpacking every page
+    call_hashes: bytearray = (
+        bytearray()
+    )  # a checksum of each key, to find a call without unpacking every page
     models: list[str] = []
     long_at: dict[str, float] = {}  # by model, when the thread last had a context over the short window
 
     def __len__(self) -> int:
-        return len(self.marks) // MARK_BYTES
+        return len(self.call_hashes) // HASH_BYTES
 
     def __iter__(self) -> Iterator[Call]:
         return self.from_page(0)
@@ -65,7 +67,7 @@ class CallLog(Struct, array_like=True, dict=True):
         yield from self.recent.values()
 
     def append(self, call: Call) -> None:
-        self.marks.extend(mark_of(call.key))
+        self.call_hashes.extend(hash_of(call.key))
         self.recent[call.key] = call
         if call.model not in self.models:
             self.models.append(call.model)
@@ -73,9 +75,11 @@ class CallLog(Struct, array_like=True, dict=True):
             self.long_at[call.model] = call.at
         if len(self.recent) >= PAGE_CALLS + _OPEN_CALLS:
             if "_packed_marks" in vars(self):  # a log that is never searched is spared its memory
-                self._packed_marks.update(array("I", self.marks[len(self.pages) * PAGE_CALLS * MARK_BYTES :]))
+                self._packed_hashes.update(
+                    array("I", self.call_hashes[len(self.pages) * PAGE_CALLS * HASH_BYTES :])
+                )
             oldest = list(islice(self.recent, PAGE_CALLS))
-            self.pages.append(Page.of([self.recent.pop(key) for key in oldest]))
+            self.pages.append(CallPage.of([self.recent.pop(key) for key in oldest]))
 
     def find(self, key: str) -> Call | None:
         call = self.recent.get(key)
@@ -90,7 +94,7 @@ class CallLog(Struct, array_like=True, dict=True):
         if call.key in self.recent:
             self.recent[call.key] = call
         elif (number := self._page_of(call.key)) is not None:
-            self.pages[number] = Page.of(list((unpack(self.pages[number]) | {call.key: call}).values()))
+            self.pages[number] = CallPage.of(list((unpack(self.pages[number]) | {call.key: call}).values()))
 
     def checksum(self) -> int:
         """Return a checksum of all that the history would keep. It reads no packed call."""
@@ -135,25 +139,25 @@ class CallLog(Struct, array_like=True, dict=True):
 
     def sealed(self) -> "CallLog":
         """Return the log as the history stores it: no content, and the recent calls as one more page."""
-        pages = [*self.pages, Page.of(list(self.recent.values()))]
+        pages = [*self.pages, CallPage.of(list(self.recent.values()))]
         return replace(self, pages=[replace(page, content=b"") for page in pages], recent={})
 
     def unsealed(self) -> "CallLog":
         return replace(self, pages=self.pages[:-1], recent=dict(unpack(self.pages[-1])))
 
     def _first_pages(self, count: int) -> "CallLog":
-        marks = self.marks[: count * PAGE_CALLS * MARK_BYTES]
-        return CallLog(self.pages[:count], {}, marks, list(self.models), dict(self.long_at))
+        call_hashes = self.call_hashes[: count * PAGE_CALLS * HASH_BYTES]
+        return CallLog(self.pages[:count], {}, call_hashes, list(self.models), dict(self.long_at))
 
     def _finder(self, first: int) -> Callable[[str], Call | None]:
         """Return a `find` for the calls from a page on, which is quick enough to ask about every call."""
-        marks = array("I", self.marks[: len(self.pages) * PAGE_CALLS * MARK_BYTES])
-        places = range(first * PAGE_CALLS, len(marks))
-        index = array("Q", sorted(marks[place] << 32 | place // PAGE_CALLS for place in places))
+        call_hashes = array("I", self.call_hashes[: len(self.pages) * PAGE_CALLS * HASH_BYTES])
+        places = range(first * PAGE_CALLS, len(call_hashes))
+        index = array("Q", sorted(call_hashes[place] << 32 | place // PAGE_CALLS for place in places))
 
         def find(key: str) -> Call | None:
-            (mark,) = array("I", mark_of(key))
-            for entry in index[bisect_left(index, mark << 32) : bisect_left(index, mark + 1 << 32)]:
+            (call_hash,) = array("I", hash_of(key))
+            for entry in index[bisect_left(index, call_hash << 32) : bisect_left(index, call_hash + 1 << 32)]:
                 if call := unpack(self.pages[entry & 0xFFFF_FFFF]).get(key):
                     return call
             return self.recent.get(key)
@@ -161,26 +165,26 @@ class CallLog(Struct, array_like=True, dict=True):
         return find
 
     @cached_property
-    def _packed_marks(self) -> set[int]:
-        return set(array("I", self.marks))
+    def _packed_hashes(self) -> set[int]:
+        return set(array("I", self.call_hashes))
 
     def _page_of(self, key: str) -> int | None:
-        mark, position = mark_of(key), -1
-        if array("I", mark)[0] in self._packed_marks:
-            while (position := self.marks.find(mark, position + 1)) >= 0:
-                number = position // MARK_BYTES // PAGE_CALLS
+        call_hash, position = hash_of(key), -1
+        if array("I", call_hash)[0] in self._packed_hashes:
+            while (position := self.call_hashes.find(call_hash, position + 1)) >= 0:
+                number = position // HASH_BYTES // PAGE_CALLS
                 if number < len(self.pages) and key in unpack(self.pages[number]):
                     return number
         return None
 
 
-def mark_of(key: str) -> bytes:
-    """Return a call's mark: a short checksum of its key."""
-    return zlib.crc32(key.encode()).to_bytes(MARK_BYTES)
+def hash_of(key: str) -> bytes:
+    """Return a call's call hash: a short checksum of its key."""
+    return zlib.crc32(key.encode()).to_bytes(HASH_BYTES)
 
 
-def split_marks(marks: bytes) -> list[bytes]:
-    return [marks[at : at + MARK_BYTES] for at in range(0, len(marks), MARK_BYTES)]
+def split_hashes(call_hashes: bytes) -> list[bytes]:
+    return [call_hashes[at : at + HASH_BYTES] for at in range(0, len(call_hashes), HASH_BYTES)]
 
 
 _decode_calls = msgspec.msgpack.Decoder(list[Call]).decode
@@ -188,7 +192,7 @@ _decode_content = msgspec.msgpack.Decoder(list[Content]).decode
 
 
 @lru_cache(maxsize=4)
-def unpack(page: Page) -> dict[str, Call]:
+def unpack(page: CallPage) -> dict[str, Call]:
     calls = _decode_calls(zlib.decompress(page.calls))
     if page.content:
         for call, content in zip(calls, _decode_content(zlib.decompress(page.content)), strict=True):

@@ -23,7 +23,7 @@ class Dialect(Struct, frozen=True):
     restarts_measured: bool = False  # what its restarts cost has been measured; if not, simpler rules apply
 
 
-class Client(Struct, frozen=True):
+class ClientProcess(Struct, frozen=True):
     """A running process, and what it says about its session."""
 
     pid: int

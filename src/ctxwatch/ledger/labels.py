@@ -5,17 +5,17 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ctxwatch.ledger.ledger import Heading
+from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.ledger.readings import PlanReading
 from ctxwatch.safe_text import clean
 
-LOCAL = "local"  # this machine's own sessions, whose headings have no label
+LOCAL = "local"  # this machine's own sessions, whose infos have no label
 IMPORTED = "imported"  # those that were imported without one
 _LONGEST = 40
 
 
-def source_of(heading: Heading) -> str:
-    return heading.source or LOCAL
+def source_of(info: LedgerInfo) -> str:
+    return info.source or LOCAL
 
 
 def parse_label(typed: object) -> str:
@@ -25,10 +25,12 @@ def parse_label(typed: object) -> str:
     return label.lower() if label.lower() in (LOCAL, IMPORTED) else label
 
 
-def labelled(carried: Heading, label: str | None, known: Heading | None, folders: Sequence[str]) -> Heading:
-    """Return an imported heading as it is to be stored.
+def labelled(
+    carried: LedgerInfo, label: str | None, known: LedgerInfo | None, folders: Sequence[str]
+) -> LedgerInfo:
+    """Return an imported info as it is to be stored.
 
-    `known` is the heading that this machine already has for it, and `folders` are where it reads transcripts.
+    `known` is the info that this machine already has for it, and `folders` are where it reads transcripts.
     """
     if known and _was_read_here(known, folders):
         return replace(carried, source="", path=known.path)  # the path is the evidence, next time too
@@ -52,7 +54,7 @@ def labelled_reading(carried: PlanReading, label: str | None) -> PlanReading:
     )
 
 
-def _was_read_here(heading: Heading, folders: Sequence[str]) -> bool:
+def _was_read_here(info: LedgerInfo, folders: Sequence[str]) -> bool:
     """What version 0.2.0 imported has no label either. Only its path tells it apart."""
-    path = heading.path + os.sep
-    return not heading.source and any(path.startswith(os.path.join(folder, "")) for folder in folders)
+    path = info.path + os.sep
+    return not info.source and any(path.startswith(os.path.join(folder, "")) for folder in folders)

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ctxwatch.ledger.call import UNKNOWN_MODEL
-from ctxwatch.ledger.call_log import CallLog, mark_of, split_marks
+from ctxwatch.ledger.call_log import CallLog, hash_of, split_hashes
 from ctxwatch.ledger.ending import NO_ENDING, Ending
 from ctxwatch.ledger.projects import Checkout
 from ctxwatch.ledger.readings import PlanReading
@@ -78,7 +78,7 @@ class Compaction(Struct, omit_defaults=True):
         )
 
 
-class Heading(Struct, omit_defaults=True, gc=False):
+class LedgerInfo(Struct, omit_defaults=True, gc=False):
     """A ledger's identity and the facts about its session as a whole."""
 
     agent: str
@@ -116,7 +116,7 @@ class Heading(Struct, omit_defaults=True, gc=False):
     @property
     def parent_key(self) -> str | None:
         """The key that its parent has, unless that is a subagent too."""
-        return Heading(self.agent, self.parent_id).key if self.parent_id else None
+        return LedgerInfo(self.agent, self.parent_id).key if self.parent_id else None
 
     @property
     def client_version(self) -> str:
@@ -144,11 +144,11 @@ class Heading(Struct, omit_defaults=True, gc=False):
     def was_active_since(self, since: float) -> bool:
         return since <= (0 if self.last_at == self.guessed_at else self.last_at)
 
-    def lasting(self) -> "Heading":
-        """Return the heading without the user's words, or what is true of one reading only."""
+    def lasting(self) -> "LedgerInfo":
+        """Return the info without the user's words, or what is true of one reading only."""
         return replace(self, first_prompt="", skipped_lines=0, future_lines=0)
 
-    def joined(self, newer: "Heading") -> "Heading":
+    def joined(self, newer: "LedgerInfo") -> "LedgerInfo":
         known_starts = [part.first_at for part in (self, newer) if part.first_at != part.guessed_at]
         totals = sorted([*self.client_totals.items(), *newer.client_totals.items()], key=_tokens_totalled)
         return replace(
@@ -191,9 +191,9 @@ def _detail(startup: list[Piece]) -> tuple[int, int]:
 
 
 class Ledger(Struct, omit_defaults=True):
-    """The calls and compactions of one session or subagent, under its heading."""
+    """The calls and compactions of one session or subagent, under its info."""
 
-    heading: Heading
+    info: LedgerInfo = field(name="heading")  # its name in the history and in exports
     calls: CallLog = field(default_factory=CallLog)
     compactions: list[Compaction] = []
     just_compacted: bool = False  # no call has followed the last compaction yet
@@ -206,13 +206,13 @@ class Ledger(Struct, omit_defaults=True):
     typed_at: list[float] = []  # when a person typed something, in order; each begins a run
     streaks: Streaks = field(default_factory=Streaks)
     scheduled: list[int] = []  # a checksum of each text that it scheduled to be sent to itself
-    withdrawn: bytes = b""  # the marks of records that look like calls, and were once stored as such
+    withdrawn: bytes = b""  # the call hashes of records that look like calls, and were once stored as such
     edition: int = 0  # of the decoders that read it
     ending: Ending = NO_ENDING
 
     def withdraw(self, key: str) -> None:
         """Record that this key names no call, so that the history drops any that it holds under it."""
-        self.withdrawn += mark_of(key)
+        self.withdrawn += hash_of(key)
 
     def typed(self, at: float) -> None:
         """Record that a person typed something. It comes after every call so far, whatever its stamp says."""
@@ -230,7 +230,7 @@ class Ledger(Struct, omit_defaults=True):
             compaction.model = model
         self.compactions.append(compaction)
         self.just_compacted, self.request_started = True, None
-        self.heading.saw(compaction.at)
+        self.info.saw(compaction.at)
 
     def joined(self, newer: "Ledger") -> "Ledger":
         """Join two readings of one session. Nothing is lost, but what one of them has withdrawn."""
@@ -245,11 +245,13 @@ class Ledger(Struct, omit_defaults=True):
                 replace(event, automatic=reread.get(event.at, event).automatic) for event in self.compactions
             ]
             ledger = replace(ledger, compactions=events)
-        if marks := set(split_marks(other.withdrawn)).intersection(split_marks(bytes(self.calls.marks))):
-            suspects = (call.key for call in self.calls if mark_of(call.key) in marks)
+        if call_hashes := set(split_hashes(other.withdrawn)).intersection(
+            split_hashes(bytes(self.calls.call_hashes))
+        ):
+            suspects = (call.key for call in self.calls if hash_of(call.key) in call_hashes)
             if false := {key for key in suspects if not other.calls.find(key)}:
-                heading = replace(self.heading, client_totals={})  # they were summed over those calls too
-                ledger = replace(ledger, heading=heading, calls=self.calls.without(false))
+                info = replace(self.info, client_totals={})  # they were summed over those calls too
+                ledger = replace(ledger, info=info, calls=self.calls.without(false))
         return ledger
 
     def _merged(self, newer: "Ledger") -> "Ledger":
@@ -258,7 +260,7 @@ class Ledger(Struct, omit_defaults=True):
             compactions[event.at] = compactions.get(event.at, event).joined(event)
         return replace(
             newer,
-            heading=self.heading.joined(newer.heading),
+            info=self.info.joined(newer.info),
             calls=self.calls.joined(newer.calls),
             compactions=[compactions[at] for at in sorted(compactions)],
             window=newer.window or self.window,
@@ -267,7 +269,7 @@ class Ledger(Struct, omit_defaults=True):
             readings=self.readings | newer.readings,
             startup=max(newer.startup, self.startup, key=_detail),
             called=list(dict.fromkeys([*self.called, *newer.called])),
-            withdrawn=b"".join(dict.fromkeys(split_marks(newer.withdrawn + self.withdrawn))),
+            withdrawn=b"".join(dict.fromkeys(split_hashes(newer.withdrawn + self.withdrawn))),
             edition=max(self.edition, newer.edition),
         )
 
@@ -284,19 +286,19 @@ class Ledger(Struct, omit_defaults=True):
 
     def until(self, at: float) -> "Ledger":
         """Return the ledger as it stood at an earlier time, as far as its calls and events show."""
-        heading = self.heading
-        if at >= heading.last_at:
+        info = self.info
+        if at >= info.last_at:
             return self
         calls, following = self.calls.until(at)
         compactions = [event for event in self.compactions if event.at <= at]
         last_call_at = max([call.at for call in calls.from_page(-1)], default=0.0)
         compacted_at = compactions[-1].at if compactions else 0.0
         opens_cycle = following.after_compaction if following else self.just_compacted
-        first_at = heading.first_at if heading.first_at <= at else 0.0
+        first_at = info.first_at if info.first_at <= at else 0.0
         last_at = max(first_at, last_call_at, compacted_at)
         return replace(
             self,
-            heading=replace(heading, first_at=first_at, last_at=last_at, closed=False),
+            info=replace(info, first_at=first_at, last_at=last_at, closed=False),
             calls=calls,
             compactions=compactions,
             typed_at=self.typed_at[: bisect_right(self.typed_at, at)],
@@ -314,4 +316,4 @@ def joined(parts: Iterable[Ledger]) -> Ledger:
     Where they differ, the one that reaches furthest in time wins. In a tie, the one that later decoders read
     does, and then the last one given.
     """
-    return reduce(Ledger.joined, sorted(parts, key=lambda part: (part.heading.last_at, part.edition)))
+    return reduce(Ledger.joined, sorted(parts, key=lambda part: (part.info.last_at, part.edition)))

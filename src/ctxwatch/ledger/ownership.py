@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 
-from ctxwatch.ledger.call_log import mark_of, split_marks
+from ctxwatch.ledger.call_log import hash_of, split_hashes
 from ctxwatch.ledger.ledger import Ledger
 
 Copies = dict[str, bool]
@@ -32,24 +32,24 @@ def copied_start(ledger: Ledger, copies: Copies) -> CopiedStart | None:
 
 def copies_in(
     ledger: Ledger,
-    rivals: Sequence[Ledger],
+    overlapping: Sequence[Ledger],
     known_copies: Mapping[str, bytes],
     copied_subagents: Mapping[str, bool],
 ) -> Copies:
     """Decide which of a ledger's calls its rivals own. Both mappings are by ledger.
 
-    `known_copies` has the marks of the calls that it was found not to own before. That verdict stands, though
+    `known_copies` has the hashes of the calls that it was found not to own before. That stands, though
     the evidence for it may not: the owner can be resumed, or forgotten. `copied_subagents` has those that
     began within their parent's `CopiedStart`, and whether that is firm.
     """
-    ledgers = [ledger, *(rival for rival in rivals if rival.heading.agent == ledger.heading.agent)]
-    headings = [claimant.heading for claimant in ledgers]
+    ledgers = [ledger, *(rival for rival in overlapping if rival.info.agent == ledger.info.agent)]
+    infos = [claimant.info for claimant in ledgers]
     calls = [{call.key: call for call in claimant.calls} for claimant in ledgers]
     last_keys = [next(reversed(held), "") for held in calls]
-    given_up = [set(split_marks(known_copies.get(heading.key, b""))) for heading in headings]
-    launched_by_copy = [heading.key in copied_subagents for heading in headings]
-    subagent_ids = {heading.id for heading in headings if heading.parent_id not in (None, heading.id)}
-    read_alone = [not heading.parent_id and heading.id in subagent_ids for heading in headings]
+    given_up = [set(split_hashes(known_copies.get(info.key, b""))) for info in infos]
+    launched_by_copy = [info.key in copied_subagents for info in infos]
+    subagent_ids = {info.id for info in infos if info.parent_id not in (None, info.id)}
+    read_alone = [not info.parent_id and info.id in subagent_ids for info in infos]
 
     def weakness(claimant: int, key: str, claimants: list[int]) -> tuple[int, ...]:
         """Rank a ledger's claim to a call: the lowest owns it.
@@ -60,25 +60,23 @@ def copies_in(
         return (
             read_alone[claimant],
             launched_by_copy[claimant],
-            mark_of(key) in given_up[claimant],
-            headings[claimant].parent_id is not None,
+            hash_of(key) in given_up[claimant],
+            infos[claimant].parent_id is not None,
             calls[claimant][key].borrowed,
             not stops,
             len(calls[claimant]) if stops else 0,
         )
 
-    copies = {key: True for key in calls[0] if mark_of(key) in given_up[0]} if given_up[0] else {}
+    copies = {key: True for key in calls[0] if hash_of(key) in given_up[0]} if given_up[0] else {}
     for key in {key for held in calls[1:] for key in calls[0].keys() & held.keys()}:
         claimants = [number for number, held in enumerate(calls) if key in held and not held[key].copied]
         if 0 in claimants and len(claimants) > 1:
             claims = {number: weakness(number, key, claimants) for number in claimants}
-            owner = min(
-                claimants, key=lambda number: (claims[number], headings[number].path, headings[number].key)
-            )
+            owner = min(claimants, key=lambda number: (claims[number], infos[number].path, infos[number].key))
             if owner == 0:
                 copies.pop(key, None)
             elif launched_by_copy[0] and not launched_by_copy[owner]:
-                copies[key] = copied_subagents[headings[0].key]
+                copies[key] = copied_subagents[infos[0].key]
             else:
                 copies[key] = claims[owner] != claims[0]
     return copies

@@ -8,7 +8,7 @@ Rank = Literal["stronger", "user", "default"]  # against the `Setting` that ctxw
 SettingValue = float | str | dict[str, int] | list[object]  # a list is added to the one that is there
 
 
-class Situation(Struct, frozen=True, kw_only=True):
+class LimitInputs(Struct, frozen=True, kw_only=True):
     """What decides where a client compacts a session, besides its settings."""
 
     home: str | None = None  # the client's own folder

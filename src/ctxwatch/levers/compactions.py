@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.restarts import LARGEST_START_UP, READ_AGAIN, SUMMARY_OUTPUT, Calibration
 from ctxwatch.economics.step import Step
-from ctxwatch.economics.terms import Terms
-from ctxwatch.levers.scenario import Trial
+from ctxwatch.levers.scenario import RerunResult
 from ctxwatch.past.cold_prompts import ColdPrompt
 from ctxwatch.prices.model import ModelPrice, Rates
 
@@ -21,7 +21,7 @@ _LEAST_DROPPED = 20_000  # no client compacts to gain less than this
 _SMALL_LOSS = 2_000
 
 
-class Restart(Struct, frozen=True):
+class AssumedCompaction(Struct, frozen=True):
     """What a compaction is assumed to take. A clear takes the same, but for the summary."""
 
     remains: int  # the context after it, with the files that are read again
@@ -30,7 +30,7 @@ class Restart(Struct, frozen=True):
     extra_calls: int
 
     @classmethod
-    def assumed(cls, first_context: int, cautiously: bool) -> "Restart":
+    def assumed(cls, first_context: int, cautiously: bool) -> "AssumedCompaction":
         start_up = min(first_context, LARGEST_START_UP)
         if cautiously:
             return cls(start_up + 40_000, 0, summary=10_000, extra_calls=3)
@@ -45,7 +45,7 @@ class Outcome(NamedTuple):
     clears: int = 0
 
 
-class Cycles:
+class RecordedCycles:
     """A main thread's real cycles, ready to be run with more restarts.
 
     `steps` are those that the session paid for. `held` has the prompts that the guard would have held,
@@ -53,33 +53,33 @@ class Cycles:
     """
 
     def __init__(
-        self, steps: Sequence[Step], terms: Terms, held: Mapping[str, ColdPrompt], cold_usd: float = inf
+        self, steps: Sequence[Step], pricing: Pricing, held: Mapping[str, ColdPrompt], cold_usd: float = inf
     ) -> None:
         def is_early(step: Step) -> bool:
             return step.call.context < THRESHOLDS[0] and step.call.key not in held
 
         thread = groupby([step for step in steps if step.previous and step.priced], attrgetter("cycle"))
         late = (list(dropwhile(is_early, cycle)) for _, cycle in thread)
-        self.replays = [_Replay(cycle, terms, held, cold_usd) for cycle in late if cycle]
+        self.replays = [_Replay(cycle, pricing, held, cold_usd) for cycle in late if cycle]
 
-    def run(self, threshold: float, restart: Restart) -> Outcome:
+    def run(self, threshold: float, restart: AssumedCompaction) -> Outcome:
         touched = (cycle for cycle in self.replays if cycle.largest >= threshold or cycle.held)
         return Outcome(*map(sum, zip(*(cycle.run(threshold, restart) for cycle in touched), strict=True)))
 
 
-def try_thresholds(steps: Sequence[Step], first_context: int, terms: Terms) -> list[Trial]:
+def try_thresholds(steps: Sequence[Step], first_context: int, pricing: Pricing) -> list[RerunResult]:
     """Return a trial for each of `THRESHOLDS`, or none at all if no context reached the lowest.
 
     `first_context` is that of the session's first call, whoever paid for it.
     """
-    cycles = Cycles(steps, terms, {})
-    typical, cautious = (Restart.assumed(first_context, cautiously) for cautiously in (False, True))
+    cycles = RecordedCycles(steps, pricing, {})
+    typical, cautious = (AssumedCompaction.assumed(first_context, cautiously) for cautiously in (False, True))
     runs = ((cycles.run(tokens, typical), cycles.run(tokens, cautious)) for tokens in THRESHOLDS)
     return [trial_of(*outcomes) for outcomes in runs] if cycles.replays else []
 
 
-def trial_of(typical: Outcome, cautious: Outcome) -> Trial:
-    return Trial(typical.saves_usd, cautious.saves_usd, typical.compactions, typical.clears)
+def trial_of(typical: Outcome, cautious: Outcome) -> RerunResult:
+    return RerunResult(typical.saves_usd, cautious.saves_usd, typical.compactions, typical.clears)
 
 
 class _Replay:
@@ -91,14 +91,14 @@ class _Replay:
     """
 
     def __init__(
-        self, steps: list[Step], terms: Terms, held: Mapping[str, ColdPrompt], cold_usd: float
+        self, steps: list[Step], pricing: Pricing, held: Mapping[str, ColdPrompt], cold_usd: float
     ) -> None:
-        self._steps, self._terms, self._cold_usd = steps, terms, cold_usd
+        self._steps, self._pricing, self._cold_usd = steps, pricing, cold_usd
         self.held = {at: held[step.call.key] for at, step in enumerate(steps) if step.call.key in held}
         self._kept = kept = [min(step.previous.context, step.call.context) for step in steps if step.previous]
         self.largest = max(kept)
         began, models = min([step.call.at for step in steps]), {step.call.model for step in steps}
-        self._tiers = tiers = {model: _tier_starts(terms.price_of(model), began) for model in models}
+        self._tiers = tiers = {model: _tier_starts(pricing.price_of(model), began) for model in models}
         lost = [tokens - step.call.read for tokens, step in zip(kept, steps, strict=True)]
         self._read_prices = [0.0, *accumulate([step.rates.read for step in steps])]
         losses = [
@@ -115,7 +115,7 @@ class _Replay:
             or at in self.held
         ] + [len(steps)]
 
-    def run(self, threshold: float, restart: Restart) -> Outcome:
+    def run(self, threshold: float, restart: AssumedCompaction) -> Outcome:
         kept, remains = self._kept, restart.remains
         trigger = max(threshold, remains + _LEAST_DROPPED)
         saved, compactions, clears, dropped, at = 0.0, 0, 0, 0, 0
@@ -156,7 +156,7 @@ class _Replay:
 
     def _rates(self, step: Step, context: int) -> Rates:
         call = step.call
-        price = self._terms.price_for(call) if call.context > self._tiers[call.model] else None
+        price = self._pricing.price_for(call) if call.context > self._tiers[call.model] else None
         return price.rates(call.at, context) if price else step.rates
 
 

@@ -1,13 +1,13 @@
 """The guard's cold rule: what clearing at each prompt that it holds would have saved."""
 
 from ctxwatch.economics.runs import starts_of
-from ctxwatch.levers.lever import Advice, Lever, Usage, total_of
+from ctxwatch.levers.lever import Lever, Proposal, Usage, total_of
 from ctxwatch.levers.scenario import Scenario
 from ctxwatch.past.cold_prompts import cold_prompts
 from ctxwatch.past.summary import PricedLedger
 
 
-class GuardLever(Lever[float, Advice]):
+class GuardLever(Lever[float, Proposal]):
     """Replays each held prompt as a clear."""
 
     name = "guard"
@@ -15,10 +15,10 @@ class GuardLever(Lever[float, Advice]):
 
     def replay(self, priced: PricedLedger) -> float | None:
         """Return the largest stake, which tells under any rule whether the ledger is worth opening."""
-        prompts = cold_prompts(priced.steps, starts_of(priced.ledger, has_transcript=False), priced.terms)
+        prompts = cold_prompts(priced.steps, starts_of(priced.ledger, has_transcript=False), priced.pricing)
         return max((prompt.stake_usd for prompt in prompts.values()), default=None)
 
-    def recommend(self, usage: Usage) -> Advice | None:
+    def recommend(self, usage: Usage) -> Proposal | None:
         if usage.cold_usd is None or not usage.dialect.has_hooks or usage.client.has_guard():
             return None
         scenario = Scenario(cold_usd=usage.cold_usd, limit=usage.limit)
@@ -27,7 +27,7 @@ class GuardLever(Lever[float, Advice]):
         if (total := total_of(effects)).saves_usd <= 0:
             return None
         prompts = "1 prompt" if total.clears == 1 else f"{total.clears:,} prompts"
-        return Advice(
+        return Proposal(
             verdict="set",
             action="Turn the guard on",
             gives_up=f"It would have held {prompts} sent to an expired cache. You save only where you then "

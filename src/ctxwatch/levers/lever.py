@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from ctxwatch.economics.step import Spend
 from ctxwatch.ledger.dialect import Dialect
-from ctxwatch.ledger.ledger import Heading, Offer
-from ctxwatch.ledger.setting import Extra, Forecast, Limit, Setting, Situation
-from ctxwatch.levers.scenario import Effect, Scenario, Trial
+from ctxwatch.ledger.ledger import LedgerInfo, Offer
+from ctxwatch.ledger.setting import Extra, Forecast, Limit, LimitInputs, Setting
+from ctxwatch.levers.scenario import Effect, RerunResult, Scenario
 from ctxwatch.past.scope import Scope
 from ctxwatch.past.sessions import PastSession
 from ctxwatch.past.summary import PricedLedger, Summary
@@ -23,7 +23,7 @@ LEAST_USD, LEAST_SHARE = 5.0, 0.01  # what a change must save, cautiously: in do
 Verdict = Literal["set", "held", "nothing", "unknown"]
 
 
-class Client(Protocol):
+class InstalledClient(Protocol):
     """What a lever may ask about one agent's client, as it is installed and set today.
 
     It fills in a situation's home, version and start-up context.
@@ -33,13 +33,13 @@ class Client(Protocol):
     def cwd(self) -> str:
         """The folder that ctxwatch runs in, or "" if it has gone."""
 
-    def limits(self, at: Situation) -> list[Limit]:
+    def limits(self, at: LimitInputs) -> list[Limit]:
         """List where it would compact such a session, strongest first. No model means any."""
 
-    def limit_today(self, at: Situation) -> Limit | None:
+    def limit_today(self, at: LimitInputs) -> Limit | None:
         """Return the limit that the monitor would show, which also follows what recent sessions did."""
 
-    def window(self, at: Situation, largest: int) -> int | None:
+    def window(self, at: LimitInputs, largest: int) -> int | None:
         """Return the model's window, given a session's largest context."""
 
     def limit_setting(self, tokens: int, provider: str, model: str) -> Setting | None: ...
@@ -56,7 +56,7 @@ class Client(Protocol):
 
 
 class Rerun(Protocol):
-    def __call__(self, scenarios: Mapping[str, Scenario]) -> dict[str, Trial]:
+    def __call__(self, scenarios: Mapping[str, Scenario]) -> dict[str, RerunResult]:
         """Replay the period's calls of some ledgers, by their keys. It opens them, so ask for few."""
 
 
@@ -64,7 +64,7 @@ class Usage(Struct, frozen=True, kw_only=True):
     """One agent's sessions in the period, and its client."""
 
     sessions: list[PastSession]
-    client: Client
+    client: InstalledClient
     rerun: Rerun
     book: PriceBook
     until: float  # when the period ends
@@ -80,7 +80,7 @@ class Usage(Struct, frozen=True, kw_only=True):
         return {key: Effect(scenarios[key], trial) for key, trial in self.rerun(scenarios).items()}
 
 
-class Advice(Struct, frozen=True, kw_only=True):
+class Proposal(Struct, frozen=True, kw_only=True):
     """What a lever makes of one agent's history. A subclass can add its evidence."""
 
     verdict: Verdict
@@ -99,17 +99,17 @@ class Advice(Struct, frozen=True, kw_only=True):
 
 
 Result = TypeVar("Result")
-AdviceT = TypeVar("AdviceT", bound=Advice, covariant=True)
-OwnAdvice = TypeVar("OwnAdvice", bound=Advice)
+ProposalT = TypeVar("ProposalT", bound=Proposal, covariant=True)
+OwnProposal = TypeVar("OwnProposal", bound=Proposal)
 
 
-class Recommendation(Struct, Generic[AdviceT], frozen=True, kw_only=True):
+class Recommendation(Struct, Generic[ProposalT], frozen=True, kw_only=True):
     """A lever's advice for one agent, with the period that it rests on and all that it would write."""
 
     lever: str
     dialect: Dialect
     scope: Scope
-    advice: AdviceT
+    proposal: ProposalT
     changes: tuple[Setting, ...]
     is_offered: bool  # it is a change, and saves enough to be recommended
     is_applied: bool  # by `tune --apply`, with no lever named
@@ -119,11 +119,11 @@ class Recommendation(Struct, Generic[AdviceT], frozen=True, kw_only=True):
     def command(self) -> str | None:
         """The command that makes the change, if there is one."""
         if not self.changes:
-            return self.advice.command or None
+            return self.proposal.command or None
         return self.scope.command("tune", "--apply", *(() if self.is_applied else ("--lever", self.lever)))
 
 
-class Lever(ABC, Generic[Result, OwnAdvice]):
+class Lever(ABC, Generic[Result, OwnProposal]):
     """A change whose effect is replayed on the history and then advised on.
 
     To add one, subclass this in a file of its own, and list it in `levers.py`.
@@ -139,21 +139,21 @@ class Lever(ABC, Generic[Result, OwnAdvice]):
         return None
 
     @abstractmethod
-    def recommend(self, usage: Usage) -> OwnAdvice | None:
+    def recommend(self, usage: Usage) -> OwnProposal | None:
         """Weigh the `results` of the sessions against the client's settings. None means no advice."""
 
-    def changes(self, advice: OwnAdvice, client: Client) -> Iterable[Setting]:
+    def changes(self, proposal: OwnProposal, client: InstalledClient) -> Iterable[Setting]:
         """List what to write, for advice whose verdict is "set"."""
         return ()
 
-    def is_worth(self, advice: OwnAdvice, bill: float) -> bool:
-        return is_worth(advice.saves_cautious_usd, bill)
+    def is_worth(self, proposal: OwnProposal, bill: float) -> bool:
+        return is_worth(proposal.saves_cautious_usd, bill)
 
-    def ledgers(self, session: PastSession) -> Iterable[tuple[Heading, Summary]]:
+    def ledgers(self, session: PastSession) -> Iterable[tuple[LedgerInfo, Summary]]:
         """List the ledgers that the lever acts on."""
         if self.of_subagents:
-            return zip(session.headings[1:], session.summaries[1:], strict=True)
-        return [(session.heading, session.main)]
+            return zip(session.infos[1:], session.summaries[1:], strict=True)
+        return [(session.info, session.main)]
 
     def spend(self, sessions: Iterable[PastSession]) -> Spend:
         """Add up the calls that it acts on."""
@@ -166,14 +166,14 @@ class Lever(ABC, Generic[Result, OwnAdvice]):
         """Yield each result, after its session and its ledger's key."""
         decode = msgspec.msgpack.Decoder(self.result).decode
         for session in sessions:
-            for heading, summary in self.ledgers(session):
+            for info, summary in self.ledgers(session):
                 if saved := summary.replays.get(self.name):
-                    yield session, heading.key, decode(saved)
+                    yield session, info.key, decode(saved)
 
 
 def is_worth(cautious_usd: float, bill: float) -> bool:
     return cautious_usd >= max(LEAST_USD, LEAST_SHARE * bill)
 
 
-def total_of(effects: Mapping[str, Effect]) -> Trial:
-    return Trial.total(effect.alone for effect in effects.values())
+def total_of(effects: Mapping[str, Effect]) -> RerunResult:
+    return RerunResult.total(effect.alone for effect in effects.values())

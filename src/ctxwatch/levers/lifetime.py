@@ -8,8 +8,8 @@ from msgspec import Struct
 from ctxwatch.economics.step import Step
 from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR
 from ctxwatch.ledger.setting import Setting
-from ctxwatch.levers.lever import Advice, Client, Lever, Usage
-from ctxwatch.levers.scenario import Effect, Scenario, Trial
+from ctxwatch.levers.lever import InstalledClient, Lever, Proposal, Usage
+from ctxwatch.levers.scenario import Effect, RerunResult, Scenario
 from ctxwatch.past.sessions import PastSession
 from ctxwatch.past.summary import PricedLedger
 
@@ -47,13 +47,13 @@ class LifetimeBills(Struct, frozen=True):
         return self.actual_usd - min(self.five_minute_usd, self.one_hour_usd)
 
 
-class LifetimeAdvice(Advice, frozen=True, kw_only=True):
+class LifetimeProposal(Proposal, frozen=True, kw_only=True):
     """The advice on which cache lifetime to use."""
 
     seconds: int  # the better lifetime
 
 
-class LifetimeLever(Lever[Repriced, LifetimeAdvice]):
+class LifetimeLever(Lever[Repriced, LifetimeProposal]):
     """Compares the bill under a five-minute cache with that under a one-hour cache."""
 
     writes = "always"
@@ -64,7 +64,7 @@ class LifetimeLever(Lever[Repriced, LifetimeAdvice]):
 
     def replay(self, priced: PricedLedger) -> Repriced | None:
         """Price the calls again with every write on one lifetime, which turns reads into writes or back."""
-        if priced.terms.as_model:
+        if priced.pricing.as_model:
             return None
         actual = extra_5m = extra_1h = 0.0
         for step in filter(has_choice, priced.steps):
@@ -87,7 +87,7 @@ class LifetimeLever(Lever[Repriced, LifetimeAdvice]):
         long = actual + sum(result.extra_1h_usd for result in results)
         return LifetimeBills(actual, short, long, "5m" if short <= long else "1h", abs(short - long))
 
-    def recommend(self, usage: Usage) -> LifetimeAdvice | None:
+    def recommend(self, usage: Usage) -> LifetimeProposal | None:
         bills = self.bills(usage.sessions)
         if bills is None or bills.actual_usd < _LEAST_BILL_USD:
             return None
@@ -95,7 +95,7 @@ class LifetimeLever(Lever[Repriced, LifetimeAdvice]):
         better, other = _NAMES[seconds]
         chosen = usage.client.lifetime(self.of_subagents)
         if (chosen or self._latest_lifetime(usage.sessions)) == seconds:
-            return LifetimeAdvice(
+            return LifetimeProposal(
                 verdict="held",
                 action=f"The {better} cache suits your {'subagents' if self.of_subagents else 'breaks'}",
                 saves_usd=bills.difference_usd,
@@ -108,7 +108,7 @@ class LifetimeLever(Lever[Repriced, LifetimeAdvice]):
         is_return = bills.saves_usd < _LEAST_SAVING_USD
         saves_usd = bills.difference_usd if is_return else bills.saves_usd
         scenario = Scenario(lifetime=seconds)
-        return LifetimeAdvice(
+        return LifetimeProposal(
             verdict="set",
             action=f"Use the {better} cache{' for subagents' * self.of_subagents}",
             gives_up=_GIVES_UP[seconds],
@@ -117,14 +117,14 @@ class LifetimeLever(Lever[Repriced, LifetimeAdvice]):
             saves_usd=saves_usd,
             saves_cautious_usd=saves_usd,
             effects={
-                key: Effect(scenario, Trial(result.saves_usd(seconds), result.saves_usd(seconds)))
+                key: Effect(scenario, RerunResult(result.saves_usd(seconds), result.saves_usd(seconds)))
                 for _, key, result in self.results(usage.sessions)
             },
             seconds=seconds,
         )
 
-    def changes(self, advice: LifetimeAdvice, client: Client) -> list[Setting]:
-        return [setting] if (setting := client.lifetime_setting(advice.seconds, self.of_subagents)) else []
+    def changes(self, proposal: LifetimeProposal, client: InstalledClient) -> list[Setting]:
+        return [setting] if (setting := client.lifetime_setting(proposal.seconds, self.of_subagents)) else []
 
     def _latest_lifetime(self, sessions: list[PastSession]) -> int:
         """With no setting, the latest ledger shows what the client gives."""

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from msgspec.structs import astuple
 
 from ctxwatch.economics.days import local_day, midnight
-from ctxwatch.levers.lever import Advice, Lever, Usage, total_of
+from ctxwatch.levers.lever import Lever, Proposal, Usage, total_of
 from ctxwatch.levers.scenario import Scenario, Switch
 from ctxwatch.past.sessions import PastSession
 from ctxwatch.prices.book import bundled_table, listed_name
@@ -16,12 +16,12 @@ from ctxwatch.prices.names import canonical, short_name
 _DAYS = 7
 
 
-class ModelLever(Lever[None, Advice]):
+class ModelLever(Lever[None, Proposal]):
     """Prices the calls on a superseded model as its successor, where that is cheaper."""
 
     name = "model"
 
-    def recommend(self, usage: Usage) -> Advice | None:
+    def recommend(self, usage: Usage) -> Proposal | None:
         first_day = local_day(usage.until) - timedelta(_DAYS - 1)
         recent = [session for session in usage.sessions if session.main.last_call_at >= midnight(first_day)]
         switches = [] if usage.as_model else list(_switches(recent, first_day, usage))
@@ -32,7 +32,7 @@ class ModelLever(Lever[None, Advice]):
         successors = sorted({listed_name(switch.to) for switch in made})
         since = local_day(min(switch.since for switch in switches))
         growth = max(switch.cautious_growth for switch in made) - 1
-        return Advice(
+        return Proposal(
             verdict="set",
             action=f"Switch to {' and '.join(map(short_name, successors))}",
             gives_up="A newer model can work differently"
@@ -87,7 +87,7 @@ def _scenarios(
     """A subagent follows its session's model, unless it was given another."""
     for session in sessions:
         chosen = [switch for switch in switches if switch.model in _main_models(session)]
-        for number, (heading, summary) in enumerate(zip(session.headings, session.summaries, strict=True)):
+        for number, (info, summary) in enumerate(zip(session.infos, session.summaries, strict=True)):
             made = tuple(
                 switch
                 for switch in chosen
@@ -97,4 +97,4 @@ def _scenarios(
                 )
             )
             if made:
-                yield heading.key, Scenario(switches=made, limit=0 if number else limit)
+                yield info.key, Scenario(switches=made, limit=0 if number else limit)

@@ -17,7 +17,7 @@ LEVERS: list[Lever[Any, Any]] = [THRESHOLD, LIFETIME, SUBAGENT_LIFETIME, UNUSED,
 
 def replay_levers(priced: PricedLedger) -> dict[str, bytes]:
     """Return each lever's result for one ledger, encoded, under the lever's name."""
-    is_subagent = priced.ledger.heading.parent_id is not None
+    is_subagent = priced.ledger.info.parent_id is not None
     return {
         lever.name: msgspec.msgpack.encode(result)
         for lever in LEVERS

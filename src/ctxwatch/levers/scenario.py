@@ -31,7 +31,7 @@ class Scenario(Struct, frozen=True, omit_defaults=True):
         return cls(*(next((value for value in set_ if value != unset), unset) for unset, *set_ in fields))
 
 
-class Trial(Struct, array_like=True, frozen=True, gc=False):
+class RerunResult(Struct, array_like=True, frozen=True, gc=False):
     """What a scenario would have done."""
 
     saves_usd: float = 0.0
@@ -40,7 +40,7 @@ class Trial(Struct, array_like=True, frozen=True, gc=False):
     clears: int = 0
 
     @classmethod
-    def total(cls, trials: Iterable["Trial"]) -> "Trial":
+    def total(cls, trials: Iterable["RerunResult"]) -> "RerunResult":
         return cls(*map(sum, zip(*map(astuple, trials), strict=True)))
 
 
@@ -48,4 +48,4 @@ class Effect(Struct, frozen=True, gc=False):
     """What one lever changes in one ledger, and what that saves with no other lever."""
 
     scenario: Scenario
-    alone: Trial
+    alone: RerunResult

@@ -7,10 +7,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ctxwatch.economics.step import Spend
-from ctxwatch.ledger.setting import Limit, Setting, Situation
+from ctxwatch.ledger.setting import Limit, LimitInputs, Setting
 from ctxwatch.levers.compactions import THRESHOLDS, try_thresholds
-from ctxwatch.levers.lever import LEAST_USD, Advice, Client, Lever, Usage, Verdict
-from ctxwatch.levers.scenario import Effect, Scenario, Trial
+from ctxwatch.levers.lever import LEAST_USD, InstalledClient, Lever, Proposal, Usage, Verdict
+from ctxwatch.levers.scenario import Effect, RerunResult, Scenario
 from ctxwatch.past.sessions import PastSession
 from ctxwatch.past.summary import PricedLedger
 from ctxwatch.prices.model import LONG_WINDOW
@@ -22,10 +22,10 @@ _WEEK = 7 * 86_400
 _IN_USE_SECONDS = _WEEK  # a model is in use if a session ended on it this near to the agent's latest call
 
 
-class Trials(Struct, array_like=True, frozen=True, gc=False):
+class ThresholdResults(Struct, array_like=True, frozen=True, gc=False):
     """The replay of a main thread that reached the lowest threshold."""
 
-    by_threshold: list[Trial]
+    by_threshold: list[RerunResult]
     largest_contexts: dict[str, int]  # by model
 
 
@@ -59,7 +59,7 @@ class ThresholdTable(Struct, frozen=True):
         return None
 
 
-class ThresholdAdvice(Advice, frozen=True, kw_only=True):
+class ThresholdProposal(Proposal, frozen=True, kw_only=True):
     """The advice on where to compact, with the evidence and today's limit."""
 
     table: ThresholdTable
@@ -74,26 +74,26 @@ class ThresholdAdvice(Advice, frozen=True, kw_only=True):
         return self.table.saving_at(self.limit.tokens) if self.limit else None
 
 
-class ThresholdLever(Lever[Trials, ThresholdAdvice]):
+class ThresholdLever(Lever[ThresholdResults, ThresholdProposal]):
     """Replays each main thread at several thresholds, and advises the one worth setting."""
 
     name = "threshold"
     writes = "always"
-    result = Trials
+    result = ThresholdResults
 
-    def replay(self, priced: PricedLedger) -> Trials | None:
+    def replay(self, priced: PricedLedger) -> ThresholdResults | None:
         if priced.summary.largest_context < THRESHOLDS[0]:
             return None
         largest: dict[str, int] = {}
         for call in [step.call for step in priced.steps if step.cycle]:
             if call.context > largest.get(call.model, 0):
                 largest[call.model] = call.context
-        return Trials(try_thresholds(priced.steps, priced.first_context, priced.terms), largest)
+        return ThresholdResults(try_thresholds(priced.steps, priced.first_context, priced.pricing), largest)
 
     def table(self, sessions: Sequence[PastSession]) -> ThresholdTable:
         spend, mains = self.spend(sessions), [session.main for session in sessions]
         tried = [result.by_threshold for *_, result in self.results(sessions) if result.by_threshold]
-        totals = [Trial.total(trials[place] for trials in tried) for place in range(len(THRESHOLDS))]
+        totals = [RerunResult.total(trials[place] for trials in tried) for place in range(len(THRESHOLDS))]
         rows = tuple(
             Threshold(tokens, total.saves_usd, total.saves_cautious_usd, total.compactions)
             if spend.priced_calls
@@ -105,7 +105,7 @@ class ThresholdLever(Lever[Trials, ThresholdAdvice]):
         largest = max((main.largest_context for main in mains), default=0)
         return ThresholdTable(spend, largest, weeks if weeks >= 1 else None, rows)
 
-    def recommend(self, usage: Usage) -> ThresholdAdvice:
+    def recommend(self, usage: Usage) -> ThresholdProposal:
         table, client = self.table(usage.sessions), usage.client
         current = _limits_in_force(_current_uses(usage), client)
         if table.best is None:
@@ -123,7 +123,7 @@ class ThresholdLever(Lever[Trials, ThresholdAdvice]):
         # A model that is no longer in use cannot be a reason to change what is right for those that are.
         if models or hiding or any(use.model in in_use for use in blocked):
             above = [pair for pair in (current | too_high).items() if pair[1].tokens > wanted]
-            advice = replace(
+            proposal = replace(
                 _advice("set", table, above, client),
                 action=f"Compact at {wanted // 1_000}k",
                 models=tuple(models),
@@ -131,18 +131,18 @@ class ThresholdLever(Lever[Trials, ThresholdAdvice]):
             )
         else:
             held = [pair for pair in long.items() if pair[0] not in too_high] or lower.values()
-            advice = _advice("held", table, sorted(held, key=lambda pair: -pair[1].tokens), client)
+            proposal = _advice("held", table, sorted(held, key=lambda pair: -pair[1].tokens), client)
         stronger = _stronger({client.cwd, *(use.cwd for use in long)}, hiding, client)
-        hidden_by = (limit for limit in stronger if advice.verdict == "set" or limit.tokens > wanted)
-        return replace(advice, hidden_by=tuple(hidden_by))
+        hidden_by = (limit for limit in stronger if proposal.verdict == "set" or limit.tokens > wanted)
+        return replace(proposal, hidden_by=tuple(hidden_by))
 
-    def changes(self, advice: ThresholdAdvice, client: Client) -> list[Setting]:
+    def changes(self, proposal: ThresholdProposal, client: InstalledClient) -> list[Setting]:
         """Where one key serves every model, it is listed once."""
-        best = advice.table.best
-        settings = [client.limit_setting(best.tokens, *model) for model in advice.models] if best else []
+        best = proposal.table.best
+        settings = [client.limit_setting(best.tokens, *model) for model in proposal.models] if best else []
         return list({(setting.path, setting.keys): setting for setting in settings if setting}.values())
 
-    def is_worth(self, advice: ThresholdAdvice, bill: float) -> bool:
+    def is_worth(self, proposal: ThresholdProposal, bill: float) -> bool:
         return True  # `choose` has asked more of it
 
     def _effects(self, sessions: list[PastSession], tokens: int) -> dict[str, Effect]:
@@ -153,7 +153,7 @@ class ThresholdLever(Lever[Trials, ThresholdAdvice]):
             if result.by_threshold and session.main.largest_context >= tokens
         }
 
-    def _long_uses(self, usage: Usage, tokens: int) -> list[Situation]:
+    def _long_uses(self, usage: Usage, tokens: int) -> list[LimitInputs]:
         """List the uses that a threshold would have touched, the largest context first."""
         found = [
             (context, _use(usage, session, model, context))
@@ -181,15 +181,18 @@ def choose(rows: Sequence[Threshold], bill: float) -> Threshold | None:
 
 
 def _advice(
-    verdict: Verdict, table: ThresholdTable, limits: Iterable[tuple[Situation, Limit]], client: Client
-) -> ThresholdAdvice:
+    verdict: Verdict,
+    table: ThresholdTable,
+    limits: Iterable[tuple[LimitInputs, Limit]],
+    client: InstalledClient,
+) -> ThresholdProposal:
     """Build the advice, giving the first of `limits` as today's limit."""
     use, limit = next(iter(limits), (None, None))
     if use and verdict != "held":  # only a setting or a default is sure enough to hold
         limit = client.limit_today(use)
     setting = _setting(use, limit.tokens, client) if use and limit else None
     is_its_source = limit and setting and limit.source.endswith(setting.path)
-    return ThresholdAdvice(
+    return ThresholdProposal(
         verdict=verdict,
         saves_usd=(table.best and table.best.saves_usd) or 0.0,
         saves_cautious_usd=(table.best and table.best.saves_cautious_usd) or 0.0,
@@ -199,14 +202,14 @@ def _advice(
     )
 
 
-def _use(usage: Usage, session: PastSession, model: str, context: int) -> Situation:
-    providers = {undated(name): (provider, name) for name, provider in session.heading.providers.items()}
+def _use(usage: Usage, session: PastSession, model: str, context: int) -> LimitInputs:
+    providers = {undated(name): (provider, name) for name, provider in session.info.providers.items()}
     provider, name = providers.get(undated(model), ("", model))
-    use = Situation(cwd=session.heading.cwd, provider=provider, model=name)
+    use = LimitInputs(cwd=session.info.cwd, provider=provider, model=name)
     return replace(use, window=session.main.window or usage.client.window(use, context) or LONG_WINDOW)
 
 
-def _current_uses(usage: Usage) -> list[Situation]:
+def _current_uses(usage: Usage) -> list[LimitInputs]:
     """List what the latest sessions ended on, the latest first."""
     since = max(session.main.last_call_at for session in usage.sessions) - _IN_USE_SECONDS
     recent = [session for session in usage.sessions if session.main.last_call_at >= since]
@@ -216,15 +219,15 @@ def _current_uses(usage: Usage) -> list[Situation]:
     ]
 
 
-def _limits_in_force(uses: Iterable[Situation], client: Client) -> dict[Situation, Limit]:
+def _limits_in_force(uses: Iterable[LimitInputs], client: InstalledClient) -> dict[LimitInputs, Limit]:
     return {use: limits[0] for use in dict.fromkeys(uses) if (limits := client.limits(use))}
 
 
-def _setting(use: Situation, tokens: int, client: Client) -> Setting | None:
+def _setting(use: LimitInputs, tokens: int, client: InstalledClient) -> Setting | None:
     return client.limit_setting(tokens, use.provider, use.model)
 
 
-def _limits_to_keep(usage: Usage, tokens: int) -> dict[str, tuple[Situation, Limit]]:
+def _limits_to_keep(usage: Usage, tokens: int) -> dict[str, tuple[LimitInputs, Limit]]:
     """Find the limits that a setting for `tokens` would raise, by the text of that setting."""
     models = {
         model: session
@@ -241,9 +244,9 @@ def _limits_to_keep(usage: Usage, tokens: int) -> dict[str, tuple[Situation, Lim
     return found
 
 
-def _stronger(folders: set[str], known: list[Limit], client: Client) -> list[Limit]:
+def _stronger(folders: set[str], known: list[Limit], client: InstalledClient) -> list[Limit]:
     """List the settings, for any model in any of the folders, that would hide ctxwatch's."""
     found = (
-        limit for cwd in sorted(folders) for limit in client.limits(Situation(cwd=cwd, window=LONG_WINDOW))
+        limit for cwd in sorted(folders) for limit in client.limits(LimitInputs(cwd=cwd, window=LONG_WINDOW))
     )
     return list({limit.source: limit for limit in [*found, *known] if limit.rank == "stronger"}.values())

@@ -12,8 +12,8 @@ from ctxwatch.economics.startup import tokens_per_character
 from ctxwatch.ledger.call import CHARACTERS_PER_TOKEN
 from ctxwatch.ledger.ledger import Offer
 from ctxwatch.ledger.setting import Extra, Setting
-from ctxwatch.levers.lever import Advice, Client, Lever, Usage, total_of
-from ctxwatch.levers.scenario import Effect, Scenario, Trial
+from ctxwatch.levers.lever import InstalledClient, Lever, Proposal, Usage, total_of
+from ctxwatch.levers.scenario import Effect, RerunResult, Scenario
 from ctxwatch.past.sessions import PastSession
 from ctxwatch.past.summary import PricedLedger
 
@@ -23,7 +23,7 @@ _CURRENT_SECONDS = 7 * DAY_SECONDS
 _decode_offers = msgspec.msgpack.Decoder(list[Offer]).decode
 
 
-class Listing(Struct, array_like=True, frozen=True, gc=False):
+class SessionOffers(Struct, array_like=True, frozen=True, gc=False):
     """What one session started with, and what it paid to carry a token of that."""
 
     offers: bytes  # packed, since most sessions have the same, and each different one is unpacked once
@@ -45,33 +45,33 @@ class Unused(Struct, frozen=True):
     sessions: int
 
 
-class UnusedAdvice(Advice, frozen=True, kw_only=True):
+class UnusedProposal(Proposal, frozen=True, kw_only=True):
     """The advice on what to leave out of the start-up context."""
 
     unused: tuple[Unused, ...]  # the largest first
     settings: tuple[Setting, ...]
 
 
-class UnusedLever(Lever[Listing, UnusedAdvice]):
+class UnusedLever(Lever[SessionOffers, UnusedProposal]):
     """Takes from each call of a main thread what was listed for long enough, and never called."""
 
     name = "unused"
     writes = "by name"  # it takes abilities away
-    result = Listing
+    result = SessionOffers
 
-    def replay(self, priced: PricedLedger) -> Listing | None:
+    def replay(self, priced: PricedLedger) -> SessionOffers | None:
         offers = [offer for piece in priced.ledger.startup for offer in piece.sized]
         if not (offers and priced.first_context):
             return None
-        return Listing(
+        return SessionOffers(
             zlib.compress(msgspec.msgpack.encode(offers), 1),
             tokens_per_character(priced.ledger, priced.first_context),
             priced.summary.startup_usd / priced.first_context,
         )
 
-    def recommend(self, usage: Usage) -> UnusedAdvice | None:
-        own = (session for session in usage.sessions if not session.heading.source)  # of this machine
-        results = sorted(self.results(own), key=lambda result: result[0].heading.first_at)
+    def recommend(self, usage: Usage) -> UnusedProposal | None:
+        own = (session for session in usage.sessions if not session.info.source)  # of this machine
+        results = sorted(self.results(own), key=lambda result: result[0].info.first_at)
         if len(results) < LEAST_SESSIONS:
             return None
         listed = [(session, listing) for session, _, listing in results]
@@ -86,13 +86,13 @@ class UnusedLever(Lever[Listing, UnusedAdvice]):
         for _, key, listing in results:
             typical, cautious = trimmed = listing.tokens(freed[listing.offers])
             if typical:
-                alone = Trial(typical * listing.token_usd, cautious * listing.token_usd)
+                alone = RerunResult(typical * listing.token_usd, cautious * listing.token_usd)
                 effects[key] = Effect(Scenario(trimmed=trimmed), alone)
         if not effects:
             return None
         total, unused = total_of(effects), sorted(going.values(), key=lambda each: (-each.tokens, each.name))
         settings = {(extra.kind, extra.name): extra.setting for extra in extras.values()}
-        return UnusedAdvice(
+        return UnusedProposal(
             verdict="set",
             action=f"Drop {_counted(unused)} that you never use",
             gives_up=_gives_up({each.kind for each in unused}),
@@ -104,13 +104,13 @@ class UnusedLever(Lever[Listing, UnusedAdvice]):
             settings=tuple(settings[each.kind, each.name] for each in unused),
         )
 
-    def changes(self, advice: UnusedAdvice, client: Client) -> tuple[Setting, ...]:
-        return advice.settings
+    def changes(self, proposal: UnusedProposal, client: InstalledClient) -> tuple[Setting, ...]:
+        return proposal.settings
 
 
 UNUSED = UnusedLever()
 _Name = tuple[str, str]  # an extra's kind and name
-_Listed = list[tuple[PastSession, Listing]]  # in order of time
+_Listed = list[tuple[PastSession, SessionOffers]]  # in order of time
 
 
 def _sizes(offers: Iterable[Offer], extras: Mapping[Offer, Extra]) -> Counter[_Name]:
@@ -125,7 +125,7 @@ def _going(listed: _Listed, sizes: Mapping[bytes, Counter[_Name]]) -> dict[_Name
     """Pick what is still there, and has been listed for long enough."""
     alike, times = defaultdict[bytes, list[float]](list), defaultdict[_Name, list[float]](list)
     for session, listing in listed:
-        alike[listing.offers].append(session.heading.first_at)
+        alike[listing.offers].append(session.info.first_at)
     for packed, began in alike.items():
         for name in sizes[packed]:
             times[name] += began
@@ -142,10 +142,10 @@ def _going(listed: _Listed, sizes: Mapping[bytes, Counter[_Name]]) -> dict[_Name
     }
 
 
-def _current(listed: _Listed) -> list[Listing]:
+def _current(listed: _Listed) -> list[SessionOffers]:
     """Each folder has its own skills and servers, so take the latest listing of each that is in use."""
-    since = listed[-1][0].heading.first_at - _CURRENT_SECONDS
-    by_folder = {session.heading.cwd: (session.heading.first_at, listing) for session, listing in listed}
+    since = listed[-1][0].info.first_at - _CURRENT_SECONDS
+    by_folder = {session.info.cwd: (session.info.first_at, listing) for session, listing in listed}
     return [listing for at, listing in sorted(by_folder.values(), key=lambda pair: pair[0]) if at >= since]
 
 

@@ -33,9 +33,9 @@ def run(options: Options, open_monitor: OpenMonitor) -> int:
 def open_engine(options: Options, settings: Settings, store: Store) -> Engine:
     if not options.ids:
         return Engine(Catalog.of(options.paths, settings.folders), settings, store)
-    from ctxwatch.commands.reading import subset_of  # slow to import, and tmux runs --line every few seconds
+    from ctxwatch.commands.reading import bundle_of  # slow to import, and tmux runs --line every few seconds
 
-    return Engine.on(subset_of(options.ids, settings), settings, store)
+    return Engine.on(bundle_of(options.ids, settings), settings, store)
 
 
 def show(feed: Feed, settings: Settings, options: Options, open_monitor: OpenMonitor) -> int:

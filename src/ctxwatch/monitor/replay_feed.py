@@ -27,7 +27,7 @@ def moments_of(engine: Engine) -> list[float]:
     if not times:
         name = next(iter([*engine.catalog.files, *sessions]), "")
         raise UserError(f"{name}: {engine.sources.unreadable.get(name, 'no API calls to replay')}")
-    return sorted({*accumulate(times, max), max(*times, *(ledger.heading.last_at for ledger in ledgers))})
+    return sorted({*accumulate(times, max), max(*times, *(ledger.info.last_at for ledger in ledgers))})
 
 
 class Replay(Feed):

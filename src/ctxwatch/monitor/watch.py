@@ -53,7 +53,7 @@ async def _watch(feed: Feed, settings: Settings, as_json: bool) -> None:
         ours = [
             line
             for line, alert in lines.items()
-            if delivery.runs_command and is_ours_to_send(alert.occasion, gate)
+            if delivery.runs_command and is_ours_to_send(alert.event, gate)
         ]
         if ours:
             sending.add(task := asyncio.create_task(_send(delivery, " ".join(ours))))

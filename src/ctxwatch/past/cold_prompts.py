@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from msgspec import Struct
 
+from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.step import Step
-from ctxwatch.economics.terms import Terms
 
 
 class ColdPrompt(Struct, frozen=True, gc=False):
@@ -25,7 +25,7 @@ def prompted(steps: Sequence[Step], typed_at: Sequence[float]) -> Iterator[tuple
             yield before, typed_at[place - 1], after
 
 
-def cold_prompt(before: Step, at: float, after: Step, terms: Terms) -> ColdPrompt | None:
+def cold_prompt(before: Step, at: float, after: Step, pricing: Pricing) -> ColdPrompt | None:
     """Price a prompt as the monitor prices carrying on and clearing, if the cache had expired by then."""
     last = before.call
     if (
@@ -35,17 +35,17 @@ def cold_prompt(before: Step, at: float, after: Step, terms: Terms) -> ColdPromp
         or after.call.after_compaction
     ):
         return None
-    if (price := terms.price_for(last)) is None:
+    if (price := pricing.price_for(last)) is None:
         return None
     context, floor = last.context + last.output, before.floor
     carried, fresh = (price.rates(at, size).write(before.ttl) for size in (context, floor))
     return ColdPrompt(context * carried - floor * fresh, carried)
 
 
-def cold_prompts(steps: Sequence[Step], typed_at: Sequence[float], terms: Terms) -> dict[str, ColdPrompt]:
+def cold_prompts(steps: Sequence[Step], typed_at: Sequence[float], pricing: Pricing) -> dict[str, ColdPrompt]:
     """Find the cold prompts, each under the key of the call that answered it."""
     return {
         after.call.key: prompt
         for before, at, after in prompted(steps, typed_at)
-        if (prompt := cold_prompt(before, at, after, terms))
+        if (prompt := cold_prompt(before, at, after, pricing))
     }

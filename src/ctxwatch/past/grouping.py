@@ -11,7 +11,7 @@ from msgspec.structs import astuple
 
 from ctxwatch.economics.tally import Slice
 from ctxwatch.ledger.labels import source_of
-from ctxwatch.ledger.ledger import Heading
+from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.past.sessions import UNKNOWN, PastSession
 from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import Tokens
@@ -22,10 +22,10 @@ By = tuple[Grouping] | tuple[Grouping, Grouping]  # the value of `--by`
 BY_TIME = GROUPINGS[:3]
 
 
-class Owner(Struct, frozen=True, gc=False):
+class SessionLabel(Struct, frozen=True, gc=False):
     """What is shown of a session. Its summaries are left behind, so that the browser need not hold them."""
 
-    heading: Heading
+    info: LedgerInfo
     project: str
     has_transcript: bool
 
@@ -34,7 +34,7 @@ class Part(Struct, frozen=True, gc=False):
     """A slice, with what the groupings need to know about its session."""
 
     slice: Slice
-    session: Owner
+    session: SessionLabel
     key: str  # the session's
     title: str
     by_subagent: bool
@@ -91,8 +91,8 @@ KEY_OF: dict[Grouping, Callable[[Part], str]] = {
     "project": lambda part: part.session.project or UNKNOWN,
     "branch": lambda part: _label(part.slice.branch),
     "model": lambda part: _label(part.slice.model),
-    "agent": lambda part: part.session.heading.agent,
-    "source": lambda part: _label(source_of(part.session.heading)),
+    "agent": lambda part: part.session.info.agent,
+    "source": lambda part: _label(source_of(part.session.info)),
     "session": lambda part: part.key,
 }
 
@@ -100,8 +100,8 @@ KEY_OF: dict[Grouping, Callable[[Part], str]] = {
 def parts_of(sessions: Iterable[PastSession]) -> list[Part]:
     parts = []
     for session in sessions:
-        key, title, own = session.heading.key, session.heading.name, len(session.main.slices)
-        owner = Owner(session.heading, session.project, session.has_transcript)
+        key, title, own = session.info.key, session.info.name, len(session.main.slices)
+        owner = SessionLabel(session.info, session.project, session.has_transcript)
         for number, (slice_, by_subagent) in enumerate(session.slices()):
             parts.append(Part(slice_, owner, key, title, by_subagent, number < own))
     return parts
@@ -137,8 +137,8 @@ def group_of(parts: Sequence[Part], by: Grouping) -> Group:
     session = first.session
     return SessionGroup(  # type: ignore[call-arg]
         *astuple(total(parts, first.title)),
-        clean(session.heading.id),
-        session.heading.agent,
+        clean(session.info.id),
+        session.info.agent,
         session.project,
         _main_branch(parts),
         max([part.slice.day for part in parts]),
@@ -148,8 +148,8 @@ def group_of(parts: Sequence[Part], by: Grouping) -> Group:
 
 def total(parts: Sequence[Part], name: str = "total") -> Group:
     # One plain loop, because the browser runs it over a year of slices between two keystrokes.
-    usd = helper_usd = excess = missed = 0.0
-    calls = priced = helper_calls = helper_priced = uncached = write = read = output = 0
+    usd = subagent_usd = excess = missed = 0.0
+    calls = priced = subagent_calls = subagent_priced = uncached = write = read = output = 0
     for part in parts:
         spend = part.slice.spend
         usd += spend.priced_usd
@@ -163,14 +163,14 @@ def total(parts: Sequence[Part], name: str = "total") -> Group:
             excess += part.slice.excess_usd
             missed += part.slice.miss_usd
         if part.by_subagent:
-            helper_usd += spend.priced_usd
-            helper_calls += spend.calls
-            helper_priced += spend.priced_calls
+            subagent_usd += spend.priced_usd
+            subagent_calls += spend.calls
+            subagent_priced += spend.priced_calls
     is_known = priced or not calls
     return Group(
         name,
         usd if is_known else None,
-        helper_usd if helper_priced or not helper_calls else None,
+        subagent_usd if subagent_priced or not subagent_calls else None,
         calls,
         calls - priced,
         excess if is_known else None,

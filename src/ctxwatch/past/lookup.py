@@ -70,24 +70,24 @@ def _narrowed(period: Selection, filters: Filters, sessions: list[PastSession], 
             "model", filters.model, (slice_.model for slice_ in slices), _is_model, _is_of_family
         )
     return replace(
-        period, sessions={session.heading.key for session in sessions}, branches=branches, models=models
+        period, sessions={session.info.key for session in sessions}, branches=branches, models=models
     )
 
 
 def by_id(sessions: list[PastSession], typed: str) -> PastSession:
     """Find the one session whose id is, or starts with, what was typed. Its key tells equal ids apart."""
     wanted = typed.strip().lower()
-    matches = [session for session in sessions if wanted and session.heading.id.lower().startswith(wanted)]
-    matches = [session for session in matches if session.heading.id.lower() == wanted] or matches
-    matches = matches or [session for session in sessions if session.heading.key.lower() == wanted]
+    matches = [session for session in sessions if wanted and session.info.id.lower().startswith(wanted)]
+    matches = [session for session in matches if session.info.id.lower() == wanted] or matches
+    matches = matches or [session for session in sessions if session.info.key.lower() == wanted]
     if not matches:
         raise UserError(
             f"{typed}: no such file, folder or session id (`ctxwatch report --by session` lists ids)"
         )
     if len(matches) > 1:
-        headings = [session.heading for session in matches]
-        share_id = len({heading.id for heading in headings}) < len(headings)
-        names = [f"{heading.key if share_id else heading.id} ({heading.name[:30]})" for heading in headings]
+        infos = [session.info for session in matches]
+        share_id = len({info.id for info in infos}) < len(infos)
+        names = [f"{info.key if share_id else info.id} ({info.name[:30]})" for info in infos]
         raise UserError(f"{typed} could be {_some_of(names)}")
     return matches[0]
 
@@ -107,8 +107,8 @@ def short_ids(ids: Iterable[str]) -> dict[str, str]:
 def in_project(sessions: list[PastSession], typed: str, remote: str) -> list[PastSession]:
     """Keep the sessions of the project with this name, remote, folder, or end of a folder's path."""
     wanted, remote = _as_path(typed), _as_path(remote or remote_name(typed))
-    checkouts = {(*map(_as_path, session.heading.checkout), session.project) for session in sessions}
-    folders = {(_as_path(session.heading.cwd), session.project) for session in sessions}
+    checkouts = {(*map(_as_path, session.info.checkout), session.project) for session in sessions}
+    folders = {(_as_path(session.info.cwd), session.project) for session in sessions}
     closest_first = (
         {project for _, theirs, project in checkouts if remote and theirs == remote},
         {project for root, _, project in checkouts if wanted and root == wanted},

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from ctxwatch.economics.loops import delegated_usd
-from ctxwatch.economics.receipts import receipts
+from ctxwatch.economics.payback import priced_restarts
 from ctxwatch.economics.step import Spend
 from ctxwatch.economics.tally import Slice
 from ctxwatch.ledger.dialect import Dialect
-from ctxwatch.ledger.ledger import Heading
+from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.past.summary import Summary
 from ctxwatch.prices.names import undated
 from ctxwatch.safe_text import clean
@@ -19,21 +19,21 @@ UNKNOWN = "(unknown)"  # what calls with no project or branch go by
 
 
 class PastSession(Struct, frozen=True, gc=False):
-    """A session with its ledgers' headings and summaries.
+    """A session with its ledgers' infos and summaries.
 
     The main ledger comes first in each list, then its subagents and compaction records.
     """
 
     dialect: Dialect
-    headings: list[Heading]
+    infos: list[LedgerInfo]
     summaries: list[Summary]
     as_used: list[Summary]  # on the models really used; the same unless priced as another
     has_transcript: bool
     project: str  # made distinct from others of the same name; empty if unknown
 
     @property
-    def heading(self) -> Heading:
-        return self.headings[0]
+    def info(self) -> LedgerInfo:
+        return self.infos[0]
 
     @property
     def main(self) -> Summary:
@@ -41,7 +41,7 @@ class PastSession(Struct, frozen=True, gc=False):
 
     @property
     def last_at(self) -> float:
-        return max(heading.last_at for heading in self.headings)
+        return max(info.last_at for info in self.infos)
 
     @property
     def spend(self) -> Spend:
@@ -56,14 +56,14 @@ class PastSession(Struct, frozen=True, gc=False):
         """The cost of scheduled firings and of the subagents that they launched."""
         if not self.main.firings:  # as in most sessions, whose subagents then need not be added up
             return 0.0
-        began = (heading.first_at for heading in self.headings[1:])
+        began = (info.first_at for info in self.infos[1:])
         subagents = zip(began, (summary.spend.priced_usd for summary in self.summaries[1:]), strict=True)
         return self.main.firing_usd + delegated_usd(self.main.firings, subagents)
 
     @property
     def restarts(self) -> tuple[Restart, ...]:
         recorded = [call for summary in self.summaries for call in summary.compaction_calls]
-        return receipts(self.main.aftermaths, self.main.compactions, recorded)
+        return priced_restarts(self.main.aftermaths, self.main.compactions, recorded)
 
     @property
     def called(self) -> set[str]:
@@ -91,12 +91,12 @@ class Past(Struct, frozen=True):
     problems: tuple[str, ...]
 
     @property
-    def headings(self) -> list[Heading]:
-        return [heading for session in self.sessions for heading in session.headings]
+    def infos(self) -> list[LedgerInfo]:
+        return [info for session in self.sessions for info in session.infos]
 
     @property
     def skipped_lines(self) -> int:
-        return sum(heading.skipped_lines for heading in self.headings)
+        return sum(info.skipped_lines for info in self.infos)
 
     @property
     def client_priced_models(self) -> list[str]:

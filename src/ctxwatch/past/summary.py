@@ -7,11 +7,11 @@ from msgspec import Struct
 
 from ctxwatch.economics import theory
 from ctxwatch.economics.meter import Meter
+from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.selection import Selection
 from ctxwatch.economics.startup import startup_parts
 from ctxwatch.economics.step import Step
 from ctxwatch.economics.tally import Tally
-from ctxwatch.economics.terms import Terms
 from ctxwatch.ledger.ledger import Compaction, Ledger
 from ctxwatch.prices.names import undated
 from ctxwatch.snapshot import StartupPart
@@ -60,14 +60,14 @@ class PricedLedger(Struct, frozen=True):
     ledger: Ledger
     steps: list[Step]  # those that it owns and that are selected
     first_context: int  # of its first call, whoever paid for that
-    terms: Terms
+    pricing: Pricing
     summary: Summary
 
 
 def summarise(
     ledger: Ledger,
     copies: Container[str],
-    terms: Terms,
+    pricing: Pricing,
     selection: Selection | None,
     replay: Callable[[PricedLedger], dict[str, bytes]],
 ) -> Summary:
@@ -76,32 +76,32 @@ def summarise(
     The meter runs over every call, since each depends on those before it, whatever is selected.
     """
     meter, summary = Meter(), Summary()
-    _, steps = summary.add(ledger.calls, meter, terms, copies, selection)
+    _, steps = summary.add(ledger.calls, meter, pricing, copies, selection)
     if not steps:
         return summary
-    summary.cycles = _cycles(steps, meter, terms)
-    summary.called, summary.client_priced = ledger.called, terms.client_priced
+    summary.cycles = _cycles(steps, meter, pricing)
+    summary.called, summary.client_priced = ledger.called, pricing.client_priced
     summary.compactions = ledger.compactions if summary.aftermaths else []
-    if ledger.heading.parent_id is not None:
+    if ledger.info.parent_id is not None:
         summary.largest_context, summary.largest_model = 0, ""
     elif summary.largest_context:
         summary.window = ledger.window
         summary.last_model = next(step.call.model for step in reversed(steps) if step.cycle)
         summary.startup = startup_parts(ledger, meter.first_context, summary.priced_startup_usd, ())
-    summary.replays = replay(PricedLedger(ledger, steps, meter.first_context, terms, summary))
+    summary.replays = replay(PricedLedger(ledger, steps, meter.first_context, pricing, summary))
     return summary
 
 
-def priced_again(ledger: Ledger, copies: Container[str], terms: Terms, summary: Summary) -> PricedLedger:
+def priced_again(ledger: Ledger, copies: Container[str], pricing: Pricing, summary: Summary) -> PricedLedger:
     """Price the calls that a summary covers."""
     meter, selection = Meter(), summary.selection
-    steps = [step for step in meter.steps(ledger.calls, terms, copies) if step.own]
+    steps = [step for step in meter.steps(ledger.calls, pricing, copies) if step.own]
     if len(steps) > summary.spend.calls:
         steps = [step for step in steps if selection.takes(step.call)]
-    return PricedLedger(ledger, steps, meter.first_context, terms, summary)
+    return PricedLedger(ledger, steps, meter.first_context, pricing, summary)
 
 
-def _cycles(steps: list[Step], meter: Meter, terms: Terms) -> list[CycleEnd]:
+def _cycles(steps: list[Step], meter: Meter, pricing: Pricing) -> list[CycleEnd]:
     by_cycle = defaultdict(list)
     for step in steps:
         by_cycle[step.cycle].append(step)
@@ -117,7 +117,7 @@ def _cycles(steps: list[Step], meter: Meter, terms: Terms) -> list[CycleEnd]:
                 premium=cycle.premium,
                 floor=cycle.floor,
                 growth=cycle.mean_growth,
-                model=undated(terms.as_model or last.call.model),
+                model=undated(pricing.as_model or last.call.model),
                 ratio=last.rates.ratio(last.ttl) if last.priced else None,
                 excess_usd=theory.excess(sum([step.rent for step in group if step.priced]), cycle.u),
             )

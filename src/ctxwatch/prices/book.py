@@ -25,7 +25,7 @@ T = TypeVar("T")
 TABLE_PATH = os.path.join(os.path.dirname(__file__), "table.json")
 
 
-class Table(Struct):
+class PriceTable(Struct):
     """The bundled price table."""
 
     date: str
@@ -36,9 +36,9 @@ class Table(Struct):
 
 
 @cache
-def bundled_table() -> Table:
+def bundled_table() -> PriceTable:
     with open(TABLE_PATH, "rb") as file:
-        return msgspec.json.decode(file.read(), type=Table)
+        return msgspec.json.decode(file.read(), type=PriceTable)
 
 
 def routed_names(providers: Mapping[str, str]) -> dict[str, str]:

@@ -56,7 +56,7 @@ class Rates(Struct, array_like=True, frozen=True, gc=False):
         return self.write(ttl) / self.read if self.read else None
 
 
-class Period(Struct, frozen=True, omit_defaults=True):
+class DatedRates(Struct, frozen=True, omit_defaults=True):
     """The rates in force from `start` until the next period."""
 
     rates: Rates
@@ -77,7 +77,7 @@ class Period(Struct, frozen=True, omit_defaults=True):
                 return self.peak
         return self.rates
 
-    def times(self, factor: float) -> "Period":
+    def times(self, factor: float) -> "DatedRates":
         return replace(
             self,
             rates=self.rates.times(factor),
@@ -97,7 +97,7 @@ def always(factor: float) -> Factors:
 class ModelPrice(Struct, frozen=True, omit_defaults=True, dict=True):
     """A model's rates over time, and the facts about its cache and window."""
 
-    periods: tuple[Period, ...]  # newest first
+    periods: tuple[DatedRates, ...]  # newest first
     bills_writes: bool = False
     lifetime: int | None = None  # of the cache, in seconds: 0 if none is promised, None if each write says
     window: int | None = None
@@ -157,7 +157,7 @@ class ModelPrice(Struct, frozen=True, omit_defaults=True, dict=True):
         )
         return replace(self, periods=tuple(periods))
 
-    def period_at(self, at: float) -> Period:
+    def period_at(self, at: float) -> DatedRates:
         for period in self.periods:
             if at >= period.start:
                 break

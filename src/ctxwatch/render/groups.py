@@ -65,10 +65,10 @@ class GroupTable:
         self.columns = columns
 
     def header(self, sorted_by: str | None = None, is_descending: bool = True) -> Text:
-        mark = "↓" if is_descending else "↑"
+        arrow = "↓" if is_descending else "↑"
         return self._line(
             [
-                Text(mark + column.title if column.is_number else column.title + mark, ACCENT)
+                Text(arrow + column.title if column.is_number else column.title + arrow, ACCENT)
                 if column.title == sorted_by
                 else Text(column.title, MUTED)
                 for column in self.columns
@@ -239,7 +239,7 @@ def _by_name(group: Group) -> str:
 
 
 def _widest(names: Sequence[str]) -> int:
-    """Return a column's width. The first name is its title, which needs room for the sorting mark."""
+    """Return a column's width. The first name is its title, which needs room for the sorting arrow."""
     return max(len(names[0]) + 1, *map(cell_len, names))
 
 

@@ -197,7 +197,7 @@ def outcome(restart: Restart, may_recover: bool) -> str:
     return f"{about(-net)} to repay" if may_recover else f"lost {about(-net)}"
 
 
-def receipt(session: Session, restart: Restart) -> list[str]:
+def restart_result(session: Session, restart: Restart) -> list[str]:
     did, result = restarted(restart), outcome(restart, session.status != "closed")
     ago = f"{did} {counted(max(1, session.calls - restart.call + 1), 'call')} ago: {result}"
     paid = f", paid back after {restart.paid_back_after_calls}" if restart.paid_back_after_calls else ""

@@ -3,7 +3,7 @@
 import math
 
 from ctxwatch.economics.trace import RATE_SECONDS
-from ctxwatch.ledger.ledger import Heading
+from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.ledger.projects import own_name
 from ctxwatch.render import figures
 from ctxwatch.render.figures import counted, span, usd
@@ -100,9 +100,9 @@ def session_name(title: str, project: str) -> str:
     return f"{title} ({project})" if project else title
 
 
-def project_of(heading: Heading) -> str:
+def project_of(info: LedgerInfo) -> str:
     """Name the project for a hook, which has no time to look at the others."""
-    return clean(own_name(heading.checkout))
+    return clean(own_name(info.checkout))
 
 
 def stop_alert(done: Intervention, name: str, run: Run | None = None) -> str:

@@ -69,11 +69,11 @@ def _print_json(options: Options, by: By | None) -> None:
 
 def _print_page(options: Options) -> None:
     from ctxwatch.commands.output import print_lines, terminal_width
-    from ctxwatch.report.gather import digest_of
+    from ctxwatch.report.extras import extras_of
 
     with selected(options, options.settings()) as (past, query):
         ids = short_ids(query.session_ids())
-        report, digest = _report_of(query, past, options), digest_of(query, past, options.until)
+        report, extras = _report_of(query, past, options), extras_of(query, past, options.until)
     if not any(session.has_calls for session in past.sessions):
         print(nothing_found(past, options, "report"))
         return
@@ -83,7 +83,7 @@ def _print_page(options: Options) -> None:
         from ctxwatch.report.text.brief import brief_page as page
     is_narrowed = filters_of(options).words or options.until < math.inf
     covered = covered_words(past, options) if is_narrowed else []
-    print_lines(page(report, digest, covered, terminal_width(most=_WIDEST), ids))
+    print_lines(page(report, extras, covered, terminal_width(most=_WIDEST), ids))
 
 
 def _groups_json(parts: list[Part], by: By) -> object:

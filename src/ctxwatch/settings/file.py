@@ -6,11 +6,11 @@ from typing import Any, TypeVar, get_args
 
 from msgspec.structs import replace
 
+from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.economics.runs import GuardRules
-from ctxwatch.economics.terms import AlertLevels
 from ctxwatch.errors import UserError
 from ctxwatch.prices.book import PriceBook, bundled_price
-from ctxwatch.prices.model import MILLION, ModelPrice, Period, Rates, always
+from ctxwatch.prices.model import MILLION, DatedRates, ModelPrice, Rates, always
 from ctxwatch.settings import quantities
 from ctxwatch.settings.settings import Delivery, Settings, Theme, model_meant, require_price, suggestion
 from ctxwatch.system.files import read_small
@@ -154,7 +154,7 @@ def _price(model: str, entry: _Table) -> ModelPrice:
     )
     return replace(
         base,
-        periods=(Period(rates),),
+        periods=(DatedRates(rates),),
         bills_writes=base.bills_writes or "write_5m" in entry.values or "write_1h" in entry.values,
         fast=entry.get("fast", quantities.factor, base.fast),
         tiers=tiers,

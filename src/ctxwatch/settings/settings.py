@@ -7,10 +7,10 @@ from typing import Literal, TypeVar
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.economics.runs import GuardRules
-from ctxwatch.economics.terms import AlertLevels
 from ctxwatch.errors import UserError
-from ctxwatch.ledger.ledger import Heading
+from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.ledger.projects import own_name
 from ctxwatch.prices.book import PriceBook
 from ctxwatch.prices.names import short_name
@@ -51,23 +51,23 @@ class Settings(Struct, frozen=True):
     book: PriceBook = field(default_factory=PriceBook)
     environment: Mapping[str, str] = {}
 
-    def floor_for(self, heading: Heading) -> int | None:
-        return _for_project(self.project_floors, heading, self.floor)
+    def floor_for(self, info: LedgerInfo) -> int | None:
+        return _for_project(self.project_floors, info, self.floor)
 
-    def rules_for(self, heading: Heading) -> GuardRules:
-        return replace(self.guard, run=_for_project(self.project_runs, heading, self.guard.run))
+    def rules_for(self, info: LedgerInfo) -> GuardRules:
+        return replace(self.guard, run=_for_project(self.project_runs, info, self.guard.run))
 
 
-def _for_project(values: Mapping[str, T], heading: Heading, default: T) -> T:
+def _for_project(values: Mapping[str, T], info: LedgerInfo, default: T) -> T:
     """Return the value for the session's innermost folder that has one, or else for its project."""
     if not values:
         return default
-    names, folder = [], heading.cwd
+    names, folder = [], info.cwd
     while name := os.path.basename(folder):
         names += [folder, name]
         folder = os.path.dirname(folder)
     return next(
-        (values[name] for name in (*names, heading.root, own_name(heading.checkout)) if name in values),
+        (values[name] for name in (*names, info.root, own_name(info.checkout)) if name in values),
         default,
     )
 

@@ -7,10 +7,10 @@ from msgspec import UNSET
 
 from ctxwatch.clients import editor, status_line
 from ctxwatch.clients.backups import backups
-from ctxwatch.clients.journal import Entry
+from ctxwatch.clients.journal import JournalEntry
 from ctxwatch.clients.settings_file import SettingsError, SettingsFile
 from ctxwatch.clients.status_line import line_in
-from ctxwatch.clients.syntax import Table
+from ctxwatch.clients.syntax import SettingsTable
 from ctxwatch.commands.editing import UNTOUCHED, offer_change, offer_undo, open_journal
 from ctxwatch.commands.installation import claude_files, own_program, status_line_problem
 from ctxwatch.commands.options import Options
@@ -64,7 +64,9 @@ def _undo(file: SettingsFile, agreed: bool) -> bool:
     return True
 
 
-def _before_setup(line: Table, settings: Table, overtaken: Sequence[Entry], file: SettingsFile) -> Table:
+def _before_setup(
+    line: SettingsTable, settings: SettingsTable, overtaken: Sequence[JournalEntry], file: SettingsFile
+) -> SettingsTable:
     """Find a setup behind `line`, in the entries that the user's edits have `overtaken`, or in backups."""
     saved = [values for _, values in backups(file)]
     recorded = [line_in({status_line.KEY: entry.change.before}) for entry in overtaken]

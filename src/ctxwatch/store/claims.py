@@ -16,16 +16,16 @@ class Claims:
     def __init__(self, state_folder: str) -> None:
         self._records = Records(os.path.join(state_folder, "alerts"))
 
-    def claim(self, subject: object, occasion: T, is_news: Callable[[T], bool]) -> T | None:
-        """Claim an occasion, or else return the earlier one that makes it no news. Raises `OSError`."""
+    def claim(self, subject: object, event: T, is_news: Callable[[T], bool]) -> T | None:
+        """Claim an event, or else return the earlier one that makes it no news. Raises `OSError`."""
         series = f"{name_for(subject)}."
         taken = (name.removeprefix(series) for name in self._records.names() if name.startswith(series))
         number = max((int(number) for number in taken if number.isdecimal()), default=0)
         while True:
-            last = self._records.get(f"{series}{number}", type(occasion))
+            last = self._records.get(f"{series}{number}", type(event))
             if last is not None and not is_news(last):
                 return last
             number += 1
-            if self._records.add(f"{series}{number}", occasion):
+            if self._records.add(f"{series}{number}", event):
                 self._records.remove_older(_KEEP_SECONDS)
                 return None

@@ -10,16 +10,16 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from ctxwatch.ledger.card import Card, card_of, compact, pack, unpack
 from ctxwatch.ledger.labels import IMPORTED
-from ctxwatch.ledger.ledger import Heading, Ledger, joined
+from ctxwatch.ledger.ledger import Ledger, LedgerInfo, joined
+from ctxwatch.ledger.manifest import Manifest, compact, manifest_of, pack, unpack
 from ctxwatch.ledger.readings import PlanReading, owner_in
 from ctxwatch.store.database import transaction
 from ctxwatch.store.history_file import HistoryFile
 from ctxwatch.store.newer_fields import with_newer_fields
 
-_decode_card = msgspec.msgpack.Decoder(Card).decode
-_CARDS = "SELECT key, CAST(card AS BLOB) FROM cards"
+_decode_manifest = msgspec.msgpack.Decoder(Manifest).decode
+_MANIFESTS = "SELECT key, CAST(card AS BLOB) FROM cards"
 _LEDGER = "SELECT CAST(ledger AS BLOB), version FROM ledgers WHERE key = ?"  # `version` is its checksum
 _READING_COLUMNS = ("agent", "window_minutes", "used", "resets_at", "seen_at", "limit_id")
 _READINGS = f"SELECT CAST(slot AS TEXT), {', '.join(_READING_COLUMNS)} FROM readings"
@@ -29,11 +29,11 @@ _ADD_READING = (
 )
 
 
-class Verdict(Struct, frozen=True):
+class StoredCopies(Struct, frozen=True):
     """The stored decision on which of a ledger's calls other ledgers own."""
 
     grounds: int  # a checksum of what was compared
-    copies: bytes  # their marks
+    copies: bytes  # their call hashes
 
 
 class History(HistoryFile):
@@ -49,47 +49,55 @@ class History(HistoryFile):
         self.damaged: set[str] = set()  # the ledgers that were found unreadable, by key
         self.mended: set[str] = set()  # those that were, and have been stored again from a new reading
 
-    def cards(self, active_since: float) -> dict[str, Card]:
+    def manifests(self, active_since: float) -> dict[str, Manifest]:
         with self._guarded():
-            return self._decoded(list(self._select(f"{_CARDS} WHERE last_at >= ?", active_since)))
+            return self._decoded(list(self._select(f"{_MANIFESTS} WHERE last_at >= ?", active_since)))
         return {
-            key: card for key, card in self.checked_cards().items() if card.heading.last_at >= active_since
+            key: manifest
+            for key, manifest in self.checked_manifests().items()
+            if manifest.info.last_at >= active_since
         }
 
-    def checked_cards(self) -> dict[str, Card]:
-        """Return every card. One that fails its checksum, or has none yet, is made again from its ledger."""
-        cards, unchecked = {}, {}
+    def checked_manifests(self) -> dict[str, Manifest]:
+        """Return every manifest. One with a wrong or missing checksum is made again from its ledger."""
+        manifests, unchecked = {}, {}
         with self._guarded():  # a damaged page ends the scan, but not the search for the other ledgers
-            for key, encoded in self._select(_CARDS):
-                if _is_intact(encoded) and (card := _card_in(encoded)):
-                    cards[card.heading.key] = compact(card)
+            for key, encoded in self._select(_MANIFESTS):
+                if _is_intact(encoded) and (manifest := _manifest_in(encoded)):
+                    manifests[manifest.info.key] = compact(manifest)
                 else:
-                    unchecked[key] = _card_in(encoded)
-        rebuilt = {key: card_of(ledger) for key in self.keys() - cards.keys() if (ledger := self.ledger(key))}
+                    unchecked[key] = _manifest_in(encoded)
+        rebuilt = {
+            key: manifest_of(ledger) for key in self.keys() - manifests.keys() if (ledger := self.ledger(key))
+        }
         with self._guarded(writing=True):
             if rebuilt and self.keeps_ledgers and self.check() and (database := self._open(create=True)):
                 with transaction(database):
-                    for card in rebuilt.values():
-                        self._write_card(database, card)
-        # The card of a damaged ledger still says which session that was.
+                    for manifest in rebuilt.values():
+                        self._write_manifest(database, manifest)
+        # The manifest of a damaged ledger still says which session that was.
         return (
-            {key: card for key, card in unchecked.items() if card and card.heading.key == key}
-            | cards
+            {key: manifest for key, manifest in unchecked.items() if manifest and manifest.info.key == key}
+            | manifests
             | rebuilt
         )
 
-    def latest(self, by: Literal["last_at", "compacted_at"], count: int, subagents: bool) -> dict[str, Card]:
+    def latest(
+        self, by: Literal["last_at", "compacted_at"], count: int, subagents: bool
+    ) -> dict[str, Manifest]:
         with self._guarded():
-            query = f"{_CARDS} WHERE {by} NOT NULL AND (? OR key NOT LIKE '%@%') ORDER BY {by} DESC LIMIT ?"
+            query = (
+                f"{_MANIFESTS} WHERE {by} NOT NULL AND (? OR key NOT LIKE '%@%') ORDER BY {by} DESC LIMIT ?"
+            )
             return self._decoded(list(self._select(query, subagents, count)))
         return {}
 
-    def cards_of(self, keys: Iterable[str]) -> dict[str, Card]:
+    def manifests_of(self, keys: Iterable[str]) -> dict[str, Manifest]:
         rows = []
         for key in keys:
             found: list[tuple[Any, ...]] = [(key, None)]  # so that its ledger is tried if the query fails
             with self._guarded():
-                found = list(self._select(f"{_CARDS} WHERE key = ?", key))
+                found = list(self._select(f"{_MANIFESTS} WHERE key = ?", key))
             rows += found
         return self._decoded(rows)
 
@@ -105,7 +113,7 @@ class History(HistoryFile):
         """Read a ledger that the history is known to hold. If the index fails, search the whole table."""
         for query in (_LEDGER, _LEDGER.replace("key = ?", "+key = ?")):
             with self._guarded():
-                if (packed := self._packed(key, query)) and (ledger := unpack(packed)).heading.key == key:
+                if (packed := self._packed(key, query)) and (ledger := unpack(packed)).info.key == key:
                     self.damaged.discard(key)
                     return ledger
         if self._database and (self._lock_wait or self.problem):
@@ -124,52 +132,52 @@ class History(HistoryFile):
             return dict(self._select("SELECT key, at FROM forgotten"))
         return {}
 
-    def verdicts(self) -> dict[str, Verdict]:
+    def stored_copies(self) -> dict[str, StoredCopies]:
         with self._guarded():
             rows = self._select("SELECT key, basis, CAST(marks AS BLOB) FROM ceded")
-            return {key: Verdict(grounds, marks) for key, grounds, marks in rows}
+            return {key: StoredCopies(grounds, call_hashes) for key, grounds, call_hashes in rows}
         return {}
 
-    def add_verdicts(self, verdicts: dict[str, Verdict]) -> None:
+    def add_copies(self, stored_copies: dict[str, StoredCopies]) -> None:
         with self._guarded(writing=True):
-            if verdicts and self.check() and (database := self._open(create=True)):
+            if stored_copies and self.check() and (database := self._open(create=True)):
                 with transaction(database):
-                    rows = [(key, *astuple(verdict)) for key, verdict in verdicts.items()]
+                    rows = [(key, *astuple(copies)) for key, copies in stored_copies.items()]
                     database.executemany("REPLACE INTO ceded VALUES (?, ?, ?)", rows)
 
     def add(
-        self, ledgers: Sequence[tuple[Card, bytes]], readings: Sequence[PlanReading] = ()
-    ) -> dict[str, Card] | None:
-        """Joins each packed ledger to what is kept of it, all or nothing. Returns their cards, or None."""
+        self, ledgers: Sequence[tuple[Manifest, bytes]], readings: Sequence[PlanReading] = ()
+    ) -> dict[str, Manifest] | None:
+        """Joins each packed ledger to what is kept of it, all or nothing. Returns their manifests or None."""
         with self._guarded(writing=True):
             if (ledgers and not self.check()) or not (database := self._open(create=True)):
                 return None
             with transaction(database):
                 joins = self._join_each(database, ledgers) if ledgers else ()
-                cards = {heading.key: card for heading, card in joins if card}
+                manifests = {info.key: manifest for info, manifest in joins if manifest}
                 database.executemany(_ADD_READING, map(_row_of_reading, readings))
             self.unsaved = None
-            self.mended |= self.damaged & cards.keys()
+            self.mended |= self.damaged & manifests.keys()
             self.damaged -= self.mended
-            return cards
+            return manifests
         return None
 
     def take_import(
         self,
-        ledgers: Iterable[tuple[Card, bytes]],
+        ledgers: Iterable[tuple[Manifest, bytes]],
         readings: Iterable[PlanReading],
-        note: Callable[[Heading, Card | None], None],
+        note: Callable[[LedgerInfo, Manifest | None], None],
     ) -> bool:
         """Add as `add` does, holding one ledger at a time, and return whether it worked.
 
-        `note` gets each heading with its new card, or with None if it was forgotten here.
+        `note` gets each info with its new manifest, or with None if it was forgotten here.
         """
         with self._guarded(writing=True):
             if not self.check() or not (database := self._open(create=True)):
                 return False
             with transaction(database):
-                for heading, card in self._join_each(database, ledgers):
-                    note(heading, card)
+                for info, manifest in self._join_each(database, ledgers):
+                    note(info, manifest)
                 for reading in readings:
                     _import_reading(database, reading)
             self.unsaved = None
@@ -203,16 +211,16 @@ class History(HistoryFile):
         for key in self.keys():
             self.ledger(key)
 
-    def _decoded(self, rows: Iterable[tuple[Any, ...]]) -> dict[str, Card]:
-        """Decode rows into cards. A card that is damaged is made again from its ledger."""
-        cards = {}
+    def _decoded(self, rows: Iterable[tuple[Any, ...]]) -> dict[str, Manifest]:
+        """Decode rows into manifests. A manifest that is damaged is made again from its ledger."""
+        manifests = {}
         for key, encoded in rows:
-            card = _card_in(encoded) if _is_intact(encoded) or _is_first_format(encoded) else None
-            if card is None or card.heading.key != key:
-                card = card_of(ledger) if (ledger := self.ledger(key)) else None
-            if card:
-                cards[key] = card
-        return cards
+            manifest = _manifest_in(encoded) if _is_intact(encoded) or _is_first_format(encoded) else None
+            if manifest is None or manifest.info.key != key:
+                manifest = manifest_of(ledger) if (ledger := self.ledger(key)) else None
+            if manifest:
+                manifests[key] = manifest
+        return manifests
 
     def _packed(self, key: str, query: str = _LEDGER) -> bytes | None:
         for packed, checksum in list(self._select(query, key)):
@@ -222,44 +230,44 @@ class History(HistoryFile):
         return None
 
     def _join_each(
-        self, database: sqlite3.Connection, ledgers: Iterable[tuple[Card, bytes]]
-    ) -> Iterator[tuple[Heading, Card | None]]:
+        self, database: sqlite3.Connection, ledgers: Iterable[tuple[Manifest, bytes]]
+    ) -> Iterator[tuple[LedgerInfo, Manifest | None]]:
         forgotten = dict(self._select("SELECT key, at FROM forgotten"))
-        for card, packed in ledgers:
-            is_forgotten = forgotten_at(card.heading, forgotten) is not None
-            yield card.heading, None if is_forgotten else self._join(database, card, packed)
+        for manifest, packed in ledgers:
+            is_forgotten = forgotten_at(manifest.info, forgotten) is not None
+            yield manifest.info, None if is_forgotten else self._join(database, manifest, packed)
 
-    def _join(self, database: sqlite3.Connection, card: Card, packed: bytes) -> Card:
+    def _join(self, database: sqlite3.Connection, manifest: Manifest, packed: bytes) -> Manifest:
         """Join a ledger to its stored copy, and write the result.
 
         A damaged ledger gives way to the new reading.
         """
-        key = card.heading.key
+        key = manifest.info.key
         stored = self._packed(key)
         if stored and stored != packed:
-            card, packed = _joined(stored, packed, card.heading.source)
+            manifest, packed = _joined(stored, packed, manifest.info.source)
             packed = with_newer_fields(packed, stored)
-        card = replace(card, heading=card.heading.lasting())
+        manifest = replace(manifest, info=manifest.info.lasting())
         if stored != packed:
             database.execute("REPLACE INTO ledgers VALUES (?, ?, ?)", (key, zlib.crc32(packed), packed))
-        self._write_card(database, card)
-        return card
+        self._write_manifest(database, manifest)
+        return manifest
 
-    def _write_card(self, database: sqlite3.Connection, card: Card) -> None:
-        """A checksum goes after the card's fields, where a reader that does not know of it passes over it."""
-        heading, encoded = card.heading, msgspec.msgpack.encode((*astuple(card), bytes(4)))[:-4]
+    def _write_manifest(self, database: sqlite3.Connection, manifest: Manifest) -> None:
+        """A checksum goes after the manifest's fields, where a reader that does not know it skips it."""
+        info, encoded = manifest.info, msgspec.msgpack.encode((*astuple(manifest), bytes(4)))[:-4]
         encoded += zlib.crc32(encoded).to_bytes(4)
-        if [(heading.key, encoded)] != list(self._select(f"{_CARDS} WHERE key = ?", heading.key)):
-            last_at = max([heading.last_at, *(at for at, _ in heading.closings)])
-            row = heading.key, last_at, heading.rebuilds[-1].at if heading.rebuilds else None, encoded
+        if [(info.key, encoded)] != list(self._select(f"{_MANIFESTS} WHERE key = ?", info.key)):
+            last_at = max([info.last_at, *(at for at, _ in info.closings)])
+            row = info.key, last_at, info.rebuilds[-1].at if info.rebuilds else None, encoded
             database.execute("REPLACE INTO cards VALUES (?, ?, ?, ?)", row)
 
 
-def _joined(stored: bytes, packed: bytes, source: str) -> tuple[Card, bytes]:
+def _joined(stored: bytes, packed: bytes, source: str) -> tuple[Manifest, bytes]:
     ledger = joined([unpack(stored), unpack(packed)])
     # An import's label stands even if the stored copy reaches further.
-    ledger.heading.source = source or ledger.heading.source
-    return card_of(ledger), pack(ledger)
+    ledger.info.source = source or ledger.info.source
+    return manifest_of(ledger), pack(ledger)
 
 
 def _import_reading(database: sqlite3.Connection, reading: PlanReading) -> None:
@@ -283,9 +291,9 @@ def _fields_of_reading(slot: str, *columns: object) -> dict[str, object]:
     return dict(zip(PlanReading.__struct_fields__, (*columns, *owner_in(slot)), strict=True))
 
 
-def _card_in(encoded: bytes | None) -> Card | None:
+def _manifest_in(encoded: bytes | None) -> Manifest | None:
     try:
-        return _decode_card(encoded or b"")
+        return _decode_manifest(encoded or b"")
     except ValueError:
         return None
 
@@ -299,15 +307,15 @@ def _is_first_format(encoded: bytes | None) -> bool:
     return encoded is not None and encoded.startswith(b"\x95")
 
 
-def forgotten_keys(heading: Heading, forgotten: Container[str]) -> list[str]:
+def forgotten_keys(info: LedgerInfo, forgotten: Container[str]) -> list[str]:
     """List the keys under which a ledger was forgotten.
 
     A subagent is forgotten with its session, and stays so if it was then taken for a session of its own.
     """
-    keys = heading.key, heading.parent_key, Heading(heading.agent, heading.id).key
+    keys = info.key, info.parent_key, LedgerInfo(info.agent, info.id).key
     return [key for key in keys if key and key in forgotten]
 
 
-def forgotten_at(heading: Heading, forgotten: dict[str, float]) -> float | None:
+def forgotten_at(info: LedgerInfo, forgotten: dict[str, float]) -> float | None:
     """Return when a ledger was last forgotten, or None."""
-    return max((forgotten[key] for key in forgotten_keys(heading, forgotten)), default=None)
+    return max((forgotten[key] for key in forgotten_keys(info, forgotten)), default=None)

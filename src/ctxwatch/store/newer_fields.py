@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ctxwatch.ledger.call import Call
 from ctxwatch.ledger.call_log import CallLog
-from ctxwatch.ledger.ledger import Compaction, Heading, Ledger
+from ctxwatch.ledger.ledger import Compaction, Ledger, LedgerInfo
 
 _decode, _encode = msgspec.msgpack.decode, msgspec.msgpack.encode
 _CALL_FIELDS = len(Call.__struct_fields__)
@@ -17,7 +17,7 @@ _CALL_FIELDS = len(Call.__struct_fields__)
 def with_newer_fields(packed: bytes, stored: bytes) -> bytes:
     """Return `packed`, which is to replace `stored`, with the fields of `stored` that are unknown here."""
     old, new = _decode(stored), _decode(packed)
-    kept = _copy_unknown(old, new, Ledger) | _copy_unknown(old["heading"], new["heading"], Heading)
+    kept = _copy_unknown(old, new, Ledger) | _copy_unknown(old["heading"], new["heading"], LedgerInfo)
     events = {event["at"]: event for event in old.get("compactions", ())}
     for event in new.get("compactions", ()):
         kept |= _copy_unknown(events.get(event["at"], {}), event, Compaction)
@@ -29,7 +29,7 @@ def with_newer_fields(packed: bytes, stored: bytes) -> bytes:
 
 
 def _copy_unknown(old: dict[str, Any], new: dict[str, Any], shape: type[Struct]) -> bool:
-    unknown = {name: value for name, value in old.items() if name not in shape.__struct_fields__}
+    unknown = {name: value for name, value in old.items() if name not in shape.__struct_encode_fields__}
     new.update(unknown)
     return bool(unknown)
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 import msgspec
 
 from ctxwatch.ledger.call import Call
-from ctxwatch.ledger.card import unpack
-from ctxwatch.ledger.ledger import Heading, Ledger
+from ctxwatch.ledger.ledger import Ledger, LedgerInfo
+from ctxwatch.ledger.manifest import unpack
 from ctxwatch.ledger.readings import PlanReading
 
 _SCHEMA = """
@@ -77,9 +77,9 @@ class Staging:
     def readings(self) -> Iterator[PlanReading]:
         return (_decode_reading(each) for (each,) in self._database.execute("SELECT reading FROM readings"))
 
-    def note_outcome(self, heading: Heading, was: str | None, now: str | None, grew: bool) -> None:
+    def note_outcome(self, info: LedgerInfo, was: str | None, now: str | None, grew: bool) -> None:
         """Record a ledger's source before and after, or None where the history did not have it."""
-        row = heading.key, heading.agent, heading.id, heading.parent_id, was, now, grew
+        row = info.key, info.agent, info.id, info.parent_id, was, now, grew
         self._database.execute("REPLACE INTO outcomes VALUES (?, ?, ?, ?, ?, ?, ?)", row)
 
     def outcomes(self) -> Iterator[tuple[str | None, str | None, bool, int]]:

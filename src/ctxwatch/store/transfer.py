@@ -13,8 +13,8 @@ from msgspec.structs import replace
 
 from ctxwatch.ledger.call import Call
 from ctxwatch.ledger.call_log import PAGE_CALLS, CallLog
-from ctxwatch.ledger.card import pack, unpack
 from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.ledger.manifest import pack, unpack
 from ctxwatch.ledger.readings import PlanReading
 from ctxwatch.store.json_stream import MAX_VALUE_LENGTH, JsonStream, TooLongError
 from ctxwatch.store.staging import Staging

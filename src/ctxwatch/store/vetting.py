@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import fields
 
 from ctxwatch.ledger.call import LABEL_LENGTH, LAST_PLAUSIBLE_TIME, PATH_LENGTH, Call
-from ctxwatch.ledger.call_log import MARK_BYTES
+from ctxwatch.ledger.call_log import HASH_BYTES
 from ctxwatch.ledger.ledger import Ledger
 
 T = TypeVar("T")
@@ -43,9 +43,9 @@ def vetted(value: T, name: str = "") -> T:
 
 
 def vetted_ledger(ledger: Ledger) -> Ledger:
-    if not all(rebuild.first_context for rebuild in ledger.heading.rebuilds):  # it is a divisor
+    if not all(rebuild.first_context for rebuild in ledger.info.rebuilds):  # it is a divisor
         raise msgspec.ValidationError("first_context is out of range")
-    if len(ledger.withdrawn) % MARK_BYTES:
+    if len(ledger.withdrawn) % HASH_BYTES:
         raise msgspec.ValidationError("withdrawn is cut short")
     return vetted(ledger)
 

@@ -22,11 +22,7 @@ def with_receipts(found: Tune, past_of: Callable[[Selection], Past], journal: Jo
     @cache  # levers that were applied at once have the same two sides
     def sides(agent: str, at: float) -> list[list[PastSession]]:
         return [
-            [
-                each
-                for each in past_of(period).sessions
-                if each.dialect.name == agent and not each.heading.source
-            ]
+            [each for each in past_of(period).sessions if each.dialect.name == agent and not each.info.source]
             for period in (Selection(at - BEFORE_SECONDS, at), Selection(at))
         ]
 
@@ -55,7 +51,7 @@ def _in_journal(tuning: Tuning, journal: Journal, now: float) -> list[Applied]:
 def _in_backups(tuning: Tuning) -> Iterator[Applied]:
     """Date a threshold that version 0.2.0 set. It kept no journal, but left a backup at each change."""
     threshold = tuning.threshold
-    if setting := threshold.advice.limit_setting:
+    if setting := threshold.proposal.limit_setting:
         file = AGENTS[threshold.dialect.name].settings.file_of(setting)
         for at, earlier in backups(file):
             if value_at(earlier, setting.keys) != setting.value:

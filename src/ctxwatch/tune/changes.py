@@ -10,11 +10,11 @@ from ctxwatch.agents.registry import AGENTS
 from ctxwatch.clients import editor
 from ctxwatch.clients.change import Added, Keys
 from ctxwatch.clients.editor import Wanted
-from ctxwatch.clients.journal import Entry, Purpose
+from ctxwatch.clients.journal import JournalEntry, Purpose
 from ctxwatch.clients.settings_file import SettingsError, SettingsFile
 from ctxwatch.commands.editing import consents, open_journal, say_done, show
 from ctxwatch.commands.output import print_lines, terminal_width
-from ctxwatch.levers.lever import Advice, Recommendation
+from ctxwatch.levers.lever import Proposal, Recommendation
 from ctxwatch.levers.registry import writing_levers
 from ctxwatch.render.lines import wrap
 from ctxwatch.safe_text import clean
@@ -95,13 +95,13 @@ def apply(found: Tune, agreed: bool) -> int:
         _say(*_restarts(each for each in found.to_write if set(files_of(each)) & set(written)))
         _say("`ctxwatch tune --undo` takes it back.")
     for tuning in found.by_agent if found.only in (None, "threshold") else ():
-        for limit in tuning.threshold.advice.hidden_by:
+        for limit in tuning.threshold.proposal.hidden_by:
             _say(f"Still to change yourself: {limit.source}, which is stronger.")
     return batch.status
 
 
 def undo(lever: str | None, agreed: bool) -> int:
-    journal, by_file, wanted = open_journal(), defaultdict[SettingsFile, list[Entry]](list), {}
+    journal, by_file, wanted = open_journal(), defaultdict[SettingsFile, list[JournalEntry]](list), {}
     for entry in journal.entries(lever):
         if entry.purpose in writing_levers():
             by_file[entry.file].append(entry)
@@ -131,12 +131,12 @@ def undo(lever: str | None, agreed: bool) -> int:
     return batch.status
 
 
-def files_of(recommendation: Recommendation[Advice]) -> list[SettingsFile]:
+def files_of(recommendation: Recommendation[Proposal]) -> list[SettingsFile]:
     """Return the file of each of its changes."""
     return list(map(AGENTS[recommendation.dialect.name].settings.file_of, recommendation.changes))
 
 
-def _restarts(applied: Iterable[Recommendation[Advice]]) -> Iterator[str]:
+def _restarts(applied: Iterable[Recommendation[Proposal]]) -> Iterator[str]:
     """Say for each client whether its open sessions have the changes."""
     needs = defaultdict[str, set[bool | None]](set)
     for each in applied:

@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from ctxwatch.agents.agent import Agent
 from ctxwatch.agents.registry import AGENTS
 from ctxwatch.economics.restarts import LARGEST_START_UP
-from ctxwatch.engine.limits import Limits, situation_today
+from ctxwatch.engine.limits import Limits, limit_inputs_today
 from ctxwatch.engine.query import Query
 from ctxwatch.errors import UserError
 from ctxwatch.ledger.ledger import Offer
-from ctxwatch.ledger.setting import Extra, Limit, Setting, Situation
+from ctxwatch.ledger.setting import Extra, Limit, LimitInputs, Setting
 from ctxwatch.levers.lever import Usage
 from ctxwatch.past.scope import Scope
 from ctxwatch.past.sessions import Past, PastSession
@@ -47,8 +47,8 @@ def tune(query: Query, past: Past, scope: Scope, kept: Kept | None = None) -> Tu
 
 
 def with_together(found: Tune, query: Query, past: Past) -> Tune:
-    advised = [each.advice for each in found.listed]
-    return replace(found, together=together(advised, partial(rerun_ledgers, query, past.sessions)))
+    proposals = [each.proposal for each in found.listed]
+    return replace(found, together=together(proposals, partial(rerun_ledgers, query, past.sessions)))
 
 
 class _Client(Struct, frozen=True):
@@ -57,7 +57,7 @@ class _Client(Struct, frozen=True):
     query: Query
     agent: Agent
     in_force: Limits
-    today: Situation
+    today: LimitInputs
     kept: Kept
 
     @classmethod
@@ -65,7 +65,7 @@ class _Client(Struct, frozen=True):
         agent = AGENTS[sessions[0].dialect.name]
         # The largest, so that a limit which is set for it holds for every session.
         startup = max(sum(part.tokens for part in session.main.startup) for session in sessions)
-        today = replace(situation_today(query.index, agent), startup=min(startup, LARGEST_START_UP))
+        today = replace(limit_inputs_today(query.index, agent), startup=min(startup, LARGEST_START_UP))
         return cls(query, agent, query.limits(), today, kept)
 
     @property
@@ -79,13 +79,13 @@ class _Client(Struct, frozen=True):
         except OSError:
             return ""
 
-    def limits(self, at: Situation) -> list[Limit]:
+    def limits(self, at: LimitInputs) -> list[Limit]:
         return self.in_force.configured(self.agent, self._filled_in(at))
 
-    def limit_today(self, at: Situation) -> Limit | None:
+    def limit_today(self, at: LimitInputs) -> Limit | None:
         return next(iter(self.in_force.candidates(self.agent, self._filled_in(at))), None)
 
-    def window(self, at: Situation, largest: int) -> int | None:
+    def window(self, at: LimitInputs, largest: int) -> int | None:
         return self.in_force.window(self.agent, self._filled_in(at), largest)
 
     def limit_setting(self, tokens: int, provider: str, model: str) -> Setting | None:
@@ -109,5 +109,5 @@ class _Client(Struct, frozen=True):
     def has_guard(self) -> bool:
         return self.agent.settings.has_guard(self.home)
 
-    def _filled_in(self, at: Situation) -> Situation:
+    def _filled_in(self, at: LimitInputs) -> LimitInputs:
         return replace(self.today, cwd=at.cwd, provider=at.provider, model=at.model, window=at.window)

@@ -46,7 +46,7 @@ class Profiler(Struct, frozen=True):
                     until,
                 )
                 profiles = [self._profile(ledger, takes) for ledger in families[key]]
-            bill.add(own[0].session.heading, own[0].session.project, profiles)
+            bill.add(own[0].session.info, own[0].session.project, profiles)
             self.progress((done := done + calls[key]) / everything)
         costliest = next((agent.name for agent in groups(parts, "agent")), next(iter(AGENTS)))
         return why_of(bill, parts, AGENTS[costliest].dialect)
@@ -76,7 +76,7 @@ class Profiler(Struct, frozen=True):
                 found = msgspec.msgpack.decode(result, type=dict[str, tuple[bool, Profile]])
                 for key, (is_to_be_saved, profile) in found.items():
                     if is_to_be_saved:
-                        query.store.cache.save(self._saved_as(key), (query.index.token(key), profile))
+                        query.store.cache.save(self._saved_as(key), (query.index.cache_key(key), profile))
                 query.store.cache.flush()
                 yield from ((session, [found[key][1] for key in families[session]]) for session in batch)
 
@@ -97,17 +97,17 @@ class Profiler(Struct, frozen=True):
 
     def _saved_as(self, key: str) -> str:
         # With the paths in the name, a transcript that has gone takes its words with it.
-        return f"profile {key} {self.query.terms(key).fingerprint} {self.query.index.paths.get(key)}"
+        return f"profile {key} {self.query.pricing(key).fingerprint} {self.query.index.paths.get(key)}"
 
     def _profile(self, key: str, takes: Callable[[Call], bool] | None) -> Profile:
-        ledgers, heading = self.query.ledgers, self.query.index.headings[key]
-        ledger = ledgers.open(key, with_items=True).until(heading.last_at)  # it may have grown since the sync
-        file_name = partial(path_within, heading.root, heading.cwd)
+        ledgers, info = self.query.ledgers, self.query.index.infos[key]
+        ledger = ledgers.open(key, with_items=True).until(info.last_at)  # it may have grown since the sync
+        file_name = partial(path_within, info.root, info.cwd)
         profile = profile_of(
-            ledger, ledgers.copies(key, ledger), self.query.terms(key), takes, cache(file_name)
+            ledger, ledgers.copies(key, ledger), self.query.pricing(key), takes, cache(file_name)
         )
-        if heading.parent_id:
-            profile.kind, profile.batch = AGENTS[heading.agent].subagent_origin(heading)
+        if info.parent_id:
+            profile.kind, profile.batch = AGENTS[info.agent].subagent_origin(info)
         return profile
 
 

@@ -41,7 +41,7 @@ class Alarm:
             ours = [
                 line
                 for line, alert in zip(lines, alerts, strict=True)
-                if is_ours_to_send(alert.occasion, self._gate)
+                if is_ours_to_send(alert.event, self._gate)
             ]
             if ours:
                 self._owner.run_worker(self._run_command(" ".join(ours)))

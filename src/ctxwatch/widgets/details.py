@@ -8,7 +8,7 @@ from textual.dom import DOMNode
 from textual.message import Message
 
 from ctxwatch.monitor.text.details import details_body, details_top, what_to_do
-from ctxwatch.monitor.text.entries import Entry
+from ctxwatch.monitor.text.entries import SessionEntry
 from ctxwatch.render.lines import Lines
 from ctxwatch.snapshot import Plan, Session, Snapshot
 from ctxwatch.widgets.handoff import COPY, HandOff
@@ -35,7 +35,7 @@ class Details(Page):
 
     def __init__(self, session: Session, pain: float, now: float) -> None:
         super().__init__()
-        self.entry, self._pain, self._now = Entry(session), pain, now
+        self.entry, self._pain, self._now = SessionEntry(session), pain, now
         self._limits: tuple[Plan, ...] = ()
         self._drawn: tuple[object, Lines] = (None, [])
 
@@ -81,7 +81,7 @@ class LiveDetails(Details):
         Binding("shift+tab", "move(-1)", show=False),
     ]
 
-    def __init__(self, monitor: MonitorScreen, entry: Entry, snapshot: Snapshot) -> None:
+    def __init__(self, monitor: MonitorScreen, entry: SessionEntry, snapshot: Snapshot) -> None:
         super().__init__(entry.session, snapshot.pain, snapshot.at)
         self.monitor = monitor
         self._monitor_node = cast(DOMNode, monitor)  # a protocol cannot say that it is also a screen

@@ -104,7 +104,7 @@ class Monitor(BaseScreen[None]):
         if alert.kind == "rate":  # no screen shows the limit that was passed
             return False
         entries = self.session_list.entries
-        entry = next((entry for entry in entries if entry.session.key == alert.occasion.subject), None)
+        entry = next((entry for entry in entries if entry.session.key == alert.event.subject), None)
         if self._open_details():
             return entry is not None and entry.selected
         if not self.is_active:
@@ -152,7 +152,7 @@ class Monitor(BaseScreen[None]):
             self.poll_now()
 
     async def _notice_visits(self) -> None:
-        if not (self.snapshot and any(entry.mark for entry in self.session_list.entries)):
+        if not (self.snapshot and any(entry.unseen_want for entry in self.session_list.entries)):
             self._pane_watch.forget()
             return
         for session in await self._pane_watch.visited(self.snapshot.sessions):
@@ -191,7 +191,7 @@ class Monitor(BaseScreen[None]):
         self.action_jump(self._typed)
 
     def action_next(self) -> None:
-        if not self.session_list.next_marked():
+        if not self.session_list.next_in_need():
             self.notify("No session needs you.", timeout=2)
         self.redraw()
 

@@ -6,7 +6,7 @@ from itertools import count
 from msgspec.structs import replace
 
 from ctxwatch.monitor.text.entries import (
-    Entry,
+    SessionEntry,
     advised,
     by_attention,
     inbox_rank,
@@ -19,7 +19,7 @@ from ctxwatch.monitor.text.layout import LINE, grid_of
 from ctxwatch.snapshot import Snapshot
 
 _ROWS_FOR_THE_REST = 15  # of the screen: the header, the banner and the selected panel
-_ORDERS: dict[str, Callable[[Entry], tuple[float, ...]]] = {
+_ORDERS: dict[str, Callable[[SessionEntry], tuple[float, ...]]] = {
     "urgency": inbox_rank,
     "number": lambda entry: (),
     "dollars avoidable": lambda entry: (
@@ -37,7 +37,7 @@ class SessionList:
     """Turns each snapshot into numbered, ordered entries, and keeps the user's choices between them."""
 
     def __init__(self) -> None:
-        self.entries: list[Entry] = []
+        self.entries: list[SessionEntry] = []
         self.order = next(iter(_ORDERS))
         self.muted: dict[str, int] = {}  # by session key, the cycle in which it was muted
         self.floors: dict[str, int] = {}  # by session key, as set with the keys
@@ -78,7 +78,7 @@ class SessionList:
         self._is_loaded |= snapshot.loading is None
 
     @property
-    def selected(self) -> Entry | None:
+    def selected(self) -> SessionEntry | None:
         return next((entry for entry in self.entries if entry.selected), None)
 
     def fit(self, width: int, height: int) -> None:
@@ -97,7 +97,7 @@ class SessionList:
         )
         self._rebuild_entries()
 
-    def next_marked(self) -> bool:
+    def next_in_need(self) -> bool:
         """Select the first session that needs its user or is done, or the next. False means there is none."""
         waiting = next_in_turn(self.entries)
         if not waiting:
@@ -143,7 +143,7 @@ class SessionList:
         sessions = titled(self._snapshot.sessions)
         tag_of = tags(sessions)
         entries = [
-            Entry(
+            SessionEntry(
                 session,
                 self._numbers[session.key],
                 muted=session.key in self.muted,
@@ -161,7 +161,7 @@ class SessionList:
         self.entries = [replace(entry, selected=True) if entry is selected else entry for entry in entries]
 
 
-def _default(entries: list[Entry], width: int, height: int) -> Entry | None:
+def _default(entries: list[SessionEntry], width: int, height: int) -> SessionEntry | None:
     """Follow the advice, unless scrolling down to it could hide the sessions before it."""
     for entry in advised(entries)[:1]:
         before = grid_of(entries[: entries.index(entry)], width)

@@ -9,7 +9,7 @@ from ctxwatch.agents.catalog import Catalog
 from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
-from ctxwatch.engine.index import Subset
+from ctxwatch.engine.index import SessionBundle
 from ctxwatch.engine.query import Query
 from ctxwatch.errors import UserError
 from ctxwatch.monitor.replay_feed import Replay, moments_of
@@ -27,27 +27,27 @@ _REPLAY_SPEED = 60
 class SessionQuery(Struct, frozen=True):
     """Answers a screen's questions about one session. It adds nothing to the history."""
 
-    subset: Subset
+    bundle: SessionBundle
     like: Store  # it opens the same files
     settings: Settings
 
     @classmethod
     def beside(cls, engine: Engine, settings: Settings, session: str) -> Self:
         """Open one of a monitor's sessions."""
-        if (subset := engine.subset_of(session)) is None:
+        if (bundle := engine.bundle_of(session)) is None:
             raise UserError(_GONE)
-        return cls(subset, engine.store, replace(settings, delivery=Delivery(enabled=False)))
+        return cls(bundle, engine.store, replace(settings, delivery=Delivery(enabled=False)))
 
     def snapshot(self) -> Snapshot:
         with self.like.reopened(keeps_ledgers=False) as store:
-            snapshot = Feed(Engine.on(self.subset, self.settings, store), self.settings.at).snapshot()
+            snapshot = Feed(Engine.on(self.bundle, self.settings, store), self.settings.at).snapshot()
         if not snapshot.sessions:
             raise UserError(_GONE)
         return snapshot
 
     def replay(self, paused_at: float | None = None) -> Replay:
         engine = Engine.on(
-            self.subset, replace(self.settings, at=None), self.like.reopened(keeps_ledgers=False)
+            self.bundle, replace(self.settings, at=None), self.like.reopened(keeps_ledgers=False)
         )
         replay = Replay(engine, moments_of(engine), _REPLAY_SPEED)
         if paused_at is not None:
@@ -56,6 +56,6 @@ class SessionQuery(Struct, frozen=True):
 
     def why(self) -> Why:
         with self.like.reopened(keeps_ledgers=False) as store:
-            query = Query(Catalog(self.subset.paths), store, self.settings, self.subset)
+            query = Query(Catalog(self.bundle.paths), store, self.settings, self.bundle)
             query.sync(parallel=False)
             return Profiler(query).why(parts_of(query.past(Selection()).sessions))

@@ -11,10 +11,10 @@ from ctxwatch.agents.cursor import Cursor
 from ctxwatch.agents.fields import text_of
 from ctxwatch.clients.claude import ClaudeSettings
 from ctxwatch.clients.settings_file import SettingsFile
-from ctxwatch.ledger.dialect import Client, Dialect, IdleCompaction, StatusInput
-from ctxwatch.ledger.ledger import Heading
+from ctxwatch.ledger.dialect import ClientProcess, Dialect, IdleCompaction, StatusInput
+from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.ledger.readings import PlanReading
-from ctxwatch.ledger.setting import Situation
+from ctxwatch.ledger.setting import LimitInputs
 
 if TYPE_CHECKING:
     from ctxwatch.ledger.handoff import Handoff
@@ -74,17 +74,17 @@ class ClaudeCode(Agent):
                 folders += [os.path.join(projects, other) for other in sorted(os.listdir(projects))]
         return [
             *(
-                Root(os.path.join(folder, paths.stem(name), "subagents"), helpers_only=True)
+                Root(os.path.join(folder, paths.stem(name), "subagents"), subagents_only=True)
                 for folder in folders
             ),
-            Root(project, recursive=False, prefix=paths.SUBAGENT_PREFIX, helpers_only=True),
+            Root(project, recursive=False, prefix=paths.SUBAGENT_PREFIX, subagents_only=True),
         ]
 
     def home_of(self, folder: str) -> str | None:
         home, found, _ = (folder + os.sep).rpartition(f"{os.sep}projects{os.sep}")
         return home if found else None
 
-    def clients(self, home: str, running_session: str | None = None) -> dict[str, Client]:
+    def clients(self, home: str, running_session: str | None = None) -> dict[str, ClientProcess]:
         return clients.clients(home, running_session)
 
     def status_input(
@@ -104,12 +104,12 @@ class ClaudeCode(Agent):
     def describe_subagent(self, path: str) -> str | None:
         return ": ".join(filter(None, _described(path)))
 
-    def subagent_origin(self, heading: Heading) -> tuple[str, str]:
-        folder = os.path.dirname(heading.path)
+    def subagent_origin(self, info: LedgerInfo) -> tuple[str, str]:
+        folder = os.path.dirname(info.path)
         is_in_workflow = f"{os.sep}subagents{os.sep}workflows{os.sep}" in folder
-        return _described(heading.path)[0], folder * is_in_workflow
+        return _described(info.path)[0], folder * is_in_workflow
 
-    def idle_compaction(self, environment: Mapping[str, str], at: Situation) -> IdleCompaction | None:
+    def idle_compaction(self, environment: Mapping[str, str], at: LimitInputs) -> IdleCompaction | None:
         return self.settings.idle_compaction(environment, at)
 
     def status_line_files(self, cwd: str) -> list[str]:

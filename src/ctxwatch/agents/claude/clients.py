@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ctxwatch.agents.fields import text_of
-from ctxwatch.ledger.dialect import Client
+from ctxwatch.ledger.dialect import ClientProcess
 from ctxwatch.safe_text import clean
 from ctxwatch.system.files import read_small
 from ctxwatch.system.processes import exists, is_running
@@ -32,7 +32,7 @@ def client_files(home: str) -> list[str]:
         return []
 
 
-def clients(home: str, running_session: str | None) -> dict[str, Client]:
+def clients(home: str, running_session: str | None) -> dict[str, ClientProcess]:
     """Return the running clients by session id.
 
     If the caller knows that `running_session` runs, only it is looked for, and no process is checked.
@@ -54,13 +54,13 @@ def clients(home: str, running_session: str | None) -> dict[str, Client]:
 
 
 @lru_cache(maxsize=512)
-def _read(path: str, modified_ns: int, *_: int) -> tuple[_ClientFile, Client]:
+def _read(path: str, modified_ns: int, *_: int) -> tuple[_ClientFile, ClientProcess]:
     file = msgspec.json.decode(read_small(path).decode("utf-8-sig"), type=_ClientFile)
     since = file.status_updated_at / 1e3 if file.status_updated_at else modified_ns / 1e9
     if file.status not in ("idle", "waiting"):
-        return file, Client(file.pid, "busy" if file.status == "busy" else "unknown", since)
+        return file, ClientProcess(file.pid, "busy" if file.status == "busy" else "unknown", since)
     blocker = clean(text_of(file.waiting_for)[:60]) if file.status == "waiting" else ""
-    return file, Client(file.pid, "waiting", since, blocker or None)
+    return file, ClientProcess(file.pid, "waiting", since, blocker or None)
 
 
 @lru_cache(maxsize=512)

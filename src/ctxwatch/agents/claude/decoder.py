@@ -35,7 +35,7 @@ from ctxwatch.ledger.call import (
     Reply,
 )
 from ctxwatch.ledger.ending import NO_ENDING, Ending
-from ctxwatch.ledger.ledger import Heading, Piece, Rebuild
+from ctxwatch.ledger.ledger import LedgerInfo, Piece, Rebuild
 from ctxwatch.safe_text import valid_unicode
 
 _SESSIONLESS_LINES = ("assistant", "user", "summary", "file-history-snapshot")
@@ -72,11 +72,11 @@ class ClaudeDecoder(Tail, kw_only=True):
     @classmethod
     def start(cls, path: str) -> Self:
         folder, name = os.path.split(valid_unicode(path))
-        heading = Heading(paths.NAME, paths.stem(name))
+        info = LedgerInfo(paths.NAME, paths.stem(name))
         if name.startswith(paths.SUBAGENT_PREFIX) or name == paths.COMPACTION_RECORD:
             owner = os.path.basename(paths.session_folder(folder) or "")
-            return cls(ledger=new_ledger(heading), assists=True, path_session=owner)
-        return cls(ledger=new_ledger(heading), path_session=heading.id if paths.is_uuid(heading.id) else "")
+            return cls(ledger=new_ledger(info), assists=True, path_session=owner)
+        return cls(ledger=new_ledger(info), path_session=info.id if paths.is_uuid(info.id) else "")
 
     def feed(self, line: bytes) -> None:
         parsed = parse(line, self.with_items)
@@ -100,7 +100,7 @@ class ClaudeDecoder(Tail, kw_only=True):
             case "custom-title" | "ai-title":
                 self._title(parsed)
             case "cost-state" if isinstance(parsed, Event):
-                events.close(self.ledger.heading, parsed, at)
+                events.close(self.ledger.info, parsed, at)
                 self.resumed = True
 
     def _reply(self, line: Line, message: Message, at: float) -> None:
@@ -120,7 +120,7 @@ class ClaudeDecoder(Tail, kw_only=True):
         if not message.stop_reason:
             call.unfinished = True
         if not line.request_id:
-            scoped = f"{line.session_id or self.ledger.heading.id}:{call.key}"
+            scoped = f"{line.session_id or self.ledger.info.id}:{call.key}"
             follows_input = any(not request for request, _ in self.starts)
             call.key = self.relay.key_for(scoped, call, self.ledger, follows_input)
         elif not call.key:
@@ -156,15 +156,15 @@ class ClaudeDecoder(Tail, kw_only=True):
                 ledger.ending = ledger.ending.using(use.item, *requests_in(block, use, at))
 
     def _note_origin(self, call: Call, line: Line) -> None:
-        heading = self.ledger.heading
-        if line.forked_from or self.in_future or line.session_id != heading.id:
+        info = self.ledger.info
+        if line.forked_from or self.in_future or line.session_id != info.id:
             call.copied, call.untimed = bool(line.forked_from), self.in_future
-            call.borrowed = line.session_id not in (None, heading.id, heading.parent_id)
+            call.borrowed = line.session_id not in (None, info.id, info.parent_id)
         call.branch = text_of(line.git_branch)[:LABEL_LENGTH]
 
     def _continue_reply(self, message: Message, at: float) -> None:
         """Take another block of the call just recorded, with the same counts."""
-        self.ledger.heading.saw(at)
+        self.ledger.info.saw(at)
         edits, loads_tools = self._note_turn(message)
         if (edits or loads_tools or self.with_items) and (known := self.ledger.calls.find(message.id or "")):
             edits, loads_tools = known.edits or edits, known.loads_tools or loads_tools
@@ -189,31 +189,31 @@ class ClaudeDecoder(Tail, kw_only=True):
         if known is None:
             if call.role == "thread":
                 self._place_in_thread(call, line)
-            self.ledger.heading.closed = False
+            self.ledger.info.closed = False
             log.append(call)
         elif (revised := merged(known, call)) != known:
             log.revise(revised)
-            if known.context == self.ledger.heading.last_context:
-                self.ledger.heading.last_context = revised.context
+            if known.context == self.ledger.info.last_context:
+                self.ledger.info.last_context = revised.context
 
     def _place_in_thread(self, call: Call, line: Line) -> None:
         ledger = self.ledger
         call.effort, call.version = text_of(line.effort)[:32], text_of(line.version)[:32]
-        if call.version and call.version not in ledger.heading.versions:
-            ledger.heading.versions.append(call.version)
+        if call.version and call.version not in ledger.info.versions:
+            ledger.info.versions.append(call.version)
         if ledger.just_compacted:
             # The client writes some earlier calls again after a boundary. They are older, and no smaller.
-            if call.at < ledger.compactions[-1].at and 2 * call.context >= ledger.heading.last_context:
+            if call.at < ledger.compactions[-1].at and 2 * call.context >= ledger.info.last_context:
                 return
             call.after_compaction, ledger.just_compacted = True, False
-        ledger.heading.last_context = call.context
+        ledger.info.last_context = call.context
         if not self.first_context:
             self.first_context = call.context
         if call.after_compaction and call.context and not self.assists:
             rebuild = Rebuild(call.at, self.first_context, call.context, call.reused)
-            ledger.heading.rebuilds = [*ledger.heading.rebuilds, rebuild][-_KEPT_REBUILDS:]
-        if line.first_session_id and line.first_session_id != ledger.heading.client_id:
-            ledger.heading.client_id = text_of(line.first_session_id)[:LABEL_LENGTH]
+            ledger.info.rebuilds = [*ledger.info.rebuilds, rebuild][-_KEPT_REBUILDS:]
+        if line.first_session_id and line.first_session_id != ledger.info.client_id:
+            ledger.info.client_id = text_of(line.first_session_id)[:LABEL_LENGTH]
         if self.resumed:
             call.resumed, self.resumed = True, False
         if self.loaded_skill:
@@ -292,14 +292,14 @@ class ClaudeDecoder(Tail, kw_only=True):
         self.ledger.mid_turn = True
 
     def _prompt(self, line: Line, text: str, size: int, at: float) -> None:
-        pending, heading = self.pending, self.ledger.heading
+        pending, info = self.pending, self.ledger.info
         self._note_sender(line, text, at)
         if not self.first_context and not self.assists:
             startup.add_piece(self.ledger.startup, Piece("other", "first prompt", size))
         if text.startswith("<command-"):
             startup.note_called(self.ledger, command := prompts.command_in(text))
             if command == "clear" and not self.first_context:
-                heading.cleared_at = heading.last_at
+                info.cleared_at = info.last_at
         self.loaded_skill = self.loaded_skill or text.startswith(items.SKILL_TEXT)
         if line.is_meta:
             if self.with_items:
@@ -312,7 +312,7 @@ class ClaudeDecoder(Tail, kw_only=True):
             self.ledger.mid_turn, self.ledger.ending = False, NO_ENDING
         elif not text.startswith(_NOT_A_PROMPT) or text.startswith("<pasted_content"):
             self.ledger.mid_turn = True
-            heading.first_prompt = heading.first_prompt or title_in(text)
+            info.first_prompt = info.first_prompt or title_in(text)
 
     def _attachment(self, line: Line, data: bytes, at: float) -> None:
         attachment = line.attachment
@@ -384,7 +384,7 @@ class ClaudeDecoder(Tail, kw_only=True):
 
     def _system(self, line: Event, at: float) -> None:
         if line.subtype == "compact_boundary":
-            if at < self.ledger.heading.last_at and any(at == known.at for known in self.ledger.compactions):
+            if at < self.ledger.info.last_at and any(at == known.at for known in self.ledger.compactions):
                 return  # an earlier boundary, written again
             self.ledger.compacted(events.compaction_of(line, at))
             self.pending.items = []
@@ -401,27 +401,27 @@ class ClaudeDecoder(Tail, kw_only=True):
         is_custom = line.type == "custom-title"
         title = ((line.custom_title if is_custom else line.ai_title) or "").strip()
         if title and (is_custom or not self.has_custom_title):
-            self.ledger.heading.title, self.has_custom_title = title[:LABEL_LENGTH], is_custom
+            self.ledger.info.title, self.has_custom_title = title[:LABEL_LENGTH], is_custom
 
     def _is_side(self, line: Line) -> bool:
         """Tell whether a line is a subagent's inside the main file, as Claude Code 1.x writes them."""
         return bool(line.is_sidechain) and not self.assists
 
     def _identify(self, line: Line, at: float) -> None:
-        """Update the heading's times, folder, id and parent from a line."""
-        heading = self.ledger.heading
-        if not heading.first_at and line.is_sidechain and line.agent_id and not self.path_session:
+        """Update the info's times, folder, id and parent from a line."""
+        info = self.ledger.info
+        if not info.first_at and line.is_sidechain and line.agent_id and not self.path_session:
             self.assists = True  # a subagent's file under another name
-        heading.saw(at)
-        if not heading.cwd:
-            heading.cwd = text_of(line.cwd)
-        if not line.session_id or line.session_id == heading.id:
+        info.saw(at)
+        if not info.cwd:
+            info.cwd = text_of(line.cwd)
+        if not line.session_id or line.session_id == info.id:
             return
         if not self.assists:
-            heading.id = self.path_session or line.session_id
-        elif heading.parent_id is None:
-            heading.parent_id = line.session_id
-        elif heading.parent_id != line.session_id == self.path_session:
+            info.id = self.path_session or line.session_id
+        elif info.parent_id is None:
+            info.parent_id = line.session_id
+        elif info.parent_id != line.session_id == self.path_session:
             self._adopt(line.session_id)
 
     def _adopt(self, session: str) -> None:
@@ -429,7 +429,7 @@ class ClaudeDecoder(Tail, kw_only=True):
 
         The calls so far remain the parent's.
         """
-        self.ledger.heading.parent_id = session
+        self.ledger.info.parent_id = session
         for call in list(self.ledger.calls):
             self.ledger.calls.revise(replace(call, copied=True))
 

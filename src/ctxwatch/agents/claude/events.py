@@ -3,7 +3,7 @@
 from ctxwatch.agents.claude.lines import CompactMetadata, Event
 from ctxwatch.agents.fields import count_of
 from ctxwatch.ledger.call import LAST_PLAUSIBLE_TIME, ONE_HOUR
-from ctxwatch.ledger.ledger import ClientTotal, Compaction, Heading
+from ctxwatch.ledger.ledger import ClientTotal, Compaction, LedgerInfo
 
 _KEPT_CLOSINGS = 4
 
@@ -15,18 +15,18 @@ def compaction_of(boundary: Event, at: float) -> Compaction:
     return Compaction(at, at - took, automatic=about.trigger == "auto", tokens_before=size)
 
 
-def close(heading: Heading, totals: Event, at: float) -> None:
+def close(info: LedgerInfo, totals: Event, at: float) -> None:
     """Mark the session closed, and record the client's totals.
 
     The closing totals have no timestamp, but say when the session began and how long it ran.
     """
     if isinstance(totals.start_time, int) and isinstance(totals.total_duration, int):
         at = min(max(0, totals.start_time + totals.total_duration), int(LAST_PLAUSIBLE_TIME) * 1000) / 1000
-    heading.closed, heading.closings = (
+    info.closed, info.closings = (
         True,
-        [*heading.closings, (at, heading.last_context)][-_KEPT_CLOSINGS:],
+        [*info.closings, (at, info.last_context)][-_KEPT_CLOSINGS:],
     )
-    heading.client_totals = {
+    info.client_totals = {
         model: ClientTotal(
             used.usd or 0,
             used.input_tokens or 0,

@@ -9,7 +9,7 @@ from ctxwatch.clients.settings_file import table
 from ctxwatch.ledger.call import MAX_TOKENS
 from ctxwatch.ledger.dialect import StatusInput
 from ctxwatch.ledger.readings import PlanReading
-from ctxwatch.ledger.setting import Limit, Situation
+from ctxwatch.ledger.setting import Limit, LimitInputs
 
 _WINDOW_MINUTES = {"five_hour": 300, "seven_day": 10_080}
 _PRECISE_FROM_PERCENT = 50  # from here a whole number gives the window to within 1%
@@ -30,7 +30,9 @@ def status_input(
     cwd = text_of(table(given, "workspace").get("project_dir") or given.get("cwd"))
     limits = None
     if window and model:
-        at = Situation(home=home, cwd=cwd, version=text_of(given.get("version")), model=model, window=window)
+        at = LimitInputs(
+            home=home, cwd=cwd, version=text_of(given.get("version")), model=model, window=window
+        )
         settings = ClaudeSettings()
         limits = _possible(
             settings.limits(environment, at), settings.kept_free(environment, at), environment, context

@@ -73,7 +73,7 @@ class Codex(Agent):
         names = FOLDERS if name in FOLDERS else (name,)
         recursive = by_day or name in FOLDERS
         return [
-            Root(os.path.join(home, subfolder), recursive, PREFIX, helpers_only=True) for subfolder in names
+            Root(os.path.join(home, subfolder), recursive, PREFIX, subagents_only=True) for subfolder in names
         ]
 
     def recognises(self, opening: bytes) -> bool:

@@ -22,7 +22,7 @@ from ctxwatch.agents.tail import Tail
 from ctxwatch.agents.titles import title_in
 from ctxwatch.ledger.call import LABEL_LENGTH, UNKNOWN_MODEL, Call, Item, Opener, Reply
 from ctxwatch.ledger.ending import NO_ENDING, Ending
-from ctxwatch.ledger.ledger import Compaction, Heading
+from ctxwatch.ledger.ledger import Compaction, LedgerInfo
 from ctxwatch.ledger.projects import remote_name
 from ctxwatch.ledger.streaks import Attempt
 from ctxwatch.safe_text import valid_unicode
@@ -79,15 +79,15 @@ class CodexDecoder(Tail, kw_only=True):
 
     @classmethod
     def start(cls, path: str) -> Self:
-        heading = Heading(NAME, session_in(valid_unicode(os.path.basename(path))))
-        return cls(ledger=new_ledger(heading), path=os.fsencode(path))
+        info = LedgerInfo(NAME, session_in(valid_unicode(os.path.basename(path))))
+        return cls(ledger=new_ledger(info), path=os.fsencode(path))
 
     def read(self, path: str, previous: Stamp, max_bytes: float) -> bool:
         try:
             return super().read(path, previous, max_bytes)
         finally:
-            heading = self.ledger.heading
-            heading.title = given_title(path, heading.id) or heading.title
+            info = self.ledger.info
+            info.title = given_title(path, info.id) or info.title
 
     def feed(self, line: bytes) -> None:
         parsed = parse(line)
@@ -126,7 +126,7 @@ class CodexDecoder(Tail, kw_only=True):
             case "compacted":
                 self._compacted(payload, at)
             case "token_usage_record" if payload.usage:
-                if payload.thread_id == self.ledger.heading.id:
+                if payload.thread_id == self.ledger.info.id:
                     self.replay_ends, self.is_copy = 0.0, False
                 keep_latest(self.unbilled, text_of(payload.response_id), payload.usage, _KEPT_RECORDS)
                 self._bill_compaction(at)
@@ -153,19 +153,19 @@ class CodexDecoder(Tail, kw_only=True):
                 ledger.ending = ledger.ending.answered(text_of(payload.call_id))
 
     def _name(self, meta: Payload, at: float, is_numbered: bool) -> None:
-        heading = self.ledger.heading
+        info = self.ledger.info
         self.named = True
-        heading.saw(at)
-        heading.id = text_of(meta.id) or heading.id
-        heading.cwd = text_of(meta.cwd)
-        heading.versions = [version] if (version := text_of(meta.cli_version)[:32]) else []
-        heading.parent_id, heading.kind = _parent_of(meta), text_of(meta.agent_role)[:LABEL_LENGTH]
+        info.saw(at)
+        info.id = text_of(meta.id) or info.id
+        info.cwd = text_of(meta.cwd)
+        info.versions = [version] if (version := text_of(meta.cli_version)[:32]) else []
+        info.parent_id, info.kind = _parent_of(meta), text_of(meta.agent_role)[:LABEL_LENGTH]
         if isinstance(meta.git, dict):
-            heading.remote = remote_name(text_of(meta.git.get("repository_url")))
+            info.remote = remote_name(text_of(meta.git.get("repository_url")))
             self.branch = text_of(meta.git.get("branch"))[:LABEL_LENGTH]
         if isinstance(meta.history_base, dict):  # a thread's later rollouts are joined to its first anyway
-            is_later = f"{heading.id}_" in os.path.basename(os.fsdecode(self.path))
-            self.has_base = not is_later and meta.history_base.get("thread_id") != heading.id
+            is_later = f"{info.id}_" in os.path.basename(os.fsdecode(self.path))
+            self.has_base = not is_later and meta.history_base.get("thread_id") != info.id
         elif is_numbered and isinstance(meta.subagent_history_start_ordinal, int):
             self.own_from = meta.subagent_history_start_ordinal
         elif meta.forked_from_id:
@@ -185,10 +185,10 @@ class CodexDecoder(Tail, kw_only=True):
             case "thread_settings_applied" if event.thread_settings:
                 self.tier = text_of(event.thread_settings.service_tier).lower()[:32]
             case "thread_name_updated" if name := text_of(event.thread_name):
-                self.ledger.heading.title = name[:LABEL_LENGTH]
+                self.ledger.info.title = name[:LABEL_LENGTH]
 
     def _prompt(self, text: str, at: float) -> None:
-        self.ledger.heading.saw(at)
+        self.ledger.info.saw(at)
         self.pending.trigger, self.input_at = "prompt", at
         words = typed(text)
         opener = next((opener for tag, opener in _FROM_THE_CLIENT.items() if words.startswith(tag)), None)
@@ -202,7 +202,7 @@ class CodexDecoder(Tail, kw_only=True):
         if item not in self.pending.items[-1:]:  # logged twice
             self.pending.add(item)
         if not self.prompted and words:
-            self.ledger.heading.first_prompt = title_in(words)
+            self.ledger.info.first_prompt = title_in(words)
             self.prompted = not self.is_copy
 
     def _item(self, item: Payload, at: float) -> None:
@@ -269,7 +269,7 @@ class CodexDecoder(Tail, kw_only=True):
     def _bill(self, usage: Usage, at: float) -> None:
         ledger, call = self.ledger, self._wrote(Reply(reasoning=count_of(usage.reasoning_output_tokens)), at)
         # A call has no id. The running total names it, in whichever of the thread's rollouts it is found.
-        call.key = f"{ledger.heading.id}:{self.total}"
+        call.key = f"{ledger.info.id}:{self.total}"
         while ledger.calls.find(call.key):  # the total started again from nothing
             call.key += f"+{len(ledger.calls)}"
         call.after_compaction, ledger.just_compacted = ledger.just_compacted, False
@@ -324,7 +324,7 @@ class CodexDecoder(Tail, kw_only=True):
         call.input = call.context - call.read - call.write
         call.copied = self.is_copy
         self.ledger.calls.append(call)
-        self.ledger.heading.saw(at)
+        self.ledger.info.saw(at)
 
 
 def _fingerprint(text: str) -> tuple[int, int]:

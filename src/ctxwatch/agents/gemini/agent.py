@@ -64,7 +64,7 @@ class Gemini(Agent):
             folders = [entry for entry in sorted(os.listdir(chats)) if entry.startswith(_short_id(name))]
         except OSError:
             return []
-        return [Root(os.path.join(chats, folder), helpers_only=True) for folder in folders]
+        return [Root(os.path.join(chats, folder), subagents_only=True) for folder in folders]
 
     def recognises(self, opening: bytes) -> bool:
         reordered = (b'{"kind":"main"', b'{"lastUpdated"', b'{"messages"')

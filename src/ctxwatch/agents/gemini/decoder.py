@@ -20,7 +20,7 @@ from ctxwatch.agents.titles import title_in
 from ctxwatch.agents.tools import RUNNING, Use, first_of, reply_of
 from ctxwatch.ledger.call import CHARACTERS_PER_TOKEN, LABEL_LENGTH, UNKNOWN_MODEL, Call, Item, Opener
 from ctxwatch.ledger.ending import NO_ENDING, Ending, OpenCall
-from ctxwatch.ledger.ledger import Compaction, Heading
+from ctxwatch.ledger.ledger import Compaction, LedgerInfo
 from ctxwatch.safe_text import valid_unicode
 
 _REWRITE_SECONDS = 0.5  # the turns that a compaction keeps are written again at once, under new ids
@@ -43,7 +43,7 @@ class _ToolCall(Struct, gc=False):
 
 
 class _Record(Struct, rename="camel"):
-    """A message, the session's heading, or a change to that heading."""
+    """A message, the session's info, or a change to that info."""
 
     type: object = None
     id: object = None
@@ -75,8 +75,8 @@ class GeminiDecoder(Tail, kw_only=True):
     @classmethod
     def start(cls, path: str) -> Self:
         folder, name = os.path.split(valid_unicode(path))
-        heading = Heading(NAME, name.rpartition(".")[0], parent_in(folder), cwd=chats.project_root(path))
-        return cls(ledger=new_ledger(heading))
+        info = LedgerInfo(NAME, name.rpartition(".")[0], parent_in(folder), cwd=chats.project_root(path))
+        return cls(ledger=new_ledger(info))
 
     def read(self, path: str, previous: Stamp, max_bytes: float) -> bool:
         if not chats.is_document(path):
@@ -99,19 +99,19 @@ class GeminiDecoder(Tail, kw_only=True):
             self._describe(record.changes or record)
 
     def _describe(self, record: _Record) -> None:
-        heading = self.ledger.heading
+        info = self.ledger.info
         if record.start_time:
-            heading.saw(self.line_time(record.start_time))
-            heading.id, self.understood = text_of(record.session_id) or heading.id, True
-        heading.title = text_of(record.summary).strip()[:LABEL_LENGTH] or heading.title
+            info.saw(self.line_time(record.start_time))
+            info.id, self.understood = text_of(record.session_id) or info.id, True
+        info.title = text_of(record.summary).strip()[:LABEL_LENGTH] or info.title
         for raw in record.messages or ():  # the whole history, of which only the end may be news
             try:
                 message = _decode(raw)
                 at = self.line_time(message.timestamp)
             except ValueError:
-                heading.skipped_lines += 1
+                info.skipped_lines += 1
                 continue
-            if at >= heading.last_at or (message.tokens and not self.ledger.calls.find(text_of(message.id))):
+            if at >= info.last_at or (message.tokens and not self.ledger.calls.find(text_of(message.id))):
                 self._message(message, at)
 
     def _message(self, message: _Record, at: float) -> None:
@@ -129,16 +129,16 @@ class GeminiDecoder(Tail, kw_only=True):
 
     def _prompt(self, content: object, at: float) -> None:
         """Take a user line. Tool results are repeated in a user line, in parts that have no text."""
-        heading = self.ledger.heading
+        info = self.ledger.info
         if self.ledger.just_compacted and at < self.ledger.compactions[-1].at + _REWRITE_SECONDS:
             return
-        heading.saw(at)
+        info.saw(at)
         self.input_at, self.last_text = at, length_of(content)
         self.turn_before = self.pending.opens, self.pending.words
         if text := chats.typed(content):
             self.pending.prompted(text, self.last_text)
             self.ledger.typed(at)
-            heading.first_prompt = heading.first_prompt or title_in(text)
+            info.first_prompt = info.first_prompt or title_in(text)
             self.ledger.mid_turn = True
         elif self.last_text:
             self.pending.add(Item("attachment", "client notes", self.last_text))
@@ -175,7 +175,7 @@ class GeminiDecoder(Tail, kw_only=True):
             any(use.edits for use in uses),
         )
         reply = reply_of(length_of(message.content), uses, False, count_of(tokens.thoughts))
-        key = text_of(message.id) or f"{ledger.heading.id}:{at}"
+        key = text_of(message.id) or f"{ledger.info.id}:{at}"
         read, output = min(counted(tokens.cached), context), counted(tokens.output) + counted(tokens.thoughts)
         uncached = context - read + counted(tokens.tool)
         if known := ledger.calls.find(key):
@@ -194,7 +194,7 @@ class GeminiDecoder(Tail, kw_only=True):
             call.after_compaction, ledger.just_compacted = ledger.just_compacted, False
             self.pending.hand_to(call)
             ledger.calls.append(call)
-            ledger.heading.saw(at)
+            ledger.info.saw(at)
 
     def _is_news(self, key: str) -> bool:
         is_news = key not in self.seen

@@ -3,7 +3,7 @@
 import re
 from heapq import nlargest
 
-from ctxwatch.agents.notes.runs import Step
+from ctxwatch.agents.notes.invocations import ChainLink
 from ctxwatch.agents.shell import here_document
 
 _COMMITTING = ("git commit", "git cherry-pick", "git revert", "git merge", "git rebase")
@@ -25,7 +25,9 @@ class Commits:
     def __init__(self) -> None:
         self.made: list[str] = []
 
-    def ended(self, command: str, steps: list[Step], code: int | None, output: str) -> list[Step] | None:
+    def ended(
+        self, command: str, steps: list[ChainLink], code: int | None, output: str
+    ) -> list[ChainLink] | None:
         """Take a command's end. If it made a commit, return the steps that came after that."""
         places = [
             place
@@ -66,7 +68,7 @@ class Commits:
                 del self.made[place + 1 :]
 
 
-def pull_requests_in(steps: list[Step], output: str) -> list[str]:
+def pull_requests_in(steps: list[ChainLink], output: str) -> list[str]:
     """Describe the pull requests that a command opened. Of those that it printed, they are the newest."""
     titles = [_value(step.words, "--title", "t") for step in steps if step.run.name in _OPENING]
     if not titles or "already exists" in output:
@@ -82,7 +84,7 @@ def pull_request(title: str, output: str) -> str:
     return f"{found[0]} {title}".strip() if (found := _ADDRESS.search(output)) else ""
 
 
-def _unannounced(command: str, steps: list[Step], code: int | None, output: str) -> str:
+def _unannounced(command: str, steps: list[ChainLink], code: int | None, output: str) -> str:
     """Describe the first step's commit when its usual line is missing, as after `-q` or `| tail -1`."""
     step, *later = steps
     if step.run.name != "git commit":

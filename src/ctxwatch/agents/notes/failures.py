@@ -4,7 +4,7 @@ import re
 from itertools import takewhile
 
 from ctxwatch.agents.notes.commits import NOTHING_TO_COMMIT
-from ctxwatch.agents.notes.runs import Run, Step
+from ctxwatch.agents.notes.invocations import ChainLink, Invocation
 from ctxwatch.ledger.handoff import Failure
 
 _KEPT = 3
@@ -29,13 +29,13 @@ class Failures:
     """The latest failures, each with the runs that must pass before it is mended."""
 
     def __init__(self) -> None:
-        self._standing: list[tuple[Failure, list[Run]]] = []
+        self._standing: list[tuple[Failure, list[Invocation]]] = []
 
     @property
     def standing(self) -> list[Failure]:
         return [failure for failure, _ in self._standing[-_KEPT:]]
 
-    def ended(self, steps: list[Step], code: int | None, failure: Failure) -> None:
+    def ended(self, steps: list[ChainLink], code: int | None, failure: Failure) -> None:
         """Take a command's end. `code` is None if the client does not record it."""
         passed, failed = _outcome(steps, code, failure.output)
         passed = list(set(passed) - _while_stashed(steps))
@@ -55,7 +55,9 @@ class Failures:
         self._standing = []
 
 
-def _outcome(steps: list[Step], code: int | None, output: str) -> tuple[list[Run], list[Run]]:
+def _outcome(
+    steps: list[ChainLink], code: int | None, output: str
+) -> tuple[list[Invocation], list[Invocation]]:
     """Return the runs that passed, and those that may have failed. One that only looks is neither."""
     work = [step.run for step in steps if step.run.kind != "look"]
     checks = [run for run in work if run.kind in ("test", "check")]
@@ -86,9 +88,9 @@ def _outcome(steps: list[Step], code: int | None, output: str) -> tuple[list[Run
     return [run for run in work if run in heard or run.kind != "test" or _PASSED_TESTS.search(output)], []
 
 
-def _while_stashed(steps: list[Step]) -> set[Run]:
+def _while_stashed(steps: list[ChainLink]) -> set[Invocation]:
     """Return the runs made only with the work put aside, to see how things were before it."""
-    stashed, others, is_stashed = set[Run](), set[Run](), False
+    stashed, others, is_stashed = set[Invocation](), set[Invocation](), False
     for step in steps:
         if step.run.name == "git stash":
             is_stashed = _NOT_STASHING.isdisjoint(step.words)
@@ -97,7 +99,7 @@ def _while_stashed(steps: list[Step]) -> set[Run]:
     return stashed - others
 
 
-def _blamed(suspects: list[Run], output: str) -> tuple[list[Run], list[Run]]:
+def _blamed(suspects: list[Invocation], output: str) -> tuple[list[Invocation], list[Invocation]]:
     """Narrow a chain's failure down: if tests failed, then what came ahead of them had passed."""
     tests = [place for place, run in enumerate(suspects) if run.kind == "test"]
     if tests and re.search(_FAILED_TESTS, output, re.MULTILINE):

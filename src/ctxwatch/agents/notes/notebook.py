@@ -7,8 +7,8 @@ from collections import Counter
 from ctxwatch.agents.notes.commits import Commits, pull_requests_in
 from ctxwatch.agents.notes.dialogue import Dialogue
 from ctxwatch.agents.notes.failures import Failures
+from ctxwatch.agents.notes.invocations import ChainLink, path_from, steps_in
 from ctxwatch.agents.notes.pasted import pasted_in
-from ctxwatch.agents.notes.runs import Step, path_from, steps_in
 from ctxwatch.agents.records import unwrapped
 from ctxwatch.ledger.handoff import Failure, Handoff, Request
 from ctxwatch.safe_text import without_escapes
@@ -91,7 +91,7 @@ class Notebook:
             command = f"cd {shlex.quote(folder)} && {command}"
         self._failures.ended(steps, code, Failure(command, output))
 
-    def _count_reads(self, steps: list[Step]) -> None:
+    def _count_reads(self, steps: list[ChainLink]) -> None:
         for _, run, words in steps:
             if run.name in _VIEWERS and not any(word.startswith("-i") for word in words):
                 for word in filter(_FILE_NAME.fullmatch, words[1:]):

@@ -14,7 +14,7 @@ from ctxwatch.agents.opencode.decoder import SessionDecoder, ending_in_tools
 from ctxwatch.agents.opencode.files import NAME
 from ctxwatch.agents.opencode.steps import steps_of
 from ctxwatch.agents.opencode.storage import Tables, tables_at
-from ctxwatch.ledger.ledger import Heading, Ledger
+from ctxwatch.ledger.ledger import Ledger, LedgerInfo
 
 _KEPT_AFTER_DELETION_SECONDS = 600  # by then the history has it
 _LIST_ALL_SECONDS = 60
@@ -88,7 +88,7 @@ class OpenCodeCursor(Cursor, kw_only=True, dict=True):
             for listing in database.sessions(generation, only)
         ]
         for key in self.sessions.keys() - {listing.id for _, listing in listed} if only is None else ():
-            if self.sessions[key].ledger.heading.last_at < self.now - _KEPT_AFTER_DELETION_SECONDS:
+            if self.sessions[key].ledger.info.last_at < self.now - _KEPT_AFTER_DELETION_SECONDS:
                 del self.sessions[key]
                 self._progress.changed = None
         return [
@@ -114,7 +114,7 @@ class OpenCodeCursor(Cursor, kw_only=True, dict=True):
         return progress.active
 
     def _active(self) -> set[str]:
-        ends = {key: session.ledger.heading.last_at for key, session in self.sessions.items()}
+        ends = {key: session.ledger.info.last_at for key, session in self.sessions.items()}
         unfinished = (key for key, session in self.sessions.items() if session.behind)
         recent = {key for key in unfinished if ends[key] > self.now - _UNFINISHED_SECONDS}
         return recent.union(nlargest(_LATEST_WATCHED, ends, key=ends.__getitem__))
@@ -129,9 +129,9 @@ class OpenCodeCursor(Cursor, kw_only=True, dict=True):
         is_news = session.listed.get(table) != listing
         if is_news:
             self._note_change(listing.id)
-            known_as = session.ledger.heading.key if session.listed else None
+            known_as = session.ledger.info.key if session.listed else None
             session.describe(generation, listing)
-            if known_as not in (None, session.ledger.heading.key):
+            if known_as not in (None, session.ledger.info.key):
                 self._progress.changed = None
         session.behind.add(table)
         rows = database.rows(generation, listing.id, session.places.get(table, START))
@@ -152,14 +152,14 @@ class OpenCodeCursor(Cursor, kw_only=True, dict=True):
 
     def _session(self, listing: Listing) -> SessionDecoder:
         if listing.id not in self.sessions:
-            session = SessionDecoder(new_ledger(Heading(NAME, listing.id)))
-            session.ledger.heading.saw(self._time(listing.created_ms, session))
+            session = SessionDecoder(new_ledger(LedgerInfo(NAME, listing.id)))
+            session.ledger.info.saw(self._time(listing.created_ms, session))
             self.sessions[listing.id] = session
         return self.sessions[listing.id]
 
     def _take(self, row: Row, session: SessionDecoder) -> None:
         if (message := row.message) is None:
-            session.ledger.heading.skipped_lines += 1
+            session.ledger.info.skipped_lines += 1
             return
         # A row is taken whole or not at all, so its end is checked against `until` first.
         self._time(message.time.ended or row.created_ms, session)
@@ -169,11 +169,11 @@ class OpenCodeCursor(Cursor, kw_only=True, dict=True):
             session.take(step, reply, min(created / 1e3, at) if created > 0 else at, at, self.in_future)
 
     def _time(self, milliseconds: float, session: SessionDecoder) -> float:
-        heading = session.ledger.heading
+        info = session.ledger.info
         try:
-            return self.time_of(milliseconds / 1e3, heading)
+            return self.time_of(milliseconds / 1e3, info)
         except ValueError:
-            return heading.last_at
+            return info.last_at
 
 
 def _with_finality(rows: Iterable[Row], generation: Generation) -> Iterator[tuple[Row, bool]]:

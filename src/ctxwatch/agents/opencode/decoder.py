@@ -69,15 +69,15 @@ class SessionDecoder(Struct):
     def describe(self, generation: Generation, listing: Listing) -> None:
         self.listed[generation.sessions] = listing
         listing = self.listed.get(SECOND.sessions, listing)
-        heading, self.created_ms = self.ledger.heading, listing.created_ms
-        heading.parent_id, heading.cwd = listing.parent_id or None, listing.directory
-        heading.title = title_of(listing)
-        if listing.version and listing.version[:32] not in heading.versions:
-            heading.versions.append(listing.version[:32])
+        info, self.created_ms = self.ledger.info, listing.created_ms
+        info.parent_id, info.cwd = listing.parent_id or None, listing.directory
+        info.title = title_of(listing)
+        if listing.version and listing.version[:32] not in info.versions:
+            info.versions.append(listing.version[:32])
 
     def wait_for(self, row: Row, at: float) -> None:
         self.waits_at = row.place
-        self.ledger.heading.saw(at)
+        self.ledger.info.saw(at)
         self.ledger.ending = ending_in_tools(row)
         self.ledger.mid_turn, self.ledger.request_started = True, at if row.is_reply else None
 
@@ -103,14 +103,14 @@ class SessionDecoder(Struct):
                 ledger.mid_turn = False
 
     def _prompt(self, row: Row, message: Message, at: float) -> None:
-        heading, text = self.ledger.heading, prompt_in(row, message)
-        heading.saw(at)
+        info, text = self.ledger.info, prompt_in(row, message)
+        info.saw(at)
         self.ledger.mid_turn = True
         self.asked_by_client = any(part.type == "compaction" and part.auto for part in row.parts)
         if text:
             self.pending.prompted(text, len(text))
             self.ledger.typed(at)
-            heading.first_prompt = heading.first_prompt or title_in(text)
+            info.first_prompt = info.first_prompt or title_in(text)
         if attached := sum(length_of(part.text) for part in row.parts if part.synthetic):
             self.pending.add(Item("attachment", "attached files and client notes", attached))
 
@@ -125,8 +125,8 @@ class SessionDecoder(Struct):
             thought = any(part.type == "reasoning" for part in row.parts)
             reasoning = count_of(message.tokens.reasoning) if message.tokens else None
             call.reply = reply_of(said, uses, thought, reasoning or None)
-            if ledger.heading.parent_id:
-                ledger.heading.kind = text_of(message.agent)[:LABEL_LENGTH] or ledger.heading.kind
+            if ledger.info.parent_id:
+                ledger.info.kind = text_of(message.agent)[:LABEL_LENGTH] or ledger.info.kind
             self.pending.hand_to(call)
             self._bill(call, message)
         for use, part in zip(uses, tools, strict=True):
@@ -164,5 +164,5 @@ class SessionDecoder(Struct):
 
     def _bill(self, call: Call, message: Message) -> None:
         self.ledger.calls.append(call)
-        self.ledger.heading.saw(call.at)
-        account_for(self.ledger.heading, call, message.cost, message.choice[0])
+        self.ledger.info.saw(call.at)
+        account_for(self.ledger.info, call, message.cost, message.choice[0])

@@ -58,7 +58,7 @@ class Pi(Agent):
         )
 
     def neighbours(self, path: str) -> list[Root]:
-        return [Root(path.removesuffix(".jsonl"), helpers_only=True)] if path.endswith(".jsonl") else []
+        return [Root(path.removesuffix(".jsonl"), subagents_only=True)] if path.endswith(".jsonl") else []
 
     def recognises(self, opening: bytes) -> bool:
         return b'"type":"session"' in opening.partition(b"\n")[0].replace(b" ", b"")

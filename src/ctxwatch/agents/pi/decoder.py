@@ -29,7 +29,7 @@ from ctxwatch.ledger.call import (
     Role,
 )
 from ctxwatch.ledger.ending import NO_ENDING, Ending
-from ctxwatch.ledger.ledger import Compaction, Heading
+from ctxwatch.ledger.ledger import Compaction, LedgerInfo
 from ctxwatch.safe_text import valid_unicode
 
 _NEWEST_FORMAT = 3
@@ -49,8 +49,8 @@ class PiDecoder(Tail, kw_only=True):
     @classmethod
     def start(cls, path: str) -> Self:
         folder, name = os.path.split(valid_unicode(path))
-        heading = Heading(NAME, session_in(name), parent_in(folder))
-        return cls(ledger=new_ledger(heading), folder_name=os.path.basename(folder))
+        info = LedgerInfo(NAME, session_in(name), parent_in(folder))
+        return cls(ledger=new_ledger(info), folder_name=os.path.basename(folder))
 
     def feed(self, line: bytes) -> None:
         try:
@@ -67,7 +67,7 @@ class PiDecoder(Tail, kw_only=True):
             case "session":
                 self._open(entry, at)
             case "session_info":
-                self.ledger.heading.title = text_of(entry.name).strip()[:LABEL_LENGTH]
+                self.ledger.info.title = text_of(entry.name).strip()[:LABEL_LENGTH]
             case "model_change":
                 self._choose(entry.provider, entry.model_id)
             case "compaction":
@@ -78,9 +78,9 @@ class PiDecoder(Tail, kw_only=True):
     def _open(self, header: Line, at: float) -> None:
         if isinstance(header.version, int) and header.version > _NEWEST_FORMAT:
             raise OSError(errno.ENOTSUP, f"version {header.version} of pi's format is unknown to ctxwatch")
-        heading = self.ledger.heading
-        heading.id, heading.cwd = text_of(header.id) or heading.id, text_of(header.cwd)
-        heading.saw(at)
+        info = self.ledger.info
+        info.id, info.cwd = text_of(header.id) or info.id, text_of(header.cwd)
+        info.saw(at)
         self.forked_at = at if header.parent_session and not self.in_future else 0.0
 
     def _choose(self, provider: object, model: object) -> None:
@@ -98,8 +98,8 @@ class PiDecoder(Tail, kw_only=True):
                 text = text_in(message.content).strip()
                 self.pending.prompted(text, size)
                 ledger.typed(at)
-                ledger.heading.first_prompt = ledger.heading.first_prompt or title_in(text)
-                ledger.heading.saw(at)
+                ledger.info.first_prompt = ledger.info.first_prompt or title_in(text)
+                ledger.info.saw(at)
                 ledger.mid_turn = True
             case "toolResult":
                 use = self.uses.pop(text_of(message.tool_call_id), None) or Use(
@@ -110,7 +110,7 @@ class PiDecoder(Tail, kw_only=True):
                 ledger.ending = ledger.ending.answered(text_of(message.tool_call_id))
                 if use.identity:
                     ledger.streaks.note(use.attempt, message.is_error is True, at)
-                ledger.heading.saw(at)
+                ledger.info.saw(at)
                 self._bill_tool(entry, message, at)
             case "bashExecution" if not message.exclude_from_context:
                 command = text_of(message.command)[:LABEL_LENGTH]
@@ -189,11 +189,11 @@ class PiDecoder(Tail, kw_only=True):
 
     def _bill(self, call: Call | None, billed: Billed) -> None:
         if call and billed.usage:
-            heading = self.ledger.heading
+            info = self.ledger.info
             self.ledger.calls.append(call)
-            heading.saw(call.at)
+            info.saw(call.at)
             provider = text_of(billed.provider)[:LABEL_LENGTH] or self.provider
-            account_for(heading, call, billed.usage.usd, provider)
+            account_for(info, call, billed.usage.usd, provider)
 
 
 def _ending_of(reply: Message, uses: list[Use], at: float) -> Ending:

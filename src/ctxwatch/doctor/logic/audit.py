@@ -25,7 +25,7 @@ class ModelAudit(Struct, frozen=True):
     unseen_usd: float  # the tokens that only the client counted, at our prices
 
     @property
-    def verdict(self) -> Literal["agrees", "differs", "unpriced"]:
+    def agreement(self) -> Literal["agrees", "differs", "unpriced"]:
         if self.our_usd is None:
             return "unpriced"
         gap = abs(self.our_usd + self.unseen_usd - self.client_usd)
@@ -39,18 +39,18 @@ def audit(sessions: list[PastSession], book: PriceBook) -> list[ModelAudit]:
     """
     by_model: dict[str, list[ModelAudit]] = defaultdict(list)
     for session in sessions:
-        heading = session.heading
-        if not heading.closed and not session.dialect.totals_as_it_goes:
+        info = session.info
+        if not info.closed and not session.dialect.totals_as_it_goes:
             continue
         reported: dict[str, list[ClientTotal]] = defaultdict(list)
-        for model, theirs in (pair for ledger in session.headings for pair in ledger.client_totals.items()):
+        for model, theirs in (pair for ledger in session.infos for pair in ledger.client_totals.items()):
             if theirs.usd:
                 reported[canonical(model)].append(theirs)
         for model, totals in reported.items():
             ours = Spend.total(
                 slice_.spend for slice_, _ in session.slices() if canonical(slice_.model) == model
             )
-            by_model[model].append(_compare(model, totals, ours, book, heading.last_at))
+            by_model[model].append(_compare(model, totals, ours, book, info.last_at))
     return [
         ModelAudit(
             clean(model),

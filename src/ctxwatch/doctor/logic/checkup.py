@@ -5,7 +5,7 @@ from datetime import date
 from msgspec import Struct
 
 from ctxwatch.doctor.logic.audit import ModelAudit
-from ctxwatch.ledger.ledger import Heading
+from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.ledger.setting import Setting
 from ctxwatch.past.sessions import Past
 from ctxwatch.prices.book import PriceBook
@@ -16,7 +16,7 @@ class Damaged(Struct, frozen=True):
     """A ledger that the history could not read."""
 
     key: str
-    heading: Heading | None
+    info: LedgerInfo | None
     is_mended: bool  # it has been stored again, from its transcript
 
 

@@ -11,7 +11,7 @@ from ctxwatch.snapshot import Intervention
 Next = Literal["sent it", "went on", "cleared", "compacted", "nothing"]
 
 
-class Receipt(Struct, frozen=True):
+class FollowUp(Struct, frozen=True):
     """Something that the guard did, and what the person did next."""
 
     done: Intervention
@@ -20,12 +20,14 @@ class Receipt(Struct, frozen=True):
     next_at: float | None
 
 
-def receipt_of(done: Intervention, ledger: Ledger | None, cleared_at: Iterable[float]) -> Receipt:
+def follow_up_of(done: Intervention, ledger: Ledger | None, cleared_at: Iterable[float]) -> FollowUp:
     """Find what followed. `cleared_at` has when any session took this one's place."""
     later = [(at, word) for at, word in _what_followed(done, ledger, cleared_at) if at > done.at]
-    title = ledger.heading.name if ledger else ""
+    title = ledger.info.name if ledger else ""
     return (
-        Receipt(done, title, min(later)[1], min(later)[0]) if later else Receipt(done, title, "nothing", None)
+        FollowUp(done, title, min(later)[1], min(later)[0])
+        if later
+        else FollowUp(done, title, "nothing", None)
     )
 
 

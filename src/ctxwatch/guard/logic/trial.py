@@ -11,9 +11,9 @@ from msgspec import Struct
 
 from ctxwatch.economics.days import local_day
 from ctxwatch.economics.meter import Meter
+from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.runs import GuardRules, broken_rule, starts_of
 from ctxwatch.economics.step import Step
-from ctxwatch.economics.terms import Terms
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.ledger.ownership import Copies
 from ctxwatch.past.cold_prompts import cold_prompt, prompted
@@ -22,7 +22,7 @@ from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import Rule
 
 BUDGETS = (2.0, 5.0, 10.0, 25.0, 50.0, 100.0)
-Opened = tuple[Ledger, Copies, Terms]
+Opened = tuple[Ledger, Copies, Pricing]
 
 
 class Stop(Struct, frozen=True):
@@ -65,7 +65,7 @@ class Trial:
     def add(self, session: PastSession, ledgers: Sequence[Opened], rules: GuardRules) -> None:
         """`ledgers` has the main one first, and `rules` are its project's."""
         has_hooks, starts = session.dialect.has_hooks, starts_of(ledgers[0][0], session.has_transcript)
-        threads = [Meter().steps(ledger.calls, terms, copies) for ledger, copies, terms in ledgers]
+        threads = [Meter().steps(ledger.calls, pricing, copies) for ledger, copies, pricing in ledgers]
         if has_hooks:
             self._add_prompts(threads[0], starts, ledgers[0][2])
         calls = sorted(
@@ -89,7 +89,7 @@ class Trial:
                 found.add(sum(usd for _, usd, has_hooks in calls[place + 1 :] if has_hooks))
         return found
 
-    def _add_prompts(self, steps: list[Step], starts: Sequence[float], terms: Terms) -> None:
+    def _add_prompts(self, steps: list[Step], starts: Sequence[float], pricing: Pricing) -> None:
         """Count a main thread's prompts, and those that met a cold cache."""
         first = next((step for step in steps if step.cycle), None)
         if first and first.own and (place := bisect_right(starts, first.call.at)):
@@ -97,7 +97,7 @@ class Trial:
         for before, at, after in prompted(steps, starts):
             if at >= self._since and after.own:
                 self.prompts += 1
-                prompt, least = cold_prompt(before, at, after, terms), self.rules.cold
+                prompt, least = cold_prompt(before, at, after, pricing), self.rules.cold
                 if prompt and least is not None and prompt.stake_usd >= least:
                     self.held.add(prompt.stake_usd)
 
@@ -120,11 +120,9 @@ class Trial:
             if costs[-1] >= budget:
                 found.add(costs[-1] - costs[bisect_left(costs, budget)])
         if stop:
-            (at, so_far, rule), heading = stop, session.heading
+            (at, so_far, rule), info = stop, session.info
             self.stops.append(
-                Stop(
-                    clean(heading.id), heading.name, session.project, at, rule, costs[-1], costs[-1] - so_far
-                )
+                Stop(clean(info.id), info.name, session.project, at, rule, costs[-1], costs[-1] - so_far)
             )
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from ctxwatch.guard.logic.follow_ups import Receipt
+from ctxwatch.guard.logic.follow_ups import FollowUp
 from ctxwatch.render.figures import counted, usd
 
 
-def saved_by_holds(receipts: Sequence[Receipt]) -> str:
+def saved_by_holds(follow_ups: Sequence[FollowUp]) -> str:
     """Say what the held prompts that led to a clear saved. What a stop saved cannot be known."""
-    cleared = [each.done for each in receipts if (each.done.rule, each.next) == ("cold", "cleared")]
+    cleared = [each.done for each in follow_ups if (each.done.rule, each.next) == ("cold", "cleared")]
     spared = sum((done.usd or 0) - (done.limit_usd or 0) for done in cleared)
     return f"Clearing after {counted(len(cleared), 'hold')} saved at most {usd(spared)}." if spared else ""

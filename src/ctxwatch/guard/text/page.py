@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 from rich.text import Text
 
 from ctxwatch.economics.median import median
-from ctxwatch.guard.logic.follow_ups import Receipt
+from ctxwatch.guard.logic.follow_ups import FollowUp
 from ctxwatch.guard.logic.trial import Sum, Trial
 from ctxwatch.guard.text.holds import saved_by_holds
 from ctxwatch.ledger.ledger import id_in
@@ -32,7 +32,7 @@ from ctxwatch.safe_text import clean
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import GuardState
 
-_STOPS_SHOWN, _RECEIPTS_SHOWN = 5, 10
+_STOPS_SHOWN, _FOLLOW_UPS_SHOWN = 5, 10
 _CAVEAT = (
     "Each sum is the most that the guard could have saved on the spot: you may have gone on anyway. "
     "Dollars are API list prices. Set the rules under [guard] in {}."
@@ -43,7 +43,7 @@ def guard_page(
     state: GuardState,
     settings: Settings,
     trial: Trial,
-    receipts: Sequence[Receipt],
+    follow_ups: Sequence[FollowUp],
     past: Past,
     ids: Mapping[str, str],
     width: int,
@@ -52,8 +52,8 @@ def guard_page(
     period = f"since {local_time(past.since, '%Y-%m-%d')}" if past.since else "on all your history"
     lines = [line for text in (top, *state_lines(state)[1:]) for line in wrap(text, width)]
     lines += [Text(), *_rules(settings, width)]
-    if receipts:
-        lines += [*heading("What it did, and what you did next", width), *_receipts(receipts, width)]
+    if follow_ups:
+        lines += [*heading("What it did, and what you did next", width), *_follow_ups(follow_ups, width)]
     lines += [*heading(f"What it would have done {period}", width), *_would_have(trial, ids, width)]
     return [*lines, Text(), *wrap(Text(_CAVEAT.format(clean(state.settings_path)), MUTED), width)]
 
@@ -83,7 +83,9 @@ def before_turning_on(settings: Settings, width: int) -> Lines:
     ]
 
 
-def guard_json(state: GuardState, trial: Trial, receipts: Sequence[Receipt], past: Past) -> dict[str, object]:
+def guard_json(
+    state: GuardState, trial: Trial, follow_ups: Sequence[FollowUp], past: Past
+) -> dict[str, object]:
     """Return what `guard --json` prints. The field names are a public interface."""
     costs = trial.run_costs
     return {
@@ -104,10 +106,10 @@ def guard_json(state: GuardState, trial: Trial, receipts: Sequence[Receipt], pas
         "budgets": [{"run_usd": budget} | asdict(found) for budget, found in trial.by_budget.items()],
         "stops": [with_times(stop, "at") for stop in sorted(trial.stops, key=lambda stop: -stop.past_usd)],
         "receipts": [
-            with_times(receipt.done, "at", "again_at", "began_at")
-            | {"session": id_in(receipt.done.session) or None, "title": receipt.title or None}
-            | {"next": receipt.next, "next_at": iso_time(receipt.next_at)}
-            for receipt in receipts
+            with_times(follow_up.done, "at", "again_at", "began_at")
+            | {"session": id_in(follow_up.done.session) or None, "title": follow_up.title or None}
+            | {"next": follow_up.next, "next_at": iso_time(follow_up.next_at)}
+            for follow_up in follow_ups
         ],
     }
 
@@ -199,16 +201,16 @@ def _stops(trial: Trial, ids: Mapping[str, str], width: int) -> Lines:
     return [Text(), *table(rows, width, "<<<<>>", flexible=1)] if trial.stops else []
 
 
-def _receipts(receipts: Sequence[Receipt], width: int) -> Lines:
+def _follow_ups(follow_ups: Sequence[FollowUp], width: int) -> Lines:
     rows = [titles("when", "session", "the guard", "then you")]
-    for receipt in receipts[: -_RECEIPTS_SHOWN - 1 : -1]:
-        done = receipt.done
-        name = receipt.title or clean(id_in(done.session))[:8] or "headless jobs"
+    for follow_up in follow_ups[: -_FOLLOW_UPS_SHOWN - 1 : -1]:
+        done = follow_up.done
+        name = follow_up.title or clean(id_in(done.session))[:8] or "headless jobs"
         figure = {"cold": f"cold, {about(done.usd)}", "repeats": f"{done.repeats} failures"}.get(done.rule)
-        then = f"{receipt.next}, {span(receipt.next_at - done.at)} later" if receipt.next_at else "–"
+        then = f"{follow_up.next}, {span(follow_up.next_at - done.at)} later" if follow_up.next_at else "–"
         did = "refused" if done.kind == "turned away" else done.kind
         rows.append([local_time(done.at), name, f"{did}: {figure or f'{done.rule} {usd(done.usd)}'}", then])
     lines = table(rows, width, "<<<<", flexible=1)
-    if (earlier := len(receipts) - _RECEIPTS_SHOWN) > 0:
+    if (earlier := len(follow_ups) - _FOLLOW_UPS_SHOWN) > 0:
         lines.append(Text(f"{earlier:,} earlier ones are in --json", MUTED))
-    return lines + (wrap(Text(saved, "green"), width) if (saved := saved_by_holds(receipts)) else [])
+    return lines + (wrap(Text(saved, "green"), width) if (saved := saved_by_holds(follow_ups)) else [])

@@ -38,7 +38,7 @@ class Listing(Struct, frozen=True):
     daily: dict[date, float]
 
 
-class Spending:
+class PeriodSpending:
     """One period's slices. What is slow with a year of them is done here, before any key is pressed."""
 
     def __init__(self, parts: list[Part]) -> None:
@@ -81,7 +81,7 @@ class Spending:
         return [
             part
             for part in parts
-            if word in names[id(part)] or (could_be_id and part.session.heading.id.lower().startswith(word))
+            if word in names[id(part)] or (could_be_id and part.session.info.id.lower().startswith(word))
         ]
 
 
@@ -95,4 +95,4 @@ def daily(parts: Iterable[Part]) -> dict[date, float]:
 def _names_of(part: Part) -> str:
     names = (KEY_OF[by](part) for by in ("project", "branch", "model", "agent", "day"))
     # Only a label, since `local` would match nearly every session on a few letters.
-    return folded(" ".join([part.title, *names, part.session.heading.source]))
+    return folded(" ".join([part.title, *names, part.session.info.source]))

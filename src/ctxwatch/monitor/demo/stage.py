@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ctxwatch.agents.catalog import Catalog
-from ctxwatch.economics.terms import AlertLevels
+from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
 from ctxwatch.monitor.demo.script import SESSIONS

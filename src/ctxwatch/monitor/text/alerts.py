@@ -48,7 +48,7 @@ def alert_json(alert: Alert, snapshot: Snapshot) -> dict[str, object]:
 def session_of(alert: Alert, snapshot: Snapshot) -> Session | None:
     if isinstance(alert.about, Session):
         return alert.about
-    return next((session for session in snapshot.sessions if session.key == alert.occasion.subject), None)
+    return next((session for session in snapshot.sessions if session.key == alert.event.subject), None)
 
 
 def id_of(alert: Alert) -> str | None:
@@ -66,7 +66,7 @@ def _about(alert: Alert, session: Session, now: float) -> str:
         return f"is spending {usd(session.usd_per_hour)} an hour, over your limit."
     if given and alert.kind == "runaway":
         seen = f"{advice.reasons(session, given, now)[0]}. {advice.afterthoughts(session, given)[0]}"
-        can_be_stopped = alert.occasion.rule is not None and session.dialect.has_hooks
+        can_be_stopped = alert.event.rule is not None and session.dialect.has_hooks
         return seen + " With the guard on, it stops there until you type." * can_be_stopped
     why = (
         advice.reasons(session, given, now)

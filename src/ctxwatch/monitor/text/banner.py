@@ -7,7 +7,7 @@ from msgspec import Struct
 from rich.text import Text
 
 from ctxwatch.economics.advice import cannot_wait
-from ctxwatch.monitor.text.entries import Entry, advised, inbox_rank
+from ctxwatch.monitor.text.entries import SessionEntry, advised, inbox_rank
 from ctxwatch.render import advice, phrases, plans, runs
 from ctxwatch.render.lines import ACCENT, BLOCKED, DANGER, WARNING, Lines, fit, spread
 from ctxwatch.safe_text import cell_width
@@ -23,7 +23,7 @@ class _Draft(Struct, frozen=True):
     """Something that the banner could say, before it has been given its rows."""
 
     kind: AdviceKind | Literal["blocked", "plan"]
-    entry: Entry | None  # the session that it is about
+    entry: SessionEntry | None  # the session that it is about
     reasons: Sequence[str]  # wordings, longest first, that follow the session's name
     style: str
     actions: Sequence[Sequence[str]] = ()  # ways to lay out what to do, each a list of rows, best first
@@ -36,14 +36,14 @@ class Notice(NamedTuple):
     """One item of the banner, drawn."""
 
     lines: Lines
-    entry: Entry | None
+    entry: SessionEntry | None
     plan: Plan | None
     has_reason: bool  # for the advice of `entry`
     has_action: bool
 
 
 def banner(
-    entries: Sequence[Entry],
+    entries: Sequence[SessionEntry],
     snapshot: Snapshot,
     width: int,
     rows: int = MOST_ROWS,
@@ -70,7 +70,7 @@ def banner(
     return [notices[place] for place in sorted(notices)]
 
 
-def _blocked(hidden: Sequence[Entry], keys: bool) -> list[_Draft]:
+def _blocked(hidden: Sequence[SessionEntry], keys: bool) -> list[_Draft]:
     blocked = [entry for entry in hidden if entry.session.waiting_for and entry.is_unanswered]
     if not blocked:
         return []
@@ -80,7 +80,7 @@ def _blocked(hidden: Sequence[Entry], keys: bool) -> list[_Draft]:
     return [_Draft("blocked", entry, reasons, BLOCKED, others=len(blocked) - 1)]
 
 
-def _at_stake(entries: Sequence[Entry], snapshot: Snapshot, keys: bool) -> list[_Draft]:
+def _at_stake(entries: Sequence[SessionEntry], snapshot: Snapshot, keys: bool) -> list[_Draft]:
     """Draft a runaway, an expiring cache, a plan in trouble, the tail and any other advice, in that order."""
     urgent, now = advised(entries), snapshot.at
     runaways = [entry for entry in urgent if entry.session.is_runaway]
@@ -97,7 +97,7 @@ def _at_stake(entries: Sequence[Entry], snapshot: Snapshot, keys: bool) -> list[
     ]
 
 
-def _tail(group: Sequence[Entry], keys: bool) -> _Draft:
+def _tail(group: Sequence[SessionEntry], keys: bool) -> _Draft:
     entry = group[0]
     is_advice = advice.is_tail(entry.session)  # or it has more pressing advice, which names the action
     actions = _ways_forward(entry, keys) if is_advice and not _is_minor(entry) else []
@@ -105,7 +105,7 @@ def _tail(group: Sequence[Entry], keys: bool) -> _Draft:
     return _Draft("tail", entry, reasons, f"bold {DANGER}", actions, len(group) - 1, is_advice=is_advice)
 
 
-def _advice(group: Sequence[Entry], now: float, keys: bool) -> _Draft:
+def _advice(group: Sequence[SessionEntry], now: float, keys: bool) -> _Draft:
     entry, session = group[0], group[0].session
     assert session.advice
     if session.is_runaway and keys:
@@ -117,7 +117,7 @@ def _advice(group: Sequence[Entry], now: float, keys: bool) -> _Draft:
     return _Draft(session.advice.kind, entry, reasons, style, actions, len(group) - 1, is_advice=True)
 
 
-def _plan(plan: Plan, entries: Sequence[Entry], now: float, keys: bool) -> _Draft:
+def _plan(plan: Plan, entries: Sequence[SessionEntry], now: float, keys: bool) -> _Draft:
     owners = f"{plan.agent} plan ", f"{plan.agent} ", ""
     reasons = [f"{owner}{text}" for text in plans.warning(plan, now) for owner in owners]
     if not (spender := plans.spender(plan, (entry.session for entry in entries))):
@@ -133,7 +133,7 @@ def _plan(plan: Plan, entries: Sequence[Entry], now: float, keys: bool) -> _Draf
     return _Draft("plan", entry, reasons, f"bold {DANGER}", actions, plan=plan)
 
 
-def _ways_forward(entry: Entry, keys: bool) -> list[list[str]]:
+def _ways_forward(entry: SessionEntry, keys: bool) -> list[list[str]]:
     """List the layouts of a session's ways forward, first those with a hand-off and with prices."""
     session = entry.session
     assert session.advice
@@ -181,17 +181,17 @@ def _reason(draft: _Draft, width: int) -> Text:
     return Text.assemble((number, f"bold {ACCENT}"), (name, "bold"), " ", (words, draft.style))
 
 
-def _is_minor(entry: Entry) -> bool:
+def _is_minor(entry: SessionEntry) -> bool:
     return entry.session.advice is not None and entry.session.advice.is_minor
 
 
-def _hand_off_offers(entry: Entry, keys: bool) -> list[str]:
+def _hand_off_offers(entry: SessionEntry, keys: bool) -> list[str]:
     if not entry.session.has_transcript:
         return []
     key = _press(entry, "c")
     return [f"{key} copies a hand-off note", f"{key}: hand-off"] if keys else ["see ctxwatch handoff"]
 
 
-def _press(entry: Entry, key: str) -> str:
+def _press(entry: SessionEntry, key: str) -> str:
     """Say what to press for this entry. A key acts on the selected session, which may be another."""
     return key if entry.selected else f"{entry.number} then {key}"

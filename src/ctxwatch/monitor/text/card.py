@@ -5,7 +5,7 @@ from functools import lru_cache
 from rich.text import Text
 
 from ctxwatch.monitor.text import pieces
-from ctxwatch.monitor.text.entries import Entry
+from ctxwatch.monitor.text.entries import SessionEntry
 from ctxwatch.monitor.text.remarks import Remark, headline_remark
 from ctxwatch.monitor.text.strips import cost_strip, valley_strip
 from ctxwatch.render import phrases
@@ -16,7 +16,7 @@ _WIDEST_STRIP, _NARROWEST_STRIP = 24, 4
 _CONTEXT_FROM = 48
 
 
-def card(entry: Entry, width: int, pain: float, top_usd: float, now: float) -> Lines:
+def card(entry: SessionEntry, width: int, pain: float, top_usd: float, now: float) -> Lines:
     """Draw a card. The same lines are returned for as long as it reads the same."""
     state = pieces.state_of(entry, now)
     at_risk = phrases.is_at_risk(entry.session, now)
@@ -25,7 +25,7 @@ def card(entry: Entry, width: int, pain: float, top_usd: float, now: float) -> L
 
 @lru_cache(maxsize=128)
 def _card(
-    entry: Entry,
+    entry: SessionEntry,
     width: int,
     pain: float,
     top_usd: float,
@@ -46,7 +46,7 @@ def _card(
     ]
 
 
-def _strips(entry: Entry, width: int, pain: float, top_usd: float, at_risk: bool) -> Text:
+def _strips(entry: SessionEntry, width: int, pain: float, top_usd: float, at_risk: bool) -> Text:
     session = entry.session
     figures = Text.assemble(
         phrases.place(session).ljust(6),

@@ -34,7 +34,7 @@ class Series(Struct, frozen=True):
         return next((style for start, style in reversed(self.bands) if x >= start), self.style)
 
 
-class Mark(Struct, frozen=True):
+class Marker(Struct, frozen=True):
     """A character drawn over a chart's curves."""
 
     spot: Spot
@@ -47,11 +47,11 @@ def chart(
     size: tuple[int, int],
     y_labels: Sequence[tuple[float, str]] = (),
     x_labels: Sequence[tuple[float, str]] = (),
-    marks: Sequence[Mark] = (),
+    markers: Sequence[Marker] = (),
     rule: Spot | None = None,
     x_title: str = "",
 ) -> Lines:
-    """Draw curves with their axes and marks.
+    """Draw curves with their axes and markers.
 
     The last line holds `x_title` and the x labels; where they collide, the earlier stays. A dashed line
     runs right from `rule`.
@@ -68,9 +68,9 @@ def chart(
     if rule and _row(rule[1], rows) < rows - 1:
         ruled, start = grid[_row(rule[1], rows)], _column(rule[0], columns)
         ruled[start:] = [("╌", FRAME) if cell[0] == " " else cell for cell in ruled[start:]]
-    for mark in marks:
-        x, y = mark.spot
-        grid[_row(y, rows)][_column(x, columns)] = mark.character, mark.style
+    for marker in markers:
+        x, y = marker.spot
+        grid[_row(y, rows)][_column(x, columns)] = marker.character, marker.style
     beside_row = {_row(y, rows): label for y, label in reversed(y_labels)}
     lines = [
         Text.assemble(

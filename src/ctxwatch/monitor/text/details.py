@@ -6,7 +6,7 @@ from itertools import chain
 from rich.text import Text
 
 from ctxwatch.monitor.text import explanations, pieces, plots, wants
-from ctxwatch.monitor.text.entries import Entry
+from ctxwatch.monitor.text.entries import SessionEntry
 from ctxwatch.monitor.text.panel import figures_line
 from ctxwatch.render import advice, figures, phrases, plans, runs
 from ctxwatch.render.lines import (
@@ -30,7 +30,7 @@ _GAP = 3
 _REPLY_LINES = 12  # at each end
 
 
-def details_top(entry: Entry, width: int, now: float) -> Lines:
+def details_top(entry: SessionEntry, width: int, now: float) -> Lines:
     """Draw the top of the details screen, which stays in view."""
     session = entry.session
     number = Text(f" {entry.number} " if entry.number else "", f"bold reverse {ACCENT}")
@@ -120,11 +120,11 @@ def details_body(session: Session, width: int, plot_height: int, pain: float) ->
     cost = [Text(), *plots.cost_plot(session.curve, size, bool(session.subagents), session.restarts)]
     per_call = [Text(), *plots.per_call_plot(session.curve, size)]
     context = [Text(), *plots.context_plot(session.curve, phrases.limit(session), limit_name, size)]
-    moves, receipts, loop, misses, held, heavy, floor, helpers, inputs, source = (
+    moves, restarts, loop, misses, held, heavy, floor, subagents, inputs, source = (
         [*heading(title, each), *body] if (body := section(session, each)) else []
         for title, section in (
             ("Next move (estimates)", explanations.priced_moves),
-            ("Did restarting pay?", explanations.receipts),
+            ("Did restarting pay?", explanations.restarts),
             ("Loop", explanations.loop_costs),
             ("Cache misses", explanations.miss_ledger),
             ("What the context holds", explanations.holdings),
@@ -136,10 +136,10 @@ def details_body(session: Session, width: int, plot_height: int, pain: float) ->
         )
     )
     if columns == 1:
-        first = chain(moves, loop, receipts, valley, cost, misses)
-        return list(chain(first, per_call, context, held, heavy, floor, helpers, inputs, source))
+        first = chain(moves, loop, restarts, valley, cost, misses)
+        return list(chain(first, per_call, context, held, heavy, floor, subagents, inputs, source))
     left = chain(moves, loop, valley, context, inputs, floor, source)
-    right = chain(receipts, cost, per_call, misses, held, heavy, helpers)
+    right = chain(restarts, cost, per_call, misses, held, heavy, subagents)
     return beside((([fit(line, each) for line in column], each) for column in (left, right)), _GAP)
 
 

@@ -18,7 +18,7 @@ _KINDS = get_args(WantKind)
 _SURELY_SHOWN = 10  # characters of a title: two that differ only later can look the same
 
 
-class Entry(Struct, frozen=True):
+class SessionEntry(Struct, frozen=True):
     """A session and how it is shown."""
 
     session: Session
@@ -43,7 +43,7 @@ class Entry(Struct, frozen=True):
         return advice if advice and not (self.muted or self.action_in_banner or advice.is_minor) else None
 
     @property
-    def mark(self) -> Want | None:
+    def unseen_want(self) -> Want | None:
         """Its want, for as long as that is news to its user."""
         want = self.session.want
         return want if want and self.is_live and not (want.is_seen or self.muted) else None
@@ -56,12 +56,12 @@ class Entry(Struct, frozen=True):
 
     @property
     def needs_you(self) -> bool:
-        return self.is_unanswered and self.mark is not None
+        return self.is_unanswered and self.unseen_want is not None
 
     @property
     def is_done(self) -> bool:
         """Whether it has finished a turn that its user has yet to look at."""
-        return self.mark is not None and not self.is_unanswered
+        return self.unseen_want is not None and not self.is_unanswered
 
     @property
     def is_working(self) -> bool:
@@ -98,12 +98,12 @@ def titled(sessions: Sequence[Session]) -> list[Session]:
 
 def by_attention(sessions: Iterable[Session], now: float) -> list[Session]:
     """Sort sessions as the inbox does, and those that it leaves level by their pace and what is at stake."""
-    entries = (Entry(session, is_live=is_live(session, now)) for session in by_urgency(sessions))
+    entries = (SessionEntry(session, is_live=is_live(session, now)) for session in by_urgency(sessions))
     ranked = sorted(entries, key=lambda entry: (*inbox_rank(entry), -entry.session.burn_rate))
     return [entry.session for entry in ranked]
 
 
-def inbox_rank(entry: Entry) -> tuple[float, ...]:
+def inbox_rank(entry: SessionEntry) -> tuple[float, ...]:
     """Rank first the sessions that wait for an answer, then those that are working, and then the rest.
 
     The working are not ranked by their exact pace, or they would change places with every call.
@@ -118,18 +118,18 @@ def inbox_rank(entry: Entry) -> tuple[float, ...]:
     return 2, not entry.is_live, not entry.has_advice, done_at
 
 
-def next_in_turn(entries: Sequence[Entry]) -> list[Entry]:
+def next_in_turn(entries: Sequence[SessionEntry]) -> list[SessionEntry]:
     """List the entries that `n` visits: first those that need their user, and last those that are done."""
     waiting = (entry for entry in entries if entry.is_unanswered or entry.is_done)
     return sorted(waiting, key=lambda entry: (not entry.needs_you, inbox_rank(entry)))
 
 
-def live_or_all(entries: Sequence[Entry]) -> list[Entry]:
+def live_or_all(entries: Sequence[SessionEntry]) -> list[SessionEntry]:
     """List the live entries, or all of them if none is live, as when old transcripts were named."""
     return [entry for entry in entries if entry.is_live] or list(entries)
 
 
-def advised(entries: Sequence[Entry]) -> list[Entry]:
+def advised(entries: Sequence[SessionEntry]) -> list[SessionEntry]:
     """List the entries that have advice, by what is at stake. Old ones count only while none is live."""
     found = [entry for entry in live_or_all(entries) if entry.has_advice]
     return sorted(found, key=lambda entry: advice_rank(entry.session))

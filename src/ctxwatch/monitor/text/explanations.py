@@ -21,7 +21,7 @@ from ctxwatch.render.lines import (
 )
 from ctxwatch.snapshot import Holding, Miss, Move, Session
 
-_MISSES_SHOWN, _RECEIPTS_SHOWN = 200, 20
+_MISSES_SHOWN, _RESTARTS_SHOWN = 200, 20
 _LEAST_HOLDING_SHARE = 0.02
 
 
@@ -77,10 +77,10 @@ def priced_moves(session: Session, width: int) -> Lines:
     return table(rows, width, "<>>>") + [line for note in notes for line in wrap(Text(note, MUTED), width)]
 
 
-def receipts(session: Session, width: int) -> Lines:
+def restarts(session: Session, width: int) -> Lines:
     """List what each restart cost and saved, newest first."""
     lines: Lines = []
-    for restart in session.restarts[: -_RECEIPTS_SHOWN - 1 : -1]:
+    for restart in session.restarts[: -_RESTARTS_SHOWN - 1 : -1]:
         result = phrases.outcome(restart, restart is session.restarts[-1] and session.status != "closed")
         top = f"{figures.local_time(restart.at)} {phrases.restarted(restart)}: "
         lines += wrap(
@@ -93,7 +93,7 @@ def receipts(session: Session, width: int) -> Lines:
         lines += wrap(
             Text(facts + (f", paid back after {counted(paid, 'call')}" if paid else ""), MUTED), width, 2
         )
-    if (earlier := len(session.restarts) - _RECEIPTS_SHOWN) > 0:
+    if (earlier := len(session.restarts) - _RESTARTS_SHOWN) > 0:
         lines.append(Text(f"{earlier:,} earlier ones are in --once --json", MUTED))
     return lines
 

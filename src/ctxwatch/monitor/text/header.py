@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from rich.text import Text
 
-from ctxwatch.monitor.text.entries import Entry
+from ctxwatch.monitor.text.entries import SessionEntry
 from ctxwatch.render import figures, phrases, plans, runs
 from ctxwatch.render.lines import (
     ACCENT,
@@ -33,7 +33,7 @@ _LEGENDS = (
 
 def header(
     snapshot: Snapshot,
-    entries: Sequence[Entry],
+    entries: Sequence[SessionEntry],
     width: int,
     in_banner: Container[Plan | None] = (),
     is_short: bool = False,
@@ -63,7 +63,7 @@ def header(
     return [fit(line, width) for line in lines]
 
 
-def need_you(entries: Sequence[Entry]) -> str:
+def need_you(entries: Sequence[SessionEntry]) -> str:
     count = sum(entry.needs_you for entry in entries)
     return f"{count} {'needs' if count == 1 else 'need'} you" if count else ""
 
@@ -77,7 +77,7 @@ def legend(width: int) -> Text:
     return spread(start, Text(), width, Text("─", FRAME))
 
 
-def _totals(snapshot: Snapshot, entries: Sequence[Entry], width: int) -> Text:
+def _totals(snapshot: Snapshot, entries: Sequence[SessionEntry], width: int) -> Text:
     live = [entry for entry in entries if entry.is_live]
     working, done = sum(entry.is_working for entry in live), sum(entry.is_done for entry in live)
     closed = sum(entry.session.status == "closed" for entry in entries)

@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ctxwatch.monitor.text import panel
-from ctxwatch.monitor.text.entries import Entry, live_or_all
+from ctxwatch.monitor.text.entries import SessionEntry, live_or_all
 
 FULL, CARD, LINE = panel.LEAST_HEIGHT, 3, 1
 COLUMN_WIDTH = 52
@@ -20,7 +20,7 @@ _SHARE_FOR_THE_ENDED = 5  # they take one row in this many at most
 class GridRow(NamedTuple):
     """The panels in one row of the grid, and the width of each."""
 
-    entries: Sequence[Entry]
+    entries: Sequence[SessionEntry]
     width: int
     has_ended: bool = False  # it is one session that is no longer live, below those that are
 
@@ -37,11 +37,11 @@ class Layout(NamedTuple):
     """The rows that are in view, each with its height, and the sessions that are not."""
 
     rows: list[tuple[GridRow, int]]
-    above: list[Entry]
-    below: list[Entry]
+    above: list[SessionEntry]
+    below: list[SessionEntry]
 
 
-def grid_of(entries: Sequence[Entry], width: int, as_list: bool = False) -> list[GridRow]:
+def grid_of(entries: Sequence[SessionEntry], width: int, as_list: bool = False) -> list[GridRow]:
     """Put the entries in as many columns as fit. One that has ended has a whole row, unless none is live."""
     keys = {entry.session.key for entry in live_or_all(entries)}
     columns = 1 if as_list else max(1, min(len(keys), width // COLUMN_WIDTH))
@@ -73,7 +73,7 @@ def arrange_as_list(grid: Sequence[GridRow], height: int) -> Layout:
     return _window(grid, [row.height_as(LINE) for row in grid], height)
 
 
-def beneath(grid: Sequence[GridRow], by: int) -> Entry | None:
+def beneath(grid: Sequence[GridRow], by: int) -> SessionEntry | None:
     """Return the entry that is `by` rows under the selected one, going round at the ends."""
     for place, row in enumerate(grid):
         for column, entry in enumerate(row.entries):

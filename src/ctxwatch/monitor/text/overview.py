@@ -7,7 +7,7 @@ from rich.text import Text
 
 from ctxwatch.monitor.text import wants
 from ctxwatch.monitor.text.banner import banner
-from ctxwatch.monitor.text.entries import Entry, by_attention, is_live, tags, titled
+from ctxwatch.monitor.text.entries import SessionEntry, by_attention, is_live, tags, titled
 from ctxwatch.monitor.text.header import header, legend
 from ctxwatch.monitor.text.layout import grid_of
 from ctxwatch.monitor.text.panel import panel
@@ -26,7 +26,7 @@ def whole_page(snapshot: Snapshot, width: int) -> Lines:
     now, pain, sessions = snapshot.at, snapshot.pain, titled(snapshot.sessions)
     tag_of = tags(sessions)
     entries = [
-        Entry(session, number, tag=tag_of.get(session.key, ""), is_live=is_live(session, now))
+        SessionEntry(session, number, tag=tag_of.get(session.key, ""), is_live=is_live(session, now))
         for number, session in enumerate(by_attention(sessions, now), start=1)
     ]
     notices = banner(entries, snapshot, width, keys=False)
@@ -44,7 +44,7 @@ def whole_page(snapshot: Snapshot, width: int) -> Lines:
     return lines + wrap(Text(f"~ is an estimate. {phrases.API_PRICES}", MUTED), width, indent=1)
 
 
-def _resume_offer(entries: Sequence[Entry], width: int) -> Lines:
+def _resume_offer(entries: Sequence[SessionEntry], width: int) -> Lines:
     """Give the commands that resume the latest sessions to have closed, unless a clear closed them."""
     cleared = {entry.session.follows for entry in entries}
     closed = [

@@ -6,7 +6,7 @@ from itertools import islice
 from rich.text import Text
 
 from ctxwatch.monitor.text import pieces
-from ctxwatch.monitor.text.entries import Entry
+from ctxwatch.monitor.text.entries import SessionEntry
 from ctxwatch.monitor.text.plots import cost_plot, valley_plot
 from ctxwatch.monitor.text.remarks import Remark, other_remarks, pressing_remarks
 from ctxwatch.render import advice, figures, phrases
@@ -22,7 +22,7 @@ _STACKED_FROM = 14  # rows of plots, if the panel is also narrow
 _WIDE_VALLEY = 33  # has room for its title and its axis
 
 
-def panel(entry: Entry, width: int, height: int, pain: float, now: float) -> Lines:
+def panel(entry: SessionEntry, width: int, height: int, pain: float, now: float) -> Lines:
     """Draw a session in exactly `height` lines.
 
     The same lines are returned for as long as it reads the same. Seconds tick only where they matter.
@@ -39,7 +39,7 @@ def panel(entry: Entry, width: int, height: int, pain: float, now: float) -> Lin
     return [*lines, *_plots(entry, width, height - len(lines) - 1, pain), _bottom(entry, width)]
 
 
-def figures_line(entry: Entry, width: int, at_risk: bool, *more: tuple[int, Text]) -> Text:
+def figures_line(entry: SessionEntry, width: int, at_risk: bool, *more: tuple[int, Text]) -> Text:
     """Draw u, the place in the valley and the context, with `more` ranked parts after them."""
     session = entry.session
     wordings = phrases.standing(session)[-1 if entry.reason_in_banner else 0 :]
@@ -51,14 +51,14 @@ def figures_line(entry: Entry, width: int, at_risk: bool, *more: tuple[int, Text
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
-def _figures(entry: Entry, width: int, cache: str, at_risk: bool) -> Text:
+def _figures(entry: SessionEntry, width: int, cache: str, at_risk: bool) -> Text:
     clock = (1, Text(cache, f"bold {WARNING}")) if at_risk else (3, Text(cache, MUTED))
     return _walled(entry, figures_line(entry, width - _WALLS, at_risk, clock), width)
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
 def _texts(
-    entry: Entry, width: int, note_rows: int, pressing: tuple[Remark, ...], others: tuple[Remark, ...]
+    entry: SessionEntry, width: int, note_rows: int, pressing: tuple[Remark, ...], others: tuple[Remark, ...]
 ) -> tuple[Lines, Lines]:
     """Draw the session's words, and the rows of remarks. Long words take one that nothing pressing needs.
 
@@ -72,7 +72,7 @@ def _texts(
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
-def _top(entry: Entry, width: int, state: tuple[str, str]) -> Text:
+def _top(entry: SessionEntry, width: int, state: tuple[str, str]) -> Text:
     number, cost = pieces.number(entry), pieces.cost(entry)
     name, said = pieces.name_and_state(entry, state, width - number.cell_len - cost.cell_len - 7, gap=3)
     corners = "┏┓" if entry.selected else "╭╮"
@@ -80,7 +80,7 @@ def _top(entry: Entry, width: int, state: tuple[str, str]) -> Text:
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
-def _bottom(entry: Entry, width: int) -> Text:
+def _bottom(entry: SessionEntry, width: int) -> Text:
     """Draw the bottom of the frame, with the action at the left and footnotes in the room that it leaves."""
     session, action = entry.session, _action(entry, width - 8)
     room = width - 8 - (action.cell_len + 3 if action else 0)
@@ -95,7 +95,7 @@ def _bottom(entry: Entry, width: int) -> Text:
     return _edge(entry, action, join_fitting(room, fitting), "┗┛" if entry.selected else "╰╯", width)
 
 
-def _action(entry: Entry, width: int) -> Text:
+def _action(entry: SessionEntry, width: int) -> Text:
     """Draw what to do about the session, unless the banner says it or only cents are at stake."""
     session = entry.session
     if given := entry.advice_for_panel:
@@ -109,7 +109,7 @@ def _action(entry: Entry, width: int) -> Text:
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
-def _plots(entry: Entry, width: int, height: int, pain: float) -> Lines:
+def _plots(entry: SessionEntry, width: int, height: int, pain: float) -> Lines:
     """Draw the cost curve and the valley: side by side, or one over the other in a tall, narrow panel."""
     session, inner = entry.session, width - _WALLS
 
@@ -127,13 +127,13 @@ def _plots(entry: Entry, width: int, height: int, pain: float) -> Lines:
     return [_walled(entry, line, width) for line in lines]
 
 
-def _edge(entry: Entry, left: Text, right: Text, corners: str, width: int) -> Text:
+def _edge(entry: SessionEntry, left: Text, right: Text, corners: str, width: int) -> Text:
     style, rule = pieces.frame_style(entry), "━" if entry.selected else "─"
     start = Text.assemble((corners[0] + rule, style), *((" ", left, " ") if left else ()))
     end = Text.assemble(*((" ", right, " ") if right else ()), (corners[1], style))
     return spread(start, end, width, Text(rule, style))
 
 
-def _walled(entry: Entry, text: Text, width: int) -> Text:
+def _walled(entry: SessionEntry, text: Text, width: int) -> Text:
     wall = ("┃" if entry.selected else "│", pieces.frame_style(entry))
     return Text.assemble(wall, " ", fit(text, width - _WALLS), " ", wall)

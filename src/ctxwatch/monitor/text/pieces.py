@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from ctxwatch.monitor.text import wants
-from ctxwatch.monitor.text.entries import Entry
+from ctxwatch.monitor.text.entries import SessionEntry
 from ctxwatch.monitor.text.remarks import Remark
 from ctxwatch.render import phrases
 from ctxwatch.render.lines import (
@@ -36,7 +36,7 @@ _WANT_COLOURS: dict[WantKind, str] = {
 }
 
 
-def name(entry: Entry, width: int, style: str = "") -> Text:
+def name(entry: SessionEntry, width: int, style: str = "") -> Text:
     """Draw the title, then the project and branch if there is room.
 
     HEAD is left out: it is what clients record outside a branch.
@@ -49,13 +49,15 @@ def name(entry: Entry, width: int, style: str = "") -> Text:
     return join_fitting(width, list(enumerate([Text.assemble((title, style), tag), *extras])))
 
 
-def state_of(entry: Entry, now: float) -> tuple[str, str]:
+def state_of(entry: SessionEntry, now: float) -> tuple[str, str]:
     """Give the state in full and in brief."""
     full, brief = wants.state(entry.session, now, entry.is_live)
     return (f"muted · {full.lower()}", "muted") if entry.muted else (full, brief)
 
 
-def name_and_state(entry: Entry, state: tuple[str, str], width: int, gap: int = 1) -> tuple[Text, Text]:
+def name_and_state(
+    entry: SessionEntry, state: tuple[str, str], width: int, gap: int = 1
+) -> tuple[Text, Text]:
     """Share `width` between the name and the state, which is brief if the name needs the room."""
     least = min(_LEAST_NAME_WIDTH, cell_width(f"{entry.session.title} {entry.tag}"))
     said = styled_state(entry, phrases.first_fitting(width - gap - least, state))
@@ -64,21 +66,21 @@ def name_and_state(entry: Entry, state: tuple[str, str], width: int, gap: int = 
     return fit(named, min(room, named.cell_len)), said
 
 
-def styled_state(entry: Entry, state: str) -> Text:
-    if want := entry.mark:
+def styled_state(entry: SessionEntry, state: str) -> Text:
+    if want := entry.unseen_want:
         return Text(state, "green" if entry.is_done else f"bold reverse {_WANT_COLOURS[want.kind]}")
     if entry.session.activity and entry.is_live and not entry.muted:
         return Text(state, f"bold {WARNING}" if entry.spends_most or entry.spends_fast else "bold")
     return Text(state, MUTED)
 
 
-def cost(entry: Entry) -> Text:
+def cost(entry: SessionEntry) -> Text:
     session = entry.session
     style = WARNING if session.unpriced_models else "" if entry.is_live else MUTED
     return Text(phrases.cost(session).rjust(COST_WIDTH), style)
 
 
-def words(entry: Entry, width: int, most_lines: int = 1, remark: Remark | None = None) -> Lines:
+def words(entry: SessionEntry, width: int, most_lines: int = 1, remark: Remark | None = None) -> Lines:
     """Draw what a session wants, is doing or said last, with a remark at the right if there is room."""
     session, want = entry.session, entry.session.want
     room = width * most_lines - 8 * (most_lines - 1)  # wrapping wastes the end of a line
@@ -104,13 +106,13 @@ def advice_style(session: Session) -> str:
     return DANGER if session.cycle.zone == "tail" or session.is_runaway else WARNING
 
 
-def frame_style(entry: Entry) -> str:
+def frame_style(entry: SessionEntry) -> str:
     if entry.selected:
         return f"bold {ACCENT}"
-    if entry.mark and entry.needs_you:
-        return _WANT_COLOURS[entry.mark.kind]
+    if entry.unseen_want and entry.needs_you:
+        return _WANT_COLOURS[entry.unseen_want.kind]
     return advice_style(entry.session) if entry.has_advice and entry.is_live else FRAME
 
 
-def number(entry: Entry) -> Text:
+def number(entry: SessionEntry) -> Text:
     return Text(str(entry.number), f"bold {ACCENT}")

@@ -8,7 +8,7 @@ from math import log
 from rich.text import Text
 
 from ctxwatch.economics import theory
-from ctxwatch.monitor.text.chart import Mark, Series, Spot, chart
+from ctxwatch.monitor.text.chart import Marker, Series, Spot, chart
 from ctxwatch.render import figures
 from ctxwatch.render.lines import ACCENT, DANGER, MISS, MUTED, WARNING, ZONE_STYLES, Lines, fit, join_fitting
 from ctxwatch.render.phrases import first_fitting
@@ -35,7 +35,7 @@ _LAYERS: tuple[tuple[str, str, Callable[[Point], float]], ...] = (  # each is dr
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
-def cost_plot(curve: Curve, size: Size, has_subagents: bool, receipts: tuple[Restart, ...] = ()) -> Lines:
+def cost_plot(curve: Curve, size: Size, has_subagents: bool, restarts: tuple[Restart, ...] = ()) -> Lines:
     """Plot the running cost against calls, with misses and restarts marked."""
     points = curve.points
     top = points[-1].usd if points else 0
@@ -45,19 +45,21 @@ def cost_plot(curve: Curve, size: Size, has_subagents: bool, receipts: tuple[Res
     def spot(call: int) -> Spot:
         return call / points[-1].call, curve.usd_at(call) / top
 
-    marks = [Mark(spot(call), _MISS, f"bold {MISS}") for call in curve.misses[-size[0] * 4 :]]
-    nets = {receipt.call: receipt.net_usd for receipt in receipts if receipt.net_usd is not None}
-    restarts = sorted({*curve.restarts, *nets})[-size[0] * 4 :]
-    marks += [Mark(spot(call), _COMPACTION, _restart_style(nets.get(call))) for call in restarts]
+    markers = [Marker(spot(call), _MISS, f"bold {MISS}") for call in curve.misses[-size[0] * 4 :]]
+    nets = {restart.call: restart.net_usd for restart in restarts if restart.net_usd is not None}
+    restart_calls = sorted({*curve.restarts, *nets})[-size[0] * 4 :]
+    markers += [Marker(spot(call), _COMPACTION, _restart_style(nets.get(call))) for call in restart_calls]
     legend = [Text("main cost" if has_subagents else "cost", MUTED)]
-    if restarts:
+    if restart_calls:
         net = sum(nets.values()) if nets else None
         said = "restarted" if net is None else f"{'saved' if net >= 0 else 'down'} {figures.about(abs(net))}"
         legend.append(Text.assemble((_COMPACTION, _restart_style(net)), (f" {said}", MUTED)))
     legend += [Text.assemble((_MISS, MISS), (" miss", MUTED))] if curve.misses else []
     spots = [(0.0, 0.0), *((point.call / points[-1].call, point.usd / top) for point in points)]
     area = Series(spots, ACCENT, filled=True, inner_style=f"{MUTED} {ACCENT}")
-    return _titled(legend, size, [area], [(1, figures.axis_usd(top)), (0, "$0")], _call_labels(points), marks)
+    return _titled(
+        legend, size, [area], [(1, figures.axis_usd(top)), (0, "$0")], _call_labels(points), markers
+    )
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
@@ -78,11 +80,11 @@ def valley_plot(cycle: Position, pain: float, size: Size) -> Lines:
     walls = [Series([spot(u) for u in us], MUTED, bands=bands)]
     x_labels = [(spot(1)[0], "1=best"), *((spot(u)[0], f"{u:g}") for u in _U_TICKS if u <= right)]
     y_labels = [(0, "0%"), (pain / top, f"+{figures.percent(pain)}"), (1, f"+{figures.percent(top)}")]
-    marks = [Mark(spot(cycle.u), NOW, marker_style(cycle))]
+    markers = [Marker(spot(cycle.u), NOW, marker_style(cycle))]
     tail_line = spot(1)[0], pain / top  # the left wall is no tail, however high
     if cycle.share is None:  # the shape is only a sketch, so it has no scale
-        return _titled([_valley_title(size[0])], size, walls, [], x_labels, marks, x_title="u: length")
-    return _titled([_valley_title(size[0])], size, walls, y_labels, x_labels, marks, tail_line, "u: length")
+        return _titled([_valley_title(size[0])], size, walls, [], x_labels, markers, x_title="u: length")
+    return _titled([_valley_title(size[0])], size, walls, y_labels, x_labels, markers, tail_line, "u: length")
 
 
 def zone_at(cycle: Position, u: float, pain: float) -> Zone:
@@ -169,11 +171,11 @@ def _titled(
     series: list[Series],
     y_labels: Sequence[tuple[float, str]] = (),
     x_labels: Sequence[tuple[float, str]] = (),
-    marks: Sequence[Mark] = (),
+    markers: Sequence[Marker] = (),
     rule: Spot | None = None,
     x_title: str = "",
 ) -> Lines:
     """Draw a chart under its legend, which is dropped when the height is short."""
     width, height = size
     title = [fit(join_fitting(width, list(enumerate(legend)), "  "), width)] if height >= 5 else []
-    return title + chart(series, (width, height - len(title)), y_labels, x_labels, marks, rule, x_title)
+    return title + chart(series, (width, height - len(title)), y_labels, x_labels, markers, rule, x_title)

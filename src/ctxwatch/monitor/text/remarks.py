@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ctxwatch.economics import loops
 from ctxwatch.monitor.text import wants
-from ctxwatch.monitor.text.entries import Entry
+from ctxwatch.monitor.text.entries import SessionEntry
 from ctxwatch.render import advice, figures, phrases, plans
 from ctxwatch.render.lines import MUTED, WARNING
 
@@ -18,7 +18,7 @@ class Remark(NamedTuple):
     is_urgent: bool = False  # so it may cut the session's own words short
 
 
-def headline_remark(entry: Entry, now: float) -> Remark | None:
+def headline_remark(entry: SessionEntry, now: float) -> Remark | None:
     """Choose the one remark for a card or a line, which has no cache clock and no edge for the action."""
     session = entry.session
     is_in_banner = entry.reason_in_banner and session.advice and session.advice.kind == "expiring"
@@ -34,7 +34,7 @@ def headline_remark(entry: Entry, now: float) -> Remark | None:
     return next(pressing_remarks(entry, now), None)
 
 
-def pressing_remarks(entry: Entry, now: float) -> Iterator[Remark]:
+def pressing_remarks(entry: SessionEntry, now: float) -> Iterator[Remark]:
     """Yield the remarks that are worth some of the room for the session's own words."""
     session = entry.session
     for note in phrases.clock_notes(session, now) if session.status != "closed" else ():
@@ -55,16 +55,18 @@ def pressing_remarks(entry: Entry, now: float) -> Iterator[Remark]:
     if entry.has_advice and (excess := advice.overpaid(session)):
         yield Remark((f"restarts would have saved {excess}",), "")
     if (restart := phrases.latest_restart(session)) and restart.net_usd is not None:
-        yield Remark(tuple(phrases.receipt(session, restart)), "green" if restart.net_usd > 0 else MUTED)
+        yield Remark(
+            tuple(phrases.restart_result(session, restart)), "green" if restart.net_usd > 0 else MUTED
+        )
 
 
-def other_remarks(entry: Entry, now: float) -> Iterator[Remark]:
+def other_remarks(entry: SessionEntry, now: float) -> Iterator[Remark]:
     """Yield the remarks that only a tall panel has room for."""
     session = entry.session
     if session.status == "closed":
         return
     if (restart := phrases.latest_restart(session)) and restart.net_usd is None:
-        yield Remark(tuple(phrases.receipt(session, restart)))
+        yield Remark(tuple(phrases.restart_result(session, restart)))
     loop, is_advised_on = session.loop, session.advice and session.advice.kind == "loop"
     if loop and not is_advised_on and (loop.firings == 1 or loops.is_running(loop, now)):
         yield Remark(tuple(phrases.loop_summary(loop)))
@@ -73,7 +75,7 @@ def other_remarks(entry: Entry, now: float) -> Iterator[Remark]:
     yield from (Remark(tuple(wordings)) for wordings in found if any(wordings))
 
 
-def _warnings(entry: Entry) -> Iterator[Remark]:
+def _warnings(entry: SessionEntry) -> Iterator[Remark]:
     """Yield the reasons for the session's advice that neither the banner nor its own figures give."""
     session = entry.session
     assert session.advice

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rich.text import Text
 
 from ctxwatch.monitor.text import pieces
-from ctxwatch.monitor.text.entries import Entry
+from ctxwatch.monitor.text.entries import SessionEntry
 from ctxwatch.monitor.text.remarks import Remark, headline_remark
 from ctxwatch.monitor.text.strips import valley_strip
 from ctxwatch.render import phrases
@@ -31,7 +31,7 @@ _WORDS_FROM = 76
 _CARDS_MARGIN_FROM = 50  # so that the costs of lines and cards share a column
 
 
-def row(entry: Entry, width: int, height: int, pain: float, now: float) -> Lines:
+def row(entry: SessionEntry, width: int, height: int, pain: float, now: float) -> Lines:
     """Draw a session in one line, with its words in a second if `height` allows.
 
     The same lines are returned for as long as it reads the same.
@@ -73,7 +73,7 @@ def _columns(width: int) -> tuple[int, list[_Column]]:
 
 @lru_cache(maxsize=256)
 def _row(
-    entry: Entry,
+    entry: SessionEntry,
     width: int,
     height: int,
     pain: float,
@@ -105,7 +105,7 @@ def _row(
     return [line, *(fit(Text.assemble(" " * INDENT, text), width) for text in below)]
 
 
-def _flag(entry: Entry, at_risk: bool) -> Text:
+def _flag(entry: SessionEntry, at_risk: bool) -> Text:
     if entry.selected:
         return Text("▶", pieces.frame_style(entry))
     is_flagged = entry.is_live and (entry.has_advice or (at_risk and not entry.muted))

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from ctxwatch.monitor.text.banner import MOST_ROWS, Notice, banner
 from ctxwatch.monitor.text.card import card
-from ctxwatch.monitor.text.entries import Entry, live_or_all
+from ctxwatch.monitor.text.entries import SessionEntry, live_or_all
 from ctxwatch.monitor.text.header import header, legend, need_you
 from ctxwatch.monitor.text.layout import CARD, FULL, Layout, arrange, arrange_as_list, grid_of
 from ctxwatch.monitor.text.panel import panel
@@ -32,7 +32,7 @@ class ScreenSpan(NamedTuple):
 
 
 def screen(
-    entries: Sequence[Entry], snapshot: Snapshot, width: int, height: int, as_list: bool = False
+    entries: Sequence[SessionEntry], snapshot: Snapshot, width: int, height: int, as_list: bool = False
 ) -> list[list[ScreenSpan]]:
     """Draw the screen's rows. A span keeps its `text` object for as long as its panel reads the same."""
     is_short = height < _SHORT_BELOW
@@ -63,7 +63,7 @@ def screen(
     return rows
 
 
-def annotated(entries: Sequence[Entry], notices: Sequence[Notice]) -> list[Entry]:
+def annotated(entries: Sequence[SessionEntry], notices: Sequence[Notice]) -> list[SessionEntry]:
     """Tell each entry what the banner says of it, and whether it spends the most."""
     spending = [entry for entry in entries if entry.is_live and entry.session.burn_rate and not entry.muted]
     fastest = max(spending, key=lambda entry: entry.session.burn_rate, default=None)
@@ -78,7 +78,7 @@ def annotated(entries: Sequence[Entry], notices: Sequence[Notice]) -> list[Entry
 
 
 def _panels(layout: Layout, snapshot: Snapshot, top_usd: float) -> list[list[ScreenSpan]]:
-    def draw(entry: Entry, width: int, height: int) -> list[ScreenSpan]:
+    def draw(entry: SessionEntry, width: int, height: int) -> list[ScreenSpan]:
         if height >= FULL:
             lines = panel(entry, width, height, snapshot.pain, snapshot.at)
         elif height == CARD:

@@ -9,7 +9,7 @@ from ctxwatch.economics.days import local_day
 from ctxwatch.economics.median import median
 from ctxwatch.past.sessions import PastSession
 from ctxwatch.past.summary import CycleEnd, Summary
-from ctxwatch.report.logic.tables import BestLength, Bin, Cycles, Habits, TailCycle
+from ctxwatch.report.logic.tables import BestLength, Bin, CycleSpread, Habits, TailCycle
 from ctxwatch.safe_text import clean
 
 LATE_U = 3
@@ -25,7 +25,7 @@ def late_share(cycles: list[CycleEnd]) -> float | None:
     return sum(cycle.u > LATE_U for cycle in cycles) / len(cycles) if cycles else None
 
 
-def cycle_table(sessions: list[PastSession], pain: float) -> Cycles:
+def cycle_table(sessions: list[PastSession], pain: float) -> CycleSpread:
     cycles = past_warm_up(session.main for session in sessions)
     us = [cycle.u for cycle in cycles]
     counts = Counter(bisect_right(_BIN_EDGES, u) - 1 for u in us)
@@ -36,7 +36,7 @@ def cycle_table(sessions: list[PastSession], pain: float) -> Cycles:
         if cycle.premium >= pain and cycle.excess_usd
     ]
     in_tail.sort(key=lambda pair: -pair[0].excess_usd)
-    return Cycles(
+    return CycleSpread(
         count=len(us),
         median_u=median(us) if us else None,
         early_share=counts[0] / len(us) if us else None,
@@ -66,10 +66,10 @@ def habits(cycles: list[CycleEnd]) -> Habits:
 
 
 def _tail_cycle(cycle: CycleEnd, session: PastSession) -> TailCycle:
-    heading = session.heading
+    info = session.info
     return TailCycle(
-        session=clean(heading.id),
-        title=heading.name,
+        session=clean(info.id),
+        title=info.name,
         project=session.project,
         day=local_day(cycle.at),
         calls=cycle.calls,

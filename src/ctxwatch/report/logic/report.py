@@ -10,15 +10,15 @@ from ctxwatch.past.grouping import Group, Part, groups, parts_of, split, total
 from ctxwatch.past.sessions import Past, PastSession
 from ctxwatch.past.summary import Summary
 from ctxwatch.report.logic import cycles
-from ctxwatch.report.logic.restarts import floor_parts, receipt_totals
+from ctxwatch.report.logic.restarts import floor_parts, restart_totals
 from ctxwatch.report.logic.tables import (
     Comparison,
-    Kind,
     LightsOut,
     MissRow,
     Report,
     Saving,
     SessionRow,
+    TokenSpend,
     Totals,
 )
 from ctxwatch.safe_text import clean
@@ -43,7 +43,7 @@ def build_report(past: Past, pain: float, tuning: Tune) -> Report:
         totals=_totals(sessions, total(parts), everything),
         tuning=tuning,
         savings=_savings(sessions, misses, ttl),
-        receipts=receipt_totals(sessions),
+        receipts=restart_totals(sessions),
         startup=floor_parts(sessions),
         by_kind=_kinds(everything),
         by_day=groups(parts, "day"),
@@ -65,12 +65,12 @@ def build_report(past: Past, pain: float, tuning: Tune) -> Report:
 
 
 def _totals(sessions: list[PastSession], whole: Group, spend: Spend) -> Totals:
-    helpers = (summary for session in sessions for summary in session.summaries[1:])
+    subagents = (summary for session in sessions for summary in session.summaries[1:])
     return Totals(
         cost_usd=whole.cost_usd,
         excess_usd=whole.excess_usd,
         miss_usd=whole.miss_usd,
-        subagent_miss_usd=None if whole.cost_usd is None else _missed(helpers),
+        subagent_miss_usd=None if whole.cost_usd is None else _missed(subagents),
         subagent_cost_usd=whole.subagent_cost_usd,
         calls=whole.calls,
         tokens=whole.tokens,
@@ -81,9 +81,9 @@ def _totals(sessions: list[PastSession], whole: Group, spend: Spend) -> Totals:
 def _session_row(parts: list[Part]) -> SessionRow:
     session, whole = parts[0].session, total(parts)
     return SessionRow(
-        id=clean(session.heading.id),
-        agent=session.heading.agent,
-        path=session.heading.path,
+        id=clean(session.info.id),
+        agent=session.info.agent,
+        path=session.info.path,
         title=parts[0].title,
         project=session.project,
         calls=whole.calls,
@@ -103,16 +103,16 @@ def _missed(summaries: Iterable[Summary]) -> float:
     return sum((summary.miss_usd for summary in summaries), 0.0)
 
 
-def _kinds(spend: Spend) -> tuple[Kind, ...]:
+def _kinds(spend: Spend) -> tuple[TokenSpend, ...]:
     known = spend.usd is not None
     kinds = (
-        Kind("cache_read", spend.read_usd if known else None, spend.read),
-        Kind("cache_write", spend.write_usd if known else None, spend.write),
-        Kind("input", spend.input_usd if known else None, spend.input),
-        Kind("output", spend.output_usd if known else None, spend.output),
+        TokenSpend("cache_read", spend.read_usd if known else None, spend.read),
+        TokenSpend("cache_write", spend.write_usd if known else None, spend.write),
+        TokenSpend("input", spend.input_usd if known else None, spend.input),
+        TokenSpend("output", spend.output_usd if known else None, spend.output),
     )
     searches = round(spend.priced_usd - sum(kind.cost_usd or 0 for kind in kinds), 2)
-    return (*kinds, Kind("web_search", searches, None)) if searches > 0 else kinds
+    return (*kinds, TokenSpend("web_search", searches, None)) if searches > 0 else kinds
 
 
 def _miss_rows(misses: Iterable[Miss]) -> tuple[MissRow, ...]:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import get_args
 
 from ctxwatch.past.sessions import PastSession
-from ctxwatch.report.logic.tables import FloorPart, Receipts, RestartKind
+from ctxwatch.report.logic.tables import FloorPart, RestartKind, RestartTotals
 
 
-def receipt_totals(sessions: Sequence[PastSession]) -> tuple[Receipts, ...]:
+def restart_totals(sessions: Sequence[PastSession]) -> tuple[RestartTotals, ...]:
     """Total the restarts that have a price, by kind."""
     restarts = [
         restart for session in sessions for restart in session.restarts if restart.cost_usd is not None
@@ -20,7 +20,7 @@ def receipt_totals(sessions: Sequence[PastSession]) -> tuple[Receipts, ...]:
             losses = [-net for net in nets if net < 0]
             forced = [restart.cost_usd or 0 for restart in group if restart.forced]
             rows.append(
-                Receipts(
+                RestartTotals(
                     kind,
                     count=len(group),
                     cost_usd=sum(restart.cost_usd or 0 for restart in group),

@@ -35,7 +35,7 @@ class Saving(Struct, frozen=True):
     command: str = ""  # in the words of the costliest session's agent
 
 
-class Receipts(Struct, frozen=True):
+class RestartTotals(Struct, frozen=True):
     """What the restarts of one kind cost and saved."""
 
     kind: RestartKind
@@ -59,7 +59,7 @@ class FloorPart(Struct, frozen=True):
     never_called: tuple[str, ...]
 
 
-class Kind(Struct, frozen=True):
+class TokenSpend(Struct, frozen=True):
     """The spending on one kind of token, or on web searches."""
 
     name: Literal["cache_read", "cache_write", "input", "output", "web_search"]
@@ -88,7 +88,7 @@ class TailCycle(Struct, frozen=True):
     excess_usd: float
 
 
-class Cycles(Struct, frozen=True):
+class CycleSpread(Struct, frozen=True):
     """Where the cycles of more than five calls ended."""
 
     count: int
@@ -171,14 +171,14 @@ class Report(Struct, frozen=True, kw_only=True):
     totals: Totals
     tuning: Tune
     savings: tuple[Saving, ...]
-    receipts: tuple[Receipts, ...]
+    receipts: tuple[RestartTotals, ...]
     startup: tuple[FloorPart, ...]
-    by_kind: tuple[Kind, ...]
+    by_kind: tuple[TokenSpend, ...]
     by_day: tuple[Group, ...]
     by_project: tuple[Group, ...]
     by_model: tuple[Group, ...]
     by_agent: tuple[Group, ...]
-    cycles: Cycles
+    cycles: CycleSpread
     misses: tuple[MissRow, ...]
     lights_out: LightsOut
     habits: Habits

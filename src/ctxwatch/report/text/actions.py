@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from ctxwatch.levers.lever import Advice, Recommendation, is_worth
-from ctxwatch.levers.threshold import THRESHOLD, ThresholdAdvice
-from ctxwatch.levers.unused import UnusedAdvice
+from ctxwatch.levers.lever import Proposal, Recommendation, is_worth
+from ctxwatch.levers.threshold import THRESHOLD, ThresholdProposal
+from ctxwatch.levers.unused import UnusedProposal
 from ctxwatch.render.figures import about, tokens
 from ctxwatch.render.lines import ACCENT, MUTED, WARNING, Lines, glossary, rows_taken, wrap
 from ctxwatch.report.logic.tables import Habit, Report, Saving
@@ -57,15 +57,15 @@ def top_savings(report: Report, width: int) -> Lines:
 def _top_entries(report: Report) -> list[_Entry]:
     """Habits stand in only where no lever is offered, since a setting works with nobody at the keyboard."""
     tune, bill = report.tuning, report.totals.cost_usd or 0
-    return [_Entry(saving(each.advice), _lead(each, tune), each.command) for each in tune.listed] or [
+    return [_Entry(saving(each.proposal), _lead(each, tune), each.command) for each in tune.listed] or [
         _Entry(f"up to {saving_range(each.usd, each.usd)}", Text(_habit_action(each).rstrip(","), "bold"))
         for each in _habits(report)
         if is_worth(each.usd, bill)
     ]
 
 
-def _lead(recommendation: Recommendation[Advice], tune: Tune) -> Text:
-    already = already_saved(recommendation.advice)
+def _lead(recommendation: Recommendation[Proposal], tune: Tune) -> Text:
+    already = already_saved(recommendation.proposal)
     return Text.assemble((action(recommendation, tune), "bold"), (already and f". {already}", MUTED))
 
 
@@ -94,36 +94,38 @@ def actions(report: Report, width: int) -> Lines:
     return lines + wrap(Text(_OVERLAP, MUTED), width) * overlap
 
 
-def _threshold(threshold: Recommendation[ThresholdAdvice], client: str) -> _Entry | None:
-    advice, best = threshold.advice, threshold.advice.table.best
+def _threshold(threshold: Recommendation[ThresholdProposal], client: str) -> _Entry | None:
+    proposal, best = threshold.proposal, threshold.proposal.table.best
     if best is None:
         return None
-    hiding = "".join(f" {hidden(limit)}" for limit in advice.hidden_by[:1]), WARNING
-    if advice.verdict == "held" and advice.limit:
-        lead = f"{client}Compacting at {tokens(advice.limit.tokens)} is early enough"
-        return _Entry(_KEEP, Text.assemble((lead, "bold"), f" ({clean(advice.limit.source)}).", hiding))
-    detail = f" It takes {added(advice.table, best)}. {already_saved(advice)}".rstrip()
-    how = _how(threshold) if threshold.changes or advice.hidden_by else " Do it by hand."
-    text = Text.assemble((f"{client}{advice.action}.", "bold"), (detail, MUTED), hiding, how)
-    return _Entry(saving(advice), text, threshold.command)
+    hiding = "".join(f" {hidden(limit)}" for limit in proposal.hidden_by[:1]), WARNING
+    if proposal.verdict == "held" and proposal.limit:
+        lead = f"{client}Compacting at {tokens(proposal.limit.tokens)} is early enough"
+        return _Entry(_KEEP, Text.assemble((lead, "bold"), f" ({clean(proposal.limit.source)}).", hiding))
+    detail = f" It takes {added(proposal.table, best)}. {already_saved(proposal)}".rstrip()
+    how = _how(threshold) if threshold.changes or proposal.hidden_by else " Do it by hand."
+    text = Text.assemble((f"{client}{proposal.action}.", "bold"), (detail, MUTED), hiding, how)
+    return _Entry(saving(proposal), text, threshold.command)
 
 
-def _lever(recommendation: Recommendation[Advice], client: str) -> _Entry | None:
-    advice = recommendation.advice
-    if advice.verdict == "held":
-        name = f" ({clean(advice.keeps.text)})" if advice.keeps else ""
-        why = f"{name}. {advice.alternative} would have cost {about(advice.saves_usd)} more."
-        return _Entry(_KEEP, Text.assemble((client + advice.action, "bold"), why))
-    if advice.verdict != "set" or advice.saves_cautious_usd < _LEAST_LISTED_USD:
+def _lever(recommendation: Recommendation[Proposal], client: str) -> _Entry | None:
+    proposal = recommendation.proposal
+    if proposal.verdict == "held":
+        name = f" ({clean(proposal.keeps.text)})" if proposal.keeps else ""
+        why = f"{name}. {proposal.alternative} would have cost {about(proposal.saves_usd)} more."
+        return _Entry(_KEEP, Text.assemble((client + proposal.action, "bold"), why))
+    if proposal.verdict != "set" or proposal.saves_cautious_usd < _LEAST_LISTED_USD:
         return None
-    text = Text.assemble((f"{client}{advice.action}.", "bold"), _how(recommendation))
-    return _Entry(saving(advice), text, recommendation.command)
+    text = Text.assemble((f"{client}{proposal.action}.", "bold"), _how(recommendation))
+    return _Entry(saving(proposal), text, recommendation.command)
 
 
-def _how(recommendation: Recommendation[Advice]) -> Text:
+def _how(recommendation: Recommendation[Proposal]) -> Text:
     paths = [setting.path for setting in recommendation.changes]
     is_many = len(set(paths)) < len(paths)  # pasted in turn, one would replace the other
-    if recommendation.command and (is_many or not paths or isinstance(recommendation.advice, UnusedAdvice)):
+    if recommendation.command and (
+        is_many or not paths or isinstance(recommendation.proposal, UnusedProposal)
+    ):
         return Text(" Type:" if recommendation.command.startswith("/") else " Run:")
     places = [
         Text.assemble((clean(setting.text), ACCENT), f" in {clean(setting.path)}")
@@ -135,7 +137,7 @@ def _how(recommendation: Recommendation[Advice]) -> Text:
 
 def _habits(report: Report) -> list[Saving]:
     """Leave out the habits that a setting makes automatic, so that a saving is given once."""
-    has_threshold = any(tuning.threshold.advice.table.best for tuning in report.tuning.by_agent)
+    has_threshold = any(tuning.threshold.proposal.table.best for tuning in report.tuning.by_agent)
     covered = {"ttl", "restart"} if has_threshold else {"ttl"}
     return [each for each in report.savings if each.habit not in covered]
 

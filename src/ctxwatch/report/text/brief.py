@@ -6,7 +6,7 @@ from rich.text import Text
 
 from ctxwatch.render.figures import about, at_least, counted, usd
 from ctxwatch.render.lines import ACCENT, MUTED, Cells, Lines, bar, clipped, heading, rows_taken, table, wrap
-from ctxwatch.report.logic.digest import Digest
+from ctxwatch.report.logic.extras import ReportExtras
 from ctxwatch.report.logic.tables import Report
 from ctxwatch.report.text import common
 from ctxwatch.report.text.actions import top_savings
@@ -18,15 +18,15 @@ _SIZES = ((3, 5), (3, 4), (3, 3), (2, 3), (1, 3), (1, 2), (0, 1))  # findings an
 
 
 def brief_page(
-    report: Report, digest: Digest, covered: Sequence[str], width: int, ids: Mapping[str, str]
+    report: Report, extras: ReportExtras, covered: Sequence[str], width: int, ids: Mapping[str, str]
 ) -> Lines:
     """Draw the page, with as many findings and rows as fit. Every other section has a limit of its own."""
-    top = [*common.title(report, digest, covered, width), *_comparison(report, width)]
+    top = [*common.title(report, extras, covered, width), *_comparison(report, width)]
     paid = wrap(verdict, width) if (verdict := restart_verdict(report)) else []
     paid += wrap(Text(tuned, "bold"), width) if (tuned := receipts_in_brief(report.tuning)) else []
     fixed = [
         (common.SAVINGS, top_savings(report, width)),
-        ("Saved so far (estimates)", paid + common.guard_lines(digest, width)),
+        ("Saved so far (estimates)", paid + common.guard_lines(extras, width)),
     ]
     ending = [
         Text(),
@@ -36,7 +36,7 @@ def brief_page(
     for findings, rows in _SIZES:
         sections = [
             *fixed,
-            common.why_section(report, digest, width, findings),
+            common.why_section(report, extras, width, findings),
             ("Costliest projects", _projects(report, width, rows)),
             (common.SESSIONS, common.sessions(report, width, ids, rows)),
         ]

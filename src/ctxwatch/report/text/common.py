@@ -9,7 +9,7 @@ from ctxwatch.guard.text.holds import saved_by_holds
 from ctxwatch.render import phrases, plans
 from ctxwatch.render.figures import at_least, counted, percent, period, usd
 from ctxwatch.render.lines import ACCENT, MUTED, WARNING, Lines, clipped, table, titles, wrap
-from ctxwatch.report.logic.digest import Digest
+from ctxwatch.report.logic.extras import ReportExtras
 from ctxwatch.report.logic.tables import Report
 from ctxwatch.safe_text import clean, shorten
 from ctxwatch.why.text.findings import finding_lines
@@ -18,7 +18,7 @@ SAVINGS, SESSIONS = "Largest savings (estimates)", "Costliest sessions"
 _LONGEST_TITLE = 160
 
 
-def title(report: Report, digest: Digest, covered: Sequence[str], width: int) -> Lines:
+def title(report: Report, extras: ReportExtras, covered: Sequence[str], width: int) -> Lines:
     """Draw the total, and the plans' use. `covered` names any filters."""
     priced_as = f" as {report.comparison.model}" if report.comparison else ""
     counts = counted(len(report.sessions), "session"), counted(report.totals.calls, "call")
@@ -28,29 +28,29 @@ def title(report: Report, digest: Digest, covered: Sequence[str], width: int) ->
     texts.append(
         Text.assemble((" ctxwatch ", f"bold reverse {ACCENT}"), " ", (cost + priced_as, "bold"), facts)
     )
-    if digest.plans:
-        uses = (f"{plan.agent} {plans.use(plan, digest.at)[0]}" for plan in digest.plans)
+    if extras.plans:
+        uses = (f"{plan.agent} {plans.use(plan, extras.at)[0]}" for plan in extras.plans)
         texts.append(
-            Text(clean(f"Plan: {'; '.join(uses)}"), WARNING if plans.in_trouble(digest.plans) else "")
+            Text(clean(f"Plan: {'; '.join(uses)}"), WARNING if plans.in_trouble(extras.plans) else "")
         )
     return [
         line for text in texts for line in clipped(wrap(text, width), ceil(_LONGEST_TITLE / width), width)
     ]
 
 
-def guard_lines(digest: Digest, width: int) -> Lines:
-    held = sum(receipt.done.kind == "held" for receipt in digest.guard)
-    stopped = len(digest.guard) - held
+def guard_lines(extras: ReportExtras, width: int) -> Lines:
+    held = sum(follow_up.done.kind == "held" for follow_up in extras.guard)
+    stopped = len(extras.guard) - held
     acts = [f"stopped {counted(stopped, 'run')}"] * bool(stopped) + [
         f"held {counted(held, 'prompt')}"
     ] * bool(held)
-    said = f"The guard {' and '.join(acts)}. {saved_by_holds(digest.guard)}".rstrip()
+    said = f"The guard {' and '.join(acts)}. {saved_by_holds(extras.guard)}".rstrip()
     return wrap(Text(said, "bold"), width) if acts else []
 
 
-def why_section(report: Report, digest: Digest, width: int, count: int) -> tuple[str, Lines]:
+def why_section(report: Report, extras: ReportExtras, width: int, count: int) -> tuple[str, Lines]:
     """Return the title and the lines of the top findings, which say what part of the bill they are of."""
-    why = digest.why
+    why = extras.why
     if not (why.findings and count):
         return "", []
     command = report.tuning.scope.command("why")

@@ -23,7 +23,7 @@ from ctxwatch.render.lines import (
     wrap,
 )
 from ctxwatch.report.logic.cycles import LATE_U
-from ctxwatch.report.logic.digest import Digest
+from ctxwatch.report.logic.extras import ReportExtras
 from ctxwatch.report.logic.tables import Report
 from ctxwatch.report.text import common, restarts
 from ctxwatch.report.text.actions import actions
@@ -44,15 +44,15 @@ _SESSIONS_SHOWN = 5
 
 
 def full_page(
-    report: Report, digest: Digest, covered: Sequence[str], width: int, ids: Mapping[str, str]
+    report: Report, extras: ReportExtras, covered: Sequence[str], width: int, ids: Mapping[str, str]
 ) -> Lines:
     sections = (
         (common.SAVINGS, actions(report, width)),
         ("On another model", _comparison(report, width)),
         ("Did restarting pay? (estimates)", restarts.receipts(report, width)),
-        ("What the guard did", common.guard_lines(digest, width)),
+        ("What the guard did", common.guard_lines(extras, width)),
         (RECEIPTS, receipt_lines(report.tuning, width)),
-        common.why_section(report, digest, width, MOST_FINDINGS),
+        common.why_section(report, extras, width, MOST_FINDINGS),
         (common.SESSIONS, common.sessions(report, width, ids, _SESSIONS_SHOWN)),
         ("What the floor is made of (estimates)", restarts.floor(report, width)),
         ("The bill", _bill(report, width)),
@@ -61,7 +61,7 @@ def full_page(
         ("When a new task deserves a new session", _habits(report, width)),
     )
     body = [line for title, lines in sections if lines for line in (*heading(title, width), *lines)]
-    return [*common.title(report, digest, covered, width), *body, Text(), *common.caveats(report, width)]
+    return [*common.title(report, extras, covered, width), *body, Text(), *common.caveats(report, width)]
 
 
 def _comparison(report: Report, width: int) -> Lines:

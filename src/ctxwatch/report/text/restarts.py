@@ -4,7 +4,7 @@ from rich.text import Text
 
 from ctxwatch.render.figures import about, counted, tokens, usd
 from ctxwatch.render.lines import DANGER, MUTED, Lines, table, titles, wrap
-from ctxwatch.report.logic.tables import Receipts, Report, RestartKind
+from ctxwatch.report.logic.tables import Report, RestartKind, RestartTotals
 from ctxwatch.safe_text import shorten_path
 
 _KINDS: dict[RestartKind, str] = {"compact": "compacted", "auto": "auto-compacted", "clear": "cleared"}
@@ -37,11 +37,11 @@ def restart_verdict(report: Report) -> Text | None:
     )
 
 
-def _chosen(report: Report) -> list[Receipts]:
+def _chosen(report: Report) -> list[RestartTotals]:
     return [row for row in report.receipts if row.count > row.forced]
 
 
-def _by_kind(kinds: list[Receipts], width: int) -> Lines:
+def _by_kind(kinds: list[RestartTotals], width: int) -> Lines:
     rows = [titles("", "times", "cost", "net saved", "losses")]
     rows += [
         [

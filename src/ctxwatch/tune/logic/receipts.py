@@ -56,7 +56,7 @@ def receipt(
     # A session that was open at the change keeps the start-up context that it had.
     starts = (
         _starts(before),
-        _starts([session for session in after if session.heading.first_at >= applied.at]),
+        _starts([session for session in after if session.info.first_at >= applied.at]),
     )
     sizes: list[int | None] = [None, None]
     if applied.forecast and applied.forecast.startup_tokens and min(map(len, starts)) >= SESSIONS_TO_COMPARE:

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.runs import starts_of
 from ctxwatch.economics.step import Step
-from ctxwatch.economics.terms import Terms
 from ctxwatch.ledger.call import ONE_HOUR, Call
-from ctxwatch.levers.compactions import Cycles, Outcome, Restart, trial_of
+from ctxwatch.levers.compactions import AssumedCompaction, Outcome, RecordedCycles, trial_of
 from ctxwatch.levers.lifetime import has_choice, newly_written
-from ctxwatch.levers.scenario import Scenario, Switch, Trial
+from ctxwatch.levers.scenario import RerunResult, Scenario, Switch
 from ctxwatch.past.cold_prompts import cold_prompts
 from ctxwatch.past.summary import PricedLedger
 from ctxwatch.prices.names import undated
@@ -19,10 +19,10 @@ from ctxwatch.prices.names import undated
 
 class _Billed(NamedTuple):
     usd: float  # before any restart is added
-    cycles: Cycles
+    cycles: RecordedCycles
 
 
-def rerun(priced: PricedLedger, scenario: Scenario) -> Trial:
+def rerun(priced: PricedLedger, scenario: Scenario) -> RerunResult:
     """Restate each call as the scenario would have billed it, and add its restarts to those calls."""
     typical = cautious = _billed(priced, scenario, cautiously=False)
     if any(scenario.trimmed) or any(switch.cautious_growth != 1 for switch in scenario.switches):
@@ -31,9 +31,9 @@ def rerun(priced: PricedLedger, scenario: Scenario) -> Trial:
 
     def outcome(billed: _Billed, cautiously: bool) -> Outcome:
         before = as_it_was.cycles.run(
-            scenario.limit or inf, Restart.assumed(priced.first_context, cautiously)
+            scenario.limit or inf, AssumedCompaction.assumed(priced.first_context, cautiously)
         )
-        restart = Restart.assumed(priced.first_context - scenario.trimmed[cautiously], cautiously)
+        restart = AssumedCompaction.assumed(priced.first_context - scenario.trimmed[cautiously], cautiously)
         after = billed.cycles.run(scenario.threshold or scenario.limit or inf, restart)
         return after._replace(saves_usd=(as_it_was.usd - before.saves_usd) - (billed.usd - after.saves_usd))
 
@@ -43,15 +43,15 @@ def rerun(priced: PricedLedger, scenario: Scenario) -> Trial:
 def _billed(priced: PricedLedger, scenario: Scenario, cautiously: bool) -> _Billed:
     steps, least, held = _restated(priced, scenario, cautiously), scenario.cold_usd, {}
     if least is not None:
-        prompts = cold_prompts(steps, starts_of(priced.ledger, has_transcript=False), priced.terms)
+        prompts = cold_prompts(steps, starts_of(priced.ledger, has_transcript=False), priced.pricing)
         held = {key: prompt for key, prompt in prompts.items() if prompt.stake_usd >= least}
     restarts = held or scenario.threshold or scenario.limit
-    cycles = Cycles(steps if restarts else (), priced.terms, held, least or 0)
+    cycles = RecordedCycles(steps if restarts else (), priced.pricing, held, least or 0)
     return _Billed(sum([step.total for step in steps if step.priced]), cycles)
 
 
 def _restated(priced: PricedLedger, scenario: Scenario, cautiously: bool) -> list[Step]:
-    terms, seconds, trimmed = priced.terms, scenario.lifetime, scenario.trimmed[cautiously]
+    pricing, seconds, trimmed = priced.pricing, scenario.lifetime, scenario.trimmed[cautiously]
     if not (seconds or trimmed or scenario.switches):
         return priced.steps
     by_name = {switch.model: switch for switch in scenario.switches}
@@ -66,8 +66,8 @@ def _restated(priced: PricedLedger, scenario: Scenario, cautiously: bool) -> lis
             call, floor = _trimmed(call, trimmed, priced.first_context), floor - trimmed
         if (switch := switches[call.model]) and call.at >= switch.since:
             growth = switch.cautious_growth if cautiously else 1
-            call, floor = _switched(call, switch, growth, terms), round(floor * growth)
-        price = terms.price_for(call)
+            call, floor = _switched(call, switch, growth, pricing), round(floor * growth)
+        price = pricing.price_for(call)
         rates = price.rates(call.at, call.context) if price else step.rates
         new = Step.of(call, rates, step.priced, step.own)
         if step.cycle:
@@ -94,8 +94,8 @@ def _trimmed(call: Call, tokens: int, first_context: int) -> Call:
     return _resized(call, call.read - read, min(1, kept), call.output)
 
 
-def _switched(call: Call, switch: Switch, growth: float, terms: Terms) -> Call:
-    call = replace(replace(terms, as_model=switch.to).restate(call, has_written=False), model=switch.to)
+def _switched(call: Call, switch: Switch, growth: float, pricing: Pricing) -> Call:
+    call = replace(replace(pricing, as_model=switch.to).restate(call, has_written=False), model=switch.to)
     return (
         call
         if growth == 1

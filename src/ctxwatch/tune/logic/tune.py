@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from ctxwatch.economics.step import Spend
 from ctxwatch.ledger.setting import Forecast
-from ctxwatch.levers.lever import Advice, Lever, Recommendation, Usage
+from ctxwatch.levers.lever import Lever, Proposal, Recommendation, Usage
 from ctxwatch.levers.registry import LEVERS
-from ctxwatch.levers.scenario import Trial
-from ctxwatch.levers.threshold import THRESHOLD, ThresholdAdvice, ThresholdTable
+from ctxwatch.levers.scenario import RerunResult
+from ctxwatch.levers.threshold import THRESHOLD, ThresholdProposal, ThresholdTable
 from ctxwatch.past.scope import Scope
 from ctxwatch.past.sessions import Past, PastSession
 from ctxwatch.tune.logic.receipts import Receipt
@@ -21,8 +21,8 @@ from ctxwatch.tune.logic.receipts import Receipt
 class Tuning(Struct, frozen=True):
     """One agent's recommendations. The threshold always has one, which leads."""
 
-    threshold: Recommendation[ThresholdAdvice]
-    others: tuple[Recommendation[Advice], ...]
+    threshold: Recommendation[ThresholdProposal]
+    others: tuple[Recommendation[Proposal], ...]
 
 
 class Tune(Struct, frozen=True):
@@ -38,26 +38,28 @@ class Tune(Struct, frozen=True):
     only: str | None = None  # the lever that was asked for by name
     keep: tuple[str, ...] = ()  # what `unused` was asked to leave
     # These two take time that not every caller need spend, so they are added afterwards.
-    together: Trial | None = None  # of the listed changes
+    together: RerunResult | None = None  # of the listed changes
     receipts: tuple[Receipt, ...] = ()
 
     @property
-    def recommendations(self) -> list[Recommendation[Advice]]:
+    def recommendations(self) -> list[Recommendation[Proposal]]:
         """Every lever's advice, ranked by the cautious saving."""
         found = [each for tuning in self.by_agent for each in (tuning.threshold, *tuning.others)]
-        return sorted(found, key=lambda each: -each.advice.saves_cautious_usd)
+        return sorted(found, key=lambda each: -each.proposal.saves_cautious_usd)
 
     @property
-    def listed(self) -> list[Recommendation[Advice]]:
+    def listed(self) -> list[Recommendation[Proposal]]:
         """The changes to make. A lever that is asked for by name need not save enough to be offered."""
         if self.only is None:
             return [each for each in self.recommendations if each.is_offered]
         return [
-            each for each in self.recommendations if each.lever == self.only and each.advice.verdict == "set"
+            each
+            for each in self.recommendations
+            if each.lever == self.only and each.proposal.verdict == "set"
         ]
 
     @property
-    def to_write(self) -> list[Recommendation[Advice]]:
+    def to_write(self) -> list[Recommendation[Proposal]]:
         """Those of them that `--apply` makes."""
         return [each for each in self.listed if each.changes and (each.is_applied or self.only)]
 
@@ -70,10 +72,10 @@ def tune(past: Past, scope: Scope, usage_of: Callable[[list[PastSession]], Usage
         by_agent[session.dialect.name].append(session)
     bills = {name: _bill(sessions) for name, sessions in by_agent.items()}
     tunings = [_tuning(usage_of(by_agent[name]), bill.priced_usd, scope) for name, bill in bills.items()]
-    tunings.sort(key=lambda tuning: -tuning.threshold.advice.table.spend.priced_usd)
+    tunings.sort(key=lambda tuning: -tuning.threshold.proposal.table.spend.priced_usd)
     rest = _bill([session for session in past.sessions if not session.main.largest_context])
     bill = Spend.total([rest, *bills.values()])
-    imported = sum(bool(session.heading.source) for session in main_threads)
+    imported = sum(bool(session.info.source) for session in main_threads)
     return Tune(past.at, past.since, scope, bill, THRESHOLD.table(main_threads), tuple(tunings), imported)
 
 
@@ -87,29 +89,31 @@ def _tuning(usage: Usage, bill: float, scope: Scope) -> Tuning:
         usage = replace(usage, limit=threshold.limit.tokens)
     lead = _recommendation(THRESHOLD, threshold, usage, bill, scope)
     others = tuple(
-        _recommendation(lever, advice, usage, bill, scope)
+        _recommendation(lever, proposal, usage, bill, scope)
         for lever in LEVERS
-        if lever is not THRESHOLD and (advice := lever.recommend(usage))
+        if lever is not THRESHOLD and (proposal := lever.recommend(usage))
     )
     return Tuning(lead, others)
 
 
 def _recommendation(
-    lever: Lever[Any, Any], advice: Advice, usage: Usage, bill: float, scope: Scope
+    lever: Lever[Any, Any], proposal: Proposal, usage: Usage, bill: float, scope: Scope
 ) -> Recommendation[Any]:
-    is_change = advice.verdict == "set"
-    is_offered = is_change and lever.is_worth(advice, bill)
-    changes = tuple(lever.changes(advice, usage.client)) if is_change else ()
-    cost = lever.spend(usage.sessions).priced_usd if changes and not advice.is_return else 0
+    is_change = proposal.verdict == "set"
+    is_offered = is_change and lever.is_worth(proposal, bill)
+    changes = tuple(lever.changes(proposal, usage.client)) if is_change else ()
+    cost = lever.spend(usage.sessions).priced_usd if changes and not proposal.is_return else 0
     return Recommendation(
         lever=lever.name,
         dialect=usage.dialect,
         scope=scope,
-        advice=advice,
+        proposal=proposal,
         changes=changes,
         is_offered=is_offered,
         is_applied=is_offered and lever.writes == "always",
-        forecast=Forecast(advice.saves_usd / cost, advice.saves_cautious_usd / cost, advice.startup_tokens)
+        forecast=Forecast(
+            proposal.saves_usd / cost, proposal.saves_cautious_usd / cost, proposal.startup_tokens
+        )
         if cost
         else None,
     )

@@ -4,9 +4,9 @@ from datetime import UTC, datetime
 
 from msgspec.structs import asdict
 
-from ctxwatch.levers.lever import Advice, Recommendation
-from ctxwatch.levers.lifetime import LIFETIME, LifetimeAdvice
-from ctxwatch.levers.unused import UnusedAdvice
+from ctxwatch.levers.lever import Proposal, Recommendation
+from ctxwatch.levers.lifetime import LIFETIME, LifetimeProposal
+from ctxwatch.levers.unused import UnusedProposal
 from ctxwatch.tune.logic.receipts import Receipt
 from ctxwatch.tune.logic.tune import Tune, Tuning
 
@@ -35,19 +35,19 @@ def agents_json(tune: Tune) -> list[_Json]:
     return [_agent(tuning, tune.receipts) for tuning in tune.by_agent]
 
 
-def _lever(recommendation: Recommendation[Advice]) -> _Json:
-    advice = recommendation.advice
+def _lever(recommendation: Recommendation[Proposal]) -> _Json:
+    proposal = recommendation.proposal
     return {
         "name": recommendation.lever,
         "agent": recommendation.dialect.name,
-        "action": advice.action,
-        "saves_usd": advice.saves_usd,
-        "saves_cautious_usd": advice.saves_cautious_usd,
-        "at_most": advice.is_at_most,
+        "action": proposal.action,
+        "saves_usd": proposal.saves_usd,
+        "saves_cautious_usd": proposal.saves_cautious_usd,
+        "at_most": proposal.is_at_most,
         "changes": recommendation.changes,
         "command": recommendation.command,
-        "startup_tokens": advice.startup_tokens,
-        "unused": advice.unused if isinstance(advice, UnusedAdvice) else (),
+        "startup_tokens": proposal.startup_tokens,
+        "unused": proposal.unused if isinstance(proposal, UnusedProposal) else (),
     }
 
 
@@ -64,22 +64,22 @@ def _receipt(receipt: Receipt) -> _Json:
 def _agent(tuning: Tuning, receipts: tuple[Receipt, ...]) -> _Json:
     threshold = tuning.threshold
     observed = {(each.applied.lever, each.applied.dialect): each.observed for each in receipts}
-    advice, table = threshold.advice, threshold.advice.table
+    proposal, table = threshold.proposal, threshold.proposal.table
     return {
         "name": threshold.dialect.name,
         "product": threshold.dialect.product,
-        "verdict": advice.verdict,
+        "verdict": proposal.verdict,
         "cost_usd": table.spend.usd,
         "calls": table.spend.calls,
         "largest_context_tokens": table.largest_context,
         "recommended_tokens": table.best and table.best.tokens,
         "thresholds": table.rows,
         "weeks": table.weeks,
-        "limit": advice.limit,
-        "limit_saves_usd": advice.limit_saves_usd,
+        "limit": proposal.limit,
+        "limit_saves_usd": proposal.limit_saves_usd,
         "setting": next(iter(threshold.changes), None),
         "settings": threshold.changes,
-        "hidden_by": advice.hidden_by,
+        "hidden_by": proposal.hidden_by,
         "observed": observed.get((threshold.lever, threshold.dialect)),
         "lifetime": _lifetime(tuning),
     }
@@ -88,12 +88,12 @@ def _agent(tuning: Tuning, receipts: tuple[Receipt, ...]) -> _Json:
 def _lifetime(tuning: Tuning) -> _Json | None:
     for recommendation in tuning.others:
         if recommendation.lever == LIFETIME.name and isinstance(
-            advice := recommendation.advice, LifetimeAdvice
+            proposal := recommendation.proposal, LifetimeProposal
         ):
             return {
-                "seconds": advice.seconds,
-                "keep": advice.verdict == "held",
-                "usd": advice.saves_usd,
-                "setting": next(iter(recommendation.changes), advice.keeps),
+                "seconds": proposal.seconds,
+                "keep": proposal.verdict == "held",
+                "usd": proposal.saves_usd,
+                "setting": next(iter(recommendation.changes), proposal.keeps),
             }
     return None

@@ -2,10 +2,10 @@
 
 from rich.text import Text
 
-from ctxwatch.levers.lever import Advice, Recommendation
-from ctxwatch.levers.scenario import Trial
-from ctxwatch.levers.threshold import ThresholdAdvice
-from ctxwatch.levers.unused import KINDS, LEAST_DAYS, LEAST_SESSIONS, UnusedAdvice
+from ctxwatch.levers.lever import Proposal, Recommendation
+from ctxwatch.levers.scenario import RerunResult
+from ctxwatch.levers.threshold import ThresholdProposal
+from ctxwatch.levers.unused import KINDS, LEAST_DAYS, LEAST_SESSIONS, UnusedProposal
 from ctxwatch.past.scope import Scope
 from ctxwatch.render.figures import about, tokens
 from ctxwatch.render.lines import ACCENT, MUTED, Lines, glossary, heading, wrap
@@ -16,10 +16,10 @@ from ctxwatch.tune.text.words import action, added, already_saved, saving, savin
 _INDENT = 3
 
 
-def total(tune: Tune, both: Trial) -> Text:
+def total(tune: Tune, both: RerunResult) -> Text:
     """Say what the listed changes would have taken off the bill. One that the history had takes none."""
-    bill, numbered = tune.bill.priced_usd, list(enumerate((each.advice for each in tune.listed), start=1))
-    counted = [advice for _, advice in numbered if not advice.is_return]
+    bill, numbered = tune.bill.priced_usd, list(enumerate((each.proposal for each in tune.listed), start=1))
+    counted = [proposal for _, proposal in numbered if not proposal.is_return]
     if not counted:
         return Text("Your setting today costs more than the one that your history had.", "bold")
     amount = saving_range(both.saves_cautious_usd, both.saves_usd) if counted[1:] else saving(counted[0])
@@ -34,7 +34,7 @@ def total(tune: Tune, both: Trial) -> Text:
         for number, each in numbered
         if each.is_at_most and counted[1:]
     ]
-    limits = [each.limit_saves_usd or 0 for each in counted if isinstance(each, ThresholdAdvice)]
+    limits = [each.limit_saves_usd or 0 for each in counted if isinstance(each, ThresholdProposal)]
     if (had := sum(usd for usd in limits if usd > 0)) and counted[1:]:
         notes.append(f" Today's limit already gets {saving_range(had, had)} of it.")
     return Text.assemble(
@@ -52,7 +52,7 @@ def ranked(tune: Tune, width: int, applying: bool) -> Lines:
         lead = Text.assemble(
             (f"{action(each, tune)}.", "bold"),
             " Saves ",
-            (saving(each.advice), "green"),
+            (saving(each.proposal), "green"),
             ".",
             (f" ({each.lever})", MUTED),
         )
@@ -73,24 +73,27 @@ def ranked(tune: Tune, width: int, applying: bool) -> Lines:
     return lines
 
 
-def lever_section(recommendation: Recommendation[Advice], tune: Tune, width: int, applying: bool) -> Lines:
+def lever_section(recommendation: Recommendation[Proposal], tune: Tune, width: int, applying: bool) -> Lines:
     """Give what the list leaves out: a lever that is not on it, all that would go, and the text to paste."""
-    advice, lines = recommendation.advice, []
-    if advice.verdict == "held":
+    proposal, lines = recommendation.proposal, []
+    if proposal.verdict == "held":
         lines += wrap(
-            f"{advice.action}. {advice.alternative} would have cost {about(advice.saves_usd)} more.", width
+            f"{proposal.action}. {proposal.alternative} would have cost {about(proposal.saves_usd)} more.",
+            width,
         )
     elif not recommendation.is_offered:
-        lines += wrap(f"{clean(advice.action)}: that saves {saving(advice)}, too little to recommend.", width)
-    if isinstance(advice, UnusedAdvice):
-        lines += _unused(advice, tune.scope, width)
+        lines += wrap(
+            f"{clean(proposal.action)}: that saves {saving(proposal)}, too little to recommend.", width
+        )
+    if isinstance(proposal, UnusedProposal):
+        lines += _unused(proposal, tune.scope, width)
     elif not applying:
         lines += to_paste(recommendation, width)[:-1]
     title = f"{whose(recommendation.dialect, tune)}{recommendation.lever}"
     return [*heading(title, width), *lines] if lines else []
 
 
-def to_paste(recommendation: Recommendation[Advice], width: int) -> Lines:
+def to_paste(recommendation: Recommendation[Proposal], width: int) -> Lines:
     lines = []
     for number, setting in enumerate(recommendation.changes):
         verb = "merge this into" if setting.within else "add this at the top level of"
@@ -99,14 +102,17 @@ def to_paste(recommendation: Recommendation[Advice], width: int) -> Lines:
     return lines
 
 
-def _gives_up(recommendation: Recommendation[Advice]) -> str:
-    advice, is_hidden = recommendation.advice, False
-    sentences = [advice.gives_up, advice.evidence]
-    if isinstance(advice, ThresholdAdvice) and (best := advice.table.best):
-        sentences = [f"It takes {added(advice.table, best)}, and each loses detail.", already_saved(advice)]
-        is_hidden = bool(advice.hidden_by)
-    if advice.startup_tokens:
-        sentences.insert(0, f"Each request is ~{tokens(advice.startup_tokens)} tokens shorter.")
+def _gives_up(recommendation: Recommendation[Proposal]) -> str:
+    proposal, is_hidden = recommendation.proposal, False
+    sentences = [proposal.gives_up, proposal.evidence]
+    if isinstance(proposal, ThresholdProposal) and (best := proposal.table.best):
+        sentences = [
+            f"It takes {added(proposal.table, best)}, and each loses detail.",
+            already_saved(proposal),
+        ]
+        is_hidden = bool(proposal.hidden_by)
+    if proposal.startup_tokens:
+        sentences.insert(0, f"Each request is ~{tokens(proposal.startup_tokens)} tokens shorter.")
     if is_hidden:
         sentences.append("A stronger setting is in the way: see below.")
     elif not recommendation.command:
@@ -116,7 +122,7 @@ def _gives_up(recommendation: Recommendation[Advice]) -> str:
     return " ".join(filter(None, sentences))
 
 
-def _unused(advice: UnusedAdvice, scope: Scope, width: int) -> Lines:
+def _unused(proposal: UnusedProposal, scope: Scope, width: int) -> Lines:
     where = "the paths that you gave" if scope.paths else "your history" + " up to then" * bool(scope.at)
     rule = (
         f"Each was listed in at least {LEAST_SESSIONS} sessions over {LEAST_DAYS} days, and no call of it is "
@@ -124,7 +130,7 @@ def _unused(advice: UnusedAdvice, scope: Scope, width: int) -> Lines:
     )
     by_kind = {
         f"{kind}s": [
-            f"{clean(each.name)} ({tokens(each.tokens)})" for each in advice.unused if each.kind == kind
+            f"{clean(each.name)} ({tokens(each.tokens)})" for each in proposal.unused if each.kind == kind
         ]
         for kind in KINDS
     }

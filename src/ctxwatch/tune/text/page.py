@@ -5,7 +5,7 @@ import math
 from msgspec.structs import replace
 from rich.text import Text
 
-from ctxwatch.levers.threshold import ThresholdAdvice
+from ctxwatch.levers.threshold import ThresholdProposal
 from ctxwatch.levers.unused import LEAST_DAYS, LEAST_SESSIONS, UNUSED
 from ctxwatch.render import figures, phrases
 from ctxwatch.render.figures import at_least, counted, period, tokens
@@ -55,7 +55,7 @@ def tune_page(tune: Tune, width: int, applying: bool = False, full: bool = False
     if tune.receipts and not applying:
         lines += [*heading(RECEIPTS, width), *receipt_lines(tune, width)]
     lines += _evidence(tune, width, applying, full)
-    if not tune.listed and all(tuning.threshold.advice.verdict == "unknown" for tuning in tune.by_agent):
+    if not tune.listed and all(tuning.threshold.proposal.verdict == "unknown" for tuning in tune.by_agent):
         return lines
     return [
         *lines,
@@ -68,9 +68,9 @@ def headline(tune: Tune) -> str:
     """Say the best thing to do, in a line. It is empty if there is none."""
     if (best := next(iter(tune.listed), None)) is None:
         return ""
-    if isinstance(advice := best.advice, ThresholdAdvice) and (row := advice.table.best):
-        return f"Compacting at {tokens(row.tokens)} would have saved {saving(advice)}."
-    return f"{action(best, tune)}. That would have saved {saving(advice)}."
+    if isinstance(proposal := best.proposal, ThresholdProposal) and (row := proposal.table.best):
+        return f"Compacting at {tokens(row.tokens)} would have saved {saving(proposal)}."
+    return f"{action(best, tune)}. That would have saved {saving(proposal)}."
 
 
 def _covered(tune: Tune) -> str:
@@ -82,7 +82,7 @@ def _covered(tune: Tune) -> str:
 
 
 def _too_small(tune: Tune, width: int) -> Lines:
-    small = [each for each in tune.recommendations if each.advice.verdict == "set" and not each.is_offered]
+    small = [each for each in tune.recommendations if each.proposal.verdict == "set" and not each.is_offered]
     names = ", ".join(dict.fromkeys(each.lever for each in small))
     return [
         Text(),

@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from ctxwatch.levers.lever import LEAST_USD, Recommendation
-from ctxwatch.levers.threshold import LEAST_SHARE, ThresholdAdvice, ThresholdTable
+from ctxwatch.levers.threshold import LEAST_SHARE, ThresholdProposal, ThresholdTable
 from ctxwatch.past.scope import Scope
 from ctxwatch.render.figures import counted, percent, tokens, usd
 from ctxwatch.render.lines import (
@@ -24,26 +24,26 @@ from ctxwatch.tune.text.levers import to_paste
 from ctxwatch.tune.text.words import added, hidden, rough, saving_range, weekly
 
 
-def threshold_section(threshold: Recommendation[ThresholdAdvice], width: int, applying: bool) -> Lines:
+def threshold_section(threshold: Recommendation[ThresholdProposal], width: int, applying: bool) -> Lines:
     """The list above has the verdict if it is a change."""
-    advice = threshold.advice
-    lines = [] if advice.verdict == "set" else wrap(_verdict(advice, threshold.scope), width)
-    lines += [line for note in _notes(advice) for line in wrap(note, width)]
+    proposal = threshold.proposal
+    lines = [] if proposal.verdict == "set" else wrap(_verdict(proposal, threshold.scope), width)
+    lines += [line for note in _notes(proposal) for line in wrap(note, width)]
     lines += [*([] if applying else to_paste(threshold, width)), *_hint(threshold, width, applying)]
-    has_rows = advice.verdict != "unknown" and any(row.compactions_added for row in advice.table.rows)
+    has_rows = proposal.verdict != "unknown" and any(row.compactions_added for row in proposal.table.rows)
     if has_rows and not applying:
-        lines += [Text()] * bool(lines and lines[-1].plain) + _plot(advice.table, width)
+        lines += [Text()] * bool(lines and lines[-1].plain) + _plot(proposal.table, width)
     return [*heading(f"When {threshold.dialect.product} compacts", width), *lines] if lines else []
 
 
-def _verdict(advice: ThresholdAdvice, scope: Scope) -> Text:
-    tried, limit = advice.table, advice.limit
+def _verdict(proposal: ThresholdProposal, scope: Scope) -> Text:
+    tried, limit = proposal.table, proposal.limit
     best, cost = tried.best, tried.spend.usd
     if cost is None:
         return Text(
             f"No figure: these models have no price. See `{Scope(paths=scope.paths).command('doctor')}`."
         )
-    if advice.verdict == "unknown":
+    if proposal.verdict == "unknown":
         return Text(f"Too little history to tell: {counted(tried.spend.calls, 'call')} for {usd(cost)}.")
     if best is None:
         why = f"No threshold is sure to save both {percent(LEAST_SHARE)} of the bill and ${LEAST_USD:.0f}."
@@ -58,7 +58,7 @@ def _verdict(advice: ThresholdAdvice, scope: Scope) -> Text:
     )
 
 
-def _hint(threshold: Recommendation[ThresholdAdvice], width: int, applying: bool) -> Lines:
+def _hint(threshold: Recommendation[ThresholdProposal], width: int, applying: bool) -> Lines:
     """Say how the settings give the limit, and what else they change. `--apply` says that as it asks."""
     notes = [setting.note for setting in threshold.changes]
     if not applying:
@@ -68,9 +68,9 @@ def _hint(threshold: Recommendation[ThresholdAdvice], width: int, applying: bool
     return [line for text in paragraphs if text.plain for line in wrap(text, width)]
 
 
-def _notes(advice: ThresholdAdvice) -> list[Text]:
-    notes, limit = [Text(hidden(stronger), WARNING) for stronger in advice.hidden_by], advice.limit
-    if limit and advice.verdict in ("set", "nothing"):
+def _notes(proposal: ThresholdProposal) -> list[Text]:
+    notes, limit = [Text(hidden(stronger), WARNING) for stronger in proposal.hidden_by], proposal.limit
+    if limit and proposal.verdict in ("set", "nothing"):
         notes.append(Text(f"Today it compacts at {tokens(limit.tokens)} ({clean(limit.source)}).", MUTED))
     return notes
 

@@ -2,18 +2,18 @@
 
 from ctxwatch.ledger.dialect import Dialect
 from ctxwatch.ledger.setting import Limit
-from ctxwatch.levers.lever import Advice, Recommendation
-from ctxwatch.levers.threshold import Threshold, ThresholdAdvice, ThresholdTable
+from ctxwatch.levers.lever import Proposal, Recommendation
+from ctxwatch.levers.threshold import Threshold, ThresholdProposal, ThresholdTable
 from ctxwatch.render import figures
 from ctxwatch.render.figures import counted, tokens, usd
 from ctxwatch.safe_text import clean
 from ctxwatch.tune.logic.tune import Tune
 
 
-def saving(advice: Advice) -> str:
-    if advice.is_at_most:
-        return f"up to {saving_range(advice.saves_usd, advice.saves_usd)}"
-    return saving_range(advice.saves_cautious_usd, advice.saves_usd)
+def saving(proposal: Proposal) -> str:
+    if proposal.is_at_most:
+        return f"up to {saving_range(proposal.saves_usd, proposal.saves_usd)}"
+    return saving_range(proposal.saves_cautious_usd, proposal.saves_usd)
 
 
 def share_range(low: float, high: float) -> str:
@@ -23,8 +23,8 @@ def share_range(low: float, high: float) -> str:
     return f"{first}% to {last}%" if first.startswith("-") else f"{first}–{last}%"
 
 
-def action(recommendation: Recommendation[Advice], tune: Tune) -> str:
-    return clean(whose(recommendation.dialect, tune) + recommendation.advice.action)
+def action(recommendation: Recommendation[Proposal], tune: Tune) -> str:
+    return clean(whose(recommendation.dialect, tune) + recommendation.proposal.action)
 
 
 def whose(dialect: Dialect, tune: Tune) -> str:
@@ -46,17 +46,19 @@ def added(tried: ThresholdTable, row: Threshold) -> str:
     return f"{total} ({weekly(tried, row)} a week)" if tried.weeks else f"{total} in under a week"
 
 
-def already_saved(advice: Advice) -> str:
+def already_saved(proposal: Proposal) -> str:
     """Say how much of the saving today's limit already gets.
 
     History from before that limit overstates what is left to gain.
     """
     if not (
-        isinstance(advice, ThresholdAdvice) and advice.limit and (saved := advice.limit_saves_usd or 0) > 0
+        isinstance(proposal, ThresholdProposal)
+        and proposal.limit
+        and (saved := proposal.limit_saves_usd or 0) > 0
     ):
         return ""
     return (
-        f"Today's limit of {tokens(advice.limit.tokens)} already gets {saving_range(saved, saved)} of that."
+        f"Today's limit of {tokens(proposal.limit.tokens)} already gets {saving_range(saved, saved)} of that."
     )
 
 

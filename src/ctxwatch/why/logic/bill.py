@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from ctxwatch.economics.content import Place
 from ctxwatch.ledger.call import Trigger
-from ctxwatch.ledger.ledger import Heading
+from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.snapshot import Cause
 from ctxwatch.why.logic.accounts import Origin, Tab, charge, tab_of
 from ctxwatch.why.logic.profile import SUBAGENTS, Profile
@@ -19,7 +19,7 @@ _UNNAMED_KIND = "unnamed"
 class Bill(Struct):
     """The sum of some sessions' profiles. Whatever names a file or a command is kept apart by project."""
 
-    turns: list[tuple[Heading, Turn]] = []
+    turns: list[tuple[LedgerInfo, Turn]] = []
     places: dict[Place, float] = {}
     results: dict[tuple[str, Origin], Tab] = {}
     startup: dict[tuple[str, str, str], Tab] = {}  # by project, part and label
@@ -28,10 +28,10 @@ class Bill(Struct):
     delegated: dict[tuple[str, str, str], Tab] = {}  # subagents, by kind, model and its cheaper sibling
     client_priced: set[str] = set()
 
-    def add(self, heading: Heading, project: str, profiles: Sequence[Profile]) -> None:
-        """Add a session, given its main ledger's profile and then its helpers'. It uses their turns up."""
-        main, *helpers = profiles
-        self.turns += [(heading, turn) for turn in _with_helpers(main.turns, helpers) if turn.calls]
+    def add(self, info: LedgerInfo, project: str, profiles: Sequence[Profile]) -> None:
+        """Add a session, given its main ledger's profile and then its subagents'. It uses their turns up."""
+        main, *subagents = profiles
+        self.turns += [(info, turn) for turn in _with_subagents(main.turns, subagents) if turn.calls]
         for profile in profiles:
             self.client_priced.update(profile.client_priced)
             above = () if profile is main else (*SUBAGENTS, profile.kind or _UNNAMED_KIND)
@@ -50,9 +50,9 @@ class Bill(Struct):
                 tab_of(self.delegated, (profile.kind, *models)).add(Tab(1, 0, usd))
 
 
-def _with_helpers(turns: list[Turn], helpers: Sequence[Profile]) -> list[Turn]:
-    """Charge each stretch of a helper's work to the turn that was under way when it began."""
-    stretches = sorted(_stretches(helpers), key=lambda stretch: stretch[0])
+def _with_subagents(turns: list[Turn], subagents: Sequence[Profile]) -> list[Turn]:
+    """Charge each stretch of a subagent's work to the turn that was under way when it began."""
+    stretches = sorted(_stretches(subagents), key=lambda stretch: stretch[0])
     if stretches and not turns:
         first = stretches[0][1]
         turns = [Turn(first.at, first.replied_at, "unknown", "", 0)]
@@ -66,15 +66,17 @@ def _with_helpers(turns: list[Turn], helpers: Sequence[Profile]) -> list[Turn]:
     return turns
 
 
-def _stretches(helpers: Sequence[Profile]) -> Iterator[tuple[float, Turn]]:
-    """Yield each of the helpers' turns, with the time at which the main thread asked for it."""
+def _stretches(subagents: Sequence[Profile]) -> Iterator[tuple[float, Turn]]:
+    """Yield each of the subagents' turns, with the time at which the main thread asked for it."""
     batches: dict[str, float] = {}
-    for helper in helpers:
-        if helper.batch and helper.turns:
-            batches[helper.batch] = min(helper.turns[0].at, batches.get(helper.batch, helper.turns[0].at))
-    for helper in helpers:
-        launched_at = batches.get(helper.batch)
-        for turn in helper.turns:
-            is_asked_anew = not helper.batch and turn.began_by in ("prompt", "agent", "unknown")
+    for subagent in subagents:
+        if subagent.batch and subagent.turns:
+            batches[subagent.batch] = min(
+                subagent.turns[0].at, batches.get(subagent.batch, subagent.turns[0].at)
+            )
+    for subagent in subagents:
+        launched_at = batches.get(subagent.batch)
+        for turn in subagent.turns:
+            is_asked_anew = not subagent.batch and turn.began_by in ("prompt", "agent", "unknown")
             launched_at = turn.at if is_asked_anew or launched_at is None else launched_at
             yield launched_at, turn

@@ -22,7 +22,7 @@ _LEAST_THINKING_SHARE = 0.2  # some is in every bill
 _LOW_EFFORTS = ("none", "off", "minimal", "low")
 _CHANGEABLE_PARTS = ("instructions", "skills", "agents", "mcp")
 
-Kind = Literal[
+FindingKind = Literal[
     "notification",
     "agent",
     "hook",
@@ -46,7 +46,7 @@ Kind = Literal[
 class Finding(Struct, frozen=True):
     """Something that cost money. That is not what changing it would save, and findings can overlap."""
 
-    kind: Kind
+    kind: FindingKind
     cost_usd: float
     times: int = 0
     tokens: float = 0.0  # on average, each time
@@ -75,7 +75,7 @@ def findings_in(bill: Bill, whole_usd: float) -> tuple[Finding, ...]:
     return tuple(sorted(worthwhile, key=lambda finding: -finding.cost_usd)[:MOST_FINDINGS])
 
 
-def _of(kind: Kind, tab: Tab, subject: str = "", *detail: str) -> Finding:
+def _of(kind: FindingKind, tab: Tab, subject: str = "", *detail: str) -> Finding:
     each = tab.tokens / max(1, tab.times)
     return Finding(kind, tab.usd, tab.times, each, clean(subject), tuple(map(clean, detail)))
 
@@ -100,7 +100,7 @@ def _in_turns(turns: Sequence[Turn]) -> Iterator[Finding]:
 
 def _in_results(results: dict[tuple[str, Origin], Tab], least: float) -> Iterator[Finding]:
     """Yield the single files, commands and tools that stand out, and then the large results of the rest."""
-    by_name: dict[tuple[Kind, str, str], Tab] = {}
+    by_name: dict[tuple[FindingKind, str, str], Tab] = {}
     for (project, origin), tab in results.items():
         if name := _suspect(project, origin):
             tab_of(by_name, name).add(tab)
@@ -113,20 +113,20 @@ def _in_results(results: dict[tuple[str, Origin], Tab], least: float) -> Iterato
     yield _large("large_outputs", rest, lambda origin: origin.kind == "command")
 
 
-def _suspect(project: str, origin: Origin) -> tuple[Kind, str, str] | None:
+def _suspect(project: str, origin: Origin) -> tuple[FindingKind, str, str] | None:
     """Return the finding that a result would count toward, with its project and subject."""
     if origin.kind in ("file", "command"):
-        kind: Kind = "reread" if origin.kind == "file" else "noisy"
+        kind: FindingKind = "reread" if origin.kind == "file" else "noisy"
         return (kind, project, origin.subject) if origin.is_whole and origin.subject else None
     return "large_results", "", f"{origin.tool} {origin.subject}" if origin.kind == "server" else origin.tool
 
 
-def _stands_out(kind: Kind, tab: Tab) -> bool:
+def _stands_out(kind: FindingKind, tab: Tab) -> bool:
     is_large = tab.tokens >= _LARGE_RESULT_TOKENS * tab.times
     return is_large and (kind != "reread" or tab.times >= _REREADS)
 
 
-def _large(kind: Kind, results: list[tuple[Origin, Tab]], takes: Callable[[Origin], bool]) -> Finding:
+def _large(kind: FindingKind, results: list[tuple[Origin, Tab]], takes: Callable[[Origin], bool]) -> Finding:
     whole, by_subject = Tab(), dict[str, Tab]()
     for origin, tab in results:
         if origin.is_large and takes(origin):

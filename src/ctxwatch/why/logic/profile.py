@@ -6,9 +6,9 @@ from msgspec import Struct
 
 from ctxwatch.economics.content import STARTUP, UNRECORDED, Place
 from ctxwatch.economics.meter import Meter
+from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.startup import startup_parts
 from ctxwatch.economics.step import Step
-from ctxwatch.economics.terms import Terms
 from ctxwatch.ledger.call import Call, Trigger
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.prices.names import undated
@@ -43,14 +43,14 @@ class Profile(Struct, array_like=True, gc=False):
 def profile_of(
     ledger: Ledger,
     copies: Container[str],
-    terms: Terms,
+    pricing: Pricing,
     takes: Callable[[Call], bool] | None,
     file_name: Callable[[str], str],
 ) -> Profile:
     """Profile the calls that the ledger owns and that `takes` selects. `file_name` shortens a path."""
     meter, keeper, turns, profile = Meter(), Bookkeeper(), Turns(), Profile()
     by_model: dict[str, float] = {}
-    for step in meter.steps(ledger.calls, terms, copies):
+    for step in meter.steps(ledger.calls, pricing, copies):
         is_counted = step.own and (takes is None or takes(step.call))
         if step.cycle:
             keeper.follow(step, meter.first_context, is_counted)
@@ -60,15 +60,15 @@ def profile_of(
         if is_counted and step.priced:
             _note(profile, step)
             charge(by_model, step.call.model, step.total)
-    profile.turns, profile.client_priced = turns.turns, terms.client_priced
+    profile.turns, profile.client_priced = turns.turns, pricing.client_priced
     profile.places, profile.results = keeper.close(file_name)
     for part in startup_parts(ledger, meter.first_context, profile.places.pop(STARTUP, 0.0), ()):
         label = file_name(part.label) if part.part == "instructions" else part.label
         charge(profile.places, (*STARTUP, label), part.usd or 0.0)
         tab_of(profile.startup, (part.part, label)).add(Tab(1, part.tokens, part.usd or 0.0))
     for model, usd in by_model.items():
-        if (price := terms.price_of(model)) and price.cheaper:
-            charge(profile.dear_models, (undated(terms.as_model or model), price.cheaper), usd)
+        if (price := pricing.price_of(model)) and price.cheaper:
+            charge(profile.dear_models, (undated(pricing.as_model or model), price.cheaper), usd)
     return profile
 
 

@@ -65,8 +65,8 @@ def why_of(bill: Bill, parts: Sequence[Part], dialect: Dialect) -> Why:
         whole = replace(whole, cost_usd=sum([turn.usd for _, turn in bill.turns], 0.0))
     turns = [
         TurnRow(
-            heading.key,
-            clean(heading.id),
+            info.key,
+            clean(info.id),
             turn.at,
             turn.replied_at,
             turn.began_by,
@@ -76,7 +76,7 @@ def why_of(bill: Bill, parts: Sequence[Part], dialect: Dialect) -> Why:
             turn.usd if turn.priced_calls else None,
             turn.carried_usd if turn.priced_calls else None,
         )
-        for heading, turn in bill.turns
+        for info, turn in bill.turns
     ]
     return Why(
         whole,

@@ -14,7 +14,7 @@ from ctxwatch.economics.days import DAY_SECONDS, local_day
 from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.query import Query
-from ctxwatch.history.logic.browsing import Spending
+from ctxwatch.history.logic.browsing import PeriodSpending
 from ctxwatch.history.logic.periods import ALL_TIME, Period, last_days
 from ctxwatch.past.grouping import Part, parts_of
 from ctxwatch.past.lookup import Filters, short_ids
@@ -44,7 +44,7 @@ class Overview(Struct, frozen=True):
     period: Period
     days: tuple[date, date]  # its first and last
     length: float  # in days
-    spending: Spending
+    spending: PeriodSpending
     ids: dict[str, str]  # as short as each can be typed
     tune: Tune
     searched: tuple[str, ...]
@@ -95,7 +95,7 @@ class BrowserQuery:
 
     def session(self, key: str) -> SessionQuery:
         assert self._query, "a session can only have come from an overview"
-        return SessionQuery(self._query.index.subset([key]), self._like, self.settings)
+        return SessionQuery(self._query.index.bundle([key]), self._like, self.settings)
 
     def why(self, parts: list[Part], period: Period, advance: Advance) -> Why:
         """Profile some of the parts of a period's overview."""
@@ -130,7 +130,7 @@ class BrowserQuery:
             period,
             (min(days), max(days)),
             length,
-            Spending(parts),
+            PeriodSpending(parts),
             short_ids(query.session_ids()),
             tuned,
             query.catalog.searched,

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from ctxwatch.economics.limit import has_reached
 from ctxwatch.economics.meter import Meter
+from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.restarts import READ_AGAIN, SUMMARY_OUTPUT
 from ctxwatch.economics.step import Step
-from ctxwatch.economics.terms import Terms
 from ctxwatch.ledger.call import Call
 from ctxwatch.ledger.ledger import Compaction
 from ctxwatch.snapshot import Restart
@@ -31,17 +31,19 @@ class Aftermath(Struct, array_like=True):
     reached_limit: bool = False  # the old context would have, with all that was added since
 
 
-def aftermath_of(step: Step, number: int, last: Call | None, meter: Meter, terms: Terms) -> Aftermath | None:
+def aftermath_of(
+    step: Step, number: int, last: Call | None, meter: Meter, pricing: Pricing
+) -> Aftermath | None:
     """Start an aftermath at a cycle's first step, or return None if no restart began the cycle.
 
     `last` is the call before that step.
     """
     call = step.call
-    before = terms.cleared_tokens if last is None else last.context if call.after_compaction else 0
+    before = pricing.cleared_tokens if last is None else last.context if call.after_compaction else 0
     if not before:
         return None
     survived = meter.cycles[step.cycle - 2].survived if last else before
-    limit = terms.default_limit(last or call, before, survived)
+    limit = pricing.default_limit(last or call, before, survived)
     first = replace(step, call=replace(call, items=()))
     return Aftermath(first, number, last and replace(last, items=()), before, limit)
 
@@ -70,7 +72,7 @@ def copied(aftermaths: list[Aftermath]) -> list[Aftermath]:
     return aftermaths[:-1] + [replace(last, read_prices=list(last.read_prices)) for last in aftermaths[-1:]]
 
 
-def receipts(
+def priced_restarts(
     aftermaths: Sequence[Aftermath],
     compactions: Iterable[Compaction],
     recorded: Iterable[tuple[float, float]],
@@ -82,20 +84,22 @@ def receipts(
     if not aftermaths:
         return ()
     events, billed = sorted(compactions, key=attrgetter("at")), sorted(recorded)
-    return tuple(_receipt(aftermath, events, billed) for aftermath in aftermaths)
+    return tuple(_with_payback(aftermath, events, billed) for aftermath in aftermaths)
 
 
-def _receipt(aftermath: Aftermath, events: list[Compaction], billed: list[tuple[float, float]]) -> Restart:
+def _with_payback(
+    aftermath: Aftermath, events: list[Compaction], billed: list[tuple[float, float]]
+) -> Restart:
     first, last = aftermath.first, aftermath.last
-    receipt = Restart(aftermath.number, first.call.started, "clear", aftermath.before, first.call.context)
+    restart = Restart(aftermath.number, first.call.started, "clear", aftermath.before, first.call.context)
     cost, dropped = _entry_usd(aftermath), aftermath.before - first.call.context
     if last:
         event = Compaction(first.call.started, first.call.started)
         if events:
             event = events[max(0, bisect_right(events, first.call.at, key=attrgetter("at")) - 1)]
         size = max(aftermath.before, event.tokens_before or 0)
-        receipt = replace(
-            receipt,
+        restart = replace(
+            restart,
             at=event.at,
             kind="auto" if event.automatic else "compact",
             forced=event.automatic and aftermath.limit is not None and has_reached(aftermath.limit, size),
@@ -105,11 +109,11 @@ def _receipt(aftermath: Aftermath, events: list[Compaction], billed: list[tuple[
         recorded_usd = sum(usd for _, usd in billed[start:end]) if start < end else None
         cost, dropped = _compaction_usd(aftermath, was_cold, recorded_usd), dropped - READ_AGAIN
     if not first.priced:
-        return receipt
-    if receipt.forced:
-        return replace(receipt, cost_usd=cost)
+        return restart
+    if restart.forced:
+        return replace(restart, cost_usd=cost)
     saved, paid_back_after = _savings(aftermath, dropped, cost)
-    return replace(receipt, cost_usd=cost, saved_usd=saved, paid_back_after_calls=paid_back_after)
+    return replace(restart, cost_usd=cost, saved_usd=saved, paid_back_after_calls=paid_back_after)
 
 
 def _entry_usd(aftermath: Aftermath) -> float:

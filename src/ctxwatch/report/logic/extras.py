@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from ctxwatch.guard.logic.follow_ups import Receipt
+from ctxwatch.guard.logic.follow_ups import FollowUp
 from ctxwatch.past.grouping import Part, split, total
 from ctxwatch.snapshot import Plan
 from ctxwatch.why.logic.why import Why
@@ -12,12 +12,12 @@ _ALL_UP_TO_CALLS = 3_000
 _SAMPLE_CALLS = 500
 
 
-class Digest(Struct, frozen=True):
+class ReportExtras(Struct, frozen=True):
     """The text's extras, as they stood at the end of the period."""
 
     at: float
     plans: tuple[Plan, ...]
-    guard: tuple[Receipt, ...]
+    guard: tuple[FollowUp, ...]
     why: Why  # of the sessions that `to_profile` picks
 
 

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from ctxwatch.ledger.call import Call
 from ctxwatch.prices.book import PriceBook
-from ctxwatch.prices.model import ModelPrice, Period, Rates
+from ctxwatch.prices.model import DatedRates, ModelPrice, Rates
 
 
-class Terms(Struct, frozen=True):
+class Pricing(Struct, frozen=True):
     """The prices and settings under which calls are priced. If any changes, they are priced again."""
 
     book: PriceBook
@@ -50,7 +50,7 @@ class Terms(Struct, frozen=True):
 
     def own_price(self, model: str) -> ModelPrice | None:
         if model in self.learnt:
-            return ModelPrice((Period(Rates.assumed(self.learnt[model])),))
+            return ModelPrice((DatedRates(Rates.assumed(self.learnt[model])),))
         return self.book.find(self.routed.get(model, model))
 
     def restate(self, call: Call, has_written: bool) -> Call:

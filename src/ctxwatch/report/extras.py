@@ -2,29 +2,27 @@
 
 from ctxwatch.economics.plans import LOOK_BACK_SECONDS, current_plans
 from ctxwatch.engine.query import Query
-from ctxwatch.guard.follow_ups import guard_receipts
+from ctxwatch.guard.follow_ups import follow_ups_of
 from ctxwatch.past.grouping import parts_of
 from ctxwatch.past.sessions import Past
-from ctxwatch.report.logic.digest import Digest, to_profile
+from ctxwatch.report.logic.extras import ReportExtras, to_profile
 from ctxwatch.snapshot import Plan
 from ctxwatch.why.profiler import Profiler
 
 
-def digest_of(query: Query, past: Past, until: float) -> Digest:
+def extras_of(query: Query, past: Past, until: float) -> ReportExtras:
     since, end = past.since or 0.0, min(past.at, until)
-    keys = {session.heading.key for session in past.sessions}
+    keys = {session.info.key for session in past.sessions}
     done = (each for each in query.store.guard.since(since) if each.at <= end and each.session in keys)
     why = Profiler(query).why(to_profile(parts_of(past.sessions)), since, until)
-    return Digest(end, _plans(query, past, end), tuple(guard_receipts(query, done)), why)
+    return ReportExtras(end, _plans(query, past, end), tuple(follow_ups_of(query, done)), why)
 
 
 def _plans(query: Query, past: Past, at: float) -> tuple[Plan, ...]:
     """Return the plans of the agents in the report, as they stood at its end."""
-    latest = {
-        session.heading.agent: session for session in sorted(past.sessions, key=lambda each: each.last_at)
-    }
+    latest = {session.info.agent: session for session in sorted(past.sessions, key=lambda each: each.last_at)}
     readings = query.store.readings(at - LOOK_BACK_SECONDS)
     for session in () if query.stored.can_add else latest.values():  # or the history has them already
         if session.last_at >= at - LOOK_BACK_SECONDS:
-            readings += query.ledgers.open(session.heading.key).readings.values()
+            readings += query.ledgers.open(session.info.key).readings.values()
     return current_plans((each for each in readings if each.seen_at <= at and each.agent in latest), at)

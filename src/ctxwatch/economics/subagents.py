@@ -6,8 +6,8 @@ from typing import Self
 
 from msgspec import Struct
 
+from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.step import Spend
-from ctxwatch.economics.terms import Terms
 from ctxwatch.economics.thread import Thread
 from ctxwatch.economics.trace import Pace
 from ctxwatch.ledger.ledger import Ledger
@@ -15,7 +15,7 @@ from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import Subagent
 
 
-class Helpers(Struct, frozen=True, kw_only=True):
+class SubagentTotals(Struct, frozen=True, kw_only=True):
     """The totals of a session's subagents and compaction records.
 
     Sums of these add up in any grouping, so one subagent's new call need not revisit all the others.
@@ -36,8 +36,8 @@ class Helpers(Struct, frozen=True, kw_only=True):
     skipped_lines: int = 0
 
     @classmethod
-    def of(cls, label: str, ledger: Ledger, thread: Thread, terms: Terms) -> Self:
-        heading, tally, last = ledger.heading, thread.tally, thread.meter.last
+    def of(cls, label: str, ledger: Ledger, thread: Thread, pricing: Pricing) -> Self:
+        info, tally, last = ledger.info, thread.tally, thread.meter.last
         spend, subagents = tally.spent("thread"), []
         if last and spend.calls:
             subagents.append(
@@ -48,19 +48,19 @@ class Helpers(Struct, frozen=True, kw_only=True):
             side=tally.spent("side"),
             compactions=tally.spent("compaction"),
             subagents=tuple(subagents),
-            launches=((heading.first_at, tally.spend.priced_usd),),
+            launches=((info.first_at, tally.spend.priced_usd),),
             compaction_calls=tuple(tally.compaction_calls),
             summary_tokens=tally.summary_tokens,
             paces=(thread.recent.pace(),),
             called=frozenset(ledger.called),
             unpriced=thread.unpriced,
-            client_priced=frozenset(terms.client_priced),
-            last_at=heading.last_at,
-            skipped_lines=heading.skipped_lines,
+            client_priced=frozenset(pricing.client_priced),
+            last_at=info.last_at,
+            skipped_lines=info.skipped_lines,
         )
 
     @classmethod
-    def total(cls, parts: Sequence["Helpers"]) -> Self:
+    def total(cls, parts: Sequence["SubagentTotals"]) -> Self:
         return cls(
             threads=Spend.total(part.threads for part in parts),
             side=Spend.total(part.side for part in parts),

@@ -7,14 +7,14 @@ from typing import Literal, NamedTuple
 
 from ctxwatch.agents.shell import OPTIONS_WITH_A_VALUE, QUIET, WITH_SUBCOMMANDS, programs_in
 
-Kind = Literal["test", "check", "look", "chore", "other"]
+ProgramKind = Literal["test", "check", "look", "chore", "other"]
 
 _LAUNCHER = re.compile(r"(uv|poetry|pipenv|pdm|hatch) run|(bundle|pnpm|npm|yarn) exec|(npx|bunx|uvx)( .*)?")
 _INTERPRETER = re.compile(r"python[\d.]*|bash|sh|zsh|node|tsx|ruby")
 _PACKAGE_MANAGERS = frozenset({"npm", "pnpm", "yarn", "bun"})
 _TASK_RUNNERS = frozenset({"make", "just"})
 _WITH_SUBCOMMANDS = WITH_SUBCOMMANDS | {"ruff", "biome", "playwright", "manage.py", "glab"}
-_KINDS: dict[Kind, re.Pattern[str]] = {
+_KINDS: dict[ProgramKind, re.Pattern[str]] = {
     "look": re.compile(
         r"[ef]?grep|rg|ag|ls|cat|head|tail|nl|sed|awk|wc|find|fd|tree|stat|file|du|diff|cmp|jq|sort|uniq|cut|tr"
         r"|tee|less|which|type|command|ps|pgrep|pkill|kill|lsof|xargs|test|\[\[?"
@@ -56,17 +56,17 @@ _SETTINGS = OPTIONS_WITH_A_VALUE | {
 }
 
 
-class Run(NamedTuple):
+class Invocation(NamedTuple):
     """One program's run. Options that change only how it reports are left out."""
 
     name: str  # with its subcommand
-    kind: Kind
+    kind: ProgramKind
     folder: str
     targets: frozenset[str]  # as paths from the folder, whether or not they are files
     filters: frozenset[str]  # options with which it does less
     strictures: frozenset[str]  # options with which it does more
 
-    def covers(self, other: "Run") -> bool:
+    def covers(self, other: "Invocation") -> bool:
         """Tell whether this is the same run or a wider one, so that if it passes, the other would."""
         if not (self.filters <= other.filters and self.strictures >= other.strictures):
             return False
@@ -79,7 +79,7 @@ class Run(NamedTuple):
         wholes = self.targets or {self.folder}
         return all(any(_holds(whole, part) for whole in wholes) for part in other.targets or {other.folder})
 
-    def _includes(self, other: "Run") -> bool:
+    def _includes(self, other: "Invocation") -> bool:
         """Tell whether this does the other's work under another name, as `make test` does pytest's."""
         if other.name in _INCLUDED.get(self.name, ()):
             return True
@@ -87,15 +87,15 @@ class Run(NamedTuple):
         return self.name in ("make test", "just test") and is_direct
 
 
-class Step(NamedTuple):
+class ChainLink(NamedTuple):
     """A run, in its place in a command."""
 
     joint: str  # as in `Program`
-    run: Run
+    run: Invocation
     words: list[str]
 
 
-def steps_in(command: str, folder: str) -> list[Step]:
+def steps_in(command: str, folder: str) -> list[ChainLink]:
     """List what a command runs, following it from folder to folder."""
     steps = []
     for joint, words in programs_in(command):
@@ -106,7 +106,9 @@ def steps_in(command: str, folder: str) -> list[Step]:
             steps += [step._replace(joint=joint) for step in inner[:1]] + inner[1:]
             continue
         bare = _unwrapped(words)
-        steps += [Step("&&" if later else joint, run, bare) for later, run in enumerate(_runs(bare, folder))]
+        steps += [
+            ChainLink("&&" if later else joint, run, bare) for later, run in enumerate(_runs(bare, folder))
+        ]
     return steps
 
 
@@ -137,7 +139,7 @@ def _unwrapped(words: list[str]) -> list[str]:
         words = rest
 
 
-def _runs(words: list[str], folder: str) -> list[Run]:
+def _runs(words: list[str], folder: str) -> list[Invocation]:
     program, operands, filters, rest = words[0], [], set(), iter(words[1:])
     for word in rest:
         option, has_value, value = word.partition("=")
@@ -157,7 +159,7 @@ def _runs(words: list[str], folder: str) -> list[Run]:
         kind = "look" if program in QUIET or filters & _DRY else _kind_of(name)
         places = (path_from(folder, target) for target in targets)
         kept = frozenset(() if kind == "chore" else filters)
-        runs.append(Run(name, kind, folder, frozenset(places), kept, _STRICTER.intersection(words)))
+        runs.append(Invocation(name, kind, folder, frozenset(places), kept, _STRICTER.intersection(words)))
     return runs
 
 
@@ -184,7 +186,7 @@ def _named(program: str, operands: list[str]) -> list[tuple[str, list[str]]]:
     return [(name, targets)]
 
 
-def _kind_of(name: str) -> Kind:
+def _kind_of(name: str) -> ProgramKind:
     return next((kind for kind, pattern in _KINDS.items() if pattern.fullmatch(name[:80])), "other")
 
 

@@ -1,4 +1,4 @@
-"""A ledger's index card, by which sessions are listed and compared without opening their calls."""
+"""A ledger's index manifest, by which sessions are listed and compared without opening their calls."""
 
 import zlib
 from collections.abc import Mapping
@@ -13,11 +13,11 @@ from msgspec.structs import replace
 from ctxwatch.ledger.call import SHORT_WINDOW
 from ctxwatch.ledger.call_log import CallLog
 from ctxwatch.ledger.ending import NO_ENDING
-from ctxwatch.ledger.ledger import Heading, Ledger
+from ctxwatch.ledger.ledger import Ledger, LedgerInfo
 
 _decode = msgspec.msgpack.Decoder(Ledger).decode
 _NO_CALLS = CallLog()
-_EMPTY: dict[str, Any] = {}  # nothing changes a card once it is made
+_EMPTY: dict[str, Any] = {}  # nothing changes a manifest once it is made
 _COMPACTIONS_LOOKED_AT = 8
 
 
@@ -29,39 +29,39 @@ class LimitSeen(Struct, array_like=True, frozen=True, gc=False):
     compacted_at: int | None  # the size of an automatic compaction; None for a context over the short window
 
 
-class Card(Struct, array_like=True, frozen=True, gc=False):
-    """A ledger's heading and checksums, which stand for it in the index."""
+class Manifest(Struct, array_like=True, frozen=True, gc=False):
+    """A ledger's info and checksums, which stand for it in the index."""
 
-    heading: Heading
-    marks: bytes  # as in `CallLog`
+    info: LedgerInfo
+    call_hashes: bytes  # as in `CallLog`
     version: int  # a checksum of all that the history keeps of the ledger
     models: tuple[str, ...] = ()
     window: int | None = None
     limits_seen: tuple[LimitSeen, ...] = ()
 
 
-def card_of(ledger: Ledger) -> Card:
-    """Make a ledger's card. It unpacks no call, so a long session can have a new card at every call."""
-    heading, calls = replace(ledger.heading, versions=list(ledger.heading.versions)), ledger.calls
+def manifest_of(ledger: Ledger) -> Manifest:
+    """Make a ledger's manifest. It unpacks no call, so a long session can have a new one at every call."""
+    info, calls = replace(ledger.info, versions=list(ledger.info.versions)), ledger.calls
     latest_prompt = [len(ledger.typed_at), *ledger.typed_at[-1:]]
     version = zlib.crc32(_encode_lasting(ledger, _NO_CALLS, latest_prompt), calls.checksum())
-    return Card(
-        heading, bytes(calls.marks), version, tuple(calls.models), ledger.window, _limits_seen(ledger)
+    return Manifest(
+        info, bytes(calls.call_hashes), version, tuple(calls.models), ledger.window, _limits_seen(ledger)
     )
 
 
-def compact(card: Card) -> Card:
-    """Make a newly decoded card share its equal parts with the others, which saves a third of its memory."""
-    heading = card.heading
-    heading.agent, heading.cwd = intern(heading.agent), intern(heading.cwd)
-    heading.repository, heading.remote = intern(heading.repository), intern(heading.remote)
-    heading.versions = _shared_list(*heading.versions)
-    heading.closings, heading.rebuilds = (
-        heading.closings or _shared_list(),
-        heading.rebuilds or _shared_list(),
+def compact(manifest: Manifest) -> Manifest:
+    """Make a newly decoded manifest share its equal parts with the others, to save a third of its memory."""
+    info = manifest.info
+    info.agent, info.cwd = intern(info.agent), intern(info.cwd)
+    info.repository, info.remote = intern(info.repository), intern(info.remote)
+    info.versions = _shared_list(*info.versions)
+    info.closings, info.rebuilds = (
+        info.closings or _shared_list(),
+        info.rebuilds or _shared_list(),
     )
-    heading.client_totals, heading.providers = heading.client_totals or _EMPTY, heading.providers or _EMPTY
-    return replace(card, models=_shared_tuple(card.models))
+    info.client_totals, info.providers = info.client_totals or _EMPTY, info.providers or _EMPTY
+    return replace(manifest, models=_shared_tuple(manifest.models))
 
 
 @lru_cache(maxsize=1024)
@@ -86,13 +86,13 @@ def unpack(packed: bytes) -> Ledger:
 
 
 def _encode_lasting(ledger: Ledger, calls: CallLog, typed_at: list[float]) -> bytes:
-    heading, streaks = ledger.heading.lasting(), ledger.streaks.lasting()
-    lasting = replace(ledger, heading=heading, streaks=streaks, ending=NO_ENDING)
+    info, streaks = ledger.info.lasting(), ledger.streaks.lasting()
+    lasting = replace(ledger, info=info, streaks=streaks, ending=NO_ENDING)
     return msgspec.msgpack.encode(replace(lasting, calls=calls, typed_at=typed_at, readings={}, scheduled=[]))
 
 
 def _limits_seen(ledger: Ledger) -> tuple[LimitSeen, ...]:
-    if ledger.heading.parent_id:
+    if ledger.info.parent_id:
         return ()
     seen = {model: LimitSeen(model, at, None) for model, at in ledger.calls.long_at.items()}
     for event in ledger.compactions[-_COMPACTIONS_LOOKED_AT:]:
@@ -106,27 +106,27 @@ def _limits_seen(ledger: Ledger) -> tuple[LimitSeen, ...]:
     return tuple(seen.values())
 
 
-def families(headings: Mapping[str, Heading]) -> dict[str, list[str]]:
+def families(infos: Mapping[str, LedgerInfo]) -> dict[str, list[str]]:
     """Map each session's key to a list of that key and its subagents' keys.
 
     A subagent whose parent is missing stands alone. One that was also read on its own, as when it was not
     known to be a subagent, takes that reading into the family.
     """
-    keys = sorted(headings)
-    by_id = {(headings[key].agent, headings[key].id): key for key in reversed(keys)}
-    subagents = (heading for heading in headings.values() if heading.parent_id not in (None, heading.id))
-    parent_ids = {(heading.agent, heading.id): heading.parent_id for heading in subagents}
+    keys = sorted(infos)
+    by_id = {(infos[key].agent, infos[key].id): key for key in reversed(keys)}
+    subagents = (info for info in infos.values() if info.parent_id not in (None, info.id))
+    parent_ids = {(info.agent, info.id): info.parent_id for info in subagents}
 
-    def parent_of(heading: Heading) -> str | None:
-        parent_id = heading.parent_id or parent_ids.get((heading.agent, heading.id))
-        return by_id.get((heading.agent, parent_id or ""))
+    def parent_of(info: LedgerInfo) -> str | None:
+        parent_id = info.parent_id or parent_ids.get((info.agent, info.id))
+        return by_id.get((info.agent, parent_id or ""))
 
     found: dict[str, list[str]] = {}
     for key in keys:
-        line, heading = [key], headings[key]
-        while (parent := parent_of(heading)) and parent not in line:
+        line, info = [key], infos[key]
+        while (parent := parent_of(info)) and parent not in line:
             line.append(parent)
-            heading = headings[parent]
+            info = infos[parent]
         root = key if parent else line[-1]  # ledgers that name each other as parent all stand alone
         members = found.setdefault(root, [root])
         if key != root:

@@ -1,0 +1,146 @@
+"""What the user's other sessions have shown: a model's price, its limit, and what a compaction leaves."""
+
+import math
+from functools import partial
+
+from msgspec import Struct
+
+from ctxwatch.economics.client_prices import learnt_input_price
+from ctxwatch.economics.restarts import Calibration, calibrate
+from ctxwatch.engine.index import Index
+from ctxwatch.engine.memo import Memo
+from ctxwatch.engine.stored import StoredLedgers
+from ctxwatch.ledger.call import SHORT_WINDOW
+from ctxwatch.ledger.ledger import LedgerInfo
+from ctxwatch.ledger.manifest import LimitSeen, Manifest
+from ctxwatch.prices.names import asks_for_long_window, canonical
+
+# How many of the history's latest ledgers are looked at, beside those that the index has.
+_FOR_PRICES, _FOR_LIMITS, _FOR_COMPACTIONS = 200, 50, 20
+# The call that sets off a compaction can pass the limit, so only a context well past it disproves it.
+_OUTGROWN_BY = 1.1
+
+Variant = tuple[str, str, bool]
+
+
+def variant_of(agent: str, model: str) -> Variant:
+    """Identify the sessions that share a limit: those of one agent and model, with the same window."""
+    return agent, canonical(model), asks_for_long_window(model)
+
+
+class ObservedLimit(Struct, frozen=True):
+    """A limit that an earlier session showed, and where that session ran."""
+
+    compacted_at: int | None  # as in `LimitSeen`
+    path: str
+    cwd: str
+    client_version: str
+    provider: str
+
+
+class OtherSessions:
+    """Looks up prices, limits and compaction sizes in the user's other sessions."""
+
+    def __init__(self, index: Index, stored: StoredLedgers) -> None:
+        self._index = index
+        self._stored = stored
+        self._refreshes = 0
+        self._manifests = Memo[list[Manifest]]()
+        self._stored_manifests = Memo[list[Manifest]]()
+        self._calibration = Memo[Calibration]()
+        self._limits = Memo[dict[Variant, ObservedLimit]]()
+        self._priced_by_client = Memo[LedgerInfo | None]()
+
+    def refresh(self) -> None:
+        """Look at the open sessions again. Doing so at every call would cost time for each one of them."""
+        self._refreshes += 1
+
+    def calibration(self, until: float) -> Calibration:
+        def learn() -> Calibration:
+            rebuilds = (rebuild for manifest in self._known_manifests() for rebuild in manifest.info.rebuilds)
+            return calibrate(rebuild for rebuild in rebuilds if rebuild.at <= until)
+
+        return self._calibration.get(None, (self._cache_key, self._refreshes, until), learn)
+
+    def limits(self, until: float) -> dict[Variant, ObservedLimit]:
+        cache_key = self._cache_key, self._refreshes, until
+        return self._limits.get(None, cache_key, lambda: _latest_limits(self._known_manifests(), until))
+
+    def input_price(self, model: str) -> float | None:
+        """Infer a model's input price from the latest ledger whose client priced the model."""
+        info = self._priced_by_client.get(model, self._cache_key, partial(self._find_priced_by_client, model))
+        return learnt_input_price(model, self._index.infos.get(info.key, info)) if info else None
+
+    @property
+    def _cache_key(self) -> object:
+        return self._index.outline, self._stored.changes_by_others
+
+    def _known_manifests(self) -> list[Manifest]:
+        """Return one manifest for each ledger of the index, and for the history's latest."""
+
+        def latest_stored() -> list[Manifest]:
+            return [
+                *self._stored.latest("compacted_at", _FOR_COMPACTIONS),
+                *self._stored.latest("last_at", _FOR_LIMITS),
+            ]
+
+        def gather() -> list[Manifest]:
+            stored = self._stored_manifests.get(None, self._stored.changes_by_others, latest_stored)
+            manifests = [manifest for manifest in stored if manifest.info.key not in self._index.manifests]
+            return manifests + [
+                manifest for own in self._index.manifests.values() for manifest in _furthest_last(own)[-1:]
+            ]
+
+        return self._manifests.get(None, (self._cache_key, self._refreshes), gather)
+
+    def _find_priced_by_client(self, model: str) -> LedgerInfo | None:
+        stored = (manifest.info for manifest in self._stored.latest("last_at", _FOR_PRICES, subagents=True))
+        totalled = (info for info in (*stored, *self._index.infos.values()) if info.client_totals)
+        priced = (info for info in totalled if learnt_input_price(model, info))
+        return max(priced, key=lambda info: info.last_at, default=None)
+
+
+def _latest_limits(manifests: list[Manifest], until: float) -> dict[Variant, ObservedLimit]:
+    """Find the latest limit seen for each variant, unless a session has since gone well past it."""
+    found = [
+        (seen, manifest.info) for manifest in manifests for seen in manifest.limits_seen if seen.at <= until
+    ]
+    latest: dict[Variant, tuple[LimitSeen, LedgerInfo]] = {
+        variant_of(info.agent, seen.model): (seen, info)
+        for seen, info in sorted(found, key=lambda pair: pair[0].at)
+    }
+    smallest = min((seen.compacted_at for seen, _ in latest.values() if seen.compacted_at), default=math.inf)
+    for manifest in manifests:
+        later = manifest.info
+        if later.last_context <= smallest or later.parent_id or len(manifest.models) != 1:
+            continue
+        variant = variant_of(later.agent, manifest.models[0])
+        seen, _ = latest.get(variant, (None, None))
+        if not (seen and seen.compacted_at and seen.at < later.last_at <= until):
+            continue
+        if later.last_context > _OUTGROWN_BY * seen.compacted_at:
+            del latest[variant]
+            if later.last_context > SHORT_WINDOW:
+                latest[variant] = LimitSeen(seen.model, later.last_at, None), later
+    return {
+        variant: ObservedLimit(
+            seen.compacted_at,
+            info.path,
+            info.cwd,
+            info.client_version,
+            info.providers.get(seen.model, ""),
+        )
+        for variant, (seen, info) in latest.items()
+    }
+
+
+def _furthest_last(manifests: list[Manifest]) -> list[Manifest]:
+    """Sort one ledger's manifests by how far in time they reach.
+
+    In a tie the fuller manifest is last, since a source can have been cut short.
+    """
+    return (
+        manifests
+        if len(manifests) == 1
+        else sorted(manifests, key=lambda manifest: (manifest.info.last_at, len(manifest.call_hashes)))
+    )

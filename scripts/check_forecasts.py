@@ -21,7 +21,7 @@ from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
 from ctxwatch.engine.query import Query
 from ctxwatch.errors import UserError
-from ctxwatch.render.figures import counted, percent, usd
+from ctxwatch.figures import counted, percent, usd
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Restart, Session
 from ctxwatch.store.store import Store

@@ -13,10 +13,10 @@ from textual.events import Key
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.commands.options import open_store
 from ctxwatch.economics.days import local_day
+from ctxwatch.figures import usd
 from ctxwatch.history.logic.periods import usual_periods
 from ctxwatch.history.text.timeline import timeline
 from ctxwatch.past.grouping import GROUPINGS
-from ctxwatch.render.figures import usd
 from ctxwatch.settings.settings import Settings
 from ctxwatch.widgets.history.browser import HistoryApp
 from ctxwatch.widgets.history.browser_query import BrowserQuery

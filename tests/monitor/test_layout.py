@@ -1,10 +1,10 @@
 import pytest
 
+from ctxwatch import figures
 from ctxwatch.monitor.text.details import details_body, details_top
 from ctxwatch.monitor.text.entries import SessionEntry
 from ctxwatch.monitor.text.explanations import heavy_items
 from ctxwatch.monitor.text.plots import per_call_plot
-from ctxwatch.render import figures
 
 
 def plain(lines):

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from ctxwatch.figures import model_name
 from ctxwatch.prices.book import PriceBook, bundled_table
 from ctxwatch.prices.names import canonical, undated
-from ctxwatch.render.figures import model_name
 from ctxwatch.settings.settings import model_meant
 
 RATES = "input = 1\nread = 0.1\noutput = 5\n"

@@ -3,7 +3,7 @@ import json
 import pytest
 from pytest import approx
 
-from ctxwatch.settings import quantities
+from ctxwatch import quantities
 from ctxwatch.settings.file import load_settings
 from tests.builders import START
 

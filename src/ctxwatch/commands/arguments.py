@@ -10,10 +10,10 @@ from datetime import datetime
 from functools import partial
 from typing import NoReturn
 
+from ctxwatch import quantities
 from ctxwatch.commands.options import Options
 from ctxwatch.errors import UserError
 from ctxwatch.ledger.labels import parse_label
-from ctxwatch.settings import quantities
 from ctxwatch.settings.settings import suggestion
 
 _COMMANDS = {

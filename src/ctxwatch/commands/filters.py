@@ -5,8 +5,8 @@ import os
 from ctxwatch.commands.options import Options
 from ctxwatch.economics.selection import Selection
 from ctxwatch.errors import UserError
+from ctxwatch.figures import local_time
 from ctxwatch.past.lookup import Filters
-from ctxwatch.render.figures import local_time
 from ctxwatch.system.repositories import repository_of
 
 

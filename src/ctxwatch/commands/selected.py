@@ -12,10 +12,10 @@ from ctxwatch.commands.options import Options
 from ctxwatch.commands.reading import synced
 from ctxwatch.commands.warnings import warn_of
 from ctxwatch.engine.query import Query
+from ctxwatch.figures import local_time
 from ctxwatch.past.lookup import Filters
 from ctxwatch.past.scope import Scope
 from ctxwatch.past.sessions import Past
-from ctxwatch.render.figures import local_time
 from ctxwatch.render.phrases import why_skipped
 from ctxwatch.settings.settings import Settings
 

@@ -6,8 +6,8 @@ from rich.text import Text
 
 from ctxwatch.doctor.logic.audit import TOLERANCE, ModelAudit
 from ctxwatch.doctor.logic.checkup import Checkup, Damaged, HarmfulLimit
+from ctxwatch.figures import counted, local_time, percent
 from ctxwatch.render import phrases
-from ctxwatch.render.figures import counted, local_time, percent
 from ctxwatch.render.guard_state import state_lines
 from ctxwatch.render.lines import DANGER, MUTED, WARNING, Lines, heading, table, titles, wrap
 from ctxwatch.safe_text import clean

@@ -13,9 +13,9 @@ from ctxwatch.commands.reading import sessions_with, synced
 from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.query import Query
 from ctxwatch.errors import UserError
+from ctxwatch.figures import counted, local_time, usd
 from ctxwatch.past.lookup import short_ids
 from ctxwatch.past.sessions import PastSession
-from ctxwatch.render.figures import counted, local_time, usd
 from ctxwatch.safe_text import clean, shorten
 from ctxwatch.system.folders import history_path
 

@@ -17,10 +17,10 @@ from ctxwatch.commands.reading import progress_meter, synced
 from ctxwatch.commands.warnings import warn_of
 from ctxwatch.engine.query import Query
 from ctxwatch.errors import UserError
+from ctxwatch.figures import counted
 from ctxwatch.history.importing import import_staged
 from ctxwatch.history.text.imported import import_summary
 from ctxwatch.ledger.ledger import Ledger
-from ctxwatch.render.figures import counted
 from ctxwatch.safe_text import clean
 from ctxwatch.store.staging import Staging
 from ctxwatch.store.transfer import MAX_FILE_BYTES, is_export, read_export, write_export

@@ -11,11 +11,11 @@ from ctxwatch.economics.alerts import Alert, AlertGate
 from ctxwatch.engine.claims import is_ours_to_send
 from ctxwatch.engine.feed import Feed
 from ctxwatch.errors import UserError
+from ctxwatch.figures import local_time
 from ctxwatch.monitor.catch_up import catching_up
 from ctxwatch.monitor.command import open_engine
 from ctxwatch.monitor.follow import Follower
 from ctxwatch.monitor.text.alerts import alert_json, alert_line, id_of
-from ctxwatch.render.figures import local_time
 from ctxwatch.render.json_output import dump
 from ctxwatch.safe_text import clean
 from ctxwatch.settings.settings import Delivery, Settings

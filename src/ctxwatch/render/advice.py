@@ -2,9 +2,10 @@
 
 from math import ceil
 
+from ctxwatch import figures
 from ctxwatch.economics.advice import HORIZON_CALLS
-from ctxwatch.render import figures, phrases, runs
-from ctxwatch.render.figures import about, counted, usd
+from ctxwatch.figures import about, counted, usd
+from ctxwatch.render import phrases, runs
 from ctxwatch.snapshot import Advice, Move, MoveName, Plan, Session
 
 _RESTARTS: tuple[MoveName, ...] = ("clear", "compact")

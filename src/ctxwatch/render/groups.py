@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from rich.cells import cell_len
 from rich.text import Text
 
+from ctxwatch.figures import at_least, counted, percent, usd
 from ctxwatch.past.grouping import BY_TIME, Group, Grouping, SessionGroup
 from ctxwatch.past.sessions import UNKNOWN, Past
-from ctxwatch.render.figures import at_least, counted, percent, usd
 from ctxwatch.render.lines import ACCENT, FRAME, MISS, MUTED, WARNING, Lines, fit, wrap
 from ctxwatch.render.phrases import API_PRICES, cost_notes, unpriced, why_skipped
 

@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from ctxwatch.render.figures import local_time
+from ctxwatch.figures import local_time
 from ctxwatch.render.lines import DANGER, WARNING
 from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import GuardState

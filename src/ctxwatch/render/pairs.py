@@ -6,8 +6,8 @@ from msgspec.structs import replace
 from rich.cells import cell_len
 from rich.text import Text
 
+from ctxwatch.figures import usd
 from ctxwatch.past.grouping import Breakdown, Group, Grouping
-from ctxwatch.render.figures import usd
 from ctxwatch.render.groups import Column, GroupTable, columns_of, cost_of, name_cell, title_of
 from ctxwatch.render.lines import MUTED, Lines
 

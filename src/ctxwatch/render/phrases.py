@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from math import ceil
 from typing import TypeVar
 
+from ctxwatch import figures
+from ctxwatch.figures import about, counted, percent, span
 from ctxwatch.ledger.call import FIVE_MINUTES
 from ctxwatch.ledger.dialect import Dialect
-from ctxwatch.render import figures
-from ctxwatch.render.figures import about, counted, percent, span
 from ctxwatch.safe_text import cell_width, shorten
 from ctxwatch.snapshot import CacheClock, Loop, Miss, Progress, Restart, Session
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from ctxwatch.render.figures import local_time, percent, span
+from ctxwatch.figures import local_time, percent, span
 from ctxwatch.snapshot import Plan, PlanShare, Session
 
 _NEARLY_USED = 0.8

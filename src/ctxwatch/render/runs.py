@@ -2,11 +2,11 @@
 
 import math
 
+from ctxwatch import figures
 from ctxwatch.economics.trace import RATE_SECONDS
+from ctxwatch.figures import counted, rough, span, usd
 from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.ledger.projects import own_name
-from ctxwatch.render import figures
-from ctxwatch.render.figures import counted, span, usd
 from ctxwatch.safe_text import clean, shorten
 from ctxwatch.snapshot import QUIET_SECONDS, Day, Intervention, Run, Session
 
@@ -115,11 +115,6 @@ def stop_alert(done: Intervention, name: str, run: Run | None = None) -> str:
     )
     way = " A person can type there to go on." * bool(done.session)
     return f"The guard {did}. {day_reason(done.usd, done.limit_usd)}{way} {HEADLESS_WAYS}"
-
-
-def rough(amount: float | None) -> str:
-    """Format dollars without the cents where they say nothing."""
-    return usd(amount) if amount is None or (amount < 10 and amount % 1) else f"${amount:,.0f}"
 
 
 def stop_reason(done: Intervention, run: Run | None) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ctxwatch.render.figures import about
+from ctxwatch.figures import about
 from ctxwatch.render.runs import HEADLESS_WAYS, day_reason, stop_reason
 from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import Intervention, Run

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from ctxwatch.figures import counted, usd
 from ctxwatch.guard.logic.follow_ups import FollowUp
-from ctxwatch.render.figures import counted, usd
 
 
 def saved_by_holds(follow_ups: Sequence[FollowUp]) -> str:

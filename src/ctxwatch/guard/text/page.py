@@ -7,12 +7,12 @@ from msgspec.structs import asdict
 from rich.text import Text
 
 from ctxwatch.economics.median import median
+from ctxwatch.figures import about, counted, local_time, rough, span, usd
 from ctxwatch.guard.logic.follow_ups import FollowUp
 from ctxwatch.guard.logic.trial import Sum, Trial
 from ctxwatch.guard.text.holds import saved_by_holds
 from ctxwatch.ledger.ledger import id_in
 from ctxwatch.past.sessions import Past
-from ctxwatch.render.figures import about, counted, local_time, span, usd
 from ctxwatch.render.guard_state import NO_ALERT_COMMAND, state_lines
 from ctxwatch.render.json_output import iso_time, with_times
 from ctxwatch.render.lines import (
@@ -27,7 +27,7 @@ from ctxwatch.render.lines import (
     titles,
     wrap,
 )
-from ctxwatch.render.runs import HEADLESS_WAYS, rough
+from ctxwatch.render.runs import HEADLESS_WAYS
 from ctxwatch.safe_text import clean
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import GuardState

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from ctxwatch.figures import at_least, counted, percent
 from ctxwatch.past.grouping import Group
-from ctxwatch.render.figures import at_least, counted, percent
 from ctxwatch.render.groups import cost_of
 from ctxwatch.render.lines import ACCENT, FRAME, MUTED, Lines, glossary, heading, join_fitting, wrap
 from ctxwatch.safe_text import shorten

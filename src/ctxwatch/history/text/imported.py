@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from ctxwatch.figures import counted
 from ctxwatch.ledger.labels import IMPORTED
-from ctxwatch.render.figures import counted
 
 _MOST_SOURCES = 100
 _NEW, _GROWN, _KNOWN, _FORGOTTEN = "new", "with new calls", "already known", "forgotten here and left out"

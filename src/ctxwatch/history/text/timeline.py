@@ -7,7 +7,7 @@ from math import ceil
 
 from rich.text import Text
 
-from ctxwatch.render.figures import axis_usd
+from ctxwatch.figures import axis_usd
 from ctxwatch.render.lines import ACCENT, FRAME, MUTED, Lines
 
 _LEVELS = " ▁▂▃▄▅▆▇█"

@@ -1,10 +1,10 @@
 """An alert as a line of text, and as JSON."""
 
 from ctxwatch.economics.alerts import Alert
+from ctxwatch.figures import usd
 from ctxwatch.ledger.ledger import id_in
 from ctxwatch.monitor.text.export import run_json
 from ctxwatch.render import advice, plans, runs
-from ctxwatch.render.figures import usd
 from ctxwatch.render.json_output import iso_time
 from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import Day, Intervention, Plan, Session, Snapshot

@@ -5,10 +5,11 @@ from itertools import chain
 
 from rich.text import Text
 
+from ctxwatch import figures
 from ctxwatch.monitor.text import explanations, pieces, plots, wants
 from ctxwatch.monitor.text.entries import SessionEntry
 from ctxwatch.monitor.text.panel import figures_line
-from ctxwatch.render import advice, figures, phrases, plans, runs
+from ctxwatch.render import advice, phrases, plans, runs
 from ctxwatch.render.lines import (
     ACCENT,
     BLOCKED,

@@ -2,9 +2,10 @@
 
 from rich.text import Text
 
+from ctxwatch import figures
 from ctxwatch.economics.theory import WARM_UP_CALLS
-from ctxwatch.render import figures, phrases
-from ctxwatch.render.figures import about, counted, tokens, usd
+from ctxwatch.figures import about, counted, tokens, usd
+from ctxwatch.render import phrases
 from ctxwatch.render.lines import (
     ACCENT,
     FRAME,

@@ -5,8 +5,9 @@ from functools import lru_cache
 
 from rich.text import Text
 
+from ctxwatch import figures
 from ctxwatch.monitor.text.entries import SessionEntry
-from ctxwatch.render import figures, phrases, plans, runs
+from ctxwatch.render import phrases, plans, runs
 from ctxwatch.render.lines import (
     ACCENT,
     BLOCKED,

@@ -3,7 +3,7 @@
 from rich.text import Text
 
 from ctxwatch.economics.theory import VALLEY_SHARE_OF_PAIN
-from ctxwatch.render.figures import percent
+from ctxwatch.figures import percent
 from ctxwatch.render.lines import ACCENT, MUTED, Lines, glossary, heading, wrap
 from ctxwatch.render.phrases import API_PRICES, WHY_STOPPED
 

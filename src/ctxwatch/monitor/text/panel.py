@@ -5,11 +5,12 @@ from itertools import islice
 
 from rich.text import Text
 
+from ctxwatch import figures
 from ctxwatch.monitor.text import pieces
 from ctxwatch.monitor.text.entries import SessionEntry
 from ctxwatch.monitor.text.plots import cost_plot, valley_plot
 from ctxwatch.monitor.text.remarks import Remark, other_remarks, pressing_remarks
-from ctxwatch.render import advice, figures, phrases
+from ctxwatch.render import advice, phrases
 from ctxwatch.render.lines import ACCENT, MUTED, WARNING, Lines, beside, fit, join_fitting, spread
 from ctxwatch.safe_text import shorten
 

@@ -7,9 +7,9 @@ from math import log
 
 from rich.text import Text
 
+from ctxwatch import figures
 from ctxwatch.economics import theory
 from ctxwatch.monitor.text.chart import Marker, Series, Spot, chart
-from ctxwatch.render import figures
 from ctxwatch.render.lines import ACCENT, DANGER, MISS, MUTED, WARNING, ZONE_STYLES, Lines, fit, join_fitting
 from ctxwatch.render.phrases import first_fitting
 from ctxwatch.snapshot import Curve, Point, Position, Restart, Zone

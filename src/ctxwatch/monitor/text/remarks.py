@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ctxwatch import figures
 from ctxwatch.economics import loops
 from ctxwatch.monitor.text import wants
 from ctxwatch.monitor.text.entries import SessionEntry
-from ctxwatch.render import advice, figures, phrases, plans
+from ctxwatch.render import advice, phrases, plans
 from ctxwatch.render.lines import MUTED, WARNING
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 from rich.text import Text
 
+from ctxwatch import figures
 from ctxwatch.monitor.text.banner import MOST_ROWS, Notice, banner
 from ctxwatch.monitor.text.card import card
 from ctxwatch.monitor.text.entries import SessionEntry, live_or_all
@@ -14,7 +15,7 @@ from ctxwatch.monitor.text.layout import CARD, FULL, Layout, arrange, arrange_as
 from ctxwatch.monitor.text.panel import panel
 from ctxwatch.monitor.text.row import headings, row
 from ctxwatch.monitor.text.strips import dollar_scale
-from ctxwatch.render import figures, runs
+from ctxwatch.render import runs
 from ctxwatch.render.lines import ACCENT, BLOCKED, FRAME, MUTED, WARNING, Lines, fit, join_fitting, wrap
 from ctxwatch.snapshot import Snapshot
 

@@ -1,7 +1,7 @@
 """A session's state, what it wants, and how to come back to it, in words. No UI library is needed."""
 
+from ctxwatch.figures import about, span
 from ctxwatch.render import phrases, runs
-from ctxwatch.render.figures import about, span
 from ctxwatch.safe_text import cell_width
 from ctxwatch.snapshot import Session, Want, WantKind
 

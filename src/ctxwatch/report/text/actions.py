@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from rich.text import Text
 
+from ctxwatch.figures import about, tokens
 from ctxwatch.levers.lever import Proposal, Recommendation, is_worth
 from ctxwatch.levers.threshold import THRESHOLD, ThresholdProposal
 from ctxwatch.levers.unused import UnusedProposal
-from ctxwatch.render.figures import about, tokens
 from ctxwatch.render.lines import ACCENT, MUTED, WARNING, Lines, glossary, rows_taken, wrap
 from ctxwatch.report.logic.tables import Habit, Report, Saving
 from ctxwatch.safe_text import clean

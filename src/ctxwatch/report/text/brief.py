@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from rich.text import Text
 
-from ctxwatch.render.figures import about, at_least, counted, usd
+from ctxwatch.figures import about, at_least, counted, usd
 from ctxwatch.render.lines import ACCENT, MUTED, Cells, Lines, bar, clipped, heading, rows_taken, table, wrap
 from ctxwatch.report.logic.extras import ReportExtras
 from ctxwatch.report.logic.tables import Report

@@ -5,9 +5,9 @@ from math import ceil
 
 from rich.text import Text
 
+from ctxwatch.figures import at_least, counted, percent, period, usd
 from ctxwatch.guard.text.holds import saved_by_holds
 from ctxwatch.render import phrases, plans
-from ctxwatch.render.figures import at_least, counted, percent, period, usd
 from ctxwatch.render.lines import ACCENT, MUTED, WARNING, Lines, clipped, table, titles, wrap
 from ctxwatch.report.logic.extras import ReportExtras
 from ctxwatch.report.logic.tables import Report

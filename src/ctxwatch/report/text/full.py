@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from rich.text import Text
 
+from ctxwatch import figures
+from ctxwatch.figures import about, at_least, counted, percent, tokens, usd
 from ctxwatch.past.grouping import Group
-from ctxwatch.render import figures
-from ctxwatch.render.figures import about, at_least, counted, percent, tokens, usd
 from ctxwatch.render.lines import (
     ACCENT,
     DANGER,

@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from ctxwatch.render.figures import about, counted, tokens, usd
+from ctxwatch.figures import about, counted, tokens, usd
 from ctxwatch.render.lines import DANGER, MUTED, Lines, table, titles, wrap
 from ctxwatch.report.logic.tables import Report, RestartKind, RestartTotals
 from ctxwatch.safe_text import shorten_path

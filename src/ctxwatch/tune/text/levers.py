@@ -2,12 +2,12 @@
 
 from rich.text import Text
 
+from ctxwatch.figures import about, tokens
 from ctxwatch.levers.lever import Proposal, Recommendation
 from ctxwatch.levers.scenario import RerunResult
 from ctxwatch.levers.threshold import ThresholdProposal
 from ctxwatch.levers.unused import KINDS, LEAST_DAYS, LEAST_SESSIONS, UnusedProposal
 from ctxwatch.past.scope import Scope
-from ctxwatch.render.figures import about, tokens
 from ctxwatch.render.lines import ACCENT, MUTED, Lines, glossary, heading, wrap
 from ctxwatch.safe_text import clean
 from ctxwatch.tune.logic.tune import Tune

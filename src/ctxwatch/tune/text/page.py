@@ -5,10 +5,11 @@ import math
 from msgspec.structs import replace
 from rich.text import Text
 
+from ctxwatch import figures
+from ctxwatch.figures import at_least, counted, period, tokens
 from ctxwatch.levers.threshold import ThresholdProposal
 from ctxwatch.levers.unused import LEAST_DAYS, LEAST_SESSIONS, UNUSED
-from ctxwatch.render import figures, phrases
-from ctxwatch.render.figures import at_least, counted, period, tokens
+from ctxwatch.render import phrases
 from ctxwatch.render.lines import ACCENT, MUTED, Lines, heading, wrap
 from ctxwatch.safe_text import clean
 from ctxwatch.tune.logic.tune import Tune

@@ -2,7 +2,7 @@
 
 from rich.text import Text
 
-from ctxwatch.render.figures import local_time, tokens
+from ctxwatch.figures import local_time, tokens
 from ctxwatch.render.lines import MUTED, Lines, wrap
 from ctxwatch.tune.logic.receipts import CALLS_TO_COMPARE, Observation, Receipt
 from ctxwatch.tune.logic.tune import Tune

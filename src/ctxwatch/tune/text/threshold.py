@@ -2,10 +2,10 @@
 
 from rich.text import Text
 
+from ctxwatch.figures import counted, percent, tokens, usd
 from ctxwatch.levers.lever import LEAST_USD, Recommendation
 from ctxwatch.levers.threshold import LEAST_SHARE, ThresholdProposal, ThresholdTable
 from ctxwatch.past.scope import Scope
-from ctxwatch.render.figures import counted, percent, tokens, usd
 from ctxwatch.render.lines import (
     ACCENT,
     DANGER,

@@ -1,11 +1,11 @@
 """How `tune` and the report word a saving."""
 
+from ctxwatch import figures
+from ctxwatch.figures import counted, tokens, usd
 from ctxwatch.ledger.dialect import Dialect
 from ctxwatch.ledger.setting import Limit
 from ctxwatch.levers.lever import Proposal, Recommendation
 from ctxwatch.levers.threshold import Threshold, ThresholdProposal, ThresholdTable
-from ctxwatch.render import figures
-from ctxwatch.render.figures import counted, tokens, usd
 from ctxwatch.safe_text import clean
 from ctxwatch.tune.logic.tune import Tune
 

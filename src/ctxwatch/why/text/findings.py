@@ -2,9 +2,9 @@
 
 from rich.text import Text
 
+from ctxwatch.figures import about, counted, model_name, tokens
 from ctxwatch.ledger.dialect import Dialect
 from ctxwatch.render import phrases
-from ctxwatch.render.figures import about, counted, model_name, tokens
 from ctxwatch.render.lines import MUTED, Lines, glossary, wrap
 from ctxwatch.safe_text import shorten_path
 from ctxwatch.why.logic.findings import Finding

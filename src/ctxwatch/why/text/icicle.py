@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 from rich.text import Text
 
-from ctxwatch.render.figures import percent
+from ctxwatch.figures import percent
 from ctxwatch.render.lines import FRAME, Lines
 from ctxwatch.safe_text import cell_width, shorten
 from ctxwatch.why.logic.why import Node, NodePath

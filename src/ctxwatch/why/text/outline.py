@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from rich.text import Text
 
-from ctxwatch.render.figures import about, counted, local_time, percent, tokens, usd
+from ctxwatch.figures import about, counted, local_time, percent, tokens, usd
 from ctxwatch.render.lines import ACCENT, FRAME, MUTED, bar, fit
 from ctxwatch.safe_text import shorten_path
 from ctxwatch.why.logic.why import Node, NodePath, TurnRow, Why

@@ -5,7 +5,7 @@ from heapq import heappop, heappush
 
 from rich.text import Text
 
-from ctxwatch.render.figures import about, counted, local_time, percent, usd
+from ctxwatch.figures import about, counted, local_time, percent, usd
 from ctxwatch.render.lines import ACCENT, FRAME, MUTED, Cells, Lines, bar, heading, table, titles, wrap
 from ctxwatch.safe_text import shorten_path
 from ctxwatch.why.logic.why import Node, NodePath, Why

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from ctxwatch.economics.startup import NOT_RECORDED
-from ctxwatch.render.figures import at_least, counted
+from ctxwatch.figures import at_least, counted
 from ctxwatch.render.lines import ACCENT, MUTED, fit, join_fitting
 from ctxwatch.render.phrases import cost_notes, unpriced
 from ctxwatch.why.logic.why import OTHER, TurnRow, Why

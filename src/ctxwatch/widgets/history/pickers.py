@@ -13,7 +13,7 @@ from textual.screen import ModalScreen
 from textual.widgets import Input, Label, OptionList, Static
 
 from ctxwatch.history.logic.periods import Period, usual_periods
-from ctxwatch.settings.quantities import duration_or_date, end_of
+from ctxwatch.quantities import duration_or_date, end_of
 from ctxwatch.widgets.pop_up import Choices, PopUp
 
 T = TypeVar("T")

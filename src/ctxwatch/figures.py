@@ -86,3 +86,8 @@ def model_name(model: str | None) -> str:
 
 def period(since: float | None) -> str:
     return f"since {local_time(since, '%Y-%m-%d')}" if since else "all time"
+
+
+def rough(amount: float | None) -> str:
+    """Format dollars without the cents where they say nothing."""
+    return usd(amount) if amount is None or (amount < 10 and amount % 1) else f"${amount:,.0f}"

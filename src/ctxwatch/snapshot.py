@@ -1,6 +1,5 @@
 """Everything that a front end may show, frozen. Times are epoch seconds, and None means unknown."""
 
-import math
 from bisect import bisect_left
 from typing import Literal
 
@@ -15,7 +14,6 @@ Status = Literal["busy", "waiting", "closed", "unknown"]
 Cause = Literal["idle", "model", "fast", "effort", "tools", "prefix", "resume", "skill", "unknown"]
 MoveName = Literal["continue", "clear", "compact", "rewind", "model", "fast"]
 AdviceKind = Literal["runaway", "loop", "expiring", "cold", "tail", "window"]
-Rule = Literal["run", "repeats", "pace", "day", "cold"]  # as the settings name them
 InterventionKind = Literal["held", "stopped", "turned away"]
 WantKind = Literal["blocked", "runaway", "stopped", "failed", "asks", "done"]  # the most urgent first
 Visit = tuple[WantKind, float]  # names the want that its user has seen
@@ -69,6 +67,18 @@ class CacheClock(Struct, frozen=True):
     @property
     def stake_usd(self) -> float:
         return (self.cold_call_usd or 0) - (self.warm_call_usd or 0)
+
+
+class ColdPrompt(Struct, frozen=True, gc=False):
+    """What a prompt costs once the cache has expired, by carrying on and by clearing the session first."""
+
+    carry_on_usd: float
+    clear_usd: float
+    usd_per_token: float  # of the context that is carried on with
+
+    @property
+    def stake_usd(self) -> float:
+        return self.carry_on_usd - self.clear_usd
 
 
 class Miss(Struct, frozen=True, array_like=True, gc=False):
@@ -231,6 +241,13 @@ class PlanShare(Struct, frozen=True):
     cold_call_points: float | None = None  # an estimate of the window that coming back cold would use
 
 
+class Breach(Struct, frozen=True):
+    """A guard rule that is broken, with the limit that was reached."""
+
+    rule: str  # its name in the settings
+    limit: float
+
+
 class Run(Struct, frozen=True):
     """All that a session and its subagents have spent since a person last typed."""
 
@@ -242,10 +259,10 @@ class Run(Struct, frozen=True):
     failures: int = 0  # its failures in all threads
     failing_subagents: int = 0
     budget_usd: float | None = None
-    repeat_limit: int | None = None
-    broken: Rule | None = None  # the rule by which the guard would stop it
+    breach: Breach | None = None  # for which the guard would stop it
     subagent_busy_at: float = 0.0  # the latest line of a subagent that is in mid-turn
-    stopped_by: Rule | None = None  # the guard has stopped it
+    stopped_by: str | None = None  # the name of the rule, if the guard has stopped it
+    usd_per_hour: float | None = None  # its session's recent pace, which the hooks do not work out
 
 
 class Day(Struct, frozen=True):
@@ -255,21 +272,14 @@ class Day(Struct, frozen=True):
     cost_usd: float
     budget_usd: float | None
     is_lower_bound: bool  # some calls have no price
-
-    @property
-    def left_usd(self) -> float:
-        return math.inf if self.budget_usd is None else self.budget_usd - self.cost_usd
-
-    @property
-    def is_spent(self) -> bool:
-        return self.left_usd <= 0
+    breach: Breach | None = None  # for which the guard would stop every session
 
 
 class Intervention(Struct, frozen=True):
     """Something that the guard did. The state folder keeps these: add fields only with a default."""
 
     kind: InterventionKind
-    rule: Rule
+    rule: str  # its name in the settings
     at: float
     session: str  # its key; empty for the headless prompts of a day, which are recorded as one
     began_at: float  # the run, the day, or the idle spell
@@ -278,15 +288,7 @@ class Intervention(Struct, frozen=True):
     repeats: int = 0
     repeat_limit: int | None = None
     again_at: float | None = None  # when it last stopped another thread, or the same one again
-
-    @property
-    def limit(self) -> float | None:
-        return limit_under(self.rule, self.limit_usd, self.repeat_limit)
-
-
-def limit_under(rule: Rule | None, budget_usd: float | None, repeat_limit: int | None) -> float | None:
-    """Return the dollars or failures at which a rule stops the work, or None if it stops nothing."""
-    return repeat_limit if rule == "repeats" else budget_usd if rule in ("run", "day") else None
+    limit: float | None = None  # at which the rule stopped the work, so that a raised limit is told apart
 
 
 class Advice(Struct, frozen=True):
@@ -295,7 +297,7 @@ class Advice(Struct, frozen=True):
     kind: AdviceKind
     avoidable_usd: float
     near_window: bool = False
-    rule: Rule | None = None  # that makes it a runaway
+    breach: Breach | None = None  # that makes the session a runaway
     is_minor: bool = False  # the session is idle, with too little at stake for either of its alerts
 
 
@@ -353,6 +355,7 @@ class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
     usd_per_hour: float | None = None
     cache: CacheClock = CacheClock()
     moves: tuple[Move, ...] = ()
+    cold_prompt: ColdPrompt | None = None  # while its cache is cold, if it has prices
     advice: Advice | None = None
     cwd: str = ""
     branch: str = ""
@@ -383,6 +386,13 @@ class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
     @property
     def is_runaway(self) -> bool:
         return self.advice is not None and self.advice.kind == "runaway"
+
+    @property
+    def breach(self) -> Breach | None:
+        """The rule that its run breaks: the one that makes it a runaway, or else would once it went on."""
+        if self.advice and self.advice.breach:
+            return self.advice.breach
+        return self.run.breach if self.run else None
 
     @property
     def is_stopped(self) -> bool:

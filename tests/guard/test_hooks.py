@@ -100,7 +100,7 @@ class TestARun:
 
     def test_is_not_stopped_for_its_pace(self, session, hook):
         writer = session().spend(20).prompt().spend(20)
-        assert (writer.seen().advice.rule, hook(writer)) == ("pace", None)
+        assert (writer.seen().advice.breach.rule, hook(writer)) == ("pace", None)
 
     def test_goes_on_once_a_person_types(self, session, hook):
         writer = session().spend(26)

@@ -5,7 +5,7 @@ import json
 import pytest
 from pytest import approx
 
-from ctxwatch.economics.runs import GuardRules
+from ctxwatch.rules.registry import RULE_NAMED
 from tests.agents.writers import Gemini, OpenCode, OpenCode1, Pi
 from tests.builders import iso, look
 from tests.guard.client import NOTIFICATION
@@ -76,11 +76,11 @@ class TestARun:
     def test_leaves_out_the_calls_that_a_fork_copied(self, claude):
         fork = claude().prompt().spend(30).fork().call()
         shown = {session.id: session.run for session in look(fork.home).sessions}
-        assert (shown[fork.id].calls, shown[fork.id].broken) == (1, None)
+        assert (shown[fork.id].calls, shown[fork.id].breach) == (1, None)
 
     def test_has_no_cost_if_its_model_has_no_price(self, claude):
         run = claude(model="mystery-1").prompt().spend(30).seen().run
-        assert (run.calls, run.cost_usd, run.broken) == (1, None, None)
+        assert (run.calls, run.cost_usd, run.breach) == (1, None, None)
 
     def test_is_in_the_json_as_it_stood_at_any_time(self, claude, run):
         writer = claude().prompt()
@@ -126,7 +126,7 @@ class TestRepeats:
         for number in range(4):
             writer.subagent(str(number)).fails(3)
         run = writer.seen(60).run
-        assert (run.repeats, run.failures, run.failing_subagents, run.broken) == (3, 12, 4, None)
+        assert (run.repeats, run.failures, run.failing_subagents, run.breach) == (3, 12, 4, None)
 
 
 @pytest.mark.parametrize("kind", [Pi, Gemini, OpenCode1, OpenCode])
@@ -170,8 +170,8 @@ class TestARunaway:
     def test_breaks_a_rule(self, claude, work, rule):
         writer = work(claude().prompt())
         advice = writer.seen().advice
-        assert (advice and advice.rule) == rule
-        assert not writer.seen(guard=GuardRules(None, None, None)).is_runaway
+        assert (advice and advice.breach and advice.breach.rule) == rule
+        assert not writer.seen(guard=dict.fromkeys(RULE_NAMED)).is_runaway
 
     def test_ends_with_the_work(self, claude):
         writer = claude().prompt().fails(10)

@@ -7,19 +7,19 @@ from msgspec.structs import replace
 from ctxwatch.economics import loops
 from ctxwatch.economics.clock import is_expiring
 from ctxwatch.economics.limit import is_near
-from ctxwatch.economics.moves import over_clear
 from ctxwatch.economics.pricing import AlertLevels
-from ctxwatch.economics.runs import GuardRules, is_working, runaway_rule
+from ctxwatch.economics.runs import is_working, runaway_breach
+from ctxwatch.rules.rule import GuardLimits
 from ctxwatch.snapshot import Advice, Session
 
 HORIZON_CALLS = 50  # savings that recur are counted this far ahead, to rank them beside one-off ones
 
 
-def advise(session: Session, alert_levels: AlertLevels, rules: GuardRules, now: float) -> Advice | None:
+def advise(session: Session, alert_levels: AlertLevels, limits: GuardLimits, now: float) -> Advice | None:
     """Return the most pressing advice for a session, or None if there is nothing to do."""
     advice = _on_context(session, alert_levels, now)
-    if rule := runaway_rule(session, rules, now):
-        return replace(advice or Advice("runaway", 0.0), kind="runaway", rule=rule)
+    if breach := runaway_breach(session, limits, now):
+        return replace(advice or Advice("runaway", 0.0), kind="runaway", breach=breach)
     return advice
 
 
@@ -42,7 +42,8 @@ def _on_context(session: Session, alert_levels: AlertLevels, now: float) -> Advi
     if at_stake and idle and is_expiring(cache, alert_levels, now):
         return Advice("expiring", cache.stake_usd + recurring, near_window)
     if cache.state == "cold" and clear_saves and (at_stake or in_tail):
-        advice = Advice("cold", over_clear(session.moves) + (rent_ahead if in_tail else 0), near_window)
+        stake_usd = session.cold_prompt.stake_usd if session.cold_prompt else 0
+        advice = Advice("cold", stake_usd + (rent_ahead if in_tail else 0), near_window)
     elif in_tail or near_window:
         advice = Advice("tail" if in_tail else "window", restart_saving, near_window)
     else:

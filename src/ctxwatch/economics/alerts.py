@@ -7,7 +7,7 @@ from msgspec import Struct, field
 
 from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.economics.trace import RATE_SECONDS
-from ctxwatch.snapshot import Day, Intervention, Plan, Rule, Run, Session, Snapshot, limit_under
+from ctxwatch.snapshot import Day, Intervention, Plan, Run, Session, Snapshot
 
 AlertKind = Literal["blocked", "runaway", "stopped", "day", "plan", "tail", "expiring", "rate"]
 BLOCKED_SECONDS = 60
@@ -24,13 +24,13 @@ class AlertEvent(Struct, frozen=True):
         name="mark"
     )  # the cycle, wait or run that it belongs to; for a plan, the end of its window
     usd: float = 0.0  # what the run had cost
-    rule: Rule | None = None  # by which it can be stopped
+    rule: str | None = None  # the name of the rule by which the guard can stop it
     limit: float = 0.0  # that rule's dollars or failures
 
     @classmethod
     def of_run(cls, session: str, run: Run, now: float) -> "AlertEvent":
-        limit = limit_under(run.broken, run.budget_usd, run.repeat_limit)
-        return cls("runaway", session, now, run.began_at, run.cost_usd or 0, run.broken, limit or 0)
+        rule, limit = (run.breach.rule, run.breach.limit) if run.breach else (None, 0)
+        return cls("runaway", session, now, run.began_at, run.cost_usd or 0, rule, limit)
 
     @classmethod
     def of_stop(cls, stop: Intervention, now: float) -> "AlertEvent":
@@ -106,7 +106,7 @@ class AlertGate:
                 subject = f"{plan.agent} {plan.login} {plan.limit_id} {plan.window_minutes} {plan.forecast}"
                 ends_at = plan.resets_at or now + (plan.window_minutes * 60 or 86_400)
                 yield Alert(AlertEvent("plan", subject, now, ends_at), plan)
-        if snapshot.day and snapshot.day.is_spent:
+        if snapshot.day and snapshot.day.breach:
             yield Alert(AlertEvent.of_day(snapshot.day, now), snapshot.day)
         for session in snapshot.sessions:
             if session.is_runaway and session.run:

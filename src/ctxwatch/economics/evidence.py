@@ -7,7 +7,6 @@ from msgspec import Struct
 from ctxwatch.economics.limit import limit_of
 from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.restarts import USUAL_SUMMARY, Calibration
-from ctxwatch.economics.runs import GuardRules
 from ctxwatch.economics.subagents import SubagentTotals
 from ctxwatch.economics.thread import Thread
 from ctxwatch.ledger.dialect import ClientProcess, Dialect, IdleCompaction, StatusInput
@@ -15,6 +14,7 @@ from ctxwatch.ledger.ending import Ending
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.ledger.setting import Limit
 from ctxwatch.prices.names import canonical
+from ctxwatch.rules.rule import GuardLimits
 from ctxwatch.snapshot import Restart, Run, Visit
 
 
@@ -38,7 +38,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     calibration: Calibration | None
     follows: str | None
     run: Run | None
-    rules: GuardRules
+    guard_limits: GuardLimits
     endings: tuple[Ending, ...]  # its own, and then its subagents' if one of them could be blocked
     visit: Visit | None
     resume: tuple[str, ...]

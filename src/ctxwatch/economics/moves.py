@@ -1,7 +1,5 @@
 """What each way forward costs now, saves for each later call, and when it has paid back."""
 
-from collections.abc import Iterable
-
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -16,7 +14,7 @@ from ctxwatch.economics.restarts import (
 )
 from ctxwatch.ledger.call import Call
 from ctxwatch.prices.model import Rates
-from ctxwatch.snapshot import Move, MoveName
+from ctxwatch.snapshot import ColdPrompt, Move, MoveName
 
 _LEAST_REWIND_TOKENS, _LEAST_REWIND_SHARE = 2_000, 0.02
 
@@ -47,7 +45,11 @@ class Outlook(Struct, frozen=True):
 
     @property
     def cold_call(self) -> float:
-        return self.context * self.rates.write(self.ttl)
+        return self.cold_prompt.carry_on_usd
+
+    @property
+    def cold_prompt(self) -> ColdPrompt:
+        return price_cold_prompt(self.context, self.rates, self.floor, self.floor_rates, self.ttl)
 
     def rebuild(self, tokens: int, cold: bool) -> float:
         read = 0 if cold else min(tokens, self.still_cached)
@@ -55,6 +57,11 @@ class Outlook(Struct, frozen=True):
 
     def steady_call(self, rates: Rates) -> float:
         return self.context * rates.read + self.growth * rates.write(self.ttl) + self.output * rates.output
+
+
+def price_cold_prompt(context: int, rates: Rates, floor: int, floor_rates: Rates, ttl: int) -> ColdPrompt:
+    """Price a prompt to an expired cache. Carrying on writes the whole context, and clearing the floor."""
+    return ColdPrompt(context * rates.write(ttl), floor * floor_rates.write(ttl), rates.write(ttl))
 
 
 def outlook(
@@ -125,12 +132,6 @@ def moves(view: Outlook, cold: bool) -> tuple[Move, ...]:
     )
 
 
-def over_clear(offered: Iterable[Move]) -> float:
-    """Return how much more it costs to carry on than to clear. It is 0 without prices."""
-    costs = {move.name: move.cost_usd or 0 for move in offered}
-    return costs.get("continue", 0) - costs.get("clear", 0)
-
-
 def _clear(view: Outlook, cold: bool) -> Move:
     def saving(floor: int) -> float:
         return max(0, view.context - floor) * view.rates.read
@@ -139,7 +140,8 @@ def _clear(view: Outlook, cold: bool) -> Move:
         return _payback(0 if cold else view.rebuild(floor, cold), saving(floor))
 
     mid_task = payback(view.first_edit_context) if view.first_edit_context > view.floor else None
-    return Move("clear", view.rebuild(view.floor, cold), saving(view.floor), payback(view.floor), mid_task)
+    cost = view.cold_prompt.clear_usd if cold else view.rebuild(view.floor, cold)
+    return Move("clear", cost, saving(view.floor), payback(view.floor), mid_task)
 
 
 def _compact(view: Outlook, cold: bool) -> Move:

@@ -1,4 +1,4 @@
-"""Runs, which last from one thing that a person typed to the next, and the rules that make one a runaway."""
+"""Adds up a run: all that a session does between one thing that a person types and the next."""
 
 from collections.abc import Sequence
 
@@ -8,20 +8,12 @@ from msgspec.structs import replace
 from ctxwatch.economics import loops
 from ctxwatch.economics.step import Spend
 from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.rules.registry import RUN_RULES, STOPPING_RUN_RULES
+from ctxwatch.rules.rule import GuardLimits, first_breach
 from ctxwatch.safe_text import clean
-from ctxwatch.snapshot import QUIET_SECONDS, Intervention, Rule, Run, Session
+from ctxwatch.snapshot import QUIET_SECONDS, Breach, Intervention, Run, Session
 
 _WINDING_DOWN_SECONDS = 60  # the main thread can be in mid-call when a subagent is stopped
-
-
-class GuardRules(Struct, frozen=True):
-    """The settings in `[guard]`. None turns a rule off."""
-
-    run: float | None = 25.0
-    repeats: int | None = 10
-    pace: float | None = 100.0
-    day: float | None = None
-    cold: float | None = 1.0
 
 
 class RunPart(Struct, array_like=True, frozen=True):
@@ -48,7 +40,7 @@ def starts_of(ledger: Ledger, has_transcript: bool) -> Sequence[float]:
     )
 
 
-def run_of(began_at: float, parts: Sequence[RunPart], rules: GuardRules) -> Run:
+def run_of(began_at: float, parts: Sequence[RunPart], limits: GuardLimits) -> Run:
     spend = Spend.total([part.spend for part in parts])
     streaks = [(*streak, part.is_subagent) for part in parts for streak in part.failing]
     repeats, label, _ = max(streaks, default=(0, "", False))
@@ -61,11 +53,10 @@ def run_of(began_at: float, parts: Sequence[RunPart], rules: GuardRules) -> Run:
         failing=clean(label),
         failures=sum(count for count, _ in alike),
         failing_subagents=sum(is_subagent for _, is_subagent in alike),
-        budget_usd=rules.run,
-        repeat_limit=rules.repeats,
+        budget_usd=limits["run"],
         subagent_busy_at=max([part.busy_at for part in parts if part.is_subagent], default=0.0),
     )
-    return replace(run, broken=broken_rule(spend.priced_usd, repeats, rules))
+    return replace(run, breach=first_breach(STOPPING_RUN_RULES, run, limits))
 
 
 def with_stop(run: Run | None, stop: Intervention | None, last_call_at: float) -> Run | None:
@@ -76,20 +67,11 @@ def with_stop(run: Run | None, stop: Intervention | None, last_call_at: float) -
     return run if has_gone_on else replace(run, stopped_by=stop.rule)
 
 
-def broken_rule(usd: float, repeats: int, rules: GuardRules) -> Rule | None:
-    """Return the rule by which the guard stops a run that has come this far, if any."""
-    if rules.run is not None and usd >= rules.run:
-        return "run"
-    return "repeats" if rules.repeats is not None and repeats >= rules.repeats else None
-
-
-def runaway_rule(session: Session, rules: GuardRules, now: float) -> Rule | None:
-    """Return the rule by which a session that is still working is a runaway, if any."""
-    run = session.run
-    if run is None or not is_working(session, now):
+def runaway_breach(session: Session, limits: GuardLimits, now: float) -> Breach | None:
+    """Return the broken rule that makes a session a runaway. A session that is not working is never one."""
+    if session.run is None or not is_working(session, now):
         return None
-    is_fast = rules.pace is not None and (session.usd_per_hour or 0) >= rules.pace
-    return run.broken or ("pace" if is_fast else None)
+    return session.run.breach or first_breach(RUN_RULES.values(), session.run, limits)
 
 
 def is_working(session: Session, now: float) -> bool:

@@ -99,7 +99,7 @@ def measure(evidence: Evidence, pain: float) -> Session:
 def as_of(measured: Session, evidence: Evidence, alert_levels: AlertLevels, now: float) -> Session:
     """Add the figures that depend on the time: the rate, the cache clock, the advice and the want."""
     session = with_blocker(_priced(measured, evidence, now), evidence.endings[0], now)
-    advice = advise(session, alert_levels, evidence.rules, now)
+    advice = advise(session, alert_levels, evidence.guard_limits, now)
     activity = activity_of(session, evidence.endings[0], now)
     # The mean lingers after the work has ended.
     burn_rate = (session.usd_per_hour or 0.0) if activity else 0.0
@@ -111,8 +111,11 @@ def _priced(measured: Session, evidence: Evidence, now: float) -> Session:
     thread, last = evidence.thread, evidence.thread.meter.last
     paces = (thread.recent.pace(), *evidence.subagent_totals.paces)
     rate = None if measured.cost_usd is None else usd_per_hour(paces, now)
+    measured = replace(
+        measured, usd_per_hour=rate, run=measured.run and replace(measured.run, usd_per_hour=rate)
+    )
     if last is None:
-        return replace(measured, usd_per_hour=rate)
+        return measured
     view = outlook(
         thread.meter,
         thread.context_before_prompt,
@@ -126,7 +129,10 @@ def _priced(measured: Session, evidence: Evidence, now: float) -> Session:
     clock = cache_clock(thread.meter, evidence.ledger, view, idle, evidence.status_input, now)
     offered = () if measured.just_compacted else moves(view, clock.state == "cold" or not thread.meter.caches)
     priced_moves = tuple(move for move in offered if getattr(evidence.dialect, move.name, "continue"))
-    return replace(measured, usd_per_hour=rate, cache=clock, moves=priced_moves)
+    meets_cold_cache = clock.state == "cold" and view.priced and not measured.just_compacted
+    return replace(
+        measured, cache=clock, moves=priced_moves, cold_prompt=view.cold_prompt if meets_cold_cache else None
+    )
 
 
 def steady_until(session: Session, evidence: Evidence, alert_levels: AlertLevels, now: float) -> float:

@@ -31,6 +31,7 @@ from ctxwatch.engine.stored import StoredLedgers
 from ctxwatch.engine.threads import Threads
 from ctxwatch.engine.visits import Visits
 from ctxwatch.ledger.dialect import ClientProcess, StatusInput
+from ctxwatch.rules.registry import limits_the_day
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Session, Snapshot
 from ctxwatch.store.store import Store
@@ -80,10 +81,10 @@ class Engine:
         self._readings = PlanReadings(catalog)
         self._with_logins = Memo[Session]()
         # Shares and the day are of all that the machine spent, which a few named sessions cannot show.
-        is_whole, budget = bool(catalog.folders), settings.guard.day
+        is_whole = bool(catalog.folders)
         self._shares = PlanShares(index, spending()) if is_whole and not store.is_frequent else None
-        wants_day = is_whole and (budget is not None or not store.is_frequent)
-        self.days = Days(index, spending(), budget, catalog.is_default) if wants_day else None
+        wants_day = is_whole and (limits_the_day(settings.guard) or not store.is_frequent)
+        self.days = Days(index, spending(), settings.guard, catalog.is_default) if wants_day else None
         self._clients: dict[str, ClientProcess] = {}
         self._status_inputs: dict[str, StatusInput] = {}
         self._running_session: str | None = None

@@ -5,6 +5,8 @@ from bisect import bisect_right
 from collections.abc import Container, Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from ctxwatch.economics.days import start_of_day
 from ctxwatch.economics.runs import RunPart, run_of, starts_of
 from ctxwatch.economics.step import Spend
@@ -12,6 +14,8 @@ from ctxwatch.engine.index import Index
 from ctxwatch.engine.ledgers import Ledgers
 from ctxwatch.engine.memo import Memo
 from ctxwatch.engine.spending import Spans, SpanSpending
+from ctxwatch.rules.registry import DAY_RULES, limits_the_day
+from ctxwatch.rules.rule import GuardLimits, first_breach
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Day, Run
 
@@ -41,7 +45,7 @@ class Runs:
             for key, cache_key in zip(keys, index.cache_key(*keys), strict=True)
         ]
         began_at = since or info.first_at
-        return run_of(began_at, parts, self._settings.rules_for(info)) if began_at else None
+        return run_of(began_at, parts, self._settings.guard_limits_for(info)) if began_at else None
 
     def keep_only(self, keys: Container[object]) -> None:
         self._parts.keep_only(keys)
@@ -56,12 +60,12 @@ class Runs:
 class Days:
     """Adds up the local day over every ledger in the index."""
 
-    def __init__(self, index: Index, spending: SpanSpending, budget: float | None, has_all: bool) -> None:
+    def __init__(self, index: Index, spending: SpanSpending, limits: GuardLimits, has_all: bool) -> None:
         """Without `has_all`, the index covers only some folders, so against a budget it is a lower bound."""
-        self._has_all = has_all or budget is None
+        self._has_all = has_all or not limits_the_day(limits)
         self._index = index
         self._spending = spending
-        self._budget = budget
+        self._limits = limits
         self._day = Memo[Day]()
 
     def today(self, now: float, until: float = math.inf) -> Day:
@@ -71,12 +75,9 @@ class Days:
         def add_up() -> Day:
             self._spending.keep_only(set(keys))
             spend = Spend.total(self._spending.of(key, _from(began_at, until))[0] for key in keys)
-            return Day(
-                began_at,
-                spend.priced_usd,
-                self._budget,
-                spend.priced_calls < spend.calls or not self._has_all,
-            )
+            is_lower_bound = spend.priced_calls < spend.calls or not self._has_all
+            day = Day(began_at, spend.priced_usd, self._limits["day"], is_lower_bound)
+            return replace(day, breach=first_breach(DAY_RULES.values(), day, self._limits))
 
         return self._day.get(
             None, (self._index.cache_key(*keys), self._index.outline, began_at, until), add_up

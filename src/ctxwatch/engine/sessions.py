@@ -174,7 +174,7 @@ class SessionFigures:
             status_input=self.status_input.get(key),
             calibration=self._other_sessions.calibration(until) if agent.dialect.restarts_measured else None,
             run=with_stop(self._runs.current(key, until), self.stops.get(key), thread.tally.last_call_at),
-            rules=self._settings.rules_for(info),
+            guard_limits=self._settings.guard_limits_for(info),
             follows=index.predecessors.get(key),
             endings=endings,
             visit=self.visits.get(key),

@@ -8,7 +8,8 @@ from ctxwatch.errors import UserError
 from ctxwatch.guard.follow_ups import follow_ups_of
 from ctxwatch.guard.logic.trial import Trial
 from ctxwatch.guard.switch import turn_off, turn_on
-from ctxwatch.guard.text.page import guard_json, guard_page
+from ctxwatch.guard.text.export import guard_json
+from ctxwatch.guard.text.page import guard_page
 from ctxwatch.past.lookup import short_ids
 from ctxwatch.render.json_output import dump
 
@@ -24,7 +25,7 @@ def run(options: Options) -> int:
         trial = Trial(past.since or 0, settings.guard)
         for session in past.sessions:
             if session.has_calls:
-                trial.add(session, query.opened(session.info.key), settings.rules_for(session.info))
+                trial.add(session, query.opened(session.info.key), settings.guard_limits_for(session.info))
         done = query.store.guard.since(past.since or 0)
         follow_ups = follow_ups_of(query, (each for each in done if each.at <= past.at))
         ids = short_ids(query.session_ids())

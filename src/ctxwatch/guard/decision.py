@@ -1,4 +1,4 @@
-"""Decides what a hook does with a prompt or a finished batch of tools, and records it."""
+"""Decides whether a hook holds a prompt, stops a run or lets the work go on, and records what it did."""
 
 import os
 import time
@@ -11,38 +11,46 @@ from ctxwatch.agents.catalog import Catalog
 from ctxwatch.clients.hooks import TIMEOUT_SECONDS, Presence
 from ctxwatch.economics.alerts import AlertEvent
 from ctxwatch.economics.days import start_of_day
-from ctxwatch.economics.moves import over_clear
 from ctxwatch.engine.engine import Engine
 from ctxwatch.ledger.call import FIVE_MINUTES
 from ctxwatch.ledger.ledger import LedgerInfo
+from ctxwatch.rules.registry import COLD_PROMPT_RULES, DAY_RULES, STOPPING_RUN_RULES, limits_the_day
+from ctxwatch.rules.rule import GuardLimits, Headroom, first_breach, least_headroom
 from ctxwatch.settings.settings import Settings
-from ctxwatch.snapshot import Day, Intervention, InterventionKind, Run
+from ctxwatch.snapshot import Breach, Day, Intervention, InterventionKind, Run
 from ctxwatch.store.store import Store
 
 _READING_SECONDS = TIMEOUT_SECONDS / 2
 _WRITE_DELAY_SECONDS = 0.15  # the client writes a tool's result about 0.1 s after it starts the hook
 _BUSY_SECONDS = 3  # the prompt itself makes the client busy
-_Opened = tuple[Engine, str]  # with the key of the hook's session
 
 
 class Decision(Struct, frozen=True):
-    """What the guard does, and the figures behind it."""
+    """What the guard does, with the run that it stops and the alert to send."""
 
     done: tuple[Intervention, ...]  # a prompt can be held for two reasons at once
     run: Run | None = None
     alert: AlertEvent | None = None
 
 
+class OpenSession(Struct, frozen=True):
+    """The hook's session, with an engine that has read its transcript."""
+
+    engine: Engine
+    key: str
+
+
 class Guard:
-    """For one call of a hook. It may raise anything, and the caller must then let the work go on."""
+    """Makes the decision for one call of a hook. It may raise anything, and the work must then go on."""
 
     def __init__(
         self, agent: Agent, session_id: str, path: str, settings: Settings, store: Store, began_at: float
     ) -> None:
         """`began_at` is the monotonic time at which the hook started."""
         self.info = LedgerInfo(agent.dialect.name, session_id)
-        self.checked: tuple[_Opened, Run] | None = None  # these two are what the last decision rested on
-        self.day: Day | None = None
+        self.checked: OpenSession | None = None  # once its run has been judged
+        self._run: Run | None = None
+        self._day: Day | None = None
         self._agent = agent
         self._path = path
         self._settings = replace(settings, as_model=None, since=0)
@@ -52,13 +60,20 @@ class Guard:
         self._now = time.time()
         self._called_at = self._now - (time.monotonic() - began_at)
 
+    @property
+    def headroom(self) -> Headroom:
+        """How far the run and the day that were last judged are from breaking any rule."""
+        in_run = least_headroom(STOPPING_RUN_RULES, self._run, self._limits) if self._run else Headroom()
+        in_day = least_headroom(DAY_RULES.values(), self._day, self._limits) if self._day else Headroom()
+        return in_run.least(in_day)
+
     def after_tools(self) -> Decision | None:
         if not os.path.exists(self._path):
             raise OSError(
                 "a session has no transcript, as with --no-session-persistence, so it is not guarded"
             )
-        decision, run = self._stop("stopped"), self.checked[1] if self.checked else None
-        if decision is None and run and run.repeats + 1 == run.repeat_limit:
+        decision = self._stop("stopped")
+        if decision is None and self.headroom.failures == 1:  # the deciding failure may not be written yet
             time.sleep(max(0, self._now + _WRITE_DELAY_SECONDS - time.time()))
             decision = self._stop("stopped")
         return decision
@@ -69,23 +84,30 @@ class Guard:
             if not self._agent.is_automatic(prompt, ()) and (day := self._spent_day()):
                 self._log.exempt(key, day.began_at)
             return None
-        opened = self._open(alone=True)
-        scheduled = opened[0].ledgers.open(opened[1]).scheduled if opened else ()
+        session = self._open(alone=True)
+        scheduled = session.engine.ledgers.open(session.key).scheduled if session else ()
         if self._agent.is_automatic(prompt, scheduled):
             if decision := self._stop("turned away"):
                 self._log.note_refusal(key, prompt, self._now)
             return decision
-        day = self._spent_day()
         if presence == "headless":
-            return self._stop_for_day("turned away", day, "") if day else None
+            return self._stop_for_day("turned away", session_key="")
+        return self._hold(key, session if presence == "keyboard" else None)
+
+    @property
+    def _limits(self) -> GuardLimits:
+        return self._settings.guard_limits_for(self.info)
+
+    def _hold(self, key: str, session: OpenSession | None) -> Decision | None:
+        """Hold a person's prompt, once for each reason. Sending it past a spent day exempts the session."""
+        day = self._spent_day()
         if self._client_is_busy():  # the client would not show why a prompt was held
             if day and self._log.has(self._for_day("stopped", day, key)):
                 self._log.exempt(key, day.began_at)
             return None
-        holds = [self._cold_prompt(opened) if opened and presence == "keyboard" else None]
-        holds += [self._for_day("held", day, key)] if day else []
-        if held := tuple(hold for hold in holds if hold and self._log.add(hold)):
-            return Decision(held, alert=AlertEvent.of_day(day, self._now) if day else None)
+        holds = [session and self._cold_hold(session), day and self._for_day("held", day, key)]
+        if new_holds := tuple(hold for hold in holds if hold and self._log.add(hold)):
+            return Decision(new_holds, alert=AlertEvent.of_day(day, self._now) if day else None)
         if day:
             self._log.exempt(key, day.began_at)
         return None
@@ -101,59 +123,73 @@ class Guard:
         )
 
     def _stop(self, kind: InterventionKind) -> Decision | None:
-        if (opened := self._open(alone=False)) and (run := opened[0].runs.current(opened[1])):
-            self.checked = opened, run
-            if run.broken:
-                done = Intervention(
-                    kind,
-                    run.broken,
-                    self._now,
-                    opened[1],
-                    run.began_at,
-                    run.cost_usd,
-                    run.budget_usd,
-                    run.repeats,
-                    run.repeat_limit,
-                )
-                return self._decided(done, AlertEvent.of_run(opened[1], run, self._now), run)
-        day = self._spent_day()
-        return self._stop_for_day(kind, day, self.info.key) if day else None
+        """Stop the session if its run or the day breaks a rule."""
+        if (session := self._open(alone=False)) and (run := session.engine.runs.current(session.key)):
+            self.checked, self._run = session, run
+            if run.breach:
+                done = self._for_run(kind, run, run.breach, session.key)
+                self._log.add_stop(done)
+                return Decision((done,), run, AlertEvent.of_run(session.key, run, self._now))
+        return self._stop_for_day(kind, self.info.key)
 
-    def _stop_for_day(self, kind: InterventionKind, day: Day, session: str) -> Decision:
-        self._log.check_writable()  # or the prompt that lets the session go on could not be recorded
-        return self._decided(self._for_day(kind, day, session), AlertEvent.of_day(day, self._now))
-
-    def _decided(self, done: Intervention, alert: AlertEvent, run: Run | None = None) -> Decision:
-        self._log.add_stop(done)
-        return Decision((done,), run, alert)
-
-    def _for_day(self, kind: InterventionKind, day: Day, session: str) -> Intervention:
-        return Intervention(kind, "day", self._now, session, day.began_at, day.cost_usd, day.budget_usd)
-
-    def _cold_prompt(self, opened: _Opened) -> Intervention | None:
-        (engine, key), least = opened, self._settings.guard.cold
-        latest = next(reversed(engine.ledgers.open(key).calls.recent.values()), None)
-        if least is None or latest is None or self._now - latest.started < FIVE_MINUTES:
-            return None  # no cache lasts less, and the figures take time to make
-        session = next(session for session in engine.snapshot(self._now).sessions if session.key == key)
-        engine.save()
-        carry_on, clear = session.move("continue"), session.move("clear")
-        if not (session.cache.state == "cold" and carry_on and clear and over_clear(session.moves) >= least):
+    def _stop_for_day(self, kind: InterventionKind, session_key: str) -> Decision | None:
+        if (day := self._spent_day()) is None:
             return None
+        self._log.check_writable()  # or the prompt that lets the session go on could not be recorded
+        done = self._for_day(kind, day, session_key)
+        self._log.add_stop(done)
+        return Decision((done,), alert=AlertEvent.of_day(day, self._now))
+
+    def _for_run(self, kind: InterventionKind, run: Run, breach: Breach, session_key: str) -> Intervention:
+        repeat_limit = self._limits["repeats"]
         return Intervention(
-            "held", "cold", self._now, key, session.last_call_at or 0, carry_on.cost_usd, clear.cost_usd
+            kind,
+            breach.rule,
+            self._now,
+            session_key,
+            run.began_at,
+            run.cost_usd,
+            run.budget_usd,
+            run.repeats,
+            None if repeat_limit is None else int(repeat_limit),
+            limit=breach.limit,
+        )
+
+    def _for_day(self, kind: InterventionKind, day: Day, session_key: str) -> Intervention:
+        assert day.breach, "only a day that breaks a rule is acted on"
+        rule, limit = day.breach.rule, day.breach.limit
+        return Intervention(
+            kind, rule, self._now, session_key, day.began_at, day.cost_usd, limit, limit=limit
+        )
+
+    def _cold_hold(self, session: OpenSession) -> Intervention | None:
+        engine, key, limits = session.engine, session.key, self._limits
+        latest = next(reversed(engine.ledgers.open(key).calls.recent.values()), None)
+        is_off = all(limits[rule.name] is None for rule in COLD_PROMPT_RULES)
+        if is_off or latest is None or self._now - latest.started < FIVE_MINUTES:
+            return None  # no cache lasts less, and the figures take time to make
+        figures = next(each for each in engine.snapshot(self._now).sessions if each.key == key)
+        engine.save()
+        prompt = figures.cold_prompt
+        if prompt is None or (breach := first_breach(COLD_PROMPT_RULES, prompt, limits)) is None:
+            return None
+        idle_since = figures.last_call_at or 0
+        return Intervention(
+            "held", breach.rule, self._now, key, idle_since, prompt.carry_on_usd, prompt.clear_usd
         )
 
     def _spent_day(self) -> Day | None:
-        """Return the day if its budget is spent, unless a person has sent this session on past that."""
-        if self._settings.guard.day is None or self._log.is_exempt(self.info.key, start_of_day(self._now)):
+        """Return the day if it breaks a rule, unless a person has sent this session on past that."""
+        if not limits_the_day(self._settings.guard) or self._log.is_exempt(
+            self.info.key, start_of_day(self._now)
+        ):
             return None
         folders = [*self._settings.folders, *filter(os.path.isdir, [os.path.dirname(self._path)])]
         engine, _ = self._read(Catalog.of((), folders))
-        self.day = engine.days.today(self._now) if engine.days else None
-        return self.day if self.day and self.day.is_spent else None
+        self._day = engine.days.today(self._now) if engine.days else None
+        return self._day if self._day and self._day.breach else None
 
-    def _open(self, alone: bool) -> _Opened | None:
+    def _open(self, alone: bool) -> OpenSession | None:
         """Read the session's transcript, with its subagents' unless `alone`. A new session has none yet."""
         if not os.path.exists(self._path):
             return None
@@ -163,7 +199,7 @@ class Guard:
         if not (named := [session for session in sessions if engine.index.is_named(session)]):
             return None
         self.info = engine.index.infos[named[0]]
-        return engine, named[0]
+        return OpenSession(engine, named[0])
 
     def _read(self, catalog: Catalog) -> tuple[Engine, list[str]]:
         history = self._store.history

@@ -1,6 +1,5 @@
 """A hook's full check: it prices the run or the prompt, answers the client, and sends the alert."""
 
-import math
 import time
 from collections.abc import Mapping
 
@@ -18,8 +17,6 @@ from ctxwatch.render import runs
 from ctxwatch.settings.file import load_settings
 from ctxwatch.settings.settings import Settings
 from ctxwatch.store.guard_log import GuardLog
-
-_DAY_USD_PER_SECOND = 2  # more than all of a machine's other sessions are taken to spend
 
 
 def check(given: dict[str, object], environment: Mapping[str, str], began_at: float) -> None:
@@ -63,9 +60,10 @@ def _alert(decision: Decision, info: LedgerInfo, settings: Settings, log: GuardL
 
 
 def _note_headroom(guard: Guard, path: str, checked_at: float, log: GuardLog) -> None:
+    """Leave the next tool hooks what they need to skip the full check while the run is far from a limit."""
     if guard.checked is None:
         return
-    (engine, session), run = guard.checked
+    engine, session, headroom = guard.checked.engine, guard.checked.key, guard.headroom
     keys = engine.index.families[session]
     models = {
         model: key for key in keys for manifest in engine.index.manifests[key] for model in manifest.models
@@ -74,11 +72,6 @@ def _note_headroom(guard: Guard, path: str, checked_at: float, log: GuardLog) ->
     if unpriced := sorted(model for model, price in prices.items() if price is None):
         log.note_fault(f"there is no price for {unpriced[0]}, so its calls count toward no budget")
     dearest = Rates.dearest(price.highest_rates() for price in prices.values() if price)
-    in_day = guard.day.left_usd if guard.day else math.inf
-    left = (
-        min(in_day, (run.budget_usd or math.inf) - (run.cost_usd or 0)),
-        (run.repeat_limit or math.inf) - run.repeats,
-    )
     cursors = {path: reader.cursor for path, reader in engine.sources.readers.items()}
     rates = {
         "input_tokens": dearest.input,
@@ -90,4 +83,6 @@ def _note_headroom(guard: Guard, path: str, checked_at: float, log: GuardLog) ->
         "web_search_requests": WEB_SEARCH_USD,
     }
     offsets = {path: (cursor.stamp.inode, cursor.offset) for path, cursor in cursors.items()}
-    save_headroom(path, checked_at, in_day / _DAY_USD_PER_SECOND, left, offsets, list(models), rates)
+    save_headroom(
+        path, checked_at, headroom.seconds, (headroom.usd, headroom.failures), offsets, list(models), rates
+    )

@@ -13,8 +13,8 @@ from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.restarts import LARGEST_START_UP, READ_AGAIN, SUMMARY_OUTPUT, Calibration
 from ctxwatch.economics.step import Step
 from ctxwatch.levers.scenario import RerunResult
-from ctxwatch.past.cold_prompts import ColdPrompt
 from ctxwatch.prices.model import ModelPrice, Rates
+from ctxwatch.snapshot import ColdPrompt
 
 THRESHOLDS = (100_000, 125_000, 150_000, 200_000, 250_000, 300_000, 400_000)
 _LEAST_DROPPED = 20_000  # no client compacts to gain less than this
@@ -126,7 +126,7 @@ class _Replay:
             reads: float = min(step.call.read, carried)
             prompt = self.held.get(at) if carried > remains else None
             is_cleared = (
-                prompt is not None and prompt.stake_usd - dropped * prompt.token_usd >= self._cold_usd
+                prompt is not None and prompt.stake_usd - dropped * prompt.usd_per_token >= self._cold_usd
             )
             if is_cleared or carried >= trigger:
                 saved -= 0 if is_cleared else self._cost(step, carried, reads, restart.summary)

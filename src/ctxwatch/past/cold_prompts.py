@@ -4,17 +4,10 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from msgspec import Struct
-
+from ctxwatch.economics.moves import price_cold_prompt
 from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.step import Step
-
-
-class ColdPrompt(Struct, frozen=True, gc=False):
-    """What the guard would have weighed."""
-
-    stake_usd: float  # how much more it cost to carry on than to clear
-    token_usd: float  # how much less that is for each token less of context
+from ctxwatch.snapshot import ColdPrompt
 
 
 def prompted(steps: Sequence[Step], typed_at: Sequence[float]) -> Iterator[tuple[Step, float, Step]]:
@@ -26,7 +19,7 @@ def prompted(steps: Sequence[Step], typed_at: Sequence[float]) -> Iterator[tuple
 
 
 def cold_prompt(before: Step, at: float, after: Step, pricing: Pricing) -> ColdPrompt | None:
-    """Price a prompt as the monitor prices carrying on and clearing, if the cache had expired by then."""
+    """Price a prompt that was typed between two calls, if the cache had expired by then."""
     last = before.call
     if (
         not before.lifetime
@@ -38,8 +31,7 @@ def cold_prompt(before: Step, at: float, after: Step, pricing: Pricing) -> ColdP
     if (price := pricing.price_for(last)) is None:
         return None
     context, floor = last.context + last.output, before.floor
-    carried, fresh = (price.rates(at, size).write(before.ttl) for size in (context, floor))
-    return ColdPrompt(context * carried - floor * fresh, carried)
+    return price_cold_prompt(context, price.rates(at, context), floor, price.rates(at, floor), before.ttl)
 
 
 def cold_prompts(steps: Sequence[Step], typed_at: Sequence[float], pricing: Pricing) -> dict[str, ColdPrompt]:

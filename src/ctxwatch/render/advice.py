@@ -120,7 +120,7 @@ def actions(session: Session, advice: Advice) -> list[str]:
 def afterthoughts(session: Session, advice: Advice) -> list[str]:
     """Say what the advised action would gain."""
     if advice.kind == "runaway" and session.run:
-        return [f"{reason}." for reason in runs.why(session, session.run)]
+        return [f"{reason}." for reason in runs.why(session)]
     if advice.kind == "loop" and session.loop:
         return [phrases.cold_firings(session.loop)]
     if advice.kind == "expiring":

@@ -1,28 +1,30 @@
 """Runaways and the guard in words. A phrase in a list comes in several lengths, longest first."""
 
-import math
+from typing import assert_never
 
 from ctxwatch import figures
 from ctxwatch.economics.trace import RATE_SECONDS
-from ctxwatch.figures import counted, rough, span, usd
+from ctxwatch.figures import rough, span
 from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.ledger.projects import own_name
-from ctxwatch.safe_text import clean, shorten
+from ctxwatch.rules.registry import DAY_RULES, RULE_NAMED, RUN_RULES
+from ctxwatch.rules.rule import ColdPromptRule, DayRule, RunRule, run_cost
+from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import QUIET_SECONDS, Day, Intervention, Run, Session
 
 HEADLESS_WAYS = (
     "Raise `day` under [guard], or set CTXWATCH_GUARD=off for a job, to let headless prompts through."
 )
-_LABEL_WIDTHS = (60, 28, 14)
 
 
 def spent(session: Session, run: Run, now: float) -> list[str]:
     """Say what the run has cost, to follow the session's name."""
-    amount, ago = _amount(run), f"{span(max(0, now - run.began_at))} ago"
+    amount, ago = run_cost(run), f"{span(max(0, now - run.began_at))} ago"
     pace = (
         f", at {rough(session.usd_per_hour)}/h" if session.usd_per_hour and session.usd_per_hour >= 1 else ""
     )
-    pace += " over 15m" * (bool(pace) and now - run.began_at < RATE_SECONDS)
+    if pace and now - run.began_at < RATE_SECONDS:
+        pace += " over 15m"
     since = f"{amount} since you last typed"
     return [
         f"has spent {since}, {ago}{pace}",
@@ -33,45 +35,16 @@ def spent(session: Session, run: Run, now: float) -> list[str]:
     ]
 
 
-def failing(run: Run) -> list[str]:
-    """Say which tool call keeps failing. It is empty if none does."""
-    if run.repeats < 3 and run.broken != "repeats":
-        return []
-    times = f"failed {counted(run.failures, 'time')}"
-    where = f" in {counted(run.failing_subagents, 'subagent')}" if run.failing_subagents else ""
-    names = (
-        [f"`{shorten(run.failing, width)}`" for width in _LABEL_WIDTHS] if run.failing else ["One tool call"]
-    )
-    return [
-        *(f"{name} {times}{where}" for name in names[:2]),
-        *(f"{name} {times}" for name in names[1:] or names),
-    ]
+def why(session: Session) -> list[str]:
+    """Say which rule the session's run breaks. It is empty if none."""
+    run, breach = session.run, session.breach
+    return RUN_RULES[breach.rule].in_monitor(run, breach.limit) if run and breach else []
 
 
-def why(session: Session, run: Run) -> list[str]:
-    """Say which rule makes it a runaway."""
-    if run.broken == "run":
-        return [*failing(run), f"That is over the {rough(run.budget_usd)} budget for a run"]
-    return (
-        failing(run)
-        if run.broken
-        else [*failing(run), f"A pace of {rough(session.usd_per_hour)}/h is over the limit"]
-    )
-
-
-def in_brief(session: Session, run: Run) -> list[str]:
-    """Sum a runaway up, for a row or a status line."""
-    if run.broken == "repeats":
-        return [
-            f"runaway: failed {counted(run.failures, 'time')}, {_amount(run)}",
-            f"runaway: failed {run.failures:,}×",
-            "runaway",
-        ]
-    if run.broken is None:
-        pace = session.usd_per_hour or 1
-        step = 10 ** math.floor(math.log10(pace))  # one figure, so that a status line can be used again
-        return [f"runaway: over {rough(pace // step * step)}/h", "runaway"]
-    return [f"runaway: {_amount(run)} since you typed", f"runaway {_amount(run)}", "runaway"]
+def in_brief(session: Session) -> list[str]:
+    """Sum up a runaway for a status line. It is empty if the session's run breaks no rule."""
+    run, breach = session.run, session.breach
+    return RUN_RULES[breach.rule].in_status_line(run) if run and breach else []
 
 
 def per_hour(session: Session) -> str:
@@ -87,13 +60,12 @@ def how_to_stop(session: Session) -> str:
 
 def day_use(day: Day) -> str:
     budget = "" if day.budget_usd is None else f" of {rough(day.budget_usd)}"
-    return f"{'≥' * day.is_lower_bound}{rough(day.cost_usd)}{budget} today"
+    return f"{'≥' if day.is_lower_bound else ''}{rough(day.cost_usd)}{budget} today"
 
 
-def day_alert(cost_usd: float | None, budget_usd: float | None) -> str:
-    return (
-        f"{day_reason(cost_usd, budget_usd)} With the guard on, sessions stop until you type. {HEADLESS_WAYS}"
-    )
+def day_alert(day: Day) -> str:
+    reason = DAY_RULES[day.breach.rule].reason(day.cost_usd, day.breach.limit) if day.breach else ""
+    return f"{reason} With the guard on, sessions stop until you type. {HEADLESS_WAYS}"
 
 
 def session_name(title: str, project: str) -> str:
@@ -107,31 +79,30 @@ def project_of(info: LedgerInfo) -> str:
 
 def stop_alert(done: Intervention, name: str, run: Run | None = None) -> str:
     """Say that the guard has stopped a session, to someone who is elsewhere."""
-    if done.rule != "day":
-        return f"The guard stopped {name}: {stop_reason(done, run)} Type anything there to go on."
-    did = {"held": f"held a prompt in {name}", "stopped": f"stopped {name}"}.get(done.kind)
-    did = did or (
-        f"kept {name} from starting again by itself" if done.session else "is refusing headless prompts"
-    )
-    way = " A person can type there to go on." * bool(done.session)
-    return f"The guard {did}. {day_reason(done.usd, done.limit_usd)}{way} {HEADLESS_WAYS}"
+    match rule := RULE_NAMED[done.rule]:
+        case RunRule():
+            return f"The guard stopped {name}: {rule.reason(done, run)} Type anything there to go on."
+        case DayRule():
+            way_on = " A person can type there to go on." if done.session else ""
+            reason = rule.reason(done.usd, done.limit_usd)
+            return f"The guard {_action(done, name)}. {reason}{way_on} {HEADLESS_WAYS}"
+        case ColdPromptRule():
+            return f"The guard {_action(done, name)}."
+        case _:
+            assert_never(rule)
 
 
-def stop_reason(done: Intervention, run: Run | None) -> str:
-    since = f"since you last typed, {span(max(0, done.at - done.began_at))} ago"
-    cost = f"{usd(done.usd)} {since}" if done.usd is not None else f"unpriced calls {since}"
-    repeated = (
-        failing(run)[:1]
-        if run
-        else [f"One tool call failed {counted(done.repeats, 'time')}"] * (done.rule == "repeats")
-    )
-    over = f", and the budget for a run is {rough(done.limit_usd)}" if done.rule == "run" else ""
-    return " ".join(f"{sentence}." for sentence in (cost + over, *repeated))
-
-
-def day_reason(cost_usd: float | None, budget_usd: float | None) -> str:
-    return f"Today has cost {usd(cost_usd)}, and the budget for a day is {rough(budget_usd)}."
-
-
-def _amount(run: Run) -> str:
-    return figures.counted(run.calls, "call") if run.cost_usd is None else rough(run.cost_usd)
+def _action(done: Intervention, name: str) -> str:
+    match done.kind:
+        case "held":
+            return f"held a prompt in {name}"
+        case "stopped":
+            return f"stopped {name}"
+        case "turned away":
+            return (
+                f"kept {name} from starting again by itself"
+                if done.session
+                else "is refusing headless prompts"
+            )
+        case _:
+            assert_never(done.kind)

@@ -2,16 +2,17 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, get_args
 
 from msgspec.structs import replace
 
 from ctxwatch import quantities
 from ctxwatch.economics.pricing import AlertLevels
-from ctxwatch.economics.runs import GuardRules
 from ctxwatch.errors import UserError
 from ctxwatch.prices.book import PriceBook, bundled_price
 from ctxwatch.prices.model import MILLION, DatedRates, ModelPrice, Rates, always
+from ctxwatch.rules.registry import RULE_NAMED, RULES, AnyRule
 from ctxwatch.settings.settings import Delivery, Settings, Theme, model_meant, require_price, suggestion
 from ctxwatch.system.files import read_small
 from ctxwatch.system.folders import settings_path
@@ -75,9 +76,11 @@ def _settings(values: dict[str, Any]) -> Settings:
     alerts = top.table(
         "alerts", "enabled bell notification command tail_excess cache_stake cache_warning rate"
     )
-    guard, listed, usual = top.table("guard", "run repeats pace day cold"), top.table("projects"), Settings()
+    guard, listed, usual = top.table("guard", " ".join(RULE_NAMED)), top.table("projects"), Settings()
+    per_project = [rule for rule in RULES if rule.is_per_project]
+    project_keys = " ".join(["floor", *(rule.name for rule in per_project)])
     projects = {
-        os.path.normpath(os.path.expanduser(name)): listed.table(name, "floor run") for name in listed.values
+        os.path.normpath(os.path.expanduser(name)): listed.table(name, project_keys) for name in listed.values
     }
     settings = Settings(
         since=top.get("since", quantities.duration, usual.since),
@@ -87,18 +90,8 @@ def _settings(values: dict[str, Any]) -> Settings:
             for name, project in projects.items()
             if "floor" in project.values or not project.values
         },
-        project_runs={
-            name: project.require("run", _budget)
-            for name, project in projects.items()
-            if "run" in project.values
-        },
-        guard=GuardRules(
-            run=guard.get("run", _budget, usual.guard.run),
-            repeats=guard.get("repeats", _repeats, usual.guard.repeats),
-            pace=guard.get("pace", _budget, usual.guard.pace),
-            day=guard.get("day", _budget, usual.guard.day),
-            cold=guard.get("cold", _budget, usual.guard.cold),
-        ),
+        guard={rule.name: guard.get(rule.name, partial(_limit, rule), rule.default) for rule in RULES},
+        project_limits={rule.name: _limits_by_project(rule, projects) for rule in per_project},
         as_model=top.get("as", _text, None),
         folders=top.get("folders", _folders, ()),
         theme=top.get("theme", _theme, usual.theme),
@@ -168,20 +161,16 @@ def _percent(value: object) -> float:
     return quantities.percent(value)
 
 
-def _budget(value: object) -> float | None:
-    if value is False:
-        return None
-    if value is True or not (amount := quantities.dollars(value)):
-        raise ValueError("expected an amount in dollars above 0, or false to turn it off")
-    return amount
+def _limit(rule: AnyRule, value: object) -> float | None:
+    return None if value is False else rule.parse(value)
 
 
-def _repeats(value: object) -> int | None:
-    if value is False:
-        return None
-    if not str(value).strip().isdecimal() or (count := int(str(value))) < 2:
-        raise ValueError("expected a whole number from 2 up, or false to turn it off")
-    return count
+def _limits_by_project(rule: AnyRule, projects: dict[str, _Table]) -> dict[str, float | None]:
+    return {
+        name: project.require(rule.name, partial(_limit, rule))
+        for name, project in projects.items()
+        if rule.name in project.values
+    }
 
 
 def _rate(value: object) -> float:

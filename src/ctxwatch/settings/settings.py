@@ -5,15 +5,15 @@ from collections.abc import Mapping
 from typing import Literal, TypeVar
 
 from msgspec import Struct, field
-from msgspec.structs import replace
 
 from ctxwatch.economics.pricing import AlertLevels
-from ctxwatch.economics.runs import GuardRules
 from ctxwatch.errors import UserError
 from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.ledger.projects import own_name
 from ctxwatch.prices.book import PriceBook
 from ctxwatch.prices.names import short_name
+from ctxwatch.rules.registry import DEFAULT_LIMITS
+from ctxwatch.rules.rule import GuardLimits
 
 T = TypeVar("T")
 Theme = Literal["dark", "light", "terminal"]
@@ -40,8 +40,8 @@ class Settings(Struct, frozen=True):
     at: float | None = None
     floor: int | None = None
     project_floors: dict[str, int] = {}  # by folder, or by the folder's name
-    project_runs: dict[str, float | None] = {}  # the same, for `guard.run`
-    guard: GuardRules = GuardRules()
+    guard: GuardLimits = field(default_factory=lambda: DEFAULT_LIMITS)
+    project_limits: dict[str, dict[str, float | None]] = {}  # by the rule's name, and then as the floors are
     as_model: str | None = None
     folders: tuple[str, ...] = ()
     theme: Theme = "dark"
@@ -54,8 +54,11 @@ class Settings(Struct, frozen=True):
     def floor_for(self, info: LedgerInfo) -> int | None:
         return _for_project(self.project_floors, info, self.floor)
 
-    def rules_for(self, info: LedgerInfo) -> GuardRules:
-        return replace(self.guard, run=_for_project(self.project_runs, info, self.guard.run))
+    def guard_limits_for(self, info: LedgerInfo) -> GuardLimits:
+        return {
+            rule: _for_project(self.project_limits.get(rule, {}), info, limit)
+            for rule, limit in self.guard.items()
+        }
 
 
 def _for_project(values: Mapping[str, T], info: LedgerInfo, default: T) -> T:

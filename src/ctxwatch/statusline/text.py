@@ -58,8 +58,8 @@ def _warnings(session: Session | None, limits: Sequence[Plan], now: float) -> tu
     """Word the warning that opens the line, and return with it the plan that it is about, if any."""
     if session and session.is_stopped:
         return None, ["■ stopped by the guard: type to go on", "■ stopped"]
-    if session and session.is_runaway and session.run:
-        return None, [f"▲ {text}" for text in runs.in_brief(session, session.run)]
+    if session and session.is_runaway:
+        return None, [f"▲ {text}" for text in runs.in_brief(session)]
     trouble = next(iter(plans.in_trouble(limits)), None)
     return trouble, [f"▲ {text}" for text in plans.warning(trouble, now)] if trouble else [""]
 

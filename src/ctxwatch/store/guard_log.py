@@ -8,6 +8,7 @@ from contextlib import suppress
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ctxwatch.rules.registry import RULE_NAMED
 from ctxwatch.snapshot import Intervention
 from ctxwatch.store.records import Records, name_for
 
@@ -59,7 +60,10 @@ class GuardLog:
         """List the interventions from that time on, oldest first."""
         names = self._done.written_since(at - 1) if self._is_kept else []
         found = (self._done.get(name, Intervention) for name in names if not name.startswith("."))
-        return sorted((done for done in found if done and done.at >= at), key=lambda done: done.at)
+        return sorted(
+            (done for done in found if done and done.at >= at and done.rule in RULE_NAMED),
+            key=lambda done: done.at,
+        )
 
     def latest_stops(self, now: float) -> dict[str, Intervention]:
         """Return each session's latest stop in the last day. The files are read only after a change."""

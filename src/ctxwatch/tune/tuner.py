@@ -40,7 +40,7 @@ def tune(query: Query, past: Past, scope: Scope, kept: Kept | None = None) -> Tu
             book=query.settings.book,
             until=min(past.at, scope.until),
             as_model=past.priced_as,
-            cold_usd=query.settings.guard.cold,
+            cold_usd=query.settings.guard["cold"],
         )
 
     return tuning.tune(past, scope, usage_of)

@@ -1,25 +1,28 @@
-"""What the guard would have done to past sessions, and what came of what it did do."""
+"""Tries the guard's rules on past sessions, to count what they would have held and stopped."""
 
 import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, zip_longest
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from ctxwatch.economics.days import local_day
+from ctxwatch.economics.days import local_day, midnight
 from ctxwatch.economics.meter import Meter
 from ctxwatch.economics.pricing import Pricing
-from ctxwatch.economics.runs import GuardRules, broken_rule, starts_of
+from ctxwatch.economics.runs import starts_of
 from ctxwatch.economics.step import Step
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.ledger.ownership import Copies
 from ctxwatch.past.cold_prompts import cold_prompt, prompted
 from ctxwatch.past.sessions import PastSession
+from ctxwatch.rules.registry import COLD_PROMPT_RULES, DAY_RULES, STOPPING_RUN_RULES, limits_the_day
+from ctxwatch.rules.rule import GuardLimits, first_breach
 from ctxwatch.safe_text import clean
-from ctxwatch.snapshot import Rule
+from ctxwatch.snapshot import Breach, Day, Run
 
 BUDGETS = (2.0, 5.0, 10.0, 25.0, 50.0, 100.0)
 Opened = tuple[Ledger, Copies, Pricing]
@@ -32,12 +35,20 @@ class Stop(Struct, frozen=True):
     title: str
     project: str
     at: float
-    rule: Rule
+    rule: str
     cost_usd: float
     past_usd: float  # spent after the stop, so the most that it could have saved
 
 
-class Sum(Struct):
+class _Charge(NamedTuple):
+    """What one call cost."""
+
+    at: float
+    usd: float
+    can_be_stopped: bool  # its agent has hooks
+
+
+class MostSaved(Struct):
     """How often something would have happened, and the most that it could have saved."""
 
     count: int = 0
@@ -51,86 +62,103 @@ class Sum(Struct):
 class Trial:
     """The guard's rules, tried on one past session after another."""
 
-    def __init__(self, since: float, rules: GuardRules) -> None:
-        self.rules = rules
+    def __init__(self, since: float, limits: GuardLimits) -> None:
+        self.limits = limits
         self.run_costs: list[float] = []  # these five are of the agents that have hooks
         self.prompts = 0
-        self.held = Sum()
+        self.held = MostSaved()
         self.stops: list[Stop] = []
-        self.by_budget = {budget: Sum() for budget in sorted({*BUDGETS, rules.run or BUDGETS[0]})}
-        self.alert_only = Sum()  # the runs of other agents that broke a rule
+        self.by_budget = {budget: MostSaved() for budget in sorted({*BUDGETS, limits["run"] or BUDGETS[0]})}
+        self.alert_only = MostSaved()  # the runs of other agents that broke a rule
         self._since = since
-        self._days = defaultdict[date, list[tuple[float, float, bool]]](list)
+        self._days = defaultdict[date, list[_Charge]](list)
 
-    def add(self, session: PastSession, ledgers: Sequence[Opened], rules: GuardRules) -> None:
-        """`ledgers` has the main one first, and `rules` are its project's."""
-        has_hooks, starts = session.dialect.has_hooks, starts_of(ledgers[0][0], session.has_transcript)
+    def add(self, session: PastSession, ledgers: Sequence[Opened], limits: GuardLimits) -> None:
+        """Try the rules on a session. `ledgers` has the main one first, and `limits` are its project's."""
+        (main, _, main_pricing), has_hooks = ledgers[0], session.dialect.has_hooks
+        starts = starts_of(main, session.has_transcript)
         threads = [Meter().steps(ledger.calls, pricing, copies) for ledger, copies, pricing in ledgers]
         if has_hooks:
-            self._add_prompts(threads[0], starts, ledgers[0][2])
-        calls = sorted(
-            (step.call.at, step.total * step.priced) for steps in threads for step in steps if step.own
-        )
+            self._add_prompts(threads[0], starts, main_pricing, limits)
+        charges = sorted(_charge_of(step, has_hooks) for steps in threads for step in steps if step.own)
         streaks = [streak.failed_at for ledger, *_ in ledgers for streak in ledger.streaks.all()]
-        times = [at for at, _ in calls]
+        times = [charge.at for charge in charges]
         for start, end in pairwise([-math.inf, *starts, math.inf]):
-            run = calls[bisect_left(times, start) : bisect_left(times, end)]
-            if run and run[-1][0] >= self._since:
-                self._add_run(session, run, _repeated_at(streaks, start, end, rules.repeats), rules)
-        for at, usd in calls if self.rules.day else ():
-            if at >= self._since:
-                self._days[local_day(at)].append((at, usd, has_hooks))
+            in_run = charges[bisect_left(times, start) : bisect_left(times, end)]
+            if in_run and in_run[-1].at >= self._since:
+                self._add_run(session, in_run, _repeats_reached_at(streaks, start, end), limits)
+        if limits_the_day(self.limits):
+            for charge in charges[bisect_left(times, self._since) :]:
+                self._days[local_day(charge.at)].append(charge)
 
-    def days(self) -> Sum:
-        """Count the days that passed their budget, and what could have been stopped after that."""
-        found, budget = Sum(), self.rules.day or math.inf
-        for calls in map(sorted, self._days.values()):
-            if (place := bisect_left(list(accumulate(usd for _, usd, _ in calls)), budget)) < len(calls):
-                found.add(sum(usd for _, usd, has_hooks in calls[place + 1 :] if has_hooks))
+    @property
+    def stopped(self) -> MostSaved:
+        return MostSaved(len(self.stops), sum((stop.past_usd for stop in self.stops), 0.0))
+
+    def days(self) -> MostSaved:
+        """Count the days that broke a rule, and what could have been stopped after that."""
+        found = MostSaved()
+        for day, charges in self._days.items():
+            charges.sort()
+            for count, so_far in enumerate(accumulate(charge.usd for charge in charges), 1):
+                as_it_stood = Day(midnight(day), so_far, self.limits["day"], is_lower_bound=False)
+                if first_breach(DAY_RULES.values(), as_it_stood, self.limits):
+                    found.add(sum(charge.usd for charge in charges[count:] if charge.can_be_stopped))
+                    break
         return found
 
-    def _add_prompts(self, steps: list[Step], starts: Sequence[float], pricing: Pricing) -> None:
-        """Count a main thread's prompts, and those that met a cold cache."""
+    def _add_prompts(
+        self, steps: list[Step], starts: Sequence[float], pricing: Pricing, limits: GuardLimits
+    ) -> None:
+        """Count a main thread's prompts, and those that the guard would have held."""
         first = next((step for step in steps if step.cycle), None)
         if first and first.own and (place := bisect_right(starts, first.call.at)):
             self.prompts += starts[place - 1] >= self._since
         for before, at, after in prompted(steps, starts):
             if at >= self._since and after.own:
                 self.prompts += 1
-                prompt, least = cold_prompt(before, at, after, pricing), self.rules.cold
-                if prompt and least is not None and prompt.stake_usd >= least:
+                prompt = cold_prompt(before, at, after, pricing)
+                if prompt and first_breach(COLD_PROMPT_RULES, prompt, limits):
                     self.held.add(prompt.stake_usd)
 
     def _add_run(
-        self, session: PastSession, calls: list[tuple[float, float]], repeated_at: float, rules: GuardRules
+        self, session: PastSession, charges: list[_Charge], repeats_at: list[float], limits: GuardLimits
     ) -> None:
-        costs = list(accumulate(usd for _, usd in calls))
-        stops = (
-            (at, so_far, rule)
-            for (at, _), following, so_far in zip(calls, [*calls[1:], (math.inf, 0)], costs, strict=True)
-            if (rule := broken_rule(so_far, (rules.repeats or 0) * (repeated_at < following[0]), rules))
-        )
-        stop = next(stops, None)
+        costs = list(accumulate(charge.usd for charge in charges))
+        stop = _first_stop(charges, costs, repeats_at, limits)
         if not session.dialect.has_hooks:
             if stop:
-                self.alert_only.add(costs[-1] - stop[1])
+                self.alert_only.add(costs[-1] - costs[stop[0]])
             return
         self.run_costs.append(costs[-1])
         for budget, found in self.by_budget.items():
             if costs[-1] >= budget:
                 found.add(costs[-1] - costs[bisect_left(costs, budget)])
         if stop:
-            (at, so_far, rule), info = stop, session.info
+            (place, breach), info = stop, session.info
+            at, past_usd = charges[place].at, costs[-1] - costs[place]
             self.stops.append(
-                Stop(clean(info.id), info.name, session.project, at, rule, costs[-1], costs[-1] - so_far)
+                Stop(clean(info.id), info.name, session.project, at, breach.rule, costs[-1], past_usd)
             )
 
 
-def _repeated_at(streaks: Iterable[list[float]], start: float, end: float, repeats: int | None) -> float:
-    """Return when one tool call first failed `repeats` times between two times, or infinity."""
-    if repeats is None:
-        return math.inf
-    reached = (
-        times[place] for times in streaks if (place := bisect_left(times, start) + repeats - 1) < len(times)
-    )
-    return min((at for at in reached if at < end), default=math.inf)
+def _charge_of(step: Step, has_hooks: bool) -> _Charge:
+    return _Charge(step.call.at, step.total if step.priced else 0.0, has_hooks)
+
+
+def _first_stop(
+    charges: list[_Charge], costs: list[float], repeats_at: list[float], limits: GuardLimits
+) -> tuple[int, Breach] | None:
+    """Ask the rules after each call's tools, as the hook does, and find the call that stops the run."""
+    next_calls_at = [*(charge.at for charge in charges[1:]), math.inf]
+    for place, (so_far, next_call_at) in enumerate(zip(costs, next_calls_at, strict=True)):
+        run = Run(charges[0].at, place + 1, so_far, repeats=bisect_left(repeats_at, next_call_at))
+        if breach := first_breach(STOPPING_RUN_RULES, run, limits):
+            return place, breach
+    return None
+
+
+def _repeats_reached_at(streaks: Iterable[list[float]], start: float, end: float) -> list[float]:
+    """List when any one tool call had first failed once, twice and so on, between two times."""
+    within = [times[bisect_left(times, start) : bisect_left(times, end)] for times in streaks]
+    return [min(nth_failures) for nth_failures in zip_longest(*filter(None, within), fillvalue=math.inf)]

@@ -1,20 +1,17 @@
 """`ctxwatch guard`: whether it is on, what it would have done, and what it did."""
 
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 
-from msgspec.structs import asdict
 from rich.text import Text
 
 from ctxwatch.economics.median import median
-from ctxwatch.figures import about, counted, local_time, rough, span, usd
+from ctxwatch.figures import counted, local_time, rough, span, usd
 from ctxwatch.guard.logic.follow_ups import FollowUp
-from ctxwatch.guard.logic.trial import Sum, Trial
+from ctxwatch.guard.logic.trial import MostSaved, Trial
 from ctxwatch.guard.text.holds import saved_by_holds
 from ctxwatch.ledger.ledger import id_in
 from ctxwatch.past.sessions import Past
 from ctxwatch.render.guard_state import NO_ALERT_COMMAND, state_lines
-from ctxwatch.render.json_output import iso_time, with_times
 from ctxwatch.render.lines import (
     ACCENT,
     MUTED,
@@ -28,6 +25,7 @@ from ctxwatch.render.lines import (
     wrap,
 )
 from ctxwatch.render.runs import HEADLESS_WAYS
+from ctxwatch.rules.registry import RULE_NAMED, RULES, limits_the_day
 from ctxwatch.safe_text import clean
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import GuardState
@@ -83,60 +81,21 @@ def before_turning_on(settings: Settings, width: int) -> Lines:
     ]
 
 
-def guard_json(
-    state: GuardState, trial: Trial, follow_ups: Sequence[FollowUp], past: Past
-) -> dict[str, object]:
-    """Return what `guard --json` prints. The field names are a public interface."""
-    costs = trial.run_costs
-    return {
-        "schema": 1,
-        "at": datetime.fromtimestamp(past.at, UTC),
-        "since": iso_time(past.since),
-        "on": state.is_on,
-        "problem": state.problem,
-        "last_fault": state.fault and {"at": iso_time(state.fault_at), "reason": state.fault},
-        "rules": trial.rules,
-        "prompts": trial.prompts,
-        "runs": len(costs),
-        "median_run_usd": median(costs) if costs else None,
-        "prompts_held": trial.held,
-        "runs_stopped": _stopped(trial),
-        "days_stopped": trial.days() if trial.rules.day else None,
-        "runs_alerted_only": trial.alert_only,
-        "budgets": [{"run_usd": budget} | asdict(found) for budget, found in trial.by_budget.items()],
-        "stops": [with_times(stop, "at") for stop in sorted(trial.stops, key=lambda stop: -stop.past_usd)],
-        "receipts": [
-            with_times(follow_up.done, "at", "again_at", "began_at")
-            | {"session": id_in(follow_up.done.session) or None, "title": follow_up.title or None}
-            | {"next": follow_up.next, "next_at": iso_time(follow_up.next_at)}
-            for follow_up in follow_ups
-        ],
-    }
-
-
 def _rules(settings: Settings, width: int) -> Lines:
-    rules = settings.guard
-    effects = {
-        "run": rules.run and f"Stop a run at {rough(rules.run)} since you last typed",
-        "repeats": rules.repeats and f"Stop a run once one tool call has failed {rules.repeats} times",
-        "day": rules.day and f"Stop every session once all agents have spent {rough(rules.day)} in a day",
-        "cold": rules.cold
-        and f"Hold a prompt once if a cold cache makes it {rough(rules.cold)} dearer than /clear",
-        "pace": rules.pace and f"Alert, and stop nothing, at {rough(rules.pace)} an hour",
-    }
-    entries = {name: Text(effect) if effect else Text("off", MUTED) for name, effect in effects.items()}
-    for project, budget in settings.project_runs.items():
-        entries["run"].append(f"; {rough(budget) if budget else 'off'} in {clean(project)}")
-    return glossary(list(entries.items()), width, ACCENT)
-
-
-def _stopped(trial: Trial) -> Sum:
-    return Sum(len(trial.stops), sum((stop.past_usd for stop in trial.stops), 0.0))
+    """List each rule with what it does at the user's limit. Those that only alert come last."""
+    entries = []
+    for rule in sorted(RULES, key=lambda rule: rule.only_alerts):
+        limit = settings.guard[rule.name]
+        effect = Text("off", MUTED) if limit is None else Text(rule.description(limit))
+        for project, own_limit in settings.project_limits.get(rule.name, {}).items():
+            effect.append(f"; {'off' if own_limit is None else rule.amount(own_limit)} in {clean(project)}")
+        entries.append((rule.name, effect))
+    return glossary(entries, width, ACCENT)
 
 
 def _would_have(trial: Trial, ids: Mapping[str, str], width: int) -> Lines:
     costs = trial.run_costs
-    runs, stopped, days = len(costs), _stopped(trial), trial.days()
+    runs, stopped, days = len(costs), trial.stopped, trial.days()
     said = [Text("No Claude Code run was found. `ctxwatch guard --all` looks further back.")]
     if runs:
         said = [
@@ -147,7 +106,7 @@ def _would_have(trial: Trial, ids: Mapping[str, str], width: int) -> Lines:
                 f"Held {trial.held.count:,} of {counted(trial.prompts, 'prompt')}", trial.held, "was at stake"
             ),
         ]
-        if trial.rules.day:
+        if limits_the_day(trial.limits):
             said.append(_finding(f"Cut {counted(days.count, 'day')} short", days, "was spent after that"))
     if trial.alert_only.count:
         others = counted(trial.alert_only.count, "run")
@@ -161,7 +120,7 @@ def _would_have(trial: Trial, ids: Mapping[str, str], width: int) -> Lines:
     return lines
 
 
-def _finding(count: str, found: Sum, what: str) -> Text:
+def _finding(count: str, found: MostSaved, what: str) -> Text:
     return Text.assemble(
         (f"{count}.", "bold"), f" At most {usd(found.at_most_usd)} {what}." if found.at_most_usd else ""
     )
@@ -172,14 +131,14 @@ def _budgets(trial: Trial, width: int) -> Lines:
         return []
     rows: list[Cells] = [titles("budget", "stops", "at most", "")]
     for budget, found in trial.by_budget.items():
-        is_set = budget == trial.rules.run
+        is_set = budget == trial.limits["run"]
         cells = [
-            f"{'▸ ' * is_set}{rough(budget)}",
+            f"{'▸ ' if is_set else ''}{rough(budget)}",
             f"{found.count:,}",
             usd(found.at_most_usd) if found.count else "–",
         ]
         drawn = bar(found.at_most_usd / largest, max(0, min(30, width - 30)), ACCENT)
-        rows.append([*(Text(cell, "bold" * is_set) for cell in cells), drawn])
+        rows.append([*(Text(cell, "bold" if is_set else "") for cell in cells), drawn])
     return [Text(), *table(rows, width, ">>><")]
 
 
@@ -206,10 +165,9 @@ def _follow_ups(follow_ups: Sequence[FollowUp], width: int) -> Lines:
     for follow_up in follow_ups[: -_FOLLOW_UPS_SHOWN - 1 : -1]:
         done = follow_up.done
         name = follow_up.title or clean(id_in(done.session))[:8] or "headless jobs"
-        figure = {"cold": f"cold, {about(done.usd)}", "repeats": f"{done.repeats} failures"}.get(done.rule)
         then = f"{follow_up.next}, {span(follow_up.next_at - done.at)} later" if follow_up.next_at else "–"
         did = "refused" if done.kind == "turned away" else done.kind
-        rows.append([local_time(done.at), name, f"{did}: {figure or f'{done.rule} {usd(done.usd)}'}", then])
+        rows.append([local_time(done.at), name, f"{did}: {RULE_NAMED[done.rule].figure(done)}", then])
     lines = table(rows, width, "<<<<", flexible=1)
     if (earlier := len(follow_ups) - _FOLLOW_UPS_SHOWN) > 0:
         lines.append(Text(f"{earlier:,} earlier ones are in --json", MUTED))

@@ -15,7 +15,7 @@ def alert_line(alert: Alert, snapshot: Snapshot) -> str:
     if isinstance(about, Plan):
         return f"{about.agent} {plans.warning(about, now)[0]}."
     if isinstance(about, Day):
-        return runs.day_alert(about.cost_usd, about.budget_usd)
+        return runs.day_alert(about)
     session = session_of(alert, snapshot)
     name = runs.session_name(session.title, session.project) if session else f"session {id_of(alert)}"
     return (

@@ -71,12 +71,12 @@ def what_to_do(session: Session, limits: Sequence[Plan], width: int, now: float,
         said += [Text(phrases.capitalised(way), "bold") for way in ways]
         said += [Text(f"It {reason}.", style) for reason in why]
         said += [Text(words, MUTED) for words in advice.afterthoughts(session, session.advice)[:1] if words]
-    elif not said and not (session.run and session.run.broken):
+    elif not said and not (session.run and session.run.breach):
         said.append(Text(_all_clear(session)))
     if session.activity:
         said.append(Text(f"Now: {session.activity}", MUTED))
-    if session.run and session.run.broken and not session.is_runaway:
-        cost, reason = runs.spent(session, session.run, now)[2], runs.why(session, session.run)[0]
+    if session.run and session.run.breach and not session.is_runaway:
+        cost, reason = runs.spent(session, session.run, now)[2], runs.why(session)[0]
         said.append(Text(f"Check its work: it {cost}, and is not working now. {reason}.", WARNING))
     own = [plan for plan in limits if plan.covers(session)]
     facts = [plans.use(plan, now)[0] for plan in own]

@@ -6,7 +6,7 @@ from ctxwatch.ledger.ledger import id_in
 from ctxwatch.render.advice import advice_line
 from ctxwatch.render.json_output import SCHEMA, iso_time, with_times
 from ctxwatch.safe_text import valid_unicode
-from ctxwatch.snapshot import Miss, Plan, Run, Session, Snapshot, Want
+from ctxwatch.snapshot import Day, Miss, Plan, Run, Session, Snapshot, Want
 
 _Json = dict[str, object]
 
@@ -24,7 +24,7 @@ def snapshot_json(snapshot: Snapshot) -> _Json:
         "rate_limits": [_plan(plan) for plan in snapshot.limits],
         "skipped_lines": snapshot.skipped_lines,
         "problems": snapshot.problems,
-        "day": with_times(day, "began_at") if day and day.budget_usd is not None else None,
+        "day": _day(day) if day and day.budget_usd is not None else None,
         "today": day and {"cost_usd": day.cost_usd, "is_lower_bound": day.is_lower_bound},
     }
 
@@ -80,12 +80,18 @@ def _session(session: Session, now: float) -> _Json:
         "branch": session.branch or None,
         "has_transcript": session.has_transcript,
         "run": run_json(session.run),
-        "runaway_rule": session.advice and session.advice.rule,
+        "runaway_rule": session.breach.rule if session.is_runaway and session.breach else None,
         "holdings": session.holdings,
         "login": session.login,
         "wants": session.want and _want(session.want),
         "resume_command": " ".join(session.resume) or None,
     }
+
+
+def _day(day: Day) -> _Json:
+    fields = with_times(day, "began_at")
+    del fields["breach"]
+    return fields
 
 
 def _want(want: Want) -> _Json:

@@ -103,7 +103,7 @@ def _totals(snapshot: Snapshot, entries: Sequence[SessionEntry], width: int) -> 
 def _spending(snapshot: Snapshot, incomplete: bool) -> Text:
     """Draw today's spending, or the sessions' total where they were named one by one."""
     if (day := snapshot.day) and (snapshot.sessions or day.cost_usd or day.budget_usd):
-        return Text(runs.day_use(day), f"bold {DANGER}" if day.is_spent else "bold")
+        return Text(runs.day_use(day), f"bold {DANGER}" if day.breach else "bold")
     return Text(figures.at_least(snapshot.cost_usd, incomplete) if snapshot.sessions else "", "bold")
 
 

@@ -43,8 +43,8 @@ def tmux_line(snapshot: Snapshot) -> str:
 def _summary(session: Session, now: float) -> str:
     if session.is_stopped:
         return "stopped by the guard"
-    if session.is_runaway and session.run:
-        return runs.in_brief(session, session.run)[0]
+    if session.is_runaway:
+        return runs.in_brief(session)[0]
     left, kind = phrases.time_left(session, now), session.advice and session.advice.kind
     word = kind if kind in ("expiring", "loop") else ""
     parts = [

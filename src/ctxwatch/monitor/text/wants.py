@@ -46,7 +46,7 @@ def words(session: Session, room: int = 10_000) -> str:
     if want.kind == "blocked":
         return _request(want) or session.waiting_for or ""
     if want.kind == "runaway" and session.run:
-        return phrases.first_fitting(room, runs.why(session, session.run))
+        return phrases.first_fitting(room, runs.why(session))
     if want.kind == "stopped":
         return phrases.first_fitting(room, [phrases.WHY_STOPPED, "The guard stopped it. Type to go on."])
     if want.kind == "failed" or not want.words:

@@ -1,0 +1,29 @@
+"""The guard's `run` rule: a budget for what a session spends between two things that a person types."""
+
+from ctxwatch.figures import rough
+from ctxwatch.rules.rule import Headroom, RunRule, failing_call, sentences, spent_since_typing
+from ctxwatch.snapshot import Intervention, Run
+
+
+class RunBudget(RunRule):
+    """Stops a run that has cost its budget, subagents included."""
+
+    name = "run"
+    default = 25.0
+    is_per_project = True
+
+    def measure(self, run: Run) -> float:
+        return run.cost_usd or 0
+
+    def headroom(self, run: Run, limit: float) -> Headroom:
+        return Headroom(usd=limit - self.measure(run))
+
+    def description(self, limit: float) -> str:
+        return f"Stop a run at {rough(limit)} since you last typed"
+
+    def in_monitor(self, run: Run, limit: float) -> list[str]:
+        return [*failing_call(run), f"That is over the {rough(limit)} budget for a run"]
+
+    def reason(self, done: Intervention, run: Run | None) -> str:
+        over_budget = f"{spent_since_typing(done)}, and the budget for a run is {rough(done.limit_usd)}"
+        return sentences(over_budget, *failing_call(run)[:1])

@@ -79,7 +79,8 @@ def test_it_is_the_same_on_every_core(claude, tune, home, monkeypatch):
     random_history(claude, 1)
     here = tune()
     shutil.rmtree(home / "cache")
-    monkeypatch.setattr("ctxwatch.tune.reruns._CALLS_WORTH_FORKING", 0)
+    monkeypatch.setattr("ctxwatch.engine.results._CALLS_WORTH_FORKING", 0)
+    monkeypatch.setattr("ctxwatch.engine.results._CALLS_IN_A_BATCH", 1)
     assert (len(here["levers"]) > 1, tune()["together"]) == (True, here["together"])
 
 

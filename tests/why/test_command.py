@@ -11,7 +11,6 @@ from pytest import approx
 from ctxwatch.agents.pending import Pending
 from ctxwatch.safe_text import cell_width
 from ctxwatch.system.folders import history_path
-from ctxwatch.why import profiler
 from tests.why.conftest import notify, places
 
 
@@ -192,6 +191,6 @@ def test_workers_find_what_one_process_does(costly, claude, run, home, monkeypat
     claude("other").calls(9).subagent("helper").calls(2)
     alone = run("why", "--all", "--json").out
     shutil.rmtree(home / "cache")
-    monkeypatch.setattr(profiler, "_PARALLEL_FROM_CALLS", 0)
-    monkeypatch.setattr(profiler, "_BATCH_CALLS", 1)
+    monkeypatch.setattr("ctxwatch.engine.results._CALLS_WORTH_FORKING", 0)
+    monkeypatch.setattr("ctxwatch.engine.results._CALLS_IN_A_BATCH", 1)
     assert run("why", "--all", "--json").out == alone

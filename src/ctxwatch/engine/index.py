@@ -9,6 +9,7 @@ from msgspec import Struct
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.sources import Sources
 from ctxwatch.engine.stored import StoredLedgers
+from ctxwatch.ledger.call_log import HASH_BYTES
 from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.ledger.manifest import Manifest, families
 from ctxwatch.ledger.overlaps import Overlaps
@@ -132,6 +133,10 @@ class Index:
 
     def has_calls(self, session: str) -> bool:
         return any(map(self._overlaps.has_calls, self.families[session]))
+
+    def count_calls(self, key: str) -> int:
+        """Count a ledger's calls, copies included, without opening it."""
+        return max(len(manifest.call_hashes) for manifest in self.manifests[key]) // HASH_BYTES
 
     def contested(self) -> list[str]:
         """List the ledgers that have rivals."""

@@ -1,9 +1,9 @@
-"""Queries over the past. Each ledger is summed once, and again only if it or the pricing change."""
+"""Adds up past sessions for the commands that look back, from cached summaries where it can."""
 
 import math
 import os
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
 
 from msgspec.structs import replace
@@ -12,14 +12,10 @@ from ctxwatch.agents.catalog import Catalog
 from ctxwatch.agents.registry import AGENTS
 from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.selection import Selection
-from ctxwatch.engine.index import Index, SessionBundle, cache_key_of
-from ctxwatch.engine.ledgers import Ledgers
-from ctxwatch.engine.limits import Limits
-from ctxwatch.engine.other_sessions import OtherSessions
-from ctxwatch.engine.pricing import pricing_alone, pricing_of
-from ctxwatch.engine.projects import Projects
-from ctxwatch.engine.sources import Sources
-from ctxwatch.engine.stored import StoredLedgers
+from ctxwatch.engine.access import LedgerAccess
+from ctxwatch.engine.index import SessionBundle, cache_key_of
+from ctxwatch.engine.pricing import pricing_alone
+from ctxwatch.engine.results import CachedResults, SavedResult, saved_result
 from ctxwatch.engine.sync import Sync
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.ledger.manifest import Manifest
@@ -34,91 +30,71 @@ from ctxwatch.store.store import Store
 from ctxwatch.system.repositories import remote_of
 
 T = TypeVar("T")
-LEDGERS_AT_ONCE = 200
-_Saved = tuple[tuple[int, ...], Summary]  # with the ledger's cache key
-_Keep = Callable[[Summary], Summary]
+_Trim = Callable[[Summary], Summary]
+_LEDGERS_BETWEEN_PROGRESS = 200
 
 
-def _whole(summary: Summary) -> Summary:
-    return summary
-
-
-class Query:
-    """Adds up past sessions. Call `sync` once, then ask for as many selections as you like."""
+class Query(LedgerAccess):
+    """Answers questions about past sessions. Call `sync` once, then ask for any number of selections."""
 
     def __init__(
         self, catalog: Catalog, store: Store, settings: Settings, bundle: SessionBundle | None = None
     ) -> None:
-        self._until = math.inf if settings.at is None else settings.at
-        self.catalog = catalog
-        self.store = store
-        self.stored = StoredLedgers(store, self._until, bundle.ledgers if bundle else None)
-        self.sources = Sources(catalog, store, self.stored, self._until)
-        self.index = Index(catalog, self.sources, self.stored, bundle)
-        self.ledgers = Ledgers(self.index, self.sources, self.stored)
-        self._other_sessions = OtherSessions(self.index, self.stored)
-        self._projects = Projects(catalog, self.index, self.stored, store.cache)
-        self._cache = store.cache
-        self.settings = settings
-        self.may_fork = False
-        self._wholes: dict[tuple[str, str | None], Summary] = {}  # by ledger and `as_model`, until a sync
+        super().__init__(catalog, settings, store, bundle)
+        self._may_fork = self._has_forked = False
+        self._whole_summaries: dict[tuple[str, bool], Summary] = {}  # by ledger and `as_used`, until a sync
 
     def sync(self, progress: Callable[[Progress], None] = lambda _: None, parallel: bool = True) -> None:
         """Read every source that has changed.
 
         `parallel` forks, so it is only for a process that has no other threads.
         """
-        self.may_fork, self._wholes = parallel, {}
-        parts = self.catalog, self.sources, self.stored, self.index, self._cache
-        Sync(*parts, self._summarise_alone, progress, parallel).run()
+        self._may_fork, self._whole_summaries = parallel, {}
+        self._has_forked = Sync(self, parallel, progress, derive=self._results_alone).run()
         self.ledgers.settle_ownership()
         self.index.refresh()
-        if self._until == math.inf:
-            self._projects.save()
+        if self.until == math.inf:
+            self.projects.save()
 
     def check_history(self) -> None:
-        """Finds every damaged ledger. Those that still have a transcript are stored again."""
+        """Find every damaged ledger, and store again those that still have a transcript."""
         self.store.history.find_damage()
         if self.store.history.damaged:
             self.sync()
 
     def note_import(self) -> None:
         """Have the projects named anew, since other machines' projects can change the names of this one's."""
-        self._projects.unlist()
+        self.projects.unlist()
 
     def session_ids(self) -> list[str]:
         return [self.index.infos[session].id for session in self.index.families]
 
-    def opened(self, session: str) -> list[tuple[Ledger, Copies, Pricing]]:
-        """Open a session's ledgers, the main one first, each with its copies and its pricing."""
-        ledgers = {key: self.ledgers.open(key) for key in self.index.families[session]}
-        return [
-            (ledger, self.ledgers.copies(key, ledger), self.pricing(key)) for key, ledger in ledgers.items()
-        ]
+    def opened(self, key: str) -> tuple[Ledger, Copies, Pricing]:
+        """Open a ledger, with all that it takes to price its own calls."""
+        ledger = self.ledgers.open(key)
+        return ledger, self.ledgers.copies(key, ledger), self.pricing(key)
 
-    def pricing(self, key: str) -> Pricing:
-        return pricing_of(key, self.index, self._other_sessions, self.settings)
+    def results(self, shape: type[T], compute: Callable[[str], T]) -> CachedResults[T]:
+        return CachedResults(self, shape, compute, self._may_fork)
 
-    def can_cache(self, key: str) -> bool:
-        """Tell whether a ledger is read whole, so that results made from it can be cached."""
-        is_cut_short = self.index.infos[key].last_at > self._until
-        return not is_cut_short and self.stored.is_whole(self.index.deciding_ledgers(key))
+    def warming_cache(self, work: Callable[[], object]) -> AbstractContextManager[None]:
+        """After a large sync, do `work` on another core during the block, so that its results are cached."""
+        if not self._has_forked:
+            return nullcontext()
+        from ctxwatch.system.parallel import in_background
 
-    def cached(self, names: Mapping[str, str], shape: type[tuple[tuple[int, ...], T]]) -> dict[str, T]:
-        """Load each ledger's value from under its name, unless the ledger has changed since it was saved."""
-        saved, cache_key = self._cache.load_many(names.values(), shape), self.index.cache_key
-        return {
-            key: saved[name][1]
-            for key, name in names.items()
-            if name in saved and saved[name][0] == cache_key(key)
-        }
+        self.store.close()  # a worker must open connections of its own
+        return in_background(work)
 
-    def limits(self) -> Limits:
-        return Limits(self._other_sessions, self.settings, self._until)
+    def ever_called(self, agent: str) -> set[str]:
+        """Collect the tools, skills and servers that any of an agent's sessions has called, at any time."""
+        names = {key: _called_name(key) for key, info in self.index.infos.items() if info.agent == agent}
+        results = self.results(list[str], lambda key: self.ledgers.open(key).called)
+        return {name for _, called in results.of(names) for name in called}
 
-    def narrowed(self, period: Selection, filters: Filters, keep: _Keep = _whole) -> Selection:
+    def narrowed(self, period: Selection, filters: Filters, trim: _Trim | None = None) -> Selection:
         remote = _remote_at(filters.project or "")
-        return narrowed(period, filters, lambda: self.past(Selection(), keep=keep).sessions, remote)
+        return narrowed(period, filters, lambda: self.past(Selection(), trim=trim).sessions, remote)
 
     def in_project(self, sessions: list[PastSession], typed: str) -> list[PastSession]:
         return in_project(sessions, typed, _remote_at(typed))
@@ -127,98 +103,99 @@ class Query:
         self,
         selection: Selection,
         named_files_whole: bool = False,
-        keep: _Keep = _whole,
+        trim: _Trim | None = None,
         progress: Callable[[float], None] = lambda _: None,
     ) -> Past:
         """Return the summed sessions that a selection covers.
 
-        `keep` may drop what the caller has no use for, so that a year fits in memory.
+        With `named_files_whole`, a transcript that the user named is covered from its start. `trim` may drop
+        from each summary what the caller has no use for, so that a year fits in memory.
         """
-        index, settings = self.index, self.settings
-        named = {root for root in index.in_scope() if named_files_whole and index.is_named(root)}
-        families = {
-            root: [key for key in index.families[root] if not self.stored.is_forgotten(index.infos[key])]
-            for root in index.in_scope()
-            if not self.stored.is_forgotten(index.infos[root])
-            and (selection.sessions is None or root in selection.sessions)
-            and (
-                root in named
-                or any(index.infos[key].last_at >= selection.since for key in index.families[root])
-            )
-        }
-        choices = {
-            key: replace(selection, since=0.0) if root in named else selection
-            for root, keys in families.items()
-            for key in keys
-        }
-        summaries, as_used, ledgers = dict[str, Summary](), dict[str, Summary](), list(choices)
-        for start in range(0, len(ledgers), LEDGERS_AT_ONCE):
-            progress(start / len(ledgers))
-            batch = {key: choices[key] for key in ledgers[start : start + LEDGERS_AT_ONCE]}
-            summaries |= {
-                key: keep(summary) for key, summary in self._summaries(batch, settings.as_model).items()
-            }
-            if settings.as_model:
-                as_used |= {key: keep(summary) for key, summary in self._summaries(batch, None).items()}
-            self._cache.flush()
-            if keep is not _whole:
-                self._wholes.clear()
-        as_used = as_used or summaries
-        projects = self._projects.names()
+        families, selections = {}, dict[str, Selection]()
+        for session in self.index.in_scope():
+            is_whole = named_files_whole and self.index.is_named(session)
+            own_selection = replace(selection, since=0.0) if is_whole else selection
+            if keys := self._selected_ledgers(session, own_selection):
+                families[session] = keys
+                selections |= dict.fromkeys(keys, own_selection)
+        summaries = as_used = self._summaries(selections, not self.settings.as_model, trim, progress)
+        if self.settings.as_model:
+            as_used = self._summaries(selections, True, trim, progress)
+        infos, projects = self.index.infos, self.projects.names()
         sessions = [
             PastSession(
-                AGENTS[index.infos[root].agent].dialect,
-                [index.infos[key] for key in keys],
+                AGENTS[infos[session].agent].dialect,
+                [infos[key] for key in keys],
                 [summaries[key] for key in keys],
                 [as_used[key] for key in keys],
-                has_transcript=root in index.paths,
-                project=projects.get(index.infos[root].checkout, ""),
+                has_transcript=session in self.index.paths,
+                project=projects.get(infos[session].checkout, ""),
             )
-            for root, keys in families.items()
+            for session, keys in families.items()
         ]
-        whole = not selection.since or (named_files_whole and not self.catalog.folders)
+        is_all_time = not selection.since or (named_files_whole and not self.catalog.folders)
         return Past(
             sessions,
-            at=settings.at or self.sources.now,
-            since=None if whole else selection.since,
-            priced_as=settings.as_model,
+            at=self.settings.at or self.sources.now,
+            since=None if is_all_time else selection.since,
+            priced_as=self.settings.as_model,
             searched=self.catalog.searched,
             problems=self.sources.problems,
         )
 
-    def _summaries(self, choices: dict[str, Selection], as_model: str | None) -> dict[str, Summary]:
-        index, settings = self.index, replace(self.settings, as_model=as_model)
-        pricing = cache(lambda key: pricing_of(key, index, self._other_sessions, settings))
-        names = {key: _saved_as(key, pricing(key)) for key in choices if (key, as_model) not in self._wholes}
-        saved = self.cached(names, tuple[tuple[int, ...], Summary])
-        for key, name in names.items():
-            whole = saved.get(key)
-            if whole is None or index.infos[key].last_at > self._until:
-                whole = self._summarise(key, pricing(key), None)
-                if self.can_cache(key):
-                    self._cache.save(name, (index.cache_key(key), whole))
-            self._wholes[key, as_model] = whole
-        return {
-            key: _narrowed(self._wholes[key, as_model], selection)
-            or self._summarise(key, pricing(key), selection)
-            for key, selection in choices.items()
-        }
+    def _selected_ledgers(self, session: str, selection: Selection) -> list[str]:
+        """List a session's ledgers that are not forgotten, or none if the session is not selected."""
+        infos, family = self.index.infos, self.index.families[session]
+        if self.stored.is_forgotten(infos[session]):
+            return []
+        if selection.sessions is not None and session not in selection.sessions:
+            return []
+        if all(infos[key].last_at < selection.since for key in family):
+            return []
+        return [key for key in family if not self.stored.is_forgotten(infos[key])]
 
-    def _summarise(self, key: str, pricing: Pricing, selection: Selection | None) -> Summary:
-        ledger = self.ledgers.open(key)
+    def _summaries(
+        self,
+        selections: dict[str, Selection],
+        as_used: bool,
+        trim: _Trim | None,
+        progress: Callable[[float], None],
+    ) -> dict[str, Summary]:
+        summaries: dict[str, Summary] = {}
+        for key, whole in self._summaries_of_all_calls(list(selections), as_used):
+            if len(summaries) % _LEDGERS_BETWEEN_PROGRESS == 0:
+                progress(len(summaries) / len(selections))
+            if trim is None:
+                self._whole_summaries[key, as_used] = whole
+            summary = _narrowed(whole, selections[key]) or self._summarise(key, as_used, selections[key])
+            summaries[key] = trim(summary) if trim else summary
+        return summaries
+
+    def _summaries_of_all_calls(self, keys: list[str], as_used: bool) -> Iterator[tuple[str, Summary]]:
+        names = {}
+        for key in keys:
+            if known := self._whole_summaries.get((key, as_used)):
+                yield key, known
+            else:
+                names[key] = _summary_name(key, self.pricing(key, as_used))
+        yield from self.results(Summary, lambda key: self._summarise(key, as_used, None)).of(names)
+
+    def _summarise(self, key: str, as_used: bool, selection: Selection | None) -> Summary:
+        ledger, pricing = self.ledgers.open(key), self.pricing(key, as_used)
         return summarise(ledger, self.ledgers.copies(key, ledger), pricing, selection, replay_levers)
 
-    def _summarise_alone(self, ledger: Ledger, manifest: Manifest) -> tuple[str, _Saved]:
-        """Sum a ledger as if there were no other, for the cache.
+    def _results_alone(self, ledger: Ledger, manifest: Manifest) -> dict[str, SavedResult]:
+        """Compute a ledger's results while it is being read, as if there were no other ledger.
 
-        Nearly every ledger has one source and no rival. For the others, the cache key will not match.
+        Nearly every ledger has one source and shares no call. For the others, the cache key will not match.
         """
         info = manifest.info
-        pricing = pricing_alone(info, [manifest], self.settings)
-        return _saved_as(info.key, pricing), (
-            (cache_key_of([manifest], info),),
-            summarise(ledger, (), pricing, None, replay_levers),
-        )
+        pricing, cache_key = pricing_alone(info, [manifest], self.settings), (cache_key_of([manifest], info),)
+        summary = summarise(ledger, (), pricing, None, replay_levers)
+        return {
+            _summary_name(info.key, pricing): saved_result(cache_key, summary),
+            _called_name(info.key): saved_result(cache_key, ledger.called),
+        }
 
 
 def _remote_at(project: str) -> str:
@@ -226,8 +203,12 @@ def _remote_at(project: str) -> str:
     return remote_of(project) if os.path.isabs(project) else ""
 
 
-def _saved_as(key: str, pricing: Pricing) -> str:
+def _summary_name(key: str, pricing: Pricing) -> str:
     return f"summary {key} {pricing.fingerprint}"
+
+
+def _called_name(key: str) -> str:
+    return f"called {key}"
 
 
 def _narrowed(whole: Summary, selection: Selection) -> Summary | None:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Mapping
 from contextlib import closing
 from functools import partial
 
@@ -10,23 +10,20 @@ import msgspec
 from msgspec import Struct
 
 from ctxwatch.agents.agent import Source
-from ctxwatch.agents.catalog import Catalog
-from ctxwatch.engine.index import Index
+from ctxwatch.engine.access import LedgerAccess
+from ctxwatch.engine.batches import batches_of
 from ctxwatch.engine.reader import Contents, Reader, SavedCursor
-from ctxwatch.engine.sources import Sources
-from ctxwatch.engine.stored import StoredLedgers
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.ledger.manifest import Manifest, pack
 from ctxwatch.ledger.readings import PlanReading
 from ctxwatch.snapshot import Progress
-from ctxwatch.store.cache import Cache
 
 _PARALLEL_FROM_BYTES = 24 << 20  # below this, starting the workers takes longer than they save
 _BATCH_BYTES = 4 << 20
 _COMMIT_BYTES = 128 << 20
 
-Derive = Callable[[Ledger, Manifest], tuple[str, object]]
-"""Work to do on a ledger while it is in hand. It returns a name and a value for the cache."""
+Derive = Callable[[Ledger, Manifest], Mapping[str, object]]
+"""Computes results from a ledger while it is in memory, and returns them by their names in the cache."""
 
 
 class _Read(Struct, array_like=True):
@@ -37,38 +34,48 @@ class _Read(Struct, array_like=True):
     cursor: SavedCursor | None
     packed: dict[str, bytes]  # the ledgers that the history lacks, by key
     readings: list[PlanReading]
-    derived: list[tuple[str, msgspec.Raw]]
+    derived: dict[str, msgspec.Raw]
 
 
-class Sync(Struct, frozen=True):
-    """One pass that reads every changed source into the index, the cache and the history."""
+class Sync:
+    """One pass that reads changed sources into the index, the cache and the history."""
 
-    catalog: Catalog
-    sources: Sources
-    stored: StoredLedgers
-    index: Index
-    cache: Cache
-    derive: Derive
-    progress: Callable[[Progress], None]
-    parallel: bool  # it forks, so it is only for a process that has no other threads
+    def __init__(
+        self,
+        access: LedgerAccess,
+        parallel: bool,
+        progress: Callable[[Progress], None] = lambda _: None,
+        derive: Derive = lambda *_: {},
+        with_items: bool = False,
+    ) -> None:
+        """`parallel` forks, so it is only for a process that has no other threads."""
+        self._access = access
+        self._sources, self._stored, self._cache = access.sources, access.stored, access.store.cache
+        self._parallel = parallel
+        self._progress = progress
+        self._derive = derive
+        self._with_items = with_items
+        self._has_forked = False
 
-    def run(self) -> None:
-        sources, index = self.sources, self.index
+    def run(self) -> bool:
+        """Read every source that has changed, and return whether that took worker processes."""
+        sources, index = self._sources, self._access.index
         sources.scan()
-        self.stored.catch_up()
-        self.stored.load_all()
-        outdated = sources.outdated(self.catalog.sources.values())
+        self._stored.catch_up()
+        self._stored.load_all()
+        outdated = sources.outdated(self._access.catalog.sources.values())
         doubtful = [source for source in outdated if source.needs_peek]
         wanted = [source for source in outdated if not source.needs_peek]
         if doubtful:
             for source in doubtful:
                 sources.peek(source)
-            self._take(wanted)
+            self.read(wanted)
             index.refresh()
             related = {path for session in index.in_scope() for path in index.paths_of(session)}
             wanted = [source for source in doubtful if source.path in related]
-        self._take(wanted + self._unstored({source.path for source in wanted}))
+        self.read(wanted + self._unstored({source.path for source in wanted}))
         index.refresh()
+        return self._has_forked
 
     def _unstored(self, besides: set[str]) -> list[Source]:
         """List the sources with ledgers that the history lacks.
@@ -76,42 +83,47 @@ class Sync(Struct, frozen=True):
         The cache can be ahead of the history: after a crash, or a run that kept none.
         """
         return [
-            self.catalog.sources[path]
-            for path, contents in self.sources.contents.items()
+            self._access.catalog.sources[path]
+            for path, contents in self._sources.contents.items()
             if path not in besides
             and contents.stamp
-            and any(map(self.stored.lacks, contents.manifests.values()))
+            and any(map(self._stored.lacks, contents.manifests.values()))
         ]
 
-    def _take(self, wanted: list[Source]) -> None:
+    def read(self, wanted: list[Source]) -> None:
         done = committed = 0
         size = sum(source.stamp.size for source in wanted)
         packed: list[tuple[Manifest, bytes]] = []
         readings: list[PlanReading] = []
-        with closing(self._read_all(wanted, self.parallel and size >= _PARALLEL_FROM_BYTES)) as results:
+        with closing(self._read_all(wanted, self._parallel and is_worth_forking(wanted))) as results:
             for source, read in zip(wanted, results, strict=True):
-                self.sources.note_contents(source.path, read.contents, read.problem)
+                self._sources.note_contents(source.path, read.contents, read.problem)
                 if read.cursor:
-                    self.sources.save(source.path, read.contents, read.cursor)
-                for name, value in read.derived:
-                    self.cache.save(name, value)
+                    self._sources.save(source.path, read.contents, read.cursor)
+                for name, value in read.derived.items():
+                    self._cache.save(name, value)
                 packed += [(read.contents.manifests[key], ledger) for key, ledger in read.packed.items()]
                 readings += read.readings
                 done += source.stamp.size
-                self.progress(Progress(done, size))
+                self._progress(Progress(done, size))
                 if done - committed >= _COMMIT_BYTES or source is wanted[-1]:
-                    self.stored.add(packed, readings)
-                    self.cache.flush()
+                    self._stored.add(packed, readings)
+                    self._cache.flush()
                     packed, readings, committed = [], [], done
 
     def _read_all(self, wanted: list[Source], parallel: bool) -> Generator[_Read, None, None]:
         # A worker must not use the parent's database connection, so the saved cursors are fetched first.
-        known = (source for source in wanted if source.path in self.sources.contents)
-        read = partial(self._read_batch, {source.path: self.sources.saved_cursor(source) for source in known})
+        known = (source for source in wanted if source.path in self._sources.contents)
+        read = partial(
+            self._read_batch, {source.path: self._sources.saved_cursor(source) for source in known}
+        )
         if parallel:
             from ctxwatch.system.parallel import map_on_every_core  # slow to import, and seldom needed
 
-            batches = map_on_every_core(read, list(_batches(wanted)))
+            self._has_forked = True
+            batches = map_on_every_core(
+                read, list(batches_of(wanted, lambda source: source.stamp.size, _BATCH_BYTES))
+            )
         else:
             batches = (read([source]) for source in wanted)
         with closing(batches):
@@ -122,34 +134,26 @@ class Sync(Struct, frozen=True):
         return msgspec.msgpack.encode([self._read(source, saved.get(source.path)) for source in batch])
 
     def _read(self, source: Source, saved: SavedCursor | None) -> _Read:
-        reader = Reader(source, with_items=False, saved=saved)
-        reader.advance(time.time(), self.sources.until, math.inf)
-        before = self.sources.contents.get(source.path)  # of a database's ledgers, few have changed
+        reader = Reader(source, self._with_items, saved=saved)
+        reader.advance(time.time(), self._sources.until, math.inf)
+        before = self._sources.contents.get(source.path)  # of a database's ledgers, few have changed
         summed = (
             {manifest.version for manifest in before.manifests.values()} if before and before.stamp else set()
         )
-        derived = [
-            self.derive(reader.ledgers[key], manifest)
-            for key, manifest in reader.manifests.items()
-            if manifest.version not in summed and not self.stored.is_forgotten(manifest.info)
-        ]
-        news = [key for key, manifest in reader.manifests.items() if self.stored.lacks(manifest)]
+        derived: dict[str, object] = {}
+        for key, manifest in reader.manifests.items():
+            if manifest.version not in summed and not self._stored.is_forgotten(manifest.info):
+                derived |= self._derive(reader.ledgers[key], manifest)
+        news = [key for key, manifest in reader.manifests.items() if self._stored.lacks(manifest)]
         return _Read(
             reader.complaint,
             reader.contents(),
             reader.saved() if reader.cursor.finished and not reader.problem else None,
             {key: pack(reader.ledgers[key]) for key in news},
             reader.readings(news),
-            [(name, msgspec.Raw(msgspec.msgpack.encode(value))) for name, value in derived],
+            {name: msgspec.Raw(msgspec.msgpack.encode(value)) for name, value in derived.items()},
         )
 
 
-def _batches(sources: list[Source]) -> Iterator[list[Source]]:
-    batch, size = [], 0
-    for source in sources:
-        batch.append(source)
-        size += source.stamp.size
-        if size >= _BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    yield batch
+def is_worth_forking(sources: list[Source]) -> bool:
+    return sum(source.stamp.size for source in sources) >= _PARALLEL_FROM_BYTES

@@ -25,7 +25,8 @@ def run(options: Options) -> int:
         trial = Trial(past.since or 0, settings.guard)
         for session in past.sessions:
             if session.has_calls:
-                trial.add(session, query.opened(session.info.key), settings.guard_limits_for(session.info))
+                ledgers = list(map(query.opened, query.index.families[session.info.key]))
+                trial.add(session, ledgers, settings.guard_limits_for(session.info))
         done = query.store.guard.since(past.since or 0)
         follow_ups = follow_ups_of(query, (each for each in done if each.at <= past.at))
         ids = short_ids(query.session_ids())

@@ -3,6 +3,7 @@
 import math
 import sys
 from datetime import UTC, datetime
+from functools import partial
 from typing import cast
 
 from msgspec.structs import asdict
@@ -68,12 +69,14 @@ def _print_json(options: Options, by: By | None) -> None:
 
 
 def _print_page(options: Options) -> None:
-    from ctxwatch.commands.output import print_lines, terminal_width
-    from ctxwatch.report.extras import extras_of
+    from ctxwatch.report.extras import extras_of  # only the text has them, and they are slow to import
 
     with selected(options, options.settings()) as (past, query):
-        ids = short_ids(query.session_ids())
-        report, extras = _report_of(query, past, options), extras_of(query, past, options.until)
+        ids, gather_extras = short_ids(query.session_ids()), partial(extras_of, query, past, options.until)
+        with query.warming_cache(gather_extras):
+            report = _report_of(query, past, options)
+            from ctxwatch.commands.output import print_lines, terminal_width
+        extras = gather_extras()
     if not any(session.has_calls for session in past.sessions):
         print(nothing_found(past, options, "report"))
         return

@@ -3,8 +3,8 @@
 import multiprocessing
 import os
 import signal
-from collections.abc import Callable, Generator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import islice
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
@@ -21,11 +21,10 @@ def map_on_every_core(work: Callable[[T], R], items: Sequence[T]) -> Generator[R
 
     What a lost worker leaves undone is done here, errors and all.
     """
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     unassigned, results = iter(range(len(items))), dict[int, R]()
     workers: dict[Connection, BaseProcess] = {}
     try:
-        for _ in range(min(cores, _MAX_WORKERS, len(items)) if cores > 1 and hasattr(os, "fork") else 0):
+        for _ in range(min(_most_workers(), len(items))):
             _start_worker(lambda index: work(items[index]), workers)
         listening = list(workers)
         for pipe, index in zip(listening * 2, unassigned, strict=False):  # two each, so that none waits on us
@@ -41,9 +40,42 @@ def map_on_every_core(work: Callable[[T], R], items: Sequence[T]) -> Generator[R
                 listening = []
             yield results.pop(wanted) if wanted in results else work(item)
     finally:
-        for worker in workers.values():
-            worker.kill()
-            worker.join()
+        _end(workers.values())
+
+
+@contextmanager
+def in_background(work: Callable[[], object]) -> Iterator[None]:
+    """Run `work` in a worker process during the block, and then wait for it.
+
+    Only its side effects count, and the caller must do without them if it fails or there is no other core.
+    """
+
+    def without_result(_: int) -> None:
+        work()
+
+    workers: dict[Connection, BaseProcess] = {}
+    try:
+        if _most_workers():
+            _start_worker(without_result, workers)
+        for pipe in workers:
+            pipe.send(0)
+        yield
+        with suppress(EOFError, OSError):
+            for pipe in workers:
+                pipe.recv()
+    finally:
+        _end(workers.values())
+
+
+def _most_workers() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _MAX_WORKERS) if cores > 1 and hasattr(os, "fork") else 0
+
+
+def _end(workers: Iterable[BaseProcess]) -> None:
+    for worker in workers:
+        worker.kill()
+        worker.join()
 
 
 def _start_worker(work: Callable[[int], object], workers: dict[Connection, BaseProcess]) -> None:

@@ -21,7 +21,7 @@ from ctxwatch.past.sessions import Past, PastSession
 from ctxwatch.tune.logic import tune as tuning
 from ctxwatch.tune.logic.together import together
 from ctxwatch.tune.logic.tune import Tune
-from ctxwatch.tune.reruns import ever_called, rerun_ledgers
+from ctxwatch.tune.reruns import rerun_ledgers
 
 
 class Kept(Struct, frozen=True):
@@ -66,7 +66,7 @@ class _Client(Struct, frozen=True):
         # The largest, so that a limit which is set for it holds for every session.
         startup = max(sum(part.tokens for part in session.main.startup) for session in sessions)
         today = replace(limit_inputs_today(query.index, agent), startup=min(startup, LARGEST_START_UP))
-        return cls(query, agent, query.limits(), today, kept)
+        return cls(query, agent, Limits(query.other_sessions, query.settings, query.until), today, kept)
 
     @property
     def home(self) -> str:
@@ -100,7 +100,7 @@ class _Client(Struct, frozen=True):
 
     def unused_extras(self, offers: Collection[Offer]) -> dict[Offer, Extra]:
         queries = filter(None, (self.query, self.kept.called_in))
-        called = {name for query in queries for name in ever_called(query, self.agent.dialect.name)}
+        called = {name for query in queries for name in query.ever_called(self.agent.dialect.name)}
         extras, named = self.agent.settings.unused_extras(self.home, offers, called), self.kept.named
         if unknown := set(named) - {extra.name for extra in extras.values()}:  # a slip would cost an ability
             raise UserError(f"--keep: {min(unknown)} is not among the things that would go")

@@ -1,12 +1,11 @@
-"""Finds why some calls cost what they did. Each ledger is profiled once, and again only if it changes."""
+"""Reads ledgers again with their content, to find which turns, files and commands a bill went on."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import date
 from functools import cache, partial
 
-import msgspec
 from msgspec import Struct
 
 from ctxwatch.agents.registry import AGENTS
@@ -19,10 +18,6 @@ from ctxwatch.system.repositories import path_within
 from ctxwatch.why.logic.bill import Bill
 from ctxwatch.why.logic.profile import Profile, profile_of
 from ctxwatch.why.logic.why import Why, why_of
-
-_SESSIONS_AT_ONCE = 500
-_PARALLEL_FROM_CALLS = 10_000  # below this, starting the workers takes longer than they save
-_BATCH_CALLS = 2_000
 
 
 class Profiler(Struct, frozen=True):
@@ -51,51 +46,20 @@ class Profiler(Struct, frozen=True):
         costliest = next((agent.name for agent in groups(parts, "agent")), next(iter(AGENTS)))
         return why_of(bill, parts, AGENTS[costliest].dialect)
 
-    def _whole_sessions(self, calls: dict[str, int]) -> Iterator[tuple[str, list[Profile]]]:
-        """Yield each session with the profiles of its ledgers, from the cache if they are there."""
-        query, sessions = self.query, list(calls)
-        families, unknown = query.index.families, dict[str, int]()
-        for start in range(0, len(sessions), _SESSIONS_AT_ONCE):
-            batch = sessions[start : start + _SESSIONS_AT_ONCE]
-            saved = self._saved([key for session in batch for key in families[session]])
-            for session in batch:
-                if all(key in saved for key in families[session]):
-                    yield session, [saved[key] for key in families[session]]
-                else:
-                    unknown[session] = calls[session]
-        batches = list(_batches(unknown))
-        if query.may_fork and len(batches) > 1 and sum(unknown.values()) >= _PARALLEL_FROM_CALLS:
-            from ctxwatch.system.parallel import map_on_every_core  # slow to import, and seldom needed
+    def _whole_sessions(self, sessions: Iterable[str]) -> Iterator[tuple[str, list[Profile]]]:
+        """Yield each session with the profiles of all its calls, as soon as each of its ledgers has one."""
+        families = self.query.index.families
+        session_of = {key: session for session in sessions for key in families[session]}
+        results = self.query.results(Profile, partial(self._profile, takes=None))
+        ready = defaultdict[str, dict[str, Profile]](dict)
+        for key, profile in results.of({key: self._name_in_cache(key) for key in session_of}):
+            session = session_of[key]
+            ready[session][key] = profile
+            if len(ready[session]) == len(families[session]):
+                profiles = ready.pop(session)
+                yield session, [profiles[key] for key in families[session]]
 
-            query.store.close()  # a worker must open connections of its own
-            results = map_on_every_core(self._profile_batch, batches)
-        else:
-            results = (self._profile_batch(batch) for batch in batches)
-        with closing(results):
-            for batch, result in zip(batches, results, strict=True):
-                found = msgspec.msgpack.decode(result, type=dict[str, tuple[bool, Profile]])
-                for key, (is_to_be_saved, profile) in found.items():
-                    if is_to_be_saved:
-                        query.store.cache.save(self._saved_as(key), (query.index.cache_key(key), profile))
-                query.store.cache.flush()
-                yield from ((session, [found[key][1] for key in families[session]]) for session in batch)
-
-    def _profile_batch(self, sessions: list[str]) -> bytes:
-        """Return each ledger's profile, and whether it is new and fit for the cache."""
-        query, index = self.query, self.query.index
-        keys = [key for session in sessions for key in index.families[session]]
-        found = {key: (False, profile) for key, profile in self._saved(keys).items()}
-        for key in keys:
-            if key not in found:
-                profile = self._profile(key, None)
-                found[key] = query.can_cache(key), profile
-        return msgspec.msgpack.encode(found)
-
-    def _saved(self, keys: list[str]) -> dict[str, Profile]:
-        names = {key: self._saved_as(key) for key in keys if self.query.can_cache(key)}
-        return self.query.cached(names, tuple[tuple[int, ...], Profile])
-
-    def _saved_as(self, key: str) -> str:
+    def _name_in_cache(self, key: str) -> str:
         # With the paths in the name, a transcript that has gone takes its words with it.
         return f"profile {key} {self.query.pricing(key).fingerprint} {self.query.index.paths.get(key)}"
 
@@ -113,14 +77,3 @@ class Profiler(Struct, frozen=True):
 
 def _takes(names: set[tuple[date, str, str]], since: float, until: float, call: Call) -> bool:
     return since <= call.at <= until and (local_day(call.at), undated(call.model), call.branch) in names
-
-
-def _batches(calls: dict[str, int]) -> Iterator[list[str]]:
-    batch, size = [], 0
-    for session, count in calls.items():
-        batch.append(session)
-        if (size := size + count) >= _BATCH_CALLS:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

@@ -112,7 +112,7 @@ class BrowserQuery:
 
     def _overview(self, query: Query, period: Period, advance: Advance) -> Overview:
         def past(selection: Selection) -> Past:
-            return query.past(selection, keep=_lean, progress=partial(advance, "Pricing calls"))
+            return query.past(selection, trim=_lean, progress=partial(advance, "Pricing calls"))
 
         found = past(query.narrowed(Selection(period.since, period.until), self.filters, _lean))
         parts = parts_of(found.sessions)

@@ -1,18 +1,22 @@
 """Takes a shell command apart, and names it by what it runs, so that its runs add up: `go test`."""
 
 import re
+from itertools import dropwhile
 from typing import NamedTuple
 
-_LOOKED_AT = 600
-_WORD = re.compile(r"""(?:\$\([^)]*\)|"[^"]*"|'[^']*'|\\.|[^\s;&|()"'\\])+|\|\||[;&|\n]""", re.DOTALL)
-_COMMENT = re.compile(r"(?:^|\s)#.*", re.MULTILINE)
+_LOOKED_AT = 600  # characters that are read to name a command, not counting its here-documents
+_TOKEN = re.compile(
+    r"""\#[^\n]*|\d*[<>]+|&&|\|\||[;&|\n]"""  # a comment, a redirection or a joint
+    r"""|(?:[^\s;&|()<>"'\\$]++|\$\([^)]*\)|"(?:[^"\\]++|\\.)*"|'[^']*'|\\.|\$)+""",  # a word
+    re.DOTALL,
+)
 _VARIABLE = re.compile(r"[A-Za-z_]\w*=")
 _SUBCOMMAND = re.compile(r"[a-z][\w:.-]{0,30}")
-_NUMBER = re.compile(r"\d[\d.]*[smhd]?|\d*[<>].*")  # a wrapper's argument, or a redirection
-_SEPARATORS = (";", "&", "||", "\n", "|")
+_NUMBER = re.compile(r"\d[\d.]*[smhd]?")  # a wrapper's argument
+_JOINTS = {";": ";", "&": ";", "\n": ";", "&&": "&&", "||": "||", "|": "|"}
 QUIET = frozenset(
     "cd pushd popd export set source . unset echo printf sleep pwd mkdir touch rm cp mv chmod true : exit "  # noqa: SIM905
-    "for case done fi esac } [ [[ test read wait".split()
+    "for case done fi esac } [ [[ test read wait tee".split()
 )
 _WRAPPERS = frozenset(
     "env sudo time timeout nohup nice command exec do { ! if then elif else while until".split()  # noqa: SIM905
@@ -24,9 +28,14 @@ WITH_SUBCOMMANDS = frozenset(
 _RUNNERS = frozenset({"run", "exec"})  # the word after these is the one that tells
 OPTIONS_WITH_A_VALUE = frozenset({"-C", "-c", "--prefix", "--filter", "--git-dir"})
 _LONGEST_SCRIPT = 20_000
-_HERE_DOCUMENT = re.compile(r"""(?ms)(?<!<)<<-? ?['"]?(\w++)['"]?([^\n]*+)\n?(.*?)(?:^[ \t]*\1$|\Z)""")
-_JOINT = re.compile(rf"&&|#[^\n]*|{_WORD.pattern}", re.DOTALL)
-_REDIRECTION = re.compile(r"\d*[<>]+(.*)", re.DOTALL)
+# Escapes, quotes, arithmetic and comments match first, so that a `<<` in them starts no here-document.
+# The exception is `"$(cat <<END ...)"`, whose closing quote is matched with the here-document.
+_HERE_DOCUMENT = re.compile(
+    r"""\\.|'[^']*'|"(?:[^"\\$]++|\\[\s\S]|\$(?!\([^)\n]{0,200}<<))*"|\(\([^()]*\)\)|\#(?<![^\s;&|]\#).*"""
+    r"""|<(?<!<<)<-?[ \t]*['"\\]?(?P<end>\w[\w.-]*+)['"]?(?P<rest_of_line>.*+)\n?"""
+    r"""(?P<text>(?:.*+\n?)*?)(?:^[ \t]*(?P=end)\r?$|\Z)(?P<closing>\s*\)")?""",
+    re.MULTILINE,
+)
 
 
 class Program(NamedTuple):
@@ -34,60 +43,72 @@ class Program(NamedTuple):
 
     joint: str  # what stands before it: ";", "&&", "||" or "|"
     words: list[str]
+    has_inline_input: bool = False  # from a here-document or a here-string
 
 
 def programs_in(command: str) -> list[Program]:
     """List every program in a command, without wrappers, redirections and here-documents."""
-    script = _HERE_DOCUMENT.sub(r"\2", command[:_LONGEST_SCRIPT]).replace("\\\n", " ")
-    programs, is_target = [Program(";", [])], False
-    for word in _JOINT.findall(script.replace(">&", ">").replace("&>", ">").replace("|&", "|")):
-        words = programs[-1].words
-        if word == "&&" or word in _SEPARATORS:
+    script = _without_here_documents(command)[:_LONGEST_SCRIPT] + "\n\n"  # a joint ends the last program too
+    script = script.replace("\\\n", " ").replace(">&", ">").replace("&>", ">").replace("|&", "|")
+    programs: list[Program] = []
+    words: list[str] = []
+    joint, redirection, has_inline_input = ";", "", False
+    for word in _TOKEN.findall(script):
+        if word in _JOINTS:
             if words:
-                programs.append(Program(";" if word in ("&", "\n") else word, []))
-        elif redirection := _REDIRECTION.fullmatch(word):
-            is_target = not redirection[1]
-        elif is_target:
-            is_target = False
-        elif word[0] != "#" and (words or word == "command" or not _is_preface(word)):
-            words.append(word[1:-1] if word[0] == word[-1] and word[0] in "\"'" else word)
-    return [program for program in programs if program.words]
+                programs.append(Program(joint, words, has_inline_input))
+                joint, words, has_inline_input = _JOINTS[word], [], False
+        elif word[0] == "#":
+            continue
+        elif word[-1] in "<>" and "\\" not in word:
+            redirection = word
+        elif redirection:  # this word is its target
+            has_inline_input, redirection = has_inline_input or redirection == "<<<", ""
+        elif words or word == "command" or not _is_preface(word):
+            words.append(word[1:-1] if word[0] in "\"'" and word[0] == word[-1] else word)
+    return programs
 
 
 def here_document(command: str) -> str:
     """Return the text of a command's first here-document."""
-    return found[3] if (found := _HERE_DOCUMENT.search(command[:_LONGEST_SCRIPT])) else ""
+    matches = _HERE_DOCUMENT.finditer(command[:_LONGEST_SCRIPT])
+    return next((found["text"] for found in matches if found["end"]), "")
 
 
 def command_name(command: str) -> tuple[str, bool]:
     """Name the first program that does real work, with its subcommand, and tell whether it is the only one.
 
-    A `cd` or a variable in front is passed, and so is whatever its output is piped through.
+    A `cd`, a variable and the writing of a here-document are passed over. So is a filter, as in `| tail`.
     """
-    statements = _statements(command)
-    names = [_name(*words) for words in statements if words[0] not in QUIET]
+    script = _without_here_documents(command)
+    names: list[str] = []
+    last_words, follows_inline_text = [""], False
+    for program in programs_in(script[:_LOOKED_AT]):
+        words = program.words
+        if words[0] == "command":
+            words = list(dropwhile(_is_preface, words)) or words
+        is_filter = program.joint == "|" and bool(names) and not follows_inline_text
+        is_inline_text = program.has_inline_input and _name(*words) == "cat" and words[1:] in ([], ["-"])
+        if not (is_filter or is_inline_text or words[0] in QUIET):
+            names.append(_name(*words))
+        last_words, follows_inline_text = words, is_inline_text
     if not names:
-        return _name(*statements[-1]) if statements else "", False
-    return names[0], len(set(names)) == 1 and (len(command) <= _LOOKED_AT or "<<" in command[:_LOOKED_AT])
+        return _name(*last_words), False
+    return names[0], len(set(names)) == 1 and len(script) <= _LOOKED_AT
 
 
-def _statements(command: str) -> list[list[str]]:
-    """Split a command into the words of each pipeline's first program. A here-document ends it."""
-    script = command[:_LOOKED_AT].partition("<<")[0].replace("\\\n", " ").replace(">&", ">")
-    statements: list[list[str]] = [[]]
-    is_filter = False
-    for word in _WORD.findall(_COMMENT.sub("", script)):
-        if word in _SEPARATORS:
-            is_filter = word == "|" and any(words[0] not in QUIET for words in statements if words)
-            statements.append([])
-        elif not is_filter and (statements[-1] or not _is_preface(word)):
-            statements[-1].append(word.strip("\"'"))
-    return [words for words in statements if words]
+def _without_here_documents(command: str) -> str:
+    """Put an empty here-string in the place of each here-document, whose lines are not commands."""
+
+    def emptied(found: re.Match[str]) -> str:
+        return f" <<<'' {found['rest_of_line']}{found['closing'] or ''}" if found["end"] else found[0]
+
+    return _HERE_DOCUMENT.sub(emptied, command) if "<<" in command else command
 
 
 def _is_preface(word: str) -> bool:
     """Tell whether a word comes ahead of the program, as in `CI=1 timeout 60 make`."""
-    return word in _WRAPPERS or word[0] == "-" or bool(_NUMBER.fullmatch(word) or _VARIABLE.match(word))
+    return word in _WRAPPERS or word[:1] == "-" or bool(_NUMBER.fullmatch(word) or _VARIABLE.match(word))
 
 
 def _name(program: str, *arguments: str) -> str:

@@ -98,7 +98,7 @@ class ChainLink(NamedTuple):
 def steps_in(command: str, folder: str) -> list[ChainLink]:
     """List what a command runs, following it from folder to folder."""
     steps = []
-    for joint, words in programs_in(command):
+    for joint, words, _ in programs_in(command):
         if words[0] == "cd" and words[1:]:
             folder = path_from(folder, words[1])
         if words[0] in ("bash", "sh", "zsh") and len(words) == 3 and words[1] in ("-c", "-lc"):

@@ -135,7 +135,8 @@ class Gemini(Writer):
     def use(self, tool, result="done", failed=False, **given):
         tool = {"bash": "run_shell_command", "read": "read_file", "edit": "replace"}.get(tool, tool)
         asked = {"id": f"use-{self.count}", "name": tool, "args": given, "status": "scheduled"}
-        response = [{"functionResponse": {"response": {"output": result + "\nExit Code: 1" * failed}}}]
+        output = f"{result}\nExit Code: 1" if failed else result
+        response = [{"functionResponse": {"response": {"output": output}}}]
         status = "error" if failed and tool != "run_shell_command" else "success"
         self.call().again(toolCalls=[asked]).again(toolCalls=[asked | {"status": status, "result": response}])
         return self.again().message("user", 1, content=response)

@@ -85,7 +85,8 @@ class Catalog:
                     if entry.is_symlink():
                         entry.stat()
                     if entry.is_dir():
-                        folders += [entry.path] * root.recursive
+                        if root.recursive:
+                            folders.append(entry.path)
                     elif entry.name.startswith(root.prefix) and (source := locate(folder, entry.name)):
                         source.subagents_only = root.subagents_only
                         self._add(source, os.stat(source.path), seen)

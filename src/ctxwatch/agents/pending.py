@@ -1,18 +1,28 @@
 """What has happened since the last call, waiting to be handed to the next."""
 
+from typing import assert_never
+
 from msgspec import Struct
 
 from ctxwatch.ledger.call import LABEL_LENGTH, Call, Item, Opener, Trigger
 
 _MAX_ITEMS = 256
-_PROMPT_LABEL_LENGTH = 60
-INJECTED_BY: dict[Opener, str] = {
-    "notification": "notifications",
-    "agent": "agent messages",
-    "hook": "hook output",
-    "": "client notes",
-}
-"""What the client's own text is filed under, by the turn that it begins."""
+PROMPT_LABEL_LENGTH = 60
+
+
+def injected_subject(opener: Opener) -> str:
+    """Return the subject for text that the client added to the context, by the kind of turn it begins."""
+    match opener:
+        case "notification":
+            return "notifications"
+        case "agent":
+            return "agent messages"
+        case "hook":
+            return "hook output"
+        case "" | "prompt" | "wakeup":
+            return "client notes"
+        case _:
+            assert_never(opener)
 
 
 class Pending(Struct, array_like=True, gc=False):
@@ -32,11 +42,11 @@ class Pending(Struct, array_like=True, gc=False):
     def prompted(self, text: str, characters: int) -> None:
         self.trigger = "prompt"
         self.open_turn("prompt", text)
-        self.add(Item("prompt", text[:_PROMPT_LABEL_LENGTH] or "image", characters))
+        self.add(Item("prompt", text[:PROMPT_LABEL_LENGTH] or "image", characters))
 
     def open_turn(self, opener: Opener, words: str = "") -> None:
         """Make the next call the first of a turn. Of several things that arrive together, the last does."""
-        self.words = words.lstrip()[:LABEL_LENGTH] or self.words * (opener == self.opens)
+        self.words = words.lstrip()[:LABEL_LENGTH] or (self.words if opener == self.opens else "")
         self.opens = opener
 
     def call_off_turn(self) -> None:

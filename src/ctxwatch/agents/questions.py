@@ -53,7 +53,9 @@ def answers_to(questions: list[Question], output: str) -> list[str]:
 
 
 def _options(listed: object) -> list[tuple[str, str]]:
+    if not isinstance(listed, list):
+        return []
     return [
         (text_of(option) or first_of(option, ("label",)), first_of(option, ("description",)))
-        for option in (listed if isinstance(listed, list) else ())
+        for option in listed
     ]

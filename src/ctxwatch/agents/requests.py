@@ -9,8 +9,9 @@ _ASKING = frozenset({"AskUserQuestion", "request_user_input", "question", "quest
 
 def request(key: object, at: float, action: Action, subject: str, blocks_at: float | None = None) -> OpenCall:
     """Make a request. One that is cut says so, since the end of a command can be what matters."""
-    is_cut = len(subject) > SUBJECT_LENGTH
-    return OpenCall(text_of(key), at, action, subject[:SUBJECT_LENGTH] + "…" * is_cut, blocks_at)
+    if len(subject) > SUBJECT_LENGTH:
+        subject = f"{subject[:SUBJECT_LENGTH]}…"
+    return OpenCall(text_of(key), at, action, subject, blocks_at)
 
 
 def is_for_plans(tool: object) -> bool:
@@ -25,5 +26,5 @@ def question_request(key: object, arguments: object, at: float) -> OpenCall:
     """Describe the call of a tool for questions: the first question, with its options."""
     first, *others = questions_asked(arguments)
     options = " / ".join(label for label, _ in first.options)
-    parts = first.words, f"({options})" * bool(options), f"and {len(others)} more" * bool(others)
+    parts = first.words, f"({options})" if options else "", f"and {len(others)} more" if others else ""
     return request(key, at, "ask", " ".join(filter(None, parts)), blocks_at=at)

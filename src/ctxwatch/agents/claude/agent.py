@@ -107,7 +107,7 @@ class ClaudeCode(Agent):
     def subagent_origin(self, info: LedgerInfo) -> tuple[str, str]:
         folder = os.path.dirname(info.path)
         is_in_workflow = f"{os.sep}subagents{os.sep}workflows{os.sep}" in folder
-        return _described(info.path)[0], folder * is_in_workflow
+        return _described(info.path)[0], folder if is_in_workflow else ""
 
     def idle_compaction(self, environment: Mapping[str, str], at: LimitInputs) -> IdleCompaction | None:
         return self.settings.idle_compaction(environment, at)

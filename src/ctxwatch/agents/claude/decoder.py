@@ -250,8 +250,10 @@ class ClaudeDecoder(Tail, kw_only=True):
         return not items.EDITING_TOOLS.isdisjoint(tools), "ToolSearch" in tools
 
     def _note_uses(self, message: Message) -> list[str]:
+        if not isinstance(message.content, list):
+            return []
         tools = []
-        for block in message.content if isinstance(message.content, list) else ():
+        for block in message.content:
             if isinstance(block, Block) and block.type == "tool_use":
                 use = items.describe_use(block, self.with_items)
                 keep_latest(self.uses, text_of(block.id), use)

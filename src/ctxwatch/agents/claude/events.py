@@ -22,10 +22,8 @@ def close(info: LedgerInfo, totals: Event, at: float) -> None:
     """
     if isinstance(totals.start_time, int) and isinstance(totals.total_duration, int):
         at = min(max(0, totals.start_time + totals.total_duration), int(LAST_PLAUSIBLE_TIME) * 1000) / 1000
-    info.closed, info.closings = (
-        True,
-        [*info.closings, (at, info.last_context)][-_KEPT_CLOSINGS:],
-    )
+    info.closed = True
+    info.closings = [*info.closings, (at, info.last_context)][-_KEPT_CLOSINGS:]
     info.client_totals = {
         model: ClientTotal(
             used.usd or 0,

@@ -10,7 +10,7 @@ from ctxwatch.agents.claude import prompts
 from ctxwatch.agents.claude.lines import Block, Line, parse_input
 from ctxwatch.agents.claude.startup import server_of
 from ctxwatch.agents.fields import length_of, text_of
-from ctxwatch.agents.pending import INJECTED_BY
+from ctxwatch.agents.pending import PROMPT_LABEL_LENGTH, injected_subject
 from ctxwatch.agents.shell import command_name
 from ctxwatch.ledger.call import LABEL_LENGTH, PATH_LENGTH, Item
 from ctxwatch.ledger.streaks import Attempt
@@ -20,7 +20,6 @@ EDITING_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
 DELEGATING_TOOLS = frozenset({"Agent", "Task", "TaskOutput", "Workflow"})
 SKILL_TEXT = "Base directory for this skill"
 _UNSEEN_ATTACHMENTS = frozenset({"hook_success", "hook_system_message", "prompt_snapshot"})
-_PROMPT_LABEL_LENGTH = 60
 _NOTES = "client notes and skills"
 
 
@@ -87,14 +86,14 @@ def block_length(block: Block | str) -> int:
 
 def prompt_item(text: str, size: int) -> Item:
     if not prompts.is_from_the_client(text):
-        return Item("prompt", prompts.words_in(text)[:_PROMPT_LABEL_LENGTH] or "image", size)
-    tag = text[1:_PROMPT_LABEL_LENGTH].partition(">")[0] if text.startswith("<") else _NOTES
-    return Item("attachment", tag, size, subject=INJECTED_BY[prompts.opener_of(text)])
+        return Item("prompt", prompts.words_in(text)[:PROMPT_LABEL_LENGTH] or "image", size)
+    tag = text[1:PROMPT_LABEL_LENGTH].partition(">")[0] if text.startswith("<") else _NOTES
+    return Item("attachment", tag, size, subject=injected_subject(prompts.opener_of(text)))
 
 
 def note_item(text: str, size: int) -> Item:
     """Describe a text that the client sent in the user's name, and does not show."""
-    subject = "skills" if text.startswith(SKILL_TEXT) else INJECTED_BY[prompts.opener_of(text)]
+    subject = "skills" if text.startswith(SKILL_TEXT) else injected_subject(prompts.opener_of(text))
     return Item("attachment", _NOTES, size, subject=subject)
 
 
@@ -112,5 +111,5 @@ def attachment_item(line: Line) -> Item | None:
         return Item("file", path, size, subject="attached files")
     if kind == "queued command" and isinstance(body, str):
         return prompt_item(body, size)
-    subject = INJECTED_BY["hook"] if kind.startswith("hook ") else kind
+    subject = injected_subject("hook") if kind.startswith("hook ") else kind
     return Item("attachment", f"{kind} {path}".rstrip(), size, subject=subject)

@@ -51,4 +51,7 @@ def _change(edit: _Edit) -> str:
 
 def _first_change(sign: str, lines: list[str], unchanged: set[str]) -> str:
     changed = [line.strip() for line in lines if line.strip() and line not in unchanged]
-    return f"{sign} {shorten(changed[0], _EXCERPT_LENGTH)}{' …' * (len(changed) > 1)}" if changed else ""
+    if not changed:
+        return ""
+    first = f"{sign} {shorten(changed[0], _EXCERPT_LENGTH)}"
+    return f"{first} …" if len(changed) > 1 else first

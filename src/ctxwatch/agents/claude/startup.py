@@ -93,7 +93,8 @@ def _in_shape(shape: dict[str, Any]) -> Iterator[Piece]:
         name, size = text_of(fields.get("name")), len(msgspec.json.encode(tool))
         is_sent = not fields.get("defer_loading")
         if server := server_of(name):
-            yield Piece("tools", f"{server} tools", size, [server], [Offer("server", server, size)] * is_sent)
+            sized = [Offer("server", server, size)] if is_sent else []
+            yield Piece("tools", f"{server} tools", size, [server], sized)
         else:
             sized = [Offer("tool", name, size)] if is_sent and name in _OPTIONAL_TOOLS else []
             yield Piece("tools", "built-in tools", size, sized=sized)

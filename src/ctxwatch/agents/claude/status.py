@@ -20,10 +20,8 @@ def status_input(
     given: dict[str, object], environment: Mapping[str, str], home: str | None, now: float
 ) -> StatusInput:
     context, cache = table(given, "context_window"), table(given, "prompt_cache")
-    model, window = (
-        text_of(table(given, "model").get("id")),
-        int(_number(context, "context_window_size") or 0),
-    )
+    model = text_of(table(given, "model").get("id"))
+    window = int(_number(context, "context_window_size") or 0)
     expires_at = time_of(cache.get("expires_at"))
     if cache.get("warm") is False and cache.get("caching_observed") is not False:
         expires_at = min(now, expires_at or now)

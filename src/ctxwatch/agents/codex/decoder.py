@@ -15,7 +15,7 @@ from ctxwatch.agents.codex.requests import requests_in
 from ctxwatch.agents.codex.tools import PATCH_REFUSED, describe_use, identity_in, outcome_of, typed
 from ctxwatch.agents.cursor import LaterRecord, Stamp, new_ledger
 from ctxwatch.agents.fields import count_of, counted, keep_latest, length_of, prompt_size, text_of
-from ctxwatch.agents.pending import INJECTED_BY, Pending
+from ctxwatch.agents.pending import PROMPT_LABEL_LENGTH, Pending, injected_subject
 from ctxwatch.agents.records import text_in
 from ctxwatch.agents.repair import repaired
 from ctxwatch.agents.tail import Tail
@@ -195,10 +195,10 @@ class CodexDecoder(Tail, kw_only=True):
         if opener is None:
             self.ledger.typed(at)
             self.pending.open_turn("prompt", words)
-            item = Item("prompt", words[:60], len(text))
+            item = Item("prompt", words[:PROMPT_LABEL_LENGTH], len(text))
         else:
             self.pending.open_turn(opener)
-            item = Item("attachment", INJECTED_BY[opener], len(text))
+            item = Item("attachment", injected_subject(opener), len(text))
         if item not in self.pending.items[-1:]:  # logged twice
             self.pending.add(item)
         if not self.prompted and words:
@@ -315,10 +315,8 @@ class CodexDecoder(Tail, kw_only=True):
         call.model, call.effort, call.fast = self.model, self.effort, self.tier in _FAST_TIERS
         call.tier = "" if call.fast or self.tier in _USUAL_TIERS else self.tier
         read, write = counted(usage.cached_input_tokens), counted(usage.cache_write_input_tokens)
-        call.context, call.output = (
-            prompt_size(usage.input_tokens, read, write),
-            counted(usage.output_tokens),
-        )
+        call.context = prompt_size(usage.input_tokens, read, write)
+        call.output = counted(usage.output_tokens)
         call.read = min(read, call.context)
         call.write = min(write, call.context - call.read)
         call.input = call.context - call.read - call.write

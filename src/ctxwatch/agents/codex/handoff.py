@@ -144,7 +144,9 @@ class _Reader:
         codes, process = outcome_of(output)
         results = [result for result in map(decoded, body.splitlines()[:100]) if isinstance(result, dict)]
         outputs = [result["output"] for result in results if isinstance(result.get("output"), str)] or [body]
-        if process or (not codes and results and (process := str(results[0].get("session_id") or ""))):
+        if not process and not codes and results:
+            process = str(results[0].get("session_id") or "")
+        if process:
             keep_latest(self._uses, process, use)
         elif len(codes) == len(use.commands):  # otherwise there is no telling which of them failed
             outputs = outputs if len(outputs) == len(codes) else [""] * len(codes)

@@ -23,7 +23,7 @@ def describe_use(name: str, arguments: str, script: str) -> tuple[Item, bool]:
     name, size = name[:LABEL_LENGTH] or "tool", len(arguments) + len(script)
     if name == "exec" and (tools := list(dict.fromkeys(_SCRIPT_TOOL.findall(script)))):
         edits = "apply_patch" in tools
-        if commands := script_commands(script) if tools != ["apply_patch"] else []:
+        if tools != ["apply_patch"] and (commands := script_commands(script)):
             label = "; ".join(commands)[:LABEL_LENGTH]
             return Item("command", label, size, False, name, *command_name("\n".join(commands))), edits
         label = ", ".join(tools)[:LABEL_LENGTH]
@@ -35,7 +35,7 @@ def describe_use(name: str, arguments: str, script: str) -> tuple[Item, bool]:
         case {"path": str(path)} | {"file_path": str(path)}:
             return Item("file", path[-LABEL_LENGTH:], size, False, name, path[-PATH_LENGTH:]), False
     edits = name == "apply_patch"
-    return Item("tool", name, size, False, name, _patched_file(script or arguments) * edits), edits
+    return Item("tool", name, size, False, name, _patched_file(script or arguments) if edits else ""), edits
 
 
 def _patched_file(patch: str) -> str:

@@ -169,11 +169,8 @@ class GeminiDecoder(Tail, kw_only=True):
                 self.pending.trigger = use.trigger
 
     def _bill(self, message: _Record, tokens: _Tokens, uses: list[Use], at: float) -> None:
-        ledger, context, edits = (
-            self.ledger,
-            prompt_size(tokens.input, counted(tokens.cached)),
-            any(use.edits for use in uses),
-        )
+        ledger, edits = self.ledger, any(use.edits for use in uses)
+        context = prompt_size(tokens.input, counted(tokens.cached))
         reply = reply_of(length_of(message.content), uses, False, count_of(tokens.thoughts))
         key = text_of(message.id) or f"{ledger.info.id}:{at}"
         read, output = min(counted(tokens.cached), context), counted(tokens.output) + counted(tokens.thoughts)
@@ -185,10 +182,8 @@ class GeminiDecoder(Tail, kw_only=True):
             if again != known:
                 ledger.calls.revise(again)
         elif context + output:
-            model, started = (
-                text_of(message.model)[:LABEL_LENGTH] or UNKNOWN_MODEL,
-                min(self.input_at or at, at),
-            )
+            model = text_of(message.model)[:LABEL_LENGTH] or UNKNOWN_MODEL
+            started = min(self.input_at or at, at)
             call = Call(key, at, started, model, uncached, 0, 0, read, output, context)
             call.edits, call.reply, call.untimed, self.input_at = edits, reply, self.in_future, 0.0
             call.after_compaction, ledger.just_compacted = ledger.just_compacted, False

@@ -3,7 +3,7 @@
 import os
 import re
 from itertools import dropwhile
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, assert_never
 
 from ctxwatch.agents.shell import OPTIONS_WITH_A_VALUE, QUIET, WITH_SUBCOMMANDS, programs_in
 

@@ -47,8 +47,9 @@ def note_use(
             )
             notes.dialogue.add(Request(f"No: {reason[1].strip()}", wish))
     elif tool in RUNNING and command:
-        stated = int(found[1] or found[2]) if failed and (found := _EXIT_CODE.search(output)) else int(failed)
-        notes.ran(command, code or stated, output, first_of(arguments, _FOLDERS))
+        if failed and not code:
+            code = int(found[1] or found[2]) if (found := _EXIT_CODE.search(output)) else 1
+        notes.ran(command, code or 0, output, first_of(arguments, _FOLDERS))
     elif not failed and is_for_questions(name):
         questions = questions_asked(arguments)
         for question, answer in zip(questions, answers_to(questions, output), strict=True):

@@ -69,9 +69,8 @@ class OpenCode(Agent):
         with suppress(OSError):
             names += sorted(filter(is_usual_database, os.listdir(folder)))
         stored = os.path.join(folder, "storage", "session")
-        return [os.path.join(folder, name) for name in dict.fromkeys(names)] + [stored] * os.path.isdir(
-            stored
-        )
+        databases = [os.path.join(folder, name) for name in dict.fromkeys(names)]
+        return [*databases, stored] if os.path.isdir(stored) else databases
 
     def source(self, folder: str, name: str) -> Source | None:
         if name.endswith(".jsonl"):
@@ -115,6 +114,7 @@ def _stamp_with_messages(path: str, found: os.stat_result) -> Stamp:
     folder, modified = messages_folder(path), found.st_mtime_ns
     with suppress(OSError):
         modified = max(modified, os.stat(folder).st_mtime_ns)
-        for last in names_in(folder)[-2:] if time.time_ns() - modified < _DAY_NS else ():
-            modified = max(modified, os.stat(os.path.join(folder, f"{last}.json")).st_mtime_ns)
+        if time.time_ns() - modified < _DAY_NS:
+            for last in names_in(folder)[-2:]:
+                modified = max(modified, os.stat(os.path.join(folder, f"{last}.json")).st_mtime_ns)
     return Stamp(found.st_ino, found.st_size, modified, found.st_ctime_ns)

@@ -87,10 +87,11 @@ class OpenCodeCursor(Cursor, kw_only=True, dict=True):
             for generation in database.generations
             for listing in database.sessions(generation, only)
         ]
-        for key in self.sessions.keys() - {listing.id for _, listing in listed} if only is None else ():
-            if self.sessions[key].ledger.info.last_at < self.now - _KEPT_AFTER_DELETION_SECONDS:
-                del self.sessions[key]
-                self._progress.changed = None
+        if only is None:
+            for key in self.sessions.keys() - {listing.id for _, listing in listed}:
+                if self.sessions[key].ledger.info.last_at < self.now - _KEPT_AFTER_DELETION_SECONDS:
+                    del self.sessions[key]
+                    self._progress.changed = None
         return [
             (generation, listing)
             for generation, listing in listed

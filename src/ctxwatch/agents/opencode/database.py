@@ -168,7 +168,8 @@ def opened(path: str) -> Iterator[Database]:
     is_archive = not os.path.exists(f"{real}-wal") and not (
         os.access(real, os.W_OK) and os.access(os.path.dirname(real), os.W_OK)
     )
-    address = f"{Path(real).as_uri()}?mode=ro{'&immutable=1' * is_archive}"
+    options = "mode=ro&immutable=1" if is_archive else "mode=ro"
+    address = f"{Path(real).as_uri()}?{options}"
     try:
         with closing(sqlite3.connect(address, _LOCK_WAIT_SECONDS, uri=True)) as connection:
             connection.text_factory = lambda data: data.decode(errors="replace")

@@ -61,12 +61,14 @@ def test_a_new_kind_of_block_does_not_cost_the_call(claude):
     assert (session.calls, session.skipped_lines) == (1, 0)
 
 
-def test_an_advisors_second_run_does_not_hide_a_miss(claude):
-    runs = [
+def test_an_advisors_second_iteration_does_not_hide_a_miss(claude):
+    iterations = [
         {"type": "message", "cache_creation_input_tokens": 50_000},
         {"type": "message", "cache_read_input_tokens": 50_000},
     ]
-    writer = claude().call(50_000).reply("a", after=999, iterations=runs, **runs[0] | runs[1])
+    writer = (
+        claude().call(50_000).reply("a", after=999, iterations=iterations, **iterations[0] | iterations[1])
+    )
     assert [(miss.cause, miss.tokens) for miss in writer.seen().misses] == [("idle", 50_000)]
 
 
@@ -156,7 +158,7 @@ def test_a_relays_closing_counts_replace_its_opening_estimate(claude, request_id
     )
 
 
-def test_so_does_each_call_of_a_relay_that_also_reuses_one_id(claude):
+def test_closing_counts_replace_the_estimate_on_a_relay_that_reuses_one_id(claude):
     writer = claude()
     for size in (10_000, 20_000):
         line_of(writer, None, None, input_tokens=size + 77)
@@ -171,9 +173,9 @@ def test_a_closing_line_with_only_its_output_keeps_the_input(claude):
 
 def test_a_call_that_never_closed_makes_the_cost_a_lower_bound(claude):
     writer = claude().call()
-    helper = line_of(writer.subagent("a"), "req", None, input_tokens=500, output_tokens=1)
+    subagent = line_of(writer.subagent("a"), "req", None, input_tokens=500, output_tokens=1)
     assert writer.seen().cost_is_lower_bound
-    line_of(helper, "req", "end_turn", input_tokens=500, output_tokens=1)
+    line_of(subagent, "req", "end_turn", input_tokens=500, output_tokens=1)
     assert not writer.seen().cost_is_lower_bound
 
 
@@ -184,11 +186,14 @@ def test_a_negative_count_is_zero_and_the_call_is_kept(claude):
 
 @pytest.mark.parametrize("opened_on_the_first_model", [False, True])
 def test_an_attempt_that_was_given_up_is_billed_on_its_own_model(claude, opened_on_the_first_model):
-    def run(kind, model, read, output):
+    def iteration(kind, model, read, output):
         return {"type": kind, "model": model, "cache_read_input_tokens": read, "output_tokens": output}
 
-    writer, served = claude(), run("fallback_message", "claude-haiku-4-5", 56_000, 300)
-    given_up = [run("message", "claude-fable-5", 50_000, 700), run("fallback_message", "claude-opus-5", 1, 0)]
+    writer, served = claude(), iteration("fallback_message", "claude-haiku-4-5", 56_000, 300)
+    given_up = [
+        iteration("message", "claude-fable-5", 50_000, 700),
+        iteration("fallback_message", "claude-opus-5", 1, 0),
+    ]
     if opened_on_the_first_model:
         writer.reply("a", model="claude-fable-5", cache_read_input_tokens=50_000, output_tokens=700)
     session = writer.reply("a", **served, iterations=[*given_up, served]).seen()
@@ -211,8 +216,8 @@ def test_an_attempt_that_was_stored_before_it_was_given_up_is_billed_once(claude
     served = {"model": "claude-haiku-4-5", "cache_read_input_tokens": 56_000, "output_tokens": 300}
     writer = claude().reply("a", **given_up)
     assert report("--all")["totals"]["tokens"]["output"] == 700
-    runs = [given_up | {"type": "message"}, served | {"type": "fallback_message"}]
-    writer.reply("a", **served, iterations=runs)
+    iterations = [given_up | {"type": "message"}, served | {"type": "fallback_message"}]
+    writer.reply("a", **served, iterations=iterations)
     assert report("--all")["totals"]["tokens"]["output"] == 1_000
     writer.path.unlink()
     assert report("--all")["totals"]["tokens"]["output"] == 1_000

@@ -195,9 +195,9 @@ def test_a_process_that_began_after_the_client_did_is_not_it(claude):
 @pytest.mark.parametrize("is_flat", [False, True])
 def test_a_subagent_that_was_empty_when_first_seen(claude, run, is_flat):
     parent = claude().call(10_000)
-    helper = parent.subagent("a", parent.path.parent if is_flat else None)
+    subagent = parent.subagent("a", parent.path.parent if is_flat else None)
     assert json.loads(run("--json", parent.path).out)["cost_usd"] == approx(10_000 * WRITE)
-    helper.call(20_000)
+    subagent.call(20_000)
     assert json.loads(run("--json", parent.path).out)["cost_usd"] == approx(30_000 * WRITE)
 
 

@@ -77,7 +77,7 @@ def test_advice_uses_the_agents_own_commands(writer):
 @among(Gemini, OpenCode1, OpenCode)
 def test_a_subagent_costs_its_parent(writer):
     alone = writer.call().seen().cost_usd
-    writer.subagent("helper").call(after=0.6)
+    writer.subagent("scout").call(after=0.6)
     for session in (writer.seen(1), *look().sessions):
         assert (session.id, session.subagent_cost_usd) == (writer.id, approx(alone))
 
@@ -116,8 +116,8 @@ def test_a_hand_off(writer):
 def test_reading_as_it_grows_and_from_saved_progress_ends_as_one_reading_does(writer):
     engine, now = engine_on(), START + 86_400
     for _ in range(3):
-        for step in (writer.prompt, writer.call, lambda: writer.use("bash", command="ls"), writer.compact):
-            step()
+        for write in (writer.prompt, writer.call, lambda: writer.use("bash", command="ls"), writer.compact):
+            write()
             resumed = engine_on(store=cache_only())
             assert snapshot_of(engine, now) == snapshot_of(resumed, now) == look()
             resumed.save()

@@ -210,7 +210,7 @@ def test_the_limit_follows_its_settings(opencode, home, limit, compaction, by_ge
     assert opencode.call().seen().limit_tokens == by_generation[opencode.generation - 1]
 
 
-def test_each_step_of_a_reply_is_a_call(home):
+def test_each_request_of_a_reply_is_a_call(home):
     writer = OpenCode1(home).prompt().steps(900, 1_500, 300).call(output=1)
     for session in writer.seen(), writer.upgrade().seen():
         assert (session.calls, session.tokens.output, session.context_tokens) == (4, 2_701, writer.context)

@@ -155,8 +155,8 @@ class Gemini(Writer):
 
     def document(self):
         """Return the same session as an older client would have kept it."""
-        heading, *lines = map(json.loads, self.path.read_text().splitlines())
-        return heading | {"messages": list({line["id"]: line for line in lines if "id" in line}.values())}
+        header, *lines = map(json.loads, self.path.read_text().splitlines())
+        return header | {"messages": list({line["id"]: line for line in lines if "id" in line}.values())}
 
 
 _SESSION = "(id PRIMARY KEY, parent_id, directory, title, version, time_created)"

@@ -49,7 +49,7 @@ class Pending(Struct, array_like=True, gc=False):
         self.words = words.lstrip()[:LABEL_LENGTH] or (self.words if opener == self.opens else "")
         self.opens = opener
 
-    def call_off_turn(self) -> None:
+    def cancel_turn(self) -> None:
         self.opens, self.words = "", ""
 
     def hand_to(self, call: Call) -> None:
@@ -57,4 +57,4 @@ class Pending(Struct, array_like=True, gc=False):
         self.trigger, self.items = "unknown", []
         if self.opens:
             call.opens, call.words = self.opens, self.words
-            self.call_off_turn()
+            self.cancel_turn()

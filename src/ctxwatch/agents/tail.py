@@ -94,7 +94,7 @@ class Tail(Cursor, kw_only=True):
             return True
         for line in iter(partial(file.readline, _PIECE_BYTES), b""):
             if line[-1] != 10:
-                if not self._read_awkward_line(file, len(line)):
+                if not self._read_long_or_unended_line(file, len(line)):
                     return True
             else:
                 try:
@@ -107,7 +107,7 @@ class Tail(Cursor, kw_only=True):
                 return not file.read(1)
         return True
 
-    def _read_awkward_line(self, file: BinaryIO, seen: int) -> bool:
+    def _read_long_or_unended_line(self, file: BinaryIO, seen: int) -> bool:
         """Read a line that is very long, or has no newline yet. Returns whether it ended."""
         rest, ended = _measure_line(file, MAX_LINE_BYTES) if seen == _PIECE_BYTES else (0, False)
         length = seen + rest

@@ -40,8 +40,8 @@ class Use(Struct, array_like=True, frozen=True, gc=False):
         size = len(msgspec.json.encode(arguments))
         if tool in RUNNING:
             command = first_of(arguments, ("command",))
-            runs, is_alone = command_name(command)
-            return cls(tool, command[:LABEL_LENGTH], identity_of(tool, command), runs, size, is_alone)
+            program, is_alone = command_name(command)
+            return cls(tool, command[:LABEL_LENGTH], identity_of(tool, command), program, size, is_alone)
         subject = first_of(arguments, _SUBJECTS)[-LABEL_LENGTH:]
         path = first_of(arguments, PATHS)[-PATH_LENGTH:] if tool in READING or tool in EDITING else ""
         is_ranged = isinstance(arguments, dict) and any(map(arguments.get, _RANGES))

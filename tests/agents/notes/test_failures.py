@@ -4,15 +4,15 @@ from ctxwatch.agents.notes.notebook import Notebook
 from ctxwatch.agents.notes.tools import note_use
 
 
-def after(*runs):
+def after(*commands):
     notes = Notebook("/src/api")
-    for run in runs:
-        notes.ran(*run)
+    for command in commands:
+        notes.ran(*command)
     return notes.handoff()
 
 
-def standing(*runs):
-    return [failure.command for failure in after(*runs).failures]
+def standing(*commands):
+    return [failure.command for failure in after(*commands).failures]
 
 
 @pytest.mark.parametrize(
@@ -52,7 +52,7 @@ def standing(*runs):
         ("./run.sh --only lex", "./run.sh"),
     ],
 )
-def test_the_same_or_a_wider_run_mends_a_failure(failed, passed):
+def test_the_same_or_a_wider_invocation_clears_a_failure(failed, passed):
     assert standing((failed, 1, "boom")) == [failed]
     assert standing((failed, 1, "boom"), (passed, 0, "12 passed, 0 failed")) == []
 
@@ -87,7 +87,7 @@ def test_the_same_or_a_wider_run_mends_a_failure(failed, passed):
         ("cargo test", "cargo build"),
     ],
 )
-def test_a_narrower_or_another_run_does_not(failed, passed):
+def test_a_narrower_or_another_invocation_clears_no_failure(failed, passed):
     assert standing((failed, 1, "boom"), (passed, 0, "fine")) == [failed]
 
 
@@ -125,7 +125,7 @@ def test_where_the_exit_code_is_hidden_the_output_tells(command):
     assert standing((command, 0, "2 failed"), (command, 0, "11 passed")) == []
 
 
-def test_with_pipefail_the_exit_code_is_heard_through_a_pipe():
+def test_with_pipefail_the_exit_code_counts_through_a_pipe():
     assert standing(("set -o pipefail; ./gen | tail", 3, "boom")) == ["set -o pipefail; ./gen | tail"]
 
 
@@ -247,7 +247,7 @@ def test_a_failure_after_any_kind_of_commit_stands(command):
 
 
 @pytest.mark.parametrize(
-    ("command", "output", "is_mended"),
+    ("command", "output", "is_cleared"),
     [
         ("pytest > log 2>&1 &", "", False),
         ("pytest > log; echo $?", "1", False),
@@ -258,8 +258,8 @@ def test_a_failure_after_any_kind_of_commit_stands(command):
         ("git stash && pytest; git stash pop && pytest", "12 passed", True),
     ],
 )
-def test_a_run_mends_nothing_unless_it_shows_that_the_work_passes(command, output, is_mended):
-    assert standing(("pytest", 1, "1 failed"), (command, 0, output)) == ["pytest"] * (not is_mended)
+def test_an_invocation_clears_nothing_unless_it_shows_that_the_work_passes(command, output, is_cleared):
+    assert standing(("pytest", 1, "1 failed"), (command, 0, output)) == ([] if is_cleared else ["pytest"])
 
 
 def test_each_pull_request_gets_its_own_address():

@@ -102,12 +102,12 @@ class ClaudeCode(Agent):
         return [self.settings.user_path(home), os.path.join(home, "sessions"), *clients.client_files(home)]
 
     def describe_subagent(self, path: str) -> str | None:
-        return ": ".join(filter(None, _described(path)))
+        return ": ".join(filter(None, _kind_and_task(path)))
 
     def subagent_origin(self, info: LedgerInfo) -> tuple[str, str]:
         folder = os.path.dirname(info.path)
         is_in_workflow = f"{os.sep}subagents{os.sep}workflows{os.sep}" in folder
-        return _described(info.path)[0], folder if is_in_workflow else ""
+        return _kind_and_task(info.path)[0], folder if is_in_workflow else ""
 
     def idle_compaction(self, environment: Mapping[str, str], at: LimitInputs) -> IdleCompaction | None:
         return self.settings.idle_compaction(environment, at)
@@ -121,7 +121,7 @@ class ClaudeCode(Agent):
         return read_handoff(path)
 
 
-def _described(path: str) -> tuple[str, str]:
+def _kind_and_task(path: str) -> tuple[str, str]:
     """Read a subagent's kind and its task."""
     meta = SettingsFile(f"{paths.stem(path)}.meta.json", "json").read()
     return text_of(meta.get("agentType")), text_of(meta.get("description"))

@@ -40,11 +40,11 @@ def side_calls(call: Call, iterations: list[Iteration]) -> list[Call]:
     Those are the uses of the advisor, and the attempts that a model gave up after it had written something.
     """
     extras, served_from = [], _served_from(iterations)
-    for number, run in enumerate(iterations):
-        if run.type == "advisor_message":
-            extras.append(call_of(f"{call.key}:advisor:{number}", call.at, run.model, run))
-        elif number < served_from and run.type in _ANSWERS and counted(run.output_tokens):
-            extras.append(call_of(f"{call.key}:attempt:{number}", call.at, run.model, run))
+    for number, iteration in enumerate(iterations):
+        if iteration.type == "advisor_message":
+            extras.append(call_of(f"{call.key}:advisor:{number}", call.at, iteration.model, iteration))
+        elif number < served_from and iteration.type in _ANSWERS and counted(iteration.output_tokens):
+            extras.append(call_of(f"{call.key}:attempt:{number}", call.at, iteration.model, iteration))
     return [
         replace(
             extra,
@@ -107,8 +107,8 @@ class RelayKeys(Struct, array_like=True):
         key, known, is_open = self.latest.pop(message, ("", counts, True))
         if not key or (any(counts) and any(known) and counts != known):
             own_key = f"{message}:{counts}"
-            twin = ledger.calls.find(own_key) if key else None
-            if not any(counts) or (twin and call.at > twin.at):
+            namesake = ledger.calls.find(own_key) if key else None
+            if not any(counts) or (namesake and call.at > namesake.at):
                 own_key += f":{call.at}"
             if is_open and _closes(call, ledger.calls.find(key), follows_input):
                 ledger.withdraw(own_key)
@@ -144,14 +144,20 @@ def _note_iterations(call: Call, iterations: list[Iteration]) -> None:
 
     The first shows what the cache held, and the last how large the context is.
     """
-    if runs := [run.tokens() for run in iterations[_served_from(iterations) :] if run.type in _ANSWERS]:
-        uncached, write, _, read, _ = runs[-1]
-        call.context, call.first_read = uncached + write + read or call.context, runs[0][3]
+    if answers := [
+        iteration.tokens()
+        for iteration in iterations[_served_from(iterations) :]
+        if iteration.type in _ANSWERS
+    ]:
+        uncached, write, _, read, _ = answers[-1]
+        call.context, call.first_read = uncached + write + read or call.context, answers[0][3]
 
 
 def _served_from(iterations: list[Iteration]) -> int:
     """Return the first run of the model that finished the reply. Any before it were given up."""
-    fallbacks = [number for number, run in enumerate(iterations) if run.type == "fallback_message"]
+    fallbacks = [
+        number for number, iteration in enumerate(iterations) if iteration.type == "fallback_message"
+    ]
     if not fallbacks:
         return 0
     first = fallbacks[-1]

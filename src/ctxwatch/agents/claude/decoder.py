@@ -45,7 +45,7 @@ _KEPT_STARTS, _KEPT_REBUILDS = 8, 10
 _KEPT_SCHEDULED = 64
 _FIRING_SECONDS = 10  # from the line that announces a firing to its text, which waits for the prompt hooks
 _SKILLS_RESET_THE_CACHE_UNTIL = (2, 1, 42)
-_BLAME: dict[str, Literal["tools", "prefix"]] = {
+_MISS_CAUSES: dict[str, Literal["tools", "prefix"]] = {
     "tools_changed": "tools",
     "system_changed": "prefix",
     "messages_changed": "prefix",
@@ -127,7 +127,7 @@ class ClaudeDecoder(Tail, kw_only=True):
             call.key = line.request_id
         self._note_origin(call, line)
         if message.diagnostics:
-            call.changed = _blame(message.diagnostics)
+            call.changed = _miss_cause(message.diagnostics)
         if self._is_side(line):
             call.role = "side"
         else:
@@ -338,7 +338,7 @@ class ClaudeDecoder(Tail, kw_only=True):
             if opener := prompts.opener_of(text):
                 self._open_turn(opener, text)
             elif self.ledger.mid_turn and prompts.ends_a_command(text):  # the turn under way goes on
-                self.pending.call_off_turn()
+                self.pending.cancel_turn()
         elif self.assists:
             if not line.is_meta:
                 self._open_turn("agent", text)
@@ -436,8 +436,8 @@ class ClaudeDecoder(Tail, kw_only=True):
             self.ledger.calls.revise(replace(call, copied=True))
 
 
-def _blame(diagnostics: object) -> Literal["", "tools", "prefix"]:
+def _miss_cause(diagnostics: object) -> Literal["", "tools", "prefix"]:
     match diagnostics:
         case {"cache_miss_reason": {"type": str(reason)}}:
-            return _BLAME.get(reason, "")
+            return _MISS_CAUSES.get(reason, "")
     return ""

@@ -44,8 +44,8 @@ def describe_use(block: Block, labelled: bool) -> ToolUse:
     name = (text_of(block.name) or "tool")[:LABEL_LENGTH]
     size = _size_of(block.input) if labelled else 0
     if name == "Bash" and (command := text_of(parse_input(block.input).command)):
-        runs, is_alone = command_name(command) if labelled else ("", False)
-        item = Item("command", command[:LABEL_LENGTH], size, False, name, runs, is_alone)
+        program, is_alone = command_name(command) if labelled else ("", False)
+        item = Item("command", command[:LABEL_LENGTH], size, False, name, program, is_alone)
         return ToolUse(name, zlib.crc32(command.encode()), item)
     identity = zlib.crc32(block.input, zlib.crc32(name.encode()))
     if not labelled:

@@ -32,7 +32,7 @@ def status_input(
             home=home, cwd=cwd, version=text_of(given.get("version")), model=model, window=window
         )
         settings = ClaudeSettings()
-        limits = _possible(
+        limits = _possible_limits(
             settings.limits(environment, at), settings.kept_free(environment, at), environment, context
         )
     return StatusInput(
@@ -54,7 +54,7 @@ def readings(given: dict[str, object], seen_at: float) -> list[PlanReading]:
     return found
 
 
-def _possible(
+def _possible_limits(
     limits: list[Limit], kept_free: int, environment: Mapping[str, str], context: dict[str, object]
 ) -> tuple[int, ...]:
     """Return the limits that agree with the context usage that the client reports.

@@ -131,7 +131,7 @@ class CodexDecoder(Tail, kw_only=True):
                 keep_latest(self.unbilled, text_of(payload.response_id), payload.usage, _KEPT_RECORDS)
                 self._bill_compaction(at)
             case "session_meta" if not self.named:
-                self._name(payload, at, is_numbered=isinstance(parsed.ordinal, int))
+                self._take_session_meta(payload, at, is_numbered=isinstance(parsed.ordinal, int))
         if self.with_items and not self.is_copy:
             self._note_ending(payload, at)
 
@@ -152,7 +152,7 @@ class CodexDecoder(Tail, kw_only=True):
             case kind if kind in _TOOL_OUTPUTS:
                 ledger.ending = ledger.ending.answered(text_of(payload.call_id))
 
-    def _name(self, meta: Payload, at: float, is_numbered: bool) -> None:
+    def _take_session_meta(self, meta: Payload, at: float, is_numbered: bool) -> None:
         info = self.ledger.info
         self.named = True
         info.saw(at)

@@ -22,7 +22,7 @@ from ctxwatch.agents.records import decoded, records, records_in, text_in
 from ctxwatch.agents.tools import first_of, patched_files
 from ctxwatch.ledger.handoff import Handoff
 
-_SCRIPT_STEP = re.compile(rf"""\bstep["']?\s*:\s*{STRING}\s*,\s*["']?status["']?\s*:\s*.(\w+)""")
+_SCRIPT_TASK = re.compile(rf"""\bstep["']?\s*:\s*{STRING}\s*,\s*["']?status["']?\s*:\s*.(\w+)""")
 _SCRIPT_FOLDER = re.compile(rf"""\bworkdir["']?\s*:\s*{STRING}""")
 _SCRIPT_PROCESS = re.compile(r"""\bsession_id["']?\s*:\s*(\d+)""")
 _SUMMARY_PREFACE = re.compile(r"\AAnother language model started to solve[^\n]*")
@@ -50,7 +50,7 @@ class _Reader:
         self.notes = Notebook()
         self._uses: dict[str, _Use] = {}  # by call id, or by the number of a process that is still running
         self._prompt = ""  # until the agent replies, since a prompt can be logged in two ways
-        self._turns: list[str] = []  # a mark for each, to roll back to
+        self._save_points: list[str] = []  # a mark for each, to roll back to
         self._numbers = count()
 
     def take(self, line: dict[str, Any]) -> None:
@@ -82,9 +82,9 @@ class _Reader:
         match event:
             case {"type": "user_message", "message": text} | {"type": "UserMessage", "content": text}:
                 self._prompted(typed(text_in(text)))
-            case {"type": "thread_rolled_back", "num_turns": int(turns)} if turns > 0 and self._turns:
-                notes.dialogue.branch_from(self._turns[-turns:][0])
-                self._prompt, self._turns = "", self._turns[:-turns]
+            case {"type": "thread_rolled_back", "num_turns": int(turns)} if turns > 0 and self._save_points:
+                notes.dialogue.branch_from(self._save_points[-turns:][0])
+                self._prompt, self._save_points = "", self._save_points[:-turns]
             case {"type": "agent_message", "message": text} | {"type": "AgentMessage", "content": text}:
                 self._said(text)
             case {"type": "thread_name_updated", "thread_name": str(name)}:
@@ -99,8 +99,8 @@ class _Reader:
     def _prompted(self, prompt: str) -> None:
         if prompt != self._prompt:
             self._prompt = prompt
-            self._turns.append(str(next(self._numbers)))
-            self.notes.dialogue.branch_from(self._turns[-1])
+            self._save_points.append(str(next(self._numbers)))
+            self.notes.dialogue.branch_from(self._save_points[-1])
             self.notes.prompted(prompt)
 
     def _command_ended(self, command: str, code: int, event: dict[str, Any]) -> None:
@@ -125,8 +125,8 @@ class _Reader:
             case None if tool == "exec":
                 commands = script_commands(script)
                 folder = unquoted(found[1]) if (found := _SCRIPT_FOLDER.search(script)) else ""
-                if "tools.update_plan" in script and (steps := _SCRIPT_STEP.findall(script)):
-                    self.notes.tasks = [unquoted(step) for step, status in steps if status != "completed"]
+                if "tools.update_plan" in script and (tasks := _SCRIPT_TASK.findall(script)):
+                    self.notes.tasks = [unquoted(task) for task, status in tasks if status != "completed"]
                 if not commands and (found := _SCRIPT_PROCESS.search(script)) and found[1] in self._uses:
                     return self._uses.pop(found[1])
         note_call(self.notes, tool, arguments)

@@ -22,8 +22,8 @@ def project_root(path: str) -> str:
     """Read the working directory, which is in a file beside the folder of chats."""
     project, found, _ = path.rpartition(f"{os.sep}{CHATS}{os.sep}")
     with suppress(OSError):
-        marker = read_small(os.path.join(project, ".project_root")) if found else b""
-        return marker.decode("utf-8-sig", "replace").strip()
+        written = read_small(os.path.join(project, ".project_root")) if found else b""
+        return written.decode("utf-8-sig", "replace").strip()
     return ""
 
 

@@ -14,7 +14,7 @@ NOTHING_TO_COMMIT = re.compile(r"(?m)^(?:nothing (?:added )?to commit|no changes
 _NOT_COMMITTED = re.compile(rf"{NOTHING_TO_COMMIT.pattern}|^fatal:|^error:|\.Failed$")
 _FILES_CHANGED = re.compile(r"(?m)^ ?\d+ files? changed|^ ?(?:create|delete) mode \d")
 _ADDRESS = re.compile(r"https?://[\w.:/-]{1,200}/(?:pull|merge_requests)/\d{1,12}")
-_STEPS_BACK = re.compile(r"(?:HEAD|@)(?:([~^]+)|~(\d{1,3}))")
+_COMMITS_BACK = re.compile(r"(?:HEAD|@)(?:([~^]+)|~(\d{1,3}))")
 _PUSH_REFUSED = "error: failed to push"  # so whatever stood before it with `&&` had passed
 _UNNAMED = "(a commit whose subject was not shown)"
 
@@ -26,29 +26,29 @@ class Commits:
         self.made: list[str] = []
 
     def ended(
-        self, command: str, steps: list[ChainLink], code: int | None, output: str
+        self, command: str, links: list[ChainLink], code: int | None, output: str
     ) -> list[ChainLink] | None:
         """Take a command's end. If it made a commit, return the steps that came after that."""
         places = [
             place
-            for place, step in enumerate(steps)
-            if step.run.name in _COMMITTING and step.run.kind != "look"
+            for place, link in enumerate(links)
+            if link.invocation.name in _COMMITTING and link.invocation.kind != "look"
         ]
         announced = [f"{name[:12]} {subject.strip()}" for name, subject in _ANNOUNCED.findall(output)]
         if not announced:
-            made = {place: [_unannounced(command, steps[place:], code, output)] for place in places}
+            made = {place: [_unannounced(command, links[place:], code, output)] for place in places}
         elif len(announced) == len(places):
             made = {place: [entry] for place, entry in zip(places, announced, strict=True)}
         else:
             made = dict.fromkeys(places[-1:], announced)
         made = {place: entries for place, entries in made.items() if all(entries)}
         last = max(made, default=-1)
-        for place, step in enumerate(steps):
+        for place, link in enumerate(links):
             if place in made:
-                self._add(made[place], "--amend" in step.words)
-            elif step.run.name == "git reset" and (code == 0 or place < last):
-                self._reset(step.words)
-        return steps[last + 1 :] if made else None
+                self._add(made[place], "--amend" in link.words)
+            elif link.invocation.name == "git reset" and (code == 0 or place < last):
+                self._reset(link.words)
+        return links[last + 1 :] if made else None
 
     def _add(self, entries: list[str], is_amendment: bool) -> None:
         if is_amendment and self.made:
@@ -61,16 +61,16 @@ class Commits:
         operands = [word for word in words[words.index("reset") + 1 :] if not word.startswith("-")]
         if len(operands) != 1:  # with files, it leaves the commits alone
             return
-        if back := _STEPS_BACK.fullmatch(operands[0]):
+        if back := _COMMITS_BACK.fullmatch(operands[0]):
             del self.made[max(0, len(self.made) - (len(back[1]) if back[1] else int(back[2]))) :]
         for place, entry in enumerate(self.made):
             if (logged := _LOGGED.match(entry)) and logged[1][:7] == operands[0][:7]:
                 del self.made[place + 1 :]
 
 
-def pull_requests_in(steps: list[ChainLink], output: str) -> list[str]:
+def pull_requests_in(links: list[ChainLink], output: str) -> list[str]:
     """Describe the pull requests that a command opened. Of those that it printed, they are the newest."""
-    titles = [_value(step.words, "--title", "t") for step in steps if step.run.name in _OPENING]
+    titles = [_option_value(link.words, "--title", "t") for link in links if link.invocation.name in _OPENING]
     if not titles or "already exists" in output:
         return []
     printed = list(dict.fromkeys(_ADDRESS.findall(output)))
@@ -84,26 +84,26 @@ def pull_request(title: str, output: str) -> str:
     return f"{found[0]} {title}".strip() if (found := _ADDRESS.search(output)) else ""
 
 
-def _unannounced(command: str, steps: list[ChainLink], code: int | None, output: str) -> str:
+def _unannounced(command: str, links: list[ChainLink], code: int | None, output: str) -> str:
     """Describe the first step's commit when its usual line is missing, as after `-q` or `| tail -1`."""
-    step, *later = steps
-    if step.run.name != "git commit":
+    link, *later = links
+    if link.invocation.name != "git commit":
         return ""
-    message = _value(step.words, "--message", "m")
+    message = _option_value(link.words, "--message", "m")
     if not message or message.startswith("$("):
         message = here_document(command[command.find("commit") :])
     subject = message.strip().partition("\n")[0]
     if names := [name for name, logged in _LOGGED.findall(output) if logged.strip() == subject]:
         return f"{names[0][:12]} {subject}"
-    is_heard = (code == 0 or _PUSH_REFUSED in output) and all(other.joint == "&&" for other in later)
-    is_quiet = any(re.fullmatch(r"--quiet|-[a-z]*q[a-z]*", word) for word in step.words)
+    is_confirmed = (code == 0 or _PUSH_REFUSED in output) and all(other.joint == "&&" for other in later)
+    is_quiet = any(re.fullmatch(r"--quiet|-[a-z]*q[a-z]*", word) for word in link.words)
     is_likely = (is_quiet and not code) or _FILES_CHANGED.search(output)
-    if step.joint != "||" and (is_heard or (is_likely and not _NOT_COMMITTED.search(output))):
+    if link.joint != "||" and (is_confirmed or (is_likely and not _NOT_COMMITTED.search(output))):
         return subject or _UNNAMED
     return ""
 
 
-def _value(words: list[str], option: str, letter: str) -> str:
+def _option_value(words: list[str], option: str, letter: str) -> str:
     for word, following in zip(words, [*words[1:], ""], strict=True):
         if word == option or re.fullmatch(f"-[a-z]*{letter}", word):
             return following

@@ -8,7 +8,7 @@ from ctxwatch.ledger.options import invites_a_reply, options_in, picked_by
 _KEPT_REQUESTS, _KEPT_MESSAGES = 12, 4
 _SHORT, _LONGEST_ANSWER = 100, 400  # characters
 _GREETING = re.compile(r"(?i)(hi|hey|hello|yo|good (morning|afternoon|evening))( \w+)?\W*")
-_VERDICT = re.compile(
+_YES_OR_NO = re.compile(
     r"(?i)\W*(y|n|yes|yeah|yep|yup|no|nope|ok|okay|sure|agreed?|approved?|correct|lgtm|proceed|both|neither"
     r"|go ahead|go for it|sounds good|please do|all of (them|it|those)"
     r"|(let'?s |please )?(do|try|fix|apply|implement) (it|that|this|so|them|those|these|both|all))\b"
@@ -17,7 +17,7 @@ _CHOICE = re.compile(
     r"(?i)\W*(ok(ay)?\W+)?(let'?s )?((do|go with|go for|take|try|use|just|only) )?(option |number |#|the )?"
     r"(\d\d?\b|[a-h](\W*$|,)|(first|second|third|last|former|latter)( one| option|\W*$))"
 )
-_LONGEST_VERDICT = 40  # beyond this, "ok, now add a flag for it" is a request of its own
+_LONGEST_DECISION = 40  # beyond this, "ok, now add a flag for it" is a request of its own
 
 
 class Dialogue:
@@ -28,7 +28,7 @@ class Dialogue:
         self._requests: list[Request] = []  # the first, and the latest few
         self._messages: list[str] = []  # the agent's last few
         self._turn: list[str] = []  # those of them that the person has not replied to
-        self._marks: dict[str, tuple[list[Request], list[str], list[str]]] = {}
+        self._save_points: dict[str, tuple[list[Request], list[str], list[str]]] = {}
 
     @property
     def first_prompt(self) -> str:
@@ -47,7 +47,7 @@ class Dialogue:
             self._messages = [*self._messages, text][-_KEPT_MESSAGES:]
             self._turn = [*self._turn, text][-_KEPT_MESSAGES:]
 
-    def unsay(self, summary: str) -> None:
+    def retract_summary(self, summary: str) -> None:
         """Take back the last message if it was only the writing of this summary."""
         if self._turn and summary.rstrip().endswith(self._turn[-1]):
             self._messages, self._turn = self._messages[:-1], self._turn[:-1]
@@ -73,8 +73,8 @@ class Dialogue:
 
     def branch_from(self, place: str) -> None:
         """Mark where a prompt goes in. A second at the same place undoes the first, and what followed."""
-        mark = self._marks.setdefault(place, (self._requests, self._messages, self._turn))
-        self._requests, self._messages, self._turn = mark
+        save_point = self._save_points.setdefault(place, (self._requests, self._messages, self._turn))
+        self._requests, self._messages, self._turn = save_point
 
     def _question_for(self, reply: str) -> str:
         if not self._turn or len(reply) > _LONGEST_ANSWER or reply.startswith("/"):
@@ -84,7 +84,7 @@ class Dialogue:
         for message in reversed(self._messages if is_choice else self._turn):
             if picks & {option.number for option in options_in(message.splitlines())}:
                 return f"{message}\n\n{last}" if message != last and message in self._turn else message
-        is_verdict = is_choice or _VERDICT.match(reply)
+        is_decision = is_choice or _YES_OR_NO.match(reply)
         if invites_a_reply(last):
-            return last if is_verdict or len(reply) <= _SHORT else ""
-        return last if is_verdict and len(reply) <= _LONGEST_VERDICT else ""
+            return last if is_decision or len(reply) <= _SHORT else ""
+        return last if is_decision and len(reply) <= _LONGEST_DECISION else ""

@@ -35,15 +35,22 @@ class Failures:
     def standing(self) -> list[Failure]:
         return [failure for failure, _ in self._standing[-_KEPT:]]
 
-    def ended(self, steps: list[ChainLink], code: int | None, failure: Failure) -> None:
+    def ended(self, links: list[ChainLink], code: int | None, failure: Failure) -> None:
         """Take a command's end. `code` is None if the client does not record it."""
-        passed, failed = _outcome(steps, code, failure.output)
-        passed = list(set(passed) - _while_stashed(steps))
+        passed, failed = _outcome(links, code, failure.output)
+        passed = list(set(passed) - _while_stashed(links))
         left = (
-            (earlier, [run for run in runs if not any(later.covers(run) for later in passed + failed)])
-            for earlier, runs in self._standing[-10 * _KEPT :]
+            (
+                earlier,
+                [
+                    invocation
+                    for invocation in invocations
+                    if not any(later.covers(invocation) for later in passed + failed)
+                ],
+            )
+            for earlier, invocations in self._standing[-10 * _KEPT :]
         )
-        self._standing = [(earlier, runs) for earlier, runs in left if runs]
+        self._standing = [(earlier, invocations) for earlier, invocations in left if invocations]
         if failed:
             self._standing.append((failure, failed))
 
@@ -56,27 +63,31 @@ class Failures:
 
 
 def _outcome(
-    steps: list[ChainLink], code: int | None, output: str
+    links: list[ChainLink], code: int | None, output: str
 ) -> tuple[list[Invocation], list[Invocation]]:
     """Return the runs that passed, and those that may have failed. One that only looks is neither."""
-    work = [step.run for step in steps if step.run.kind != "look"]
-    checks = [run for run in work if run.kind in ("test", "check")]
+    work = [link.invocation for link in links if link.invocation.kind != "look"]
+    checks = [invocation for invocation in work if invocation.kind in ("test", "check")]
     if not work or (code in _STOPPED and "timed out" not in output):
         return [], []
     if code == _CHECKS_PENDING and work[-1].name == "gh pr checks":
         return [], []
-    if code and any(run.name == "git commit" for run in work) and NOTHING_TO_COMMIT.search(output):
+    if (
+        code
+        and any(invocation.name == "git commit" for invocation in work)
+        and NOTHING_TO_COMMIT.search(output)
+    ):
         return [], []
-    while code and steps[-1].joint == "|" and steps[-1].run.name in _NEVER_FAIL and steps[1:]:
-        steps = steps[:-1]  # the shell has `pipefail` set
+    while code and links[-1].joint == "|" and links[-1].invocation.name in _NEVER_FAIL and links[1:]:
+        links = links[:-1]  # the shell has `pipefail` set
     # The exit code speaks only for these. For `pytest | tail`, the output has to tell.
-    last_chain = steps[-1 - len(list(takewhile(lambda step: step.joint == "&&", reversed(steps[1:])))) :]
-    heard = [step.run for step in last_chain if step.run in work and code is not None]
-    if code and heard and (steps[-1].run.kind != "look" or code != 1 or _TROUBLE.search(output)):
-        return _blamed([run for run in heard if run in checks] or heard[-1:], output)
+    last_chain = links[-1 - len(list(takewhile(lambda link: link.joint == "&&", reversed(links[1:])))) :]
+    heard = [link.invocation for link in last_chain if link.invocation in work and code is not None]
+    if code and heard and (links[-1].invocation.kind != "look" or code != 1 or _TROUBLE.search(output)):
+        return _blamed([invocation for invocation in heard if invocation in checks] or heard[-1:], output)
     if last_chain[0].joint == "||":
         heard = []
-    unheard = [run for run in checks if code or run not in heard]
+    unheard = [invocation for invocation in checks if code or invocation not in heard]
     if unheard and _FAILED_CHECK.search(output):
         passed, failed = _blamed(unheard, output)
         return passed + ([] if code else heard), failed
@@ -85,23 +96,27 @@ def _outcome(
     if _TROUBLE.search(output):
         return heard, []
     # A check passes in silence, but tests that say nothing were cut short, or wrote elsewhere.
-    return [run for run in work if run in heard or run.kind != "test" or _PASSED_TESTS.search(output)], []
+    return [
+        invocation
+        for invocation in work
+        if invocation in heard or invocation.kind != "test" or _PASSED_TESTS.search(output)
+    ], []
 
 
-def _while_stashed(steps: list[ChainLink]) -> set[Invocation]:
+def _while_stashed(links: list[ChainLink]) -> set[Invocation]:
     """Return the runs made only with the work put aside, to see how things were before it."""
     stashed, others, is_stashed = set[Invocation](), set[Invocation](), False
-    for step in steps:
-        if step.run.name == "git stash":
-            is_stashed = _NOT_STASHING.isdisjoint(step.words)
+    for link in links:
+        if link.invocation.name == "git stash":
+            is_stashed = _NOT_STASHING.isdisjoint(link.words)
         else:
-            (stashed if is_stashed else others).add(step.run)
+            (stashed if is_stashed else others).add(link.invocation)
     return stashed - others
 
 
 def _blamed(suspects: list[Invocation], output: str) -> tuple[list[Invocation], list[Invocation]]:
     """Narrow a chain's failure down: if tests failed, then what came ahead of them had passed."""
-    tests = [place for place, run in enumerate(suspects) if run.kind == "test"]
+    tests = [place for place, invocation in enumerate(suspects) if invocation.kind == "test"]
     if tests and re.search(_FAILED_TESTS, output, re.MULTILINE):
         return suspects[: tests[0]], [suspects[place] for place in tests]
     return [], suspects

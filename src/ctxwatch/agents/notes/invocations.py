@@ -44,7 +44,7 @@ _FILTERS = frozenset(
 _PART_ONLY = frozenset({"--lf", "--last-failed", "--lib", "--doc", "-short", "--onlyChanged", "-DskipTests"})
 _DRY = frozenset({"--help", "-h", "--version", "--dry-run", "--collect-only", "--co", "--no-run", "--list"})
 _STRICTER = frozenset({"-race", "--release", "--strict", "--workspace", "--all-features", "--all-targets"})
-_SETTINGS = OPTIONS_WITH_A_VALUE | {
+_VALUED_OPTIONS = OPTIONS_WITH_A_VALUE | {
     "--tb",
     "-n",
     "-W",
@@ -64,20 +64,24 @@ class Invocation(NamedTuple):
     folder: str
     targets: frozenset[str]  # as paths from the folder, whether or not they are files
     filters: frozenset[str]  # options with which it does less
-    strictures: frozenset[str]  # options with which it does more
+    stricter_options: frozenset[str]  # options with which it does more
 
     def covers(self, other: "Invocation") -> bool:
         """Tell whether this is the same run or a wider one, so that if it passes, the other would."""
-        if not (self.filters <= other.filters and self.strictures >= other.strictures):
+        if not (self.filters <= other.filters and self.stricter_options >= other.stricter_options):
             return False
         if self.name != other.name and not self._includes(other):
             return False
-        if self.kind == "chore":  # `git push` is tried again as `git push -u origin fix`
-            return self.folder == other.folder
-        if self.kind == "other":
-            return (self.targets or self.folder) == (other.targets or other.folder)
-        wholes = self.targets or {self.folder}
-        return all(any(_holds(whole, part) for whole in wholes) for part in other.targets or {other.folder})
+        match self.kind:
+            case "chore":  # `git push` is tried again as `git push -u origin fix`
+                return self.folder == other.folder
+            case "other":
+                return (self.targets or self.folder) == (other.targets or other.folder)
+            case "test" | "check" | "look":
+                wholes, parts = self.targets or {self.folder}, other.targets or {other.folder}
+                return all(any(_contains(whole, part) for whole in wholes) for part in parts)
+            case _:
+                assert_never(self.kind)
 
     def _includes(self, other: "Invocation") -> bool:
         """Tell whether this does the other's work under another name, as `make test` does pytest's."""
@@ -91,39 +95,40 @@ class ChainLink(NamedTuple):
     """A run, in its place in a command."""
 
     joint: str  # as in `Program`
-    run: Invocation
+    invocation: Invocation
     words: list[str]
 
 
-def steps_in(command: str, folder: str) -> list[ChainLink]:
+def links_in(command: str, folder: str) -> list[ChainLink]:
     """List what a command runs, following it from folder to folder."""
-    steps = []
+    links = []
     for joint, words, _ in programs_in(command):
         if words[0] == "cd" and words[1:]:
             folder = path_from(folder, words[1])
         if words[0] in ("bash", "sh", "zsh") and len(words) == 3 and words[1] in ("-c", "-lc"):
-            inner = steps_in(words[2], folder)
-            steps += [step._replace(joint=joint) for step in inner[:1]] + inner[1:]
+            inner = links_in(words[2], folder)
+            links += [link._replace(joint=joint) for link in inner[:1]] + inner[1:]
             continue
-        bare = _unwrapped(words)
-        steps += [
-            ChainLink("&&" if later else joint, run, bare) for later, run in enumerate(_runs(bare, folder))
+        bare = _without_launchers(words)
+        links += [
+            ChainLink("&&" if position else joint, invocation, bare)
+            for position, invocation in enumerate(_invocations(bare, folder))
         ]
-    return steps
+    return links
 
 
 def path_from(folder: str, path: str) -> str:
     return os.path.normpath(path if path.startswith("~") else os.path.join(folder, path))
 
 
-def _unwrapped(words: list[str]) -> list[str]:
+def _without_launchers(words: list[str]) -> list[str]:
     """Drop what only starts the program, so that `uv run python -m pytest` is `pytest`."""
     while True:
         program, rest = words[0].rpartition("/")[2], words[1:]
         if launcher := _LAUNCHER.fullmatch(" ".join([program, *rest[:1]])):
             rest = rest if launcher[3] else rest[1:]
             while rest and rest[0].startswith("-"):
-                rest = rest[2 if rest[0] in _SETTINGS else 1 :]
+                rest = rest[2 if rest[0] in _VALUED_OPTIONS else 1 :]
         elif words[:3] in (["docker", "compose", "run"], ["docker", "compose", "exec"]):
             rest = list(dropwhile(lambda word: word.startswith("-") or "=" in word, words[3:]))[1:]
         elif not _INTERPRETER.fullmatch(program):
@@ -139,7 +144,7 @@ def _unwrapped(words: list[str]) -> list[str]:
         words = rest
 
 
-def _runs(words: list[str], folder: str) -> list[Invocation]:
+def _invocations(words: list[str], folder: str) -> list[Invocation]:
     program, operands, filters, rest = words[0], [], set(), iter(words[1:])
     for word in rest:
         option, has_value, value = word.partition("=")
@@ -150,20 +155,22 @@ def _runs(words: list[str], folder: str) -> list[Invocation]:
         elif option in _FILTERS:
             value = value if has_value else next(rest, "")
             filters |= set() if value.startswith("no:") else {f"{option} {value}"}  # a plug-in of pytest's
-        elif word in _SETTINGS:
+        elif word in _VALUED_OPTIONS:
             next(rest, "")
         elif word in _PART_ONLY or word in _DRY:
             filters.add(word)
-    runs = []
-    for name, targets in _named(program, operands):
+    invocations = []
+    for name, targets in _names_and_targets(program, operands):
         kind = "look" if program in QUIET or filters & _DRY else _kind_of(name)
         places = (path_from(folder, target) for target in targets)
         kept = frozenset(() if kind == "chore" else filters)
-        runs.append(Invocation(name, kind, folder, frozenset(places), kept, _STRICTER.intersection(words)))
-    return runs
+        invocations.append(
+            Invocation(name, kind, folder, frozenset(places), kept, _STRICTER.intersection(words))
+        )
+    return invocations
 
 
-def _named(program: str, operands: list[str]) -> list[tuple[str, list[str]]]:
+def _names_and_targets(program: str, operands: list[str]) -> list[tuple[str, list[str]]]:
     """Split a program's operands into its subcommand and its targets. `make lint test` is two runs."""
     if program in _TASK_RUNNERS and (goals := [word for word in operands if word[:1].isalpha()]):
         variables = [goal for goal in goals if "=" in goal]
@@ -172,7 +179,7 @@ def _named(program: str, operands: list[str]) -> list[tuple[str, list[str]]]:
         operands = operands[1:]
     if program in _PACKAGE_MANAGERS:
         if operands[:1] and operands[0] in _JAVASCRIPT_TESTS:
-            return _named(operands[0], operands[1:])
+            return _names_and_targets(operands[0], operands[1:])
         program = "npm"
     if program in ("gradle", "gradlew") and operands:  # `:app:test` is `test` in `app`
         project, _, task = operands[0].rpartition(":")
@@ -190,5 +197,5 @@ def _kind_of(name: str) -> ProgramKind:
     return next((kind for kind, pattern in _KINDS.items() if pattern.fullmatch(name[:80])), "other")
 
 
-def _holds(whole: str, part: str) -> bool:
+def _contains(whole: str, part: str) -> bool:
     return whole in (part, ".") or part.startswith(tuple(whole.rstrip("/") + joint for joint in "/:[."))

@@ -7,7 +7,7 @@ from collections import Counter
 from ctxwatch.agents.notes.commits import Commits, pull_requests_in
 from ctxwatch.agents.notes.dialogue import Dialogue
 from ctxwatch.agents.notes.failures import Failures
-from ctxwatch.agents.notes.invocations import ChainLink, path_from, steps_in
+from ctxwatch.agents.notes.invocations import ChainLink, links_in, path_from
 from ctxwatch.agents.notes.pasted import pasted_in
 from ctxwatch.agents.records import unwrapped
 from ctxwatch.ledger.handoff import Failure, Handoff, Request
@@ -62,7 +62,7 @@ class Notebook:
             self.dialogue.prompted(text)
 
     def compacted(self, summary: str) -> None:
-        self.dialogue.unsay(summary)
+        self.dialogue.retract_summary(summary)
         self._summary = summary.strip() or self._summary
 
     def edited(self, path: str) -> None:
@@ -78,24 +78,24 @@ class Notebook:
         if len(output) > 2 * _OUTPUT_ENDS:
             output = f"{output[:_OUTPUT_ENDS]}\n{output[-_OUTPUT_ENDS:]}"
         output, folder = without_escapes(output), path_from(self.cwd, folder)
-        steps = steps_in(command, folder)
+        links = links_in(command, folder)
         if code == 0 and command.rstrip().endswith("&"):  # which says only that it has started
             code = None
         if not code and ">" not in command.replace("2>", ""):
-            self._count_reads(steps)
-        self.pull_requests += pull_requests_in(steps, output)
-        if (after_commit := self._commits.ended(command, steps, code, output)) is not None:
+            self._count_reads(links)
+        self.pull_requests += pull_requests_in(links, output)
+        if (after_commit := self._commits.ended(command, links, code, output)) is not None:
             self._failures.clear()
-            steps = after_commit
+            links = after_commit
         if folder != path_from(self.cwd, "") and not command.startswith("cd /"):
             command = f"cd {shlex.quote(folder)} && {command}"
-        self._failures.ended(steps, code, Failure(command, output))
+        self._failures.ended(links, code, Failure(command, output))
 
-    def _count_reads(self, steps: list[ChainLink]) -> None:
-        for _, run, words in steps:
-            if run.name in _VIEWERS and not any(word.startswith("-i") for word in words):
+    def _count_reads(self, links: list[ChainLink]) -> None:
+        for _, invocation, words in links:
+            if invocation.name in _VIEWERS and not any(word.startswith("-i") for word in words):
                 for word in filter(_FILE_NAME.fullmatch, words[1:]):
-                    self.read(path_from(run.folder, word))
+                    self.read(path_from(invocation.folder, word))
 
     def _inherit(self, note: Handoff) -> None:
         """Go on from a pasted note. Its task comes first, unless this session is at work on another."""
@@ -113,5 +113,5 @@ class Notebook:
         self._edits |= dict.fromkeys(path_from(folder, path) for path in note.edits)
         self._reads.update(path_from(folder, path) for path in note.reads)
         for failure in note.failures:
-            steps = steps_in(failure.command, self.cwd)
-            self._failures.ended(steps, 1, failure)
+            links = links_in(failure.command, self.cwd)
+            self._failures.ended(links, 1, failure)

@@ -41,11 +41,11 @@ def note_use(
     tool, command = text_of(name).lower(), first_of(arguments, ("command",))
     if failed and not code and (_NEVER_RAN.match(output) or output.endswith(_STOPPED)):
         if reason := _REASON.search(output):
-            wish = (
+            refused = (
                 first_of(arguments, ("plan",))
                 or f"(asked to use {name}) {command or first_of(arguments, PATHS)}"
             )
-            notes.dialogue.add(Request(f"No: {reason[1].strip()}", wish))
+            notes.dialogue.add(Request(f"No: {reason[1].strip()}", refused))
     elif tool in RUNNING and command:
         if failed and not code:
             code = int(found[1] or found[2]) if (found := _EXIT_CODE.search(output)) else 1

@@ -9,10 +9,10 @@ from typing import Self
 from msgspec import Struct
 
 from ctxwatch.agents.cursor import Cursor, LaterRecord, Stamp, new_ledger
+from ctxwatch.agents.opencode.calls import split_by_call
 from ctxwatch.agents.opencode.database import FIRST, START, Generation, Listing, Place, Row
 from ctxwatch.agents.opencode.decoder import SessionDecoder, ending_in_tools
 from ctxwatch.agents.opencode.files import NAME
-from ctxwatch.agents.opencode.steps import steps_of
 from ctxwatch.agents.opencode.storage import Tables, tables_at
 from ctxwatch.ledger.ledger import Ledger, LedgerInfo
 
@@ -164,10 +164,10 @@ class OpenCodeCursor(Cursor, kw_only=True, dict=True):
             return
         # A row is taken whole or not at all, so its end is checked against `until` first.
         self._time(message.time.ended or row.created_ms, session)
-        for step, reply in steps_of(row, message):
+        for call_row, reply in split_by_call(row, message):
             at = self._time(reply.time.ended or row.created_ms, session)
             created = reply.time.created or row.created_ms
-            session.take(step, reply, min(created / 1e3, at) if created > 0 else at, at, self.in_future)
+            session.take(call_row, reply, min(created / 1e3, at) if created > 0 else at, at, self.in_future)
 
     def _time(self, milliseconds: float, session: SessionDecoder) -> float:
         info = session.ledger.info

@@ -69,11 +69,11 @@ class PiDecoder(Tail, kw_only=True):
             case "session_info":
                 self.ledger.info.title = text_of(entry.name).strip()[:LABEL_LENGTH]
             case "model_change":
-                self._choose(entry.provider, entry.model_id)
+                self._set_model(entry.provider, entry.model_id)
             case "compaction":
                 self._compacted(entry, at)
             case "usage" | "branch_summary" | "custom_message":
-                self._aside(entry, at)
+                self._side_entry(entry, at)
 
     def _open(self, header: Line, at: float) -> None:
         if isinstance(header.version, int) and header.version > _NEWEST_FORMAT:
@@ -83,7 +83,7 @@ class PiDecoder(Tail, kw_only=True):
         info.saw(at)
         self.forked_at = at if header.parent_session and not self.in_future else 0.0
 
-    def _choose(self, provider: object, model: object) -> None:
+    def _set_model(self, provider: object, model: object) -> None:
         if name := text_of(model)[:LABEL_LENGTH]:
             self.provider, self.model = text_of(provider)[:LABEL_LENGTH], name
 
@@ -123,7 +123,7 @@ class PiDecoder(Tail, kw_only=True):
             uses.append(Use.of(block.get("name"), block.get("arguments")))
             keep_latest(self.uses, text_of(block.get("id")), uses[-1])
         ledger.mid_turn = bool(uses)
-        self._choose(message.provider, message.model)
+        self._set_model(message.provider, message.model)
         if call := self._call(entry, message, "thread", at, text_of(message.response_id)):
             if isinstance(message.timestamp, int) and (at - ONE_HOUR) * 1e3 < message.timestamp < at * 1e3:
                 call.started = message.timestamp / 1e3
@@ -162,7 +162,7 @@ class PiDecoder(Tail, kw_only=True):
         self.pending.items = []
         self._bill(self._call(entry, entry, "compaction", at), entry)
 
-    def _aside(self, entry: Line, at: float) -> None:
+    def _side_entry(self, entry: Line, at: float) -> None:
         if size := length_of(entry.content or entry.summary):
             self.pending.add(Item("attachment", "branch summaries and extension notes", size))
         self._bill(self._call(entry, entry, "side", at), entry)

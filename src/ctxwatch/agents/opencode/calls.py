@@ -6,28 +6,28 @@ from ctxwatch.agents.opencode.database import Row
 from ctxwatch.agents.opencode.rows import Message, Part
 
 
-def steps_of(row: Row, message: Message) -> list[tuple[Row, Message]]:
+def split_by_call(row: Row, message: Message) -> list[tuple[Row, Message]]:
     """Return a row for each request. The last keeps the reply's id, as a reply of one step does."""
     ends = [number for number, part in enumerate(row.parts) if part.type == "step-finish" and part.tokens]
     if not ends or (len(ends) == 1 and message.tokens and message.tokens.context):
         return [(row, message)]
-    steps, first, times = [], 0, message.time
+    earlier, first, times = [], 0, message.time
     for number, end in enumerate(ends[:-1]):
         parts, finish = row.parts[first : end + 1], row.parts[end]
         tools_began, tools_ended = _tool_times(parts, "start"), _tool_times(parts, "end")
         answered = min(tools_began, default=times.created)
-        step = replace(
+        billed = replace(
             message,
             tokens=finish.tokens,
             cost=finish.cost,
             finish=finish.reason,
             time=replace(times, streamed=answered),
         )
-        steps.append((replace(row, place=(row.place[0], f"{row.place[1]}:{number}"), parts=parts), step))
+        earlier.append((replace(row, place=(row.place[0], f"{row.place[1]}:{number}"), parts=parts), billed))
         first, times = end + 1, replace(times, created=max(tools_ended, default=times.created))
     finish = row.parts[ends[-1]]
     last = replace(message, tokens=finish.tokens, cost=finish.cost, time=times)
-    return [*steps, (replace(row, parts=row.parts[first:]), last)]
+    return [*earlier, (replace(row, parts=row.parts[first:]), last)]
 
 
 def _tool_times(parts: list[Part], edge: str) -> list[float]:

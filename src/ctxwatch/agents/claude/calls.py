@@ -67,10 +67,7 @@ def merged(known: Call, again: Call) -> Call:
     """
     iterated = next((call for call in (again, known) if call.first_read is not None), None)
     both = [iterated] if iterated and known.model != again.model else [known, again]
-    lines = [call for call in both if call.context]
-    trusted = [call for call in lines if not call.unfinished] or lines or [known]
-    write, write_1h = max([call.write for call in trusted]), max([call.write_1h for call in trusted])
-    uncached, read = max([call.input for call in trusted]), max([call.read for call in trusted])
+    uncached, write, write_1h, read = _input_counts(both, known)
     return replace(
         known,
         model=both[0].model,
@@ -90,6 +87,19 @@ def merged(known: Call, again: Call) -> Call:
         edits=known.edits or again.edits,
         loads_tools=known.loads_tools or again.loads_tools,
         reply=known.reply.and_then(again.reply) if known.reply and again.reply else known.reply,
+    )
+
+
+def _input_counts(lines: list[Call], default: Call) -> tuple[int, int, int, int]:
+    """Return the largest uncached input, writes, 1-hour writes and reads, from closing lines if any."""
+    with_input = [call for call in lines if call.context]
+    trusted = [call for call in with_input if not call.unfinished] or with_input or [default]
+    first, last = trusted[0], trusted[-1]  # there are at most two
+    return (
+        max(first.input, last.input),
+        max(first.write, last.write),
+        max(first.write_1h, last.write_1h),
+        max(first.read, last.read),
     )
 
 

@@ -111,18 +111,13 @@ class ClaudeDecoder(Tail, kw_only=True):
         usage = parse_usage(message.usage) or Usage()
         call = call_of(message.id or "", at, message.model, usage)
         if call is None or call.model == "<synthetic>":
-            self._note_uses(message)
-            self.ledger.request_started = None
-            if line.is_api_error_message is True and not self._is_side(line):
-                self.ledger.mid_turn = False
+            self._unbilled_reply(line, message)
             return
         self._identify(line, at)
         if not message.stop_reason:
             call.unfinished = True
         if not line.request_id:
-            scoped = f"{line.session_id or self.ledger.info.id}:{call.key}"
-            follows_input = any(not request for request, _ in self.starts)
-            call.key = self.relay.key_for(scoped, call, self.ledger, follows_input)
+            call.key = self._relay_key(call, line)
         elif not call.key:
             call.key = line.request_id
         self._note_origin(call, line)
@@ -139,6 +134,18 @@ class ClaudeDecoder(Tail, kw_only=True):
         if usage.iterations and len(usage.iterations) > 1:
             for extra in side_calls(call, usage.iterations):
                 self._record(extra, line)
+
+    def _unbilled_reply(self, line: Line, message: Message) -> None:
+        """Take a reply that is no call, such as an error message that the client made up."""
+        self._note_uses(message)
+        self.ledger.request_started = None
+        if line.is_api_error_message is True and not self._is_side(line):
+            self.ledger.mid_turn = False
+
+    def _relay_key(self, call: Call, line: Line) -> str:
+        scoped = f"{line.session_id or self.ledger.info.id}:{call.key}"
+        follows_input = any(not request for request, _ in self.starts)
+        return self.relay.key_for(scoped, call, self.ledger, follows_input)
 
     def _note_ending(self, line: Line, message: Message, at: float) -> None:
         """Keep what a reply says or asks for, unless it is an old one written again."""

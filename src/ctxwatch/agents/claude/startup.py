@@ -113,11 +113,7 @@ def _in_attachment(attachment: dict[str, Any], rendered: int) -> Iterator[Piece]
                         length_of(file.get("content")),
                     )
         case "skill_listing":
-            listing = text_of(attachment.get("content"))
-            in_text = [line[2:].partition(": ")[0] for line in listing.splitlines() if line.startswith("- ")]
-            skills = [text_of(name)[:LABEL_LENGTH] for name in _listed(attachment, "names") or in_text]
-            sized = _sized_skills(listing, set(skills))[:_MOST_SIZED]
-            yield Piece("skills", "skill list", rendered or len(listing), skills[:_MOST_OFFERS], sized)
+            yield _skill_list(attachment, rendered)
         case "agent_listing_delta":
             kinds = zip(_listed(attachment, "addedTypes"), _listed(attachment, "addedLines"), strict=False)
             agents = [
@@ -136,6 +132,14 @@ def _in_attachment(attachment: dict[str, Any], rendered: int) -> Iterator[Piece]
             yield Piece("other", "client notes", rendered)
 
 
+def _skill_list(attachment: dict[str, Any], rendered: int) -> Piece:
+    listing = text_of(attachment.get("content"))
+    in_text = [line[2:].partition(": ")[0] for line in listing.splitlines() if line.startswith("- ")]
+    skills = [text_of(name)[:LABEL_LENGTH] for name in _listed(attachment, "names") or in_text]
+    sized = _sized_skills(listing, set(skills))[:_MOST_SIZED]
+    return Piece("skills", "skill list", rendered or len(listing), skills[:_MOST_OFFERS], sized)
+
+
 def _sized_skills(listing: str, skills: set[str]) -> list[Offer]:
     """Split the list into its entries. A description can run on for several lines."""
     sizes, bare, skill = Counter[str](), set[str](), ""
@@ -143,7 +147,8 @@ def _sized_skills(listing: str, skills: set[str]) -> list[Offer]:
         name, described, _ = line[2:].partition(": ")
         if line.startswith("- ") and name in skills:
             skill = name
-            bare.update(() if described else [name])
+            if not described:
+                bare.add(name)
         sizes[skill] += len(line) + 1
     return [Offer("skill", name, size, is_cut=name in bare) for name, size in sizes.items() if name]
 

@@ -139,6 +139,10 @@ class _Reader:
         if not any(refusal in output[:_HEADER] for refusal in PATCH_REFUSED):
             for path in use.files:
                 self.notes.edited(path)
+        self._take_command_results(use, output)
+
+    def _take_command_results(self, use: _Use, output: str) -> None:
+        """Record how a tool call's commands ended, or keep the call if its process is still running."""
         _, has_header, body = output.partition("\nOutput:\n")
         body = body if has_header else output
         codes, process = outcome_of(output)

@@ -1,11 +1,12 @@
 """Follows which commands have failed, and which of those failures still stand."""
 
 import re
-from itertools import takewhile
 
 from ctxwatch.agents.notes.commits import NOTHING_TO_COMMIT
 from ctxwatch.agents.notes.invocations import ChainLink, Invocation
 from ctxwatch.ledger.handoff import Failure
+
+_Outcome = tuple[list[Invocation], list[Invocation]]  # those that passed, and those that may have failed
 
 _KEPT = 3
 _STOPPED = (130, 141, 143)  # by the person, by a pipe that closed, or by `kill`
@@ -39,18 +40,11 @@ class Failures:
         """Take a command's end. `code` is None if the client does not record it."""
         passed, failed = _outcome(links, code, failure.output)
         passed = list(set(passed) - _while_stashed(links))
-        left = (
-            (
-                earlier,
-                [
-                    invocation
-                    for invocation in invocations
-                    if not any(later.covers(invocation) for later in passed + failed)
-                ],
-            )
-            for earlier, invocations in self._standing[-10 * _KEPT :]
-        )
-        self._standing = [(earlier, invocations) for earlier, invocations in left if invocations]
+        retried, earlier_failures = passed + failed, self._standing[-10 * _KEPT :]
+        self._standing = []
+        for earlier, invocations in earlier_failures:
+            if left := [old for old in invocations if not any(new.covers(old) for new in retried)]:
+                self._standing.append((earlier, left))
         if failed:
             self._standing.append((failure, failed))
 
@@ -62,45 +56,65 @@ class Failures:
         self._standing = []
 
 
-def _outcome(
-    links: list[ChainLink], code: int | None, output: str
-) -> tuple[list[Invocation], list[Invocation]]:
-    """Return the runs that passed, and those that may have failed. One that only looks is neither."""
-    work = [link.invocation for link in links if link.invocation.kind != "look"]
-    checks = [invocation for invocation in work if invocation.kind in ("test", "check")]
-    if not work or (code in _STOPPED and "timed out" not in output):
+def _outcome(links: list[ChainLink], code: int | None, output: str) -> _Outcome:
+    """Judge a command's invocations. One that only looks, such as `grep`, neither passes nor fails."""
+    work = _work_in(links)
+    if not work or _is_inconclusive(work, code, output):
         return [], []
+    return _after_error(links, code, output) if code else _without_error(links, code, output)
+
+
+def _is_inconclusive(work: list[Invocation], code: int | None, output: str) -> bool:
+    """Tell whether the exit code means only that the command was stopped, must wait or had nothing to do."""
+    if code in _STOPPED and "timed out" not in output:
+        return True
     if code == _CHECKS_PENDING and work[-1].name == "gh pr checks":
-        return [], []
-    if (
-        code
-        and any(invocation.name == "git commit" for invocation in work)
-        and NOTHING_TO_COMMIT.search(output)
-    ):
-        return [], []
-    while code and links[-1].joint == "|" and links[-1].invocation.name in _NEVER_FAIL and links[1:]:
+        return True
+    commits = any(invocation.name == "git commit" for invocation in work)
+    return bool(code and commits and NOTHING_TO_COMMIT.search(output))
+
+
+def _after_error(links: list[ChainLink], code: int, output: str) -> _Outcome:
+    """Judge a command whose exit code is not 0."""
+    while len(links) > 1 and links[-1].joint == "|" and links[-1].invocation.name in _NEVER_FAIL:
         links = links[:-1]  # the shell has `pipefail` set
-    # The exit code speaks only for these. For `pytest | tail`, the output has to tell.
-    last_chain = links[-1 - len(list(takewhile(lambda link: link.joint == "&&", reversed(links[1:])))) :]
-    heard = [link.invocation for link in last_chain if link.invocation in work and code is not None]
-    if code and heard and (links[-1].invocation.kind != "look" or code != 1 or _TROUBLE.search(output)):
-        return _blamed([invocation for invocation in heard if invocation in checks] or heard[-1:], output)
-    if last_chain[0].joint == "||":
-        heard = []
-    unheard = [invocation for invocation in checks if code or invocation not in heard]
-    if unheard and _FAILED_CHECK.search(output):
-        passed, failed = _blamed(unheard, output)
-        return passed + ([] if code else heard), failed
-    if code:
-        return [], []
+    suspects = _work_in(_last_chain(links))
+    only_found_nothing = links[-1].invocation.kind == "look" and code == 1 and not _TROUBLE.search(output)
+    if suspects and not only_found_nothing:
+        return _blamed(_checks_in(suspects) or suspects[-1:], output)
+    checks = _checks_in(_work_in(links))
+    return _blamed(checks, output) if checks and _FAILED_CHECK.search(output) else ([], [])
+
+
+def _without_error(links: list[ChainLink], code: int | None, output: str) -> _Outcome:
+    """Judge a command whose exit code is 0 or unknown. For `pytest | tail`, the output has to tell."""
+    work, chain = _work_in(links), _last_chain(links)
+    confirmed = _work_in(chain) if code == 0 and chain[0].joint != "||" else []
+    unconfirmed = [check for check in _checks_in(work) if check not in confirmed]
+    if unconfirmed and _FAILED_CHECK.search(output):
+        passed, failed = _blamed(unconfirmed, output)
+        return passed + confirmed, failed
     if _TROUBLE.search(output):
-        return heard, []
+        return confirmed, []
     # A check passes in silence, but tests that say nothing were cut short, or wrote elsewhere.
-    return [
-        invocation
-        for invocation in work
-        if invocation in heard or invocation.kind != "test" or _PASSED_TESTS.search(output)
-    ], []
+    doubtful = [check for check in unconfirmed if check.kind == "test" and not _PASSED_TESTS.search(output)]
+    return [invocation for invocation in work if invocation not in doubtful], []
+
+
+def _last_chain(links: list[ChainLink]) -> list[ChainLink]:
+    """Return the last links that `&&` joins. The command's exit code speaks only for them."""
+    first = len(links) - 1
+    while first and links[first].joint == "&&":
+        first -= 1
+    return links[first:]
+
+
+def _work_in(links: list[ChainLink]) -> list[Invocation]:
+    return [link.invocation for link in links if link.invocation.kind != "look"]
+
+
+def _checks_in(work: list[Invocation]) -> list[Invocation]:
+    return [invocation for invocation in work if invocation.kind in ("test", "check")]
 
 
 def _while_stashed(links: list[ChainLink]) -> set[Invocation]:
@@ -114,7 +128,7 @@ def _while_stashed(links: list[ChainLink]) -> set[Invocation]:
     return stashed - others
 
 
-def _blamed(suspects: list[Invocation], output: str) -> tuple[list[Invocation], list[Invocation]]:
+def _blamed(suspects: list[Invocation], output: str) -> _Outcome:
     """Narrow a chain's failure down: if tests failed, then what came ahead of them had passed."""
     tests = [place for place, invocation in enumerate(suspects) if invocation.kind == "test"]
     if tests and re.search(_FAILED_TESTS, output, re.MULTILINE):

@@ -154,13 +154,14 @@ def _invocations(words: list[str], folder: str) -> list[Invocation]:
             folder = path_from(folder, value if has_value else next(rest, ""))
         elif option in _FILTERS:
             value = value if has_value else next(rest, "")
-            filters |= set() if value.startswith("no:") else {f"{option} {value}"}  # a plug-in of pytest's
+            if not value.startswith("no:"):  # which only turns off a plug-in of pytest's
+                filters.add(f"{option} {value}")
         elif word in _VALUED_OPTIONS:
             next(rest, "")
         elif word in _PART_ONLY or word in _DRY:
             filters.add(word)
     invocations = []
-    for name, targets in _names_and_targets(program, operands):
+    for name, targets in _goals_of(program, operands):
         kind = "look" if program in QUIET or filters & _DRY else _kind_of(name)
         places = (path_from(folder, target) for target in targets)
         kept = frozenset(() if kind == "chore" else filters)
@@ -170,16 +171,21 @@ def _invocations(words: list[str], folder: str) -> list[Invocation]:
     return invocations
 
 
-def _names_and_targets(program: str, operands: list[str]) -> list[tuple[str, list[str]]]:
+def _goals_of(program: str, operands: list[str]) -> list[tuple[str, list[str]]]:
     """Split a program's operands into its subcommand and its targets. `make lint test` is two runs."""
     if program in _TASK_RUNNERS and (goals := [word for word in operands if word[:1].isalpha()]):
         variables = [goal for goal in goals if "=" in goal]
         return [(f"{program} {goal}", variables) for goal in goals if "=" not in goal] or [(program, goals)]
+    return [_name_and_targets(program, operands)]
+
+
+def _name_and_targets(program: str, operands: list[str]) -> tuple[str, list[str]]:
+    """Name a program with its subcommand, and list the operands that are left as its targets."""
     if operands[:1] == ["run"] and (program in _PACKAGE_MANAGERS or program == "vitest"):
         operands = operands[1:]
     if program in _PACKAGE_MANAGERS:
         if operands[:1] and operands[0] in _JAVASCRIPT_TESTS:
-            return _names_and_targets(operands[0], operands[1:])
+            return _name_and_targets(operands[0], operands[1:])
         program = "npm"
     if program in ("gradle", "gradlew") and operands:  # `:app:test` is `test` in `app`
         project, _, task = operands[0].rpartition(":")
@@ -190,7 +196,7 @@ def _names_and_targets(program: str, operands: list[str]) -> list[tuple[str, lis
         targets = [word for word in targets if not word.isdigit()]
     if program == "go":  # a package leaves out those below it, unless it ends in `...`
         targets = [word.removesuffix("...") if "..." in word else f"{word}/*.go" for word in targets or ["."]]
-    return [(name, targets)]
+    return name, targets
 
 
 def _kind_of(name: str) -> ProgramKind:

@@ -1,4 +1,4 @@
-"""Files as they really arrive: in pieces, damaged, or saved by something else."""
+"""Transcripts that arrive in pieces, are damaged, or were saved by another program."""
 
 import json
 import tracemalloc

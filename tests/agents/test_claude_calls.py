@@ -1,4 +1,4 @@
-"""How lines become calls."""
+"""How Claude Code's lines become calls."""
 
 import pytest
 from pytest import approx

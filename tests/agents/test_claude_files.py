@@ -1,4 +1,4 @@
-"""How files become sessions."""
+"""How Claude Code's files become sessions."""
 
 import json
 import os

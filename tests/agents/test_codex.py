@@ -1,3 +1,5 @@
+"""How Codex CLI's transcripts become calls and sessions."""
+
 import json
 
 import pytest

@@ -1,3 +1,5 @@
+"""How Gemini CLI's transcripts become calls and sessions."""
+
 import json
 
 import pytest

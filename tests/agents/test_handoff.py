@@ -1,3 +1,5 @@
+"""How a Claude Code or Codex transcript becomes a hand-off note."""
+
 import json
 from collections import Counter
 

@@ -1,3 +1,5 @@
+"""How OpenCode's database and older files become calls and sessions."""
+
 import asyncio
 import json
 import math

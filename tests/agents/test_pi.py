@@ -1,3 +1,5 @@
+"""How pi's transcripts become calls and sessions."""
+
 import json
 
 import pytest

@@ -1,3 +1,5 @@
+"""What recent versions of Codex CLI add: compression, titles, code mode and usage records."""
+
 import json
 import math
 

@@ -1,4 +1,4 @@
-"""What each agent's files show of what a session wants, and of how to come back to it."""
+"""What each agent's files show of why a session waits for its user, and of how to resume it."""
 
 import json
 import shlex

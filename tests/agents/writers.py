@@ -1,4 +1,4 @@
-"""Writes sessions as pi, Gemini CLI and OpenCode do. All three take the same orders, under a given home."""
+"""Writes sessions as pi, Gemini CLI and OpenCode do, under a given home and through the same methods."""
 
 import json
 import sqlite3

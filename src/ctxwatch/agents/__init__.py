@@ -1,0 +1,1 @@
+"""Finds each coding agent's transcripts and decodes them into ledgers."""

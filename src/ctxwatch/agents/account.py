@@ -1,4 +1,4 @@
-"""The client's own account of its calls, for those that record what each one cost."""
+"""Adds up the costs that a client itself recorded for its calls, as pi and OpenCode do."""
 
 from ctxwatch.ledger.call import Call
 from ctxwatch.ledger.ledger import ClientTotal, LedgerInfo
@@ -8,7 +8,7 @@ _NOTHING = ClientTotal(0, 0, 0, 0, 0, 0)
 
 
 def account_for(info: LedgerInfo, call: Call, usd: object, provider: str) -> None:
-    """Add a call's provider and recorded cost to the info's client totals.
+    """Add a call's provider and recorded cost to its ledger's client totals.
 
     A cost of $0 is left out: a client writes that for a plan, and for a model whose price it lacks.
     So is one that cannot be true: pi prices a router's models at minus a dollar a token.
@@ -25,4 +25,4 @@ def account_for(info: LedgerInfo, call: Call, usd: object, provider: str) -> Non
             known.read + call.read,
             known.output + call.output,
         )
-        info.client_totals = info.client_totals | {call.model: total}  # cards share the old dict
+        info.client_totals = info.client_totals | {call.model: total}  # manifests share the old dict

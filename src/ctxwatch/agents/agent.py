@@ -1,4 +1,4 @@
-"""The interface to an agent: everything that ctxwatch needs to know about it."""
+"""The interface that each supported coding agent implements."""
 
 import os
 from abc import ABC, abstractmethod
@@ -25,7 +25,7 @@ class Source(Struct, gc=False):
     agent: "Agent"
     session: str = ""  # the id in the file's name, or in that of the session's folder that it is in
     stamp: Stamp = Stamp()
-    subagents_only: bool = False  # as its `Root` is
+    subagents_only: bool = False  # it counts only if it is a subagent of a file that the user named
 
     @property
     def needs_peek(self) -> bool:
@@ -46,7 +46,7 @@ class Root(Struct, frozen=True):
     path: str
     recursive: bool = True
     prefix: str = ""
-    subagents_only: bool = False  # searched for the subagents of a file that was named outright
+    subagents_only: bool = False  # searched for the subagents of a file that the user named
 
 
 class Agent(ABC):
@@ -97,7 +97,7 @@ class Agent(ABC):
     def clients(self, home: str, running_session: str | None = None) -> dict[str, ClientProcess]:
         """Return the running clients, by session id.
 
-        Given one that is known to run, it looks for no other.
+        If `running_session` is known to be running, no other is looked for.
         """
         return {}
 
@@ -112,7 +112,7 @@ class Agent(ABC):
         return []
 
     def is_automatic(self, prompt: str, scheduled: Container[int]) -> bool:
-        """Tell whether a prompt is a notification or a firing. `scheduled` is as in the session's ledger."""
+        """Tell whether a prompt is a notification, or a scheduled text whose checksum is in `scheduled`."""
         return False
 
     def state_files(self, home: str) -> list[str]:
@@ -124,7 +124,7 @@ class Agent(ABC):
         return None
 
     def subagent_origin(self, info: LedgerInfo) -> tuple[str, str]:
-        """Return a subagent's kind, and a name that it shares with any that one call launched over time."""
+        """Return a subagent's kind, and a name that all the subagents of its workflow share, if any."""
         return info.kind, ""
 
     def idle_compaction(self, environment: Mapping[str, str], at: LimitInputs) -> IdleCompaction | None:
@@ -136,7 +136,7 @@ class Agent(ABC):
         return os.path.abspath(os.path.dirname(self.default_folders()[0]))
 
     def default_limits(self, model: str, window: int, version: str, provider: str = "") -> list[int]:
-        """List the limits that hold with no settings. It reads none, so it can price the past."""
+        """List the default compaction limits. No settings are read, so they hold for past sessions too."""
         return self.settings.default_limits(model, window, version, provider)
 
     def settings_files(self, home: str | None, cwd: str) -> list[str]:

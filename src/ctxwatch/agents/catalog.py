@@ -1,4 +1,4 @@
-"""Lists the sources under the folders searched, without opening any."""
+"""Lists the transcripts and databases under the folders searched, without opening any."""
 
 import os
 import stat

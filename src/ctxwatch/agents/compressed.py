@@ -1,4 +1,4 @@
-"""Reading a transcript that its client has compressed with Zstandard."""
+"""Reads a transcript that its client has compressed with Zstandard."""
 
 import errno
 import io
@@ -14,7 +14,7 @@ _BUFFER_BYTES = 256 << 10
 @contextmanager
 def decompressed(path: str, offset: int = 0) -> Iterator[BinaryIO]:
     """Open a compressed file as plain bytes from `offset` on. The stream cannot seek. Raises `OSError`."""
-    import zstandard  # most runs meet no such file
+    import zstandard  # most users have no such file
 
     try:
         with open_regular(path) as file:

@@ -1,4 +1,4 @@
-"""How far a source has been read, and the ledgers that it has yielded so far."""
+"""The base class for reading a transcript or database bit by bit, and resuming where the last read ended."""
 
 import math
 import os
@@ -36,7 +36,7 @@ class Stamp(Struct, array_like=True, frozen=True, gc=False):
 
 
 class Cursor(Struct, kw_only=True):
-    """A resumable reader of one source.
+    """A resumable reader of one source: a transcript or a database.
 
     All its state is in fields, so that it can be saved between any two reads.
     """
@@ -53,7 +53,7 @@ class Cursor(Struct, kw_only=True):
     in_future: bool = False  # the record in hand is stamped after `now`
     # Two times at which the source has to be looked at again, even if it has not changed.
     reread_at: float = math.inf  # from its start, because a time that was in the future no longer is
-    recheck_at: float = math.inf  # from where it is, because the last read took a short cut
+    recheck_at: float = math.inf  # from where it is, because the last read checked only part of it
 
     @classmethod
     def start(cls, path: str) -> Self:

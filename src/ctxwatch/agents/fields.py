@@ -1,4 +1,4 @@
-"""Reading the loosely typed fields that every agent's records have."""
+"""Reads counts, times and text from transcript fields, whose types cannot be trusted."""
 
 from datetime import datetime
 from typing import Annotated, TypeVar
@@ -56,7 +56,7 @@ def length_of(content: object) -> int:
 def keep_latest(memo: dict[str, T], key: str, value: T, most: int = _KEPT_USES) -> None:
     """Add an entry to a dictionary of bounded size.
 
-    Past `most` entries the oldest goes, since the line that would claim it may never come.
+    Past `most` entries the oldest goes, since the line that would remove it may never come.
     """
     memo[key] = value
     if len(memo) > most:

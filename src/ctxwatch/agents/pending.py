@@ -1,4 +1,4 @@
-"""What has happened since the last call, waiting to be handed to the next."""
+"""Collects what enters the context between two calls, to attach it to the later call."""
 
 from typing import assert_never
 
@@ -45,7 +45,7 @@ class Pending(Struct, array_like=True, gc=False):
         self.add(Item("prompt", text[:PROMPT_LABEL_LENGTH] or "image", characters))
 
     def open_turn(self, opener: Opener, words: str = "") -> None:
-        """Make the next call the first of a turn. Of several things that arrive together, the last does."""
+        """Make the next call the first of a turn. Of several openers before that call, the last counts."""
         self.words = words.lstrip()[:LABEL_LENGTH] or (self.words if opener == self.opens else "")
         self.opens = opener
 

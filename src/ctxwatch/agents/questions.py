@@ -1,4 +1,4 @@
-"""Reads the call of a tool for questions, and its answers, in each agent's form."""
+"""Parses the questions that an agent asks its user through a tool, and the user's answers."""
 
 import re
 from typing import NamedTuple
@@ -12,7 +12,7 @@ _LISTED_ANSWER = re.compile(r"(?m)^(?:User|.{1,80}: user) (?:selected|wrote): (.
 
 
 class Question(NamedTuple):
-    """One question in a call."""
+    """One question that a tool call puts to the user."""
 
     id: str
     words: str

@@ -1,4 +1,4 @@
-"""A transcript's lines as plain objects, for a reader that wants their text and can do without some."""
+"""Reads a transcript's lines as plain dictionaries, skipping damaged lines, and extracts their text."""
 
 import math
 import os

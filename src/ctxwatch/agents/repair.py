@@ -1,4 +1,4 @@
-"""Makes a line that the JSON decoder refused readable, where nothing that counts is lost."""
+"""Repairs transcript lines that are not valid JSON because of bad encoding or a crash."""
 
 import re
 

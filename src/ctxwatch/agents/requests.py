@@ -1,4 +1,4 @@
-"""Says what a tool call asks of its user. Each agent has a tool for questions, under its own name."""
+"""Describes a tool call that may wait for the user: a question, a plan or a request for permission."""
 
 from ctxwatch.agents.fields import text_of
 from ctxwatch.agents.questions import questions_asked
@@ -8,7 +8,7 @@ _ASKING = frozenset({"AskUserQuestion", "request_user_input", "question", "quest
 
 
 def request(key: object, at: float, action: Action, subject: str, blocks_at: float | None = None) -> OpenCall:
-    """Make a request. One that is cut says so, since the end of a command can be what matters."""
+    """Describe an open tool call. A cut subject ends in "…", since a command's end can be what matters."""
     if len(subject) > SUBJECT_LENGTH:
         subject = f"{subject[:SUBJECT_LENGTH]}…"
     return OpenCall(text_of(key), at, action, subject, blocks_at)

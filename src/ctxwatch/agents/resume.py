@@ -1,4 +1,4 @@
-"""The shell command that reopens a session. Its parts come from a transcript, so each is quoted."""
+"""Builds the shell command that reopens a session. Its parts come from a transcript, so each is quoted."""
 
 import os
 import shlex

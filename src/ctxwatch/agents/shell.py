@@ -1,4 +1,4 @@
-"""Takes a shell command apart, and names it by what it runs, so that its runs add up: `go test`."""
+"""Splits a shell command into programs, and names it after the main one, such as `go test`."""
 
 import re
 from itertools import dropwhile
@@ -14,7 +14,7 @@ _VARIABLE = re.compile(r"[A-Za-z_]\w*=")
 _SUBCOMMAND = re.compile(r"[a-z][\w:.-]{0,30}")
 _NUMBER = re.compile(r"\d[\d.]*[smhd]?")  # a wrapper's argument
 _JOINTS = {";": ";", "&": ";", "\n": ";", "&&": "&&", "||": "||", "|": "|"}
-QUIET = frozenset(
+QUIET = frozenset(  # programs that prepare or tidy up, and are not what a command is for
     "cd pushd popd export set source . unset echo printf sleep pwd mkdir touch rm cp mv chmod true : exit "  # noqa: SIM905
     "for case done fi esac } [ [[ test read wait tee".split()
 )
@@ -25,7 +25,7 @@ WITH_SUBCOMMANDS = frozenset(
     "apt aws brew bun bundle cargo composer deno docker dotnet gcloud gh git go gradle gradlew helm just "  # noqa: SIM905
     "kubectl make mise mix mvn npm npx pip pnpm poetry rails rake swift terraform uv uvx yarn".split()
 )
-_RUNNERS = frozenset({"run", "exec"})  # the word after these is the one that tells
+_RUNNERS = frozenset({"run", "exec"})  # the word after these belongs to the name too
 OPTIONS_WITH_A_VALUE = frozenset({"-C", "-c", "--prefix", "--filter", "--git-dir"})
 _LONGEST_SCRIPT = 20_000
 # Escapes, quotes, arithmetic and comments match first, so that a `<<` in them starts no here-document.

@@ -1,4 +1,4 @@
-"""The cursor for a file of JSON lines. It gives its agent only the lines that are new."""
+"""Follows a growing file of JSON lines, and passes each new line to an agent's decoder."""
 
 import math
 import zlib
@@ -149,7 +149,7 @@ class Tail(Cursor, kw_only=True):
 
 
 def _measure_line(file: BinaryIO, limit: float) -> tuple[int, bool]:
-    """Moves to the line's end, or past `limit` bytes of it. Returns the distance, and whether it ended."""
+    """Move to the line's end, or past `limit` bytes of it. Return the distance, and whether it ended."""
     length = 0
     while length <= limit and (piece := file.readline(_PIECE_BYTES)):
         length += len(piece)

@@ -1,4 +1,4 @@
-"""The tools of pi, OpenCode and Gemini CLI, which do the same few things under different names."""
+"""Describes the tool calls of pi, OpenCode and Gemini CLI, whose tools differ mostly in name."""
 
 import re
 import zlib
@@ -29,10 +29,10 @@ class Use(Struct, array_like=True, frozen=True, gc=False):
 
     name: str
     subject: str = ""
-    identity: int = 0  # as in `Attempt`
+    identity: int = 0  # a checksum, by which a repeat of the same call is recognised
     filed_under: str = ""  # its file, or the name of its command
     characters: int = 0  # of its arguments
-    is_whole: bool = False  # as in `Item`
+    is_whole: bool = False  # its result is a whole file, or all from one program
 
     @classmethod
     def of(cls, name: object, arguments: object) -> "Use":

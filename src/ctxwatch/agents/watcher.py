@@ -1,4 +1,4 @@
-"""Hints that files have changed. They only make updates prompt: the engine also polls."""
+"""Watches folders and databases for changes. That only makes updates quicker: the engine also polls."""
 
 import asyncio
 import logging
@@ -17,7 +17,7 @@ logging.getLogger("watchfiles").addHandler(logging.NullHandler())
 
 
 async def watch(paths: Sequence[str], changed: Callable[[set[str]], None], stop: asyncio.Event) -> None:
-    """Reports changes until `stop` is set, through folders that come and go and a watcher that fails."""
+    """Report changes until `stop` is set, through folders that come and go and a watcher that fails."""
     delay = _RETRY_SECONDS
     while not stop.is_set():
         try:

@@ -1,3 +1,5 @@
+"""How a hand-off note pairs a short answer with the question that it answers."""
+
 import json
 
 import pytest

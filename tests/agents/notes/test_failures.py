@@ -1,3 +1,5 @@
+"""Which failed commands, commits and pull requests a hand-off note lists."""
+
 import pytest
 
 from ctxwatch.agents.notes.notebook import Notebook

@@ -1,0 +1,1 @@
+"""Reads Claude Code's transcripts, running processes and status line input."""

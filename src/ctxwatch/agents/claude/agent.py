@@ -1,4 +1,4 @@
-"""Where Claude Code keeps things, and what its running clients say."""
+"""Finds Claude Code's transcripts, subagents, settings and running processes."""
 
 import os
 from collections.abc import Container, Mapping

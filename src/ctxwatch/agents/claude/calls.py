@@ -35,7 +35,7 @@ def call_of(key: str, at: float, model: str | None, counts: Counts) -> Call | No
 
 
 def side_calls(call: Call, iterations: list[Iteration]) -> list[Call]:
-    """Build a call for each run that is billed on its own model, and left out of the top-level counts.
+    """Build a call for each iteration that is billed on its own model, and left out of the top-level counts.
 
     Those are the uses of the advisor, and the attempts that a model gave up after it had written something.
     """
@@ -152,7 +152,7 @@ def _ttl(write: int, write_1h: int) -> int:
 def _note_iterations(call: Call, iterations: list[Iteration]) -> None:
     """Correct a call that ran the model several times, whose top-level counts are sums.
 
-    The first shows what the cache held, and the last how large the context is.
+    The first iteration shows what the cache held, and the last how large the context is.
     """
     if answers := [
         iteration.tokens()
@@ -164,7 +164,7 @@ def _note_iterations(call: Call, iterations: list[Iteration]) -> None:
 
 
 def _served_from(iterations: list[Iteration]) -> int:
-    """Return the first run of the model that finished the reply. Any before it were given up."""
+    """Return the first iteration by the model that finished the reply. Any before it were given up."""
     fallbacks = [
         number for number, iteration in enumerate(iterations) if iteration.type == "fallback_message"
     ]

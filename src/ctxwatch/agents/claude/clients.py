@@ -1,4 +1,4 @@
-"""The running Claude Code processes. Each keeps a small file that says what its session is doing."""
+"""Finds the running Claude Code processes, from the small status file that each one keeps."""
 
 import os
 from functools import lru_cache
@@ -18,7 +18,7 @@ class _ClientFile(Struct, frozen=True, rename="camel"):
     pid: Annotated[int, Meta(gt=0, lt=2**31)]
     session_id: str
     proc_start: str | int | None = None
-    started_at: float | None = None  # in milliseconds, as is the next
+    started_at: float | None = None  # in milliseconds, as is `status_updated_at`
     status_updated_at: float | None = None
     status: str | None = None
     waiting_for: object = None

@@ -43,7 +43,7 @@ _INTERRUPTED = "[Request interrupted"
 _NOT_A_PROMPT = ("<", "Caveat: ", _INTERRUPTED)
 _KEPT_STARTS, _KEPT_REBUILDS = 8, 10
 _KEPT_SCHEDULED = 64
-_FIRING_SECONDS = 10  # from the line that announces a firing to its text, which waits for the prompt hooks
+_FIRING_SECONDS = 10  # from a scheduled task's announcement to its text, which waits for prompt hooks
 _SKILLS_RESET_THE_CACHE_UNTIL = (2, 1, 42)
 _MISS_CAUSES: dict[str, Literal["tools", "prefix"]] = {
     "tools_changed": "tools",
@@ -63,7 +63,7 @@ class ClaudeDecoder(Tail, kw_only=True):
     uses: dict[str, items.ToolUse] = {}  # by tool use id, until the result comes
     relay: RelayKeys = field(default_factory=RelayKeys)
     first_context: int = 0
-    resumed: bool = False  # since the last call, as is the next
+    resumed: bool = False  # since the last call, as `loaded_skill` is too
     loaded_skill: bool = False
     firing_until: float = 0.0  # until then, the next text is taken for that of a scheduled task
     recorded_model: str | None = None
@@ -236,7 +236,7 @@ class ClaudeDecoder(Tail, kw_only=True):
     def _take_start(self, request: str, replied_at: float) -> float:
         """Return when a reply's request was sent, and drop the start times up to the reply.
 
-        Its own line is the best evidence, then any request's, then a user line.
+        The best evidence is that request's own line, then any request's line, then a user line.
 
         The next request's line can come before this reply's, so times decide, not order.
         """
@@ -364,7 +364,7 @@ class ClaudeDecoder(Tail, kw_only=True):
         self.pending.open_turn(opener, prompts.words_in(text) if self.with_items else "")
 
     def _is_announced_firing(self, line: Line, text: str, at: float) -> bool:
-        """Tell a scheduled task's unmarked text from what a person typed just after it was turned away."""
+        """Tell a scheduled task's unlabelled text from what a person typed just after a hook blocked it."""
         if self.pending.trigger != "wakeup" or at > self.firing_until or line.origin == {"kind": "human"}:
             return False
         return (
@@ -417,7 +417,7 @@ class ClaudeDecoder(Tail, kw_only=True):
         return bool(line.is_sidechain) and not self.assists
 
     def _identify(self, line: Line, at: float) -> None:
-        """Update the info's times, folder, id and parent from a line."""
+        """Update the ledger's times, folder, id and parent from a line."""
         info = self.ledger.info
         if not info.first_at and line.is_sidechain and line.agent_id and not self.path_session:
             self.assists = True  # a subagent's file under another name

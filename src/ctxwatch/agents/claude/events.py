@@ -1,4 +1,4 @@
-"""Claude Code's lines that are about the session, and not about a call."""
+"""Reads Claude Code's lines that record a compaction or a session's closing totals."""
 
 from ctxwatch.agents.claude.lines import CompactMetadata, Event
 from ctxwatch.agents.fields import count_of

@@ -31,6 +31,8 @@ def read_handoff(path: str) -> Handoff:
 
 
 class _Reader:
+    """Passes a transcript's lines to a `Notebook`, pairing each tool call with its result."""
+
     def __init__(self) -> None:
         self.notes = Notebook()
         self._seen: set[str] = set()  # lines can be written again after a compaction

@@ -1,4 +1,4 @@
-"""Sizes and labels what enters the context, by what the model saw of it."""
+"""Sizes and labels the prompts, tool calls, results and attachments in Claude Code's context."""
 
 import zlib
 
@@ -24,7 +24,7 @@ _NOTES = "client notes and skills"
 
 
 class ToolUse(Struct, array_like=True, frozen=True, gc=False):
-    """A tool call that awaits its result. Its item is the call's own, and gives the result its names."""
+    """A tool call that awaits its result. Its item sizes the arguments, and labels the result too."""
 
     name: str
     identity: int

@@ -1,4 +1,4 @@
-"""The fields of Claude Code's lines that matter. One flat shape decodes faster than a tagged union."""
+"""The fields that ctxwatch reads from Claude Code's lines. One flat shape is faster than a tagged union."""
 
 from datetime import datetime
 from typing import Annotated, Any
@@ -29,7 +29,7 @@ class OutputDetails(Struct, gc=False):
 
 
 class Counts(Struct, gc=False):
-    """The token counts of a request, or of one run of the model within it."""
+    """The token counts of a request, or of one iteration within it."""
 
     input_tokens: Count = None
     cache_creation_input_tokens: Count = None
@@ -53,7 +53,7 @@ class Counts(Struct, gc=False):
 
 
 class Iteration(Counts, gc=False):
-    """One run of a model within a request."""
+    """One pass of a model within a request. An advisor or a fallback model makes several."""
 
     type: str | None = None
     model: str | None = None
@@ -112,7 +112,7 @@ class Message(Struct, gc=False):
 
 
 class Exchange(Struct, gc=False, rename="camel"):
-    """Either half of a recorded model call."""
+    """The request or the response of a model call that the client recorded in an attachment."""
 
     model: str | None = None
     request_id: str | None = None
@@ -168,7 +168,7 @@ class Line(Struct, gc=False, rename="camel"):
     request_id: str | None = None
     type: str | None = None
     timestamp: datetime | None = None
-    first_session_id: object = msgspec.field(default=None, name="session_id")  # of this run of the client
+    first_session_id: object = msgspec.field(default=None, name="session_id")  # the process's first
     cwd: object = None
     session_id: str | None = None
     version: object = None

@@ -1,4 +1,4 @@
-"""What the path of a Claude Code file says about it."""
+"""Tells from a path whether a file is a Claude Code transcript, and which session it belongs to."""
 
 import os
 

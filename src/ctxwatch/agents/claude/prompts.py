@@ -1,4 +1,4 @@
-"""Tells what a person typed from what the client sends in their place."""
+"""Tells what a person typed from the text that Claude Code itself sends as a user message."""
 
 import re
 import zlib
@@ -36,7 +36,7 @@ def checksum(text: str) -> int:
 
 
 def is_automatic(text: str, scheduled: Container[int]) -> bool:
-    """Tell whether it is the client's, or a text that the session scheduled, which a person can type too."""
+    """Tell whether a text is the client's own, or matches a prompt that the session scheduled."""
     is_expanded = _PLACEHOLDER in scheduled and text.startswith("# ") and "loop" in text.partition("\n")[0]
     return is_from_the_client(text) or checksum(text) in scheduled or is_expanded
 

@@ -1,4 +1,4 @@
-"""What Claude Code would ask leave for, if a tool call turned out to need it."""
+"""Describes a Claude Code tool call as its permission prompt would, in case the call needs approval."""
 
 import msgspec
 
@@ -30,7 +30,7 @@ def requests_in(block: Block, use: ToolUse, at: float) -> list[OpenCall]:
         if use.name in EDITING_TOOLS:
             return [request(block.id, at, "edit", _change(msgspec.json.decode(block.input, type=_Edit)))]
     except (ValueError, RecursionError):
-        pass  # its label will do
+        pass  # the tool's label, below, stands in for arguments that cannot be read
     if is_for_plans(use.name):
         return [request(block.id, at, "plan", "")]
     if use.item.kind == "command":

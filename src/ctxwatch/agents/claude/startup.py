@@ -49,7 +49,7 @@ def add_pieces(ledger: Ledger, line: bytes) -> None:
 
 
 def add_piece(pieces: list[Piece], piece: Piece) -> None:
-    """Add a piece to the list, or to the one that has the same part and label."""
+    """Add a piece to the list, or merge it into the piece that has the same part and label."""
     piece.label = piece.label[-LABEL_LENGTH:]
     twin = next((known for known in pieces if (known.part, known.label) == (piece.part, piece.label)), None)
     if twin:

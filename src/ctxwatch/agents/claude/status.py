@@ -1,4 +1,4 @@
-"""What Claude Code tells its status line. Any field can be missing, or of another type."""
+"""Parses the JSON that Claude Code gives its status line. Any field can be missing, or of another type."""
 
 from collections.abc import Mapping
 

@@ -1,0 +1,1 @@
+"""Reads Codex CLI's transcripts, which it calls rollouts."""

@@ -1,4 +1,4 @@
-"""Where Codex CLI keeps things."""
+"""Finds Codex CLI's transcripts, subagents and settings."""
 
 import os
 import zlib

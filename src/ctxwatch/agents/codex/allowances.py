@@ -1,4 +1,4 @@
-"""The plan's usage, which Codex repeats with each count of tokens."""
+"""Reads how much of a subscription's rate limits is used, which Codex repeats with each token count."""
 
 from contextlib import suppress
 

@@ -49,7 +49,7 @@ class _Billed(Struct, array_like=True, gc=False):
 
 
 class CodexDecoder(Tail, kw_only=True):
-    """The cursor for one Codex rollout."""
+    """The cursor for one Codex transcript, which Codex calls a rollout."""
 
     named: bool = False  # only the first session_meta is this session's
     path: bytes = b""

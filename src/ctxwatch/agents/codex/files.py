@@ -1,4 +1,4 @@
-"""What a rollout's path says about it, and the names that Codex keeps for its threads in an index."""
+"""Finds the session id, client folder and title of a Codex transcript (a rollout) from its path."""
 
 import os
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""Gathers a hand-off from a Codex rollout."""
+"""Gathers a hand-off from a Codex transcript."""
 
 import re
 from itertools import chain, count
@@ -33,7 +33,7 @@ _DECLINED = re.compile(r"(exec command )?(rejected|aborted) by user")
 class _Use(NamedTuple):
     tool: str
     arguments: object
-    commands: list[str]  # those whose end is still to be told
+    commands: list[str]  # those whose result has not been recorded yet
     folder: str
     files: list[str]  # that it patches
 
@@ -46,11 +46,13 @@ def read_handoff(path: str) -> Handoff:
 
 
 class _Reader:
+    """Passes a transcript's lines to a `Notebook`, pairing each tool call with its result."""
+
     def __init__(self) -> None:
         self.notes = Notebook()
         self._uses: dict[str, _Use] = {}  # by call id, or by the number of a process that is still running
         self._prompt = ""  # until the agent replies, since a prompt can be logged in two ways
-        self._save_points: list[str] = []  # a mark for each, to roll back to
+        self._save_points: list[str] = []  # one for each turn, to roll back to
         self._numbers = count()
 
     def take(self, line: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""Finds the history that a rollout points to, in place of holding a copy."""
+"""Reads the lines that a forked Codex session inherits. Its transcript only points to its parent's."""
 
 import glob
 import os

@@ -1,4 +1,4 @@
-"""The parts of a rollout's lines that ctxwatch reads."""
+"""The fields that ctxwatch reads from the lines of a Codex transcript (a rollout)."""
 
 from datetime import datetime
 from typing import Annotated

@@ -1,4 +1,4 @@
-"""The tool calls for which Codex waits on its user. A rollout has no line for a request for approval."""
+"""Infers which Codex tool calls wait for the user, since a request for approval is not logged."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""What Codex's tool calls do. In code mode each is named `exec`, and holds a script that calls the others."""
+"""Describes Codex's tool calls. In code mode each is named `exec`, and holds a script that calls tools."""
 
 import re
 
@@ -19,7 +19,7 @@ _SCRIPT_TOOL = re.compile(r"\btools\.(\w+)\s*\(")
 
 
 def describe_use(name: str, arguments: str, script: str) -> tuple[Item, bool]:
-    """Return a tool call's own item, which gives its result its names, and whether the call edits files."""
+    """Return a tool call's item, which labels its result too, and whether the call edits files."""
     name, size = name[:LABEL_LENGTH] or "tool", len(arguments) + len(script)
     if name == "exec" and (tools := list(dict.fromkeys(_SCRIPT_TOOL.findall(script)))):
         edits = "apply_patch" in tools

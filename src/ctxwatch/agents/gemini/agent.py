@@ -1,4 +1,4 @@
-"""Where Gemini CLI keeps things."""
+"""Finds Gemini CLI's transcripts, subagents and settings."""
 
 import os
 from typing import TYPE_CHECKING

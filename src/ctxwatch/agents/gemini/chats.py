@@ -1,4 +1,4 @@
-"""What the decoder and the hand-off both need to know about Gemini CLI's files."""
+"""Reads the parts of Gemini CLI's transcripts that both the decoder and the hand-off need."""
 
 import errno
 import os
@@ -49,7 +49,7 @@ def typed(content: object) -> str:
 
 
 def follows_a_summary(content: object) -> bool:
-    """Tell whether this is the reply that the client makes up after a compaction, which has no other mark."""
+    """Tell whether this is the reply that the client makes up after a compaction, the only sign of one."""
     return text_in(content).startswith(_AFTER_A_SUMMARY)
 
 

@@ -43,7 +43,7 @@ class _ToolCall(Struct, gc=False):
 
 
 class _Record(Struct, rename="camel"):
-    """A message, the session's info, or a change to that info."""
+    """A message, the session's header, or a change to that header."""
 
     type: object = None
     id: object = None
@@ -104,7 +104,7 @@ class GeminiDecoder(Tail, kw_only=True):
             info.saw(self.line_time(record.start_time))
             info.id, self.understood = text_of(record.session_id) or info.id, True
         info.title = text_of(record.summary).strip()[:LABEL_LENGTH] or info.title
-        for raw in record.messages or ():  # the whole history, of which only the end may be news
+        for raw in record.messages or ():  # the whole history, of which only the end may be new
             try:
                 message = _decode(raw)
                 at = self.line_time(message.timestamp)

@@ -1,4 +1,4 @@
-"""What the path of a Gemini CLI file says about it."""
+"""Tells from a Gemini CLI transcript's folder whether it is a subagent's, and of which session."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Finds the commits and pull requests that a command made."""
+"""Finds the git commits and pull requests that a session's shell commands made."""
 
 import re
 from heapq import nlargest
@@ -28,7 +28,7 @@ class Commits:
     def ended(
         self, command: str, links: list[ChainLink], code: int | None, output: str
     ) -> list[ChainLink] | None:
-        """Take a command's end. If it made a commit, return the steps that came after that."""
+        """Record a finished command. If it made a commit, return the links that came after that."""
         places = [
             place
             for place, link in enumerate(links)
@@ -85,7 +85,7 @@ def pull_request(title: str, output: str) -> str:
 
 
 def _unannounced(command: str, links: list[ChainLink], code: int | None, output: str) -> str:
-    """Describe the first step's commit when its usual line is missing, as after `-q` or `| tail -1`."""
+    """Describe the first link's commit when its usual line is missing, as after `-q` or `| tail -1`."""
     link, *later = links
     if link.invocation.name != "git commit":
         return ""

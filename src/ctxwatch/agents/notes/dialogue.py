@@ -24,7 +24,7 @@ class Dialogue:
     """The person's requests, and the agent's latest words."""
 
     def __init__(self) -> None:
-        # These lists are replaced and never changed, so that a mark can hold them as they were.
+        # These lists are replaced and never changed, so that a save point can hold them as they were.
         self._requests: list[Request] = []  # the first, and the latest few
         self._messages: list[str] = []  # the agent's last few
         self._turn: list[str] = []  # those of them that the person has not replied to
@@ -58,7 +58,7 @@ class Dialogue:
             self._turn = []
 
     def add(self, request: Request) -> None:
-        """Add a request. One that is repeated is listed where it was last made, and a greeting gives way."""
+        """Add a request. A repeat is listed where it was last made, and an earlier greeting is dropped."""
         if request.text and request not in self._requests[:1]:
             kept = [
                 other for other in self._requests if other != request and not _GREETING.fullmatch(other.text)
@@ -72,7 +72,7 @@ class Dialogue:
             self.add(request)
 
     def branch_from(self, place: str) -> None:
-        """Mark where a prompt goes in. A second at the same place undoes the first, and what followed."""
+        """Set a save point before a prompt or, if `place` already has one, roll back to it."""
         save_point = self._save_points.setdefault(place, (self._requests, self._messages, self._turn))
         self._requests, self._messages, self._turn = save_point
 

@@ -1,4 +1,4 @@
-"""Follows which commands have failed, and which of those failures still stand."""
+"""Tracks which of a session's shell commands have failed and have not passed since."""
 
 import re
 
@@ -27,7 +27,7 @@ _TROUBLE = re.compile(r"(?i)(?<!\b0 )(?<!\bno )\b(?:\w*errors?|fail(?:ed|ures?)?
 
 
 class Failures:
-    """The latest failures, each with the runs that must pass before it is mended."""
+    """The latest failures, each with the invocations that must pass before it is cleared."""
 
     def __init__(self) -> None:
         self._standing: list[tuple[Failure, list[Invocation]]] = []
@@ -37,7 +37,7 @@ class Failures:
         return [failure for failure, _ in self._standing[-_KEPT:]]
 
     def ended(self, links: list[ChainLink], code: int | None, failure: Failure) -> None:
-        """Take a command's end. `code` is None if the client does not record it."""
+        """Record a finished command. `code` is None if the client does not record it."""
         passed, failed = _outcome(links, code, failure.output)
         passed = list(set(passed) - _while_stashed(links))
         retried, earlier_failures = passed + failed, self._standing[-10 * _KEPT :]
@@ -118,7 +118,7 @@ def _checks_in(work: list[Invocation]) -> list[Invocation]:
 
 
 def _while_stashed(links: list[ChainLink]) -> set[Invocation]:
-    """Return the runs made only with the work put aside, to see how things were before it."""
+    """Return the invocations made only under `git stash`, which say nothing of the current changes."""
     stashed, others, is_stashed = set[Invocation](), set[Invocation](), False
     for link in links:
         if link.invocation.name == "git stash":

@@ -1,4 +1,4 @@
-"""What a shell command runs, spelled one way, so that a later run can be compared with an earlier."""
+"""Normalises the programs in a shell command, to tell whether a later command retries an earlier one."""
 
 import os
 import re
@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple, assert_never
 from ctxwatch.agents.shell import OPTIONS_WITH_A_VALUE, QUIET, WITH_SUBCOMMANDS, programs_in
 
 ProgramKind = Literal["test", "check", "look", "chore", "other"]
+"""A check lints or builds, a look only inspects, and a chore is any other use of git, gh or glab."""
 
 _LAUNCHER = re.compile(r"(uv|poetry|pipenv|pdm|hatch) run|(bundle|pnpm|npm|yarn) exec|(npx|bunx|uvx)( .*)?")
 _INTERPRETER = re.compile(r"python[\d.]*|bash|sh|zsh|node|tsx|ruby")
@@ -57,7 +58,7 @@ _VALUED_OPTIONS = OPTIONS_WITH_A_VALUE | {
 
 
 class Invocation(NamedTuple):
-    """One program's run. Options that change only how it reports are left out."""
+    """One use of a program, with what it acts on. Options that change only how it reports are left out."""
 
     name: str  # with its subcommand
     kind: ProgramKind
@@ -67,7 +68,7 @@ class Invocation(NamedTuple):
     stricter_options: frozenset[str]  # options with which it does more
 
     def covers(self, other: "Invocation") -> bool:
-        """Tell whether this is the same run or a wider one, so that if it passes, the other would."""
+        """Tell whether this is the same invocation or a wider one, so that if it passes, `other` would."""
         if not (self.filters <= other.filters and self.stricter_options >= other.stricter_options):
             return False
         if self.name != other.name and not self._includes(other):
@@ -92,9 +93,9 @@ class Invocation(NamedTuple):
 
 
 class ChainLink(NamedTuple):
-    """A run, in its place in a command."""
+    """An invocation within a shell command, with the operator before it and its words."""
 
-    joint: str  # as in `Program`
+    joint: str  # ";", "&&", "||" or "|"
     invocation: Invocation
     words: list[str]
 
@@ -133,7 +134,7 @@ def _without_launchers(words: list[str]) -> list[str]:
             rest = list(dropwhile(lambda word: word.startswith("-") or "=" in word, words[3:]))[1:]
         elif not _INTERPRETER.fullmatch(program):
             return [program, *rest]
-        elif rest[:1] in ([], ["-"], ["-c"], ["-e"]):  # one throwaway script takes the place of another
+        elif rest[:1] in ([], ["-"], ["-c"], ["-e"]):  # all inline scripts count as the same invocation
             return [program.rstrip("0123456789.")]
         elif rest[0] in ("-m", "-u"):
             rest = rest[1:]
@@ -172,7 +173,7 @@ def _invocations(words: list[str], folder: str) -> list[Invocation]:
 
 
 def _goals_of(program: str, operands: list[str]) -> list[tuple[str, list[str]]]:
-    """Split a program's operands into its subcommand and its targets. `make lint test` is two runs."""
+    """List the name and targets of each invocation that a program makes. `make lint test` makes two."""
     if program in _TASK_RUNNERS and (goals := [word for word in operands if word[:1].isalpha()]):
         variables = [goal for goal in goals if "=" in goal]
         return [(f"{program} {goal}", variables) for goal in goals if "=" not in goal] or [(program, goals)]

@@ -19,7 +19,7 @@ _OUTPUT_ENDS = 10_000  # characters read at each end of a command's output
 
 
 class Notebook:
-    """An agent's reader tells this what happened, oldest record first, and then asks for the `handoff`."""
+    """Collects a session's prompts, edits and commands, given oldest first, and sums them up in `handoff`."""
 
     def __init__(self, cwd: str = "") -> None:
         self.title, self.cwd, self.branch = "", cwd, ""

@@ -1,4 +1,4 @@
-"""Reads back a note that was pasted into a prompt, whichever release wrote it."""
+"""Parses a hand-off note that was pasted into a prompt, whichever release of ctxwatch wrote it."""
 
 import re
 from collections import Counter
@@ -32,7 +32,7 @@ def pasted_in(prompt: str, depth: int = 0) -> Pasted | None:
         return None
     lead, body, after = opening[1].strip(), prompt[opening.end() :], ""
     title = lead
-    if closing := _CLOSING.search(body):  # it repeats the title, which parts that from words typed ahead
+    if closing := _CLOSING.search(body):  # it repeats the title, which sets that apart from words typed ahead
         body, after, title = body[: closing.start()], body[closing.end() :], closing[1] or ""
     sections, rest = _sections(body.split("\n"))
     if len(sections) == 1:

@@ -1,4 +1,4 @@
-"""Tells a notebook what a call of a tool did. Every agent has much the same tools, under different names."""
+"""Records a tool call's effect for a hand-off note. All agents have much the same tools, by other names."""
 
 import re
 from typing import Any
@@ -27,7 +27,7 @@ _REASON = re.compile(r"(?s)(?:the user said|the following feedback):\s*(.*?)(?:\
 
 
 def note_call(notes: Notebook, name: object, arguments: object) -> None:
-    """Take a call that may never get a result: a question or a plan is then the agent's last word."""
+    """Take a tool call that may never get a result: a question or a plan is then the agent's last word."""
     if is_for_questions(name):
         notes.dialogue.said("\n\n".join(question.in_full for question in questions_asked(arguments)))
     elif is_for_plans(name):
@@ -37,7 +37,7 @@ def note_call(notes: Notebook, name: object, arguments: object) -> None:
 def note_use(
     notes: Notebook, name: object, arguments: object, output: str, failed: bool, code: int | None = None
 ) -> None:
-    """Take a finished call. A command's exit code is looked for in its output, unless it is given."""
+    """Take a finished tool call. A command's exit code is looked for in its output, unless it is given."""
     tool, command = text_of(name).lower(), first_of(arguments, ("command",))
     if failed and not code and (_NEVER_RAN.match(output) or output.endswith(_STOPPED)):
         if reason := _REASON.search(output):

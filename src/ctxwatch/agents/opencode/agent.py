@@ -1,4 +1,4 @@
-"""Where OpenCode keeps things. Its sessions are in one SQLite database, and older ones in JSON files."""
+"""Finds OpenCode's settings and sessions, which are in SQLite databases or, if older, in JSON files."""
 
 import os
 import time

@@ -1,4 +1,7 @@
-"""Splits a reply that took several requests. Its row holds only the last one's tokens."""
+"""Splits an OpenCode reply that took several API requests into calls.
+
+The reply's row holds only the last call's tokens. Each call's own are in a `step-finish` part.
+"""
 
 from msgspec.structs import replace
 
@@ -7,7 +10,7 @@ from ctxwatch.agents.opencode.rows import Message, Part
 
 
 def split_by_call(row: Row, message: Message) -> list[tuple[Row, Message]]:
-    """Return a row for each request. The last keeps the reply's id, as a reply of one step does."""
+    """Return a row for each call. The last keeps the reply's id, as a reply of one call does."""
     ends = [number for number, part in enumerate(row.parts) if part.type == "step-finish" and part.tokens]
     if not ends or (len(ends) == 1 and message.tokens and message.tokens.context):
         return [(row, message)]

@@ -25,11 +25,11 @@ _LATEST_WATCHED = 8
 class _Progress(Struct):
     """The state that lets a running monitor read only what is new.
 
-    It is not saved, so a resumed cursor lists all.
+    It is not saved, so a resumed cursor lists every session.
     """
 
     due: list[tuple[Generation, Listing]] = []  # what is left to read at this stamp, the next one last
-    changed: set[str] | None = None  # since `take_changed`; None if that has to give up
+    changed: set[str] | None = None  # since `take_changed`; None if any may have changed or gone
     ends: dict[str, Place] = {}  # as at the last listing
     listed_all_at: float = -math.inf
     active: set[str] | None = None  # the sessions whose rows are likely to change in place
@@ -39,7 +39,7 @@ class OpenCodeCursor(Cursor, kw_only=True, dict=True):
     """The cursor for one OpenCode database. It holds a decoder for each session."""
 
     sessions: dict[str, SessionDecoder] = {}
-    has_later_rows: bool = False  # than `until`
+    has_later_rows: bool = False  # some rows are stamped after `until`
 
     @classmethod
     def start(cls, path: str) -> Self:

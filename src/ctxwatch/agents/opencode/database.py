@@ -95,7 +95,7 @@ class Database:
     def sessions(self, generation: Generation, only: Collection[str] | None = None) -> list[Listing]:
         """List the sessions, each with its last message.
 
-        A session's own `time_updated` lags its rows, but its last row is one step into an index.
+        A session's own `time_updated` lags its rows, but its last row is one look-up in an index.
         """
         texts = ", ".join(map(_text, ("id", "parent_id", "directory", "title", "version")))
         last = (

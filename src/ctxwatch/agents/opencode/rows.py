@@ -1,4 +1,4 @@
-"""The JSON in OpenCode's rows. The two generations differ in little but names, so they share these."""
+"""The JSON in OpenCode's database rows. Versions 1 and 2 differ in little but names, and share the types."""
 
 from typing import TypeVar
 
@@ -89,7 +89,7 @@ class Part(Struct):
     tool: object = None
     name: object = None
     state: _State = _State()
-    # These three are on the part that ends a step.
+    # These three are on a `step-finish` part, which ends a call.
     tokens: Tokens | None = None
     cost: object = None
     reason: object = None

@@ -35,7 +35,7 @@ class _Session(Struct):
 
 
 class StoredSession:
-    """One session's file, with those of its messages and their parts. It answers as a `Database` does."""
+    """One session's file, with those of its messages and their parts. It has the methods of a `Database`."""
 
     generations = (FIRST,)
 

@@ -1,0 +1,1 @@
+"""Reads the transcripts of the pi coding agent."""

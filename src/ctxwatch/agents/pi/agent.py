@@ -1,4 +1,4 @@
-"""Where pi keeps things."""
+"""Finds pi's transcripts, subagents and settings."""
 
 import os
 from typing import TYPE_CHECKING

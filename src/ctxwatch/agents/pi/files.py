@@ -1,4 +1,4 @@
-"""What the path of a pi file says about it."""
+"""Tells from a path whether a file is a pi transcript, and which session it belongs to."""
 
 import os
 

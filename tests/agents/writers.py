@@ -1,4 +1,4 @@
-"""Writes sessions as pi, Gemini CLI and OpenCode do. All three take the same orders, under a given home."""
+"""Writes sessions as pi, Gemini CLI and OpenCode do, under a given home and through the same methods."""
 
 import json
 import sqlite3
@@ -135,7 +135,8 @@ class Gemini(Writer):
     def use(self, tool, result="done", failed=False, **given):
         tool = {"bash": "run_shell_command", "read": "read_file", "edit": "replace"}.get(tool, tool)
         asked = {"id": f"use-{self.count}", "name": tool, "args": given, "status": "scheduled"}
-        response = [{"functionResponse": {"response": {"output": result + "\nExit Code: 1" * failed}}}]
+        output = f"{result}\nExit Code: 1" if failed else result
+        response = [{"functionResponse": {"response": {"output": output}}}]
         status = "error" if failed and tool != "run_shell_command" else "success"
         self.call().again(toolCalls=[asked]).again(toolCalls=[asked | {"status": status, "result": response}])
         return self.again().message("user", 1, content=response)
@@ -154,8 +155,8 @@ class Gemini(Writer):
 
     def document(self):
         """Return the same session as an older client would have kept it."""
-        heading, *lines = map(json.loads, self.path.read_text().splitlines())
-        return heading | {"messages": list({line["id"]: line for line in lines if "id" in line}.values())}
+        header, *lines = map(json.loads, self.path.read_text().splitlines())
+        return header | {"messages": list({line["id"]: line for line in lines if "id" in line}.values())}
 
 
 _SESSION = "(id PRIMARY KEY, parent_id, directory, title, version, time_created)"

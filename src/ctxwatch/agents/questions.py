@@ -1,4 +1,4 @@
-"""Reads the call of a tool for questions, and its answers, in each agent's form."""
+"""Parses the questions that an agent asks its user through a tool, and the user's answers."""
 
 import re
 from typing import NamedTuple
@@ -12,7 +12,7 @@ _LISTED_ANSWER = re.compile(r"(?m)^(?:User|.{1,80}: user) (?:selected|wrote): (.
 
 
 class Question(NamedTuple):
-    """One question in a call."""
+    """One question that a tool call puts to the user."""
 
     id: str
     words: str
@@ -53,7 +53,9 @@ def answers_to(questions: list[Question], output: str) -> list[str]:
 
 
 def _options(listed: object) -> list[tuple[str, str]]:
+    if not isinstance(listed, list):
+        return []
     return [
         (text_of(option) or first_of(option, ("label",)), first_of(option, ("description",)))
-        for option in (listed if isinstance(listed, list) else ())
+        for option in listed
     ]

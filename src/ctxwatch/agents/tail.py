@@ -1,4 +1,4 @@
-"""The cursor for a file of JSON lines. It gives its agent only the lines that are new."""
+"""Follows a growing file of JSON lines, and passes each new line to an agent's decoder."""
 
 import math
 import zlib
@@ -94,7 +94,7 @@ class Tail(Cursor, kw_only=True):
             return True
         for line in iter(partial(file.readline, _PIECE_BYTES), b""):
             if line[-1] != 10:
-                if not self._read_awkward_line(file, len(line)):
+                if not self._read_long_or_unended_line(file, len(line)):
                     return True
             else:
                 try:
@@ -107,7 +107,7 @@ class Tail(Cursor, kw_only=True):
                 return not file.read(1)
         return True
 
-    def _read_awkward_line(self, file: BinaryIO, seen: int) -> bool:
+    def _read_long_or_unended_line(self, file: BinaryIO, seen: int) -> bool:
         """Read a line that is very long, or has no newline yet. Returns whether it ended."""
         rest, ended = _measure_line(file, MAX_LINE_BYTES) if seen == _PIECE_BYTES else (0, False)
         length = seen + rest
@@ -149,7 +149,7 @@ class Tail(Cursor, kw_only=True):
 
 
 def _measure_line(file: BinaryIO, limit: float) -> tuple[int, bool]:
-    """Moves to the line's end, or past `limit` bytes of it. Returns the distance, and whether it ended."""
+    """Move to the line's end, or past `limit` bytes of it. Return the distance, and whether it ended."""
     length = 0
     while length <= limit and (piece := file.readline(_PIECE_BYTES)):
         length += len(piece)

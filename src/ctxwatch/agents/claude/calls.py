@@ -35,16 +35,16 @@ def call_of(key: str, at: float, model: str | None, counts: Counts) -> Call | No
 
 
 def side_calls(call: Call, iterations: list[Iteration]) -> list[Call]:
-    """Build a call for each run that is billed on its own model, and left out of the top-level counts.
+    """Build a call for each iteration that is billed on its own model, and left out of the top-level counts.
 
     Those are the uses of the advisor, and the attempts that a model gave up after it had written something.
     """
     extras, served_from = [], _served_from(iterations)
-    for number, run in enumerate(iterations):
-        if run.type == "advisor_message":
-            extras.append(call_of(f"{call.key}:advisor:{number}", call.at, run.model, run))
-        elif number < served_from and run.type in _ANSWERS and counted(run.output_tokens):
-            extras.append(call_of(f"{call.key}:attempt:{number}", call.at, run.model, run))
+    for number, iteration in enumerate(iterations):
+        if iteration.type == "advisor_message":
+            extras.append(call_of(f"{call.key}:advisor:{number}", call.at, iteration.model, iteration))
+        elif number < served_from and iteration.type in _ANSWERS and counted(iteration.output_tokens):
+            extras.append(call_of(f"{call.key}:attempt:{number}", call.at, iteration.model, iteration))
     return [
         replace(
             extra,
@@ -67,10 +67,7 @@ def merged(known: Call, again: Call) -> Call:
     """
     iterated = next((call for call in (again, known) if call.first_read is not None), None)
     both = [iterated] if iterated and known.model != again.model else [known, again]
-    lines = [call for call in both if call.context]
-    trusted = [call for call in lines if not call.unfinished] or lines or [known]
-    write, write_1h = max([call.write for call in trusted]), max([call.write_1h for call in trusted])
-    uncached, read = max([call.input for call in trusted]), max([call.read for call in trusted])
+    uncached, write, write_1h, read = _input_counts(both, known)
     return replace(
         known,
         model=both[0].model,
@@ -93,6 +90,19 @@ def merged(known: Call, again: Call) -> Call:
     )
 
 
+def _input_counts(lines: list[Call], default: Call) -> tuple[int, int, int, int]:
+    """Return the largest uncached input, writes, 1-hour writes and reads, from closing lines if any."""
+    with_input = [call for call in lines if call.context]
+    trusted = [call for call in with_input if not call.unfinished] or with_input or [default]
+    first, last = trusted[0], trusted[-1]  # there are at most two
+    return (
+        max(first.input, last.input),
+        max(first.write, last.write),
+        max(first.write_1h, last.write_1h),
+        max(first.read, last.read),
+    )
+
+
 class RelayKeys(Struct, array_like=True):
     """Keys for replies that have no request id. Some relays give every reply the same message id."""
 
@@ -107,8 +117,8 @@ class RelayKeys(Struct, array_like=True):
         key, known, is_open = self.latest.pop(message, ("", counts, True))
         if not key or (any(counts) and any(known) and counts != known):
             own_key = f"{message}:{counts}"
-            twin = ledger.calls.find(own_key) if key else None
-            if not any(counts) or (twin and call.at > twin.at):
+            namesake = ledger.calls.find(own_key) if key else None
+            if not any(counts) or (namesake and call.at > namesake.at):
                 own_key += f":{call.at}"
             if is_open and _closes(call, ledger.calls.find(key), follows_input):
                 ledger.withdraw(own_key)
@@ -142,16 +152,22 @@ def _ttl(write: int, write_1h: int) -> int:
 def _note_iterations(call: Call, iterations: list[Iteration]) -> None:
     """Correct a call that ran the model several times, whose top-level counts are sums.
 
-    The first shows what the cache held, and the last how large the context is.
+    The first iteration shows what the cache held, and the last how large the context is.
     """
-    if runs := [run.tokens() for run in iterations[_served_from(iterations) :] if run.type in _ANSWERS]:
-        uncached, write, _, read, _ = runs[-1]
-        call.context, call.first_read = uncached + write + read or call.context, runs[0][3]
+    if answers := [
+        iteration.tokens()
+        for iteration in iterations[_served_from(iterations) :]
+        if iteration.type in _ANSWERS
+    ]:
+        uncached, write, _, read, _ = answers[-1]
+        call.context, call.first_read = uncached + write + read or call.context, answers[0][3]
 
 
 def _served_from(iterations: list[Iteration]) -> int:
-    """Return the first run of the model that finished the reply. Any before it were given up."""
-    fallbacks = [number for number, run in enumerate(iterations) if run.type == "fallback_message"]
+    """Return the first iteration by the model that finished the reply. Any before it were given up."""
+    fallbacks = [
+        number for number, iteration in enumerate(iterations) if iteration.type == "fallback_message"
+    ]
     if not fallbacks:
         return 0
     first = fallbacks[-1]

@@ -43,9 +43,9 @@ _INTERRUPTED = "[Request interrupted"
 _NOT_A_PROMPT = ("<", "Caveat: ", _INTERRUPTED)
 _KEPT_STARTS, _KEPT_REBUILDS = 8, 10
 _KEPT_SCHEDULED = 64
-_FIRING_SECONDS = 10  # from the line that announces a firing to its text, which waits for the prompt hooks
+_FIRING_SECONDS = 10  # from a scheduled task's announcement to its text, which waits for prompt hooks
 _SKILLS_RESET_THE_CACHE_UNTIL = (2, 1, 42)
-_BLAME: dict[str, Literal["tools", "prefix"]] = {
+_MISS_CAUSES: dict[str, Literal["tools", "prefix"]] = {
     "tools_changed": "tools",
     "system_changed": "prefix",
     "messages_changed": "prefix",
@@ -63,7 +63,7 @@ class ClaudeDecoder(Tail, kw_only=True):
     uses: dict[str, items.ToolUse] = {}  # by tool use id, until the result comes
     relay: RelayKeys = field(default_factory=RelayKeys)
     first_context: int = 0
-    resumed: bool = False  # since the last call, as is the next
+    resumed: bool = False  # since the last call, as `loaded_skill` is too
     loaded_skill: bool = False
     firing_until: float = 0.0  # until then, the next text is taken for that of a scheduled task
     recorded_model: str | None = None
@@ -111,23 +111,18 @@ class ClaudeDecoder(Tail, kw_only=True):
         usage = parse_usage(message.usage) or Usage()
         call = call_of(message.id or "", at, message.model, usage)
         if call is None or call.model == "<synthetic>":
-            self._note_uses(message)
-            self.ledger.request_started = None
-            if line.is_api_error_message is True and not self._is_side(line):
-                self.ledger.mid_turn = False
+            self._unbilled_reply(line, message)
             return
         self._identify(line, at)
         if not message.stop_reason:
             call.unfinished = True
         if not line.request_id:
-            scoped = f"{line.session_id or self.ledger.info.id}:{call.key}"
-            follows_input = any(not request for request, _ in self.starts)
-            call.key = self.relay.key_for(scoped, call, self.ledger, follows_input)
+            call.key = self._relay_key(call, line)
         elif not call.key:
             call.key = line.request_id
         self._note_origin(call, line)
         if message.diagnostics:
-            call.changed = _blame(message.diagnostics)
+            call.changed = _miss_cause(message.diagnostics)
         if self._is_side(line):
             call.role = "side"
         else:
@@ -139,6 +134,18 @@ class ClaudeDecoder(Tail, kw_only=True):
         if usage.iterations and len(usage.iterations) > 1:
             for extra in side_calls(call, usage.iterations):
                 self._record(extra, line)
+
+    def _unbilled_reply(self, line: Line, message: Message) -> None:
+        """Take a reply that is no call, such as an error message that the client made up."""
+        self._note_uses(message)
+        self.ledger.request_started = None
+        if line.is_api_error_message is True and not self._is_side(line):
+            self.ledger.mid_turn = False
+
+    def _relay_key(self, call: Call, line: Line) -> str:
+        scoped = f"{line.session_id or self.ledger.info.id}:{call.key}"
+        follows_input = any(not request for request, _ in self.starts)
+        return self.relay.key_for(scoped, call, self.ledger, follows_input)
 
     def _note_ending(self, line: Line, message: Message, at: float) -> None:
         """Keep what a reply says or asks for, unless it is an old one written again."""
@@ -229,7 +236,7 @@ class ClaudeDecoder(Tail, kw_only=True):
     def _take_start(self, request: str, replied_at: float) -> float:
         """Return when a reply's request was sent, and drop the start times up to the reply.
 
-        Its own line is the best evidence, then any request's, then a user line.
+        The best evidence is that request's own line, then any request's line, then a user line.
 
         The next request's line can come before this reply's, so times decide, not order.
         """
@@ -250,8 +257,10 @@ class ClaudeDecoder(Tail, kw_only=True):
         return not items.EDITING_TOOLS.isdisjoint(tools), "ToolSearch" in tools
 
     def _note_uses(self, message: Message) -> list[str]:
+        if not isinstance(message.content, list):
+            return []
         tools = []
-        for block in message.content if isinstance(message.content, list) else ():
+        for block in message.content:
             if isinstance(block, Block) and block.type == "tool_use":
                 use = items.describe_use(block, self.with_items)
                 keep_latest(self.uses, text_of(block.id), use)
@@ -336,7 +345,7 @@ class ClaudeDecoder(Tail, kw_only=True):
             if opener := prompts.opener_of(text):
                 self._open_turn(opener, text)
             elif self.ledger.mid_turn and prompts.ends_a_command(text):  # the turn under way goes on
-                self.pending.call_off_turn()
+                self.pending.cancel_turn()
         elif self.assists:
             if not line.is_meta:
                 self._open_turn("agent", text)
@@ -355,7 +364,7 @@ class ClaudeDecoder(Tail, kw_only=True):
         self.pending.open_turn(opener, prompts.words_in(text) if self.with_items else "")
 
     def _is_announced_firing(self, line: Line, text: str, at: float) -> bool:
-        """Tell a scheduled task's unmarked text from what a person typed just after it was turned away."""
+        """Tell a scheduled task's unlabelled text from what a person typed just after a hook blocked it."""
         if self.pending.trigger != "wakeup" or at > self.firing_until or line.origin == {"kind": "human"}:
             return False
         return (
@@ -408,7 +417,7 @@ class ClaudeDecoder(Tail, kw_only=True):
         return bool(line.is_sidechain) and not self.assists
 
     def _identify(self, line: Line, at: float) -> None:
-        """Update the info's times, folder, id and parent from a line."""
+        """Update the ledger's times, folder, id and parent from a line."""
         info = self.ledger.info
         if not info.first_at and line.is_sidechain and line.agent_id and not self.path_session:
             self.assists = True  # a subagent's file under another name
@@ -434,8 +443,8 @@ class ClaudeDecoder(Tail, kw_only=True):
             self.ledger.calls.revise(replace(call, copied=True))
 
 
-def _blame(diagnostics: object) -> Literal["", "tools", "prefix"]:
+def _miss_cause(diagnostics: object) -> Literal["", "tools", "prefix"]:
     match diagnostics:
         case {"cache_miss_reason": {"type": str(reason)}}:
-            return _BLAME.get(reason, "")
+            return _MISS_CAUSES.get(reason, "")
     return ""

@@ -1,4 +1,4 @@
-"""What Claude Code tells its status line. Any field can be missing, or of another type."""
+"""Parses the JSON that Claude Code gives its status line. Any field can be missing, or of another type."""
 
 from collections.abc import Mapping
 
@@ -20,10 +20,8 @@ def status_input(
     given: dict[str, object], environment: Mapping[str, str], home: str | None, now: float
 ) -> StatusInput:
     context, cache = table(given, "context_window"), table(given, "prompt_cache")
-    model, window = (
-        text_of(table(given, "model").get("id")),
-        int(_number(context, "context_window_size") or 0),
-    )
+    model = text_of(table(given, "model").get("id"))
+    window = int(_number(context, "context_window_size") or 0)
     expires_at = time_of(cache.get("expires_at"))
     if cache.get("warm") is False and cache.get("caching_observed") is not False:
         expires_at = min(now, expires_at or now)
@@ -34,7 +32,7 @@ def status_input(
             home=home, cwd=cwd, version=text_of(given.get("version")), model=model, window=window
         )
         settings = ClaudeSettings()
-        limits = _possible(
+        limits = _possible_limits(
             settings.limits(environment, at), settings.kept_free(environment, at), environment, context
         )
     return StatusInput(
@@ -56,7 +54,7 @@ def readings(given: dict[str, object], seen_at: float) -> list[PlanReading]:
     return found
 
 
-def _possible(
+def _possible_limits(
     limits: list[Limit], kept_free: int, environment: Mapping[str, str], context: dict[str, object]
 ) -> tuple[int, ...]:
     """Return the limits that agree with the context usage that the client reports.

@@ -1,4 +1,4 @@
-"""What the decoder and the hand-off both need to know about Gemini CLI's files."""
+"""Reads the parts of Gemini CLI's transcripts that both the decoder and the hand-off need."""
 
 import errno
 import os
@@ -22,8 +22,8 @@ def project_root(path: str) -> str:
     """Read the working directory, which is in a file beside the folder of chats."""
     project, found, _ = path.rpartition(f"{os.sep}{CHATS}{os.sep}")
     with suppress(OSError):
-        marker = read_small(os.path.join(project, ".project_root")) if found else b""
-        return marker.decode("utf-8-sig", "replace").strip()
+        written = read_small(os.path.join(project, ".project_root")) if found else b""
+        return written.decode("utf-8-sig", "replace").strip()
     return ""
 
 
@@ -49,7 +49,7 @@ def typed(content: object) -> str:
 
 
 def follows_a_summary(content: object) -> bool:
-    """Tell whether this is the reply that the client makes up after a compaction, which has no other mark."""
+    """Tell whether this is the reply that the client makes up after a compaction, the only sign of one."""
     return text_in(content).startswith(_AFTER_A_SUMMARY)
 
 

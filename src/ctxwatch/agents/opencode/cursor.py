@@ -9,10 +9,10 @@ from typing import Self
 from msgspec import Struct
 
 from ctxwatch.agents.cursor import Cursor, LaterRecord, Stamp, new_ledger
+from ctxwatch.agents.opencode.calls import split_by_call
 from ctxwatch.agents.opencode.database import FIRST, START, Generation, Listing, Place, Row
 from ctxwatch.agents.opencode.decoder import SessionDecoder, ending_in_tools
 from ctxwatch.agents.opencode.files import NAME
-from ctxwatch.agents.opencode.steps import steps_of
 from ctxwatch.agents.opencode.storage import Tables, tables_at
 from ctxwatch.ledger.ledger import Ledger, LedgerInfo
 
@@ -25,11 +25,11 @@ _LATEST_WATCHED = 8
 class _Progress(Struct):
     """The state that lets a running monitor read only what is new.
 
-    It is not saved, so a resumed cursor lists all.
+    It is not saved, so a resumed cursor lists every session.
     """
 
     due: list[tuple[Generation, Listing]] = []  # what is left to read at this stamp, the next one last
-    changed: set[str] | None = None  # since `take_changed`; None if that has to give up
+    changed: set[str] | None = None  # since `take_changed`; None if any may have changed or gone
     ends: dict[str, Place] = {}  # as at the last listing
     listed_all_at: float = -math.inf
     active: set[str] | None = None  # the sessions whose rows are likely to change in place
@@ -39,7 +39,7 @@ class OpenCodeCursor(Cursor, kw_only=True, dict=True):
     """The cursor for one OpenCode database. It holds a decoder for each session."""
 
     sessions: dict[str, SessionDecoder] = {}
-    has_later_rows: bool = False  # than `until`
+    has_later_rows: bool = False  # some rows are stamped after `until`
 
     @classmethod
     def start(cls, path: str) -> Self:
@@ -87,10 +87,11 @@ class OpenCodeCursor(Cursor, kw_only=True, dict=True):
             for generation in database.generations
             for listing in database.sessions(generation, only)
         ]
-        for key in self.sessions.keys() - {listing.id for _, listing in listed} if only is None else ():
-            if self.sessions[key].ledger.info.last_at < self.now - _KEPT_AFTER_DELETION_SECONDS:
-                del self.sessions[key]
-                self._progress.changed = None
+        if only is None:
+            for key in self.sessions.keys() - {listing.id for _, listing in listed}:
+                if self.sessions[key].ledger.info.last_at < self.now - _KEPT_AFTER_DELETION_SECONDS:
+                    del self.sessions[key]
+                    self._progress.changed = None
         return [
             (generation, listing)
             for generation, listing in listed
@@ -163,10 +164,10 @@ class OpenCodeCursor(Cursor, kw_only=True, dict=True):
             return
         # A row is taken whole or not at all, so its end is checked against `until` first.
         self._time(message.time.ended or row.created_ms, session)
-        for step, reply in steps_of(row, message):
+        for call_row, reply in split_by_call(row, message):
             at = self._time(reply.time.ended or row.created_ms, session)
             created = reply.time.created or row.created_ms
-            session.take(step, reply, min(created / 1e3, at) if created > 0 else at, at, self.in_future)
+            session.take(call_row, reply, min(created / 1e3, at) if created > 0 else at, at, self.in_future)
 
     def _time(self, milliseconds: float, session: SessionDecoder) -> float:
         info = session.ledger.info

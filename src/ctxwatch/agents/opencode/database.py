@@ -95,7 +95,7 @@ class Database:
     def sessions(self, generation: Generation, only: Collection[str] | None = None) -> list[Listing]:
         """List the sessions, each with its last message.
 
-        A session's own `time_updated` lags its rows, but its last row is one step into an index.
+        A session's own `time_updated` lags its rows, but its last row is one look-up in an index.
         """
         texts = ", ".join(map(_text, ("id", "parent_id", "directory", "title", "version")))
         last = (
@@ -168,7 +168,8 @@ def opened(path: str) -> Iterator[Database]:
     is_archive = not os.path.exists(f"{real}-wal") and not (
         os.access(real, os.W_OK) and os.access(os.path.dirname(real), os.W_OK)
     )
-    address = f"{Path(real).as_uri()}?mode=ro{'&immutable=1' * is_archive}"
+    options = "mode=ro&immutable=1" if is_archive else "mode=ro"
+    address = f"{Path(real).as_uri()}?{options}"
     try:
         with closing(sqlite3.connect(address, _LOCK_WAIT_SECONDS, uri=True)) as connection:
             connection.text_factory = lambda data: data.decode(errors="replace")

@@ -12,8 +12,8 @@ MILLION, OPUS = 1_000_000, "claude-opus-5-6"
 
 
 def limits(agent, environment, home, cwd, model, window, version, **others):
-    at = LimitInputs(home=home, cwd=cwd, model=model, window=window, version=version, **others)
-    return agent.settings.limits(environment, at)
+    inputs = LimitInputs(home=home, cwd=cwd, model=model, window=window, version=version, **others)
+    return agent.settings.limits(environment, inputs)
 
 
 def setting_for(agent, home, provider):
@@ -221,15 +221,19 @@ def test_a_variable_moves_the_limit_from_a_file_or_the_environment(claude_limits
 
 
 def test_the_window_to_set_allows_for_a_small_output_limit(home):
-    at = LimitInputs(home=str(home))
+    inputs = LimitInputs(home=str(home))
     assert (
-        claude.settings.limit_setting({"CLAUDE_CODE_MAX_OUTPUT_TOKENS": "8000"}, at, 200_000).value == 221_000
+        claude.settings.limit_setting({"CLAUDE_CODE_MAX_OUTPUT_TOKENS": "8000"}, inputs, 200_000).value
+        == 221_000
     )
 
 
 def test_with_compaction_disabled_none_is_expected_when_idle():
-    at = LimitInputs(version="2.1.358")
-    assert (bool(claude.idle_compaction({}, at)), claude.idle_compaction({"DISABLE_COMPACT": "1"}, at)) == (
+    inputs = LimitInputs(version="2.1.358")
+    assert (
+        bool(claude.idle_compaction({}, inputs)),
+        claude.idle_compaction({"DISABLE_COMPACT": "1"}, inputs),
+    ) == (
         True,
         None,
     )
@@ -273,8 +277,8 @@ def test_opencode_reads_parent_folders_and_a_chosen_one(home, monkeypatch, versi
     paths = [f"~/{folder}/opencode.json" for folder in expected]
     assert [limit.source.partition(" in ")[2] for limit in found] == paths
     assert set(map(os.path.expanduser, paths)) <= set(agent.settings_files(usual, cwd))
-    at = LimitInputs(home=usual, version=version, provider="anthropic", model=OPUS)
-    assert agent.settings.limit_setting({}, at, 50_000).path == paths[-1]
+    inputs = LimitInputs(home=usual, version=version, provider="anthropic", model=OPUS)
+    assert agent.settings.limit_setting({}, inputs, 50_000).path == paths[-1]
 
 
 def test_opencode_merges_a_models_limits_and_keeps_providers_apart(home):

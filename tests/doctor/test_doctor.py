@@ -30,14 +30,14 @@ def test_the_snippet_for_an_unpriced_model_works_once_filled_in(claude, run, con
 
 
 @pytest.mark.parametrize(
-    ("usd", "unseen_tokens", "verdict"),
+    ("usd", "unseen_tokens", "agreement"),
     [(0.375, 0, "agrees"), (0.405, 10_000, "agrees"), (0.75, 0, "check the price")],
 )
-def test_a_wrong_price_shows_itself(claude, run, usd, unseen_tokens, verdict):
+def test_a_wrong_price_shows_itself(claude, run, usd, unseen_tokens, agreement):
     total = {"costUSD": usd, "cacheCreationInputTokens": 100_000, "inputTokens": unseen_tokens}
     claude().call(100_000).close(**{"claude-sonnet-4-6[1m]": total})
     (row,) = (line for line in run("doctor").out.splitlines() if line.startswith("claude-sonnet-4-6"))
-    assert row.endswith(verdict)
+    assert row.endswith(agreement)
 
 
 def test_it_names_bad_links_and_files_that_yield_nothing(claude, run):

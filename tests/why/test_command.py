@@ -70,9 +70,9 @@ def test_no_one_program_is_blamed_for_a_chain_of_them(claude, why):
 
 
 def test_a_subagents_wait_is_not_the_persons_break(claude, why):
-    helper = claude().call().subagent("helper").call(150_000)
+    subagent = claude().call().subagent("scout").call(150_000)
     for _ in range(3):
-        helper.prompt("More", after=7_200).call(read=0)
+        subagent.prompt("More", after=7_200).call(read=0)
     assert [kind for kind in kinds(why()) if "miss" in kind] == ["subagent_miss"]
 
 
@@ -189,7 +189,7 @@ def test_a_second_run_reads_nothing_and_a_new_call_is_seen(costly, run, why, lin
 
 def test_workers_find_what_one_process_does(costly, claude, run, home, monkeypatch):
     costly.fork().prompt("Variant").calls(3)
-    claude("other").calls(9).subagent("helper").calls(2)
+    claude("other").calls(9).subagent("scout").calls(2)
     alone = run("why", "--all", "--json").out
     shutil.rmtree(home / "cache")
     monkeypatch.setattr(profiler, "_PARALLEL_FROM_CALLS", 0)

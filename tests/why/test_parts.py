@@ -181,7 +181,7 @@ def test_the_turns_and_the_parts_each_sum_to_the_bill(claude, why, seed):
             case "fork" if "agentId" not in writer.common:
                 writers.append(writer.fork(f"fork{number}", keeps_ids=dice.random() < 0.3))
             case "subagent" if "agentId" not in writer.common:
-                writers.append(writer.subagent(f"helper{number}"))
+                writers.append(writer.subagent(f"scout{number}"))
             case "odd":
                 writer.call(isSidechain=True, message={"model": dice.choice([writer.model, "homemade-1"])})
     assert why()["cost_usd"] > 0

@@ -48,7 +48,7 @@ def test_a_command_that_prints_begins_a_turn_only_if_the_agent_was_idle(claude, 
 
 def test_a_launch_counts_in_its_turn_even_if_the_call_is_stamped_after_it(claude, why):
     writer = claude().prompt("First").call().prompt("Second")
-    writer.subagent("helper").prompt("Begin").calls(2)
+    writer.subagent("scout").prompt("Begin").calls(2)
     writer.call(after=60)
     assert [turn["calls"] for turn in in_order(why())] == [1, 3]
 
@@ -75,9 +75,9 @@ def test_a_subagent_is_charged_to_the_turn_that_launched_it_however_long_it_runs
 
 def test_a_subagent_that_is_asked_again_works_for_the_later_turn(claude, why):
     writer = claude().prompt("First").call()
-    helper = writer.subagent("helper").prompt("Begin").calls(2)
+    subagent = writer.subagent("scout").prompt("Begin").calls(2)
     writer.prompt("Second", after=100).call()
-    helper.prompt("Go on", after=200).calls(3)
+    subagent.prompt("Go on", after=200).calls(3)
     assert [turn["calls"] for turn in in_order(why())] == [3, 4]
 
 

@@ -62,25 +62,27 @@ class ClaudeSettings(ClientSettings):
         kept = _KEPT_FOR_OUTPUT + _MARGIN
         return [size - kept for size in _default_windows(model, window, version) if size > kept]
 
-    def windows(self, environment: Mapping[str, str], at: LimitInputs) -> list[int]:
-        return [SHORT_WINDOW] if _set_by(_variables(self._layers(at), environment), _SHORT_VARIABLE) else []
+    def windows(self, environment: Mapping[str, str], inputs: LimitInputs) -> list[int]:
+        return (
+            [SHORT_WINDOW] if _set_by(_variables(self._layers(inputs), environment), _SHORT_VARIABLE) else []
+        )
 
-    def limits(self, environment: Mapping[str, str], at: LimitInputs) -> list[Limit]:
-        layers = self._layers(at)
+    def limits(self, environment: Mapping[str, str], inputs: LimitInputs) -> list[Limit]:
+        layers = self._layers(inputs)
         variables = _variables(layers, environment)
         shortened_by = _set_by(variables, _SHORT_VARIABLE)
-        window = min(at.window, SHORT_WINDOW) if shortened_by else at.window
+        window = min(inputs.window, SHORT_WINDOW) if shortened_by else inputs.window
         for_output, lowered_by = _kept_for_output(variables)
         if window <= (kept := for_output + _MARGIN):
             return []
         if switch := _switched_off(layers, variables):
             return [Limit(window - _KEPT_FREE_WHEN_OFF, switch, "stronger")]
-        defaults = _default_windows(at.model, window, at.version)
+        defaults = _default_windows(inputs.model, window, inputs.version)
         if percent := _percent(variables):
             defaults = defaults[-1:]  # a percentage takes the place of the client's default
         found = [
             Limit((defaults[0] if size == "auto" else min(size, window)) - kept, source, rank)
-            for size, source, rank in _windows(layers, variables, canonical(at.model))
+            for size, source, rank in _windows(layers, variables, canonical(inputs.model))
         ]
         moved_by = " and ".join(filter(None, (shortened_by, lowered_by)))
         for size in defaults:
@@ -94,15 +96,15 @@ class ClaudeSettings(ClientSettings):
             found.insert(0, Limit(min(lowered, found[0].tokens), _PERCENT_VARIABLE, "stronger"))
         return found
 
-    def kept_free(self, environment: Mapping[str, str], at: LimitInputs) -> int:
+    def kept_free(self, environment: Mapping[str, str], inputs: LimitInputs) -> int:
         """Return how far short of its compaction window the client compacts."""
-        return _kept_for_output(_variables(self._layers(at), environment))[0] + _MARGIN
+        return _kept_for_output(_variables(self._layers(inputs), environment))[0] + _MARGIN
 
-    def limit_setting(self, environment: Mapping[str, str], at: LimitInputs, tokens: int) -> Setting:
-        kept = self.kept_free(environment, at)
+    def limit_setting(self, environment: Mapping[str, str], inputs: LimitInputs, tokens: int) -> Setting:
+        kept = self.kept_free(environment, inputs)
         size = max(_SMALLEST_WINDOW, tokens + kept)
         return json_setting(
-            self.user_path(at.home or ""),
+            self.user_path(inputs.home or ""),
             (_WINDOW,),
             size,
             command=f"/autocompact {size // 1000}k",
@@ -134,17 +136,17 @@ class ClaudeSettings(ClientSettings):
 
         return hooks.PROMPT in hooks.programs(self.file(self.user_path(home)).read())
 
-    def idle_compaction(self, environment: Mapping[str, str], at: LimitInputs) -> IdleCompaction | None:
-        if release(at.version) < _IDLE_COMPACTION_SINCE:
+    def idle_compaction(self, environment: Mapping[str, str], inputs: LimitInputs) -> IdleCompaction | None:
+        if release(inputs.version) < _IDLE_COMPACTION_SINCE:
             return None
-        layers = self._layers(at)
+        layers = self._layers(inputs)
         is_off = any(rank == "user" and values.get("idleCompaction") is False for _, rank, values in layers)
         return (
             None if is_off or _set_by(_variables(layers, environment), _NEVER_VARIABLE) else _IDLE_COMPACTION
         )
 
-    def _layers(self, at: LimitInputs) -> list[_Layer]:
-        ranks = self._ranks(at.home, at.cwd).items()
+    def _layers(self, inputs: LimitInputs) -> list[_Layer]:
+        ranks = self._ranks(inputs.home, inputs.cwd).items()
         return [(tilde(path), rank, self.file(path).read()) for path, rank in ranks if os.path.exists(path)]
 
     def _ranks(self, home: str | None, cwd: str) -> dict[str, Rank]:

@@ -14,7 +14,11 @@ _SKILLS, _PLUGINS = "skillOverrides", "enabledPlugins"
 # The client calls `ide` itself. With `workflow-authoring` hidden, it puts the whole skill in a tool.
 _NEEDED = {("server", "ide"), ("skill", "workflow-authoring")}
 # What a plugin can do uncalled: by its key in the manifest, and the file that stands in for that.
-_UNCALLED = {"hooks": "hooks/hooks.json", "lspServers": ".lsp.json", "outputStyles": "output-styles"}
+_AUTOMATIC_FEATURES = {
+    "hooks": "hooks/hooks.json",
+    "lspServers": ".lsp.json",
+    "outputStyles": "output-styles",
+}
 
 
 def unused_extras(
@@ -31,7 +35,7 @@ def unused_extras(
         if offer.name.rpartition(":")[2] in used
         for plugin in _plugins_of(offer.name, plugins)
     )
-    in_use.update(_acting_by_themselves(os.path.dirname(path), plugins))
+    in_use.update(_automatic_plugins(os.path.dirname(path), plugins))
     found = {}
     for offer in offers:
         if offer.name in used or (offer.kind, offer.name) in _NEEDED:
@@ -39,14 +43,14 @@ def unused_extras(
         match _plugins_of(offer.name, plugins):
             case [plugin] if plugin not in in_use:
                 found[offer] = Extra("plugin", plugin, json_setting(path, (_PLUGINS, plugin), False))
-            case [] if switch := _switch(offer, full_names.get(offer.name, "")):
-                if not _is_set(settings, *switch):
+            case [] if entry := _disabling_entry(offer, full_names.get(offer.name, "")):
+                if not _is_set(settings, *entry):
                     name = full_names.get(offer.name, offer.name) if offer.kind == "server" else offer.name
-                    found[offer] = Extra(offer.kind, name, json_setting(path, *switch))
+                    found[offer] = Extra(offer.kind, name, json_setting(path, *entry))
     return found
 
 
-def _acting_by_themselves(home: str, plugins: Iterable[str]) -> Iterator[str]:
+def _automatic_plugins(home: str, plugins: Iterable[str]) -> Iterator[str]:
     """Yield the plugins that work with no call from the model, as one with a hook does."""
     installed = table(_read(home, "plugins", "installed_plugins.json"), "plugins")
     for plugin in plugins:
@@ -56,7 +60,7 @@ def _acting_by_themselves(home: str, plugins: Iterable[str]) -> Iterator[str]:
                 manifest = _read(folder, ".claude-plugin", "plugin.json")
                 if any(
                     key in manifest or os.path.exists(os.path.join(folder, file))
-                    for key, file in _UNCALLED.items()
+                    for key, file in _AUTOMATIC_FEATURES.items()
                 ):
                     yield plugin
 
@@ -74,7 +78,7 @@ def _plugins_of(name: str, plugins: Iterable[str]) -> list[str]:
     ]
 
 
-def _switch(offer: Offer, full_name: str) -> tuple[tuple[str, ...], SettingValue] | None:
+def _disabling_entry(offer: Offer, full_name: str) -> tuple[tuple[str, ...], SettingValue] | None:
     match offer.kind:
         case "tool":
             return _DENIED, [offer.name]

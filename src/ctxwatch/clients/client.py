@@ -38,22 +38,24 @@ class ClientSettings(ABC):
     def default_limits(self, model: str, window: int, version: str, provider: str = "") -> list[int]:
         """List where the client compacts with no settings, strongest first. It reads none of those."""
 
-    def windows(self, environment: Mapping[str, str], at: LimitInputs) -> list[int]:
+    def windows(self, environment: Mapping[str, str], inputs: LimitInputs) -> list[int]:
         """List the windows that the client's settings or its own catalogue give a model, strongest first."""
         return []
 
     @abstractmethod
-    def limits(self, environment: Mapping[str, str], at: LimitInputs) -> list[Limit]:
+    def limits(self, environment: Mapping[str, str], inputs: LimitInputs) -> list[Limit]:
         """List where the settings and the defaults would compact a session, strongest first.
 
         With no model, the settings for every model are listed. It never raises.
         """
 
     @abstractmethod
-    def limit_setting(self, environment: Mapping[str, str], at: LimitInputs, tokens: int) -> Setting | None:
+    def limit_setting(
+        self, environment: Mapping[str, str], inputs: LimitInputs, tokens: int
+    ) -> Setting | None:
         """Return what makes the client compact the model at `tokens`. It may be one key for all models."""
 
-    def harmful_limits(self, at: LimitInputs, thresholds: Collection[int]) -> list[Setting]:
+    def harmful_limits(self, inputs: LimitInputs, thresholds: Collection[int]) -> list[Setting]:
         """List the settings that `tune` may have written for one of `thresholds`, and that have a cost."""
         return []
 

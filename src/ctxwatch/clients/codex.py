@@ -32,12 +32,19 @@ class CodexSettings(ClientSettings):
     def default_limits(self, model: str, window: int, version: str, provider: str = "") -> list[int]:
         return [window * _PERCENT_FILLED // _PERCENT_RECORDED]
 
-    def limits(self, environment: Mapping[str, str], at: LimitInputs) -> list[Limit]:
-        layers, (most,) = self._layers(at), self.default_limits(at.model, at.window, at.version)
+    def limits(self, environment: Mapping[str, str], inputs: LimitInputs) -> list[Limit]:
+        layers, (most,) = (
+            self._layers(inputs),
+            self.default_limits(inputs.model, inputs.window, inputs.version),
+        )
 
         def limit_at(tokens: int, places: list[_Layer]) -> int:
             """Under the scope, only the whole window caps the sum."""
-            return min(tokens + at.startup, at.window) if _leaves_out_startup(places) else min(tokens, most)
+            return (
+                min(tokens + inputs.startup, inputs.window)
+                if _leaves_out_startup(places)
+                else min(tokens, most)
+            )
 
         def limits_in(own: list[_Layer], below: list[_Layer]) -> list[Limit]:
             return [
@@ -48,35 +55,37 @@ class CodexSettings(ClientSettings):
 
         # A rollout does not name its profile, so one counts only once the other settings are outgrown.
         found = limits_in(layers, [])
-        if found or not at.model:
-            in_profiles = (limit for profile in self._profiles(at) for limit in limits_in([profile], layers))
+        if found or not inputs.model:
+            in_profiles = (
+                limit for profile in self._profiles(inputs) for limit in limits_in([profile], layers)
+            )
             found += sorted(in_profiles, key=lambda limit: limit.tokens)
         return [*found, Limit(limit_at(most, layers), MODELS_WINDOW, "default")]
 
-    def limit_setting(self, environment: Mapping[str, str], at: LimitInputs, tokens: int) -> Setting:
-        uncounted = min(at.startup, tokens // 2) if _leaves_out_startup(self._layers(at)) else 0
+    def limit_setting(self, environment: Mapping[str, str], inputs: LimitInputs, tokens: int) -> Setting:
+        uncounted = min(inputs.startup, tokens // 2) if _leaves_out_startup(self._layers(inputs)) else 0
         note = f"Your {_SCOPE} adds the start-up context, up to {uncounted:,} tokens." if uncounted else ""
         value = tokens - uncounted
-        return Setting(tilde(_path(at.home or "")), _LIMIT, value, f"{_LIMIT} = {value}", note=note)
+        return Setting(tilde(_path(inputs.home or "")), _LIMIT, value, f"{_LIMIT} = {value}", note=note)
 
-    def _layers(self, at: LimitInputs) -> list[_Layer]:
+    def _layers(self, inputs: LimitInputs) -> list[_Layer]:
         """List a trusted project's files, nearest first, an old client's default profile, and the user's."""
-        if not at.home:
+        if not inputs.home:
             return []
-        user_file = self.file(_path(at.home))
+        user_file = self.file(_path(inputs.home))
         user = user_file.read()
         layers: list[_Layer] = [
             (tilde(path), "stronger", self.file(path).read())
-            for path in _project_paths(at.home, user, at.cwd)
+            for path in _project_paths(inputs.home, user, inputs.cwd)
         ]
-        if is_before(at.version, _PROFILE_FILES_SINCE) and isinstance(name := user.get("profile"), str):
+        if is_before(inputs.version, _PROFILE_FILES_SINCE) and isinstance(name := user.get("profile"), str):
             layers.append((f"profile {name} of {user_file.name}", "stronger", table(user, "profiles", name)))
         return [*layers, (user_file.name, "user", user)]
 
-    def _profiles(self, at: LimitInputs) -> list[_Layer]:
-        if not at.home or is_before(at.version, _PROFILE_FILES_SINCE):
+    def _profiles(self, inputs: LimitInputs) -> list[_Layer]:
+        if not inputs.home or is_before(inputs.version, _PROFILE_FILES_SINCE):
             return []
-        paths = sorted(glob.glob(os.path.join(glob.escape(os.path.abspath(at.home)), "*.config.toml")))
+        paths = sorted(glob.glob(os.path.join(glob.escape(os.path.abspath(inputs.home)), "*.config.toml")))
         return [(f"the profile {tilde(path)}", "stronger", self.file(path).read()) for path in paths]
 
 

@@ -75,8 +75,8 @@ def plan_undo(file: SettingsFile, entries: Sequence[JournalEntry]) -> Undo:
     """Work out how to take back a file's entries, which come latest first."""
     values, wanted, settled = file.load(), dict[Keys, object](), set[Keys]()
     for change in (entry.change for entry in entries):
-        if step := reversal(values, change):
-            keys, value = step
+        if restored := reversal(values, change):
+            keys, value = restored
             wanted = {inner: kept for inner, kept in wanted.items() if inner[: len(keys)] != keys}
             values, wanted[keys] = with_value(values, keys, value), value
         if is_taken_back(values, change):

@@ -25,19 +25,19 @@ class GeminiSettings(ClientSettings):
     def default_limits(self, model: str, window: int, version: str, provider: str = "") -> list[int]:
         return [int(_DEFAULT_SHARE * _WINDOW)]
 
-    def limits(self, environment: Mapping[str, str], at: LimitInputs) -> list[Limit]:
+    def limits(self, environment: Mapping[str, str], inputs: LimitInputs) -> list[Limit]:
         found = []
-        for path, rank in _ranks(at.home, at.cwd).items():
+        for path, rank in _ranks(inputs.home, inputs.cwd).items():
             share = table(self.file(path).read(), "model").get(_KEY)
             if isinstance(share, int | float) and 0.001 <= share <= 1:
                 found.append(Limit(int(share * _WINDOW), f"model.{_KEY} in {tilde(path)}", rank))
-        (default,) = self.default_limits(at.model, at.window, at.version)
+        (default,) = self.default_limits(inputs.model, inputs.window, inputs.version)
         return [*found, Limit(default, CLIENTS_DEFAULT, "default")]
 
-    def limit_setting(self, environment: Mapping[str, str], at: LimitInputs, tokens: int) -> Setting:
+    def limit_setting(self, environment: Mapping[str, str], inputs: LimitInputs, tokens: int) -> Setting:
         """Express `tokens` as a share of the window, rounded down so that the limit is never higher."""
         share = math.floor(1_000 * (tokens + 1) / _WINDOW) / 1_000
-        return json_setting(_path(at.home or ""), ("model", _KEY), share)
+        return json_setting(_path(inputs.home or ""), ("model", _KEY), share)
 
 
 def _path(folder: str) -> str:

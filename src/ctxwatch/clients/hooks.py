@@ -143,7 +143,7 @@ def _program(hook: object) -> str:
         words = shlex.split(command) if isinstance(command, str) else []
     except ValueError:
         return ""
-    for place, word in enumerate(words):
-        if os.path.basename(word) == "ctxwatch" and words[place + 1 : place + 3] == ["guard", "--hook"]:
+    for index, word in enumerate(words):
+        if os.path.basename(word) == "ctxwatch" and words[index + 1 : index + 3] == ["guard", "--hook"]:
             return os.path.expanduser(word)
     return ""

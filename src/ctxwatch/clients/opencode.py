@@ -37,83 +37,89 @@ class OpenCodeSettings(ClientSettings):
         return list(self._files.ranks(home, cwd, is_v1=True) | self._files.ranks(home, cwd, is_v1=False))
 
     def default_limits(self, model: str, window: int, version: str, provider: str = "") -> list[int]:
-        tokens = _ceiling({"context": window}, None, is_before(version, _V2))
+        tokens = _compacts_at({"context": window}, None, is_before(version, _V2))
         return [tokens] if tokens > 0 else []
 
-    def windows(self, environment: Mapping[str, str], at: LimitInputs) -> list[int]:
-        sizes = (limit.get("context") for *_, limit in _model_limits(self._layers(at), at))
+    def windows(self, environment: Mapping[str, str], inputs: LimitInputs) -> list[int]:
+        sizes = (limit.get("context") for *_, limit in _model_limits(self._layers(inputs), inputs))
         return list(filter(None, map(token_count, sizes)))
 
-    def limits(self, environment: Mapping[str, str], at: LimitInputs) -> list[Limit]:
-        layers, is_v1 = self._layers(at), _is_v1(at)
+    def limits(self, environment: Mapping[str, str], inputs: LimitInputs) -> list[Limit]:
+        layers, is_v1 = self._layers(inputs), _is_v1(inputs)
         for path, _, values in layers:
             if (is_on := table(values, "compaction").get("auto")) is False:
-                return [Limit(at.window, f"compaction.auto in {tilde(path)}", "stronger")]
+                return [Limit(inputs.window, f"compaction.auto in {tilde(path)}", "stronger")]
             if is_on:
                 break
-        margin, usual = _margin(layers, is_v1), {"context": at.window}
+        margin, usual = _margin(layers, is_v1), {"context": inputs.window}
         found, merged = (
-            [Limit(_ceiling(usual, margin, is_v1), MODELS_WINDOW, "default")],
+            [Limit(_compacts_at(usual, margin, is_v1), MODELS_WINDOW, "default")],
             dict[str, SettingsTable](),
         )
-        for path, rank, keys, limit in reversed(list(_model_limits(layers, at))):
+        for path, rank, keys, limit in reversed(list(_model_limits(layers, inputs))):
             name = keys[-2]
             merged[name] = merged.get(name, {}) | limit  # a stronger file replaces only what it names
             whole = merged[name] if "input" in merged[name] else usual | merged[name]
             source = f"the limit of {clean(name)} in {tilde(path)}"
-            found.insert(0, Limit(_ceiling(whole, margin, is_v1), source, rank))
+            found.insert(0, Limit(_compacts_at(whole, margin, is_v1), source, rank))
         return [limit for limit in found if limit.tokens > 0]
 
-    def limit_setting(self, environment: Mapping[str, str], at: LimitInputs, tokens: int) -> Setting | None:
+    def limit_setting(
+        self, environment: Mapping[str, str], inputs: LimitInputs, tokens: int
+    ) -> Setting | None:
         """Lower the model's `input` limit, which moves the compaction and nothing else."""
-        if not at.provider:
+        if not inputs.provider:
             return None
-        layers, is_v1 = self._layers(at), _is_v1(at)
+        layers, is_v1 = self._layers(inputs), _is_v1(inputs)
         size = _size_for(tokens, _margin(layers, is_v1), is_v1)
         own = [layer for layer in layers if layer[1] == "user"]
-        for path, _, keys, limit in _model_limits(own, at):
-            if _is_whole_by_tune(limit):
-                return _whole_limit(path, keys, size, is_v1)
+        for path, _, keys, limit in _model_limits(own, inputs):
+            if _is_tunes_full_limit(limit):
+                return _full_limit_setting(path, keys, size, is_v1)
             return json_setting(path, (*keys, "input"), size)
         own = [layer for layer in own if os.path.exists(layer[0])] + own[::-1]  # or else a new opencode.json
-        within = (at.provider, "models", at.model, "limit")
+        within = (inputs.provider, "models", inputs.model, "limit")
         for path, _, values in () if is_v1 else own:
             # An entry in the newer section would hide all of one in the same file's older section.
-            if at.provider in table(values, _V2_SECTION) or at.provider not in table(values, _V1_SECTION):
+            if inputs.provider in table(values, _V2_SECTION) or inputs.provider not in table(
+                values, _V1_SECTION
+            ):
                 return json_setting(path, (_V2_SECTION, *within, "input"), size)
-        return _whole_limit(own[0][0], (_V1_SECTION, *within), size, is_v1)
+        return _full_limit_setting(own[0][0], (_V1_SECTION, *within), size, is_v1)
 
-    def harmful_limits(self, at: LimitInputs, thresholds: Collection[int]) -> list[Setting]:
-        if _is_v1(at):
+    def harmful_limits(self, inputs: LimitInputs, thresholds: Collection[int]) -> list[Setting]:
+        if _is_v1(inputs):
             return []
         cost = f"An earlier tune wrote an output limit. That cuts replies to {_OUTPUT:,} tokens."
         return [
             json_setting(path, keys, limit, cost=cost)
-            for path, _, keys, limit in _model_limits(self._layers(at), at)
-            if _is_whole_by_tune(limit)
+            for path, _, keys, limit in _model_limits(self._layers(inputs), inputs)
+            if _is_tunes_full_limit(limit)
         ]
 
-    def _layers(self, at: LimitInputs) -> list[_Layer]:
-        ranks = self._files.ranks(at.home, at.cwd, _is_v1(at))
+    def _layers(self, inputs: LimitInputs) -> list[_Layer]:
+        ranks = self._files.ranks(inputs.home, inputs.cwd, _is_v1(inputs))
         return [(path, rank, self.file(path).read()) for path, rank in ranks.items()]
 
 
-def _is_v1(at: LimitInputs) -> bool:
-    return is_before(at.version, _V2)
+def _is_v1(inputs: LimitInputs) -> bool:
+    return is_before(inputs.version, _V2)
 
 
-def _model_limits(layers: list[_Layer], at: LimitInputs) -> Iterator[tuple[str, Rank, Keys, SettingsTable]]:
+def _model_limits(
+    layers: list[_Layer], inputs: LimitInputs
+) -> Iterator[tuple[str, Rank, Keys, SettingsTable]]:
     """Yield each `limit` table that applies, after its file, rank and keys, strongest first."""
     for path, rank, values in layers:
         sections = dict.fromkeys(table(values, _V1_SECTION), _V1_SECTION)
-        sections |= {} if _is_v1(at) else dict.fromkeys(table(values, _V2_SECTION), _V2_SECTION)
+        sections |= {} if _is_v1(inputs) else dict.fromkeys(table(values, _V2_SECTION), _V2_SECTION)
         for provider, section in sections.items():
             for name, entry in table(values, section, provider, "models").items():
-                if at.is_about(provider, name) and (limit := table(entry, "limit")):
+                if inputs.is_about(provider, name) and (limit := table(entry, "limit")):
                     yield path, rank, (section, provider, "models", name, "limit"), limit
 
 
-def _whole_limit(path: str, keys: Keys, size: int, is_v1: bool) -> Setting:
+def _full_limit_setting(path: str, keys: Keys, size: int, is_v1: bool) -> Setting:
     """Describe a limit that has to name an output size, though no session records the model's."""
     effect = (
         "Version 1 asks for no more anyway, but version 2 would, so run `ctxwatch doctor` when you upgrade."
@@ -124,7 +130,7 @@ def _whole_limit(path: str, keys: Keys, size: int, is_v1: bool) -> Setting:
     return json_setting(path, keys, {"context": size + _OUTPUT, "input": size, "output": _OUTPUT}, cost=cost)
 
 
-def _is_whole_by_tune(limit: SettingsTable) -> bool:
+def _is_tunes_full_limit(limit: SettingsTable) -> bool:
     size = token_count(limit.get("input")) or 0
     return limit == {"context": size + _OUTPUT, "input": size, "output": _OUTPUT}
 
@@ -150,7 +156,7 @@ def _size_for(tokens: int, margin: _Margin, is_v1: bool) -> int:
     return tokens + margin
 
 
-def _ceiling(limit: SettingsTable, margin: _Margin, is_v1: bool) -> int:
+def _compacts_at(limit: SettingsTable, margin: _Margin, is_v1: bool) -> int:
     """Return the context size at which this version compacts, given a model's `limit` table."""
     context, most_input, output = (token_count(limit.get(key)) or 0 for key in ("context", "input", "output"))
     if is_v1:

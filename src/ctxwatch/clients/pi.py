@@ -34,116 +34,122 @@ class PiSettings(ClientSettings):
 
     def default_limits(self, model: str, window: int, version: str, provider: str = "") -> list[int]:
         usual = listed_window(None, provider, model) or likely_window(provider, model)
-        return [_ceiling(size, _DEFAULT_RESERVE) for size in dict.fromkeys((usual, window)) if size]
+        return [_compacts_at(size, _DEFAULT_RESERVE) for size in dict.fromkeys((usual, window)) if size]
 
-    def windows(self, environment: Mapping[str, str], at: LimitInputs) -> list[int]:
-        usual = listed_window(at.home, at.provider, at.model) or likely_window(at.provider, at.model)
-        return [size for *_, size in self._set_windows(at)] + ([usual] if usual else [])
+    def windows(self, environment: Mapping[str, str], inputs: LimitInputs) -> list[int]:
+        usual = listed_window(inputs.home, inputs.provider, inputs.model) or likely_window(
+            inputs.provider, inputs.model
+        )
+        return [size for *_, size in self._user_windows(inputs)] + ([usual] if usual else [])
 
-    def limits(self, environment: Mapping[str, str], at: LimitInputs) -> list[Limit]:
-        layers = self._layers(at)
+    def limits(self, environment: Mapping[str, str], inputs: LimitInputs) -> list[Limit]:
+        layers = self._layers(inputs)
         for path, compaction in layers.items():
             if compaction.get("enabled") is False:
-                return [Limit(at.window, f"compaction.enabled in {tilde(path)}", "stronger")]
+                return [Limit(inputs.window, f"compaction.enabled in {tilde(path)}", "stronger")]
             if "enabled" in compaction:
                 break
-        reserve, source, rank = self._reserve(layers, at)
+        reserve, source, rank = self._reserve(layers, inputs)
         found = [
             Limit(size - reserve, source, rank)
             if rank != "default"
             else Limit(size - reserve, f"contextWindow of {clean(name)} in {tilde(path)}", "user")
-            for path, _, name, size in self._set_windows(at)
+            for path, _, name, size in self._user_windows(inputs)
         ]
-        usual = self.windows(environment, at)[len(found) :]
+        usual = self.windows(environment, inputs)[len(found) :]
         found += [Limit(size - reserve, source, rank) for size in usual]
-        if at.window not in usual:
-            found.append(Limit(_ceiling(at.window, reserve), source, rank))
+        if inputs.window not in usual:
+            found.append(Limit(_compacts_at(inputs.window, reserve), source, rank))
         return [limit for limit in found if limit.tokens > 0]
 
-    def limit_setting(self, environment: Mapping[str, str], at: LimitInputs, tokens: int) -> Setting | None:
+    def limit_setting(
+        self, environment: Mapping[str, str], inputs: LimitInputs, tokens: int
+    ) -> Setting | None:
         """Raise the model's own reserve, which moves only the compaction. Failing that, lower its window.
 
         A reserve needs the exact window: with too large a one, pi would compact after every call.
         """
-        if not at.provider:
+        if not inputs.provider:
             return None
-        home, window = at.home or "", self._exact_window(at)
-        if window and window >= tokens and self._has_own_reserves(at):
+        home, window = inputs.home or "", self._exact_window(inputs)
+        if window and window >= tokens and self._has_own_reserves(inputs):
             note = (
-                f"pi takes the reserve off its window for {clean(at.model)}, which is {window:,} tokens. "
+                f"pi takes the reserve off its window for {clean(inputs.model)}, which is {window:,} tokens. "
                 "If that changes, run tune again."
             )
-            return json_setting(_settings_path(home), _reserve_keys(at), window - tokens, note=note)
-        reserve, *_ = self._reserve(self._layers(at), at)
+            return json_setting(_settings_path(home), _reserve_keys(inputs), window - tokens, note=note)
+        reserve, *_ = self._reserve(self._layers(inputs), inputs)
         why = (
             "ctxwatch does not know pi's window"
-            if self._has_own_reserves(at)
+            if self._has_own_reserves(inputs)
             else "pi before 0.86 has no reserve"
         )
         return json_setting(
             _models_path(home),
-            _window_keys(at.provider, at.model),
+            _window_keys(inputs.provider, inputs.model),
             tokens + reserve,
             note=f"pi compacts {reserve:,} tokens short of the setting.",
-            cost=f"This lowers the window, since {why} for {clean(at.model)}. {_CUT_REPLY}",
+            cost=f"This lowers the window, since {why} for {clean(inputs.model)}. {_CUT_REPLY}",
         )
 
-    def harmful_limits(self, at: LimitInputs, thresholds: Collection[int]) -> list[Setting]:
-        layers, found = self._layers(at), []
-        general, *_ = self._reserve(layers, LimitInputs(home=at.home))
-        for path, provider, name, size in self._set_windows(at):
+    def harmful_limits(self, inputs: LimitInputs, thresholds: Collection[int]) -> list[Setting]:
+        layers, found = self._layers(inputs), []
+        general, *_ = self._reserve(layers, LimitInputs(home=inputs.home))
+        for path, provider, name, size in self._user_windows(inputs):
             keys = _window_keys(provider, name)
             is_by_tune = size - general in thresholds or size - _DEFAULT_RESERVE in thresholds
             if is_by_tune and table(self.file(path).read(), *keys[:-1]).get(keys[-1]) == size:
                 found.append(
                     json_setting(path, keys, size, cost=f"An earlier tune lowered pi's window. {_CUT_REPLY}")
                 )
-        path = _settings_path(at.home or "")
+        path = _settings_path(inputs.home or "")
         for name in table(layers[path], "modelOverrides"):
             provider, _, model = name.partition("/")
-            own = LimitInputs(home=at.home, provider=provider, model=model)
+            own = LimitInputs(home=inputs.home, provider=provider, model=model)
             (reserve, _, rank), window = self._reserve(layers, own), self._exact_window(own)
             if window and reserve >= window and rank == "user":
                 cost = f"The reserve fills pi's window of {window:,} tokens, so pi compacts after every call."
                 found.append(json_setting(path, _reserve_keys(own), reserve, cost=cost))
         return found
 
-    def _layers(self, at: LimitInputs) -> dict[str, SettingsTable]:
+    def _layers(self, inputs: LimitInputs) -> dict[str, SettingsTable]:
         """Return each file's compaction settings, the project's first."""
-        paths = _settings_paths(at.home, at.cwd) if at.home else []
+        paths = _settings_paths(inputs.home, inputs.cwd) if inputs.home else []
         return {path: table(self.file(path).read(), "compaction") for path in paths}
 
-    def _has_own_reserves(self, at: LimitInputs) -> bool:
+    def _has_own_reserves(self, inputs: LimitInputs) -> bool:
         """Tell whether a model can have its own reserve. Only the settings record pi's version."""
-        seen = self.file(_settings_path(at.home)).read().get("lastChangelogVersion") if at.home else ""
+        seen = (
+            self.file(_settings_path(inputs.home)).read().get("lastChangelogVersion") if inputs.home else ""
+        )
         return not is_before(str(seen), _OWN_RESERVE_SINCE)
 
-    def _reserve(self, layers: dict[str, SettingsTable], at: LimitInputs) -> tuple[int, str, Rank]:
+    def _reserve(self, layers: dict[str, SettingsTable], inputs: LimitInputs) -> tuple[int, str, Rank]:
         """Return the reserve, its source and rank. A model's own, in either file, beats the general."""
-        for path, compaction in layers.items() if at.model and self._has_own_reserves(at) else ():
+        for path, compaction in layers.items() if inputs.model and self._has_own_reserves(inputs) else ():
             for name, override in table(compaction, "modelOverrides").items():
                 provider, _, model = name.partition("/")
                 reserve = token_count(table(override).get("reserveTokens"))
-                if reserve is not None and at.is_about(provider, model):
-                    rank: Rank = "user" if path == _settings_path(at.home or "") else "stronger"
+                if reserve is not None and inputs.is_about(provider, model):
+                    rank: Rank = "user" if path == _settings_path(inputs.home or "") else "stronger"
                     return reserve, f"reserveTokens of {clean(model)} in {tilde(path)}", rank
         for path, compaction in layers.items():
             if (reserve := token_count(compaction.get("reserveTokens"))) is not None:
                 return reserve, f"reserveTokens in {tilde(path)}", "default"
         return _DEFAULT_RESERVE, MODELS_WINDOW, "default"
 
-    def _exact_window(self, at: LimitInputs) -> int | None:
-        set_windows = (size for *_, size in self._set_windows(at))
-        return next(set_windows, listed_window(at.home, at.provider, at.model))
+    def _exact_window(self, inputs: LimitInputs) -> int | None:
+        user_windows = (size for *_, size in self._user_windows(inputs))
+        return next(user_windows, listed_window(inputs.home, inputs.provider, inputs.model))
 
-    def _set_windows(self, at: LimitInputs) -> Iterator[tuple[str, str, str, int]]:
+    def _user_windows(self, inputs: LimitInputs) -> Iterator[tuple[str, str, str, int]]:
         """Yield the file, provider, model and size of each window that the user has set, strongest first."""
-        path = _models_path(at.home or "")
-        for provider, entry in table(self.file(path).read() if at.home else {}, "providers").items():
+        path = _models_path(inputs.home or "")
+        for provider, entry in table(self.file(path).read() if inputs.home else {}, "providers").items():
             overrides = table(entry, "modelOverrides").items()
             sizes = [(name, token_count(table(each).get("contextWindow"))) for name, each in overrides]
             for name, size in [*sizes, *windows_in(entry, _DECLARED_WINDOW).items()]:
-                if size and at.is_about(provider, name):
+                if size and inputs.is_about(provider, name):
                     yield path, provider, name, size
 
 
@@ -159,7 +165,7 @@ def _models_path(home: str) -> str:
     return os.path.join(home, "models.json")
 
 
-def _ceiling(window: int, reserve: int) -> int:
+def _compacts_at(window: int, reserve: int) -> int:
     """Return the context size at which pi compacts.
 
     A reserve that leaves nothing of the usual window shows that pi is using the long one.
@@ -167,8 +173,8 @@ def _ceiling(window: int, reserve: int) -> int:
     return (window if reserve < window else LONG_WINDOW) - reserve
 
 
-def _reserve_keys(at: LimitInputs) -> tuple[str, ...]:
-    return "compaction", "modelOverrides", f"{at.provider}/{at.model}", "reserveTokens"
+def _reserve_keys(inputs: LimitInputs) -> tuple[str, ...]:
+    return "compaction", "modelOverrides", f"{inputs.provider}/{inputs.model}", "reserveTokens"
 
 
 def _window_keys(provider: str, model: str) -> tuple[str, ...]:

@@ -30,7 +30,7 @@ def line_in(settings: SettingsTable) -> SettingsTable:
 def with_ctxwatch(line: SettingsTable, program: str) -> SettingsTable:
     """Return the line with `program` in it, and any command of the user's own beside that."""
     command = line.get("command", "")
-    if ours := _ours(command):
+    if ours := _ctxwatch_command(command):
         command = f"{ours['variables']}{shlex.quote(program)} statusline{ours['rest']}"
     elif not mentions_ctxwatch(line):
         command = f"{shlex.quote(program)} statusline" + (_BESIDE + shlex.quote(command) if command else "")
@@ -43,31 +43,35 @@ def before_setup(line: SettingsTable, earlier: Sequence[SettingsTable]) -> Setti
     `earlier` has the line as it was before each of ctxwatch's changes, latest first. A line that none of them
     explains is the user's own, unless it is to the letter what `setup` writes.
     """
-    for place, old in enumerate(earlier):
+    for index, old in enumerate(earlier):
         if old == line:
             continue
-        was_undone = _is_set_up(old) and line in earlier[place + 1 :]
+        was_undone = _is_set_up(old) and line in earlier[index + 1 :]
         if was_undone or not _is_made_from(old, line):
             break
-        line = _put_back(old, line)
+        line = _with_old_command(old, line)
     beside = command_beside(line) if line else ""
-    if line.get(_REFRESH) == _REFRESH_SECONDS and _is_set_up(line) and _is_made_from(_running(beside), line):
+    if (
+        line.get(_REFRESH) == _REFRESH_SECONDS
+        and _is_set_up(line)
+        and _is_made_from(_line_with(beside), line)
+    ):
         return {**line, "command": beside} if beside else {}
     return line
 
 
 def before_flags(line: SettingsTable, old: SettingsTable) -> SettingsTable:
     """Take out a line that `setup` made from `old`, if it has gained no more than flags since."""
-    ours = _ours(line.get("command", ""))
+    ours = _ctxwatch_command(line.get("command", ""))
     if not ours or ours["variables"] or not _has_setups_form(line) or mentions_ctxwatch(old):
         return line
     is_ours = _FLAGS.fullmatch(ours["rest"]) and command_beside(line) == old.get("command", "")
-    return _put_back(old, line) if is_ours else line
+    return _with_old_command(old, line) if is_ours else line
 
 
 def program_of(line: SettingsTable) -> str | None:
     """Return the ctxwatch program that the line starts, as the shell would expand it."""
-    ours = _ours(line.get("command", ""))
+    ours = _ctxwatch_command(line.get("command", ""))
     return _program(ours) if ours else None
 
 
@@ -81,7 +85,7 @@ def command_beside(line: SettingsTable) -> str:
     return "".join(_words("".join(re.split(r"\s--beside[\s=]", line["command"], maxsplit=1)[1:]))[:1])
 
 
-def _ours(command: str) -> re.Match[str] | None:
+def _ctxwatch_command(command: str) -> re.Match[str] | None:
     """Split a command that starts `ctxwatch statusline`, from wherever ctxwatch is."""
     parts = _COMMAND.fullmatch(command)
     return parts if parts and os.path.basename(_program(parts)) == "ctxwatch" else None
@@ -93,7 +97,7 @@ def _program(parts: re.Match[str]) -> str:
 
 def _has_setups_form(line: SettingsTable) -> bool:
     """Tell whether the line starts ctxwatch by an absolute path, as `setup` writes it."""
-    ours = _ours(line.get("command", ""))
+    ours = _ctxwatch_command(line.get("command", ""))
     return ours is not None and ours["program"].lstrip("'").startswith("/")
 
 
@@ -109,13 +113,13 @@ def _is_made_from(old: SettingsTable, line: SettingsTable) -> bool:
     return bool(with_ctxwatch(old, program or "/ctxwatch")["command"] == line["command"])
 
 
-def _put_back(old: SettingsTable, line: SettingsTable) -> SettingsTable:
+def _with_old_command(old: SettingsTable, line: SettingsTable) -> SettingsTable:
     """Give a line its old command. Its other keys stay, apart from the one that `setup` added."""
     kept = {key: value for key, value in line.items() if key != _REFRESH or key in old}
     return kept | {"command": old["command"]} if old else {}
 
 
-def _running(command: str) -> SettingsTable:
+def _line_with(command: str) -> SettingsTable:
     return {"command": command} if command else {}
 
 

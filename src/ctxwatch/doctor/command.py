@@ -15,7 +15,7 @@ from ctxwatch.commands.options import Options
 from ctxwatch.commands.output import print_lines, terminal_width
 from ctxwatch.commands.reading import synced
 from ctxwatch.doctor.logic.audit import audit
-from ctxwatch.doctor.logic.checkup import Checkup, Damaged, HarmfulLimit
+from ctxwatch.doctor.logic.checkup import Checkup, DamagedLedger, HarmfulLimit
 from ctxwatch.doctor.text import doctor_page
 from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.limits import limit_inputs_today
@@ -49,7 +49,7 @@ def run(options: Options) -> int:
         history_path=history.path,
         has_forgotten=bool(query.stored.forgotten),
         damaged=tuple(
-            Damaged(key, query.index.infos.get(key), is_mended=key in history.mended)
+            DamagedLedger(key, query.index.infos.get(key), is_mended=key in history.mended)
             for key in sorted(history.damaged | history.mended)
         ),
         unknown_agents=Counter(query.stored.unknown_agents.values()),

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from rich.text import Text
 
 from ctxwatch.doctor.logic.audit import TOLERANCE, ModelAudit
-from ctxwatch.doctor.logic.checkup import Checkup, Damaged, HarmfulLimit
+from ctxwatch.doctor.logic.checkup import Checkup, DamagedLedger, HarmfulLimit
 from ctxwatch.render import phrases
 from ctxwatch.render.figures import counted, local_time, percent
 from ctxwatch.render.guard_state import state_lines
@@ -32,7 +32,7 @@ def doctor_page(checkup: Checkup, width: int) -> Lines:
         ("The guard", [line for text in state_lines(checkup.guard) for line in wrap(text, width)]),
         (
             "Limits that do harm",
-            [line for limit in checkup.harmful_limits for line in _harm(limit, width)],
+            [line for limit in checkup.harmful_limits for line in _harmful_limit(limit, width)],
         ),
         ("Prices", _prices(checkup, width)),
         ("Against the client's own totals", _audits(checkup.audits, width)),
@@ -112,7 +112,7 @@ def _not_read(checkup: Checkup) -> Lines:
     return lines or [Text("No lines skipped, and every file could be read.", "green")]
 
 
-def _damaged(ledger: Damaged) -> Text:
+def _damaged(ledger: DamagedLedger) -> Text:
     name, info = clean(ledger.key), ledger.info
     if info:
         name += f" ({clean(info.title) or 'no title'}, {local_time(info.last_at, '%Y-%m-%d')})"
@@ -125,7 +125,7 @@ def _status_line(problem: str | None) -> Lines:
     return [Text(clean(problem), WARNING) if problem else Text("Set up.", "green")]
 
 
-def _harm(limit: HarmfulLimit, width: int) -> Lines:
+def _harmful_limit(limit: HarmfulLimit, width: int) -> Lines:
     setting = limit.setting
     place = [Text(f"  {clean(setting.path)}"), Text(f"  {clean(' > '.join(setting.keys))}")]
     if limit.can_undo:

@@ -23,9 +23,9 @@ def run(options: Options) -> int:
     candidates = _latest_first(sessions) if named else _in_folder(sessions, os.getcwd())
     for session in candidates:
         info = session.info
-        work = handoff_of(info.agent, info.path, info.id)
-        work.title = info.title or work.title
-        if note := handoff_note(work):
+        handoff = handoff_of(info.agent, info.path, info.id)
+        handoff.title = info.title or handoff.title
+        if note := handoff_note(handoff):
             print(note)
             return 0
     subject = named[0] if named else tilde(os.getcwd())

@@ -9,13 +9,13 @@ def handoff_of(agent: str, path: str, session_id: str) -> Handoff:
     """Read a session's hand-off from its source, which can take a second, or raise `UserError`."""
     reader = AGENTS[agent]
     try:
-        work = reader.read_handoff(path, session_id)
+        handoff = reader.read_handoff(path, session_id)
     except FileNotFoundError:
         raise UserError(
             "this session's transcript is gone, and the history keeps none of its words"
         ) from None
     except OSError as error:
         raise UserError(f"cannot read {path}: {error.strerror}") from None
-    if work is None:
+    if handoff is None:
         raise UserError(f"ctxwatch cannot make a hand-off from a {reader.dialect.product} session")
-    return work
+    return handoff

@@ -67,8 +67,8 @@ class PriceBook:
     def __init__(
         self, prices: Mapping[str, ModelPrice] | None = None, aliases: Mapping[str, str] | None = None
     ) -> None:
-        self._prices = _by_either_name(prices or {})
-        self._aliases = _by_either_name(aliases or {})
+        self._prices = _with_canonical_keys(prices or {})
+        self._aliases = _with_canonical_keys(aliases or {})
         self._found: dict[str, ModelPrice | None] = {}
         self.fingerprint = zlib.crc32(msgspec.msgpack.encode([self._prices, self._aliases]))
 
@@ -76,7 +76,7 @@ class PriceBook:
         try:
             return self._found[model]
         except KeyError:
-            found = self._found[model] = self._by_the_token(_look_up(self._aliases, model) or model)
+            found = self._found[model] = self._per_token(_look_up(self._aliases, model) or model)
             return found
 
     def names(self) -> list[str]:
@@ -89,11 +89,11 @@ class PriceBook:
         """
         if self.find(typed):
             return [typed]
-        wanted = _spelling(typed)
+        wanted = _normalised(typed)
         own = [
             name
             for name in (*self._prices, *self._aliases)
-            if wanted in map(_spelling, (short_name(name), undated(name), short_name(undated(name))))
+            if wanted in map(_normalised, (short_name(name), undated(name), short_name(undated(name))))
         ]
         found: dict[str, ModelPrice] = {}
         for name in ("-".join(typed.lower().split()), f"claude-{wanted}", *own):
@@ -101,7 +101,7 @@ class PriceBook:
                 found[name] = price
         return list(found)
 
-    def _by_the_token(self, model: str) -> ModelPrice | None:
+    def _per_token(self, model: str) -> ModelPrice | None:
         """Return a model's price for one token.
 
         It has the surcharges that the name implies, unless the user has priced that very name.
@@ -125,7 +125,7 @@ class PriceBook:
         return _look_up(self._prices, model) or bundled_price(model)
 
 
-def _spelling(name: str) -> str:
+def _normalised(name: str) -> str:
     return "-".join(name.lower().replace(".", "-").split())
 
 
@@ -138,7 +138,7 @@ def listed_name(model: str) -> str:
     return name
 
 
-def _by_either_name(entries: Mapping[str, T]) -> dict[str, T]:
+def _with_canonical_keys(entries: Mapping[str, T]) -> dict[str, T]:
     """Key the entries with plain names by their canonical name.
 
     A price for `proxy/model` must not reprice `model`, so only plain names also match decorated ones.

@@ -140,14 +140,14 @@ class ModelPrice(Struct, frozen=True, omit_defaults=True, dict=True):
             return None
         if (way := (fast, tier, us_only)) not in self._served:
             factors = self.tiers[tier] if tier else always(self.fast if fast and self.fast else 1)
-            self._served[way] = self._under(factors).times(REGIONAL_FACTOR if us_only else 1)
+            self._served[way] = self._times_factors(factors).times(REGIONAL_FACTOR if us_only else 1)
         return self._served[way]
 
     @cached_property
     def _served(self) -> dict[tuple[bool, str, bool], "ModelPrice"]:
         return {}
 
-    def _under(self, factors: Factors) -> "ModelPrice":
+    def _times_factors(self, factors: Factors) -> "ModelPrice":
         starts = {period.start for period in self.periods} | {start for start, _ in factors}
         periods = (
             replace(self.period_at(start), start=start).times(

@@ -20,7 +20,7 @@ async def run_alert_command(command: Sequence[str], text: str) -> str | None:
 
     try:
         process = await asyncio.create_subprocess_exec(
-            *_words(command, text), stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True
+            *_arguments(command, text), stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True
         )
     except OSError as error:
         return error.strerror
@@ -43,7 +43,7 @@ def start_alert_command(command: Sequence[str], text: str) -> str | None:
     """Start the command for a hook, which cannot wait for it. Return what went wrong at once, if anything."""
     try:
         process = Popen(
-            _words(command, text), stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True
+            _arguments(command, text), stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, start_new_session=True
         )
         status = process.wait(_FAILS_WITHIN_SECONDS)
     except OSError as error:
@@ -53,7 +53,7 @@ def start_alert_command(command: Sequence[str], text: str) -> str | None:
     return f"exit status {status}" if status else None
 
 
-def _words(command: Sequence[str], text: str) -> list[str]:
+def _arguments(command: Sequence[str], text: str) -> list[str]:
     argument = f"ctxwatch: {text}"  # a title that starts with "-" must not read as an option
     if os.path.basename(command[0]) == "tmux":
         argument = argument.replace("#", "##").replace("%", "%%")

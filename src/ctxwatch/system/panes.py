@@ -32,32 +32,36 @@ def panes_of(sessions: Sequence[Sought]) -> list[list[str]]:
     for process in psutil.process_iter():
         with suppress(psutil.Error):
             children[process.ppid()].append(process)
-    everyone = {process.pid: process for family in children.values() for process in family}
+    by_pid = {process.pid: process for family in children.values() for process in family}
     panes = []
     for pid, pane in tmux.panes().items():
-        processes = [everyone[pid]] if pid in everyone else []
+        processes = [by_pid[pid]] if pid in by_pid else []
         for process in processes:
             processes += children[process.pid]
         panes.append(_Pane(pane, processes))
     claimed = {session.pid for session in sessions}
     free = [pane for pane in panes if claimed.isdisjoint(process.pid for process in pane.processes)]
-    return [_best(session, panes if session.pid else free) for session in sessions]
+    return [_likeliest_panes(session, panes if session.pid else free) for session in sessions]
 
 
-def _best(session: Sought, panes: list[_Pane]) -> list[str]:
-    fits = {pane.id: _fit(session, pane) for pane in panes}
-    return [pane for pane, fit in fits.items() if fit and fit == max(fits.values())]
+def _likeliest_panes(session: Sought, panes: list[_Pane]) -> list[str]:
+    scores = {pane.id: _match_score(session, pane) for pane in panes}
+    return [pane for pane, score in scores.items() if score and score == max(scores.values())]
 
 
-def _fit(session: Sought, pane: _Pane) -> int:
+def _match_score(session: Sought, pane: _Pane) -> int:
     """Return 2 if the pane is surely the session's, and 1 if it runs the same program in the same folder."""
     if session.pid:
         return 2 * any(process.pid == session.pid for process in pane.processes)
-    held, is_in_folder = set(), False
+    open_transcripts, is_in_folder = set(), False
     for process in pane.processes:
         with suppress(psutil.Error):
             if session.program in map(os.path.basename, process.cmdline()[:2]):  # the first may be `node`
-                held |= {file.path for file in process.open_files() if file.path.endswith(".jsonl")}
+                open_transcripts |= {
+                    file.path for file in process.open_files() if file.path.endswith(".jsonl")
+                }
                 is_old_enough = process.create_time() <= session.active_at + 2
                 is_in_folder |= is_old_enough and process.cwd() == os.path.realpath(session.cwd)
-    return 2 * (os.path.realpath(session.transcript) in held) if held else is_in_folder
+    return (
+        2 * (os.path.realpath(session.transcript) in open_transcripts) if open_transcripts else is_in_folder
+    )

@@ -53,10 +53,14 @@ def _checkout_of(folder: str) -> str:
 @lru_cache(maxsize=1024)
 def remote_of(repository: str) -> str:
     """Name a repository's `origin`, or else its first remote. Return "" if it has none, or has gone."""
-    marker = os.path.join(repository, ".git")
+    dot_git = os.path.join(repository, ".git")
     try:
         folder = (
-            _git_folder(marker) if os.path.isfile(marker) else marker if os.path.isdir(marker) else repository
+            _git_folder(dot_git)
+            if os.path.isfile(dot_git)
+            else dot_git
+            if os.path.isdir(dot_git)
+            else repository
         )
         config = os.fsdecode(read_small(os.path.join(folder, "config"))) if repository else ""
     except (OSError, ValueError):
@@ -66,15 +70,15 @@ def remote_of(repository: str) -> str:
     return remote_name(os.path.normpath(os.path.join(repository, url)) if url.startswith(".") else url)
 
 
-def _git_folder(marker: str) -> str:
+def _git_folder(dot_git: str) -> str:
     """Follow the `.git` file of a worktree or a submodule to the real folder. Raises `OSError`."""
-    target = os.fsdecode(read_small(marker)).removeprefix("gitdir:").strip()
-    return os.path.normpath(os.path.join(os.path.dirname(marker), target))
+    target = os.fsdecode(read_small(dot_git)).removeprefix("gitdir:").strip()
+    return os.path.normpath(os.path.join(os.path.dirname(dot_git), target))
 
 
-def _linked_repository(marker: str) -> str | None:
+def _linked_repository(dot_git: str) -> str | None:
     try:
-        repository, is_worktree = _LINKED.subn("", _git_folder(marker))
+        repository, is_worktree = _LINKED.subn("", _git_folder(dot_git))
     except OSError:
         return None
     if not is_worktree:

@@ -18,7 +18,7 @@ _READ_OSC_777 = ("foot", "rxvt", "konsole")
 _READ_OSC_9 = ("iterm", "wezterm", "ghostty")
 
 
-class _Forgiving(io.FileIO):
+class _ErrorIgnoringFile(io.FileIO):
     def write(self, data: "ReadableBuffer", /) -> int:
         try:
             return super().write(data)
@@ -31,7 +31,7 @@ def outlast_hang_up() -> None:
 
     Textual draws there from a thread. If a write fails, the thread dies and the app blocks on its queue.
     """
-    stream = io.BufferedWriter(_Forgiving(2, "w", closefd=False))
+    stream = io.BufferedWriter(_ErrorIgnoringFile(2, "w", closefd=False))
     sys.__stderr__ = io.TextIOWrapper(stream, sys.stderr.encoding, "backslashreplace")  # type: ignore[misc]
 
 

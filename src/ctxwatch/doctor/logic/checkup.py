@@ -12,7 +12,7 @@ from ctxwatch.prices.book import PriceBook
 from ctxwatch.snapshot import GuardState
 
 
-class Damaged(Struct, frozen=True):
+class DamagedLedger(Struct, frozen=True):
     """A ledger that the history could not read."""
 
     key: str
@@ -40,7 +40,7 @@ class Checkup(Struct, frozen=True):
     cache_folder: str
     history_path: str | None
     has_forgotten: bool
-    damaged: tuple[Damaged, ...]
+    damaged: tuple[DamagedLedger, ...]
     unknown_agents: dict[str, int]  # how many ledgers of each a newer ctxwatch has stored
     history_unsaved: str | None
     status_line_problem: str | None

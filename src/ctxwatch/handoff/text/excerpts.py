@@ -17,16 +17,16 @@ _PART = re.compile(
 )
 _CLOSING_TAG = re.compile(r"</[a-z_]+>|<!--.{0,500}?-->|<(read|modified)-files>[^<]*</\1-files>", re.DOTALL)
 # The note has these from the transcript itself, or can do without them.
-_SPARE_PART = re.compile(
+_DROPPED_PART = re.compile(
     r"(?i)key technical concepts|files and code sections|all user messages|relevant files.*"
     r"|file_system_state|artifact_trail"
 )
-_TELLING_PART = re.compile(
+_IMPORTANT_PART = re.compile(
     r"(?i)intent|goal|objective|pending|current|next|rule|constraint|preference|decision|task_state"
 )
 
 
-def size_of(text: str) -> int:
+def byte_size(text: str) -> int:
     """Measure in bytes, which track tokens better than characters do across languages."""
     return len(text.encode(errors="replace"))
 
@@ -39,7 +39,7 @@ def cut(text: str, room: int, head: float = 0.6) -> str:
     data = text.encode(errors="replace")
     if len(data) <= room:
         return text
-    room = max(0, room - size_of(GAP))
+    room = max(0, room - byte_size(GAP))
     first = int(room * head)
     start = data[:first].decode(errors="ignore")
     end = data[len(data) - room + first :].decode(errors="ignore")
@@ -60,10 +60,10 @@ def lines_of(text: str, head: float = 0.6) -> list[str]:
     ]
 
 
-def options_of(message: str, room: int, answer: str = "") -> str:
+def shortened_to_options(message: str, room: int, answer: str = "") -> str:
     """Shorten a message to its options and the words around them. The option picked gets the most room."""
     lines = lines_of(message)
-    if size_of(whole := "\n> ".join(lines)) <= room or not (options := options_in(lines)):
+    if byte_size(whole := "\n> ".join(lines)) <= room or not (options := options_in(lines)):
         return whole.replace("\n> ", "\n")
     starts, picks = [option.line for option in options], picked_by(answer)
     after = range(starts[-1] + 1, len(lines))
@@ -71,10 +71,12 @@ def options_of(message: str, room: int, answer: str = "") -> str:
     parts = [" ".join(lines[start:end]) for start, end in zip(starts, [*starts[1:], closing], strict=True)]
     weights = [4 if option.number in picks else 1 for option in options]
     lead, end = lines[: starts[0]][-1:], one_line(" ".join(lines[closing:]), room // 4, 0.4)
-    return "\n".join([*_shared([*lead, *parts], [1] * len(lead) + weights, room - size_of(end) - 3), end])
+    return "\n".join(
+        [*_fit_by_weight([*lead, *parts], [1] * len(lead) + weights, room - byte_size(end) - 3), end]
+    )
 
 
-def in_brief(summary: str, room: int) -> str:
+def shortened_summary(summary: str, room: int) -> str:
     """Shorten a compaction's summary to the start of each of its parts, without code or lists of files."""
     text = _CLOSING_TAG.sub("", without_code(_SCRATCH.sub("", cut(summary, _LONGEST))))
     headings = list(_PART.finditer(text))
@@ -85,16 +87,16 @@ def in_brief(summary: str, room: int) -> str:
         (next(filter(None, heading.groups())).strip("*: "), text[heading.end() : end])
         for heading, end in zip(headings, ends, strict=True)
     ]
-    kept = [(name, body) for name, body in parts if body.strip() and not _SPARE_PART.fullmatch(name)]
+    kept = [(name, body) for name, body in parts if body.strip() and not _DROPPED_PART.fullmatch(name)]
     lines = [f"{name}: {body}" if name else body for name, body in kept]
-    weights = [2 if _TELLING_PART.search(name) else 1 for name, _ in kept]
-    return "\n".join(_shared([line.replace("**", "") for line in lines], weights, room))
+    weights = [2 if _IMPORTANT_PART.search(name) else 1 for name, _ in kept]
+    return "\n".join(_fit_by_weight([line.replace("**", "") for line in lines], weights, room))
 
 
-def _shared(parts: Sequence[str], weights: Sequence[int], room: int) -> list[str]:
+def _fit_by_weight(parts: Sequence[str], weights: Sequence[int], room: int) -> list[str]:
     """Make each part one line, sharing the room by weight. What a short part leaves goes to the others."""
     lines, weight = [clean(part) for part in parts], sum(weights)
-    for place in sorted(range(len(lines)), key=lambda place: size_of(lines[place]) / weights[place]):
-        lines[place] = cut(lines[place], max(_SHORTEST_PART, room * weights[place] // weight - 3), head=1)
-        room, weight = room - size_of(lines[place]) - 3, weight - weights[place]
+    for index in sorted(range(len(lines)), key=lambda index: byte_size(lines[index]) / weights[index]):
+        lines[index] = cut(lines[index], max(_SHORTEST_PART, room * weights[index] // weight - 3), head=1)
+        room, weight = room - byte_size(lines[index]) - 3, weight - weights[index]
     return lines

@@ -2,7 +2,14 @@
 
 from collections.abc import Sequence
 
-from ctxwatch.handoff.text.excerpts import cut, in_brief, lines_of, one_line, options_of, size_of
+from ctxwatch.handoff.text.excerpts import (
+    byte_size,
+    cut,
+    lines_of,
+    one_line,
+    shortened_summary,
+    shortened_to_options,
+)
 from ctxwatch.ledger import handoff
 from ctxwatch.ledger.handoff import Failure, Handoff, Request, Section
 from ctxwatch.ledger.options import invites_a_reply
@@ -28,7 +35,7 @@ def handoff_note(work: Handoff) -> str:
     for scale in _SCALES:
         body = [f"## {heading}\n{text}" for heading, text in _sections(work, scale).items() if text]
         note = "\n\n".join(filter(None, [opening, known, *body, closing]))
-        if size_of(note) <= _NOTE:
+        if byte_size(note) <= _NOTE:
             break
     return note if body else ""
 
@@ -39,7 +46,7 @@ def _sections(work: Handoff, scale: float) -> dict[Section, str]:
     summary = int(_SUMMARY * scale)
     return {
         Section.FIRST_PROMPT: _quote(work.first_prompt, _FIRST_PROMPT),
-        Section.SUMMARY: _quote(in_brief(work.summary, summary), summary),
+        Section.SUMMARY: _quote(shortened_summary(work.summary, summary), summary),
         Section.REQUESTS: _requests(work.requests, scale),
         Section.TASKS: _listing(work.tasks, _TASKS * scale),
         Section.EARLIER_TASKS: _listing(work.earlier_tasks, _TASKS * scale),
@@ -61,9 +68,11 @@ def _requests(requests: Sequence[Request], scale: float) -> str:
     for request in reversed(requests):
         block = _quote(request.text, _REQUEST * scale * (1 if blocks else 2))
         if block and request.question:
-            question = _quote(options_of(request.question, question_room, request.text), question_room, 0.3)
+            question = _quote(
+                shortened_to_options(request.question, question_room, request.text), question_room, 0.3
+            )
             block = "\n".join([handoff.ASKED, question, handoff.ANSWERED, block]) if question else block
-        room -= size_of(block) + 2
+        room -= byte_size(block) + 2
         if room < 0 and blocks:
             break
         blocks.append(block)
@@ -71,7 +80,7 @@ def _requests(requests: Sequence[Request], scale: float) -> str:
 
 
 def _last_message(message: str, room: int) -> str:
-    return _quote(options_of(message, room) if invites_a_reply(message) else message, room)
+    return _quote(shortened_to_options(message, room) if invites_a_reply(message) else message, room)
 
 
 def _failure(failure: Failure, scale: float, among: int) -> str:
@@ -87,7 +96,7 @@ def _paths(paths: Sequence[str], cwd: str) -> list[str]:
 def _listing(items: Sequence[str], room: float) -> str:
     lines: list[str] = []
     for number, item in enumerate(filter(None, (one_line(item, _ITEM) for item in items))):
-        room -= size_of(item) + 3
+        room -= byte_size(item) + 3
         if room < 0 and lines:
             lines.append(f"- and {len(items) - number} more")
             break

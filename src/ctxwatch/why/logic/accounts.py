@@ -39,14 +39,14 @@ class Origin(Struct, array_like=True, frozen=True, gc=False):
         return self.kind in ("file", "tool") and bool(self.subject)
 
 
-class Tab(Struct, array_like=True, gc=False):
+class Subtotal(Struct, array_like=True, gc=False):
     """How often something happened, the tokens that it brought, and what it cost."""
 
     times: int = 0
     tokens: float = 0.0
     usd: float = 0.0
 
-    def add(self, other: "Tab") -> None:
+    def add(self, other: "Subtotal") -> None:
         self.times += other.times
         self.tokens += other.tokens
         self.usd += other.usd
@@ -56,17 +56,17 @@ def charge(accounts: dict[K, float], name: K, usd: float) -> None:
     accounts[name] = accounts.get(name, 0.0) + usd
 
 
-def tab_of(tabs: dict[K, Tab], name: K) -> Tab:
-    return tabs.get(name) or tabs.setdefault(name, Tab())
+def subtotal_of(subtotals: dict[K, Subtotal], name: K) -> Subtotal:
+    return subtotals.get(name) or subtotals.setdefault(name, Subtotal())
 
 
-class Bookkeeper:
+class ContentCosts:
     """Follows one thread's stack, and writes each layer's cost down when that is final."""
 
     def __init__(self) -> None:
         self.stack = Stack(_MOST_LAYERS)
         self._places: dict[Place, float] = {}
-        self._results: dict[Origin, Tab] = {}
+        self._results: dict[Origin, Subtotal] = {}
 
     def follow(self, step: Step, first_context: int, is_counted: bool) -> None:
         stack, places, call = self.stack, self._places, step.call
@@ -81,7 +81,7 @@ class Bookkeeper:
             return
         for layer in change.arrived:
             if layer.item and layer.item.tool:
-                tab_of(self._results, Origin.of(layer.item)).add(Tab(1, layer.tokens))
+                subtotal_of(self._results, Origin.of(layer.item)).add(Subtotal(1, layer.tokens))
         if is_sound:
             charge(places, STARTUP, step.for_keeping(stack.startup))
         if abs(rest) > _ROUNDING_USD:
@@ -91,24 +91,24 @@ class Bookkeeper:
         if call.searches:
             charge(places, _SEARCHES, step.total - step.input - step.write - step.read - step.output)
 
-    def close(self, file_name: Callable[[str], str]) -> tuple[dict[Place, float], dict[Origin, Tab]]:
+    def close(self, file_name: Callable[[str], str]) -> tuple[dict[Place, float], dict[Origin, Subtotal]]:
         """Return the thread's dollars by place in the tree, and those of its tools' results by origin."""
         for layer in self.stack.layers:
             self._settle(layer)
         on_files = {("tools", origin.tool) for origin in self._results if origin.is_file}
-        places, results = dict[Place, float](), dict[Origin, Tab]()
+        places, results = dict[Place, float](), dict[Origin, Subtotal]()
         for place, usd in self._places.items():
             if usd:
                 charge(
                     places, (*place[:2], *map(file_name, place[2:])) if place[:2] in on_files else place, usd
                 )
-        for origin, tab in self._results.items():
+        for origin, subtotal in self._results.items():
             named = replace(origin, subject=file_name(origin.subject)) if origin.is_file else origin
-            tab_of(results, named).add(tab)
+            subtotal_of(results, named).add(subtotal)
         return places, results
 
     def _settle(self, layer: Layer) -> None:
         usd = self.stack.usd(layer)
         charge(self._places, layer.place, usd)
         if layer.item and layer.item.tool:
-            tab_of(self._results, Origin.of(layer.item)).usd += usd
+            subtotal_of(self._results, Origin.of(layer.item)).usd += usd

@@ -9,7 +9,7 @@ from ctxwatch.economics.content import Place
 from ctxwatch.ledger.call import Trigger
 from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.snapshot import Cause
-from ctxwatch.why.logic.accounts import Origin, Tab, charge, tab_of
+from ctxwatch.why.logic.accounts import Origin, Subtotal, charge, subtotal_of
 from ctxwatch.why.logic.profile import SUBAGENTS, Profile
 from ctxwatch.why.logic.turns import Turn
 
@@ -21,11 +21,13 @@ class Bill(Struct):
 
     turns: list[tuple[LedgerInfo, Turn]] = []
     places: dict[Place, float] = {}
-    results: dict[tuple[str, Origin], Tab] = {}
-    startup: dict[tuple[str, str, str], Tab] = {}  # by project, part and label
-    misses: dict[tuple[Cause, Trigger], Tab] = {}
-    waiting_subagents: Tab = field(default_factory=Tab)  # their misses, which have a remedy of their own
-    delegated: dict[tuple[str, str, str], Tab] = {}  # subagents, by kind, model and its cheaper sibling
+    results: dict[tuple[str, Origin], Subtotal] = {}
+    startup: dict[tuple[str, str, str], Subtotal] = {}  # by project, part and label
+    misses: dict[tuple[Cause, Trigger], Subtotal] = {}
+    waiting_subagents: Subtotal = field(
+        default_factory=Subtotal
+    )  # their misses, which have a remedy of their own
+    delegated: dict[tuple[str, str, str], Subtotal] = {}  # subagents, by kind, model and its cheaper sibling
     client_priced: set[str] = set()
 
     def add(self, info: LedgerInfo, project: str, profiles: Sequence[Profile]) -> None:
@@ -37,28 +39,30 @@ class Bill(Struct):
             above = () if profile is main else (*SUBAGENTS, profile.kind or _UNNAMED_KIND)
             for place, usd in profile.places.items():
                 charge(self.places, above + place, usd)
-            for place, usd in profile.beside.items():
+            for place, usd in profile.side_places.items():
                 charge(self.places, place, usd)
-            for origin, tab in profile.results.items():
-                tab_of(self.results, (project, origin)).add(tab)
-            for part, tab in profile.startup.items():
-                tab_of(self.startup, (project, *part)).add(tab)
-            for cause, tab in profile.misses.items():
+            for origin, subtotal in profile.results.items():
+                subtotal_of(self.results, (project, origin)).add(subtotal)
+            for part, subtotal in profile.startup.items():
+                subtotal_of(self.startup, (project, *part)).add(subtotal)
+            for cause, subtotal in profile.misses.items():
                 was_left_waiting = above and cause[0] == "idle" and cause[1] != "tool"
-                (self.waiting_subagents if was_left_waiting else tab_of(self.misses, cause)).add(tab)
-            for models, usd in profile.dear_models.items() if above and profile.places else ():
-                tab_of(self.delegated, (profile.kind, *models)).add(Tab(1, 0, usd))
+                (self.waiting_subagents if was_left_waiting else subtotal_of(self.misses, cause)).add(
+                    subtotal
+                )
+            for models, usd in profile.with_cheaper_model.items() if above and profile.places else ():
+                subtotal_of(self.delegated, (profile.kind, *models)).add(Subtotal(1, 0, usd))
 
 
 def _with_subagents(turns: list[Turn], subagents: Sequence[Profile]) -> list[Turn]:
     """Charge each stretch of a subagent's work to the turn that was under way when it began."""
-    stretches = sorted(_stretches(subagents), key=lambda stretch: stretch[0])
-    if stretches and not turns:
-        first = stretches[0][1]
+    launched = sorted(_launched_turns(subagents), key=lambda pair: pair[0])
+    if launched and not turns:
+        first = launched[0][1]
         turns = [Turn(first.at, first.replied_at, "unknown", "", 0)]
     in_order = sorted(turns, key=lambda turn: turn.at)
     starts = [turn.at for turn in in_order]
-    for launched_at, work in stretches:
+    for launched_at, work in launched:
         turn = in_order[max(0, bisect_left(starts, launched_at) - 1)]
         turn.calls += work.calls
         turn.priced_calls += work.priced_calls
@@ -66,7 +70,7 @@ def _with_subagents(turns: list[Turn], subagents: Sequence[Profile]) -> list[Tur
     return turns
 
 
-def _stretches(subagents: Sequence[Profile]) -> Iterator[tuple[float, Turn]]:
+def _launched_turns(subagents: Sequence[Profile]) -> Iterator[tuple[float, Turn]]:
     """Yield each of the subagents' turns, with the time at which the main thread asked for it."""
     batches: dict[str, float] = {}
     for subagent in subagents:

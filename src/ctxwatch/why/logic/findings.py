@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from ctxwatch.safe_text import clean
-from ctxwatch.why.logic.accounts import Origin, Tab, charge, tab_of
+from ctxwatch.why.logic.accounts import Origin, Subtotal, charge, subtotal_of
 from ctxwatch.why.logic.bill import Bill
 from ctxwatch.why.logic.profile import SUBAGENTS
 from ctxwatch.why.logic.turns import Turn
@@ -60,13 +60,13 @@ def findings_in(bill: Bill, whole_usd: float) -> tuple[Finding, ...]:
         *_in_turns([turn for _, turn in bill.turns if not turn.is_guessed]),
         *_in_results(bill.results, least),
         *_in_places(bill, whole_usd),
-        *(_of("miss", tab, *name) for name, tab in bill.misses.items() if name[0] != "unknown"),
+        *(_of("miss", subtotal, *name) for name, subtotal in bill.misses.items() if name[0] != "unknown"),
         _of("subagent_miss", bill.waiting_subagents),
-        *(_of("subagents", tab, *name) for name, tab in bill.delegated.items()),
+        *(_of("subagents", subtotal, *name) for name, subtotal in bill.delegated.items()),
         *(
-            _of("startup", tab, label, part)
-            for (_, part, label), tab in bill.startup.items()
-            if _is_changeable(part, label) and tab.tokens >= _LARGE_PART_TOKENS * tab.times
+            _of("startup", subtotal, label, part)
+            for (_, part, label), subtotal in bill.startup.items()
+            if _is_changeable(part, label) and subtotal.tokens >= _LARGE_PART_TOKENS * subtotal.times
         ),
     ]
     worthwhile = [
@@ -75,45 +75,53 @@ def findings_in(bill: Bill, whole_usd: float) -> tuple[Finding, ...]:
     return tuple(sorted(worthwhile, key=lambda finding: -finding.cost_usd)[:MOST_FINDINGS])
 
 
-def _of(kind: FindingKind, tab: Tab, subject: str = "", *detail: str) -> Finding:
-    each = tab.tokens / max(1, tab.times)
-    return Finding(kind, tab.usd, tab.times, each, clean(subject), tuple(map(clean, detail)))
+def _of(kind: FindingKind, subtotal: Subtotal, subject: str = "", *detail: str) -> Finding:
+    each = subtotal.tokens / max(1, subtotal.times)
+    return Finding(kind, subtotal.usd, subtotal.times, each, clean(subject), tuple(map(clean, detail)))
 
 
 def _in_turns(turns: Sequence[Turn]) -> Iterator[Finding]:
     for opener in ("notification", "agent", "hook", "wakeup"):
         own = [turn for turn in turns if turn.began_by == opener]
-        tab = Tab(len(own), sum(turn.context_tokens for turn in own), sum(turn.usd for turn in own))
-        if sum(turn.carried_usd for turn in own) >= _LEAST_CARRIED_SHARE * tab.usd:
-            yield _of(opener, tab)
+        subtotal = Subtotal(len(own), sum(turn.context_tokens for turn in own), sum(turn.usd for turn in own))
+        if sum(turn.carried_usd for turn in own) >= _LEAST_CARRIED_SHARE * subtotal.usd:
+            yield _of(opener, subtotal)
     late = [turn for turn in turns if turn.began_by == "prompt" and turn.context_tokens >= _LARGE_CONTEXT]
     carried = sum(turn.carried_usd for turn in late)
-    yield _of("carried", Tab(len(late), sum(turn.context_tokens for turn in late), carried))
+    yield _of("carried", Subtotal(len(late), sum(turn.context_tokens for turn in late), carried))
     long = [
         turn
         for turn in turns
         if turn.main_calls >= _LONG_TURN_CALLS and turn.largest_context >= _LONG_TURN_CONTEXT
     ]
-    tab = Tab(len(long), sum(turn.largest_context for turn in long), sum(turn.main_usd for turn in long))
-    yield _of("long_turn", tab, "", f"{sum(turn.main_calls for turn in long) // max(1, len(long)):,}")
+    subtotal = Subtotal(
+        len(long), sum(turn.largest_context for turn in long), sum(turn.main_usd for turn in long)
+    )
+    yield _of("long_turn", subtotal, "", f"{sum(turn.main_calls for turn in long) // max(1, len(long)):,}")
 
 
-def _in_results(results: dict[tuple[str, Origin], Tab], least: float) -> Iterator[Finding]:
+def _in_results(results: dict[tuple[str, Origin], Subtotal], least: float) -> Iterator[Finding]:
     """Yield the single files, commands and tools that stand out, and then the large results of the rest."""
-    by_name: dict[tuple[FindingKind, str, str], Tab] = {}
-    for (project, origin), tab in results.items():
-        if name := _suspect(project, origin):
-            tab_of(by_name, name).add(tab)
-    named = {name: tab for name, tab in by_name.items() if tab.usd >= least and _stands_out(name[0], tab)}
-    yield from (_of(kind, tab, subject) for (kind, _, subject), tab in named.items())
+    by_name: dict[tuple[FindingKind, str, str], Subtotal] = {}
+    for (project, origin), subtotal in results.items():
+        if name := _finding_key(project, origin):
+            subtotal_of(by_name, name).add(subtotal)
+    named = {
+        name: subtotal
+        for name, subtotal in by_name.items()
+        if subtotal.usd >= least and _stands_out(name[0], subtotal)
+    }
+    yield from (_of(kind, subtotal, subject) for (kind, _, subject), subtotal in named.items())
     rest = [
-        (origin, tab) for (project, origin), tab in results.items() if _suspect(project, origin) not in named
+        (origin, subtotal)
+        for (project, origin), subtotal in results.items()
+        if _finding_key(project, origin) not in named
     ]
     yield _large("large_reads", rest, lambda origin: origin.kind == "file")
     yield _large("large_outputs", rest, lambda origin: origin.kind == "command")
 
 
-def _suspect(project: str, origin: Origin) -> tuple[FindingKind, str, str] | None:
+def _finding_key(project: str, origin: Origin) -> tuple[FindingKind, str, str] | None:
     """Return the finding that a result would count toward, with its project and subject."""
     if origin.kind in ("file", "command"):
         kind: FindingKind = "reread" if origin.kind == "file" else "noisy"
@@ -121,17 +129,19 @@ def _suspect(project: str, origin: Origin) -> tuple[FindingKind, str, str] | Non
     return "large_results", "", f"{origin.tool} {origin.subject}" if origin.kind == "server" else origin.tool
 
 
-def _stands_out(kind: FindingKind, tab: Tab) -> bool:
-    is_large = tab.tokens >= _LARGE_RESULT_TOKENS * tab.times
-    return is_large and (kind != "reread" or tab.times >= _REREADS)
+def _stands_out(kind: FindingKind, subtotal: Subtotal) -> bool:
+    is_large = subtotal.tokens >= _LARGE_RESULT_TOKENS * subtotal.times
+    return is_large and (kind != "reread" or subtotal.times >= _REREADS)
 
 
-def _large(kind: FindingKind, results: list[tuple[Origin, Tab]], takes: Callable[[Origin], bool]) -> Finding:
-    whole, by_subject = Tab(), dict[str, Tab]()
-    for origin, tab in results:
-        if origin.is_large and takes(origin):
-            whole.add(tab)
-            tab_of(by_subject, origin.subject * (origin.is_file or origin.is_whole)).add(tab)
+def _large(
+    kind: FindingKind, results: list[tuple[Origin, Subtotal]], selects: Callable[[Origin], bool]
+) -> Finding:
+    whole, by_subject = Subtotal(), dict[str, Subtotal]()
+    for origin, subtotal in results:
+        if origin.is_large and selects(origin):
+            whole.add(subtotal)
+            subtotal_of(by_subject, origin.subject * (origin.is_file or origin.is_whole)).add(subtotal)
     return _of(kind, whole, max(by_subject, key=lambda subject: by_subject[subject].usd, default=""))
 
 

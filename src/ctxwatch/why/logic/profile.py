@@ -13,7 +13,7 @@ from ctxwatch.ledger.call import Call, Trigger
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.prices.names import undated
 from ctxwatch.snapshot import Cause
-from ctxwatch.why.logic.accounts import Bookkeeper, Origin, Tab, charge, tab_of
+from ctxwatch.why.logic.accounts import ContentCosts, Origin, Subtotal, charge, subtotal_of
 from ctxwatch.why.logic.turns import Turn, Turns
 
 SUBAGENTS, COMPACTIONS = ("subagents",), ("compactions",)
@@ -25,12 +25,12 @@ class Profile(Struct, array_like=True, gc=False):
 
     turns: list[Turn] = []  # those with no selected call too, since a subagent's launch may fall in one
     places: dict[Place, float] = {}  # the ledger's own thread
-    beside: dict[Place, float] = {}  # its other calls
+    side_places: dict[Place, float] = {}  # its other calls
     # The rest looks at the same dollars again, for the findings.
-    results: dict[Origin, Tab] = {}
-    startup: dict[tuple[str, str], Tab] = {}  # by part and label
-    misses: dict[tuple[Cause, Trigger], Tab] = {}  # by cause and, if idle, by what ended the wait
-    dear_models: dict[tuple[str, str], float] = {}  # by model and its cheaper sibling
+    results: dict[Origin, Subtotal] = {}
+    startup: dict[tuple[str, str], Subtotal] = {}  # by part and label
+    misses: dict[tuple[Cause, Trigger], Subtotal] = {}  # by cause and, if idle, by what ended the wait
+    with_cheaper_model: dict[tuple[str, str], float] = {}  # by model and its cheaper sibling
     client_priced: list[str] = []
     kind: str = ""  # of a subagent
     batch: str = ""  # shared by the subagents that one call launched over time
@@ -44,38 +44,38 @@ def profile_of(
     ledger: Ledger,
     copies: Container[str],
     pricing: Pricing,
-    takes: Callable[[Call], bool] | None,
+    selects: Callable[[Call], bool] | None,
     file_name: Callable[[str], str],
 ) -> Profile:
     """Profile the calls that the ledger owns and that `takes` selects. `file_name` shortens a path."""
-    meter, keeper, turns, profile = Meter(), Bookkeeper(), Turns(), Profile()
+    meter, content, turns, profile = Meter(), ContentCosts(), Turns(), Profile()
     by_model: dict[str, float] = {}
     for step in meter.steps(ledger.calls, pricing, copies):
-        is_counted = step.own and (takes is None or takes(step.call))
+        is_counted = step.own and (selects is None or selects(step.call))
         if step.cycle:
-            keeper.follow(step, meter.first_context, is_counted)
-            turns.follow(step, keeper.stack.startup, is_counted)
+            content.follow(step, meter.first_context, is_counted)
+            turns.follow(step, content.stack.startup, is_counted)
         elif is_counted:
-            turns.charge_beside(step)
+            turns.charge_side_call(step)
         if is_counted and step.priced:
-            _note(profile, step)
+            _record_side_call_or_miss(profile, step)
             charge(by_model, step.call.model, step.total)
     profile.turns, profile.client_priced = turns.turns, pricing.client_priced
-    profile.places, profile.results = keeper.close(file_name)
+    profile.places, profile.results = content.close(file_name)
     for part in startup_parts(ledger, meter.first_context, profile.places.pop(STARTUP, 0.0), ()):
         label = file_name(part.label) if part.part == "instructions" else part.label
         charge(profile.places, (*STARTUP, label), part.usd or 0.0)
-        tab_of(profile.startup, (part.part, label)).add(Tab(1, part.tokens, part.usd or 0.0))
+        subtotal_of(profile.startup, (part.part, label)).add(Subtotal(1, part.tokens, part.usd or 0.0))
     for model, usd in by_model.items():
         if (price := pricing.price_of(model)) and price.cheaper:
-            charge(profile.dear_models, (undated(pricing.as_model or model), price.cheaper), usd)
+            charge(profile.with_cheaper_model, (undated(pricing.as_model or model), price.cheaper), usd)
     return profile
 
 
-def _note(profile: Profile, step: Step) -> None:
+def _record_side_call_or_miss(profile: Profile, step: Step) -> None:
     if not step.cycle:
         place = {"compaction": COMPACTIONS, "side": _INLINE}.get(step.call.role, UNRECORDED)
-        charge(profile.beside, place, step.total)
+        charge(profile.side_places, place, step.total)
     elif miss := step.miss:
         name = miss.cause, miss.ended_by if miss.cause == "idle" else "unknown"
-        tab_of(profile.misses, name).add(Tab(1, miss.tokens, miss.usd or 0.0))
+        subtotal_of(profile.misses, name).add(Subtotal(1, miss.tokens, miss.usd or 0.0))

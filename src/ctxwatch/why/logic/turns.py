@@ -44,9 +44,9 @@ class Turns(Struct):
     """The turns of a main thread so far."""
 
     turns: list[Turn] = []
-    earlier: float = 0.0  # the tokens above the start-up context that are from earlier turns
+    carried_tokens: float = 0.0  # the tokens above the start-up context that are from earlier turns
     last: Call | None = None
-    is_marked: bool = False  # some call has said that it opens a turn, as none that 0.2.0 stored does
+    has_openers: bool = False  # some call has said that it opens a turn, as none that 0.2.0 stored does
 
     def follow(self, step: Step, startup: int, is_counted: bool) -> None:
         """Take a step of the thread, whose first `startup` tokens are the start-up context."""
@@ -55,9 +55,11 @@ class Turns(Struct):
         if began_by := self._opener_of(call):
             self.turns.append(Turn.opened_by(call, began_by))
             self.turns[-1].is_guessed = not call.opens and began_by != "unknown"
-            self.earlier = max(0, min(call.context, last.context + last.output) - startup) if last else 0
+            self.carried_tokens = (
+                max(0, min(call.context, last.context + last.output) - startup) if last else 0
+            )
         elif last and call.context < last.context:
-            self.earlier *= above / (last.context - startup)
+            self.carried_tokens *= above / (last.context - startup)
         self.last, turn = call, self.turns[-1]
         if not is_counted:
             return
@@ -66,9 +68,11 @@ class Turns(Struct):
         turn.largest_context = max(turn.largest_context, call.context)
         if step.priced:
             turn.main_usd += step.total
-            turn.carried_usd += step.for_keeping(startup + int(self.earlier)) - step.for_keeping(startup)
+            turn.carried_usd += step.for_keeping(startup + int(self.carried_tokens)) - step.for_keeping(
+                startup
+            )
 
-    def charge_beside(self, step: Step) -> None:
+    def charge_side_call(self, step: Step) -> None:
         """Take a call that is not the thread's own, such as a compaction's."""
         if self.last is None:
             self.turns.append(Turn.opened_by(step.call, "unknown"))
@@ -76,8 +80,8 @@ class Turns(Struct):
 
     def _opener_of(self, call: Call) -> BeganBy:
         if call.opens:
-            self.is_marked = True
+            self.has_openers = True
             return call.opens
-        if not self.is_marked and call.trigger in ("prompt", "wakeup"):
+        if not self.has_openers and call.trigger in ("prompt", "wakeup"):
             return call.trigger
         return "" if self.last else "unknown"

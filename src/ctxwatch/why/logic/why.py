@@ -16,7 +16,7 @@ from ctxwatch.why.logic.findings import Finding, findings_in
 from ctxwatch.why.logic.turns import BeganBy
 
 OTHER = "other"
-_SAYS_NOTHING = ((), (NOT_RECORDED,))  # a node with only these below it has no parts
+_UNNAMED_PLACES = ((), (NOT_RECORDED,))  # a node with only these below it has no parts
 NodePath = tuple[int, ...]
 """A node, by its place among its siblings at each level."""
 
@@ -101,7 +101,7 @@ def _nodes(places: Iterable[tuple[Place, float]]) -> tuple[Node, ...]:
         Node(
             name,
             sum([usd for _, usd in own]),
-            _nodes(own) if any(place not in _SAYS_NOTHING for place, _ in own) else (),
+            _nodes(own) if any(place not in _UNNAMED_PLACES for place, _ in own) else (),
         )
         for name, own in below.items()
     ]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from ctxwatch.render.json_output import SCHEMA, iso_time
 from ctxwatch.why.logic.findings import Finding
 from ctxwatch.why.logic.why import Node, Why
-from ctxwatch.why.text.findings import worded
+from ctxwatch.why.text.findings import finding_words
 
 _TURN_FIELDS = ("began_by", "label", "calls", "context_tokens", "cost_usd", "carried_usd")
 
@@ -39,7 +39,7 @@ def folded_stacks(parts: Sequence[Node]) -> Iterator[str]:
 
 
 def _finding(finding: Finding, why: Why) -> dict[str, object]:
-    what, advice = worded(finding, why.dialect)
+    what, advice = finding_words(finding, why.dialect)
     subject = finding.subject or None
     return {
         "kind": finding.kind,

@@ -49,7 +49,7 @@ def finding_lines(why: Why, width: int, most: int | None = None) -> Lines:
     size = max((len(about(finding.cost_usd)) for finding in findings), default=0)
     entries = []
     for finding in findings:
-        what, advice = worded(finding, why.dialect)
+        what, advice = finding_words(finding, why.dialect)
         entries.append((about(finding.cost_usd).rjust(size), Text.assemble(f"{what} ", (advice, "bold"))))
     return glossary(entries, width, "bold yellow") if entries else wrap(_NO_FINDINGS, width)
 
@@ -71,7 +71,7 @@ def findings_page(why: Why, width: int) -> Lines:
     return [*finding_lines(why, width), Text(), *notes]
 
 
-def worded(finding: Finding, dialect: Dialect) -> _Words:
+def finding_words(finding: Finding, dialect: Dialect) -> _Words:
     """Return what a finding's dollars went on, to follow the figure, and what to try."""
     what, advice = _about_turns(finding) or _about_results(finding) or _about_setup(finding)
     return f"went on {what}.", phrases.with_commands(advice, dialect)

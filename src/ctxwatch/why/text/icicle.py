@@ -9,7 +9,7 @@ from ctxwatch.render.figures import percent
 from ctxwatch.render.lines import FRAME, Lines
 from ctxwatch.safe_text import cell_width, shorten
 from ctxwatch.why.logic.why import Node, NodePath
-from ctxwatch.why.text.rows import UNTELLING
+from ctxwatch.why.text.rows import CATCH_ALL_NAMES
 
 _HUES = ("cyan", "yellow", "magenta", "green", "blue", "red")
 _NARROWEST = 2  # columns, the gap included
@@ -54,14 +54,14 @@ def icicle(blocks: Sequence[Block], whole_usd: float, selected: NodePath, width:
 def _blocks(
     parts: Sequence[Node], above: NodePath, start: float, scale: float, depth: int
 ) -> Iterator[Block]:
-    for place, node in enumerate(parts):
+    for index, node in enumerate(parts):
         end = start + node.cost_usd * scale
         if round(end) - round(start) < _NARROWEST:
             return
-        if node.name not in UNTELLING:
-            yield Block((*above, place), node, round(start), round(end))
+        if node.name not in CATCH_ALL_NAMES:
+            yield Block((*above, index), node, round(start), round(end))
         if depth > 1:
-            yield from _blocks(node.parts, (*above, place), start, scale, depth - 1)
+            yield from _blocks(node.parts, (*above, index), start, scale, depth - 1)
         start = end
 
 

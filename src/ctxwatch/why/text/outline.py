@@ -67,7 +67,7 @@ def rows_in(row: Row, why: Why, first_turns: int) -> list[Row]:
         len(row.parts), min(_MOST_PARTS, sum(node.cost_usd >= least for node in row.parts)) or _MOST_PARTS
     )
     above, first = (row.path[:-1], row.path[-1]) if row.is_fold else (row.path, 0)
-    rows = [_part(why, (*above, place)) for place in range(first, first + shown)]
+    rows = [_part(why, (*above, index)) for index in range(first, first + shown)]
     if parts := row.parts[shown:]:
         name, cost = Text(f"{len(parts):,} smaller", MUTED), sum(node.cost_usd for node in parts)
         names, path = ", ".join(node.name for node in parts[:_MOST_PARTS]), (*above, first + shown)
@@ -103,8 +103,8 @@ def _turn(turn: TurnRow, why: Why) -> Row:
 
 def _part(why: Why, path: NodePath) -> Row:
     names, parts = [], why.parts
-    for place in path:
-        names.append((node := parts[place]).name)
+    for index in path:
+        names.append((node := parts[index]).name)
         parts = node.parts
     note = _MEANINGS.get(node.name, node.name) if len(path) == 1 else " › ".join(names)
     return Row(Text(node.name), node.cost_usd, note, path=path, is_estimate=True, parts=parts)

@@ -10,7 +10,7 @@ from ctxwatch.render.lines import ACCENT, FRAME, MUTED, Cells, Lines, bar, headi
 from ctxwatch.safe_text import shorten_path
 from ctxwatch.why.logic.why import Node, NodePath, Why
 from ctxwatch.why.text.findings import finding_lines, findings_that_fit
-from ctxwatch.why.text.rows import ESTIMATES, PARTS, TURNS, UNTELLING, caveats, title_line, turn_words
+from ctxwatch.why.text.rows import CATCH_ALL_NAMES, ESTIMATES, PARTS, TURNS, caveats, title_line, turn_words
 
 _FEWEST_TURNS, _MOST_TURNS, _FEWEST_NODES = 2, 6, 3
 _LEAST_SHARE = 0.01
@@ -63,7 +63,7 @@ def _turns(why: Why, count: int, ids: Mapping[str, str], width: int) -> Lines:
 def _tree(why: Why, count: int, width: int) -> Lines:
     whole = why.whole.cost_usd or 1
     shown = _largest(why.parts, count, _LEAST_SHARE * whole)
-    if any((place,) not in shown for place in range(len(why.parts))):
+    if any((index,) not in shown for index in range(len(why.parts))):
         shown = _largest(why.parts, count - 1, _LEAST_SHARE * whole)
     span = max(0, min(20, width - 44))
 
@@ -77,7 +77,7 @@ def _tree(why: Why, count: int, width: int) -> Lines:
         row(guide, Text(shorten_path(node.name, room - len(guide)), "" if guide else "bold"), node.cost_usd)
         for guide, node in _walk(why.parts, shown)
     ]
-    if rest := [node for place, node in enumerate(why.parts) if (place,) not in shown]:
+    if rest := [node for index, node in enumerate(why.parts) if (index,) not in shown]:
         names = ", ".join(node.name for node in rest)
         name = names if len(names) <= room else counted(len(rest), "smaller part")
         rows.append(row("", Text(name, MUTED), sum(node.cost_usd for node in rest)))
@@ -87,15 +87,15 @@ def _tree(why: Why, count: int, width: int) -> Lines:
 def _largest(parts: Sequence[Node], count: int, least_usd: float) -> set[NodePath]:
     """Pick the costliest nodes at any depth, each after its parent."""
     waiting: list[tuple[float, NodePath, Node]] = [
-        (-node.cost_usd, (at,), node) for at, node in enumerate(parts)
+        (-node.cost_usd, (index,), node) for index, node in enumerate(parts)
     ]
     picked: set[NodePath] = set()
     while waiting and len(picked) < count and -waiting[0][0] >= least_usd:
         _, path, node = heappop(waiting)
         picked.add(path)
-        for place, part in enumerate(node.parts[:count]):
-            if part.name not in UNTELLING:
-                heappush(waiting, (-part.cost_usd, (*path, place), part))
+        for index, part in enumerate(node.parts[:count]):
+            if part.name not in CATCH_ALL_NAMES:
+                heappush(waiting, (-part.cost_usd, (*path, index), part))
     return picked
 
 
@@ -103,7 +103,7 @@ def _walk(
     parts: Sequence[Node], shown: set[NodePath], above: NodePath = (), indent: str = ""
 ) -> Iterator[tuple[str, Node]]:
     """Yield the shown nodes in order, each with the lines that tie it to its parent."""
-    own = [(path, node) for place, node in enumerate(parts) if (path := (*above, place)) in shown]
+    own = [(path, node) for index, node in enumerate(parts) if (path := (*above, index)) in shown]
     for path, node in own:
         is_last = node is own[-1][1]
         yield indent + ("└ " if is_last else "├ ") * bool(above), node

@@ -12,7 +12,7 @@ from ctxwatch.why.logic.why import OTHER, TurnRow, Why
 
 ESTIMATES = "~ is an estimate."
 TURNS, PARTS = "Costliest turns", "What it paid for"
-UNTELLING = (OTHER, NOT_RECORDED)  # in a summary, such a part adds nothing to the one above it
+CATCH_ALL_NAMES = (OTHER, NOT_RECORDED)  # in a summary, such a part adds nothing to the one above it
 _OPENERS = {
     "prompt": "your prompt",
     "notification": "background task",

@@ -1,10 +1,15 @@
-"""The few things in a bill that cost enough to mention, and that a person can change."""
+"""Searches a bill for findings: habits that cost enough to mention, and that a person can change.
 
-from collections.abc import Callable, Iterator, Sequence
+To add a finding, name it in `FindingKind`, write a function that yields it, and list that function in
+`_FINDERS`. mypy then asks for its words in `why/text/findings.py`.
+"""
+
+from collections.abc import Callable, Iterator
 from typing import Literal
 
 from msgspec import Struct
 
+from ctxwatch.ledger.call import ItemKind
 from ctxwatch.safe_text import clean
 from ctxwatch.why.logic.accounts import Origin, Subtotal, charge, subtotal_of
 from ctxwatch.why.logic.bill import Bill
@@ -41,6 +46,7 @@ FindingKind = Literal[
     "injected",
     "subagents",
 ]
+_FindingKey = tuple[FindingKind, str, str]  # a kind, project and subject
 
 
 class Finding(Struct, frozen=True):
@@ -55,73 +61,132 @@ class Finding(Struct, frozen=True):
 
 
 def findings_in(bill: Bill, whole_usd: float) -> tuple[Finding, ...]:
-    least = max(_LEAST_USD, _LEAST_SHARE * whole_usd)
-    found = [
-        *_in_turns([turn for _, turn in bill.turns if not turn.is_guessed]),
-        *_in_results(bill.results, least),
-        *_in_places(bill, whole_usd),
-        *(_of("miss", subtotal, *name) for name, subtotal in bill.misses.items() if name[0] != "unknown"),
-        _of("subagent_miss", bill.waiting_subagents),
-        *(_of("subagents", subtotal, *name) for name, subtotal in bill.delegated.items()),
-        *(
-            _of("startup", subtotal, label, part)
-            for (_, part, label), subtotal in bill.startup.items()
-            if _is_changeable(part, label) and subtotal.tokens >= _LARGE_PART_TOKENS * subtotal.times
-        ),
-    ]
+    """Return the costliest findings in a bill whose total is `whole_usd`."""
+    least = _least_usd(whole_usd)
     worthwhile = [
-        finding for finding in found if finding.cost_usd >= max(least, _LEAST_ONCE_USD * (finding.times == 1))
+        finding
+        for find in _FINDERS
+        for finding in find(bill, whole_usd)
+        if finding.cost_usd >= (max(least, _LEAST_ONCE_USD) if finding.times == 1 else least)
     ]
     return tuple(sorted(worthwhile, key=lambda finding: -finding.cost_usd)[:MOST_FINDINGS])
 
 
-def _of(kind: FindingKind, subtotal: Subtotal, subject: str = "", *detail: str) -> Finding:
+def _automatic_turns(bill: Bill, whole_usd: float) -> Iterator[Finding]:
+    """Find turns that no person began, and that paid much for old context."""
+    turns = _recorded_turns(bill)
+    for opener in ("notification", "agent", "hook", "wakeup"):
+        own = [turn for turn in turns if turn.began_by == opener]
+        usd = sum(turn.usd for turn in own)
+        if sum(turn.carried_usd for turn in own) >= _LEAST_CARRIED_SHARE * usd:
+            yield _finding(opener, Subtotal(len(own), sum(turn.context_tokens for turn in own), usd))
+
+
+def _prompts_on_large_contexts(bill: Bill, whole_usd: float) -> Iterator[Finding]:
+    prompts = [turn for turn in _recorded_turns(bill) if turn.began_by == "prompt"]
+    late = [turn for turn in prompts if turn.context_tokens >= _LARGE_CONTEXT]
+    carried = sum(turn.carried_usd for turn in late)
+    yield _finding("carried", Subtotal(len(late), sum(turn.context_tokens for turn in late), carried))
+
+
+def _long_turns(bill: Bill, whole_usd: float) -> Iterator[Finding]:
+    long = [
+        turn
+        for turn in _recorded_turns(bill)
+        if turn.main_calls >= _LONG_TURN_CALLS and turn.largest_context >= _LONG_TURN_CONTEXT
+    ]
+    tokens, usd = sum(turn.largest_context for turn in long), sum(turn.main_usd for turn in long)
+    mean_calls = sum(turn.main_calls for turn in long) // max(1, len(long))
+    yield _finding("long_turn", Subtotal(len(long), tokens, usd), "", f"{mean_calls:,}")
+
+
+def _tool_results(bill: Bill, whole_usd: float) -> Iterator[Finding]:
+    """Find the single files, commands and tools that stand out, and then the large results of the rest."""
+    by_key: dict[_FindingKey, Subtotal] = {}
+    for (project, origin), subtotal in bill.results.items():
+        if key := _finding_key(project, origin):
+            subtotal_of(by_key, key).add(subtotal)
+    least = _least_usd(whole_usd)
+    named = {key: own for key, own in by_key.items() if own.usd >= least and _stands_out(key[0], own)}
+    yield from (_finding(kind, subtotal, subject) for (kind, _, subject), subtotal in named.items())
+    rest = [
+        (origin, subtotal)
+        for (project, origin), subtotal in bill.results.items()
+        if origin.is_large and _finding_key(project, origin) not in named
+    ]
+    yield _summed("large_reads", rest, "file")
+    yield _summed("large_outputs", rest, "command")
+
+
+def _thinking(bill: Bill, whole_usd: float) -> Iterator[Finding]:
+    efforts = {name: usd for name, usd in _costs_under(bill, "thinking").items() if name not in _LOW_EFFORTS}
+    if (usd := sum(efforts.values())) >= _LEAST_THINKING_SHARE * whole_usd:
+        yield Finding("thinking", usd, subject=clean(*efforts) if len(efforts) == 1 else "")
+
+
+def _injected_text(bill: Bill, whole_usd: float) -> Iterator[Finding]:
+    for name, usd in _costs_under(bill, "injected").items():
+        if name in ("hook output", "skills"):
+            yield Finding("injected", usd, subject=name)
+
+
+def _cache_misses(bill: Bill, whole_usd: float) -> Iterator[Finding]:
+    for (cause, ended_by), subtotal in bill.misses.items():
+        if cause != "unknown":
+            yield _finding("miss", subtotal, cause, ended_by)
+    yield _finding("subagent_miss", bill.waiting_subagents)
+
+
+def _subagents_with_a_cheaper_model(bill: Bill, whole_usd: float) -> Iterator[Finding]:
+    for (kind, model, cheaper), subtotal in bill.delegated.items():
+        yield _finding("subagents", subtotal, kind, model, cheaper)
+
+
+def _large_startup_parts(bill: Bill, whole_usd: float) -> Iterator[Finding]:
+    for (_, part, label), subtotal in bill.startup.items():
+        is_changeable = part in _CHANGEABLE_PARTS or (part == "tools" and not label.startswith("built-in"))
+        if is_changeable and subtotal.tokens >= _LARGE_PART_TOKENS * subtotal.times:
+            yield _finding("startup", subtotal, label, part)
+
+
+# A finder may yield a finding of any size: `findings_in` drops the cheap ones.
+_FINDERS: tuple[Callable[[Bill, float], Iterator[Finding]], ...] = (
+    _automatic_turns,
+    _prompts_on_large_contexts,
+    _long_turns,
+    _tool_results,
+    _thinking,
+    _injected_text,
+    _cache_misses,
+    _subagents_with_a_cheaper_model,
+    _large_startup_parts,
+)
+
+
+def _least_usd(whole_usd: float) -> float:
+    return max(_LEAST_USD, _LEAST_SHARE * whole_usd)
+
+
+def _finding(kind: FindingKind, subtotal: Subtotal, subject: str = "", *detail: str) -> Finding:
     each = subtotal.tokens / max(1, subtotal.times)
     return Finding(kind, subtotal.usd, subtotal.times, each, clean(subject), tuple(map(clean, detail)))
 
 
-def _in_turns(turns: Sequence[Turn]) -> Iterator[Finding]:
-    for opener in ("notification", "agent", "hook", "wakeup"):
-        own = [turn for turn in turns if turn.began_by == opener]
-        subtotal = Subtotal(len(own), sum(turn.context_tokens for turn in own), sum(turn.usd for turn in own))
-        if sum(turn.carried_usd for turn in own) >= _LEAST_CARRIED_SHARE * subtotal.usd:
-            yield _of(opener, subtotal)
-    late = [turn for turn in turns if turn.began_by == "prompt" and turn.context_tokens >= _LARGE_CONTEXT]
-    carried = sum(turn.carried_usd for turn in late)
-    yield _of("carried", Subtotal(len(late), sum(turn.context_tokens for turn in late), carried))
-    long = [
-        turn
-        for turn in turns
-        if turn.main_calls >= _LONG_TURN_CALLS and turn.largest_context >= _LONG_TURN_CONTEXT
-    ]
-    subtotal = Subtotal(
-        len(long), sum(turn.largest_context for turn in long), sum(turn.main_usd for turn in long)
-    )
-    yield _of("long_turn", subtotal, "", f"{sum(turn.main_calls for turn in long) // max(1, len(long)):,}")
+def _recorded_turns(bill: Bill) -> list[Turn]:
+    return [turn for _, turn in bill.turns if not turn.is_guessed]
 
 
-def _in_results(results: dict[tuple[str, Origin], Subtotal], least: float) -> Iterator[Finding]:
-    """Yield the single files, commands and tools that stand out, and then the large results of the rest."""
-    by_name: dict[tuple[FindingKind, str, str], Subtotal] = {}
-    for (project, origin), subtotal in results.items():
-        if name := _finding_key(project, origin):
-            subtotal_of(by_name, name).add(subtotal)
-    named = {
-        name: subtotal
-        for name, subtotal in by_name.items()
-        if subtotal.usd >= least and _stands_out(name[0], subtotal)
-    }
-    yield from (_of(kind, subtotal, subject) for (kind, _, subject), subtotal in named.items())
-    rest = [
-        (origin, subtotal)
-        for (project, origin), subtotal in results.items()
-        if _finding_key(project, origin) not in named
-    ]
-    yield _large("large_reads", rest, lambda origin: origin.kind == "file")
-    yield _large("large_outputs", rest, lambda origin: origin.kind == "command")
+def _costs_under(bill: Bill, top: str) -> dict[str, float]:
+    """Add up the parts below a top part such as "thinking", by name, over main threads and subagents."""
+    costs: dict[str, float] = {}
+    for place, usd in bill.places.items():
+        in_thread = place[2:] if place[:1] == SUBAGENTS else place
+        if in_thread[:1] == (top,):
+            charge(costs, in_thread[1] if len(in_thread) > 1 else "", usd)
+    return costs
 
 
-def _finding_key(project: str, origin: Origin) -> tuple[FindingKind, str, str] | None:
+def _finding_key(project: str, origin: Origin) -> _FindingKey | None:
     """Return the finding that a result would count toward, with its project and subject."""
     if origin.kind in ("file", "command"):
         kind: FindingKind = "reread" if origin.kind == "file" else "noisy"
@@ -134,29 +199,11 @@ def _stands_out(kind: FindingKind, subtotal: Subtotal) -> bool:
     return is_large and (kind != "reread" or subtotal.times >= _REREADS)
 
 
-def _large(
-    kind: FindingKind, results: list[tuple[Origin, Subtotal]], selects: Callable[[Origin], bool]
-) -> Finding:
+def _summed(kind: FindingKind, results: list[tuple[Origin, Subtotal]], item_kind: ItemKind) -> Finding:
+    """Make one finding of all the results of `item_kind`. Its subject is the costliest file or command."""
     whole, by_subject = Subtotal(), dict[str, Subtotal]()
     for origin, subtotal in results:
-        if origin.is_large and selects(origin):
+        if origin.kind == item_kind:
             whole.add(subtotal)
-            subtotal_of(by_subject, origin.subject * (origin.is_file or origin.is_whole)).add(subtotal)
-    return _of(kind, whole, max(by_subject, key=lambda subject: by_subject[subject].usd, default=""))
-
-
-def _in_places(bill: Bill, whole_usd: float) -> Iterator[Finding]:
-    thinking, injected = dict[str, float](), dict[str, float]()
-    for place, usd in bill.places.items():
-        top, name, *_ = (*(place[2:] if place[:1] == SUBAGENTS else place), "", "")
-        if top == "thinking" and name not in _LOW_EFFORTS:
-            charge(thinking, name, usd)
-        elif top == "injected" and name in ("hook output", "skills"):
-            charge(injected, name, usd)
-    if (usd := sum(thinking.values())) >= _LEAST_THINKING_SHARE * whole_usd:
-        yield Finding("thinking", usd, subject=clean(*thinking) if len(thinking) == 1 else "")
-    yield from (Finding("injected", usd, subject=name) for name, usd in injected.items())
-
-
-def _is_changeable(part: str, label: str) -> bool:
-    return part in _CHANGEABLE_PARTS or (part == "tools" and not label.startswith("built-in"))
+            subtotal_of(by_subject, origin.subject if origin.is_file or origin.is_whole else "").add(subtotal)
+    return _finding(kind, whole, max(by_subject, key=lambda subject: by_subject[subject].usd, default=""))

@@ -1,5 +1,7 @@
 """The findings in words: what the money went on, and what to try."""
 
+from typing import assert_never
+
 from rich.text import Text
 
 from ctxwatch.ledger.dialect import Dialect
@@ -16,15 +18,6 @@ _Words = tuple[str, str]
 
 _NO_FINDINGS = "No finding: nothing that you could change stands out in this bill."
 _LONGEST_NAME = 48
-_OPENERS = {
-    "notification": (
-        "background tasks",
-        "Run {compact} before starting them, and ask for one report at the end.",
-    ),
-    "agent": ("other agents", "Run {compact} before the team starts, or ask for fewer reports."),
-    "hook": ("a hook", "Make the hook block less often, or run {compact} first."),
-    "wakeup": ("a schedule", "Run the loop in a fresh session."),
-}
 _MISS_CAUSES = {  # the other causes are named in their remedies
     "idle": ", because it expired",
     "model": ", after a change of model",
@@ -57,10 +50,9 @@ def finding_lines(why: Why, width: int, most: int | None = None) -> Lines:
 def findings_that_fit(why: Why, width: int, height: int, how: str) -> Lines:
     """Draw the first finding and as many more as fit, and say `how` to read the rest."""
     for shown in range(len(why.findings), 0, -1):
-        left = len(why.findings) - shown
-        lines = finding_lines(why, width, shown) + [
-            Text(f"{how}: {counted(left, 'more finding')}", MUTED)
-        ] * bool(left)
+        lines = finding_lines(why, width, shown)
+        if left := len(why.findings) - shown:
+            lines.append(Text(f"{how}: {counted(left, 'more finding')}", MUTED))
         if len(lines) <= height or shown == 1:
             return lines
     return finding_lines(why, width)
@@ -73,38 +65,34 @@ def findings_page(why: Why, width: int) -> Lines:
 
 def finding_words(finding: Finding, dialect: Dialect) -> _Words:
     """Return what a finding's dollars went on, to follow the figure, and what to try."""
-    what, advice = _about_turns(finding) or _about_results(finding) or _about_setup(finding)
+    what, advice = _words(finding)
     return f"went on {what}.", phrases.with_commands(advice, dialect)
 
 
-def _about_turns(finding: Finding) -> _Words | None:
-    times, size = finding.times, _size(finding)
-    mean = f"{tokens(finding.tokens)} tokens on average" if times > 1 else size
+def _words(finding: Finding) -> _Words:  # noqa: C901 - one flat case for each kind
+    subject, times, size = shorten_path(finding.subject, _LONGEST_NAME), finding.times, _size(finding)
     match finding.kind:
-        case "notification" | "agent" | "hook" | "wakeup":
-            who, advice = _OPENERS[finding.kind]
-            return f"{counted(times, 'turn')} that {who} began, carrying {mean}", advice
+        case "notification":
+            what = _turns_begun_by("background tasks", finding)
+            return what, "Run {compact} before starting them, and ask for one report at the end."
+        case "agent":
+            what = _turns_begun_by("other agents", finding)
+            return what, "Run {compact} before the team starts, or ask for fewer reports."
+        case "hook":
+            what = _turns_begun_by("a hook", finding)
+            return what, "Make the hook block less often, or run {compact} first."
+        case "wakeup":
+            return _turns_begun_by("a schedule", finding), "Run the loop in a fresh session."
         case "carried":
-            what = f"re-reading old context: {counted(times, 'prompt')} began with {mean}"
+            what = f"re-reading old context: {counted(times, 'prompt')} began with {_mean_size(finding)}"
             return what, "Run {clear} before a new task, and {compact} between steps."
         case "long_turn":
-            calls = f"{'about ' * (times > 1)}{finding.detail[0]} calls"
-            what = f"{counted(times, 'turn')} of {calls} that grew to {size}"
-            return what, "Ask for one step at a time, or compact sooner: see `ctxwatch tune`."
+            return _long_turns(finding), "Ask for one step at a time, or compact sooner: see `ctxwatch tune`."
         case "miss":
-            cause, ended_by = finding.subject, finding.detail[0]
-            why = _MISS_CAUSES.get(cause, "")
-            why += f" while {waited}" if (waited := phrases.IDLE_FILLERS.get(ended_by)) else ""
-            return f"refilling the cache {_times(times)}{why}", phrases.remedy(cause, ended_by)
+            return _miss_words(finding)
         case "subagent_miss":
             what = f"refilling a subagent's cache {_times(times)}, because it expired between its tasks"
             return what, "Start a fresh subagent rather than go back to an idle one."
-    return None
-
-
-def _about_results(finding: Finding) -> _Words | None:
-    subject, times, size = shorten_path(finding.subject, _LONGEST_NAME), finding.times, _size(finding)
-    match finding.kind:
         case "reread":
             return f"{subject}, read whole {_times(times)} at {size}", "Split it, or ask for a range."
         case "large_reads":
@@ -118,23 +106,41 @@ def _about_results(finding: Finding) -> _Words | None:
             return what, "Ask the agent to filter long output."
         case "large_results":
             return f"{subject}, which returned {size} {_each_time(times)}", "Have it return less at a time."
-    return None
-
-
-def _about_setup(finding: Finding) -> _Words:
-    subject = shorten_path(finding.subject, _LONGEST_NAME)
-    match finding.kind:
         case "thinking":
-            effort = f" at {subject} effort" * bool(subject)
+            effort = f" at {subject} effort" if subject else ""
             return f"thinking{effort}, and on carrying it afterwards", "Start routine work at a lower effort."
         case "startup":
             advice = _PARTS.get(finding.detail[0], "Turn off the servers that this project does not need.")
-            return f"{subject}, {_size(finding)} that every call carried", advice
+            return f"{subject}, {size} that every call carried", advice
+        case "injected":
+            return _INJECTED[subject]
         case "subagents":
             model, cheaper = map(model_name, finding.detail)
-            what = f"{counted(finding.times, f'{subject} subagent'.lstrip())} on {model}"
+            what = f"{counted(times, f'{subject} subagent'.lstrip())} on {model}"
             return what, f"Try {cheaper} for those that only search or read."
-    return _INJECTED[subject]
+        case _:
+            assert_never(finding.kind)
+
+
+def _turns_begun_by(who: str, finding: Finding) -> str:
+    return f"{counted(finding.times, 'turn')} that {who} began, carrying {_mean_size(finding)}"
+
+
+def _long_turns(finding: Finding) -> str:
+    calls = f"about {finding.detail[0]}" if finding.times > 1 else finding.detail[0]
+    return f"{counted(finding.times, 'turn')} of {calls} calls that grew to {_size(finding)}"
+
+
+def _miss_words(finding: Finding) -> _Words:
+    cause, ended_by = finding.subject, finding.detail[0]
+    why = _MISS_CAUSES.get(cause, "")
+    if waited := phrases.IDLE_FILLERS.get(ended_by):
+        why += f" while {waited}"
+    return f"refilling the cache {_times(finding.times)}{why}", phrases.remedy(cause, ended_by)
+
+
+def _mean_size(finding: Finding) -> str:
+    return f"{tokens(finding.tokens)} tokens on average" if finding.times > 1 else _size(finding)
 
 
 def _size(finding: Finding) -> str:
@@ -151,8 +157,8 @@ def _each_time(count: int) -> str:
 
 def _most_of_all(subject: str, count: int) -> str:
     if count == 1:
-        return f": {subject}" * bool(subject)
-    return " each" + f", {subject} most of all" * bool(subject)
+        return f": {subject}" if subject else ""
+    return f" each, {subject} most of all" if subject else " each"
 
 
 def _quieter(command: str) -> str:

@@ -7,6 +7,7 @@ So a kill can leave an entry too many, which undoes nothing, but never one too f
 import os
 import re
 from collections.abc import Mapping, Sequence
+from typing import assert_never
 
 from msgspec import Struct
 
@@ -101,12 +102,15 @@ def _save(file: SettingsFile, edit: Edit) -> str | None:
 
 def _edited(text: str, syntax: Syntax, keys: Keys, value: object) -> str:
     body = text.removeprefix(BYTE_ORDER_MARK)
-    if syntax == "toml":
-        from ctxwatch.clients import toml_text  # tomlkit is slow to import
+    match syntax:
+        case "json" | "jsonc":
+            edited = json_text.with_value(body, keys, value)
+        case "toml":
+            from ctxwatch.clients import toml_text  # tomlkit is slow to import
 
-        edited = toml_text.with_value(body, keys, value)
-    else:
-        edited = json_text.with_value(body, keys, value)
+            edited = toml_text.with_value(body, keys, value)
+        case _:
+            assert_never(syntax)
     if body.count("\r\n") == body.count("\n") > 0:
         edited = re.sub(r"(?<!\r)\n", "\r\n", edited)
     return text.removesuffix(body) + edited

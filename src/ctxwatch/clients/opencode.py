@@ -52,10 +52,8 @@ class OpenCodeSettings(ClientSettings):
             if is_on:
                 break
         margin, usual = _margin(layers, is_v1), {"context": inputs.window}
-        found, merged = (
-            [Limit(_compacts_at(usual, margin, is_v1), MODELS_WINDOW, "default")],
-            dict[str, SettingsTable](),
-        )
+        found = [Limit(_compacts_at(usual, margin, is_v1), MODELS_WINDOW, "default")]
+        merged: dict[str, SettingsTable] = {}
         for path, rank, keys, limit in reversed(list(_model_limits(layers, inputs))):
             name = keys[-2]
             merged[name] = merged.get(name, {}) | limit  # a stronger file replaces only what it names
@@ -79,12 +77,12 @@ class OpenCodeSettings(ClientSettings):
             return json_setting(path, (*keys, "input"), size)
         own = [layer for layer in own if os.path.exists(layer[0])] + own[::-1]  # or else a new opencode.json
         within = (inputs.provider, "models", inputs.model, "limit")
-        for path, _, values in () if is_v1 else own:
-            # An entry in the newer section would hide all of one in the same file's older section.
-            if inputs.provider in table(values, _V2_SECTION) or inputs.provider not in table(
-                values, _V1_SECTION
-            ):
-                return json_setting(path, (_V2_SECTION, *within, "input"), size)
+        if not is_v1:
+            for path, _, values in own:
+                # An entry in the newer section would hide all of one in the same file's older section.
+                older, newer = table(values, _V1_SECTION), table(values, _V2_SECTION)
+                if inputs.provider in newer or inputs.provider not in older:
+                    return json_setting(path, (_V2_SECTION, *within, "input"), size)
         return _full_limit_setting(own[0][0], (_V1_SECTION, *within), size, is_v1)
 
     def harmful_limits(self, inputs: LimitInputs, thresholds: Collection[int]) -> list[Setting]:
@@ -112,7 +110,8 @@ def _model_limits(
     """Yield each `limit` table that applies, after its file, rank and keys, strongest first."""
     for path, rank, values in layers:
         sections = dict.fromkeys(table(values, _V1_SECTION), _V1_SECTION)
-        sections |= {} if _is_v1(inputs) else dict.fromkeys(table(values, _V2_SECTION), _V2_SECTION)
+        if not _is_v1(inputs):
+            sections |= dict.fromkeys(table(values, _V2_SECTION), _V2_SECTION)
         for provider, section in sections.items():
             for name, entry in table(values, section, provider, "models").items():
                 if inputs.is_about(provider, name) and (limit := table(entry, "limit")):
@@ -127,12 +126,15 @@ def _full_limit_setting(path: str, keys: Keys, size: int, is_v1: bool) -> Settin
         else "That cuts the model's longest reply, which can be 128,000."
     )
     cost = f"This sets {clean(keys[-2])}'s output limit to {_OUTPUT:,} tokens. {effect}"
-    return json_setting(path, keys, {"context": size + _OUTPUT, "input": size, "output": _OUTPUT}, cost=cost)
+    return json_setting(path, keys, _full_limit(size), cost=cost)
+
+
+def _full_limit(size: int) -> dict[str, int]:
+    return {"context": size + _OUTPUT, "input": size, "output": _OUTPUT}
 
 
 def _is_tunes_full_limit(limit: SettingsTable) -> bool:
-    size = token_count(limit.get("input")) or 0
-    return limit == {"context": size + _OUTPUT, "input": size, "output": _OUTPUT}
+    return limit == _full_limit(token_count(limit.get("input")) or 0)
 
 
 def _margin(layers: list[_Layer], is_v1: bool) -> _Margin:
@@ -167,5 +169,6 @@ def _compacts_at(limit: SettingsTable, margin: _Margin, is_v1: bool) -> int:
     size = min(context, most_input) or context or most_input
     kept = round(size * margin) if isinstance(margin, float) else margin
     if kept is None or kept >= size:
-        kept = max(_V2_LEAST_MARGIN * (size >= 2 * _V2_LEAST_MARGIN), size * _V2_PERCENT // 100)
+        least = _V2_LEAST_MARGIN if size >= 2 * _V2_LEAST_MARGIN else 0
+        kept = max(least, size * _V2_PERCENT // 100)
     return size - kept

@@ -126,13 +126,14 @@ class PiSettings(ClientSettings):
 
     def _reserve(self, layers: dict[str, SettingsTable], inputs: LimitInputs) -> tuple[int, str, Rank]:
         """Return the reserve, its source and rank. A model's own, in either file, beats the general."""
-        for path, compaction in layers.items() if inputs.model and self._has_own_reserves(inputs) else ():
-            for name, override in table(compaction, "modelOverrides").items():
-                provider, _, model = name.partition("/")
-                reserve = token_count(table(override).get("reserveTokens"))
-                if reserve is not None and inputs.is_about(provider, model):
-                    rank: Rank = "user" if path == _settings_path(inputs.home or "") else "stronger"
-                    return reserve, f"reserveTokens of {clean(model)} in {tilde(path)}", rank
+        if inputs.model and self._has_own_reserves(inputs):
+            for path, compaction in layers.items():
+                for name, override in table(compaction, "modelOverrides").items():
+                    provider, _, model = name.partition("/")
+                    reserve = token_count(table(override).get("reserveTokens"))
+                    if reserve is not None and inputs.is_about(provider, model):
+                        rank: Rank = "user" if path == _settings_path(inputs.home or "") else "stronger"
+                        return reserve, f"reserveTokens of {clean(model)} in {tilde(path)}", rank
         for path, compaction in layers.items():
             if (reserve := token_count(compaction.get("reserveTokens"))) is not None:
                 return reserve, f"reserveTokens in {tilde(path)}", "default"

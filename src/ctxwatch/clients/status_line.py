@@ -82,7 +82,9 @@ def mentions_ctxwatch(line: SettingsTable) -> bool:
 
 def command_beside(line: SettingsTable) -> str:
     """Return the user's own command, out of a line that runs it beside ours."""
-    return "".join(_words("".join(re.split(r"\s--beside[\s=]", line["command"], maxsplit=1)[1:]))[:1])
+    _, *after_flag = re.split(r"\s--beside[\s=]", line["command"], maxsplit=1)
+    words = _words(after_flag[0]) if after_flag else []
+    return words[0] if words else ""
 
 
 def _ctxwatch_command(command: str) -> re.Match[str] | None:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal, NoReturn, assert_never
 
 Syntax = Literal["json", "jsonc", "toml"]  # JSONC is JSON with comments and trailing commas
 SettingsTable = dict[str, Any]
@@ -18,9 +18,15 @@ def parse(text: str, syntax: Syntax) -> SettingsTable:
     """Return the keys that the text sets, or raise `ValueError` with the line and the cause."""
     text = text.removeprefix(BYTE_ORDER_MARK)
     try:
-        if syntax == "toml":
-            return _parse_toml(text)
-        return _parse_json(blank_trailing_commas(blank_comments(text)) if syntax == "jsonc" else text)
+        match syntax:
+            case "json":
+                return _parse_json(text)
+            case "jsonc":
+                return _parse_json(blank_trailing_commas(blank_comments(text)))
+            case "toml":
+                return _parse_toml(text)
+            case _:
+                assert_never(syntax)
     except RecursionError:
         raise ValueError("nested too deeply") from None
 

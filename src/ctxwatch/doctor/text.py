@@ -1,10 +1,11 @@
 """The doctor's findings."""
 
 from collections import Counter, defaultdict
+from typing import assert_never
 
 from rich.text import Text
 
-from ctxwatch.doctor.logic.audit import TOLERANCE, ModelAudit
+from ctxwatch.doctor.logic.audit import TOLERANCE, Agreement, ModelAudit
 from ctxwatch.doctor.logic.checkup import Checkup, DamagedLedger, HarmfulLimit
 from ctxwatch.render import phrases
 from ctxwatch.render.figures import counted, local_time, percent
@@ -15,11 +16,6 @@ from ctxwatch.safe_text import clean
 _STALE_PRICES_DAYS = 90
 _FILES_SHOWN = 10
 _VERSIONS_SHOWN = 12
-_VERDICTS = {
-    "agrees": ("price agrees", "green"),
-    "differs": ("check the price", DANGER),
-    "unpriced": ("no price", WARNING),
-}
 
 
 def doctor_page(checkup: Checkup, width: int) -> Lines:
@@ -182,7 +178,7 @@ def _audits(audits: tuple[ModelAudit, ...], width: int) -> Lines:
             else ""
         )
         ours = "?" if audit.our_usd is None else f"${audit.our_usd:,.4f}"
-        agreement = Text(*_VERDICTS[audit.agreement])
+        agreement = _agreement(audit.agreement)
         rows.append(
             [audit.model, f"${audit.client_usd:,.4f}", ours, gap, f"${audit.unseen_usd:,.4f}", agreement]
         )
@@ -203,6 +199,18 @@ def _audits(audits: tuple[ModelAudit, ...], width: int) -> Lines:
         )
     ]
     return alarms + table(rows, width, "<>>>><") + wrap(Text(note, MUTED), width)
+
+
+def _agreement(agreement: Agreement) -> Text:
+    match agreement:
+        case "agrees":
+            return Text("price agrees", "green")
+        case "differs":
+            return Text("check the price", DANGER)
+        case "unpriced":
+            return Text("no price", WARNING)
+        case _:
+            assert_never(agreement)
 
 
 def _version_order(version: str) -> list[tuple[int, str]]:

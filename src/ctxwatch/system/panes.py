@@ -10,6 +10,8 @@ from msgspec import Struct
 
 from ctxwatch.system import tmux
 
+_NO_MATCH, _POSSIBLE, _CERTAIN = 0, 1, 2
+
 
 class Sought(Struct, frozen=True):
     """What is known of the process that runs a session."""
@@ -50,9 +52,9 @@ def _likeliest_panes(session: Sought, panes: list[_Pane]) -> list[str]:
 
 
 def _match_score(session: Sought, pane: _Pane) -> int:
-    """Return 2 if the pane is surely the session's, and 1 if it runs the same program in the same folder."""
+    """Score a pane. The session's pid or open transcript is certain, and its program and folder possible."""
     if session.pid:
-        return 2 * any(process.pid == session.pid for process in pane.processes)
+        return _CERTAIN if any(process.pid == session.pid for process in pane.processes) else _NO_MATCH
     open_transcripts, is_in_folder = set(), False
     for process in pane.processes:
         with suppress(psutil.Error):
@@ -62,6 +64,6 @@ def _match_score(session: Sought, pane: _Pane) -> int:
                 }
                 is_old_enough = process.create_time() <= session.active_at + 2
                 is_in_folder |= is_old_enough and process.cwd() == os.path.realpath(session.cwd)
-    return (
-        2 * (os.path.realpath(session.transcript) in open_transcripts) if open_transcripts else is_in_folder
-    )
+    if open_transcripts:
+        return _CERTAIN if os.path.realpath(session.transcript) in open_transcripts else _NO_MATCH
+    return _POSSIBLE if is_in_folder else _NO_MATCH

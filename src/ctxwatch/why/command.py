@@ -22,7 +22,7 @@ _SLOW_FROM_SESSIONS = 50
 def run(options: Options) -> int:
     with selected(options, options.settings()) as (past, query), progress_meter() as show:
         is_slow = len(past.sessions) >= _SLOW_FROM_SESSIONS
-        profiler = Profiler(query, lambda share: show(f"profiling {share:4.0%}" * is_slow))
+        profiler = Profiler(query, lambda share: show(f"profiling {share:4.0%}" if is_slow else ""))
         why = profiler.why(parts_of(past.sessions), past.since or 0.0, options.until)
         ids = query.session_ids()
     if options.json:
@@ -43,7 +43,9 @@ def run(options: Options) -> int:
     else:
         covered = covered_words(past, replace(options, ids=()))  # the title names the sessions
         covered = [word for word in covered if not (why.title and word == "all time")]
-        _print_page(why, covered + [f"as {past.priced_as}"] * bool(past.priced_as), short_ids(ids))
+        if past.priced_as:
+            covered.append(f"as {past.priced_as}")
+        _print_page(why, covered, short_ids(ids))
     if past.skipped_lines and not options.json:
         print(f"ctxwatch: {why_skipped(past.skipped_lines)}", file=sys.stderr)
     return 0

@@ -14,18 +14,19 @@ from ctxwatch.safe_text import clean
 
 TOLERANCE = 0.03
 
+Agreement = Literal["agrees", "differs", "unpriced"]
+
 
 class ModelAudit(Struct, frozen=True):
     """One model's cost by the client's totals and by ours."""
 
     model: str
-    sessions: int
     client_usd: float
     our_usd: float | None
     unseen_usd: float  # the tokens that only the client counted, at our prices
 
     @property
-    def agreement(self) -> Literal["agrees", "differs", "unpriced"]:
+    def agreement(self) -> Agreement:
         if self.our_usd is None:
             return "unpriced"
         gap = abs(self.our_usd + self.unseen_usd - self.client_usd)
@@ -54,7 +55,6 @@ def audit(sessions: list[PastSession], book: PriceBook) -> list[ModelAudit]:
     return [
         ModelAudit(
             clean(model),
-            len(rows),
             sum(row.client_usd for row in rows),
             None if any(row.our_usd is None for row in rows) else sum(row.our_usd or 0 for row in rows),
             sum(row.unseen_usd for row in rows),
@@ -67,7 +67,7 @@ def _compare(model: str, theirs: list[ClientTotal], ours: Spend, book: PriceBook
     """Audit one model in one session, pricing the tokens that only the client counted."""
     client_usd, price = sum(part.usd for part in theirs), book.find(model)
     if price is None:
-        return ModelAudit(model, 1, client_usd, ours.usd if ours.calls else None, 0.0)
+        return ModelAudit(model, client_usd, ours.usd if ours.calls else None, 0.0)
     rates = price.rates(at, context=0)
     writes = sum(part.write for part in theirs) - ours.write
     writes_1h = max(0, sum(part.write_1h for part in theirs) - ours.write_1h)
@@ -78,4 +78,4 @@ def _compare(model: str, theirs: list[ClientTotal], ours: Spend, book: PriceBook
         + (sum(part.read for part in theirs) - ours.read) * rates.read
         + (sum(part.output for part in theirs) - ours.output) * rates.output
     )
-    return ModelAudit(model, 1, client_usd, ours.usd, max(0.0, unseen))
+    return ModelAudit(model, client_usd, ours.usd, max(0.0, unseen))

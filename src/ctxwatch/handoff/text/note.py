@@ -86,7 +86,8 @@ def _last_message(message: str, room: int) -> str:
 def _failure(failure: Failure, scale: float, among: int) -> str:
     command = cut("\n    ".join(lines_of(failure.command)), int(_COMMAND * max(1, scale)))
     output = _quote(failure.output, _OUTPUT * scale / among**0.5, head=0.25)
-    return "\n".join(filter(None, [f"    {command}", output, handoff.EDITED_SINCE * failure.edited_since]))
+    edited = handoff.EDITED_SINCE if failure.edited_since else ""
+    return "\n".join(filter(None, [f"    {command}", output, edited]))
 
 
 def _paths(paths: Sequence[str], cwd: str) -> list[str]:

@@ -36,7 +36,8 @@ class Bill(Struct):
         self.turns += [(info, turn) for turn in _with_subagents(main.turns, subagents) if turn.calls]
         for profile in profiles:
             self.client_priced.update(profile.client_priced)
-            above = () if profile is main else (*SUBAGENTS, profile.kind or _UNNAMED_KIND)
+            is_subagent = profile is not main
+            above = (*SUBAGENTS, profile.kind or _UNNAMED_KIND) if is_subagent else ()
             for place, usd in profile.places.items():
                 charge(self.places, above + place, usd)
             for place, usd in profile.side_places.items():
@@ -45,13 +46,14 @@ class Bill(Struct):
                 subtotal_of(self.results, (project, origin)).add(subtotal)
             for part, subtotal in profile.startup.items():
                 subtotal_of(self.startup, (project, *part)).add(subtotal)
-            for cause, subtotal in profile.misses.items():
-                was_left_waiting = above and cause[0] == "idle" and cause[1] != "tool"
-                (self.waiting_subagents if was_left_waiting else subtotal_of(self.misses, cause)).add(
-                    subtotal
-                )
-            for models, usd in profile.with_cheaper_model.items() if above and profile.places else ():
-                subtotal_of(self.delegated, (profile.kind, *models)).add(Subtotal(1, 0, usd))
+            for (cause, ended_by), subtotal in profile.misses.items():
+                if is_subagent and cause == "idle" and ended_by != "tool":
+                    self.waiting_subagents.add(subtotal)
+                else:
+                    subtotal_of(self.misses, (cause, ended_by)).add(subtotal)
+            if is_subagent and profile.places:
+                for models, usd in profile.with_cheaper_model.items():
+                    subtotal_of(self.delegated, (profile.kind, *models)).add(Subtotal(1, 0, usd))
 
 
 def _with_subagents(turns: list[Turn], subagents: Sequence[Profile]) -> list[Turn]:

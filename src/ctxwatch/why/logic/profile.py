@@ -1,6 +1,7 @@
 """One ledger's bill charged twice over: to the turn that spent it, and to the content that it paid for."""
 
 from collections.abc import Callable, Container
+from typing import assert_never
 
 from msgspec import Struct
 
@@ -9,7 +10,7 @@ from ctxwatch.economics.meter import Meter
 from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.startup import startup_parts
 from ctxwatch.economics.step import Step
-from ctxwatch.ledger.call import Call, Trigger
+from ctxwatch.ledger.call import Call, Role, Trigger
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.prices.names import undated
 from ctxwatch.snapshot import Cause
@@ -74,8 +75,19 @@ def profile_of(
 
 def _record_side_call_or_miss(profile: Profile, step: Step) -> None:
     if not step.cycle:
-        place = {"compaction": COMPACTIONS, "side": _INLINE}.get(step.call.role, UNRECORDED)
-        charge(profile.side_places, place, step.total)
+        charge(profile.side_places, _side_place(step.call.role), step.total)
     elif miss := step.miss:
         name = miss.cause, miss.ended_by if miss.cause == "idle" else "unknown"
         subtotal_of(profile.misses, name).add(Subtotal(1, miss.tokens, miss.usd or 0.0))
+
+
+def _side_place(role: Role) -> Place:
+    match role:
+        case "compaction":
+            return COMPACTIONS
+        case "side":
+            return _INLINE
+        case "thread":  # it has no context, so it is in no cycle
+            return UNRECORDED
+        case _:
+            assert_never(role)

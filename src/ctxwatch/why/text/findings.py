@@ -107,8 +107,7 @@ def _words(finding: Finding) -> _Words:  # noqa: C901 - one flat case for each k
         case "large_results":
             return f"{subject}, which returned {size} {_each_time(times)}", "Have it return less at a time."
         case "thinking":
-            effort = f" at {subject} effort" if subject else ""
-            return f"thinking{effort}, and on carrying it afterwards", "Start routine work at a lower effort."
+            return _thinking(subject), "Start routine work at a lower effort."
         case "startup":
             advice = _PARTS.get(finding.detail[0], "Turn off the servers that this project does not need.")
             return f"{subject}, {size} that every call carried", advice
@@ -129,6 +128,11 @@ def _turns_begun_by(who: str, finding: Finding) -> str:
 def _long_turns(finding: Finding) -> str:
     calls = f"about {finding.detail[0]}" if finding.times > 1 else finding.detail[0]
     return f"{counted(finding.times, 'turn')} of {calls} calls that grew to {_size(finding)}"
+
+
+def _thinking(effort: str) -> str:
+    at_effort = f" at {effort} effort" if effort else ""
+    return f"thinking{at_effort}, and on carrying it afterwards"
 
 
 def _miss_words(finding: Finding) -> _Words:

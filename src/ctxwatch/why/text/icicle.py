@@ -41,11 +41,13 @@ def icicle(blocks: Sequence[Block], whole_usd: float, selected: NodePath, width:
     for block in blocks:
         row, room = rows[len(block.path) - 1], block.end - block.start - 1
         label = _label(block.node, whole_usd, room)
-        style = f"reverse {_HUES[block.path[0] % len(_HUES)]}" + " dim" * (len(block.path) == 2)
+        style = f"reverse {_HUES[block.path[0] % len(_HUES)]}"
+        if len(block.path) == 2:
+            style += " dim"
+        if block.path == selected:
+            style += " bold underline"
         row.pad_right(block.start - row.cell_len)
-        row.append(
-            label + " " * (room - cell_width(label)), style + " bold underline" * (block.path == selected)
-        )
+        row.append(label + " " * (room - cell_width(label)), style)
     if rows:
         rows[0].append(" " + "░" * (width - rows[0].cell_len - 1), FRAME)  # the parts too small to draw
     return rows
@@ -68,8 +70,6 @@ def _blocks(
 def _label(node: Node, whole_usd: float, room: int) -> str:
     name = node.name.rpartition("/")[2] or node.name
     with_share = f"{name} {percent(node.cost_usd / whole_usd)}"
-    return (
-        with_share
-        if cell_width(with_share) <= room
-        else shorten(name, room) * (room >= min(_NAMED_FROM, len(name)))
-    )
+    if cell_width(with_share) <= room:
+        return with_share
+    return shorten(name, room) if room >= min(_NAMED_FROM, len(name)) else ""

@@ -60,8 +60,10 @@ def rows_in(row: Row, why: Why, first_turns: int) -> list[Row]:
     if row.turns:
         shown = _shown(len(row.turns), _MORE_TURNS if row.is_fold else first_turns)
         rows, turns = [_turn(turn, why) for turn in row.turns[:shown]], row.turns[shown:]
-        name, cost = Text(f"{len(turns):,} more", MUTED), sum(turn.cost_usd or 0 for turn in turns)
-        return rows + [Row(name, cost, "The cheaper turns.", is_fold=True, turns=turns)] * bool(turns)
+        if turns:
+            name, cost = Text(f"{len(turns):,} more", MUTED), sum(turn.cost_usd or 0 for turn in turns)
+            rows.append(Row(name, cost, "The cheaper turns.", is_fold=True, turns=turns))
+        return rows
     least = _SMALL_SHARE * sum(node.cost_usd for node in row.parts)
     shown = _shown(
         len(row.parts), min(_MOST_PARTS, sum(node.cost_usd >= least for node in row.parts)) or _MOST_PARTS
@@ -79,7 +81,8 @@ def row_line(row: Row, whole_usd: float, width: int, screen_width: int) -> Text:
     """Draw a row in the `width` that its depth leaves. Its figures line up with every other row's."""
     share, span = (row.cost_usd or 0) / whole_usd, max(0, min(20, (screen_width - 32) // 3))
     cost = (about if row.is_estimate else usd)(row.cost_usd).rjust(len(about(whole_usd)) + 1)
-    drawn = bar(share * bool(row.turn or row.path or row.is_fold), span, FRAME if row.is_fold else ACCENT)
+    is_section = not (row.turn or row.path or row.is_fold)
+    drawn = bar(0 if is_section else share, span, FRAME if row.is_fold else ACCENT)
     figures = Text.assemble(cost, (f"{'' if row.cost_usd is None else percent(share):>5} ", MUTED), drawn)
     room = max(1, width - figures.cell_len)
     name = Text(shorten_path(row.name.plain, room)) if row.path and not row.is_fold else row.name

@@ -20,7 +20,7 @@ _WIDE_FROM = 64
 
 def why_page(why: Why, covered: Sequence[str], ids: Mapping[str, str], width: int, height: int) -> Lines:
     """Draw the page. The findings come first, and the turns and the tree share the lines left."""
-    gap = [Text()] * (height >= _ROOMY_FROM)
+    gap = [Text()] if height >= _ROOMY_FROM else []
     notes = [*gap, *wrap(Text(" ".join(caveats(why)), MUTED), width)]
     spare = height - 4 - 3 * len(gap) - _FEWEST_TURNS - _FEWEST_NODES  # the title, the headings and the gaps
     if len(notes) + len(finding_lines(why, width)) > spare:
@@ -32,7 +32,7 @@ def why_page(why: Why, covered: Sequence[str], ids: Mapping[str, str], width: in
     ]
     room = height - len(top) - len(notes) - 2 * len(gap) - 3
     turns = min(len(why.turns), max(_FEWEST_TURNS, min(_MOST_TURNS, room // 3)))
-    turns_title = TURNS + f", of {len(why.turns):,}" * (len(why.turns) > turns)
+    turns_title = f"{TURNS}, of {len(why.turns):,}" if len(why.turns) > turns else TURNS
     return [
         *top,
         *gap,
@@ -68,9 +68,9 @@ def _tree(why: Why, count: int, width: int) -> Lines:
     span = max(0, min(20, width - 44))
 
     def row(guide: str, name: Text, cost: float) -> Cells:
-        drawn = bar(cost / why.parts[0].cost_usd, span, FRAME if guide else ACCENT)
+        bars = [bar(cost / why.parts[0].cost_usd, span, FRAME if guide else ACCENT)] if span else []
         share = Text(percent(cost / whole), MUTED)
-        return [about(cost), share, *[drawn] * bool(span), Text.assemble((guide, FRAME), name)]
+        return [about(cost), share, *bars, Text.assemble((guide, FRAME), name)]
 
     room = width - span - len(about(whole)) - 10
     rows = [
@@ -81,7 +81,8 @@ def _tree(why: Why, count: int, width: int) -> Lines:
         names = ", ".join(node.name for node in rest)
         name = names if len(names) <= room else counted(len(rest), "smaller part")
         rows.append(row("", Text(name, MUTED), sum(node.cost_usd for node in rest)))
-    return table(rows, width, ">>" + "<" * (1 + bool(span)), flexible=2 + bool(span)) if rows else []
+    align = ">><<" if span else ">><"
+    return table(rows, width, align, flexible=len(align) - 1) if rows else []
 
 
 def _largest(parts: Sequence[Node], count: int, least_usd: float) -> set[NodePath]:
@@ -105,6 +106,11 @@ def _walk(
     """Yield the shown nodes in order, each with the lines that tie it to its parent."""
     own = [(path, node) for index, node in enumerate(parts) if (path := (*above, index)) in shown]
     for path, node in own:
-        is_last = node is own[-1][1]
-        yield indent + ("└ " if is_last else "├ ") * bool(above), node
-        yield from _walk(node.parts, shown, path, indent + ("  " if is_last else "│ ") * bool(above))
+        if not above:
+            branch, trunk = "", ""
+        elif node is own[-1][1]:
+            branch, trunk = "└ ", "  "
+        else:
+            branch, trunk = "├ ", "│ "
+        yield indent + branch, node
+        yield from _walk(node.parts, shown, path, indent + trunk)

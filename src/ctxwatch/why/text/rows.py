@@ -1,6 +1,7 @@
 """The pieces that the page and the screen of `why` share."""
 
 from collections.abc import Sequence
+from typing import assert_never
 
 from rich.text import Text
 
@@ -8,19 +9,12 @@ from ctxwatch.economics.startup import NOT_RECORDED
 from ctxwatch.render.figures import at_least, counted
 from ctxwatch.render.lines import ACCENT, MUTED, fit, join_fitting
 from ctxwatch.render.phrases import cost_notes, unpriced
+from ctxwatch.why.logic.turns import BeganBy
 from ctxwatch.why.logic.why import OTHER, TurnRow, Why
 
 ESTIMATES = "~ is an estimate."
 TURNS, PARTS = "Costliest turns", "What it paid for"
 CATCH_ALL_NAMES = (OTHER, NOT_RECORDED)  # in a summary, such a part adds nothing to the one above it
-_OPENERS = {
-    "prompt": "your prompt",
-    "notification": "background task",
-    "agent": "another agent",
-    "hook": "hook",
-    "wakeup": "wake-up",
-    "unknown": "start not recorded",
-}
 
 
 def title_line(why: Why, covered: Sequence[str], width: int) -> Text:
@@ -39,7 +33,25 @@ def turn_words(turn: TurnRow) -> Text:
     """Give a turn in the user's own words, or else say what began it."""
     if turn.began_by == "prompt" and turn.label:
         return Text(f"“{turn.label}”")
-    return Text.assemble((f"[{_OPENERS[turn.began_by]}]", MUTED), f" {turn.label}".rstrip())
+    return Text.assemble((f"[{_opener_name(turn.began_by)}]", MUTED), f" {turn.label}".rstrip())
+
+
+def _opener_name(began_by: BeganBy) -> str:
+    match began_by:
+        case "prompt":
+            return "your prompt"
+        case "notification":
+            return "background task"
+        case "agent":
+            return "another agent"
+        case "hook":
+            return "hook"
+        case "wakeup":
+            return "wake-up"
+        case "unknown" | "":
+            return "start not recorded"
+        case _:
+            assert_never(began_by)
 
 
 def no_bill(why: Why) -> str:
@@ -50,8 +62,11 @@ def no_bill(why: Why) -> str:
 
 
 def caveats(why: Why) -> list[str]:
-    notes = [ESTIMATES + " Findings are costs, not promised savings, and can overlap." * bool(why.findings)]
-    notes += [unpriced(why.whole.unpriced_calls)] if why.whole.unpriced_calls else []
+    notes = [ESTIMATES]
+    if why.findings:
+        notes[0] += " Findings are costs, not promised savings, and can overlap."
+    if why.whole.unpriced_calls:
+        notes.append(unpriced(why.whole.unpriced_calls))
     if gone := why.sessions_gone:
         whose = "Its transcript is" if why.title else f"The transcripts of {counted(gone, 'session')} are"
         notes.append(f"{whose} gone, and the history keeps no words or file names.")

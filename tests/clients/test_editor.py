@@ -49,7 +49,7 @@ def undo(journal):
     return take_back
 
 
-@pytest.opener.parametrize(
+@pytest.mark.parametrize(
     ("before", "after"),
     [
         ('{\n  "a": [1, 2.50, 1e3]\n}\n', '{\n  "a": [1, 2.50, 1e3],\n  "key": 7\n}\n'),
@@ -109,7 +109,7 @@ def test_any_layout_takes_any_change_and_keeps_the_comments_around_it(settings):
         assert all(edit.after.count(opener) == edit.before.count(opener) for opener in ("//", "/*"))
 
 
-@pytest.opener.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_toml_keeps_its_comments_and_gets_the_key_above_its_tables(settings, apply, undo, newline):
     lines = ["\ufeff# mine", 'model = "m"  # best', "", "[profiles.x]", "key = 1  # low", ""]
     file = settings(newline.join(lines), "toml")
@@ -118,8 +118,8 @@ def test_toml_keeps_its_comments_and_gets_the_key_above_its_tables(settings, app
     assert (undo(file), file.text()) == ([], newline.join(lines))
 
 
-@pytest.opener.parametrize("syntax", ["jsonc", "toml"])
-@pytest.opener.parametrize("existing", [None, "", " \n"])
+@pytest.mark.parametrize("syntax", ["jsonc", "toml"])
+@pytest.mark.parametrize("existing", [None, "", " \n"])
 def test_a_missing_or_empty_file_is_started(tmp_path, settings, apply, undo, existing, syntax):
     missing = SettingsFile(str(tmp_path / "new" / "settings"), syntax)
     file = missing if existing is None else settings(existing, syntax)
@@ -147,7 +147,7 @@ def test_it_writes_through_a_link_and_keeps_the_mode_and_every_backup(tmp_path, 
     assert os.listdir(target.parent) == ["settings"]
 
 
-@pytest.opener.parametrize(
+@pytest.mark.parametrize(
     ("syntax", "content", "cause"),
     [
         ("json", '{\n  "a": 1,\n  // why\n  "b": 2\n}', "line 3.*allows no comments"),
@@ -179,7 +179,7 @@ def test_undo_leaves_and_names_a_key_that_the_user_has_changed(settings, apply, 
     assert journal.entries() == []
 
 
-@pytest.opener.parametrize("steps", range(9))
+@pytest.mark.parametrize("steps", range(9))
 def test_a_kill_at_any_step_leaves_the_file_whole_and_undoable(settings, apply, undo, steps):
     """The steps are two entries, a backup and the file, then a backup, the file and two removals."""
     file = settings(before := '{"a": 1}')
@@ -190,7 +190,7 @@ def test_a_kill_at_any_step_leaves_the_file_whole_and_undoable(settings, apply, 
     assert (undo(file), file.text()) == ([], before)
 
 
-@pytest.opener.parametrize("writes", range(3))
+@pytest.mark.parametrize("writes", range(3))
 def test_a_full_disk_changes_nothing(settings, apply, journal, monkeypatch, writes):
     file, remaining = settings('{"a": 1}'), iter(range(writes))
 

@@ -1,4 +1,4 @@
-"""Formats a countdown. It stands alone because the status line's quick path can afford no other import."""
+"""Formats seconds as m:ss. A module of its own, so that the status line need import nothing more."""
 
 
 def countdown(seconds: float) -> str:

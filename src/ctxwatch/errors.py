@@ -1,4 +1,4 @@
-"""The one error that reaches the user."""
+"""The exception for a problem that ctxwatch reports to the user in one line, with no traceback."""
 
 
 class UserError(Exception):

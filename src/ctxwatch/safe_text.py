@@ -1,4 +1,4 @@
-"""Turns text from a transcript or a file name into something that is safe to show."""
+"""Makes text from a transcript or a file name safe to show in a terminal, and measures and shortens it."""
 
 import re
 import unicodedata
@@ -58,5 +58,5 @@ def shorten_path(text: str, width: int) -> str:
 
 
 def without_code(markdown: str) -> str:
-    """Remove fenced blocks of code. One that is never closed runs to the end."""
+    """Remove fenced blocks of code. A block that is never closed runs to the end."""
     return re.sub(r"(?ms)^[ \t]*```[^`\n]*$.*?(?:^[ \t]*```|\Z)", "", markdown)

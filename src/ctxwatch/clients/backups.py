@@ -1,4 +1,4 @@
-"""Replaces a settings file in one step, and keeps the old one beside it."""
+"""Replaces a client's settings file atomically, and keeps a backup of the old file beside it."""
 
 import glob
 import os
@@ -14,7 +14,10 @@ from ctxwatch.system.drafts import written_privately
 
 
 def replace_text(path: str, before: str, after: str) -> str | None:
-    """Write through any link, and return the backup's path if there was a file. Raises `OSError`."""
+    """Replace a file's text, following any symlink. Return the backup's path, or None for a new file.
+
+    Raises `OSError`.
+    """
     target = os.path.realpath(path)
     os.makedirs(os.path.dirname(target), exist_ok=True)
     if not os.path.exists(target):

@@ -1,4 +1,4 @@
-"""A change to one key of a settings file, and how it is made and taken back in the file's parsed keys."""
+"""Describes, makes and reverses a change to one key in a client's parsed settings. No file is touched."""
 
 from copy import deepcopy
 from typing import Any
@@ -12,7 +12,7 @@ Keys = tuple[str, ...]  # a key, after the tables that hold it
 
 
 class Added(Struct, frozen=True):
-    """Stands for a list's new value: whatever it holds when it is written, and these items too."""
+    """A new value for a list that means: keep the items already there, and add these."""
 
     items: list[Any]
 
@@ -59,7 +59,7 @@ def change_to(values: SettingsTable, keys: Keys, value: object) -> Change:
 
 
 def stands(values: SettingsTable, change: Change) -> bool:
-    """Tell whether the key still holds what the change wrote, or a list any item that it added."""
+    """Tell whether the key still holds what the change wrote. For a list, any one added item is enough."""
     value = value_at(values, change.keys)
     if change.added:
         return isinstance(value, list) and any(item in value for item in change.added)

@@ -1,4 +1,4 @@
-"""Claude Code's settings: where they make it compact, and the keys that ctxwatch can advise."""
+"""Reads where Claude Code will compact from its settings, and describes the changes that ctxwatch offers."""
 
 import os
 import re
@@ -112,7 +112,7 @@ class ClaudeSettings(ClientSettings):
         )
 
     def lifetime(self, home: str, of_subagents: bool) -> int | None:
-        """Return the lifetime that the user chose. With no choice, it depends on how they pay."""
+        """Return the cache lifetime that the user chose. With no choice, it depends on how they pay."""
         return LIFETIMES.get(str(self.file(self.user_path(home)).read().get(_lifetime_key(of_subagents))))
 
     def lifetime_setting(self, home: str, seconds: int, of_subagents: bool) -> Setting:
@@ -128,7 +128,7 @@ class ClaudeSettings(ClientSettings):
         return unused_extras(path, self.file(path).read(), offers, called)
 
     def needs_restart(self, setting: Setting) -> bool:
-        """A lifetime holds from the next request. The window, servers and plugins are read at the start."""
+        """A cache lifetime applies from the next request. The other settings are read only at the start."""
         return setting.key not in map(_lifetime_key, (False, True))
 
     def has_guard(self, home: str) -> bool:
@@ -219,7 +219,7 @@ def _percent(variables: _Variables) -> float | None:
 
 
 def _set_by(variables: _Variables, name: str) -> str:
-    """Name what has turned a variable on, if anything has."""
+    """Name the place where a variable is turned on, or return "" if it is off."""
     text, source = next(iter(variables[name]), ("", ""))
     return source if text in ("1", "true", "yes", "on") else ""
 

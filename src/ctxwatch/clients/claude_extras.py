@@ -1,4 +1,4 @@
-"""Which of Claude Code's settings takes a tool, skill, plugin or server out of its start-up context."""
+"""Finds the Claude Code setting that removes an unused tool, skill, plugin or server from the context."""
 
 import os
 from collections.abc import Collection, Iterable, Iterator
@@ -13,7 +13,7 @@ _DENIED, _SERVERS = ("permissions", "deny"), ("deniedMcpServers",)
 _SKILLS, _PLUGINS = "skillOverrides", "enabledPlugins"
 # The client calls `ide` itself. With `workflow-authoring` hidden, it puts the whole skill in a tool.
 _NEEDED = {("server", "ide"), ("skill", "workflow-authoring")}
-# What a plugin can do uncalled: by its key in the manifest, and the file that stands in for that.
+# What a plugin can do without being called: each feature's key in plugin.json, and its default file.
 _AUTOMATIC_FEATURES = {
     "hooks": "hooks/hooks.json",
     "lspServers": ".lsp.json",
@@ -24,8 +24,12 @@ _AUTOMATIC_FEATURES = {
 def unused_extras(
     path: str, settings: SettingsTable, offers: Collection[Offer], called: Collection[str]
 ) -> dict[Offer, Extra]:
-    """Say what would take out each offer, unless that is done already or takes out something that is used."""
-    used = {*called, *(name.split("__")[1] for name in called if name.startswith("mcp__"))}  # its prompts
+    """Map each unused tool, skill or server that the model is offered to the setting that removes it.
+
+    An offer is left out if it is turned off already, or if something that is used would go with it.
+    """
+    # A server also counts as used if one of its prompts was called.
+    used = {*called, *(name.split("__")[1] for name in called if name.startswith("mcp__"))}
     full_names = {offer.name: offer.full_name for offer in offers if offer.full_name}
     plugins = [plugin for plugin, is_on in table(settings, _PLUGINS).items() if is_on is True]
     in_use = {plugin for name in used for plugin in _plugins_of(name, plugins)}
@@ -51,7 +55,7 @@ def unused_extras(
 
 
 def _automatic_plugins(home: str, plugins: Iterable[str]) -> Iterator[str]:
-    """Yield the plugins that work with no call from the model, as one with a hook does."""
+    """Yield the plugins that work with no call from the model, such as those with hooks."""
     installed = table(_read(home, "plugins", "installed_plugins.json"), "plugins")
     for plugin in plugins:
         copies = installed.get(plugin)
@@ -79,6 +83,7 @@ def _plugins_of(name: str, plugins: Iterable[str]) -> list[str]:
 
 
 def _disabling_entry(offer: Offer, full_name: str) -> tuple[tuple[str, ...], SettingValue] | None:
+    """Return the keys and value that turn off something that is not part of an enabled plugin."""
     match offer.kind:
         case "tool":
             return _DENIED, [offer.name]

@@ -1,4 +1,4 @@
-"""What ctxwatch needs to know about one client's settings."""
+"""The base class through which ctxwatch reads each client's settings and proposes changes to them."""
 
 import json
 import os
@@ -17,9 +17,10 @@ MODELS_WINDOW = "the model's window"
 
 
 class ClientSettings(ABC):
-    """Reads where one client compacts, and describes the settings that would change that.
+    """Reads the context size at which one client compacts, and describes settings that would change it.
 
     `home` is the client's own folder, `cwd` a session's folder, and `version` the client's, or "".
+    "Strongest first" is the order of precedence: an earlier entry overrides the later ones.
     """
 
     syntax: ClassVar[Syntax]
@@ -36,7 +37,7 @@ class ClientSettings(ABC):
 
     @abstractmethod
     def default_limits(self, model: str, window: int, version: str, provider: str = "") -> list[int]:
-        """List where the client compacts with no settings, strongest first. It reads none of those."""
+        """List where the client compacts with no settings, strongest first. No settings are read."""
 
     def windows(self, environment: Mapping[str, str], inputs: LimitInputs) -> list[int]:
         """List the windows that the client's settings or its own catalogue give a model, strongest first."""
@@ -56,7 +57,7 @@ class ClientSettings(ABC):
         """Return what makes the client compact the model at `tokens`. It may be one key for all models."""
 
     def harmful_limits(self, inputs: LimitInputs, thresholds: Collection[int]) -> list[Setting]:
-        """List the settings that `tune` may have written for one of `thresholds`, and that have a cost."""
+        """List the settings that `tune` may have written for one of `thresholds`, and that now do harm."""
         return []
 
     def lifetime(self, home: str, of_subagents: bool) -> int | None:
@@ -69,11 +70,11 @@ class ClientSettings(ABC):
     def unused_extras(
         self, home: str, offers: Collection[Offer], called: Collection[str]
     ) -> dict[Offer, Extra]:
-        """Say what would take each offer out of the start-up context, unless something `called` goes too."""
+        """Map each unused tool, skill or server in the start-up context to the setting that removes it."""
         return {}
 
     def needs_restart(self, setting: Setting) -> bool | None:
-        """Tell whether a session that is open goes on without the setting. None means unknown."""
+        """Tell whether an open session must be restarted for the setting to apply. None means unknown."""
         return None
 
     def has_guard(self, home: str) -> bool:

@@ -1,4 +1,4 @@
-"""Codex's config.toml files: where they make it compact, and the key that changes that."""
+"""Reads where Codex will compact from its config.toml files, and describes the key that changes that."""
 
 import glob
 import os
@@ -14,7 +14,8 @@ from ctxwatch.system.files import tilde
 _LIMIT = "model_auto_compact_token_limit"
 _SCOPE, _AFTER_STARTUP = f"{_LIMIT}_scope", "body_after_prefix"
 _PROFILE_FILES_SINCE = (0, 134)
-_PERCENT_RECORDED, _PERCENT_FILLED = 95, 90  # of the raw window: what a rollout gives, and where it compacts
+# A transcript records 95% of the model's real window, and Codex compacts at 90% of it.
+_PERCENT_RECORDED, _PERCENT_FILLED = 95, 90
 
 _Layer = tuple[str, Rank, SettingsTable]  # a place's name, rank and keys
 
@@ -39,7 +40,7 @@ class CodexSettings(ClientSettings):
         )
 
         def limit_at(tokens: int, places: list[_Layer]) -> int:
-            """Under the scope, only the whole window caps the sum."""
+            """If Codex does not count the start-up context, add it. Only the window then caps the sum."""
             return (
                 min(tokens + inputs.startup, inputs.window)
                 if _leaves_out_startup(places)
@@ -53,7 +54,7 @@ class CodexSettings(ClientSettings):
                 if type(tokens := values.get(_LIMIT)) is int and tokens > 0
             ]
 
-        # A rollout does not name its profile, so one counts only once the other settings are outgrown.
+        # A transcript does not name its profile, so profiles count only once the other limits are outgrown.
         found = limits_in(layers, [])
         if found or not inputs.model:
             in_profiles = (

@@ -1,7 +1,7 @@
 """Changes keys in a client's settings file, and takes such changes back. All else in the file stays.
 
-A change goes into the journal before the file is replaced, and leaves it only after it has been taken back.
-So a kill can leave an entry too many, which undoes nothing, but never one too few.
+A change is recorded in the journal before the file is replaced, and is removed only after it is undone.
+So a killed process can leave a spare entry, which is harmless, but never an unrecorded change.
 """
 
 import os
@@ -22,7 +22,7 @@ Wanted = Mapping[Keys, object]  # the new value of each key; `UNSET` removes it,
 
 
 class Edit(Struct, frozen=True):
-    """A file's text before and after some changes. Nothing has been written."""
+    """A planned edit: a file's text before and after some changes. Nothing has been written."""
 
     before: str
     after: str
@@ -30,10 +30,10 @@ class Edit(Struct, frozen=True):
 
 
 class Undo(Struct, frozen=True):
-    """What it takes to undo some of the journal's entries."""
+    """A planned undo: the values to write to reverse some changes, and the keys that must be left alone."""
 
     wanted: dict[Keys, object]
-    left: list[Keys]  # those that someone else has changed since
+    left: list[Keys]  # the keys that someone else has changed since
 
 
 def plan(file: SettingsFile, wanted: Wanted) -> Edit:
@@ -87,7 +87,7 @@ def plan_undo(file: SettingsFile, entries: Sequence[JournalEntry]) -> Undo:
 
 
 def undo(file: SettingsFile, wanted: Wanted, journal: Journal, entries: Sequence[JournalEntry]) -> str | None:
-    """Write the values that take `entries` back, and drop those. Return any backup's path."""
+    """Write the values that reverse `entries`, and remove the entries. Return any backup's path."""
     backup = _save(file, plan(file, wanted)) if wanted else None
     journal.remove(entries)
     return backup

@@ -1,4 +1,4 @@
-"""Gemini CLI's settings. It compacts at a share of one fixed window, whatever the model."""
+"""Reads and proposes Gemini CLI's compaction limit: a share of one fixed window, whatever the model."""
 
 import math
 import os

@@ -1,4 +1,4 @@
-"""Claude Code's hooks: how the guard's go into its settings and come out again, and what they may print."""
+"""Adds the guard's hooks to Claude Code's settings, removes them, and formats the hooks' answers."""
 
 import json
 import os
@@ -26,14 +26,14 @@ Presence = Literal["keyboard", "headless", "unknown"]
 
 
 def presence(environment: Mapping[str, str]) -> Presence:
-    """Tell whether a person could send a held prompt again. Only the terminal is known to give it back."""
+    """Tell whether a person could resend a blocked prompt. Only the terminal is known to give it back."""
     entry = environment.get("CLAUDE_CODE_ENTRYPOINT", "")
     is_headless = entry.startswith("sdk-") or entry in ("mcp", "claude-code-github-action")
     return "keyboard" if entry == "cli" else "headless" if is_headless else "unknown"
 
 
 def answer(event: str, message: str) -> str:
-    """Return the output that holds a prompt or stops a thread. The model is shown any other form."""
+    """Return the output that blocks a prompt or stops the agent. Any other form is shown to the model."""
     is_prompt = event == PROMPT
     return json.dumps(
         {"decision": "block", "reason": message}
@@ -52,7 +52,7 @@ def programs(settings: SettingsTable) -> dict[str, str]:
 
 
 def written_by_user(settings: SettingsTable) -> list[str]:
-    """List the events on which a command of the user's own runs the guard. Those are never edited."""
+    """List the events on which the user's own command runs the guard. Such hooks are never edited."""
     return [
         event
         for event in EVENTS

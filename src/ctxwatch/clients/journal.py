@@ -1,6 +1,6 @@
-"""The record of ctxwatch's own changes to clients' settings, from which each can be taken back.
+"""The record of ctxwatch's own changes to clients' settings, from which each can be undone.
 
-Each entry is a file of its own, written in one step. So processes need no lock, and damage costs one entry.
+Each entry is its own file, written atomically. So processes need no lock, and damage costs one entry.
 """
 
 import json
@@ -22,7 +22,7 @@ FORMAT = 1
 
 
 class Purpose(Struct, frozen=True):
-    """What asks for a change, and what it expects of it."""
+    """The command or lever that asks for a change of settings, and the saving that it expects."""
 
     name: str
     forecast: Forecast | None = None
@@ -41,7 +41,7 @@ class JournalEntry(Struct, frozen=True):
 
 
 class Journal:
-    """The folder of changes that can still be taken back."""
+    """The folder that holds a record of each change of settings that can still be undone."""
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
@@ -90,7 +90,7 @@ class Journal:
 
 
 def _load(path: str) -> JournalEntry | None:
-    """Read an entry. One that is damaged or in a later format gives None, and stays on disk."""
+    """Read an entry. A file that is damaged or in a later format gives None, and stays on disk."""
     try:
         entry = msgspec.convert(json.loads(read_small(path)), JournalEntry)
     except (OSError, ValueError, RecursionError):

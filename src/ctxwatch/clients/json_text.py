@@ -1,6 +1,6 @@
 """Sets or removes one key in the text of a JSON or JSONC file, and leaves every other character alone.
 
-It finds its way in a copy whose comments are blanked, where each offset is the same as in the text.
+Offsets are found in a copy whose comments are replaced with spaces, so they hold for the original too.
 """
 
 import json
@@ -22,11 +22,11 @@ class _Member(Struct, frozen=True):
     start: int
     value_start: int
     end: int
-    comma: int | None  # the one that follows it
+    comma: int | None  # the offset of the comma after it
 
 
 class _Container(Struct, frozen=True):
-    """An object or a list, by the offsets of its brackets."""
+    """A JSON object or list: its members, and the offsets of its brackets."""
 
     opening: int
     members: list[_Member]
@@ -120,7 +120,7 @@ def _append(text: str, container: _Container, name: str | None, value: object) -
 
 
 def _remove(text: str, container: _Container, member: _Member) -> str:
-    """Take out a member, one comma, and its line if nothing else is on that."""
+    """Take out a member, one comma, and the member's line if nothing else is on it."""
     before, after = text[: member.start], text[member.end :]
     if member.comma is not None:
         after = text[member.end : member.comma] + text[member.comma + 1 :]

@@ -1,4 +1,7 @@
-"""OpenCode's settings. It compacts at a model's limit less a margin, by rules that changed in version 2."""
+"""Reads and proposes OpenCode's compaction limit: a model's limit less a margin.
+
+The rules changed in OpenCode 2, so most functions here ask which version they are for.
+"""
 
 import os
 import re
@@ -119,7 +122,7 @@ def _model_limits(
 
 
 def _full_limit_setting(path: str, keys: Keys, size: int, is_v1: bool) -> Setting:
-    """Describe a limit that has to name an output size, though no session records the model's."""
+    """Describe a whole `limit` table. It must name an output size, which no transcript records."""
     effect = (
         "Version 1 asks for no more anyway, but version 2 would, so run `ctxwatch doctor` when you upgrade."
         if is_v1
@@ -149,7 +152,7 @@ def _margin(layers: list[_Layer], is_v1: bool) -> _Margin:
 
 
 def _size_for(tokens: int, margin: _Margin, is_v1: bool) -> int:
-    """Return the input limit under which it compacts at `tokens`."""
+    """Return the input limit under which OpenCode compacts at `tokens`."""
     if isinstance(margin, float):
         return int(tokens / (1 - margin))
     if margin is None:

@@ -10,7 +10,7 @@ _NAMES = ("opencode.jsonc", "opencode.json")  # strongest first
 
 
 class OpenCodeFiles(Struct, frozen=True):
-    """Finds the files, given those that the environment names."""
+    """Finds OpenCode's settings files, given the folder and file that its environment variables name."""
 
     chosen_folder: str = ""  # OPENCODE_CONFIG_DIR
     chosen_file: str = ""  # OPENCODE_CONFIG

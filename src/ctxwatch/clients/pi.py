@@ -1,4 +1,4 @@
-"""pi's settings. It compacts at a model's window, from models.json, less a reserve, from settings.json."""
+"""Reads and proposes pi's compaction limit: a window (models.json) less a reserve (settings.json)."""
 
 import os
 from collections.abc import Collection, Iterator, Mapping
@@ -14,7 +14,7 @@ from ctxwatch.safe_text import clean
 from ctxwatch.system.files import tilde
 
 _DEFAULT_RESERVE = 16_384
-_DECLARED_WINDOW = 128_000  # of a model that the user declares without one
+_DECLARED_WINDOW = 128_000  # of a model that the user declares without a window
 _OWN_RESERVE_SINCE = (0, 86)
 _CUT_REPLY = "Near the limit, that cuts replies to about 12,500 tokens."
 
@@ -25,7 +25,7 @@ class PiSettings(ClientSettings):
     syntax = "jsonc"
 
     def session_folder(self, home: str) -> str:
-        """Return `sessionDir` if it is absolute. A relative one is a folder in each project."""
+        """Return `sessionDir` if it is absolute. A relative path is a folder in each project."""
         folder = os.path.expanduser(str(self.file(_settings_path(home)).read().get("sessionDir")))
         return folder if os.path.isabs(folder) and "\0" not in folder else ""
 
@@ -67,7 +67,7 @@ class PiSettings(ClientSettings):
     ) -> Setting | None:
         """Raise the model's own reserve, which moves only the compaction. Failing that, lower its window.
 
-        A reserve needs the exact window: with too large a one, pi would compact after every call.
+        A reserve needs the exact window: if the reserve is too large, pi would compact after every call.
         """
         if not inputs.provider:
             return None

@@ -1,4 +1,4 @@
-"""The context windows in pi's catalogue. They depend on the provider, and can be far below a model's own."""
+"""The context windows in pi's model catalogue. They vary by provider, and can be far below a model's own."""
 
 import json
 import os

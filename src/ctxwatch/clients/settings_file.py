@@ -1,4 +1,4 @@
-"""Reads one of a client's settings files. The editor sees a file through this class too."""
+"""Reads and parses a client's settings file, and picks values out of the result."""
 
 from msgspec import Struct
 

@@ -1,4 +1,7 @@
-"""Claude Code's `statusLine` setting: how ctxwatch's command goes into it, and comes out again."""
+"""Puts ctxwatch's command into Claude Code's `statusLine` setting, and works out how to take it out.
+
+A "line" here is the value of that setting: a table with a command and a few options.
+"""
 
 import os
 import re
@@ -28,7 +31,7 @@ def line_in(settings: SettingsTable) -> SettingsTable:
 
 
 def with_ctxwatch(line: SettingsTable, program: str) -> SettingsTable:
-    """Return the line with `program` in it, and any command of the user's own beside that."""
+    """Return the line changed to run `program`. The user's own command is kept, after `--beside`."""
     command = line.get("command", "")
     if ours := _ctxwatch_command(command):
         command = f"{ours['variables']}{shlex.quote(program)} statusline{ours['rest']}"
@@ -61,7 +64,7 @@ def before_setup(line: SettingsTable, earlier: Sequence[SettingsTable]) -> Setti
 
 
 def before_flags(line: SettingsTable, old: SettingsTable) -> SettingsTable:
-    """Take out a line that `setup` made from `old`, if it has gained no more than flags since."""
+    """Return the line as it was in `old`, if `setup` made it from that and only flags were added since."""
     ours = _ctxwatch_command(line.get("command", ""))
     if not ours or ours["variables"] or not _has_setups_form(line) or mentions_ctxwatch(old):
         return line
@@ -76,12 +79,12 @@ def program_of(line: SettingsTable) -> str | None:
 
 
 def mentions_ctxwatch(line: SettingsTable) -> bool:
-    """Tell whether it runs ctxwatch in any way, such as `uvx ctxwatch statusline`."""
+    """Tell whether the line runs ctxwatch in any way, such as `uvx ctxwatch statusline`."""
     return re.search(r"\bctxwatch['\"]?\s+statusline\b", line.get("command", "")) is not None
 
 
 def command_beside(line: SettingsTable) -> str:
-    """Return the user's own command, out of a line that runs it beside ours."""
+    """Return the user's own command, which follows `--beside` in the line, or "" if there is none."""
     _, *after_flag = re.split(r"\s--beside[\s=]", line["command"], maxsplit=1)
     words = _words(after_flag[0]) if after_flag else []
     return words[0] if words else ""

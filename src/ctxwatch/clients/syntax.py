@@ -1,4 +1,4 @@
-"""The syntaxes of clients' settings files, and the one parser of each."""
+"""Parses the JSON, JSONC and TOML of clients' settings files."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""`ctxwatch doctor [PATH...]`"""
+"""`ctxwatch doctor [PATH...]`: checks the transcripts, history, setup and prices, and prints the result."""
 
 import os
 from collections import Counter
@@ -67,7 +67,7 @@ def run(options: Options) -> int:
 
 
 def _harmful_limits(query: Query) -> Iterator[HarmfulLimit]:
-    """Find the settings that `tune` has written for a limit, and that do more than move it."""
+    """Find the compaction settings that `tune` wrote and that have a harmful side effect."""
     for agent in AGENTS.values():
         for setting in agent.settings.harmful_limits(limit_inputs_today(query.index, agent), THRESHOLDS):
             file = agent.settings.file_of(setting)

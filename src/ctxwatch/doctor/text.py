@@ -1,4 +1,4 @@
-"""The doctor's findings."""
+"""Formats the page that `ctxwatch doctor` prints."""
 
 from collections import Counter, defaultdict
 from typing import assert_never
@@ -19,7 +19,7 @@ _VERSIONS_SHOWN = 12
 
 
 def doctor_page(checkup: Checkup, width: int) -> Lines:
-    """Draw the doctor's findings. Paths are never cut or wrapped, so that they can be copied."""
+    """Draw the page. Paths are never cut or wrapped, so that they can be copied."""
     sections = (
         ("Folders searched", _folders(checkup)),
         ("Found", _found(checkup, width)),

@@ -1,4 +1,4 @@
-"""`ctxwatch handoff [ID | FILE]`"""
+"""`ctxwatch handoff [ID | FILE]`: prints a note from which a new session can continue a session's work."""
 
 import os
 
@@ -39,7 +39,7 @@ def _latest_first(sessions: list[PastSession]) -> list[PastSession]:
 def _in_folder(sessions: list[PastSession], folder: str) -> list[PastSession]:
     """List the sessions begun in `folder`, or else in the nearest folder above it in its repository.
 
-    One with no calls is passed over: just after a clear, the session to hand over is the one before.
+    A session with no calls is skipped: just after a clear, the previous session is the one to hand over.
     """
     used = [
         session

@@ -1,4 +1,4 @@
-"""Fetches a session's hand-off from its source."""
+"""Reads what a hand-off note needs, such as the prompts, edits and failures, from a session's transcript."""
 
 from ctxwatch.agents.registry import AGENTS
 from ctxwatch.errors import UserError
@@ -6,7 +6,7 @@ from ctxwatch.ledger.handoff import Handoff
 
 
 def handoff_of(agent: str, path: str, session_id: str) -> Handoff:
-    """Read a session's hand-off from its source, which can take a second, or raise `UserError`."""
+    """Read the material for a session's hand-off note, which can take a second, or raise `UserError`."""
     reader = AGENTS[agent]
     try:
         handoff = reader.read_handoff(path, session_id)

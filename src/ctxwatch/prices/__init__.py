@@ -1,0 +1,1 @@
+"""What each model costs: the bundled price table, the user's own prices, and matching names to them."""

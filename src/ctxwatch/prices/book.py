@@ -32,7 +32,7 @@ class PriceTable(Struct):
     source: str
     aliases: dict[str, str]
     models: dict[str, Raw]  # decoded on demand, to keep the status line quick
-    on_vertex: dict[str, Raw]  # the models for which Vertex AI charges otherwise
+    on_vertex: dict[str, Raw]  # the models that have a different price on Vertex AI
 
 
 @cache
@@ -42,7 +42,7 @@ def bundled_table() -> PriceTable:
 
 
 def routed_names(providers: Mapping[str, str]) -> dict[str, str]:
-    """Given each model's provider, return the name to look up for each that its provider prices otherwise."""
+    """Given each model's provider, return `provider/model` for each that has its own price there."""
     routed = {model: f"{provider}/{model}" for model, provider in providers.items()}
     return {model: name for model, name in routed.items() if _has_a_vertex_price(name)}
 
@@ -59,9 +59,9 @@ def bundled_price(model: str) -> ModelPrice | None:
 
 
 class PriceBook:
-    """Looks up prices by exact model name.
+    """Looks up a model's price for one token, in the user's prices and aliases and the bundled table.
 
-    A model that is not listed has no price, however familiar it looks.
+    A model that is not listed has no price, however familiar its name looks.
     """
 
     def __init__(
@@ -83,9 +83,9 @@ class PriceBook:
         return [*self._prices, *self._aliases, *bundled_table().models]
 
     def meanings(self, typed: str) -> list[str]:
-        """List the models that a person could mean by a name, one for each price.
+        """List the models that a person could mean by a typed name, one for each distinct price.
 
-        Screens shorten names, so this is looser than `find`. It is never for a transcript's model.
+        Screens shorten names, so this is looser than `find`. Never use it for a transcript's model.
         """
         if self.find(typed):
             return [typed]

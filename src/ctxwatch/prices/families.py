@@ -1,10 +1,11 @@
-"""Which models are releases of one family, such as Opus, and what a move to the newest changes."""
+"""Finds the newest release in a model's family, such as Opus, and how many more tokens it may count."""
 
 from functools import cache
 
 from ctxwatch.prices.book import bundled_table, listed_name
 
-_NEW_TOKENISER, _MOST_GROWTH = (4, 7), 1.35  # Claude's, which can make this much more of the same text
+# From Claude 4.7 on, the same text can take up to 1.35 times as many tokens.
+_NEW_TOKENISER, _MOST_GROWTH = (4, 7), 1.35
 
 
 @cache
@@ -18,7 +19,7 @@ def newest_of(model: str) -> str | None:
 
 
 def most_growth(model: str, to: str) -> float:
-    """Return how many times as many tokens the same text may take after a move."""
+    """Return how many times as many tokens the same text may take on `to` as on `model`."""
     is_crossing = _parsed(model)[1] < _NEW_TOKENISER <= _parsed(to)[1]
     return _MOST_GROWTH if is_crossing and listed_name(model).startswith("claude-") else 1.0
 

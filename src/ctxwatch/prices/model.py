@@ -1,4 +1,4 @@
-"""What one model charges."""
+"""A model's price: its rates for each kind of token, by date, context size, hour and service tier."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -52,12 +52,12 @@ class Rates(Struct, array_like=True, frozen=True, gc=False):
         return self.write_1h if ttl == ONE_HOUR else self.write_5m if ttl == FIVE_MINUTES else self.input
 
     def ratio(self, ttl: int) -> float | None:
-        """Return R: the price of a write, in reads."""
+        """Return the price of a cache write divided by that of a read, which the cost model calls R."""
         return self.write(ttl) / self.read if self.read else None
 
 
 class DatedRates(Struct, frozen=True, omit_defaults=True):
-    """The rates in force from `start` until the next period."""
+    """A model's rates from `start` until the next price change, with any long-context or peak-hour rates."""
 
     rates: Rates
     start: float = 0
@@ -133,7 +133,7 @@ class ModelPrice(Struct, frozen=True, omit_defaults=True, dict=True):
         return replace(self, periods=tuple(period.times(factor) for period in self.periods))
 
     def served(self, fast: bool = False, tier: str = "", us_only: bool = False) -> "ModelPrice | None":
-        """Return the price of a request that is served in this way, or None if its tier has none."""
+        """Return the price in fast mode, on a tier or in the US only, or None if the tier has no price."""
         if not (fast or tier or us_only):
             return self
         if tier and tier not in self.tiers:

@@ -1,4 +1,4 @@
-"""Model names without the decoration that clouds and gateways add."""
+"""Normalises model names, removing the prefixes and suffixes that clouds and gateways add."""
 
 import re
 
@@ -38,7 +38,7 @@ def canonical(model: str) -> str:
 
 
 def without_effort(name: str) -> str:
-    """Drop an ending such as `-high` from a plain name. It can be part of the model's: kimi-k2-thinking."""
+    """Drop an ending such as `-high` from a plain name. Some real names end so: kimi-k2-thinking."""
     return _SUFFIXES.sub("", _EFFORT.sub("", name))
 
 

@@ -1,0 +1,1 @@
+"""Access to the operating system: files, folders, processes, git checkouts, the terminal and tmux."""

@@ -1,4 +1,4 @@
-"""Shows a desktop notification, by whichever way the terminal allows."""
+"""Shows a desktop notification, through the terminal, tmux or `notify-send`."""
 
 import os
 from collections.abc import Callable, Sequence

@@ -1,4 +1,4 @@
-"""Writing a file all at once."""
+"""Writes a file atomically, through a temporary file that only its owner can read."""
 
 import os
 import tempfile
@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 @contextmanager
 def written_privately(path: str) -> Iterator[BinaryIO]:
-    """Open a draft with mode 0600, which takes the place of `path` only if the block ends well."""
+    """Open a temporary file with mode 0600, which replaces `path` unless the block raises."""
     descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(path), prefix=".ctxwatch-")
     try:
         with open(descriptor, "wb") as file:

@@ -1,4 +1,4 @@
-"""Opening files that other programs own."""
+"""Reads other programs' files without hanging on a FIFO or loading a huge file, and abbreviates paths."""
 
 import errno
 import os
@@ -22,6 +22,6 @@ def read_small(path: str, limit: int = 1 << 20) -> bytes:
 
 
 def tilde(path: str) -> str:
-    """Return the path as its owner would write it."""
+    """Return the path with the home folder written as `~`."""
     home = os.path.expanduser("~").rstrip(os.sep)
     return "~" + path.removeprefix(home) if home and path.startswith(home + os.sep) else path

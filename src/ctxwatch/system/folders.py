@@ -1,4 +1,4 @@
-"""Where ctxwatch's own files are. The status line's quick path loads this, so it imports only `os`."""
+"""The paths of ctxwatch's own files. The status line loads this module, so it imports only `os`."""
 
 import os
 

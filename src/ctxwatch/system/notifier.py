@@ -1,4 +1,4 @@
-"""Runs the user's alert command."""
+"""Runs the command that the user has set for alerts, with the alert's text as its last argument."""
 
 import os
 import signal

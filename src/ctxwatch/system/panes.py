@@ -1,4 +1,4 @@
-"""Finds the tmux pane in which a session runs. Only Claude Code says which process is its own."""
+"""Finds the tmux pane in which a session runs: by pid for Claude Code, else by open files and folder."""
 
 import os
 from collections import defaultdict
@@ -14,7 +14,7 @@ _NO_MATCH, _POSSIBLE, _CERTAIN = 0, 1, 2
 
 
 class Sought(Struct, frozen=True):
-    """What is known of the process that runs a session."""
+    """What is known about a session's process, from which its tmux pane can be found."""
 
     pid: int | None
     program: str
@@ -24,6 +24,8 @@ class Sought(Struct, frozen=True):
 
 
 class _Pane(Struct):
+    """A tmux pane, and every process that runs in it."""
+
     id: str
     processes: list[psutil.Process]
 

@@ -1,4 +1,4 @@
-"""Questions about other processes. The status line asks none, so psutil is imported late."""
+"""Tells whether another process is running. psutil is imported late, as the status line never needs it."""
 
 import os
 import sys

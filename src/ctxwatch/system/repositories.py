@@ -1,4 +1,4 @@
-"""Which repository a working directory belongs to, and where that was cloned from."""
+"""Finds the git repository that a folder belongs to, its remote, and a file's path within it."""
 
 import os
 import posixpath

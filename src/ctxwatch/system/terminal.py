@@ -1,4 +1,4 @@
-"""The terminal itself: its desktop notification, and what happens when it closes."""
+"""Builds each terminal's escape sequence for a desktop notification, and exits cleanly when it closes."""
 
 import io
 import os
@@ -19,6 +19,8 @@ _READ_OSC_9 = ("iterm", "wezterm", "ghostty")
 
 
 class _ErrorIgnoringFile(io.FileIO):
+    """A file whose failed writes are reported as done."""
+
     def write(self, data: "ReadableBuffer", /) -> int:
         try:
             return super().write(data)
@@ -36,6 +38,8 @@ def outlast_hang_up() -> None:
 
 
 def on_ending(leave: Callable[[], object]) -> None:
+    """Call `leave` when the process is told to end: on SIGTERM, SIGINT or SIGHUP."""
+
     def handle(*_: object) -> None:
         if hasattr(signal, "SIGCONT"):  # it follows a hang-up, and Textual would start its threads again
             signal.signal(signal.SIGCONT, lambda *_: None)
@@ -53,7 +57,7 @@ def terminal_name() -> str:
 
 
 def is_vte(terminal: str) -> bool:
-    """Tell whether a terminal is built on VTE. Another that was started from one inherits its variable."""
+    """Tell whether a terminal is built on VTE. Any terminal started from VTE inherits `VTE_VERSION`."""
     name = terminal.lower()
     return "vte" in name and not any(other in name for other in ("kitty", *_READ_OSC_777, *_READ_OSC_9))
 

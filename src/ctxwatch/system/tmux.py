@@ -1,4 +1,4 @@
-"""What has to go through tmux: another pane, the clipboard, and the terminals outside it."""
+"""Runs tmux to list and switch panes, copy to the clipboard, and notify the attached terminals."""
 
 import os
 import subprocess

@@ -1,4 +1,4 @@
-"""`ctxwatch why [ID | PATH...]`"""
+"""`ctxwatch why [ID | PATH...]`: explains the bill of some sessions, as a page, JSON or folded stacks."""
 
 import shutil
 import sys

@@ -1,0 +1,1 @@
+"""The data that `ctxwatch doctor` reports, and its check of ctxwatch's costs against the client's."""

@@ -1,4 +1,4 @@
-"""Our totals against the client's own, so that a wrong price shows itself."""
+"""Compares ctxwatch's cost for each model with the total that the client recorded, to expose wrong prices."""
 
 from collections import defaultdict
 from typing import Literal
@@ -18,7 +18,7 @@ Agreement = Literal["agrees", "differs", "unpriced"]
 
 
 class ModelAudit(Struct, frozen=True):
-    """One model's cost by the client's totals and by ours."""
+    """One model's cost according to the client and according to ctxwatch."""
 
     model: str
     client_usd: float
@@ -36,7 +36,7 @@ class ModelAudit(Struct, frozen=True):
 def audit(sessions: list[PastSession], book: PriceBook) -> list[ModelAudit]:
     """Compare our cost for each model with the client's.
 
-    An open session is skipped if its client totals only on closing, since its last calls are not counted yet.
+    An open session is skipped if its client writes totals only on closing, as they lack its last calls.
     """
     by_model: dict[str, list[ModelAudit]] = defaultdict(list)
     for session in sessions:

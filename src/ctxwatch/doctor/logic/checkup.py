@@ -1,4 +1,4 @@
-"""What `doctor` found."""
+"""The results of `ctxwatch doctor`'s checks, as plain data."""
 
 from datetime import date
 
@@ -21,11 +21,11 @@ class DamagedLedger(Struct, frozen=True):
 
 
 class HarmfulLimit(Struct, frozen=True):
-    """A limit that `tune` wrote, and that does more than move the compaction."""
+    """A compaction setting that `tune` wrote and that has a harmful side effect, such as shorter replies."""
 
     product: str
     setting: Setting
-    can_undo: bool  # the journal has it
+    can_undo: bool  # the change is in the journal, so `tune --undo` can reverse it
 
 
 class Checkup(Struct, frozen=True):
@@ -41,7 +41,7 @@ class Checkup(Struct, frozen=True):
     history_path: str | None
     has_forgotten: bool
     damaged: tuple[DamagedLedger, ...]
-    unknown_agents: dict[str, int]  # how many ledgers of each a newer ctxwatch has stored
+    unknown_agents: dict[str, int]  # by agent, the number of ledgers that only a newer ctxwatch can read
     history_unsaved: str | None
     status_line_problem: str | None
     guard: GuardState

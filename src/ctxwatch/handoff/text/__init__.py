@@ -1,0 +1,1 @@
+"""Writes the hand-off note, and shortens a session's text to fit in it."""

@@ -1,4 +1,4 @@
-"""Shortens a session's words to a number of bytes, keeping what the next session needs of them."""
+"""Shortens prompts, replies and summaries to a number of bytes, for the hand-off note."""
 
 import re
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ _PART = re.compile(
     r"| *- ([^\n:]{0,40}(?i:rules|constraints|preferences)[^\n:]{0,40}):\**)"  # often deep in another part
 )
 _CLOSING_TAG = re.compile(r"</[a-z_]+>|<!--.{0,500}?-->|<(read|modified)-files>[^<]*</\1-files>", re.DOTALL)
-# The note has these from the transcript itself, or can do without them.
+# Parts of a summary that the note takes from the transcript itself, or can do without.
 _DROPPED_PART = re.compile(
     r"(?i)key technical concepts|files and code sections|all user messages|relevant files.*"
     r"|file_system_state|artifact_trail"
@@ -32,7 +32,7 @@ def byte_size(text: str) -> int:
 
 
 def cut(text: str, room: int, head: float = 0.6) -> str:
-    """Cut text to `room` bytes by dropping its middle.
+    """Cut text to `room` bytes by dropping its middle. `head` is the share of the room given to its start.
 
     A request opens with its subject, and a reply or an error ends with its upshot.
     """

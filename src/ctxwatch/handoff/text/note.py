@@ -1,4 +1,4 @@
-"""The note that a person pastes into their next session. It holds no costs and no advice."""
+"""Writes the hand-off note that a person pastes into their next session. It holds no costs and no advice."""
 
 from collections.abc import Sequence
 
@@ -14,9 +14,9 @@ from ctxwatch.ledger import handoff
 from ctxwatch.ledger.handoff import Failure, Handoff, Request, Section
 from ctxwatch.ledger.options import invites_a_reply
 
-# Room is in bytes. The first request's is fixed, so that it loses no more at a later hand-off.
+# Sizes are in bytes. These are fixed, so that the first prompt is cut no further at a later hand-off.
 _NOTE, _FIRST_PROMPT, _NAME, _ITEM = 8_000, 2_000, 120, 160
-# The rest is multiplied by the largest of these with which the note fits.
+# The sizes below are multiplied by the largest scale at which the note fits.
 _SCALES = (2, 1.6, 1.3, 1, 0.8, 0.6, 0.4)
 _SUMMARY, _REQUESTS, _REQUEST, _QUESTION, _LAST_MESSAGE = 1_000, 2_000, 450, 500, 900
 _TASKS, _PULL_REQUESTS, _COMMITS, _EDITS, _READS, _COMMAND, _OUTPUT = 500, 300, 450, 450, 200, 200, 450

@@ -1,0 +1,1 @@
+"""The arithmetic of `ctxwatch why`: splits a bill by turn and by content, and searches it for findings."""

@@ -1,4 +1,4 @@
-"""Charges a thread's steps to the content that they paid for."""
+"""Splits the cost of a ledger's steps among the content that they paid for, such as files and replies."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -20,7 +20,7 @@ _ROUNDING_USD = 1e-9
 
 
 class Origin(Struct, array_like=True, frozen=True, gc=False):
-    """What some results have in common."""
+    """Where a tool result came from: its tool, and its file or command. Results are added up by origin."""
 
     kind: ItemKind
     tool: str
@@ -35,12 +35,12 @@ class Origin(Struct, array_like=True, frozen=True, gc=False):
 
     @property
     def is_file(self) -> bool:
-        """Whether its subject is a path."""
+        """Whether `subject` is a file's path."""
         return self.kind in ("file", "tool") and bool(self.subject)
 
 
 class Subtotal(Struct, array_like=True, gc=False):
-    """How often something happened, the tokens that it brought, and what it cost."""
+    """A running sum of how often something happened, the tokens that it added, and what it cost."""
 
     times: int = 0
     tokens: float = 0.0
@@ -61,7 +61,10 @@ def subtotal_of(subtotals: dict[K, Subtotal], name: K) -> Subtotal:
 
 
 class ContentCosts:
-    """Follows one thread's stack, and writes each layer's cost down when that is final."""
+    """Follows one conversation's context from step to step, and adds up what each piece of it cost.
+
+    A piece is a layer of the `Stack`. Its cost is final once it leaves the context, or at `close`.
+    """
 
     def __init__(self) -> None:
         self.stack = Stack(_MOST_LAYERS)
@@ -92,7 +95,7 @@ class ContentCosts:
             charge(places, _SEARCHES, step.total - step.input - step.write - step.read - step.output)
 
     def close(self, file_name: Callable[[str], str]) -> tuple[dict[Place, float], dict[Origin, Subtotal]]:
-        """Return the thread's dollars by place in the tree, and those of its tools' results by origin."""
+        """Return the dollars by place in the content tree, and the tool results' subtotals by origin."""
         for layer in self.stack.layers:
             self._settle(layer)
         on_files = {("tools", origin.tool) for origin in self._results if origin.is_file}

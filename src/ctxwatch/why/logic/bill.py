@@ -1,4 +1,4 @@
-"""Many ledgers' profiles added up into one bill, with each subagent in the turn that launched it."""
+"""Adds up the cost breakdowns of many ledgers, charging each subagent to the turn that launched it."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -17,21 +17,19 @@ _UNNAMED_KIND = "unnamed"
 
 
 class Bill(Struct):
-    """The sum of some sessions' profiles. Whatever names a file or a command is kept apart by project."""
+    """The summed cost breakdowns of some sessions. Files and commands are kept apart by project."""
 
     turns: list[tuple[LedgerInfo, Turn]] = []
     places: dict[Place, float] = {}
     results: dict[tuple[str, Origin], Subtotal] = {}
     startup: dict[tuple[str, str, str], Subtotal] = {}  # by project, part and label
     misses: dict[tuple[Cause, Trigger], Subtotal] = {}
-    waiting_subagents: Subtotal = field(
-        default_factory=Subtotal
-    )  # their misses, which have a remedy of their own
-    delegated: dict[tuple[str, str, str], Subtotal] = {}  # subagents, by kind, model and its cheaper sibling
+    waiting_subagents: Subtotal = field(default_factory=Subtotal)  # their cache misses between tasks
+    delegated: dict[tuple[str, str, str], Subtotal] = {}  # subagents, by kind, model and cheaper model
     client_priced: set[str] = set()
 
     def add(self, info: LedgerInfo, project: str, profiles: Sequence[Profile]) -> None:
-        """Add a session, given its main ledger's profile and then its subagents'. It uses their turns up."""
+        """Add a session, given its main ledger's profile and then its subagents'. Its turns are mutated."""
         main, *subagents = profiles
         self.turns += [(info, turn) for turn in _with_subagents(main.turns, subagents) if turn.calls]
         for profile in profiles:
@@ -57,7 +55,7 @@ class Bill(Struct):
 
 
 def _with_subagents(turns: list[Turn], subagents: Sequence[Profile]) -> list[Turn]:
-    """Charge each stretch of a subagent's work to the turn that was under way when it began."""
+    """Charge each subagent turn to the main turn that was under way when its work was asked for."""
     launched = sorted(_launched_turns(subagents), key=lambda pair: pair[0])
     if launched and not turns:
         first = launched[0][1]

@@ -23,7 +23,7 @@ _LARGE_CONTEXT = 100_000
 _LONG_TURN_CALLS, _LONG_TURN_CONTEXT = 100, 200_000
 _LEAST_CARRIED_SHARE = 0.25  # below this, a turn's cost is its own work
 _REREADS, _LARGE_RESULT_TOKENS, _LARGE_PART_TOKENS = 3, 2_000, 2_000
-_LEAST_THINKING_SHARE = 0.2  # some is in every bill
+_LEAST_THINKING_SHARE = 0.2  # every bill has some thinking
 _LOW_EFFORTS = ("none", "off", "minimal", "low")
 _CHANGEABLE_PARTS = ("instructions", "skills", "agents", "mcp")
 
@@ -50,14 +50,14 @@ _FindingKey = tuple[FindingKind, str, str]  # a kind, project and subject
 
 
 class Finding(Struct, frozen=True):
-    """Something that cost money. That is not what changing it would save, and findings can overlap."""
+    """A habit and what it cost. The cost is not what changing it would save, and findings can overlap."""
 
     kind: FindingKind
     cost_usd: float
     times: int = 0
     tokens: float = 0.0  # on average, each time
     subject: str = ""  # the file, command, tool, cause, effort, label or kind of subagent
-    detail: tuple[str, ...] = ()  # what else its words need
+    detail: tuple[str, ...] = ()  # any other values that the finding's text needs
 
 
 def findings_in(bill: Bill, whole_usd: float) -> tuple[Finding, ...]:

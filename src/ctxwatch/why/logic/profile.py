@@ -1,4 +1,4 @@
-"""One ledger's bill charged twice over: to the turn that spent it, and to the content that it paid for."""
+"""Breaks one ledger's cost down in two ways: by the turn that spent it, and by the content paid for."""
 
 from collections.abc import Callable, Container
 from typing import assert_never
@@ -22,17 +22,21 @@ _INLINE = (*SUBAGENTS, "inline subagents and advisors")
 
 
 class Profile(Struct, array_like=True, gc=False):
-    """A ledger's selected calls. The turns sum to their cost, and so do `places` and `beside` together."""
+    """The cost breakdown of a ledger's selected calls.
+
+    The turns sum to their cost, and so do `places` and `side_places` together. A place is a path in the
+    tree of content, such as `("tools", "Read", "a.py")`.
+    """
 
     turns: list[Turn] = []  # those with no selected call too, since a subagent's launch may fall in one
-    places: dict[Place, float] = {}  # the ledger's own thread
-    side_places: dict[Place, float] = {}  # its other calls
+    places: dict[Place, float] = {}  # for the ledger's own conversation
+    side_places: dict[Place, float] = {}  # for its other calls, such as compactions
     # The rest looks at the same dollars again, for the findings.
     results: dict[Origin, Subtotal] = {}
     startup: dict[tuple[str, str], Subtotal] = {}  # by part and label
     misses: dict[tuple[Cause, Trigger], Subtotal] = {}  # by cause and, if idle, by what ended the wait
-    with_cheaper_model: dict[tuple[str, str], float] = {}  # by model and its cheaper sibling
-    client_priced: list[str] = []
+    with_cheaper_model: dict[tuple[str, str], float] = {}  # by model and the cheaper model to try
+    client_priced: list[str] = []  # the models that are priced from the client's own totals
     kind: str = ""  # of a subagent
     batch: str = ""  # shared by the subagents that one call launched over time
 
@@ -48,7 +52,7 @@ def profile_of(
     selects: Callable[[Call], bool] | None,
     file_name: Callable[[str], str],
 ) -> Profile:
-    """Profile the calls that the ledger owns and that `takes` selects. `file_name` shortens a path."""
+    """Profile the calls that the ledger owns and that `selects` accepts. `file_name` shortens a path."""
     meter, content, turns, profile = Meter(), ContentCosts(), Turns(), Profile()
     by_model: dict[str, float] = {}
     for step in meter.steps(ledger.calls, pricing, copies):

@@ -1,4 +1,4 @@
-"""Cuts a thread's steps into turns: what came in, and the calls up to the next such thing."""
+"""Groups a conversation's steps into turns: a prompt or other message, and the calls up to the next one."""
 
 from typing import Literal
 
@@ -12,7 +12,7 @@ BeganBy = Opener | Literal["unknown"]
 
 
 class Turn(Struct, array_like=True, gc=False):
-    """A turn's selected calls, with those of the subagents that it launched."""
+    """The calls and cost of one turn. Once it is in a `Bill`, these include the subagents it launched."""
 
     at: float  # when its first request left
     replied_at: float
@@ -41,15 +41,15 @@ class Turn(Struct, array_like=True, gc=False):
 
 
 class Turns(Struct):
-    """The turns of a main thread so far."""
+    """Builds the list of a ledger's turns, one step at a time."""
 
     turns: list[Turn] = []
     carried_tokens: float = 0.0  # the tokens above the start-up context that are from earlier turns
     last: Call | None = None
-    has_openers: bool = False  # some call has said that it opens a turn, as none that 0.2.0 stored does
+    has_openers: bool = False  # some call has `opens` set, which no call that 0.2.0 stored has
 
     def follow(self, step: Step, startup: int, is_counted: bool) -> None:
-        """Take a step of the thread, whose first `startup` tokens are the start-up context."""
+        """Add a step of the conversation, whose first `startup` tokens are the start-up context."""
         call, last = step.call, self.last
         above = call.context - startup
         if began_by := self._opener_of(call):
@@ -73,7 +73,7 @@ class Turns(Struct):
             )
 
     def charge_side_call(self, step: Step) -> None:
-        """Take a call that is not the thread's own, such as a compaction's."""
+        """Charge the current turn for a call outside the conversation, such as a compaction's."""
         if self.last is None:
             self.turns.append(Turn.opened_by(step.call, "unknown"))
         self.turns[-1].charge(step)

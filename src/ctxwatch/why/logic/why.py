@@ -1,4 +1,4 @@
-"""Why some calls cost what they did: the findings, the turns, and the tree of what was paid for."""
+"""Builds the result of `ctxwatch why`: the findings, the turns, and the tree of what was paid for."""
 
 from collections.abc import Iterable, Sequence
 
@@ -18,11 +18,11 @@ from ctxwatch.why.logic.turns import BeganBy
 OTHER = "other"
 _UNNAMED_PLACES = ((), (NOT_RECORDED,))  # a node with only these below it has no parts
 NodePath = tuple[int, ...]
-"""A node, by its place among its siblings at each level."""
+"""Identifies a node by its index among its siblings at each level."""
 
 
 class Node(Struct, frozen=True, gc=False):
-    """A part of the bill. Its own parts, largest first, sum to it."""
+    """A node in the tree of what a bill paid for. Its `parts`, largest first, sum to its cost."""
 
     name: str
     cost_usd: float
@@ -30,7 +30,7 @@ class Node(Struct, frozen=True, gc=False):
 
 
 class TurnRow(Struct, frozen=True, gc=False):
-    """A turn, with the subagents that it launched. Its dollars are None if no call of it has a price."""
+    """A turn as it is shown, with its subagents. Its dollars are None if none of its calls has a price."""
 
     key: str  # the session's
     session: str  # its id
@@ -45,7 +45,7 @@ class TurnRow(Struct, frozen=True, gc=False):
 
 
 class Why(Struct, frozen=True):
-    """A bill, charged in full to its turns and again to its parts."""
+    """The explanation of a bill: its findings, and its whole cost split once by turn and once by content."""
 
     whole: Group
     title: str  # of the session, if there is only one
@@ -55,7 +55,7 @@ class Why(Struct, frozen=True):
     parts: tuple[Node, ...]
     is_lower_bound: bool
     client_priced_models: list[str]
-    sessions_gone: int  # those whose transcripts are
+    sessions_gone: int  # how many sessions no longer have a transcript
     has_guessed_turns: bool
 
 

@@ -1,0 +1,1 @@
+"""Formats the results of `ctxwatch why` for the terminal, the interactive screen and other programs."""

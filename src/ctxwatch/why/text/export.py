@@ -1,4 +1,4 @@
-"""`ctxwatch why` for other programs. Field names here are a public interface."""
+"""Formats `ctxwatch why` as JSON, and as folded stacks for flame graphs. The field names are public."""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,4 +1,4 @@
-"""The findings in words: what the money went on, and what to try."""
+"""Puts each finding of `ctxwatch why` into words: what the money went on, and what to try."""
 
 from typing import assert_never
 

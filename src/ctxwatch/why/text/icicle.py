@@ -1,4 +1,4 @@
-"""The whole bill at a glance: a row for each level of the tree, and a block as wide as its cost."""
+"""Draws a bill as an icicle chart: a row for each level of the tree, and blocks as wide as their cost."""
 
 from collections.abc import Iterator, Sequence
 
@@ -17,6 +17,8 @@ _NAMED_FROM = 5  # a shorter stub of a name tells nothing
 
 
 class Block(Struct, frozen=True):
+    """A node's block in the chart, from column `start` up to `end`."""
+
     path: NodePath
     node: Node
     start: int

@@ -1,4 +1,4 @@
-"""The tree that the screen of `why` lets a person walk: its rows, and a note on each."""
+"""The rows of the expandable tree on the `why` screen, and the note that explains each row."""
 
 from collections.abc import Sequence
 
@@ -29,7 +29,7 @@ _MEANINGS = {
 
 
 class Row(Struct, frozen=True):
-    """A row of the tree. Those that it holds are made only when it is opened."""
+    """A row of the tree. Its child rows are made from `turns` or `parts` only when it is opened."""
 
     name: Text
     cost_usd: float | None
@@ -37,7 +37,7 @@ class Row(Struct, frozen=True):
     turn: TurnRow | None = None
     path: NodePath = ()  # of its node, or of the first that it folds
     is_estimate: bool = False
-    is_fold: bool = False
+    is_fold: bool = False  # it stands for several small rows
     turns: Sequence[TurnRow] = ()
     parts: Sequence[Node] = ()
 
@@ -56,7 +56,7 @@ def sections(why: Why) -> list[Row]:
 
 
 def rows_in(row: Row, why: Why, first_turns: int) -> list[Row]:
-    """List the rows under one, largest first, with the small ones folded into a last."""
+    """List a row's children, largest first, with the small ones folded into one last row."""
     if row.turns:
         shown = _shown(len(row.turns), _MORE_TURNS if row.is_fold else first_turns)
         rows, turns = [_turn(turn, why) for turn in row.turns[:shown]], row.turns[shown:]

@@ -1,4 +1,4 @@
-"""`ctxwatch why` as text, cut to one screen."""
+"""Lays out the page that `ctxwatch why` prints, cut to fit one screen."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from heapq import heappop, heappush

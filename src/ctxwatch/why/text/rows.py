@@ -1,4 +1,4 @@
-"""The pieces that the page and the screen of `why` share."""
+"""The title, labels and caveats that the printed page and the interactive screen of `why` share."""
 
 from collections.abc import Sequence
 from typing import assert_never
@@ -14,7 +14,7 @@ from ctxwatch.why.logic.why import OTHER, TurnRow, Why
 
 ESTIMATES = "~ is an estimate."
 TURNS, PARTS = "Costliest turns", "What it paid for"
-CATCH_ALL_NAMES = (OTHER, NOT_RECORDED)  # in a summary, such a part adds nothing to the one above it
+CATCH_ALL_NAMES = (OTHER, NOT_RECORDED)  # left out of overviews, as they add nothing to their parent
 
 
 def title_line(why: Why, covered: Sequence[str], width: int) -> Text:

@@ -106,7 +106,7 @@ def test_any_layout_takes_any_change_and_keeps_the_comments_around_it(settings):
         keys, value = (choose("abc"), choose("abc")), choose([UNSET, 2, {"x": [1]}])
         edit = editor.plan(file, {keys: value})
         assert file.parse(edit.after) == with_value(file.load(), keys, value)
-        assert all(edit.after.count(mark) == edit.before.count(mark) for mark in ("//", "/*"))
+        assert all(edit.after.count(opener) == edit.before.count(opener) for opener in ("//", "/*"))
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])

@@ -1,4 +1,4 @@
-"""Which of Claude Code's settings takes a tool, skill, plugin or server out of its start-up context."""
+"""Finds the Claude Code setting that removes an unused tool, skill, plugin or server from the context."""
 
 import os
 from collections.abc import Collection, Iterable, Iterator
@@ -13,15 +13,23 @@ _DENIED, _SERVERS = ("permissions", "deny"), ("deniedMcpServers",)
 _SKILLS, _PLUGINS = "skillOverrides", "enabledPlugins"
 # The client calls `ide` itself. With `workflow-authoring` hidden, it puts the whole skill in a tool.
 _NEEDED = {("server", "ide"), ("skill", "workflow-authoring")}
-# What a plugin can do uncalled: by its key in the manifest, and the file that stands in for that.
-_UNCALLED = {"hooks": "hooks/hooks.json", "lspServers": ".lsp.json", "outputStyles": "output-styles"}
+# What a plugin can do without being called: each feature's key in plugin.json, and its default file.
+_AUTOMATIC_FEATURES = {
+    "hooks": "hooks/hooks.json",
+    "lspServers": ".lsp.json",
+    "outputStyles": "output-styles",
+}
 
 
 def unused_extras(
     path: str, settings: SettingsTable, offers: Collection[Offer], called: Collection[str]
 ) -> dict[Offer, Extra]:
-    """Say what would take out each offer, unless that is done already or takes out something that is used."""
-    used = {*called, *(name.split("__")[1] for name in called if name.startswith("mcp__"))}  # its prompts
+    """Map each unused tool, skill or server that the model is offered to the setting that removes it.
+
+    An offer is left out if it is turned off already, or if something that is used would go with it.
+    """
+    # A server also counts as used if one of its prompts was called.
+    used = {*called, *(name.split("__")[1] for name in called if name.startswith("mcp__"))}
     full_names = {offer.name: offer.full_name for offer in offers if offer.full_name}
     plugins = [plugin for plugin, is_on in table(settings, _PLUGINS).items() if is_on is True]
     in_use = {plugin for name in used for plugin in _plugins_of(name, plugins)}
@@ -31,7 +39,7 @@ def unused_extras(
         if offer.name.rpartition(":")[2] in used
         for plugin in _plugins_of(offer.name, plugins)
     )
-    in_use.update(_acting_by_themselves(os.path.dirname(path), plugins))
+    in_use.update(_automatic_plugins(os.path.dirname(path), plugins))
     found = {}
     for offer in offers:
         if offer.name in used or (offer.kind, offer.name) in _NEEDED:
@@ -39,15 +47,15 @@ def unused_extras(
         match _plugins_of(offer.name, plugins):
             case [plugin] if plugin not in in_use:
                 found[offer] = Extra("plugin", plugin, json_setting(path, (_PLUGINS, plugin), False))
-            case [] if switch := _switch(offer, full_names.get(offer.name, "")):
-                if not _is_set(settings, *switch):
+            case [] if entry := _disabling_entry(offer, full_names.get(offer.name, "")):
+                if not _is_set(settings, *entry):
                     name = full_names.get(offer.name, offer.name) if offer.kind == "server" else offer.name
-                    found[offer] = Extra(offer.kind, name, json_setting(path, *switch))
+                    found[offer] = Extra(offer.kind, name, json_setting(path, *entry))
     return found
 
 
-def _acting_by_themselves(home: str, plugins: Iterable[str]) -> Iterator[str]:
-    """Yield the plugins that work with no call from the model, as one with a hook does."""
+def _automatic_plugins(home: str, plugins: Iterable[str]) -> Iterator[str]:
+    """Yield the plugins that work with no call from the model, such as those with hooks."""
     installed = table(_read(home, "plugins", "installed_plugins.json"), "plugins")
     for plugin in plugins:
         copies = installed.get(plugin)
@@ -56,7 +64,7 @@ def _acting_by_themselves(home: str, plugins: Iterable[str]) -> Iterator[str]:
                 manifest = _read(folder, ".claude-plugin", "plugin.json")
                 if any(
                     key in manifest or os.path.exists(os.path.join(folder, file))
-                    for key, file in _UNCALLED.items()
+                    for key, file in _AUTOMATIC_FEATURES.items()
                 ):
                     yield plugin
 
@@ -74,7 +82,8 @@ def _plugins_of(name: str, plugins: Iterable[str]) -> list[str]:
     ]
 
 
-def _switch(offer: Offer, full_name: str) -> tuple[tuple[str, ...], SettingValue] | None:
+def _disabling_entry(offer: Offer, full_name: str) -> tuple[tuple[str, ...], SettingValue] | None:
+    """Return the keys and value that turn off something that is not part of an enabled plugin."""
     match offer.kind:
         case "tool":
             return _DENIED, [offer.name]

@@ -1,4 +1,7 @@
-"""OpenCode's settings. It compacts at a model's limit less a margin, by rules that changed in version 2."""
+"""Reads and proposes OpenCode's compaction limit: a model's limit less a margin.
+
+The rules changed in OpenCode 2, so most functions here ask which version they are for.
+"""
 
 import os
 import re
@@ -37,96 +40,104 @@ class OpenCodeSettings(ClientSettings):
         return list(self._files.ranks(home, cwd, is_v1=True) | self._files.ranks(home, cwd, is_v1=False))
 
     def default_limits(self, model: str, window: int, version: str, provider: str = "") -> list[int]:
-        tokens = _ceiling({"context": window}, None, is_before(version, _V2))
+        tokens = _compacts_at({"context": window}, None, is_before(version, _V2))
         return [tokens] if tokens > 0 else []
 
-    def windows(self, environment: Mapping[str, str], at: LimitInputs) -> list[int]:
-        sizes = (limit.get("context") for *_, limit in _model_limits(self._layers(at), at))
+    def windows(self, environment: Mapping[str, str], inputs: LimitInputs) -> list[int]:
+        sizes = (limit.get("context") for *_, limit in _model_limits(self._layers(inputs), inputs))
         return list(filter(None, map(token_count, sizes)))
 
-    def limits(self, environment: Mapping[str, str], at: LimitInputs) -> list[Limit]:
-        layers, is_v1 = self._layers(at), _is_v1(at)
+    def limits(self, environment: Mapping[str, str], inputs: LimitInputs) -> list[Limit]:
+        layers, is_v1 = self._layers(inputs), _is_v1(inputs)
         for path, _, values in layers:
             if (is_on := table(values, "compaction").get("auto")) is False:
-                return [Limit(at.window, f"compaction.auto in {tilde(path)}", "stronger")]
+                return [Limit(inputs.window, f"compaction.auto in {tilde(path)}", "stronger")]
             if is_on:
                 break
-        margin, usual = _margin(layers, is_v1), {"context": at.window}
-        found, merged = (
-            [Limit(_ceiling(usual, margin, is_v1), MODELS_WINDOW, "default")],
-            dict[str, SettingsTable](),
-        )
-        for path, rank, keys, limit in reversed(list(_model_limits(layers, at))):
+        margin, usual = _margin(layers, is_v1), {"context": inputs.window}
+        found = [Limit(_compacts_at(usual, margin, is_v1), MODELS_WINDOW, "default")]
+        merged: dict[str, SettingsTable] = {}
+        for path, rank, keys, limit in reversed(list(_model_limits(layers, inputs))):
             name = keys[-2]
             merged[name] = merged.get(name, {}) | limit  # a stronger file replaces only what it names
             whole = merged[name] if "input" in merged[name] else usual | merged[name]
             source = f"the limit of {clean(name)} in {tilde(path)}"
-            found.insert(0, Limit(_ceiling(whole, margin, is_v1), source, rank))
+            found.insert(0, Limit(_compacts_at(whole, margin, is_v1), source, rank))
         return [limit for limit in found if limit.tokens > 0]
 
-    def limit_setting(self, environment: Mapping[str, str], at: LimitInputs, tokens: int) -> Setting | None:
+    def limit_setting(
+        self, environment: Mapping[str, str], inputs: LimitInputs, tokens: int
+    ) -> Setting | None:
         """Lower the model's `input` limit, which moves the compaction and nothing else."""
-        if not at.provider:
+        if not inputs.provider:
             return None
-        layers, is_v1 = self._layers(at), _is_v1(at)
+        layers, is_v1 = self._layers(inputs), _is_v1(inputs)
         size = _size_for(tokens, _margin(layers, is_v1), is_v1)
         own = [layer for layer in layers if layer[1] == "user"]
-        for path, _, keys, limit in _model_limits(own, at):
-            if _is_whole_by_tune(limit):
-                return _whole_limit(path, keys, size, is_v1)
+        for path, _, keys, limit in _model_limits(own, inputs):
+            if _is_tunes_full_limit(limit):
+                return _full_limit_setting(path, keys, size, is_v1)
             return json_setting(path, (*keys, "input"), size)
         own = [layer for layer in own if os.path.exists(layer[0])] + own[::-1]  # or else a new opencode.json
-        within = (at.provider, "models", at.model, "limit")
-        for path, _, values in () if is_v1 else own:
-            # An entry in the newer section would hide all of one in the same file's older section.
-            if at.provider in table(values, _V2_SECTION) or at.provider not in table(values, _V1_SECTION):
-                return json_setting(path, (_V2_SECTION, *within, "input"), size)
-        return _whole_limit(own[0][0], (_V1_SECTION, *within), size, is_v1)
+        within = (inputs.provider, "models", inputs.model, "limit")
+        if not is_v1:
+            for path, _, values in own:
+                # An entry in the newer section would hide all of one in the same file's older section.
+                older, newer = table(values, _V1_SECTION), table(values, _V2_SECTION)
+                if inputs.provider in newer or inputs.provider not in older:
+                    return json_setting(path, (_V2_SECTION, *within, "input"), size)
+        return _full_limit_setting(own[0][0], (_V1_SECTION, *within), size, is_v1)
 
-    def harmful_limits(self, at: LimitInputs, thresholds: Collection[int]) -> list[Setting]:
-        if _is_v1(at):
+    def harmful_limits(self, inputs: LimitInputs, thresholds: Collection[int]) -> list[Setting]:
+        if _is_v1(inputs):
             return []
         cost = f"An earlier tune wrote an output limit. That cuts replies to {_OUTPUT:,} tokens."
         return [
             json_setting(path, keys, limit, cost=cost)
-            for path, _, keys, limit in _model_limits(self._layers(at), at)
-            if _is_whole_by_tune(limit)
+            for path, _, keys, limit in _model_limits(self._layers(inputs), inputs)
+            if _is_tunes_full_limit(limit)
         ]
 
-    def _layers(self, at: LimitInputs) -> list[_Layer]:
-        ranks = self._files.ranks(at.home, at.cwd, _is_v1(at))
+    def _layers(self, inputs: LimitInputs) -> list[_Layer]:
+        ranks = self._files.ranks(inputs.home, inputs.cwd, _is_v1(inputs))
         return [(path, rank, self.file(path).read()) for path, rank in ranks.items()]
 
 
-def _is_v1(at: LimitInputs) -> bool:
-    return is_before(at.version, _V2)
+def _is_v1(inputs: LimitInputs) -> bool:
+    return is_before(inputs.version, _V2)
 
 
-def _model_limits(layers: list[_Layer], at: LimitInputs) -> Iterator[tuple[str, Rank, Keys, SettingsTable]]:
+def _model_limits(
+    layers: list[_Layer], inputs: LimitInputs
+) -> Iterator[tuple[str, Rank, Keys, SettingsTable]]:
     """Yield each `limit` table that applies, after its file, rank and keys, strongest first."""
     for path, rank, values in layers:
         sections = dict.fromkeys(table(values, _V1_SECTION), _V1_SECTION)
-        sections |= {} if _is_v1(at) else dict.fromkeys(table(values, _V2_SECTION), _V2_SECTION)
+        if not _is_v1(inputs):
+            sections |= dict.fromkeys(table(values, _V2_SECTION), _V2_SECTION)
         for provider, section in sections.items():
             for name, entry in table(values, section, provider, "models").items():
-                if at.is_about(provider, name) and (limit := table(entry, "limit")):
+                if inputs.is_about(provider, name) and (limit := table(entry, "limit")):
                     yield path, rank, (section, provider, "models", name, "limit"), limit
 
 
-def _whole_limit(path: str, keys: Keys, size: int, is_v1: bool) -> Setting:
-    """Describe a limit that has to name an output size, though no session records the model's."""
+def _full_limit_setting(path: str, keys: Keys, size: int, is_v1: bool) -> Setting:
+    """Describe a whole `limit` table. It must name an output size, which no transcript records."""
     effect = (
         "Version 1 asks for no more anyway, but version 2 would, so run `ctxwatch doctor` when you upgrade."
         if is_v1
         else "That cuts the model's longest reply, which can be 128,000."
     )
     cost = f"This sets {clean(keys[-2])}'s output limit to {_OUTPUT:,} tokens. {effect}"
-    return json_setting(path, keys, {"context": size + _OUTPUT, "input": size, "output": _OUTPUT}, cost=cost)
+    return json_setting(path, keys, _full_limit(size), cost=cost)
 
 
-def _is_whole_by_tune(limit: SettingsTable) -> bool:
-    size = token_count(limit.get("input")) or 0
-    return limit == {"context": size + _OUTPUT, "input": size, "output": _OUTPUT}
+def _full_limit(size: int) -> dict[str, int]:
+    return {"context": size + _OUTPUT, "input": size, "output": _OUTPUT}
+
+
+def _is_tunes_full_limit(limit: SettingsTable) -> bool:
+    return limit == _full_limit(token_count(limit.get("input")) or 0)
 
 
 def _margin(layers: list[_Layer], is_v1: bool) -> _Margin:
@@ -141,7 +152,7 @@ def _margin(layers: list[_Layer], is_v1: bool) -> _Margin:
 
 
 def _size_for(tokens: int, margin: _Margin, is_v1: bool) -> int:
-    """Return the input limit under which it compacts at `tokens`."""
+    """Return the input limit under which OpenCode compacts at `tokens`."""
     if isinstance(margin, float):
         return int(tokens / (1 - margin))
     if margin is None:
@@ -150,7 +161,7 @@ def _size_for(tokens: int, margin: _Margin, is_v1: bool) -> int:
     return tokens + margin
 
 
-def _ceiling(limit: SettingsTable, margin: _Margin, is_v1: bool) -> int:
+def _compacts_at(limit: SettingsTable, margin: _Margin, is_v1: bool) -> int:
     """Return the context size at which this version compacts, given a model's `limit` table."""
     context, most_input, output = (token_count(limit.get(key)) or 0 for key in ("context", "input", "output"))
     if is_v1:
@@ -161,5 +172,6 @@ def _ceiling(limit: SettingsTable, margin: _Margin, is_v1: bool) -> int:
     size = min(context, most_input) or context or most_input
     kept = round(size * margin) if isinstance(margin, float) else margin
     if kept is None or kept >= size:
-        kept = max(_V2_LEAST_MARGIN * (size >= 2 * _V2_LEAST_MARGIN), size * _V2_PERCENT // 100)
+        least = _V2_LEAST_MARGIN if size >= 2 * _V2_LEAST_MARGIN else 0
+        kept = max(least, size * _V2_PERCENT // 100)
     return size - kept

@@ -1,4 +1,7 @@
-"""Claude Code's `statusLine` setting: how ctxwatch's command goes into it, and comes out again."""
+"""Puts ctxwatch's command into Claude Code's `statusLine` setting, and works out how to take it out.
+
+A "line" here is the value of that setting: a table with a command and a few options.
+"""
 
 import os
 import re
@@ -28,9 +31,9 @@ def line_in(settings: SettingsTable) -> SettingsTable:
 
 
 def with_ctxwatch(line: SettingsTable, program: str) -> SettingsTable:
-    """Return the line with `program` in it, and any command of the user's own beside that."""
+    """Return the line changed to run `program`. The user's own command is kept, after `--beside`."""
     command = line.get("command", "")
-    if ours := _ours(command):
+    if ours := _ctxwatch_command(command):
         command = f"{ours['variables']}{shlex.quote(program)} statusline{ours['rest']}"
     elif not mentions_ctxwatch(line):
         command = f"{shlex.quote(program)} statusline" + (_BESIDE + shlex.quote(command) if command else "")
@@ -43,45 +46,51 @@ def before_setup(line: SettingsTable, earlier: Sequence[SettingsTable]) -> Setti
     `earlier` has the line as it was before each of ctxwatch's changes, latest first. A line that none of them
     explains is the user's own, unless it is to the letter what `setup` writes.
     """
-    for place, old in enumerate(earlier):
+    for index, old in enumerate(earlier):
         if old == line:
             continue
-        was_undone = _is_set_up(old) and line in earlier[place + 1 :]
+        was_undone = _is_set_up(old) and line in earlier[index + 1 :]
         if was_undone or not _is_made_from(old, line):
             break
-        line = _put_back(old, line)
+        line = _with_old_command(old, line)
     beside = command_beside(line) if line else ""
-    if line.get(_REFRESH) == _REFRESH_SECONDS and _is_set_up(line) and _is_made_from(_running(beside), line):
+    if (
+        line.get(_REFRESH) == _REFRESH_SECONDS
+        and _is_set_up(line)
+        and _is_made_from(_line_with(beside), line)
+    ):
         return {**line, "command": beside} if beside else {}
     return line
 
 
 def before_flags(line: SettingsTable, old: SettingsTable) -> SettingsTable:
-    """Take out a line that `setup` made from `old`, if it has gained no more than flags since."""
-    ours = _ours(line.get("command", ""))
+    """Return the line as it was in `old`, if `setup` made it from that and only flags were added since."""
+    ours = _ctxwatch_command(line.get("command", ""))
     if not ours or ours["variables"] or not _has_setups_form(line) or mentions_ctxwatch(old):
         return line
     is_ours = _FLAGS.fullmatch(ours["rest"]) and command_beside(line) == old.get("command", "")
-    return _put_back(old, line) if is_ours else line
+    return _with_old_command(old, line) if is_ours else line
 
 
 def program_of(line: SettingsTable) -> str | None:
     """Return the ctxwatch program that the line starts, as the shell would expand it."""
-    ours = _ours(line.get("command", ""))
+    ours = _ctxwatch_command(line.get("command", ""))
     return _program(ours) if ours else None
 
 
 def mentions_ctxwatch(line: SettingsTable) -> bool:
-    """Tell whether it runs ctxwatch in any way, such as `uvx ctxwatch statusline`."""
+    """Tell whether the line runs ctxwatch in any way, such as `uvx ctxwatch statusline`."""
     return re.search(r"\bctxwatch['\"]?\s+statusline\b", line.get("command", "")) is not None
 
 
 def command_beside(line: SettingsTable) -> str:
-    """Return the user's own command, out of a line that runs it beside ours."""
-    return "".join(_words("".join(re.split(r"\s--beside[\s=]", line["command"], maxsplit=1)[1:]))[:1])
+    """Return the user's own command, which follows `--beside` in the line, or "" if there is none."""
+    _, *after_flag = re.split(r"\s--beside[\s=]", line["command"], maxsplit=1)
+    words = _words(after_flag[0]) if after_flag else []
+    return words[0] if words else ""
 
 
-def _ours(command: str) -> re.Match[str] | None:
+def _ctxwatch_command(command: str) -> re.Match[str] | None:
     """Split a command that starts `ctxwatch statusline`, from wherever ctxwatch is."""
     parts = _COMMAND.fullmatch(command)
     return parts if parts and os.path.basename(_program(parts)) == "ctxwatch" else None
@@ -93,7 +102,7 @@ def _program(parts: re.Match[str]) -> str:
 
 def _has_setups_form(line: SettingsTable) -> bool:
     """Tell whether the line starts ctxwatch by an absolute path, as `setup` writes it."""
-    ours = _ours(line.get("command", ""))
+    ours = _ctxwatch_command(line.get("command", ""))
     return ours is not None and ours["program"].lstrip("'").startswith("/")
 
 
@@ -109,13 +118,13 @@ def _is_made_from(old: SettingsTable, line: SettingsTable) -> bool:
     return bool(with_ctxwatch(old, program or "/ctxwatch")["command"] == line["command"])
 
 
-def _put_back(old: SettingsTable, line: SettingsTable) -> SettingsTable:
+def _with_old_command(old: SettingsTable, line: SettingsTable) -> SettingsTable:
     """Give a line its old command. Its other keys stay, apart from the one that `setup` added."""
     kept = {key: value for key, value in line.items() if key != _REFRESH or key in old}
     return kept | {"command": old["command"]} if old else {}
 
 
-def _running(command: str) -> SettingsTable:
+def _line_with(command: str) -> SettingsTable:
     return {"command": command} if command else {}
 
 

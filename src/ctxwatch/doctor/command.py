@@ -1,4 +1,4 @@
-"""`ctxwatch doctor [PATH...]`"""
+"""`ctxwatch doctor [PATH...]`: checks the transcripts, history, setup and prices, and prints the result."""
 
 import os
 from collections import Counter
@@ -15,7 +15,7 @@ from ctxwatch.commands.options import Options
 from ctxwatch.commands.output import print_lines, terminal_width
 from ctxwatch.commands.reading import synced
 from ctxwatch.doctor.logic.audit import audit
-from ctxwatch.doctor.logic.checkup import Checkup, Damaged, HarmfulLimit
+from ctxwatch.doctor.logic.checkup import Checkup, DamagedLedger, HarmfulLimit
 from ctxwatch.doctor.text import doctor_page
 from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.limits import limit_inputs_today
@@ -49,7 +49,7 @@ def run(options: Options) -> int:
         history_path=history.path,
         has_forgotten=bool(query.stored.forgotten),
         damaged=tuple(
-            Damaged(key, query.index.infos.get(key), is_mended=key in history.mended)
+            DamagedLedger(key, query.index.infos.get(key), is_mended=key in history.mended)
             for key in sorted(history.damaged | history.mended)
         ),
         unknown_agents=Counter(query.stored.unknown_agents.values()),
@@ -67,7 +67,7 @@ def run(options: Options) -> int:
 
 
 def _harmful_limits(query: Query) -> Iterator[HarmfulLimit]:
-    """Find the settings that `tune` has written for a limit, and that do more than move it."""
+    """Find the compaction settings that `tune` wrote and that have a harmful side effect."""
     for agent in AGENTS.values():
         for setting in agent.settings.harmful_limits(limit_inputs_today(query.index, agent), THRESHOLDS):
             file = agent.settings.file_of(setting)

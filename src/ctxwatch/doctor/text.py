@@ -1,11 +1,12 @@
-"""The doctor's findings."""
+"""Formats the page that `ctxwatch doctor` prints."""
 
 from collections import Counter, defaultdict
+from typing import assert_never
 
 from rich.text import Text
 
-from ctxwatch.doctor.logic.audit import TOLERANCE, ModelAudit
-from ctxwatch.doctor.logic.checkup import Checkup, Damaged, HarmfulLimit
+from ctxwatch.doctor.logic.audit import TOLERANCE, Agreement, ModelAudit
+from ctxwatch.doctor.logic.checkup import Checkup, DamagedLedger, HarmfulLimit
 from ctxwatch.figures import counted, local_time, percent
 from ctxwatch.render import phrases
 from ctxwatch.render.guard_state import state_lines
@@ -15,15 +16,10 @@ from ctxwatch.safe_text import clean
 _STALE_PRICES_DAYS = 90
 _FILES_SHOWN = 10
 _VERSIONS_SHOWN = 12
-_VERDICTS = {
-    "agrees": ("price agrees", "green"),
-    "differs": ("check the price", DANGER),
-    "unpriced": ("no price", WARNING),
-}
 
 
 def doctor_page(checkup: Checkup, width: int) -> Lines:
-    """Draw the doctor's findings. Paths are never cut or wrapped, so that they can be copied."""
+    """Draw the page. Paths are never cut or wrapped, so that they can be copied."""
     sections = (
         ("Folders searched", _folders(checkup)),
         ("Found", _found(checkup, width)),
@@ -32,7 +28,7 @@ def doctor_page(checkup: Checkup, width: int) -> Lines:
         ("The guard", [line for text in state_lines(checkup.guard) for line in wrap(text, width)]),
         (
             "Limits that do harm",
-            [line for limit in checkup.harmful_limits for line in _harm(limit, width)],
+            [line for limit in checkup.harmful_limits for line in _harmful_limit(limit, width)],
         ),
         ("Prices", _prices(checkup, width)),
         ("Against the client's own totals", _audits(checkup.audits, width)),
@@ -112,7 +108,7 @@ def _not_read(checkup: Checkup) -> Lines:
     return lines or [Text("No lines skipped, and every file could be read.", "green")]
 
 
-def _damaged(ledger: Damaged) -> Text:
+def _damaged(ledger: DamagedLedger) -> Text:
     name, info = clean(ledger.key), ledger.info
     if info:
         name += f" ({clean(info.title) or 'no title'}, {local_time(info.last_at, '%Y-%m-%d')})"
@@ -125,7 +121,7 @@ def _status_line(problem: str | None) -> Lines:
     return [Text(clean(problem), WARNING) if problem else Text("Set up.", "green")]
 
 
-def _harm(limit: HarmfulLimit, width: int) -> Lines:
+def _harmful_limit(limit: HarmfulLimit, width: int) -> Lines:
     setting = limit.setting
     place = [Text(f"  {clean(setting.path)}"), Text(f"  {clean(' > '.join(setting.keys))}")]
     if limit.can_undo:
@@ -182,7 +178,7 @@ def _audits(audits: tuple[ModelAudit, ...], width: int) -> Lines:
             else ""
         )
         ours = "?" if audit.our_usd is None else f"${audit.our_usd:,.4f}"
-        agreement = Text(*_VERDICTS[audit.agreement])
+        agreement = _agreement(audit.agreement)
         rows.append(
             [audit.model, f"${audit.client_usd:,.4f}", ours, gap, f"${audit.unseen_usd:,.4f}", agreement]
         )
@@ -203,6 +199,18 @@ def _audits(audits: tuple[ModelAudit, ...], width: int) -> Lines:
         )
     ]
     return alarms + table(rows, width, "<>>>><") + wrap(Text(note, MUTED), width)
+
+
+def _agreement(agreement: Agreement) -> Text:
+    match agreement:
+        case "agrees":
+            return Text("price agrees", "green")
+        case "differs":
+            return Text("check the price", DANGER)
+        case "unpriced":
+            return Text("no price", WARNING)
+        case _:
+            assert_never(agreement)
 
 
 def _version_order(version: str) -> list[tuple[int, str]]:

@@ -1,4 +1,4 @@
-"""`ctxwatch handoff [ID | FILE]`"""
+"""`ctxwatch handoff [ID | FILE]`: prints a note from which a new session can continue a session's work."""
 
 import os
 
@@ -23,9 +23,9 @@ def run(options: Options) -> int:
     candidates = _latest_first(sessions) if named else _in_folder(sessions, os.getcwd())
     for session in candidates:
         info = session.info
-        work = handoff_of(info.agent, info.path, info.id)
-        work.title = info.title or work.title
-        if note := handoff_note(work):
+        handoff = handoff_of(info.agent, info.path, info.id)
+        handoff.title = info.title or handoff.title
+        if note := handoff_note(handoff):
             print(note)
             return 0
     subject = named[0] if named else tilde(os.getcwd())
@@ -39,7 +39,7 @@ def _latest_first(sessions: list[PastSession]) -> list[PastSession]:
 def _in_folder(sessions: list[PastSession], folder: str) -> list[PastSession]:
     """List the sessions begun in `folder`, or else in the nearest folder above it in its repository.
 
-    One with no calls is passed over: just after a clear, the session to hand over is the one before.
+    A session with no calls is skipped: just after a clear, the previous session is the one to hand over.
     """
     used = [
         session

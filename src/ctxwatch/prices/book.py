@@ -32,7 +32,7 @@ class PriceTable(Struct):
     source: str
     aliases: dict[str, str]
     models: dict[str, Raw]  # decoded on demand, to keep the status line quick
-    on_vertex: dict[str, Raw]  # the models for which Vertex AI charges otherwise
+    on_vertex: dict[str, Raw]  # the models that have a different price on Vertex AI
 
 
 @cache
@@ -42,7 +42,7 @@ def bundled_table() -> PriceTable:
 
 
 def routed_names(providers: Mapping[str, str]) -> dict[str, str]:
-    """Given each model's provider, return the name to look up for each that its provider prices otherwise."""
+    """Given each model's provider, return `provider/model` for each that has its own price there."""
     routed = {model: f"{provider}/{model}" for model, provider in providers.items()}
     return {model: name for model, name in routed.items() if _has_a_vertex_price(name)}
 
@@ -59,16 +59,16 @@ def bundled_price(model: str) -> ModelPrice | None:
 
 
 class PriceBook:
-    """Looks up prices by exact model name.
+    """Looks up a model's price for one token, in the user's prices and aliases and the bundled table.
 
-    A model that is not listed has no price, however familiar it looks.
+    A model that is not listed has no price, however familiar its name looks.
     """
 
     def __init__(
         self, prices: Mapping[str, ModelPrice] | None = None, aliases: Mapping[str, str] | None = None
     ) -> None:
-        self._prices = _by_either_name(prices or {})
-        self._aliases = _by_either_name(aliases or {})
+        self._prices = _with_canonical_keys(prices or {})
+        self._aliases = _with_canonical_keys(aliases or {})
         self._found: dict[str, ModelPrice | None] = {}
         self.fingerprint = zlib.crc32(msgspec.msgpack.encode([self._prices, self._aliases]))
 
@@ -76,24 +76,24 @@ class PriceBook:
         try:
             return self._found[model]
         except KeyError:
-            found = self._found[model] = self._by_the_token(_look_up(self._aliases, model) or model)
+            found = self._found[model] = self._per_token(_look_up(self._aliases, model) or model)
             return found
 
     def names(self) -> list[str]:
         return [*self._prices, *self._aliases, *bundled_table().models]
 
     def meanings(self, typed: str) -> list[str]:
-        """List the models that a person could mean by a name, one for each price.
+        """List the models that a person could mean by a typed name, one for each distinct price.
 
-        Screens shorten names, so this is looser than `find`. It is never for a transcript's model.
+        Screens shorten names, so this is looser than `find`. Never use it for a transcript's model.
         """
         if self.find(typed):
             return [typed]
-        wanted = _spelling(typed)
+        wanted = _normalised(typed)
         own = [
             name
             for name in (*self._prices, *self._aliases)
-            if wanted in map(_spelling, (short_name(name), undated(name), short_name(undated(name))))
+            if wanted in map(_normalised, (short_name(name), undated(name), short_name(undated(name))))
         ]
         found: dict[str, ModelPrice] = {}
         for name in ("-".join(typed.lower().split()), f"claude-{wanted}", *own):
@@ -101,7 +101,7 @@ class PriceBook:
                 found[name] = price
         return list(found)
 
-    def _by_the_token(self, model: str) -> ModelPrice | None:
+    def _per_token(self, model: str) -> ModelPrice | None:
         """Return a model's price for one token.
 
         It has the surcharges that the name implies, unless the user has priced that very name.
@@ -125,7 +125,7 @@ class PriceBook:
         return _look_up(self._prices, model) or bundled_price(model)
 
 
-def _spelling(name: str) -> str:
+def _normalised(name: str) -> str:
     return "-".join(name.lower().replace(".", "-").split())
 
 
@@ -138,7 +138,7 @@ def listed_name(model: str) -> str:
     return name
 
 
-def _by_either_name(entries: Mapping[str, T]) -> dict[str, T]:
+def _with_canonical_keys(entries: Mapping[str, T]) -> dict[str, T]:
     """Key the entries with plain names by their canonical name.
 
     A price for `proxy/model` must not reprice `model`, so only plain names also match decorated ones.

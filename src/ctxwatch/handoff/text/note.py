@@ -1,15 +1,22 @@
-"""The note that a person pastes into their next session. It holds no costs and no advice."""
+"""Writes the hand-off note that a person pastes into their next session. It holds no costs and no advice."""
 
 from collections.abc import Sequence
 
-from ctxwatch.handoff.text.excerpts import cut, in_brief, lines_of, one_line, options_of, size_of
+from ctxwatch.handoff.text.excerpts import (
+    byte_size,
+    cut,
+    lines_of,
+    one_line,
+    shortened_summary,
+    shortened_to_options,
+)
 from ctxwatch.ledger import handoff
 from ctxwatch.ledger.handoff import Failure, Handoff, Request, Section
 from ctxwatch.ledger.options import invites_a_reply
 
-# Room is in bytes. The first request's is fixed, so that it loses no more at a later hand-off.
+# Sizes are in bytes. These are fixed, so that the first prompt is cut no further at a later hand-off.
 _NOTE, _FIRST_PROMPT, _NAME, _ITEM = 8_000, 2_000, 120, 160
-# The rest is multiplied by the largest of these with which the note fits.
+# The sizes below are multiplied by the largest scale at which the note fits.
 _SCALES = (2, 1.6, 1.3, 1, 0.8, 0.6, 0.4)
 _SUMMARY, _REQUESTS, _REQUEST, _QUESTION, _LAST_MESSAGE = 1_000, 2_000, 450, 500, 900
 _TASKS, _PULL_REQUESTS, _COMMITS, _EDITS, _READS, _COMMAND, _OUTPUT = 500, 300, 450, 450, 200, 200, 450
@@ -28,7 +35,7 @@ def handoff_note(work: Handoff) -> str:
     for scale in _SCALES:
         body = [f"## {heading}\n{text}" for heading, text in _sections(work, scale).items() if text]
         note = "\n\n".join(filter(None, [opening, known, *body, closing]))
-        if size_of(note) <= _NOTE:
+        if byte_size(note) <= _NOTE:
             break
     return note if body else ""
 
@@ -39,7 +46,7 @@ def _sections(work: Handoff, scale: float) -> dict[Section, str]:
     summary = int(_SUMMARY * scale)
     return {
         Section.FIRST_PROMPT: _quote(work.first_prompt, _FIRST_PROMPT),
-        Section.SUMMARY: _quote(in_brief(work.summary, summary), summary),
+        Section.SUMMARY: _quote(shortened_summary(work.summary, summary), summary),
         Section.REQUESTS: _requests(work.requests, scale),
         Section.TASKS: _listing(work.tasks, _TASKS * scale),
         Section.EARLIER_TASKS: _listing(work.earlier_tasks, _TASKS * scale),
@@ -61,9 +68,11 @@ def _requests(requests: Sequence[Request], scale: float) -> str:
     for request in reversed(requests):
         block = _quote(request.text, _REQUEST * scale * (1 if blocks else 2))
         if block and request.question:
-            question = _quote(options_of(request.question, question_room, request.text), question_room, 0.3)
+            question = _quote(
+                shortened_to_options(request.question, question_room, request.text), question_room, 0.3
+            )
             block = "\n".join([handoff.ASKED, question, handoff.ANSWERED, block]) if question else block
-        room -= size_of(block) + 2
+        room -= byte_size(block) + 2
         if room < 0 and blocks:
             break
         blocks.append(block)
@@ -71,13 +80,14 @@ def _requests(requests: Sequence[Request], scale: float) -> str:
 
 
 def _last_message(message: str, room: int) -> str:
-    return _quote(options_of(message, room) if invites_a_reply(message) else message, room)
+    return _quote(shortened_to_options(message, room) if invites_a_reply(message) else message, room)
 
 
 def _failure(failure: Failure, scale: float, among: int) -> str:
     command = cut("\n    ".join(lines_of(failure.command)), int(_COMMAND * max(1, scale)))
     output = _quote(failure.output, _OUTPUT * scale / among**0.5, head=0.25)
-    return "\n".join(filter(None, [f"    {command}", output, handoff.EDITED_SINCE * failure.edited_since]))
+    edited = handoff.EDITED_SINCE if failure.edited_since else ""
+    return "\n".join(filter(None, [f"    {command}", output, edited]))
 
 
 def _paths(paths: Sequence[str], cwd: str) -> list[str]:
@@ -87,7 +97,7 @@ def _paths(paths: Sequence[str], cwd: str) -> list[str]:
 def _listing(items: Sequence[str], room: float) -> str:
     lines: list[str] = []
     for number, item in enumerate(filter(None, (one_line(item, _ITEM) for item in items))):
-        room -= size_of(item) + 3
+        room -= byte_size(item) + 3
         if room < 0 and lines:
             lines.append(f"- and {len(items) - number} more")
             break

@@ -1,4 +1,4 @@
-"""Many ledgers' profiles added up into one bill, with each subagent in the turn that launched it."""
+"""Adds up the cost breakdowns of many ledgers, charging each subagent to the turn that launched it."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from ctxwatch.economics.content import Place
 from ctxwatch.ledger.call import Trigger
 from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.snapshot import Cause
-from ctxwatch.why.logic.accounts import Origin, Tab, charge, tab_of
+from ctxwatch.why.logic.accounts import Origin, Subtotal, charge, subtotal_of
 from ctxwatch.why.logic.profile import SUBAGENTS, Profile
 from ctxwatch.why.logic.turns import Turn
 
@@ -17,48 +17,52 @@ _UNNAMED_KIND = "unnamed"
 
 
 class Bill(Struct):
-    """The sum of some sessions' profiles. Whatever names a file or a command is kept apart by project."""
+    """The summed cost breakdowns of some sessions. Files and commands are kept apart by project."""
 
     turns: list[tuple[LedgerInfo, Turn]] = []
     places: dict[Place, float] = {}
-    results: dict[tuple[str, Origin], Tab] = {}
-    startup: dict[tuple[str, str, str], Tab] = {}  # by project, part and label
-    misses: dict[tuple[Cause, Trigger], Tab] = {}
-    waiting_subagents: Tab = field(default_factory=Tab)  # their misses, which have a remedy of their own
-    delegated: dict[tuple[str, str, str], Tab] = {}  # subagents, by kind, model and its cheaper sibling
+    results: dict[tuple[str, Origin], Subtotal] = {}
+    startup: dict[tuple[str, str, str], Subtotal] = {}  # by project, part and label
+    misses: dict[tuple[Cause, Trigger], Subtotal] = {}
+    waiting_subagents: Subtotal = field(default_factory=Subtotal)  # their cache misses between tasks
+    delegated: dict[tuple[str, str, str], Subtotal] = {}  # subagents, by kind, model and cheaper model
     client_priced: set[str] = set()
 
     def add(self, info: LedgerInfo, project: str, profiles: Sequence[Profile]) -> None:
-        """Add a session, given its main ledger's profile and then its subagents'. It uses their turns up."""
+        """Add a session, given its main ledger's profile and then its subagents'. Its turns are mutated."""
         main, *subagents = profiles
         self.turns += [(info, turn) for turn in _with_subagents(main.turns, subagents) if turn.calls]
         for profile in profiles:
             self.client_priced.update(profile.client_priced)
-            above = () if profile is main else (*SUBAGENTS, profile.kind or _UNNAMED_KIND)
+            is_subagent = profile is not main
+            above = (*SUBAGENTS, profile.kind or _UNNAMED_KIND) if is_subagent else ()
             for place, usd in profile.places.items():
                 charge(self.places, above + place, usd)
-            for place, usd in profile.beside.items():
+            for place, usd in profile.side_places.items():
                 charge(self.places, place, usd)
-            for origin, tab in profile.results.items():
-                tab_of(self.results, (project, origin)).add(tab)
-            for part, tab in profile.startup.items():
-                tab_of(self.startup, (project, *part)).add(tab)
-            for cause, tab in profile.misses.items():
-                was_left_waiting = above and cause[0] == "idle" and cause[1] != "tool"
-                (self.waiting_subagents if was_left_waiting else tab_of(self.misses, cause)).add(tab)
-            for models, usd in profile.dear_models.items() if above and profile.places else ():
-                tab_of(self.delegated, (profile.kind, *models)).add(Tab(1, 0, usd))
+            for origin, subtotal in profile.results.items():
+                subtotal_of(self.results, (project, origin)).add(subtotal)
+            for part, subtotal in profile.startup.items():
+                subtotal_of(self.startup, (project, *part)).add(subtotal)
+            for (cause, ended_by), subtotal in profile.misses.items():
+                if is_subagent and cause == "idle" and ended_by != "tool":
+                    self.waiting_subagents.add(subtotal)
+                else:
+                    subtotal_of(self.misses, (cause, ended_by)).add(subtotal)
+            if is_subagent and profile.places:
+                for models, usd in profile.with_cheaper_model.items():
+                    subtotal_of(self.delegated, (profile.kind, *models)).add(Subtotal(1, 0, usd))
 
 
 def _with_subagents(turns: list[Turn], subagents: Sequence[Profile]) -> list[Turn]:
-    """Charge each stretch of a subagent's work to the turn that was under way when it began."""
-    stretches = sorted(_stretches(subagents), key=lambda stretch: stretch[0])
-    if stretches and not turns:
-        first = stretches[0][1]
+    """Charge each subagent turn to the main turn that was under way when its work was asked for."""
+    launched = sorted(_launched_turns(subagents), key=lambda pair: pair[0])
+    if launched and not turns:
+        first = launched[0][1]
         turns = [Turn(first.at, first.replied_at, "unknown", "", 0)]
     in_order = sorted(turns, key=lambda turn: turn.at)
     starts = [turn.at for turn in in_order]
-    for launched_at, work in stretches:
+    for launched_at, work in launched:
         turn = in_order[max(0, bisect_left(starts, launched_at) - 1)]
         turn.calls += work.calls
         turn.priced_calls += work.priced_calls
@@ -66,7 +70,7 @@ def _with_subagents(turns: list[Turn], subagents: Sequence[Profile]) -> list[Tur
     return turns
 
 
-def _stretches(subagents: Sequence[Profile]) -> Iterator[tuple[float, Turn]]:
+def _launched_turns(subagents: Sequence[Profile]) -> Iterator[tuple[float, Turn]]:
     """Yield each of the subagents' turns, with the time at which the main thread asked for it."""
     batches: dict[str, float] = {}
     for subagent in subagents:

@@ -1,4 +1,4 @@
-"""Cuts a thread's steps into turns: what came in, and the calls up to the next such thing."""
+"""Groups a conversation's steps into turns: a prompt or other message, and the calls up to the next one."""
 
 from typing import Literal
 
@@ -12,7 +12,7 @@ BeganBy = Opener | Literal["unknown"]
 
 
 class Turn(Struct, array_like=True, gc=False):
-    """A turn's selected calls, with those of the subagents that it launched."""
+    """The calls and cost of one turn. Once it is in a `Bill`, these include the subagents it launched."""
 
     at: float  # when its first request left
     replied_at: float
@@ -41,23 +41,25 @@ class Turn(Struct, array_like=True, gc=False):
 
 
 class Turns(Struct):
-    """The turns of a main thread so far."""
+    """Builds the list of a ledger's turns, one step at a time."""
 
     turns: list[Turn] = []
-    earlier: float = 0.0  # the tokens above the start-up context that are from earlier turns
+    carried_tokens: float = 0.0  # the tokens above the start-up context that are from earlier turns
     last: Call | None = None
-    is_marked: bool = False  # some call has said that it opens a turn, as none that 0.2.0 stored does
+    has_openers: bool = False  # some call has `opens` set, which no call that 0.2.0 stored has
 
     def follow(self, step: Step, startup: int, is_counted: bool) -> None:
-        """Take a step of the thread, whose first `startup` tokens are the start-up context."""
+        """Add a step of the conversation, whose first `startup` tokens are the start-up context."""
         call, last = step.call, self.last
         above = call.context - startup
         if began_by := self._opener_of(call):
             self.turns.append(Turn.opened_by(call, began_by))
             self.turns[-1].is_guessed = not call.opens and began_by != "unknown"
-            self.earlier = max(0, min(call.context, last.context + last.output) - startup) if last else 0
+            self.carried_tokens = (
+                max(0, min(call.context, last.context + last.output) - startup) if last else 0
+            )
         elif last and call.context < last.context:
-            self.earlier *= above / (last.context - startup)
+            self.carried_tokens *= above / (last.context - startup)
         self.last, turn = call, self.turns[-1]
         if not is_counted:
             return
@@ -66,18 +68,20 @@ class Turns(Struct):
         turn.largest_context = max(turn.largest_context, call.context)
         if step.priced:
             turn.main_usd += step.total
-            turn.carried_usd += step.for_keeping(startup + int(self.earlier)) - step.for_keeping(startup)
+            turn.carried_usd += step.for_keeping(startup + int(self.carried_tokens)) - step.for_keeping(
+                startup
+            )
 
-    def charge_beside(self, step: Step) -> None:
-        """Take a call that is not the thread's own, such as a compaction's."""
+    def charge_side_call(self, step: Step) -> None:
+        """Charge the current turn for a call outside the conversation, such as a compaction's."""
         if self.last is None:
             self.turns.append(Turn.opened_by(step.call, "unknown"))
         self.turns[-1].charge(step)
 
     def _opener_of(self, call: Call) -> BeganBy:
         if call.opens:
-            self.is_marked = True
+            self.has_openers = True
             return call.opens
-        if not self.is_marked and call.trigger in ("prompt", "wakeup"):
+        if not self.has_openers and call.trigger in ("prompt", "wakeup"):
             return call.trigger
         return "" if self.last else "unknown"

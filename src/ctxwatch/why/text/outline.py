@@ -1,4 +1,4 @@
-"""The tree that the screen of `why` lets a person walk: its rows, and a note on each."""
+"""The rows of the expandable tree on the `why` screen, and the note that explains each row."""
 
 from collections.abc import Sequence
 
@@ -29,7 +29,7 @@ _MEANINGS = {
 
 
 class Row(Struct, frozen=True):
-    """A row of the tree. Those that it holds are made only when it is opened."""
+    """A row of the tree. Its child rows are made from `turns` or `parts` only when it is opened."""
 
     name: Text
     cost_usd: float | None
@@ -37,7 +37,7 @@ class Row(Struct, frozen=True):
     turn: TurnRow | None = None
     path: NodePath = ()  # of its node, or of the first that it folds
     is_estimate: bool = False
-    is_fold: bool = False
+    is_fold: bool = False  # it stands for several small rows
     turns: Sequence[TurnRow] = ()
     parts: Sequence[Node] = ()
 
@@ -56,18 +56,20 @@ def sections(why: Why) -> list[Row]:
 
 
 def rows_in(row: Row, why: Why, first_turns: int) -> list[Row]:
-    """List the rows under one, largest first, with the small ones folded into a last."""
+    """List a row's children, largest first, with the small ones folded into one last row."""
     if row.turns:
         shown = _shown(len(row.turns), _MORE_TURNS if row.is_fold else first_turns)
         rows, turns = [_turn(turn, why) for turn in row.turns[:shown]], row.turns[shown:]
-        name, cost = Text(f"{len(turns):,} more", MUTED), sum(turn.cost_usd or 0 for turn in turns)
-        return rows + [Row(name, cost, "The cheaper turns.", is_fold=True, turns=turns)] * bool(turns)
+        if turns:
+            name, cost = Text(f"{len(turns):,} more", MUTED), sum(turn.cost_usd or 0 for turn in turns)
+            rows.append(Row(name, cost, "The cheaper turns.", is_fold=True, turns=turns))
+        return rows
     least = _SMALL_SHARE * sum(node.cost_usd for node in row.parts)
     shown = _shown(
         len(row.parts), min(_MOST_PARTS, sum(node.cost_usd >= least for node in row.parts)) or _MOST_PARTS
     )
     above, first = (row.path[:-1], row.path[-1]) if row.is_fold else (row.path, 0)
-    rows = [_part(why, (*above, place)) for place in range(first, first + shown)]
+    rows = [_part(why, (*above, index)) for index in range(first, first + shown)]
     if parts := row.parts[shown:]:
         name, cost = Text(f"{len(parts):,} smaller", MUTED), sum(node.cost_usd for node in parts)
         names, path = ", ".join(node.name for node in parts[:_MOST_PARTS]), (*above, first + shown)
@@ -79,7 +81,8 @@ def row_line(row: Row, whole_usd: float, width: int, screen_width: int) -> Text:
     """Draw a row in the `width` that its depth leaves. Its figures line up with every other row's."""
     share, span = (row.cost_usd or 0) / whole_usd, max(0, min(20, (screen_width - 32) // 3))
     cost = (about if row.is_estimate else usd)(row.cost_usd).rjust(len(about(whole_usd)) + 1)
-    drawn = bar(share * bool(row.turn or row.path or row.is_fold), span, FRAME if row.is_fold else ACCENT)
+    is_section = not (row.turn or row.path or row.is_fold)
+    drawn = bar(0 if is_section else share, span, FRAME if row.is_fold else ACCENT)
     figures = Text.assemble(cost, (f"{'' if row.cost_usd is None else percent(share):>5} ", MUTED), drawn)
     room = max(1, width - figures.cell_len)
     name = Text(shorten_path(row.name.plain, room)) if row.path and not row.is_fold else row.name
@@ -103,8 +106,8 @@ def _turn(turn: TurnRow, why: Why) -> Row:
 
 def _part(why: Why, path: NodePath) -> Row:
     names, parts = [], why.parts
-    for place in path:
-        names.append((node := parts[place]).name)
+    for index in path:
+        names.append((node := parts[index]).name)
         parts = node.parts
     note = _MEANINGS.get(node.name, node.name) if len(path) == 1 else " › ".join(names)
     return Row(Text(node.name), node.cost_usd, note, path=path, is_estimate=True, parts=parts)

@@ -74,7 +74,7 @@ class CallLog(Struct, array_like=True, dict=True):
         if call.context > SHORT_WINDOW and call.role == "thread":
             self.long_at[call.model] = call.at
         if len(self.recent) >= PAGE_CALLS + _OPEN_CALLS:
-            if "_packed_marks" in vars(self):  # a log that is never searched is spared its memory
+            if "_packed_hashes" in vars(self):  # a log that is never searched is spared its memory
                 self._packed_hashes.update(
                     array("I", self.call_hashes[len(self.pages) * PAGE_CALLS * HASH_BYTES :])
                 )

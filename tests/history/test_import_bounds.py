@@ -7,7 +7,7 @@ import tracemalloc
 import pytest
 
 from ctxwatch.ledger.call import LABEL_LENGTH
-from ctxwatch.store import json_stream
+from ctxwatch.store import transfer
 from ctxwatch.store.history import History
 from ctxwatch.system.folders import history_path
 from tests.builders import START
@@ -38,31 +38,57 @@ def write(path, sessions, readings=()):
     return path
 
 
+def traced(run, path):
+    """Import a file, and return the outcome with the peak of memory."""
+    tracemalloc.start()
+    try:
+        return run("history", "--import", path), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+
+
+def long_calls(name, count):
+    return [call(f"{name}-{number:0100}") for number in range(count)]
+
+
+# Each makes a file from a number of things, and gives the bytes of memory that one more thing may take.
 SHAPES = {
-    "sessions": lambda size: ([session(n, [call(n)], title="t" * 150) for n in range(size * 250)], []),
-    "calls": lambda size: ([session("a", [call(f"{n:0100}") for n in range(size * 1_500)])], []),
-    "readings": lambda size: ([], [reading(n, login="l" * 200) for n in range(size * 1_000)]),
-    "title": lambda size: ([session("a", [call(0)], title="t" * size * 1_000_000)], []),
+    "sessions": (
+        lambda count: ([session(n, long_calls(n, 20), title="t" * 150) for n in range(count)], []),
+        1_200,
+    ),
+    "calls": (lambda count: ([session("a", long_calls("a", count))], []), 1_000),
+    "readings": (lambda count: ([], [reading(n, login="l" * 200) for n in range(count)]), 1_200),
+    "title": (lambda count: ([session("a", [call(0)], title="t" * count * 1_000)], []), 2_500),
 }
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_memory_does_not_grow_with_the_file(run, tmp_path, monkeypatch, shape):
-    monkeypatch.setattr(json_stream, "MAX_VALUE_LENGTH", 20_000)  # so that small files fill the buffers
-    monkeypatch.setattr(json_stream, "_READ_AHEAD", 20_000)
+def test_memory_grows_with_the_longest_line_and_little_with_the_file(run, tmp_path, monkeypatch, shape):
+    contents, allowed = SHAPES[shape]
 
-    def peak(size):
-        path = write(tmp_path / "export", *SHAPES[shape](size))
-        monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / f"data-{size}"))
-        tracemalloc.start()
-        try:
-            assert run("history", "--import", path).status == 0
-            return tracemalloc.get_traced_memory()[1]
-        finally:
-            tracemalloc.stop()
+    def peak(count):
+        monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / f"data-{count}"))
+        outcome, peak = traced(run, write(tmp_path / "export", *contents(count)))
+        assert outcome.status == 0
+        return peak
 
-    _, small, large = map(peak, (0, 2, 8))  # the first loads the modules
-    assert large - small < 600_000
+    _, small, large = map(peak, (0, 500, 2_000))  # the first loads the modules
+    assert large - small < 1_500 * allowed
+
+
+def test_a_line_over_the_limit_is_not_read_to_its_end(run, tmp_path, monkeypatch):
+    monkeypatch.setattr(transfer, "MAX_LINE_BYTES", 100_000)
+    run("history", "--import", write(tmp_path / "export", []))  # loads the modules
+    outcome, peak = traced(run, write(tmp_path / "export", [session("a", [], title="t" * 20_000_000)]))
+    assert (outcome.status, "over the limit" in outcome.err, peak < 2_000_000) == (2, True, True)
+
+
+def test_a_session_may_have_any_number_of_models_and_repeated_calls_count_once(run, tmp_path):
+    calls = [call(number % 1_100, f"model-{number}") for number in range(1_200)]
+    assert run("history", "--import", write(tmp_path / "export", [session("a", calls)])).status == 0
+    models = [each.model for each in History(history_path()).ledger("claude:a").calls]
+    assert models == [f"model-{number}" for number in (*range(1_100, 1_200), *range(100, 1_100))]
 
 
 def test_every_name_is_cut_to_length(run, tmp_path, report):

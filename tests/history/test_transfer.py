@@ -1,7 +1,12 @@
 import gzip
 import json
+import math
+import resource
 import shutil
+import sqlite3
 import stat
+import subprocess
+from contextlib import closing
 from itertools import count
 
 import pytest
@@ -9,13 +14,13 @@ from msgspec.structs import replace
 from pytest import approx
 
 from ctxwatch.ledger.call import Call
-from ctxwatch.ledger.ledger import Ledger, LedgerInfo
+from ctxwatch.ledger.ledger import Ledger, LedgerInfo, Rebuild
 from ctxwatch.ledger.manifest import manifest_of, pack
 from ctxwatch.ledger.readings import PlanReading
 from ctxwatch.store import transfer
 from ctxwatch.store.history import History
 from ctxwatch.system.folders import history_path
-from tests.builders import START
+from tests.builders import PROGRAM, START
 
 
 @pytest.fixture
@@ -152,10 +157,15 @@ def test_a_forgotten_session_stays_forgotten(week, run, report, export):
     assert week["flaky"].id not in figures(report)[2]
 
 
-def test_it_can_come_down_a_pipe(week, run, export, move_house):
+def test_it_can_come_down_a_pipe(week, export, move_house):
     data = export().read_bytes()
     move_house()
-    assert "3 new" in run("history", "--import", "-", stdin=data).out
+    cut, whole = (
+        subprocess.run([PROGRAM, "history", "--import", "-"], input=given, capture_output=True)
+        for given in (data[:-4], data)
+    )
+    assert (cut.returncode, b"cut short" in cut.stderr) == (2, True)
+    assert b"3 new" in whole.stdout
 
 
 @pytest.mark.parametrize(
@@ -186,22 +196,62 @@ def test_a_bad_file_changes_nothing(week, run, export, move_house, home, spoil, 
     assert cause in err
 
 
-@pytest.mark.parametrize(
-    "limit", ["_MAX_LINE_BYTES", "_MAX_UNPACKED_BYTES", "_MAX_CALLS", "_MAX_MODELS", "_MAX_PAGES_BYTES"]
-)
-def test_a_file_that_unpacks_too_large_is_refused(week, run, export, move_house, home, monkeypatch, limit):
-    week["parser"].calls(150)
+def test_export_and_import_have_the_same_limit_on_a_line(week, run, export, move_house, home, monkeypatch):
     path = export()
+    longest = max(map(len, gzip.decompress(path.read_bytes()).splitlines(keepends=True)))
+    monkeypatch.setattr(transfer, "MAX_LINE_BYTES", longest)
+    earlier = export().read_bytes()
+    monkeypatch.setattr(transfer, "MAX_LINE_BYTES", longest - 1)
+    status, _, err = run("history", "--export", path)
+    assert (status, "over the limit" in err, path.read_bytes()) == (2, True, earlier)
     move_house()
-    monkeypatch.setattr(transfer, limit, 0 if limit == "_MAX_MODELS" else 100)
     assert "over the limit" in run("history", "--import", path).err
     assert not list(home.iterdir())
+    monkeypatch.setattr(transfer, "MAX_LINE_BYTES", longest)
+    assert "3 new" in run("history", "--import", path).out
 
 
-def test_a_huge_file_is_refused_unread(run, tmp_path):
-    with (tmp_path / "huge").open("wb") as file:
-        file.truncate(transfer.MAX_FILE_BYTES + 1)
-    assert "over the limit of 512 MB" in run("history", "--import", tmp_path / "huge").err
+@pytest.mark.parametrize(
+    ("fields", "used", "named", "remedy"),
+    [
+        ({"last_context": -1}, 0.5, "session codex:a", "a filter"),
+        ({"cleared_at": math.inf}, 0.5, "session codex:a", "a filter"),
+        ({"rebuilds": [Rebuild(START, 0, 1, 1)]}, 0.5, "session codex:a", "a filter"),
+        ({}, -0.5, "the plan readings", "--since"),
+    ],
+)
+def test_what_an_import_would_refuse_is_not_exported(run, tmp_path, fields, used, named, remedy):
+    ledger = Ledger(LedgerInfo("codex", "a", first_at=START, last_at=START, **fields))
+    ledger.calls.append(Call("one", START, START, "gpt-5", 9, 0, 0, 0, 1, 9))
+    reading = PlanReading("codex", 300, used, None, START)
+    History(history_path()).add([(manifest_of(ledger), pack(ledger))], [reading])
+    (folder := tmp_path / "out").mkdir()
+    status, _, err = run("history", "--export", folder / "x")
+    assert (status, named in err, remedy in err, list(folder.iterdir())) == (2, True, True, [])
+
+
+def test_a_cut_file_is_refused_before_any_session_is_decoded(week, run, export, monkeypatch):
+    path = export()
+    path.write_bytes(path.read_bytes()[:-4])
+    monkeypatch.delattr(transfer, "_decode_ledger")
+    assert "cut short" in run("history", "--import", path).err
+
+
+def test_a_file_is_checked_without_the_historys_lock(week, run, export):
+    path = export()
+    path.write_bytes(edited(path, b",37400,", b",-1,"))
+    with closing(sqlite3.connect(history_path())) as database:
+        database.execute("BEGIN EXCLUSIVE")
+        assert "out of range" in run("history", "--import", path).err
+
+
+def test_a_full_temporary_folder_is_named(week, export, move_house, home):
+    command = [PROGRAM, "history", "--import", export()]
+    move_house()
+    done = subprocess.run(
+        command, capture_output=True, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99))
+    )
+    assert (done.returncode, b"The temporary folder" in done.stderr, list(home.iterdir())) == (1, True, [])
 
 
 def test_an_unknown_agent_is_left_out_by_name(week, run, report, export, move_house):

@@ -1,11 +1,9 @@
 """`ctxwatch history --export FILE` and `--import FILE`"""
 
 import os
-import sqlite3
 import sys
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from typing import BinaryIO
 
 from msgspec.structs import replace
@@ -17,13 +15,13 @@ from ctxwatch.commands.reading import progress_meter, synced
 from ctxwatch.commands.warnings import warn_of
 from ctxwatch.engine.query import Query
 from ctxwatch.errors import UserError
-from ctxwatch.history.importing import import_staged
+from ctxwatch.history.importing import Spool, SpoolError, import_ledgers
 from ctxwatch.history.text.imported import import_summary
 from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.ledger.readings import PlanReading
 from ctxwatch.render.figures import counted
 from ctxwatch.safe_text import clean
-from ctxwatch.store.staging import Staging
-from ctxwatch.store.transfer import MAX_FILE_BYTES, is_export, read_export, write_export
+from ctxwatch.store.transfer import NotImportableError, is_export, read_export, write_export
 from ctxwatch.system.drafts import written_privately
 from ctxwatch.system.files import open_regular
 from ctxwatch.system.folders import cache_folder, history_path
@@ -59,7 +57,10 @@ def _export(target: str, options: Options) -> int:
         keys = [info.key for session in sessions for info in session.infos if info.key not in lost]
         readings = [reading for reading in history.readings(period.since) if reading.seen_at <= period.until]
         with _progress("exporting") as progress:
-            count = write_export(file, _opened(keys, query, progress), len(keys), readings)
+            try:
+                count = write_export(file, _opened(keys, query, progress), len(keys), readings)
+            except NotImportableError as error:
+                raise UserError(f"nothing was exported, because {error}") from None
         _warn_of_strangers(query.stored.unknown_agents.values(), "export")
     if target != _STANDARD_STREAM:
         carried = f"{counted(len(sessions), 'session')} and {counted(count, 'plan reading')}"
@@ -109,14 +110,13 @@ def _import(source: str, options: Options) -> int:
     settings, label = options.settings(), options.label
     if not settings.history:
         raise UserError("there is no history to import into, because the settings say `history = false`")
-    with closing(Staging()) as staging:
-        with _progress("checking the export") as progress:
-            _read(source, staging, progress)
+    with closing(Spool()) as spool:
+        readings = _read(source, spool)
         # The sync is so that this machine's own sessions count as known.
         with synced((), settings) as query, _progress("importing") as progress:
-            strangers = import_staged(staging, label, query, progress)
-        print(*map(clean, import_summary(staging.outcomes(), label)), sep="\n")
-    _warn_of_strangers(strangers, "import")
+            outcomes = import_ledgers(spool.ledgers(progress), readings, label, query)
+    print(*map(clean, import_summary(outcomes, label)), sep="\n")
+    _warn_of_strangers(spool.unknown_agents, "import")
     return 0
 
 
@@ -126,24 +126,15 @@ def _warn_of_strangers(agents: Iterable[str], verb: str) -> None:
         print(f"ctxwatch: left out the sessions of {names}; upgrade, and {verb} again", file=sys.stderr)
 
 
-def _read(source: str, staging: Staging, progress: Callable[[float], None]) -> None:
+def _read(source: str, spool: Spool) -> list[PlanReading]:
+    """Check an export, put its ledgers in the spool, and return its plan readings."""
+    path = os.path.expanduser(source)
     try:
-        with _piped() if source == _STANDARD_STREAM else open_regular(os.path.expanduser(source)) as file:
-            if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
-                raise ValueError(f"it is over the limit of {MAX_FILE_BYTES >> 20} MB")
-            read_export(file, staging, progress)
+        opened = nullcontext(sys.stdin.buffer) if source == _STANDARD_STREAM else open_regular(path)
+        with opened as file, _progress("checking the export") as progress:
+            return read_export(file, spool.add, progress)
+    except SpoolError:
+        raise  # no fault of the file
     except (OSError, ValueError) as error:
         why = error.strerror if isinstance(error, OSError) else error
         raise UserError(f"{source}: {why}. Nothing was imported") from None
-    except sqlite3.Error as error:
-        raise OSError(f"nothing was imported. The temporary folder: {error}") from None
-
-
-@contextmanager
-def _piped() -> Iterator[BinaryIO]:
-    """Copy stdin to a file, since an export is read twice. It stops once that is over the limit."""
-    with tempfile.TemporaryFile() as file:
-        while file.tell() <= MAX_FILE_BYTES and (chunk := sys.stdin.buffer.read(1 << 20)):
-            file.write(chunk)
-        file.seek(0)
-        yield file

@@ -1,7 +1,8 @@
 """What an import did, in words."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from ctxwatch.ledger.labels import IMPORTED
 from ctxwatch.render.figures import counted
@@ -10,16 +11,19 @@ _MOST_SOURCES = 100
 _NEW, _GROWN, _KNOWN, _FORGOTTEN = "new", "with new calls", "already known", "forgotten here and left out"
 
 
-def import_summary(
-    outcomes: Iterable[tuple[str | None, str | None, bool, int]], label: str | None
-) -> Iterator[str]:
-    """Say how many sessions were new, and which sources they are under or have left.
+class Outcome(NamedTuple):
+    """What an import did to one ledger or session."""
 
-    An outcome has the source before and after, whether calls were added, and a number of sessions.
-    """
+    was: str | None  # its source before, or None if the history did not have it
+    now: str | None  # its source after, or None if it had been forgotten here
+    grew: bool  # it gained calls
+
+
+def import_summary(outcomes: Counter[Outcome], label: str | None) -> Iterator[str]:
+    """Say how many sessions were new, and which sources they are under or have left."""
     kinds = dict.fromkeys((_NEW, _GROWN, _KNOWN, _FORGOTTEN), 0)
     under, left = Counter[str](), Counter[str]()
-    for was, now, grew, count in outcomes:
+    for (was, now, grew), count in outcomes.most_common():
         kinds[_FORGOTTEN if not now else _NEW if not was else _GROWN if grew else _KNOWN] += count
         if now:
             _add(under, now, count)

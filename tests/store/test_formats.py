@@ -5,9 +5,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from msgspec import Struct, inspect
+from msgspec.structs import astuple
 from pytest import approx
 
+from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.ledger.manifest import Manifest
+from ctxwatch.store import transfer
 from ctxwatch.store.history import History
+from ctxwatch.store.history_file import VERSION
 from ctxwatch.system.folders import history_path
 
 
@@ -51,3 +57,44 @@ def test_an_export_is_imported_whole_under_a_label(run, report, release):
     assert run("history", "--import", path, "--label", "laptop").status == 0
     assert_whole(report(), RELEASES[release])
     assert [group["name"] for group in report("--all", "--by", "source")["groups"]] == ["laptop"]
+
+
+# The number of fields in each stored class, by the formats of the history and of an export.
+# Never change a count: raise both formats, and add an entry for them.
+FIELD_COUNTS = {
+    (1, 1): {
+        "Call": 35,
+        "CallLog": 5,
+        "CallPage": 4,
+        "ClientTotal": 7,
+        "Compaction": 6,
+        "Ledger": 16,
+        "LedgerInfo": 25,
+        "LimitSeen": 3,
+        "Manifest": 6,
+        "Offer": 5,
+        "Piece": 5,
+        "PlanReading": 8,
+        "Rebuild": 4,
+        "Streak": 3,
+        "Streaks": 2,
+    }
+}
+NEVER_STORED = ("Item", "Reply", "Ending", "OpenCall")  # they hold a session's words
+
+
+def field_counts(part, counts):
+    """Count the fields of every class that can be reached from a type."""
+    if isinstance(part, inspect.StructType):
+        counts[part.cls.__name__] = len(part.fields)
+    members = astuple(part) if isinstance(part, Struct) else part
+    if isinstance(members, tuple):
+        for member in members:
+            field_counts(member, counts)
+    return counts
+
+
+def test_a_stored_class_gains_a_field_only_with_a_new_format():
+    counts = field_counts(inspect.multi_type_info([Ledger, Manifest]), {})
+    stored = {name: count for name, count in counts.items() if name not in NEVER_STORED}
+    assert stored == FIELD_COUNTS[VERSION, transfer.FORMAT]

@@ -1,4 +1,4 @@
-"""What is known is never lost: not to damage, a cut transcript, a wrong clock or a newer format."""
+"""What is known is never lost: not to damage, a cut transcript, a wrong clock or an unknown agent."""
 
 import json
 import re
@@ -192,23 +192,6 @@ class TestFromANewerVersion:
         assert (len(report()["sessions"]), "1 session of future" in run("doctor").out) == (28, True)
         assert run("forget", "--all", "--yes").status == 0
         assert sql("SELECT key FROM ledgers") == []
-
-    def test_unknown_fields_outlive_the_sessions_next_call(self, stored, report):
-        key = f"claude:{stored[0].id}"
-
-        def add_fields(ledger):
-            ledger["mood"], ledger["heading"]["colour"], page = "fine", "red", ledger["calls"][0][0]
-            page[0] = zlib.compress(msgpack.encode([[*call, 7] for call in calls_of(ledger)]))
-
-        def calls_of(ledger):
-            return msgpack.decode(zlib.decompress(ledger["calls"][0][0][0]))
-
-        rewrite(key, add_fields)
-        stored[0].call()
-        assert report()["totals"]["calls"] == 91
-        kept = msgpack.decode(sql("SELECT ledger FROM ledgers WHERE key = ?", key)[0][0])
-        assert (kept["mood"], kept["heading"]["colour"]) == ("fine", "red")
-        assert [call[-1] for call in calls_of(kept)] == [7, 7, 7, ""]
 
 
 @pytest.mark.parametrize(("answer", "left"), [(b"n", 30), (b"y", 0)])

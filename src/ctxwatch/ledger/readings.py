@@ -35,7 +35,7 @@ class PlanReading(Struct, frozen=True, omit_defaults=True):
 def owner_in(slot: str) -> tuple[str, str]:
     """Return the login and the source that a slot names.
 
-    The history has no columns for them, so that every earlier version can still open it.
+    The history's table has no columns for them, so they are stored as part of the slot.
     """
     _, login, source, *_ = f"{slot}\n\n".split("\n")
     return login, source

@@ -16,7 +16,6 @@ from ctxwatch.ledger.manifest import Manifest, compact, manifest_of, pack, unpac
 from ctxwatch.ledger.readings import PlanReading, owner_in
 from ctxwatch.store.database import transaction
 from ctxwatch.store.history_file import HistoryFile
-from ctxwatch.store.newer_fields import with_newer_fields
 
 _decode_manifest = msgspec.msgpack.Decoder(Manifest).decode
 _MANIFESTS = "SELECT key, CAST(card AS BLOB) FROM cards"
@@ -246,7 +245,6 @@ class History(HistoryFile):
         stored = self._packed(key)
         if stored and stored != packed:
             manifest, packed = _joined(stored, packed, manifest.info.source)
-            packed = with_newer_fields(packed, stored)
         manifest = replace(manifest, info=manifest.info.lasting())
         if stored != packed:
             database.execute("REPLACE INTO ledgers VALUES (?, ?, ?)", (key, zlib.crc32(packed), packed))
@@ -254,7 +252,7 @@ class History(HistoryFile):
         return manifest
 
     def _write_manifest(self, database: sqlite3.Connection, manifest: Manifest) -> None:
-        """A checksum goes after the manifest's fields, where a reader that does not know it skips it."""
+        """Store a manifest with a checksum as one more item of its array, which the decoder skips."""
         info, encoded = manifest.info, msgspec.msgpack.encode((*astuple(manifest), bytes(4)))[:-4]
         encoded += zlib.crc32(encoded).to_bytes(4)
         if [(info.key, encoded)] != list(self._select(f"{_MANIFESTS} WHERE key = ?", info.key)):
@@ -310,7 +308,7 @@ def _is_first_format(encoded: bytes | None) -> bool:
 def forgotten_keys(info: LedgerInfo, forgotten: Container[str]) -> list[str]:
     """List the keys under which a ledger was forgotten.
 
-    A subagent is forgotten with its session, and stays so if it was then taken for a session of its own.
+    A subagent is forgotten with its session, or if it was forgotten while it was read as a session itself.
     """
     keys = info.key, info.parent_key, LedgerInfo(info.agent, info.id).key
     return [key for key in keys if key and key in forgotten]

@@ -23,6 +23,8 @@ _MIGRATIONS = (
         "CREATE INDEX readings_by_time ON readings (seen_at)",
     ),
 )
+# The history's format. Raise it whenever a stored class gains a field, with an empty migration if no table
+# changes. An older ctxwatch would drop the field when it rewrote a ledger, but leaves a newer format alone.
 VERSION = len(_MIGRATIONS)
 _RESCUE = "Save what is left with `ctxwatch history --export FILE`, move it away, and import that"
 

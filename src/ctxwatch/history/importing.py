@@ -12,8 +12,9 @@ from ctxwatch.engine.query import Query
 from ctxwatch.history.text.imported import Outcome
 from ctxwatch.ledger.labels import labelled, labelled_reading, source_of
 from ctxwatch.ledger.ledger import Ledger, LedgerInfo
-from ctxwatch.ledger.manifest import Manifest, families, manifest_of, pack, unpack
+from ctxwatch.ledger.manifest import Manifest, manifest_of, pack, unpack
 from ctxwatch.ledger.readings import PlanReading
+from ctxwatch.ledger.succession import families
 
 
 class SpoolError(OSError):

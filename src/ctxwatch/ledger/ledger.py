@@ -114,6 +114,15 @@ class LedgerInfo(Struct, omit_defaults=True, gc=False):
         return f"{own}@{self.parent_id}" if self.parent_id else own
 
     @property
+    def key_as_session(self) -> str:
+        """The key that the ledger has with no parent.
+
+        A subagent's transcript can be read, and stored or forgotten under this key, before its parent is
+        known. So a ledger with the same agent and id as a subagent, but no parent, is that subagent.
+        """
+        return LedgerInfo(self.agent, self.id).key
+
+    @property
     def parent_key(self) -> str | None:
         """The key that its parent has, unless that is a subagent too."""
         return LedgerInfo(self.agent, self.parent_id).key if self.parent_id else None

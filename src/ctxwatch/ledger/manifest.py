@@ -1,7 +1,6 @@
 """A ledger's index manifest, by which sessions are listed and compared without opening their calls."""
 
 import zlib
-from collections.abc import Mapping
 from functools import lru_cache
 from sys import intern
 from typing import Any
@@ -14,6 +13,7 @@ from ctxwatch.ledger.call import SHORT_WINDOW
 from ctxwatch.ledger.call_log import CallLog
 from ctxwatch.ledger.ending import NO_ENDING
 from ctxwatch.ledger.ledger import Ledger, LedgerInfo
+from ctxwatch.ledger.succession import families as families  # the index imports it from here
 
 _decode = msgspec.msgpack.Decoder(Ledger).decode
 _NO_CALLS = CallLog()
@@ -104,31 +104,3 @@ def _limits_seen(ledger: Ledger) -> tuple[LimitSeen, ...]:
             if not is_outgrown:
                 seen[event.model] = LimitSeen(event.model, event.at, event.tokens_before)
     return tuple(seen.values())
-
-
-def families(infos: Mapping[str, LedgerInfo]) -> dict[str, list[str]]:
-    """Map each session's key to a list of that key and its subagents' keys.
-
-    A subagent whose parent is missing stands alone. One that was also read on its own, as when it was not
-    known to be a subagent, takes that reading into the family.
-    """
-    keys = sorted(infos)
-    by_id = {(infos[key].agent, infos[key].id): key for key in reversed(keys)}
-    subagents = (info for info in infos.values() if info.parent_id not in (None, info.id))
-    parent_ids = {(info.agent, info.id): info.parent_id for info in subagents}
-
-    def parent_of(info: LedgerInfo) -> str | None:
-        parent_id = info.parent_id or parent_ids.get((info.agent, info.id))
-        return by_id.get((info.agent, parent_id or ""))
-
-    found: dict[str, list[str]] = {}
-    for key in keys:
-        line, info = [key], infos[key]
-        while (parent := parent_of(info)) and parent not in line:
-            line.append(parent)
-            info = infos[parent]
-        root = key if parent else line[-1]  # ledgers that name each other as parent all stand alone
-        members = found.setdefault(root, [root])
-        if key != root:
-            members.append(key)
-    return found

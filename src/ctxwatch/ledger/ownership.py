@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from ctxwatch.ledger.call_log import hash_of, split_hashes
 from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.ledger.succession import parent_ids
 
 Copies = dict[str, bool]
 """The unmarked calls that another ledger owns, by key, each with whether more than the path decided it."""
@@ -48,8 +49,8 @@ def copies_in(
     last_keys = [next(reversed(held), "") for held in calls]
     given_up = [set(split_hashes(known_copies.get(info.key, b""))) for info in infos]
     launched_by_copy = [info.key in copied_subagents for info in infos]
-    subagent_ids = {info.id for info in infos if info.parent_id not in (None, info.id)}
-    read_alone = [not info.parent_id and info.id in subagent_ids for info in infos]
+    subagents = parent_ids(infos)
+    read_as_session = [info.key in subagents for info in infos]
 
     def weakness(claimant: int, key: str, claimants: list[int]) -> tuple[int, ...]:
         """Rank a ledger's claim to a call: the lowest owns it.
@@ -58,7 +59,7 @@ def copies_in(
         """
         stops = any(last_keys[claimant] in calls[other] for other in claimants if other != claimant)
         return (
-            read_alone[claimant],
+            read_as_session[claimant],
             launched_by_copy[claimant],
             hash_of(key) in given_up[claimant],
             infos[claimant].parent_id is not None,

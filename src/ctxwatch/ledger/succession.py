@@ -1,15 +1,55 @@
-"""`/clear` closes one session and opens another, and neither names the other."""
+"""Works out how ledgers are related: which are a session's subagents, and which session a `/clear` ended."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from ctxwatch.ledger.ledger import LedgerInfo
 
 SAME_MOMENT_SECONDS = 2
 
 
+def parent_ids(infos: Iterable[LedgerInfo]) -> dict[str, str]:
+    """Map each subagent's `key_as_session` to its parent's id.
+
+    A ledger that has one of these keys is no session, but that subagent, read before its parent was known.
+    """
+    return {
+        info.key_as_session: info.parent_id for info in infos if info.parent_id and info.parent_id != info.id
+    }
+
+
+def families(infos: Mapping[str, LedgerInfo]) -> dict[str, list[str]]:
+    """Map each session's key to a list of that key and its subagents' keys.
+
+    A subagent whose parent is missing stands alone. A subagent that was once read as a session brings
+    that ledger into the family too.
+    """
+    keys = sorted(infos)
+    by_id = {(infos[key].agent, infos[key].id): key for key in reversed(keys)}
+    known_parents = parent_ids(infos.values())
+
+    def parent_of(info: LedgerInfo) -> str | None:
+        parent_id = info.parent_id or known_parents.get(info.key)
+        return by_id.get((info.agent, parent_id or ""))
+
+    found: dict[str, list[str]] = {}
+    for key in keys:
+        line, info = [key], infos[key]
+        while (parent := parent_of(info)) and parent not in line:
+            line.append(parent)
+            info = infos[parent]
+        root = key if parent else line[-1]  # ledgers that name each other as parent all stand alone
+        members = found.setdefault(root, [root])
+        if key != root:
+            members.append(key)
+    return found
+
+
 def predecessors(infos: Mapping[str, LedgerInfo]) -> dict[str, str]:
-    """Map each session to the one that was cleared to start it, where the files leave no doubt."""
+    """Map each session to the one that was cleared to start it, where the files leave no doubt.
+
+    `/clear` closes one session and opens another, and neither names the other.
+    """
     by_moment, by_client = defaultdict(list), defaultdict(list)
     for key, info in infos.items():
         for at, _ in info.closings:

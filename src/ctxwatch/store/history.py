@@ -310,7 +310,7 @@ def forgotten_keys(info: LedgerInfo, forgotten: Container[str]) -> list[str]:
 
     A subagent is forgotten with its session, or if it was forgotten while it was read as a session itself.
     """
-    keys = info.key, info.parent_key, LedgerInfo(info.agent, info.id).key
+    keys = info.key, info.parent_key, info.key_as_session
     return [key for key in keys if key and key in forgotten]
 
 

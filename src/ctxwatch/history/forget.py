@@ -35,22 +35,16 @@ def run(options: Options) -> int:
             raise UserError(f"{history.path}: {history.problem}")
         sessions = _chosen(query, options)
         readings_before = math.inf if options.everything else options.before or 0
-        keys, stored = {info.key for session in sessions for info in session.infos}, history.keys()
-        sessions = [session for session in sessions if query.index.has_calls(session.info.key)]
-        if is_off:
-            keys &= stored
-            sessions = [session for session in sessions if session.info.key in stored]
+        stored = history.keys()
+        keys, sessions = _removable(sessions, query, only=stored if is_off else None)
         if not keys and not options.everything:
             print("No session matches, so there is nothing to forget.")
             return 0
-        print(f"This removes {counted(len(sessions), 'session')} from ctxwatch's history, for good:")
-        print(*_session_lines(sessions, _LISTED), sep="\n")
-        if options.everything and (unreadable := stored - keys):
-            print(f"  and {len(unreadable):,} that this ctxwatch cannot read")
-            keys |= unreadable
-        print("Plan readings of that time go too. " * bool(readings_before) + "Transcripts are not touched.")
+        unreadable = stored - keys if options.everything else set()
+        keys |= unreadable
+        _announce(sessions, len(unreadable), with_readings=bool(readings_before))
         if not options.yes and not _confirmed():
-            print("Nothing was removed." + " Add --yes to go ahead." * (not sys.stdin.isatty()))
+            print("Nothing was removed." + ("" if sys.stdin.isatty() else " Add --yes to go ahead."))
             return 1
         if settings.history and not history.forget(keys, readings_before, time.time()):
             raise OSError(f"{history.path}: {history.problem or history.unsaved}")
@@ -72,6 +66,24 @@ def _chosen(query: Query, options: Options) -> list[PastSession]:
     return [session for session in sessions if session.last_at < before]
 
 
+def _removable(
+    sessions: list[PastSession], query: Query, only: set[str] | None
+) -> tuple[set[str], list[PastSession]]:
+    """Return the keys of the ledgers to remove, and the sessions to list, which are those with calls."""
+    keys = {info.key for session in sessions for info in session.infos}
+    if only is not None:
+        keys &= only
+    return keys, [each for each in sessions if each.info.key in keys and query.index.has_calls(each.info.key)]
+
+
+def _announce(sessions: list[PastSession], unreadable: int, with_readings: bool) -> None:
+    print(f"This removes {counted(len(sessions), 'session')} from ctxwatch's history, for good:")
+    print(*_session_lines(sessions, _LISTED), sep="\n")
+    if unreadable:
+        print(f"  and {unreadable:,} that this ctxwatch cannot read")
+    print(("Plan readings of that time go too. " if with_readings else "") + "Transcripts are not touched.")
+
+
 def _session_lines(sessions: list[PastSession], most: int) -> list[str]:
     """List the newest `most` sessions as plain lines, and count the rest."""
     newest = sorted(sessions, key=lambda session: -session.last_at)
@@ -82,7 +94,9 @@ def _session_lines(sessions: list[PastSession], most: int) -> list[str]:
         + shorten(" · ".join(filter(None, (session.project, session.info.name))), 46)
         for session in newest[:most]
     ]
-    return lines + [f"  and {len(newest) - most:,} more"] * (len(newest) > most)
+    if len(newest) > most:
+        lines.append(f"  and {len(newest) - most:,} more")
+    return lines
 
 
 def _confirmed() -> bool:

@@ -56,10 +56,7 @@ def compact(manifest: Manifest) -> Manifest:
     info.agent, info.cwd = intern(info.agent), intern(info.cwd)
     info.repository, info.remote = intern(info.repository), intern(info.remote)
     info.versions = _shared_list(*info.versions)
-    info.closings, info.rebuilds = (
-        info.closings or _shared_list(),
-        info.rebuilds or _shared_list(),
-    )
+    info.closings, info.rebuilds = info.closings or _shared_list(), info.rebuilds or _shared_list()
     info.client_totals, info.providers = info.client_totals or _EMPTY, info.providers or _EMPTY
     return replace(manifest, models=_shared_tuple(manifest.models))
 
@@ -98,9 +95,8 @@ def _limits_seen(ledger: Ledger) -> tuple[LimitSeen, ...]:
     for event in ledger.compactions[-_COMPACTIONS_LOOKED_AT:]:
         if event.automatic and event.tokens_before and event.model:
             # The next cycle passes the short window again on its way to a limit above that.
-            is_outgrown = event.tokens_before <= SHORT_WINDOW and event.at < ledger.calls.long_at.get(
-                event.model, 0
-            )
+            long_at = ledger.calls.long_at.get(event.model, 0)
+            is_outgrown = event.tokens_before <= SHORT_WINDOW and event.at < long_at
             if not is_outgrown:
                 seen[event.model] = LimitSeen(event.model, event.at, event.tokens_before)
     return tuple(seen.values())

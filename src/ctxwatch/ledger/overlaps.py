@@ -72,14 +72,16 @@ class Overlaps:
     def _compare(self) -> None:
         self._sorted, self._added = None, set()
         repeated, holders = _repeated(array("I", b"".join(self._hashes.values()))), defaultdict(list)
-        for key, call_hashes in self._hashes.items() if repeated else ():
-            for call_hash in repeated.intersection(array("I", call_hashes)):
-                holders[call_hash].append(key)
+        if repeated:
+            for key, call_hashes in self._hashes.items():
+                for call_hash in repeated.intersection(array("I", call_hashes)):
+                    holders[call_hash].append(key)
         shared, overlapping = defaultdict[str, set[int]](set), defaultdict[str, set[str]](set)
         for call_hash, keys in holders.items():
-            for key in keys if len(keys) > 1 else ():
-                shared[key].add(call_hash)
-                overlapping[key].update(keys)
+            if len(keys) > 1:
+                for key in keys:
+                    shared[key].add(call_hash)
+                    overlapping[key].update(keys)
         self.by_key = {key: keys - {key} for key, keys in overlapping.items()}
         self.shared_calls = {
             key: _overlap(self._hashes[key], call_hashes) for key, call_hashes in shared.items()

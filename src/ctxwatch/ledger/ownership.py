@@ -43,41 +43,57 @@ def copies_in(
     the evidence for it may not: the owner can be resumed, or forgotten. `copied_subagents` has those that
     began within their parent's `CopiedStart`, and whether that is firm.
     """
-    ledgers = [ledger, *(rival for rival in overlapping if rival.info.agent == ledger.info.agent)]
-    infos = [claimant.info for claimant in ledgers]
-    calls = [{call.key: call for call in claimant.calls} for claimant in ledgers]
-    last_keys = [next(reversed(held), "") for held in calls]
-    given_up = [set(split_hashes(known_copies.get(info.key, b""))) for info in infos]
-    launched_by_copy = [info.key in copied_subagents for info in infos]
-    subagents = parent_ids(infos)
-    read_as_session = [info.key in subagents for info in infos]
+    others = (other for other in overlapping if other.info.agent == ledger.info.agent)
+    claims = _Claims([ledger, *others], known_copies, copied_subagents)
+    calls, given_up, launched_by_copy = claims.calls, claims.given_up[0], claims.launched_by_copy
+    copies = {key: True for key in calls[0] if hash_of(key) in given_up} if given_up else {}
+    for key in {key for held in calls[1:] for key in calls[0].keys() & held.keys()}:
+        claimants = [number for number, held in enumerate(calls) if key in held and not held[key].copied]
+        if 0 in claimants and len(claimants) > 1:
+            owner, ranks = claims.decide(key, claimants)
+            if owner == 0:
+                copies.pop(key, None)
+            elif launched_by_copy[0] and not launched_by_copy[owner]:
+                copies[key] = copied_subagents[ledger.info.key]
+            else:
+                copies[key] = ranks[owner] != ranks[0]
+    return copies
 
-    def weakness(claimant: int, key: str, claimants: list[int]) -> tuple[int, ...]:
+
+class _Claims:
+    """The evidence on several ledgers that hold the same calls. A claimant is a place in that list."""
+
+    def __init__(
+        self, ledgers: list[Ledger], known_copies: Mapping[str, bytes], copied_subagents: Mapping[str, bool]
+    ) -> None:
+        self.infos = infos = [ledger.info for ledger in ledgers]
+        self.calls = [{call.key: call for call in ledger.calls} for ledger in ledgers]
+        self.last_keys = [next(reversed(held), "") for held in self.calls]
+        self.given_up = [set(split_hashes(known_copies.get(info.key, b""))) for info in infos]
+        self.launched_by_copy = [info.key in copied_subagents for info in infos]
+        subagents = parent_ids(infos)
+        self.read_as_session = [info.key in subagents for info in infos]
+
+    def decide(self, key: str, claimants: list[int]) -> tuple[int, dict[int, tuple[int, ...]]]:
+        """Return the owner of a call, and each claimant's rank. The path breaks a tie."""
+        infos, ranks = self.infos, {number: self._rank(number, key, claimants) for number in claimants}
+        return min(
+            claimants, key=lambda number: (ranks[number], infos[number].path, infos[number].key)
+        ), ranks
+
+    def _rank(self, claimant: int, key: str, claimants: list[int]) -> tuple[int, ...]:
         """Rank a ledger's claim to a call: the lowest owns it.
 
         docs/reference/architecture.md gives the rules in words.
         """
-        stops = any(last_keys[claimant] in calls[other] for other in claimants if other != claimant)
+        calls, last_key = self.calls, self.last_keys[claimant]
+        ends_within_another = any(last_key in calls[other] for other in claimants if other != claimant)
         return (
-            read_as_session[claimant],
-            launched_by_copy[claimant],
-            hash_of(key) in given_up[claimant],
-            infos[claimant].parent_id is not None,
+            self.read_as_session[claimant],
+            self.launched_by_copy[claimant],
+            hash_of(key) in self.given_up[claimant],
+            self.infos[claimant].parent_id is not None,
             calls[claimant][key].borrowed,
-            not stops,
-            len(calls[claimant]) if stops else 0,
+            not ends_within_another,
+            len(calls[claimant]) if ends_within_another else 0,
         )
-
-    copies = {key: True for key in calls[0] if hash_of(key) in given_up[0]} if given_up[0] else {}
-    for key in {key for held in calls[1:] for key in calls[0].keys() & held.keys()}:
-        claimants = [number for number, held in enumerate(calls) if key in held and not held[key].copied]
-        if 0 in claimants and len(claimants) > 1:
-            claims = {number: weakness(number, key, claimants) for number in claimants}
-            owner = min(claimants, key=lambda number: (claims[number], infos[number].path, infos[number].key))
-            if owner == 0:
-                copies.pop(key, None)
-            elif launched_by_copy[0] and not launched_by_copy[owner]:
-                copies[key] = copied_subagents[infos[0].key]
-            else:
-                copies[key] = claims[owner] != claims[0]
-    return copies

@@ -231,7 +231,7 @@ class History(HistoryFile):
     def _join_each(
         self, database: sqlite3.Connection, ledgers: Iterable[tuple[Manifest, bytes]]
     ) -> Iterator[tuple[LedgerInfo, Manifest | None]]:
-        forgotten = dict(self._select("SELECT key, at FROM forgotten"))
+        forgotten = dict(self._select("SELECT key, at FROM forgotten"))  # unguarded: a failure must roll back
         for manifest, packed in ledgers:
             is_forgotten = forgotten_at(manifest.info, forgotten) is not None
             yield manifest.info, None if is_forgotten else self._join(database, manifest, packed)

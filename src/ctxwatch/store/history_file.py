@@ -94,9 +94,8 @@ class HistoryFile:
         if version < VERSION:
             use_wal(database, self._lock_wait)
             with transaction(database):
-                for migration in _MIGRATIONS[
-                    _version_of(database) :
-                ]:  # another process may have got in first
+                version = _version_of(database)  # another process may have got in first
+                for migration in _MIGRATIONS[version:]:
                     for statement in migration:
                         database.execute(statement)
                 database.execute(f"PRAGMA user_version = {VERSION}")

@@ -52,7 +52,8 @@ class Records:
         found = []
         for name in self.names():
             with suppress(OSError):
-                found += [name] * (os.path.getmtime(os.path.join(self.folder, name)) >= at)
+                if os.path.getmtime(os.path.join(self.folder, name)) >= at:
+                    found.append(name)
         return found
 
     def remove(self, name: str) -> None:

@@ -48,7 +48,7 @@ def trail_line(names: Sequence[str], can_go_back: bool, width: int) -> Text:
         names if sum(len(name) + 3 for name in names) <= width else [shorten(name, each) for name in names]
     )
     trail = Text(" ").join(Text.assemble(("› ", MUTED), (name, "bold")) for name in shown)
-    return join_fitting(width, [(0, trail), (1, Text("esc: back" * can_go_back, MUTED))], "  ")
+    return join_fitting(width, [(0, trail), (1, Text("esc: back" if can_go_back else "", MUTED))], "  ")
 
 
 def progress_lines(task: str, share: float, width: int) -> Lines:
@@ -64,7 +64,9 @@ def no_history(searched: Sequence[str], width: int) -> Lines:
 
 
 def no_match(typed: str, names: Sequence[str], width: int) -> Lines:
-    there = f" There are: {', '.join(shorten(name, 30) for name in names[:6])}" + "…" * (len(names) > 6)
+    there = f" There are: {', '.join(shorten(name, 30) for name in names[:6])}" + (
+        "…" if len(names) > 6 else ""
+    )
     return [Text(), *wrap(f"Nothing matches “{typed.strip()}”.{there if names else ''}", width)]
 
 

@@ -24,11 +24,13 @@ def import_summary(outcomes: Counter[Outcome], label: str | None) -> Iterator[st
     kinds = dict.fromkeys((_NEW, _GROWN, _KNOWN, _FORGOTTEN), 0)
     under, left = Counter[str](), Counter[str]()
     for (was, now, grew), count in outcomes.most_common():
-        kinds[_FORGOTTEN if not now else _NEW if not was else _GROWN if grew else _KNOWN] += count
-        if now:
-            _add(under, now, count)
-            if was and was != now:
-                _add(left, was, count)
+        if not now:
+            kinds[_FORGOTTEN] += count
+            continue
+        kinds[_NEW if not was else _GROWN if grew else _KNOWN] += count
+        _add(under, now, count)
+        if was and was != now:
+            _add(left, was, count)
     said = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count or kind == _NEW)
     yield f"Read {counted(sum(kinds.values()), 'session')}: {said}."
     if under:

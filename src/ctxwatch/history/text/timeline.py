@@ -64,13 +64,11 @@ def _cell(whole: int, picked: int) -> tuple[str, str]:
 
 def _dates(days: tuple[date, date], unit: str, drawn: int, room: int) -> str:
     first, last = days
-    start, end = (f"{day:%b} {day.day}" + f" {day.year}" * (first.year != last.year) for day in days)
+    start, end = (f"{day:%b} {day.day}" + (f" {day.year}" if first.year != last.year else "") for day in days)
     if first == last:
         return start
     between = min(room, max(drawn, len(start + end) + 3)) - len(start + end)
-    scale = f"one column: {'a ' * unit.isalpha()}{unit}"
-    return (
-        start
-        + (scale if len(scale) + 4 <= between else "" if drawn >= between else "-").center(between)
-        + end
-    )
+    scale = f"one column: a {unit}" if unit.isalpha() else f"one column: {unit}"
+    if len(scale) + 4 > between:
+        scale = "" if drawn >= between else "-"
+    return start + scale.center(between) + end

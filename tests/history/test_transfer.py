@@ -134,9 +134,9 @@ def test_corrections_and_tiers_travel(run, export, move_house):
 
 
 def test_a_subagents_new_calls_count_for_its_session(claude, run, export, move_house):
-    helper = claude().call().subagent("a").call()
+    subagent = claude().call().subagent("a").call()
     older = export()
-    helper.call()
+    subagent.call()
     newer = export()
     move_house()
     assert "Read 1 session: 1 new." in run("history", "--import", older).out

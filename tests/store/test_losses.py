@@ -72,12 +72,12 @@ class TestDamage:
         drop(home, "claude", "cache")
         assert (report()["totals"]["calls"], report()["problems"]) == (90, [])
 
-    def test_a_card_is_made_again_from_its_ledger(self, stored, report, home):
+    def test_a_manifest_is_made_again_from_its_ledger(self, stored, report, home):
         sql("UPDATE cards SET card = 'text'")
         drop(home, "claude", "cache")
         assert (report()["totals"]["calls"], report()["problems"]) == (90, [])
 
-    def test_a_card_that_reads_as_something_else_is_not_believed(self, stored, report, home):
+    def test_a_manifest_that_reads_as_something_else_is_not_believed(self, stored, report, home):
         for key, manifest in sql("SELECT key, card FROM cards"):
             sql("UPDATE cards SET card = ? WHERE key = ?", manifest.replace(b"/src/api", b"/src/apy"), key)
         drop(home, "claude", "cache")

@@ -61,10 +61,10 @@ def _export(target: str, options: Options) -> int:
                 count = write_export(file, _opened(keys, query, progress), len(keys), readings)
             except NotImportableError as error:
                 raise UserError(f"nothing was exported, because {error}") from None
-        _warn_of_strangers(query.stored.unknown_agents.values(), "export")
+        _warn_of_unknown_agents(query.stored.unknown_agents.values(), "export")
     if target != _STANDARD_STREAM:
-        carried = f"{counted(len(sessions), 'session')} and {counted(count, 'plan reading')}"
-        print(clean(f"Exported {carried} to {target}"))
+        exported = f"{counted(len(sessions), 'session')} and {counted(count, 'plan reading')}"
+        print(clean(f"Exported {exported} to {target}"))
         print("It holds counts and names, such as folders, branches and titles, but no prompts or replies.")
     return 0
 
@@ -116,13 +116,13 @@ def _import(source: str, options: Options) -> int:
         with synced((), settings) as query, _progress("importing") as progress:
             outcomes = import_ledgers(spool.ledgers(progress), readings, label, query)
     print(*map(clean, import_summary(outcomes, label)), sep="\n")
-    _warn_of_strangers(spool.unknown_agents, "import")
+    _warn_of_unknown_agents(spool.unknown_agents, "import")
     return 0
 
 
-def _warn_of_strangers(agents: Iterable[str], verb: str) -> None:
-    if strangers := sorted(set(agents) - AGENTS.keys()):
-        names = clean(", ".join(strangers))[:80]
+def _warn_of_unknown_agents(agents: Iterable[str], verb: str) -> None:
+    if unknown := sorted(set(agents) - AGENTS.keys()):
+        names = clean(", ".join(unknown))[:80]
         print(f"ctxwatch: left out the sessions of {names}; upgrade, and {verb} again", file=sys.stderr)
 
 

@@ -123,7 +123,9 @@ class Call(Struct, array_like=True, gc=False):
         fell_back = newer.first_read is not None and newer.model != self.model  # ours is what was given up
         counted = self if (is_cut_short and not fell_back) or not newer.context else newer
         timed = self if (newer.untimed or not newer.at) and self.at and not self.untimed else newer
-        said = {name: getattr(newer, name) or getattr(self, name) for name in _SAID_BY_OTHER_LINES}
+        from_other_lines = {
+            name: getattr(newer, name) or getattr(self, name) for name in _FIELDS_FROM_OTHER_LINES
+        }
         return replace(
             counted,
             at=timed.at,
@@ -134,12 +136,12 @@ class Call(Struct, array_like=True, gc=False):
             role=newer.role,
             copied=newer.copied,
             borrowed=newer.borrowed,
-            **said,
+            **from_other_lines,
         )
 
 
 # These are empty or false when the line that tells of them has been cut from the transcript.
-_SAID_BY_OTHER_LINES = (
+_FIELDS_FROM_OTHER_LINES = (
     "after_compaction",
     "fast",
     "us_only",

@@ -11,7 +11,7 @@ from ctxwatch.safe_text import clean
 
 LOCAL = "local"  # this machine's own sessions, whose infos have no label
 IMPORTED = "imported"  # those that were imported without one
-_LONGEST = 40
+_LONGEST_LABEL = 40
 
 
 def source_of(info: LedgerInfo) -> str:
@@ -20,36 +20,36 @@ def source_of(info: LedgerInfo) -> str:
 
 def parse_label(typed: object) -> str:
     label = clean(str(typed)).strip()
-    if not 0 < len(label) <= _LONGEST:
-        raise ValueError(f"expected a name of 1 to {_LONGEST} characters, such as laptop")
+    if not 0 < len(label) <= _LONGEST_LABEL:
+        raise ValueError(f"expected a name of 1 to {_LONGEST_LABEL} characters, such as laptop")
     return label.lower() if label.lower() in (LOCAL, IMPORTED) else label
 
 
 def labelled(
-    carried: LedgerInfo, label: str | None, known: LedgerInfo | None, folders: Sequence[str]
+    info: LedgerInfo, label: str | None, known: LedgerInfo | None, folders: Sequence[str]
 ) -> LedgerInfo:
     """Return an imported info as it is to be stored.
 
     `known` is the info that this machine already has for it, and `folders` are where it reads transcripts.
     """
     if known and _was_read_here(known, folders):
-        return replace(carried, source="", path=known.path)  # the path is the evidence, next time too
-    if source_of(carried) == LOCAL:  # the sender's own
+        return replace(info, source="", path=known.path)  # the path is the evidence, next time too
+    if source_of(info) == LOCAL:  # the sender's own
         source = label or (known.source if known else IMPORTED)
     elif known and known.source not in ("", IMPORTED):
         source = known.source  # the name given here comes before a third machine's
     else:
-        source = clean(carried.source)[:_LONGEST].strip() or IMPORTED
-    return replace(carried, source=source)
+        source = clean(info.source)[:_LONGEST_LABEL].strip() or IMPORTED
+    return replace(info, source=source)
 
 
-def labelled_reading(carried: PlanReading, label: str | None) -> PlanReading:
+def labelled_reading(reading: PlanReading, label: str | None) -> PlanReading:
     """Return an imported plan reading as it is to be stored."""
-    source = clean(carried.source)[:_LONGEST].strip() or label or IMPORTED
+    source = clean(reading.source)[:_LONGEST_LABEL].strip() or label or IMPORTED
     return replace(
-        carried,
-        limit_id=clean(carried.limit_id),
-        login=clean(carried.login),
+        reading,
+        limit_id=clean(reading.limit_id),
+        login=clean(reading.login),
         source="" if source == LOCAL else source,
     )
 

@@ -159,7 +159,7 @@ class LedgerInfo(Struct, omit_defaults=True, gc=False):
 
     def joined(self, newer: "LedgerInfo") -> "LedgerInfo":
         known_starts = [part.first_at for part in (self, newer) if part.first_at != part.guessed_at]
-        totals = sorted([*self.client_totals.items(), *newer.client_totals.items()], key=_tokens_totalled)
+        totals = sorted([*self.client_totals.items(), *newer.client_totals.items()], key=_tokens_in_total)
         return replace(
             newer,
             title=newer.title or self.title,
@@ -188,13 +188,13 @@ def id_in(key: str) -> str:
     return key.partition(":")[2]
 
 
-def _tokens_totalled(entry: tuple[str, ClientTotal]) -> int:
+def _tokens_in_total(entry: tuple[str, ClientTotal]) -> int:
     """Count the tokens in a client total. A total that was made from part of a transcript counts fewer."""
     _, total = entry
     return total.input + total.write + total.read + total.output
 
 
-def _detail(startup: list[Piece]) -> tuple[int, int]:
+def _startup_completeness(startup: list[Piece]) -> tuple[int, int]:
     """Rank two readings of a start-up context. One that an older ctxwatch stored has no sizes."""
     return len(startup), sum(len(piece.sized) for piece in startup)
 
@@ -258,14 +258,14 @@ class Ledger(Struct, omit_defaults=True):
             split_hashes(bytes(self.calls.call_hashes))
         ):
             suspects = (call.key for call in self.calls if hash_of(call.key) in call_hashes)
-            if false := {key for key in suspects if not other.calls.find(key)}:
+            if misread := {key for key in suspects if not other.calls.find(key)}:
                 info = replace(self.info, client_totals={})  # they were summed over those calls too
-                ledger = replace(ledger, info=info, calls=self.calls.without(false))
+                ledger = replace(ledger, info=info, calls=self.calls.without(misread))
         return ledger
 
     def _merged(self, newer: "Ledger") -> "Ledger":
-        compactions = {event.at: event for event in self._compactions_beside(newer)}
-        for event in newer._compactions_beside(self):
+        compactions = {event.at: event for event in self._compactions_to_keep(newer)}
+        for event in newer._compactions_to_keep(self):
             compactions[event.at] = compactions.get(event.at, event).joined(event)
         return replace(
             newer,
@@ -276,13 +276,13 @@ class Ledger(Struct, omit_defaults=True):
             typed_at=sorted({*self.typed_at, *newer.typed_at}),
             streaks=self.streaks.joined(newer.streaks),
             readings=self.readings | newer.readings,
-            startup=max(newer.startup, self.startup, key=_detail),
+            startup=max(newer.startup, self.startup, key=_startup_completeness),
             called=list(dict.fromkeys([*self.called, *newer.called])),
             withdrawn=b"".join(dict.fromkeys(split_hashes(newer.withdrawn + self.withdrawn))),
             edition=max(self.edition, newer.edition),
         )
 
-    def _compactions_beside(self, other: "Ledger") -> list[Compaction]:
+    def _compactions_to_keep(self, other: "Ledger") -> list[Compaction]:
         """Return the compactions, less those with a guessed time if `other` has as many with other times."""
         theirs = {event.at for event in other.compactions}
         ours_alone = {event.at for event in self.compactions} - theirs

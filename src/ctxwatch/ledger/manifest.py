@@ -44,7 +44,7 @@ def manifest_of(ledger: Ledger) -> Manifest:
     """Make a ledger's manifest. It unpacks no call, so a long session can have a new one at every call."""
     info, calls = replace(ledger.info, versions=list(ledger.info.versions)), ledger.calls
     latest_prompt = [len(ledger.typed_at), *ledger.typed_at[-1:]]
-    version = zlib.crc32(_encode_lasting(ledger, _NO_CALLS, latest_prompt), calls.checksum())
+    version = zlib.crc32(_encode_for_history(ledger, _NO_CALLS, latest_prompt), calls.checksum())
     return Manifest(
         info, bytes(calls.call_hashes), version, tuple(calls.models), ledger.window, _limits_seen(ledger)
     )
@@ -73,7 +73,7 @@ def _shared_tuple(items: tuple[str, ...]) -> tuple[str, ...]:
 
 def pack(ledger: Ledger) -> bytes:
     """Encode all that the history keeps: counts and names, and none of the user's words."""
-    return _encode_lasting(ledger, ledger.calls.sealed(), ledger.typed_at)
+    return _encode_for_history(ledger, ledger.calls.sealed(), ledger.typed_at)
 
 
 def unpack(packed: bytes) -> Ledger:
@@ -82,7 +82,7 @@ def unpack(packed: bytes) -> Ledger:
     return replace(ledger, calls=ledger.calls.unsealed())
 
 
-def _encode_lasting(ledger: Ledger, calls: CallLog, typed_at: list[float]) -> bytes:
+def _encode_for_history(ledger: Ledger, calls: CallLog, typed_at: list[float]) -> bytes:
     info, streaks = ledger.info.lasting(), ledger.streaks.lasting()
     lasting = replace(ledger, info=info, streaks=streaks, ending=NO_ENDING)
     return msgspec.msgpack.encode(replace(lasting, calls=calls, typed_at=typed_at, readings={}, scheduled=[]))

@@ -33,7 +33,7 @@ class Overlaps:
 
         Returns whether every ledger had to be compared again.
         """
-        only_grew = all(self._take_growth(key, call_hashes) for key, call_hashes in changed.items())
+        only_grew = all(self._absorb_growth(key, call_hashes) for key, call_hashes in changed.items())
         for key, call_hashes in changed.items():
             if call_hashes is None:
                 self._hashes.pop(key, None)
@@ -43,7 +43,7 @@ class Overlaps:
             self._compare()
         return not only_grew
 
-    def _take_growth(self, key: str, call_hashes: bytes | None) -> bool:
+    def _absorb_growth(self, key: str, call_hashes: bytes | None) -> bool:
         """Tell whether the ledger only gained a few calls that no other has.
 
         That is the monitor's usual case.
@@ -84,7 +84,7 @@ class Overlaps:
                     overlapping[key].update(keys)
         self.by_key = {key: keys - {key} for key, keys in overlapping.items()}
         self.shared_calls = {
-            key: _overlap(self._hashes[key], call_hashes) for key, call_hashes in shared.items()
+            key: _sharing_summary(self._hashes[key], call_hashes) for key, call_hashes in shared.items()
         }
 
 
@@ -98,6 +98,6 @@ def _repeated(every: "array[int]") -> set[int]:
     return {call_hash for pile in repeating for call_hash, count in Counter(pile).items() if count > 1}
 
 
-def _overlap(call_hashes: bytes, shared: set[int]) -> tuple[int, int]:
+def _sharing_summary(call_hashes: bytes, shared: set[int]) -> tuple[int, int]:
     ends_shared = array("I", call_hashes[-HASH_BYTES:])[0] in shared
     return hash(frozenset(shared)), len(call_hashes) if ends_shared else 0

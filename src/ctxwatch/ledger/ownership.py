@@ -22,13 +22,13 @@ class CopiedStart(Struct, frozen=True):
 
 def copied_start(ledger: Ledger, copies: Copies) -> CopiedStart | None:
     """Find where the copied calls that open a ledger end, or return None if it opens with its own."""
-    verdicts, ends_at = [], math.inf
+    firmness, ends_at = [], math.inf
     for call in ledger.calls:
         if not call.copied and call.key not in copies:
             ends_at = call.at
             break
-        verdicts.append(call.copied or copies[call.key])
-    return CopiedStart(ends_at, all(verdicts)) if verdicts else None
+        firmness.append(call.copied or copies[call.key])
+    return CopiedStart(ends_at, all(firmness)) if firmness else None
 
 
 def copies_in(

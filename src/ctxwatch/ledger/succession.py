@@ -34,11 +34,11 @@ def families(infos: Mapping[str, LedgerInfo]) -> dict[str, list[str]]:
 
     found: dict[str, list[str]] = {}
     for key in keys:
-        line, info = [key], infos[key]
-        while (parent := parent_of(info)) and parent not in line:
-            line.append(parent)
+        ancestry, info = [key], infos[key]
+        while (parent := parent_of(info)) and parent not in ancestry:
+            ancestry.append(parent)
             info = infos[parent]
-        root = key if parent else line[-1]  # ledgers that name each other as parent all stand alone
+        root = key if parent else ancestry[-1]  # ledgers that name each other as parent all stand alone
         members = found.setdefault(root, [root])
         if key != root:
             members.append(key)
@@ -61,7 +61,7 @@ def predecessors(infos: Mapping[str, LedgerInfo]) -> dict[str, str]:
         if not (cleared_at := info.cleared_at):
             continue
         near = (
-            by_moment.get((info.root, cleared_at // SAME_MOMENT_SECONDS + step), []) for step in (-1, 0, 1)
+            by_moment.get((info.root, cleared_at // SAME_MOMENT_SECONDS + shift), []) for shift in (-1, 0, 1)
         )
         closed_then = {
             other

@@ -214,7 +214,7 @@ class History(HistoryFile):
         """Decode rows into manifests. A manifest that is damaged is made again from its ledger."""
         manifests = {}
         for key, encoded in rows:
-            manifest = _manifest_in(encoded) if _is_intact(encoded) or _is_first_format(encoded) else None
+            manifest = _manifest_in(encoded) if _is_intact(encoded) or _predates_checksums(encoded) else None
             if manifest is None or manifest.info.key != key:
                 manifest = manifest_of(ledger) if (ledger := self.ledger(key)) else None
             if manifest:
@@ -300,7 +300,7 @@ def _is_intact(encoded: bytes | None) -> bool:
     return encoded is not None and zlib.crc32(encoded[:-4]).to_bytes(4) == encoded[-4:]
 
 
-def _is_first_format(encoded: bytes | None) -> bool:
+def _predates_checksums(encoded: bytes | None) -> bool:
     """Version 0.2.0 wrote an array of five fields, with no checksum."""
     return encoded is not None and encoded.startswith(b"\x95")
 

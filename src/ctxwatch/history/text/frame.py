@@ -10,7 +10,7 @@ from ctxwatch.render.groups import cost_of
 from ctxwatch.render.lines import ACCENT, FRAME, MUTED, Lines, glossary, heading, join_fitting, wrap
 from ctxwatch.safe_text import shorten
 
-_TERMS = (
+_GLOSSARY = (
     ("avoidable", "The most that well-timed restarts would have saved, in the main threads."),
     ("misses", "What the main threads paid to write a cache again, after it expired or was broken."),
     ("chart", "Everything listed, over time. The bright part is the selected row's."),
@@ -71,4 +71,4 @@ def no_match(typed: str, names: Sequence[str], width: int) -> Lines:
 
 
 def history_terms(width: int) -> Lines:
-    return [*heading("The history", width)[1:], *glossary(_TERMS, width, f"bold {ACCENT}"), Text()]
+    return [*heading("The history", width)[1:], *glossary(_GLOSSARY, width, f"bold {ACCENT}"), Text()]

@@ -34,9 +34,9 @@ def import_summary(outcomes: Counter[Outcome], label: str | None) -> Iterator[st
     said = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count or kind == _NEW)
     yield f"Read {counted(sum(kinds.values()), 'session')}: {said}."
     if under:
-        yield f"By source: {_tally(under)}."
+        yield f"By source: {_listed(under)}."
     if left:
-        yield f"Moved from: {_tally(left)}."
+        yield f"Moved from: {_listed(left)}."
     if label and under.keys() - {label}:
         yield "--label leaves this machine's sessions, and those that the sender had imported."
     elif not label and IMPORTED in under:
@@ -47,5 +47,5 @@ def _add(sources: Counter[str], source: str, count: int) -> None:
     sources[source if source in sources or len(sources) < _MOST_SOURCES else "others"] += count
 
 
-def _tally(sources: Counter[str]) -> str:
+def _listed(sources: Counter[str]) -> str:
     return ", ".join(f"{source} ({count:,})" for source, count in sources.most_common())

@@ -23,10 +23,10 @@ def timeline(whole: Daily, picked: Daily, days: tuple[date, date], width: int, h
     room, count = max(1, width - _GUTTER), (last - first).days + 1
     span = ceil(count / room)
     totals, parts = (_columns(daily, last, span, ceil(count / span)) for daily in (whole, picked))
-    step, tallest = min(_WIDEST_COLUMN, room // len(totals)), max(totals)
-    gap, rows = int(step > 1), height - 1
+    column_width, tallest = min(_WIDEST_COLUMN, room // len(totals)), max(totals)
+    gap, rows = int(column_width > 1), height - 1
     # With no room for gaps between them, the columns are stretched to fill the width.
-    edges = [at * step if gap else at * room // len(totals) for at in range(len(totals) + 1)]
+    edges = [at * column_width if gap else at * room // len(totals) for at in range(len(totals) + 1)]
 
     def eighths(amount: float) -> int:
         return max(1, round(amount / tallest * rows * 8)) if amount > 0 else 0

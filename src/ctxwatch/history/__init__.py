@@ -1,0 +1,1 @@
+"""`ctxwatch history` and `ctxwatch forget`: browse, export, import and remove past sessions."""

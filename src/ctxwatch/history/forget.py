@@ -1,4 +1,4 @@
-"""`ctxwatch forget`"""
+"""`ctxwatch forget`: lists the chosen sessions, asks, and removes them from the history for good."""
 
 import math
 import os

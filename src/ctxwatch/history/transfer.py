@@ -1,4 +1,4 @@
-"""`ctxwatch history --export FILE` and `--import FILE`"""
+"""`ctxwatch history --export FILE` and `--import FILE`: carry sessions from one history to another."""
 
 import os
 import sys

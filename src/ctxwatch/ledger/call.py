@@ -1,4 +1,4 @@
-"""One API request, as counts and short labels. Every agent's decoder yields these."""
+"""A call: one API request, as token counts and short labels. Every agent's decoder produces calls."""
 
 from typing import Literal
 
@@ -25,7 +25,7 @@ ItemKind = Literal["file", "command", "server", "tool", "prompt", "attachment"]
 
 
 class Item(Struct, array_like=True, frozen=True, gc=False):
-    """Something that entered the context between two calls."""
+    """Something that entered the context between two calls, such as a file, a tool's result or a prompt."""
 
     kind: ItemKind
     label: str
@@ -37,7 +37,7 @@ class Item(Struct, array_like=True, frozen=True, gc=False):
 
 
 class Reply(Struct, array_like=True, frozen=True, gc=False):
-    """What a call's output was made of."""
+    """What a call's output consisted of: text, tool calls and thinking."""
 
     characters: int = 0  # of its text
     uses: tuple[Item, ...] = ()  # the arguments of its tool calls
@@ -60,7 +60,8 @@ Content = tuple[tuple[Item, ...], Reply | None, str]
 class Call(Struct, array_like=True, gc=False):
     """One API request.
 
-    The history stores these fields by position: add new ones at the end, with a default.
+    The history stores these fields by position. Add a field at the end, with a default, and raise the
+    history's format.
     """
 
     key: str  # the same in every source that holds a copy of the call
@@ -87,7 +88,7 @@ class Call(Struct, array_like=True, gc=False):
     edits: bool = False
     loads_tools: bool = False
     items: tuple[Item, ...] = ()
-    first_read: int | None = None  # if the request ran the model several times, what the first run read
+    first_read: int | None = None  # if the request ran the model several times, what the first pass read
     branch: str = ""
     borrowed: bool = False  # its lines name another session, so it may be an unmarked copy
     untimed: bool = False  # it was stamped in the future, so `at` is only the last time known before it
@@ -140,7 +141,7 @@ class Call(Struct, array_like=True, gc=False):
         )
 
 
-# These are empty or false when the line that tells of them has been cut from the transcript.
+# These fields are empty or false when the line that records them has been cut from the transcript.
 _FIELDS_FROM_OTHER_LINES = (
     "after_compaction",
     "fast",

@@ -1,4 +1,4 @@
-"""A ledger's calls in order, found by key, at a cost that does not grow with their number."""
+"""Holds a ledger's calls in order, mostly compressed, and finds one by its key without unpacking the rest."""
 
 import zlib
 from array import array
@@ -21,9 +21,9 @@ _OPEN_CALLS = 8  # the newest calls stay unpacked, since later lines are expecte
 
 
 class CallPage(Struct, array_like=True, frozen=True, gc=False):
-    """A run of calls, compressed.
+    """Consecutive calls, compressed together.
 
-    Their content is apart, because it has text that the history must not keep.
+    Their content is compressed separately, because it has text that the history must not keep.
     """
 
     calls: bytes
@@ -49,9 +49,7 @@ class CallLog(Struct, array_like=True, dict=True):
 
     pages: list[CallPage] = []
     recent: dict[str, Call] = {}
-    call_hashes: bytearray = (
-        bytearray()
-    )  # a checksum of each key, to find a call without unpacking every page
+    call_hashes: bytearray = bytearray()  # of each key in order, to find a call without unpacking every page
     models: list[str] = []
     long_at: dict[str, float] = {}  # by model, when the thread last had a context over the short window
 
@@ -107,7 +105,7 @@ class CallLog(Struct, array_like=True, dict=True):
         return sum(1 for _ in takewhile(lambda page: page.latest <= at, self.pages))
 
     def until(self, at: float) -> tuple["CallLog", Call | None]:
-        """Return the calls ahead of the first one made after `at`, and that one."""
+        """Return the calls ahead of the first one made after `at`, and that first later call."""
         whole = self.pages_until(at)
         log = self._first_pages(whole)
         for call in self.from_page(whole):
@@ -143,6 +141,7 @@ class CallLog(Struct, array_like=True, dict=True):
         return replace(self, pages=[replace(page, content=b"") for page in pages], recent={})
 
     def unsealed(self) -> "CallLog":
+        """Undo `sealed`: the last page becomes the recent calls again."""
         return replace(self, pages=self.pages[:-1], recent=dict(unpack(self.pages[-1])))
 
     def _first_pages(self, count: int) -> "CallLog":
@@ -179,7 +178,7 @@ class CallLog(Struct, array_like=True, dict=True):
 
 
 def hash_of(key: str) -> bytes:
-    """Return a call's call hash: a short checksum of its key."""
+    """Return a call hash: a short checksum of a call's key."""
     return zlib.crc32(key.encode()).to_bytes(HASH_BYTES)
 
 

@@ -1,4 +1,4 @@
-"""What differs between agents, as data, so that nothing downstream asks which agent it has."""
+"""What differs between agents, and what a running client reports, as data that any package can read."""
 
 from typing import Literal
 
@@ -6,7 +6,7 @@ from msgspec import Struct
 
 
 class Dialect(Struct, frozen=True):
-    """An agent's names for itself and for the moves. A move that it lacks has an empty name."""
+    """An agent's names, its commands and its abilities. A command that the agent lacks is an empty string."""
 
     name: str
     product: str
@@ -24,16 +24,16 @@ class Dialect(Struct, frozen=True):
 
 
 class ClientProcess(Struct, frozen=True):
-    """A running process, and what it says about its session."""
+    """A client's running process, and whether it says that its session is busy or waiting."""
 
     pid: int
     status: Literal["busy", "waiting", "unknown"]
     since: float | None = None
-    waiting_for: str | None = None  # what it cannot go on without
+    waiting_for: str | None = None  # what the client says that it is waiting for
 
 
 class StatusInput(Struct, frozen=True):
-    """What a client gave its status line. It outranks what the transcript suggests."""
+    """What a client passed to its status line command. This overrides what the transcript suggests."""
 
     at: float
     model: str

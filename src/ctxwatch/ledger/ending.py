@@ -1,6 +1,6 @@
-"""How a transcript ends: in the agent's last words, or in its latest tool calls.
+"""How a transcript ends: with the agent's last words, or with its latest tool calls.
 
-These are the session's own words, so the history never keeps them.
+An ending holds the session's own words, so the history never keeps it.
 """
 
 import re
@@ -31,7 +31,7 @@ class OpenCall(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Ending(Struct, frozen=True, array_like=True, gc=False):
-    """The last thing that an agent said or did. Whatever its user types next replaces it."""
+    """The last thing that an agent said or did. The user's next prompt clears it."""
 
     at: float = 0.0
     words: str = ""
@@ -62,7 +62,7 @@ class Ending(Struct, frozen=True, array_like=True, gc=False):
         return f"{start.rstrip()}\n\n…\n\n{end}"
 
     def using(self, tool: Item, *requests: OpenCall) -> "Ending":
-        """Add a tool call, and what it may ask. The words before it were not the last of the turn."""
+        """Add a tool call, and any requests that may wait for the user. Earlier words are dropped."""
         return Ending(requests=(*self.requests, *requests)[:_KEPT_REQUESTS], tool=tool)
 
     def answered(self, request_id: str) -> "Ending":

@@ -1,4 +1,7 @@
-"""Where a session had got to, in its own words. It is read from a transcript on request, and never kept."""
+"""The contents and wording of a hand-off note, which tells a new session where an old one had got to.
+
+The contents are read from a transcript on request, and never stored.
+"""
 
 from collections import Counter
 from enum import StrEnum
@@ -15,7 +18,7 @@ GAP = " […] "
 
 
 class Section(StrEnum):
-    """The headings of a note."""
+    """The headings of a hand-off note."""
 
     FIRST_PROMPT = "My first request"
     SUMMARY = "Earlier work, in brief, as a compaction summed it up"
@@ -31,14 +34,14 @@ class Section(StrEnum):
 
 
 class Request(Struct, frozen=True):
-    """What the person said, with the agent's words before it if it makes no sense without them."""
+    """A prompt from the user, with the agent's preceding words if it makes no sense without them."""
 
     text: str
     question: str = ""
 
 
 class Failure(Struct):
-    """A command whose failure still stands."""
+    """A command that failed, and has not passed since."""
 
     command: str
     output: str
@@ -46,7 +49,7 @@ class Failure(Struct):
 
 
 class Handoff(Struct):
-    """All that a note is written from. Every list has its oldest entry first."""
+    """The facts from which a hand-off note is written. Every list has its oldest entry first."""
 
     title: str = ""
     cwd: str = ""

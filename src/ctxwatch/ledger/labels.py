@@ -1,4 +1,4 @@
-"""The labels that say which machine or person a session came from."""
+"""Decides the label, or source, that says which machine or person an imported session came from."""
 
 import os
 from collections.abc import Sequence
@@ -28,9 +28,10 @@ def parse_label(typed: object) -> str:
 def labelled(
     info: LedgerInfo, label: str | None, known: LedgerInfo | None, folders: Sequence[str]
 ) -> LedgerInfo:
-    """Return an imported info as it is to be stored.
+    """Return an imported ledger's info with the label that it is to be stored under.
 
-    `known` is the info that this machine already has for it, and `folders` are where it reads transcripts.
+    `known` is the info that this machine already has for the ledger, and `folders` are where this machine
+    reads transcripts.
     """
     if known and _was_read_here(known, folders):
         return replace(info, source="", path=known.path)  # the path is the evidence, next time too
@@ -55,6 +56,6 @@ def labelled_reading(reading: PlanReading, label: str | None) -> PlanReading:
 
 
 def _was_read_here(info: LedgerInfo, folders: Sequence[str]) -> bool:
-    """What version 0.2.0 imported has no label either. Only its path tells it apart."""
+    """Tell whether a ledger was read on this machine. The path counts, since 0.2.0 labelled no import."""
     path = info.path + os.sep
     return not info.source and any(path.startswith(os.path.join(folder, "")) for folder in folders)

@@ -1,4 +1,4 @@
-"""A session's calls and events, whichever sources they came from. It holds no prices."""
+"""A ledger: the calls and events of one session or subagent, and how two readings of it are joined."""
 
 import math
 from bisect import bisect_left, bisect_right
@@ -18,7 +18,7 @@ from ctxwatch.safe_text import clean
 
 
 class ClientTotal(Struct, frozen=True):
-    """The client's own account of one model in one session."""
+    """The cost and tokens that the client itself recorded for one model in one session."""
 
     usd: float
     input: int
@@ -30,16 +30,16 @@ class ClientTotal(Struct, frozen=True):
 
 
 class Rebuild(Struct, array_like=True, frozen=True, gc=False):
-    """The first call after a compaction, from which the price of the next one is learnt."""
+    """The first call after a compaction, from which the cost of the next compaction is estimated."""
 
     at: float
-    first_context: int  # the session's
+    first_context: int  # that of the session's first call
     context: int
     read: int
 
 
 class Offer(Struct, array_like=True, frozen=True, gc=False):
-    """One thing that the start-up context tells the model it may call, and the room that this takes."""
+    """A tool, skill, server or kind of subagent that the start-up context lists, with the entry's size."""
 
     kind: str  # "tool", "skill", "server" or "agent"
     name: str  # as `Ledger.called` would have it
@@ -49,7 +49,7 @@ class Offer(Struct, array_like=True, frozen=True, gc=False):
 
 
 class Piece(Struct, array_like=True):
-    """Part of what a session starts with."""
+    """One part of the context that a session starts with, such as an instruction file or a list of skills."""
 
     part: str
     label: str
@@ -79,12 +79,16 @@ class Compaction(Struct, omit_defaults=True):
 
 
 class LedgerInfo(Struct, omit_defaults=True, gc=False):
-    """A ledger's identity and the facts about its session as a whole."""
+    """Everything about a session or subagent as a whole: its ids, title, project, times and client totals.
+
+    It holds no calls, so it is small enough to keep in memory for every ledger. `key` names the ledger in the
+    history, the cache and the index.
+    """
 
     agent: str
     id: str
     parent_id: str | None = None  # set for a subagent, or for a record of compaction calls
-    path: str = ""  # where it was last seen
+    path: str = ""  # of the transcript, when it was last seen
     title: str = ""  # given by the client or the user
     first_prompt: str = ""  # the user's own words, so the history never keeps it
     cwd: str = ""
@@ -94,18 +98,18 @@ class LedgerInfo(Struct, omit_defaults=True, gc=False):
     last_at: float = 0.0
     skipped_lines: int = 0
     future_lines: int = 0  # stamped later than the time at which they were read
-    guessed_at: float = 0.0  # stands in for its first time, if even that was in the future
+    guessed_at: float = 0.0  # stands in for `first_at`, if even the first line was stamped in the future
     closed: bool = False  # the client wrote its closing totals after the last call
     client_totals: dict[str, ClientTotal] = {}
-    closings: list[tuple[float, int]] = []  # the latest times that the client let go of it, with the context
-    cleared_at: float = 0.0  # when a clear began it
-    client_id: str = ""  # the same for every session that one run of the client opens
+    closings: list[tuple[float, int]] = []  # the client's latest closings: the time and the context
+    cleared_at: float = 0.0  # when `/clear` started this session
+    client_id: str = ""  # the same for every session that one client process opens
     last_context: int = 0
     rebuilds: list[Rebuild] = []  # the latest few
     providers: dict[str, str] = {}  # by model, for a client whose settings name a model by both
     remote: str = ""  # of the repository, as `remote_name` spells it
     kind: str = ""  # of a subagent, as its client names it
-    source: str = ""  # the label that it was imported under
+    source: str = ""  # the label that it was imported under; empty for this machine's own
 
     @property
     def key(self) -> str:
@@ -154,7 +158,7 @@ class LedgerInfo(Struct, omit_defaults=True, gc=False):
         return since <= (0 if self.last_at == self.guessed_at else self.last_at)
 
     def lasting(self) -> "LedgerInfo":
-        """Return the info without the user's words, or what is true of one reading only."""
+        """Return what the history keeps: no words of the user's, and no counts of one reading's bad lines."""
         return replace(self, first_prompt="", skipped_lines=0, future_lines=0)
 
     def joined(self, newer: "LedgerInfo") -> "LedgerInfo":
@@ -195,14 +199,14 @@ def _tokens_in_total(entry: tuple[str, ClientTotal]) -> int:
 
 
 def _startup_completeness(startup: list[Piece]) -> tuple[int, int]:
-    """Rank two readings of a start-up context. One that an older ctxwatch stored has no sizes."""
+    """Rank a reading of a start-up context by how much it holds. What 0.2.0 stored has no sizes."""
     return len(startup), sum(len(piece.sized) for piece in startup)
 
 
 class Ledger(Struct, omit_defaults=True):
-    """The calls and compactions of one session or subagent, under its info."""
+    """The recorded calls and events of one session or subagent. It holds token counts, but no prices."""
 
-    info: LedgerInfo = field(name="heading")  # its name in the history and in exports
+    info: LedgerInfo = field(name="heading")  # stored as "heading", in the history and in exports
     calls: CallLog = field(default_factory=CallLog)
     compactions: list[Compaction] = []
     just_compacted: bool = False  # no call has followed the last compaction yet
@@ -216,7 +220,7 @@ class Ledger(Struct, omit_defaults=True):
     streaks: Streaks = field(default_factory=Streaks)
     scheduled: list[int] = []  # a checksum of each text that it scheduled to be sent to itself
     withdrawn: bytes = b""  # the call hashes of records that look like calls, and were once stored as such
-    edition: int = 0  # of the decoders that read it
+    edition: int = 0  # of the decoders that read it; a later edition corrects an earlier one
     ending: Ending = NO_ENDING
 
     def withdraw(self, key: str) -> None:
@@ -242,7 +246,7 @@ class Ledger(Struct, omit_defaults=True):
         self.info.saw(compaction.at)
 
     def joined(self, newer: "Ledger") -> "Ledger":
-        """Join two readings of one session. Nothing is lost, but what one of them has withdrawn."""
+        """Join two readings of one session. Nothing is lost, except calls that either has withdrawn."""
         return self._corrected_by(newer)._merged(newer._corrected_by(self))
 
     def _corrected_by(self, other: "Ledger") -> "Ledger":
@@ -283,7 +287,7 @@ class Ledger(Struct, omit_defaults=True):
         )
 
     def _compactions_to_keep(self, other: "Ledger") -> list[Compaction]:
-        """Return the compactions, less those with a guessed time if `other` has as many with other times."""
+        """Return the compactions, less any with a guessed time that `other` has with its true time."""
         theirs = {event.at for event in other.compactions}
         ours_alone = {event.at for event in self.compactions} - theirs
         if not ours_alone or len(other.compactions) < len(self.compactions):

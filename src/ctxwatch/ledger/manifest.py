@@ -1,4 +1,4 @@
-"""A ledger's index manifest, by which sessions are listed and compared without opening their calls."""
+"""Turns a ledger into the two forms that the history stores: a small manifest, and the packed whole."""
 
 import zlib
 from functools import lru_cache
@@ -22,7 +22,7 @@ _COMPACTIONS_LOOKED_AT = 8
 
 
 class LimitSeen(Struct, array_like=True, frozen=True, gc=False):
-    """The last thing that a session showed about where its client compacts on one model."""
+    """A session's latest evidence of the context size at which its client compacts, for one model."""
 
     model: str
     at: float
@@ -30,13 +30,17 @@ class LimitSeen(Struct, array_like=True, frozen=True, gc=False):
 
 
 class Manifest(Struct, array_like=True, frozen=True, gc=False):
-    """A ledger's info and checksums, which stand for it in the index."""
+    """A small description of a ledger: its info, a hash of each call's key, and a checksum of its contents.
+
+    With manifests alone, sessions can be listed, changes noticed and copied calls suspected, so a ledger's
+    calls are unpacked only when they must be priced.
+    """
 
     info: LedgerInfo
-    call_hashes: bytes  # as in `CallLog`
+    call_hashes: bytes  # four bytes for each call, in order
     version: int  # a checksum of all that the history keeps of the ledger
     models: tuple[str, ...] = ()
-    window: int | None = None
+    window: int | None = None  # the model's context window, if the transcript gives it
     limits_seen: tuple[LimitSeen, ...] = ()
 
 
@@ -51,7 +55,7 @@ def manifest_of(ledger: Ledger) -> Manifest:
 
 
 def compact(manifest: Manifest) -> Manifest:
-    """Make a newly decoded manifest share its equal parts with the others, to save a third of its memory."""
+    """Make a newly decoded manifest share equal values with other manifests, to save a third of its size."""
     info = manifest.info
     info.agent, info.cwd = intern(info.agent), intern(info.cwd)
     info.repository, info.remote = intern(info.repository), intern(info.remote)

@@ -1,4 +1,4 @@
-"""Finds the options that an agent's message offers, and the one that a reply picks."""
+"""Finds the options that an agent's message offers, and which of them the user's reply picks."""
 
 import re
 from typing import NamedTuple
@@ -16,7 +16,7 @@ _CLOSING_CHARACTERS = 400
 
 
 class Option(NamedTuple):
-    """One entry in a list."""
+    """One entry in a message's list of options."""
 
     line: int
     number: int  # a letter counts as its place in the alphabet

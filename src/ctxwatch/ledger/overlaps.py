@@ -1,4 +1,4 @@
-"""Which ledgers seem to hold the same calls, going by their hashes. A checksum can mislead, harmlessly."""
+"""Finds the ledgers that may hold the same calls, as a fork and its parent do, by comparing call hashes."""
 
 from array import array
 from bisect import bisect_left
@@ -11,12 +11,16 @@ _HASHES_IN_A_PILE = 100_000  # they are compared a pile at a time, which bounds 
 
 
 class Overlaps:
-    """Tracks each ledger's rivals: the other ledgers that seem to hold some of its calls."""
+    """Tracks, for each ledger, which other ledgers share a call hash with it.
+
+    Only overlapping ledgers need be opened to decide which of them pays for a call. Two different calls can
+    have the same hash, which only costs time, since that decision compares the calls' keys.
+    """
 
     def __init__(self) -> None:
-        self.by_key: dict[str, set[str]] = {}
-        # For each ledger with a rival: a hash of what it shares, and its length if that is how it ends.
-        # Those are all that ownership depends on, so a ledger's own new calls change neither.
+        self.by_key: dict[str, set[str]] = {}  # for each ledger's key, the keys of those that overlap it
+        # For each overlapping ledger: a hash of the calls that it shares, and its length if its last call is
+        # shared. Ownership depends on nothing else, so further calls of the ledger's own leave it as it is.
         self.shared_calls: dict[str, tuple[int, int]] = {}
         self._hashes: dict[str, bytes] = {}
         self._sorted: array[int] | None = None  # every call hash, made when a ledger first grows
@@ -29,9 +33,9 @@ class Overlaps:
         return bool(self._hashes[key])
 
     def update(self, changed: Mapping[str, bytes | None]) -> bool:
-        """Take in changed call hashes, with None for a ledger that has gone.
+        """Take in the call hashes of the ledgers that changed, by key, with None for a ledger that has gone.
 
-        Returns whether every ledger had to be compared again.
+        Return whether every ledger had to be compared again.
         """
         only_grew = all(self._absorb_growth(key, call_hashes) for key, call_hashes in changed.items())
         for key, call_hashes in changed.items():
@@ -44,9 +48,9 @@ class Overlaps:
         return not only_grew
 
     def _absorb_growth(self, key: str, call_hashes: bytes | None) -> bool:
-        """Tell whether the ledger only gained a few calls that no other has.
+        """If a ledger only gained a few calls that no other has, note their hashes and return True.
 
-        That is the monitor's usual case.
+        That is the monitor's usual case, and needs no new comparison.
         """
         before = self._hashes.get(key)
         if call_hashes == before:

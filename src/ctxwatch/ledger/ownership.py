@@ -1,4 +1,4 @@
-"""Forks and subagents copy calls. This decides, once for every figure, which ledger pays for each."""
+"""Decides which ledger pays for a call that several hold, as when a fork or subagent copies its parent's."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -10,14 +10,17 @@ from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.ledger.succession import parent_ids
 
 Copies = dict[str, bool]
-"""The unmarked calls that another ledger owns, by key, each with whether more than the path decided it."""
+"""The keys of a ledger's calls that another ledger owns, other than those that are flagged as `copied`.
+
+Each maps to whether the decision is firm, meaning that more than the order of paths decided it.
+"""
 
 
 class CopiedStart(Struct, frozen=True):
-    """A session that opens with another's calls. The subagents that those launched are copies too."""
+    """The copied calls with which a session opens. Subagents that those calls launched are copies too."""
 
     ends_at: float
-    is_firm: bool  # more than the path decided it
+    is_firm: bool  # as in `Copies`
 
 
 def copied_start(ledger: Ledger, copies: Copies) -> CopiedStart | None:
@@ -37,11 +40,12 @@ def copies_in(
     known_copies: Mapping[str, bytes],
     copied_subagents: Mapping[str, bool],
 ) -> Copies:
-    """Decide which of a ledger's calls its rivals own. Both mappings are by ledger.
+    """Decide which of a ledger's calls belong to the ledgers that overlap it.
 
-    `known_copies` has the hashes of the calls that it was found not to own before. That stands, though
-    the evidence for it may not: the owner can be resumed, or forgotten. `copied_subagents` has those that
-    began within their parent's `CopiedStart`, and whether that is firm.
+    `known_copies` has, by ledger key, the hashes of the calls that were found to be copies before. Such a
+    decision stands even if its evidence has gone, as when the owner is resumed or forgotten.
+    `copied_subagents` has the keys of the subagents that began within their parent's `CopiedStart`, each with
+    whether that start is firm.
     """
     others = (other for other in overlapping if other.info.agent == ledger.info.agent)
     claims = _Claims([ledger, *others], known_copies, copied_subagents)
@@ -61,7 +65,7 @@ def copies_in(
 
 
 class _Claims:
-    """The evidence on several ledgers that hold the same calls. A claimant is a place in that list."""
+    """The evidence for who owns the calls that some ledgers share. A claimant is a ledger's list index."""
 
     def __init__(
         self, ledgers: list[Ledger], known_copies: Mapping[str, bytes], copied_subagents: Mapping[str, bool]

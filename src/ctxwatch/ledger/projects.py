@@ -1,4 +1,4 @@
-"""Which project a session belongs to, and what that is called. A project is a repository."""
+"""Groups sessions into projects, one for each repository, and gives each project a short unique name."""
 
 import re
 from collections import Counter, defaultdict
@@ -44,7 +44,7 @@ def project_names(checkouts: Iterable[Checkout]) -> dict[Checkout, str]:
 
 
 def own_name(checkout: Checkout) -> str:
-    """Return what the project is called while no other has that name."""
+    """Return a project's name, for when no other project has the same one."""
     root, remote = checkout
     return (remote or _app_worktree_of(root) or root).rpartition("/")[2]
 

@@ -1,4 +1,4 @@
-"""What a provider has said of a subscription's allowance."""
+"""Plan readings: how much of a subscription's allowance was used, as the provider reported it."""
 
 from msgspec import Struct
 from msgspec.structs import force_setattr
@@ -9,7 +9,7 @@ _READING_SLOT_SECONDS = 300
 
 
 class PlanReading(Struct, frozen=True, omit_defaults=True):
-    """How much of a subscription's allowance was used, as its provider reported it."""
+    """The share of one allowance, such as the five-hour window's, that had been used at one moment."""
 
     agent: str
     window_minutes: int
@@ -26,7 +26,11 @@ class PlanReading(Struct, frozen=True, omit_defaults=True):
 
     @property
     def slot(self) -> str:
-        """Clients repeat a reading with every reply. Only the latest in each slot is worth keeping."""
+        """The key that the reading is stored under.
+
+        Clients repeat a reading with every reply. Equal readings in the same five minutes share a slot, and
+        only the latest is kept.
+        """
         period = int(self.seen_at // _READING_SLOT_SECONDS)
         owner = f"\n{self.login}\n{self.source}".rstrip("\n")
         return f"{period}:{self.agent}:{self.limit_id}:{self.window_minutes}:{self.used}{owner}"

@@ -1,4 +1,4 @@
-"""A client's own settings, as data: where it will compact, and what to write to change that."""
+"""Describes a client's own settings: the size at which it compacts, and the changes that can be made."""
 
 from typing import Literal
 
@@ -9,7 +9,7 @@ SettingValue = float | str | dict[str, int] | list[object]  # a list is added to
 
 
 class LimitInputs(Struct, frozen=True, kw_only=True):
-    """What decides where a client compacts a session, besides its settings."""
+    """The facts besides its settings that decide at what size a client compacts a session."""
 
     home: str | None = None  # the client's own folder
     cwd: str = ""
@@ -24,7 +24,7 @@ class LimitInputs(Struct, frozen=True, kw_only=True):
 
 
 class Limit(Struct, frozen=True):
-    """A context size at which the client would compact, and what puts it there."""
+    """A context size at which the client would compact, and the setting or default that it comes from."""
 
     tokens: int
     source: str
@@ -32,7 +32,7 @@ class Limit(Struct, frozen=True):
 
 
 class Setting(Struct, frozen=True):
-    """A key in one of the client's files."""
+    """A key and value that ctxwatch can write to one of a client's settings files."""
 
     path: str  # as its owner would write it, with a tilde
     key: str
@@ -49,7 +49,7 @@ class Setting(Struct, frozen=True):
 
 
 class Forecast(Struct, frozen=True):
-    """What a change was expected to save when it was made, as shares of what a call cost."""
+    """What a change of settings was expected to save when it was made, as shares of a call's cost."""
 
     share: float
     cautious_share: float

@@ -1,4 +1,4 @@
-"""Tool calls that fail again and again, with no edit and no success of that call in between."""
+"""Tracks streaks: repeated failures of one tool call, with no edit and no success of that call in between."""
 
 from bisect import bisect_left, bisect_right
 from itertools import islice
@@ -19,10 +19,10 @@ class Attempt(Struct, array_like=True, frozen=True, gc=False):
 
 
 class Streak(Struct, array_like=True):
-    """The failures of one tool call in one thread."""
+    """The consecutive failures of one tool call in one ledger."""
 
     failed_at: list[float]
-    ended_at: float = 0.0  # 0 while it stands
+    ended_at: float = 0.0  # 0 until it ends
     label: str = ""  # the command or the file, so the history never keeps it
 
     def count_since(self, at: float) -> int:
@@ -30,7 +30,7 @@ class Streak(Struct, array_like=True):
 
 
 class Streaks(Struct, array_like=True):
-    """A ledger's streaks. A single failure is dropped once it has ended."""
+    """A ledger's streaks of failed tool calls. A streak of one failure is dropped once it has ended."""
 
     settled: list[Streak] = []  # those that have ended, and any that came from the history
     standing: dict[int, Streak] = {}  # by `Attempt.identity`

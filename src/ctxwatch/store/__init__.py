@@ -1,0 +1,1 @@
+"""What ctxwatch keeps on disk: the history, the cache, small state records, and exports."""

@@ -1,4 +1,4 @@
-"""Which process runs the alert command for an event, however many monitors, watchers and hooks see it."""
+"""Picks the one process that runs the alert command for an event, however many processes see the event."""
 
 import os
 from collections.abc import Callable
@@ -11,13 +11,19 @@ _KEEP_SECONDS = 30 * 86_400
 
 
 class Claims:
-    """Each subject has a numbered series of records. Whoever writes the next one has the claim."""
+    """Lets processes claim alert events without a lock.
+
+    Each subject has a numbered series of records, and the process that writes the next record has the claim.
+    """
 
     def __init__(self, state_folder: str) -> None:
         self._records = Records(os.path.join(state_folder, "alerts"))
 
     def claim(self, subject: object, event: T, is_news: Callable[[T], bool]) -> T | None:
-        """Claim an event, or else return the earlier one that makes it no news. Raises `OSError`."""
+        """Claim an event and return None, or return the earlier event that it only repeats.
+
+        `is_news` is given the subject's last event, and says whether this one is new. Raises `OSError`.
+        """
         series = f"{name_for(subject)}."
         taken = (name.removeprefix(series) for name in self._records.names() if name.startswith(series))
         number = max((int(number) for number in taken if number.isdecimal()), default=0)

@@ -1,4 +1,4 @@
-"""What the cache and the history share: a private SQLite file that many processes use at once."""
+"""Opens the SQLite files of the cache and the history, which are private and used by many processes."""
 
 import os
 import sqlite3
@@ -21,9 +21,9 @@ def connect(path: str, lock_wait: float) -> sqlite3.Connection:
 
 
 def connect_read_only(path: str) -> sqlite3.Connection:
-    """Open a database for a full or read-only disk.
+    """Open a database on a full or read-only disk.
 
-    In WAL mode even a reader makes files, unless none can write.
+    In WAL mode even a reader creates files, unless the database is opened as immutable.
     """
     from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The ledgers and plan readings that outlive their transcripts."""
+"""Reads and writes the history: the ledgers and plan readings that outlive their transcripts."""
 
 import sqlite3
 import zlib
@@ -29,24 +29,24 @@ _ADD_READING = (
 
 
 class StoredCopies(Struct, frozen=True):
-    """The stored decision on which of a ledger's calls other ledgers own."""
+    """The stored decision on which of a ledger's calls are copies that other ledgers pay for."""
 
-    grounds: int  # a checksum of what was compared
-    copies: bytes  # their call hashes
+    grounds: int  # a checksum of the evidence, which shows when to decide again
+    copies: bytes  # the hashes of the copied calls
 
 
 class History(HistoryFile):
     """The database of past ledgers and plan readings.
 
-    With no path, it keeps nothing. No method raises: its first fields say what went wrong.
+    With no path, it keeps nothing. No method raises: `problem`, `unsaved` and `damaged` say what went wrong.
     """
 
     def __init__(self, path: str | None = None, lock_wait: float = 0, keeps_ledgers: bool = True) -> None:
-        """Commands that run every few seconds only read ledgers, and so skip the check for damage."""
+        """Without `keeps_ledgers`, as for commands that run every few seconds, ledgers are only read."""
         super().__init__(path, lock_wait)
         self.keeps_ledgers = keeps_ledgers and path is not None
         self.damaged: set[str] = set()  # the ledgers that were found unreadable, by key
-        self.mended: set[str] = set()  # those that were, and have been stored again from a new reading
+        self.mended: set[str] = set()  # those that were damaged, and have been stored again from a transcript
 
     def manifests(self, active_since: float) -> dict[str, Manifest]:
         with self._guarded():
@@ -147,7 +147,10 @@ class History(HistoryFile):
     def add(
         self, ledgers: Sequence[tuple[Manifest, bytes]], readings: Sequence[PlanReading] = ()
     ) -> dict[str, Manifest] | None:
-        """Joins each packed ledger to what is kept of it, all or nothing. Returns their manifests or None."""
+        """Join each packed ledger to its stored copy, and store the plan readings, all or nothing.
+
+        Return the stored ledgers' manifests by key, or None if the write failed.
+        """
         with self._guarded(writing=True):
             if (ledgers and not self.check()) or not (database := self._open(create=True)):
                 return None
@@ -167,9 +170,9 @@ class History(HistoryFile):
         readings: Iterable[PlanReading],
         note: Callable[[LedgerInfo, Manifest | None], None],
     ) -> bool:
-        """Add as `add` does, holding one ledger at a time, and return whether it worked.
+        """Store an import all or nothing, holding one ledger at a time, and return whether it worked.
 
-        `note` gets each info with its new manifest, or with None if it was forgotten here.
+        `note` gets each ledger's info with its new manifest, or with None if the ledger was forgotten here.
         """
         with self._guarded(writing=True):
             if not self.check() or not (database := self._open(create=True)):
@@ -269,7 +272,10 @@ def _joined(stored: bytes, packed: bytes, source: str) -> tuple[Manifest, bytes]
 
 
 def _import_reading(database: sqlite3.Connection, reading: PlanReading) -> None:
-    """Store an imported reading once: it moves to a new label, but not from this machine or to none."""
+    """Store an imported plan reading once, under its latest label.
+
+    A reading that this machine took stays unlabelled, and an import with no label does not replace a label.
+    """
     unlabelled = replace(reading, source="").slot
     query = "SELECT slot FROM readings WHERE slot >= ?1 AND slot < ?1 || char(11) AND resets_at IS ?2"
     for (slot,) in database.execute(query, (unlabelled, reading.resets_at)).fetchall():

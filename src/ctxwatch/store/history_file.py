@@ -1,4 +1,4 @@
-"""The history's SQLite file: its format, and how it is opened. A file that fails is left as it is."""
+"""Defines the history's SQLite tables, and opens its file. A damaged or newer file is never written to."""
 
 import os
 import sqlite3
@@ -9,6 +9,7 @@ from typing import Any
 from ctxwatch.store.database import connect, connect_read_only, is_damage, transaction, use_wal
 
 # Entry n takes a database from version n to version n + 1. Never edit one that has been released.
+# The tables keep their stored names: `cards` has each ledger's `Manifest`, and `ceded` its `StoredCopies`.
 _MIGRATIONS = (
     (
         "CREATE TABLE cards (key TEXT PRIMARY KEY, last_at REAL NOT NULL, compacted_at REAL,"
@@ -30,7 +31,10 @@ _RESCUE = "Save what is left with `ctxwatch history --export FILE`, move it away
 
 
 class HistoryFile:
-    """With no path, there is no file. No public method raises: `problem` and `unsaved` say what failed."""
+    """The connection to the history's file. With no path, there is no file.
+
+    No public method raises: `problem` and `unsaved` say what failed.
+    """
 
     def __init__(self, path: str | None, lock_wait: float) -> None:
         self.path = path
@@ -113,7 +117,7 @@ class HistoryFile:
                 self.problem = self.problem or f"it is damaged ({reason}). {_RESCUE}"
             elif writing:
                 self.unsaved = reason
-            elif self._lock_wait:  # one that never waits expects to lose a race now and then
+            elif self._lock_wait:  # a process that never waits expects to lose a race now and then
                 self.problem = reason
 
 

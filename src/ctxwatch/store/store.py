@@ -1,4 +1,4 @@
-"""Everything that ctxwatch keeps between runs."""
+"""Gives a command one handle on the cache, the history and the guard's log."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -14,7 +14,7 @@ _CACHED_READINGS = 300
 
 
 class Store:
-    """The cache and the history together. By default it keeps nothing, as for the demo and a replay."""
+    """The cache, the history and the guard's log. By default it keeps nothing, as for a replay."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""Holds what an export brings to the bounds of what a transcript gives, since every later report reads it."""
+"""Validates imported sessions against the limits that apply to transcripts, since every report reads them."""
 
 import zlib
 from operator import attrgetter

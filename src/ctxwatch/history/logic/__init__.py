@@ -1,0 +1,1 @@
+"""What the history browser lists, and for which periods."""

@@ -1,4 +1,4 @@
-"""What the browser lists: a period's spending, opened at some group, filtered, and grouped again."""
+"""Works out the history browser's rows and totals, for a period, a grouping, a filter and an opened row."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -39,7 +39,10 @@ class Listing(Struct, frozen=True):
 
 
 class PeriodSpending:
-    """One period's slices. What is slow with a year of them is done here, before any key is pressed."""
+    """One period's spending, from which any view is listed.
+
+    The sums that are slow for a year of sessions are made once, before any key is pressed.
+    """
 
     def __init__(self, parts: list[Part]) -> None:
         self.parts = parts

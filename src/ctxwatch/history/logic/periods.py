@@ -1,4 +1,4 @@
-"""The periods that the browser offers."""
+"""The periods that the history browser offers, such as today, 30 days and last month."""
 
 import math
 from datetime import date, timedelta

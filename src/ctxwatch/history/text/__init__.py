@@ -1,0 +1,1 @@
+"""The text of the history browser, and of an import's summary."""

@@ -1,4 +1,4 @@
-"""The browser's lines around its table."""
+"""Draws the lines around the history browser's table: totals, advice, the trail of opened rows and help."""
 
 from collections.abc import Sequence
 

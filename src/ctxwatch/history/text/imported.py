@@ -1,4 +1,4 @@
-"""What an import did, in words."""
+"""Words the summary that is printed after an import."""
 
 from collections import Counter
 from collections.abc import Iterator

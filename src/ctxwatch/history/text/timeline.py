@@ -1,4 +1,4 @@
-"""Spending over time as columns, with the selected row's part of each picked out."""
+"""Draws spending over time as columns, with the selected row's share of each column highlighted."""
 
 from collections.abc import Mapping
 from datetime import date

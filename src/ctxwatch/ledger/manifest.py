@@ -1,7 +1,6 @@
-"""A ledger's index manifest, by which sessions are listed and compared without opening their calls."""
+"""Turns a ledger into the two forms that the history stores: a small manifest, and the packed whole."""
 
 import zlib
-from collections.abc import Mapping
 from functools import lru_cache
 from sys import intern
 from typing import Any
@@ -14,6 +13,7 @@ from ctxwatch.ledger.call import SHORT_WINDOW
 from ctxwatch.ledger.call_log import CallLog
 from ctxwatch.ledger.ending import NO_ENDING
 from ctxwatch.ledger.ledger import Ledger, LedgerInfo
+from ctxwatch.ledger.succession import families as families  # the index imports it from here
 
 _decode = msgspec.msgpack.Decoder(Ledger).decode
 _NO_CALLS = CallLog()
@@ -22,7 +22,7 @@ _COMPACTIONS_LOOKED_AT = 8
 
 
 class LimitSeen(Struct, array_like=True, frozen=True, gc=False):
-    """The last thing that a session showed about where its client compacts on one model."""
+    """A session's latest evidence of the context size at which its client compacts, for one model."""
 
     model: str
     at: float
@@ -30,13 +30,17 @@ class LimitSeen(Struct, array_like=True, frozen=True, gc=False):
 
 
 class Manifest(Struct, array_like=True, frozen=True, gc=False):
-    """A ledger's info and checksums, which stand for it in the index."""
+    """A small description of a ledger: its info, a hash of each call's key, and a checksum of its contents.
+
+    With manifests alone, sessions can be listed, changes noticed and copied calls suspected, so a ledger's
+    calls are unpacked only when they must be priced.
+    """
 
     info: LedgerInfo
-    call_hashes: bytes  # as in `CallLog`
+    call_hashes: bytes  # four bytes for each call, in order
     version: int  # a checksum of all that the history keeps of the ledger
     models: tuple[str, ...] = ()
-    window: int | None = None
+    window: int | None = None  # the model's context window, if the transcript gives it
     limits_seen: tuple[LimitSeen, ...] = ()
 
 
@@ -44,22 +48,19 @@ def manifest_of(ledger: Ledger) -> Manifest:
     """Make a ledger's manifest. It unpacks no call, so a long session can have a new one at every call."""
     info, calls = replace(ledger.info, versions=list(ledger.info.versions)), ledger.calls
     latest_prompt = [len(ledger.typed_at), *ledger.typed_at[-1:]]
-    version = zlib.crc32(_encode_lasting(ledger, _NO_CALLS, latest_prompt), calls.checksum())
+    version = zlib.crc32(_encode_for_history(ledger, _NO_CALLS, latest_prompt), calls.checksum())
     return Manifest(
         info, bytes(calls.call_hashes), version, tuple(calls.models), ledger.window, _limits_seen(ledger)
     )
 
 
 def compact(manifest: Manifest) -> Manifest:
-    """Make a newly decoded manifest share its equal parts with the others, to save a third of its memory."""
+    """Make a newly decoded manifest share equal values with other manifests, to save a third of its size."""
     info = manifest.info
     info.agent, info.cwd = intern(info.agent), intern(info.cwd)
     info.repository, info.remote = intern(info.repository), intern(info.remote)
     info.versions = _shared_list(*info.versions)
-    info.closings, info.rebuilds = (
-        info.closings or _shared_list(),
-        info.rebuilds or _shared_list(),
-    )
+    info.closings, info.rebuilds = info.closings or _shared_list(), info.rebuilds or _shared_list()
     info.client_totals, info.providers = info.client_totals or _EMPTY, info.providers or _EMPTY
     return replace(manifest, models=_shared_tuple(manifest.models))
 
@@ -76,7 +77,7 @@ def _shared_tuple(items: tuple[str, ...]) -> tuple[str, ...]:
 
 def pack(ledger: Ledger) -> bytes:
     """Encode all that the history keeps: counts and names, and none of the user's words."""
-    return _encode_lasting(ledger, ledger.calls.sealed(), ledger.typed_at)
+    return _encode_for_history(ledger, ledger.calls.sealed(), ledger.typed_at)
 
 
 def unpack(packed: bytes) -> Ledger:
@@ -85,7 +86,7 @@ def unpack(packed: bytes) -> Ledger:
     return replace(ledger, calls=ledger.calls.unsealed())
 
 
-def _encode_lasting(ledger: Ledger, calls: CallLog, typed_at: list[float]) -> bytes:
+def _encode_for_history(ledger: Ledger, calls: CallLog, typed_at: list[float]) -> bytes:
     info, streaks = ledger.info.lasting(), ledger.streaks.lasting()
     lasting = replace(ledger, info=info, streaks=streaks, ending=NO_ENDING)
     return msgspec.msgpack.encode(replace(lasting, calls=calls, typed_at=typed_at, readings={}, scheduled=[]))
@@ -98,37 +99,8 @@ def _limits_seen(ledger: Ledger) -> tuple[LimitSeen, ...]:
     for event in ledger.compactions[-_COMPACTIONS_LOOKED_AT:]:
         if event.automatic and event.tokens_before and event.model:
             # The next cycle passes the short window again on its way to a limit above that.
-            is_outgrown = event.tokens_before <= SHORT_WINDOW and event.at < ledger.calls.long_at.get(
-                event.model, 0
-            )
+            long_at = ledger.calls.long_at.get(event.model, 0)
+            is_outgrown = event.tokens_before <= SHORT_WINDOW and event.at < long_at
             if not is_outgrown:
                 seen[event.model] = LimitSeen(event.model, event.at, event.tokens_before)
     return tuple(seen.values())
-
-
-def families(infos: Mapping[str, LedgerInfo]) -> dict[str, list[str]]:
-    """Map each session's key to a list of that key and its subagents' keys.
-
-    A subagent whose parent is missing stands alone. One that was also read on its own, as when it was not
-    known to be a subagent, takes that reading into the family.
-    """
-    keys = sorted(infos)
-    by_id = {(infos[key].agent, infos[key].id): key for key in reversed(keys)}
-    subagents = (info for info in infos.values() if info.parent_id not in (None, info.id))
-    parent_ids = {(info.agent, info.id): info.parent_id for info in subagents}
-
-    def parent_of(info: LedgerInfo) -> str | None:
-        parent_id = info.parent_id or parent_ids.get((info.agent, info.id))
-        return by_id.get((info.agent, parent_id or ""))
-
-    found: dict[str, list[str]] = {}
-    for key in keys:
-        line, info = [key], infos[key]
-        while (parent := parent_of(info)) and parent not in line:
-            line.append(parent)
-            info = infos[parent]
-        root = key if parent else line[-1]  # ledgers that name each other as parent all stand alone
-        members = found.setdefault(root, [root])
-        if key != root:
-            members.append(key)
-    return found

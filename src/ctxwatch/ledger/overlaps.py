@@ -1,4 +1,4 @@
-"""Which ledgers seem to hold the same calls, going by their hashes. A checksum can mislead, harmlessly."""
+"""Finds the ledgers that may hold the same calls, as a fork and its parent do, by comparing call hashes."""
 
 from array import array
 from bisect import bisect_left
@@ -11,12 +11,16 @@ _HASHES_IN_A_PILE = 100_000  # they are compared a pile at a time, which bounds 
 
 
 class Overlaps:
-    """Tracks each ledger's rivals: the other ledgers that seem to hold some of its calls."""
+    """Tracks, for each ledger, which other ledgers share a call hash with it.
+
+    Only overlapping ledgers need be opened to decide which of them pays for a call. Two different calls can
+    have the same hash, which only costs time, since that decision compares the calls' keys.
+    """
 
     def __init__(self) -> None:
-        self.by_key: dict[str, set[str]] = {}
-        # For each ledger with a rival: a hash of what it shares, and its length if that is how it ends.
-        # Those are all that ownership depends on, so a ledger's own new calls change neither.
+        self.by_key: dict[str, set[str]] = {}  # for each ledger's key, the keys of those that overlap it
+        # For each overlapping ledger: a hash of the calls that it shares, and its length if its last call is
+        # shared. Ownership depends on nothing else, so further calls of the ledger's own leave it as it is.
         self.shared_calls: dict[str, tuple[int, int]] = {}
         self._hashes: dict[str, bytes] = {}
         self._sorted: array[int] | None = None  # every call hash, made when a ledger first grows
@@ -29,11 +33,11 @@ class Overlaps:
         return bool(self._hashes[key])
 
     def update(self, changed: Mapping[str, bytes | None]) -> bool:
-        """Take in changed call hashes, with None for a ledger that has gone.
+        """Take in the call hashes of the ledgers that changed, by key, with None for a ledger that has gone.
 
-        Returns whether every ledger had to be compared again.
+        Return whether every ledger had to be compared again.
         """
-        only_grew = all(self._take_growth(key, call_hashes) for key, call_hashes in changed.items())
+        only_grew = all(self._absorb_growth(key, call_hashes) for key, call_hashes in changed.items())
         for key, call_hashes in changed.items():
             if call_hashes is None:
                 self._hashes.pop(key, None)
@@ -43,10 +47,10 @@ class Overlaps:
             self._compare()
         return not only_grew
 
-    def _take_growth(self, key: str, call_hashes: bytes | None) -> bool:
-        """Tell whether the ledger only gained a few calls that no other has.
+    def _absorb_growth(self, key: str, call_hashes: bytes | None) -> bool:
+        """If a ledger only gained a few calls that no other has, note their hashes and return True.
 
-        That is the monitor's usual case.
+        That is the monitor's usual case, and needs no new comparison.
         """
         before = self._hashes.get(key)
         if call_hashes == before:
@@ -72,17 +76,19 @@ class Overlaps:
     def _compare(self) -> None:
         self._sorted, self._added = None, set()
         repeated, holders = _repeated(array("I", b"".join(self._hashes.values()))), defaultdict(list)
-        for key, call_hashes in self._hashes.items() if repeated else ():
-            for call_hash in repeated.intersection(array("I", call_hashes)):
-                holders[call_hash].append(key)
+        if repeated:
+            for key, call_hashes in self._hashes.items():
+                for call_hash in repeated.intersection(array("I", call_hashes)):
+                    holders[call_hash].append(key)
         shared, overlapping = defaultdict[str, set[int]](set), defaultdict[str, set[str]](set)
         for call_hash, keys in holders.items():
-            for key in keys if len(keys) > 1 else ():
-                shared[key].add(call_hash)
-                overlapping[key].update(keys)
+            if len(keys) > 1:
+                for key in keys:
+                    shared[key].add(call_hash)
+                    overlapping[key].update(keys)
         self.by_key = {key: keys - {key} for key, keys in overlapping.items()}
         self.shared_calls = {
-            key: _overlap(self._hashes[key], call_hashes) for key, call_hashes in shared.items()
+            key: _sharing_summary(self._hashes[key], call_hashes) for key, call_hashes in shared.items()
         }
 
 
@@ -96,6 +102,6 @@ def _repeated(every: "array[int]") -> set[int]:
     return {call_hash for pile in repeating for call_hash, count in Counter(pile).items() if count > 1}
 
 
-def _overlap(call_hashes: bytes, shared: set[int]) -> tuple[int, int]:
+def _sharing_summary(call_hashes: bytes, shared: set[int]) -> tuple[int, int]:
     ends_shared = array("I", call_hashes[-HASH_BYTES:])[0] in shared
     return hash(frozenset(shared)), len(call_hashes) if ends_shared else 0

@@ -1,4 +1,4 @@
-"""The ledgers and plan readings that outlive their transcripts."""
+"""Reads and writes the history: the ledgers and plan readings that outlive their transcripts."""
 
 import sqlite3
 import zlib
@@ -16,7 +16,6 @@ from ctxwatch.ledger.manifest import Manifest, compact, manifest_of, pack, unpac
 from ctxwatch.ledger.readings import PlanReading, owner_in
 from ctxwatch.store.database import transaction
 from ctxwatch.store.history_file import HistoryFile
-from ctxwatch.store.newer_fields import with_newer_fields
 
 _decode_manifest = msgspec.msgpack.Decoder(Manifest).decode
 _MANIFESTS = "SELECT key, CAST(card AS BLOB) FROM cards"
@@ -30,24 +29,24 @@ _ADD_READING = (
 
 
 class StoredCopies(Struct, frozen=True):
-    """The stored decision on which of a ledger's calls other ledgers own."""
+    """The stored decision on which of a ledger's calls are copies that other ledgers pay for."""
 
-    grounds: int  # a checksum of what was compared
-    copies: bytes  # their call hashes
+    grounds: int  # a checksum of the evidence, which shows when to decide again
+    copies: bytes  # the hashes of the copied calls
 
 
 class History(HistoryFile):
     """The database of past ledgers and plan readings.
 
-    With no path, it keeps nothing. No method raises: its first fields say what went wrong.
+    With no path, it keeps nothing. No method raises: `problem`, `unsaved` and `damaged` say what went wrong.
     """
 
     def __init__(self, path: str | None = None, lock_wait: float = 0, keeps_ledgers: bool = True) -> None:
-        """Commands that run every few seconds only read ledgers, and so skip the check for damage."""
+        """Without `keeps_ledgers`, as for commands that run every few seconds, ledgers are only read."""
         super().__init__(path, lock_wait)
         self.keeps_ledgers = keeps_ledgers and path is not None
         self.damaged: set[str] = set()  # the ledgers that were found unreadable, by key
-        self.mended: set[str] = set()  # those that were, and have been stored again from a new reading
+        self.mended: set[str] = set()  # those that were damaged, and have been stored again from a transcript
 
     def manifests(self, active_since: float) -> dict[str, Manifest]:
         with self._guarded():
@@ -148,7 +147,10 @@ class History(HistoryFile):
     def add(
         self, ledgers: Sequence[tuple[Manifest, bytes]], readings: Sequence[PlanReading] = ()
     ) -> dict[str, Manifest] | None:
-        """Joins each packed ledger to what is kept of it, all or nothing. Returns their manifests or None."""
+        """Join each packed ledger to its stored copy, and store the plan readings, all or nothing.
+
+        Return the stored ledgers' manifests by key, or None if the write failed.
+        """
         with self._guarded(writing=True):
             if (ledgers and not self.check()) or not (database := self._open(create=True)):
                 return None
@@ -168,9 +170,9 @@ class History(HistoryFile):
         readings: Iterable[PlanReading],
         note: Callable[[LedgerInfo, Manifest | None], None],
     ) -> bool:
-        """Add as `add` does, holding one ledger at a time, and return whether it worked.
+        """Store an import all or nothing, holding one ledger at a time, and return whether it worked.
 
-        `note` gets each info with its new manifest, or with None if it was forgotten here.
+        `note` gets each ledger's info with its new manifest, or with None if the ledger was forgotten here.
         """
         with self._guarded(writing=True):
             if not self.check() or not (database := self._open(create=True)):
@@ -215,7 +217,7 @@ class History(HistoryFile):
         """Decode rows into manifests. A manifest that is damaged is made again from its ledger."""
         manifests = {}
         for key, encoded in rows:
-            manifest = _manifest_in(encoded) if _is_intact(encoded) or _is_first_format(encoded) else None
+            manifest = _manifest_in(encoded) if _is_intact(encoded) or _predates_checksums(encoded) else None
             if manifest is None or manifest.info.key != key:
                 manifest = manifest_of(ledger) if (ledger := self.ledger(key)) else None
             if manifest:
@@ -232,7 +234,7 @@ class History(HistoryFile):
     def _join_each(
         self, database: sqlite3.Connection, ledgers: Iterable[tuple[Manifest, bytes]]
     ) -> Iterator[tuple[LedgerInfo, Manifest | None]]:
-        forgotten = dict(self._select("SELECT key, at FROM forgotten"))
+        forgotten = dict(self._select("SELECT key, at FROM forgotten"))  # unguarded: a failure must roll back
         for manifest, packed in ledgers:
             is_forgotten = forgotten_at(manifest.info, forgotten) is not None
             yield manifest.info, None if is_forgotten else self._join(database, manifest, packed)
@@ -246,7 +248,6 @@ class History(HistoryFile):
         stored = self._packed(key)
         if stored and stored != packed:
             manifest, packed = _joined(stored, packed, manifest.info.source)
-            packed = with_newer_fields(packed, stored)
         manifest = replace(manifest, info=manifest.info.lasting())
         if stored != packed:
             database.execute("REPLACE INTO ledgers VALUES (?, ?, ?)", (key, zlib.crc32(packed), packed))
@@ -254,7 +255,7 @@ class History(HistoryFile):
         return manifest
 
     def _write_manifest(self, database: sqlite3.Connection, manifest: Manifest) -> None:
-        """A checksum goes after the manifest's fields, where a reader that does not know it skips it."""
+        """Store a manifest with a checksum as one more item of its array, which the decoder skips."""
         info, encoded = manifest.info, msgspec.msgpack.encode((*astuple(manifest), bytes(4)))[:-4]
         encoded += zlib.crc32(encoded).to_bytes(4)
         if [(info.key, encoded)] != list(self._select(f"{_MANIFESTS} WHERE key = ?", info.key)):
@@ -271,7 +272,10 @@ def _joined(stored: bytes, packed: bytes, source: str) -> tuple[Manifest, bytes]
 
 
 def _import_reading(database: sqlite3.Connection, reading: PlanReading) -> None:
-    """Store an imported reading once: it moves to a new label, but not from this machine or to none."""
+    """Store an imported plan reading once, under its latest label.
+
+    A reading that this machine took stays unlabelled, and an import with no label does not replace a label.
+    """
     unlabelled = replace(reading, source="").slot
     query = "SELECT slot FROM readings WHERE slot >= ?1 AND slot < ?1 || char(11) AND resets_at IS ?2"
     for (slot,) in database.execute(query, (unlabelled, reading.resets_at)).fetchall():
@@ -302,7 +306,7 @@ def _is_intact(encoded: bytes | None) -> bool:
     return encoded is not None and zlib.crc32(encoded[:-4]).to_bytes(4) == encoded[-4:]
 
 
-def _is_first_format(encoded: bytes | None) -> bool:
+def _predates_checksums(encoded: bytes | None) -> bool:
     """Version 0.2.0 wrote an array of five fields, with no checksum."""
     return encoded is not None and encoded.startswith(b"\x95")
 
@@ -310,9 +314,9 @@ def _is_first_format(encoded: bytes | None) -> bool:
 def forgotten_keys(info: LedgerInfo, forgotten: Container[str]) -> list[str]:
     """List the keys under which a ledger was forgotten.
 
-    A subagent is forgotten with its session, and stays so if it was then taken for a session of its own.
+    A subagent is forgotten with its session, or if it was forgotten while it was read as a session itself.
     """
-    keys = info.key, info.parent_key, LedgerInfo(info.agent, info.id).key
+    keys = info.key, info.parent_key, info.key_as_session
     return [key for key in keys if key and key in forgotten]
 
 

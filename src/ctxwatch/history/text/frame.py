@@ -1,4 +1,4 @@
-"""The browser's lines around its table."""
+"""Draws the lines around the history browser's table: totals, advice, the trail of opened rows and help."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,7 @@ from ctxwatch.render.groups import cost_of
 from ctxwatch.render.lines import ACCENT, FRAME, MUTED, Lines, glossary, heading, join_fitting, wrap
 from ctxwatch.safe_text import shorten
 
-_TERMS = (
+_GLOSSARY = (
     ("avoidable", "The most that well-timed restarts would have saved, in the main threads."),
     ("misses", "What the main threads paid to write a cache again, after it expired or was broken."),
     ("chart", "Everything listed, over time. The bright part is the selected row's."),
@@ -48,7 +48,7 @@ def trail_line(names: Sequence[str], can_go_back: bool, width: int) -> Text:
         names if sum(len(name) + 3 for name in names) <= width else [shorten(name, each) for name in names]
     )
     trail = Text(" ").join(Text.assemble(("› ", MUTED), (name, "bold")) for name in shown)
-    return join_fitting(width, [(0, trail), (1, Text("esc: back" * can_go_back, MUTED))], "  ")
+    return join_fitting(width, [(0, trail), (1, Text("esc: back" if can_go_back else "", MUTED))], "  ")
 
 
 def progress_lines(task: str, share: float, width: int) -> Lines:
@@ -64,9 +64,11 @@ def no_history(searched: Sequence[str], width: int) -> Lines:
 
 
 def no_match(typed: str, names: Sequence[str], width: int) -> Lines:
-    there = f" There are: {', '.join(shorten(name, 30) for name in names[:6])}" + "…" * (len(names) > 6)
+    there = f" There are: {', '.join(shorten(name, 30) for name in names[:6])}" + (
+        "…" if len(names) > 6 else ""
+    )
     return [Text(), *wrap(f"Nothing matches “{typed.strip()}”.{there if names else ''}", width)]
 
 
 def history_terms(width: int) -> Lines:
-    return [*heading("The history", width)[1:], *glossary(_TERMS, width, f"bold {ACCENT}"), Text()]
+    return [*heading("The history", width)[1:], *glossary(_GLOSSARY, width, f"bold {ACCENT}"), Text()]

@@ -1,7 +1,8 @@
-"""What an import did, in words."""
+"""Words the summary that is printed after an import."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from ctxwatch.figures import counted
 from ctxwatch.ledger.labels import IMPORTED
@@ -10,27 +11,32 @@ _MOST_SOURCES = 100
 _NEW, _GROWN, _KNOWN, _FORGOTTEN = "new", "with new calls", "already known", "forgotten here and left out"
 
 
-def import_summary(
-    outcomes: Iterable[tuple[str | None, str | None, bool, int]], label: str | None
-) -> Iterator[str]:
-    """Say how many sessions were new, and which sources they are under or have left.
+class Outcome(NamedTuple):
+    """What an import did to one ledger or session."""
 
-    An outcome has the source before and after, whether calls were added, and a number of sessions.
-    """
+    was: str | None  # its source before, or None if the history did not have it
+    now: str | None  # its source after, or None if it had been forgotten here
+    grew: bool  # it gained calls
+
+
+def import_summary(outcomes: Counter[Outcome], label: str | None) -> Iterator[str]:
+    """Say how many sessions were new, and which sources they are under or have left."""
     kinds = dict.fromkeys((_NEW, _GROWN, _KNOWN, _FORGOTTEN), 0)
     under, left = Counter[str](), Counter[str]()
-    for was, now, grew, count in outcomes:
-        kinds[_FORGOTTEN if not now else _NEW if not was else _GROWN if grew else _KNOWN] += count
-        if now:
-            _add(under, now, count)
-            if was and was != now:
-                _add(left, was, count)
+    for (was, now, grew), count in outcomes.most_common():
+        if not now:
+            kinds[_FORGOTTEN] += count
+            continue
+        kinds[_NEW if not was else _GROWN if grew else _KNOWN] += count
+        _add(under, now, count)
+        if was and was != now:
+            _add(left, was, count)
     said = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items() if count or kind == _NEW)
     yield f"Read {counted(sum(kinds.values()), 'session')}: {said}."
     if under:
-        yield f"By source: {_tally(under)}."
+        yield f"By source: {_listed(under)}."
     if left:
-        yield f"Moved from: {_tally(left)}."
+        yield f"Moved from: {_listed(left)}."
     if label and under.keys() - {label}:
         yield "--label leaves this machine's sessions, and those that the sender had imported."
     elif not label and IMPORTED in under:
@@ -41,5 +47,5 @@ def _add(sources: Counter[str], source: str, count: int) -> None:
     sources[source if source in sources or len(sources) < _MOST_SOURCES else "others"] += count
 
 
-def _tally(sources: Counter[str]) -> str:
+def _listed(sources: Counter[str]) -> str:
     return ", ".join(f"{source} ({count:,})" for source, count in sources.most_common())

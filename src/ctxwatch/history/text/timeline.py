@@ -1,4 +1,4 @@
-"""Spending over time as columns, with the selected row's part of each picked out."""
+"""Draws spending over time as columns, with the selected row's share of each column highlighted."""
 
 from collections.abc import Mapping
 from datetime import date
@@ -23,10 +23,10 @@ def timeline(whole: Daily, picked: Daily, days: tuple[date, date], width: int, h
     room, count = max(1, width - _GUTTER), (last - first).days + 1
     span = ceil(count / room)
     totals, parts = (_columns(daily, last, span, ceil(count / span)) for daily in (whole, picked))
-    step, tallest = min(_WIDEST_COLUMN, room // len(totals)), max(totals)
-    gap, rows = int(step > 1), height - 1
+    column_width, tallest = min(_WIDEST_COLUMN, room // len(totals)), max(totals)
+    gap, rows = int(column_width > 1), height - 1
     # With no room for gaps between them, the columns are stretched to fill the width.
-    edges = [at * step if gap else at * room // len(totals) for at in range(len(totals) + 1)]
+    edges = [at * column_width if gap else at * room // len(totals) for at in range(len(totals) + 1)]
 
     def eighths(amount: float) -> int:
         return max(1, round(amount / tallest * rows * 8)) if amount > 0 else 0
@@ -64,13 +64,11 @@ def _cell(whole: int, picked: int) -> tuple[str, str]:
 
 def _dates(days: tuple[date, date], unit: str, drawn: int, room: int) -> str:
     first, last = days
-    start, end = (f"{day:%b} {day.day}" + f" {day.year}" * (first.year != last.year) for day in days)
+    start, end = (f"{day:%b} {day.day}" + (f" {day.year}" if first.year != last.year else "") for day in days)
     if first == last:
         return start
     between = min(room, max(drawn, len(start + end) + 3)) - len(start + end)
-    scale = f"one column: {'a ' * unit.isalpha()}{unit}"
-    return (
-        start
-        + (scale if len(scale) + 4 <= between else "" if drawn >= between else "-").center(between)
-        + end
-    )
+    scale = f"one column: a {unit}" if unit.isalpha() else f"one column: {unit}"
+    if len(scale) + 4 > between:
+        scale = "" if drawn >= between else "-"
+    return start + scale.center(between) + end

@@ -127,7 +127,7 @@ class Agent(ABC):
         """Return a subagent's kind, and a name that all the subagents of its workflow share, if any."""
         return info.kind, ""
 
-    def idle_compaction(self, environment: Mapping[str, str], at: LimitInputs) -> IdleCompaction | None:
+    def idle_compaction(self, environment: Mapping[str, str], inputs: LimitInputs) -> IdleCompaction | None:
         """Return when the client compacts an idle session by itself, or None if it does not."""
         return None
 

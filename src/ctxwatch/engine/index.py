@@ -11,10 +11,10 @@ from ctxwatch.engine.sources import Sources
 from ctxwatch.engine.stored import StoredLedgers
 from ctxwatch.ledger.call_log import HASH_BYTES
 from ctxwatch.ledger.ledger import LedgerInfo
-from ctxwatch.ledger.manifest import Manifest, families
+from ctxwatch.ledger.manifest import Manifest
 from ctxwatch.ledger.overlaps import Overlaps
 from ctxwatch.ledger.projects import Checkout
-from ctxwatch.ledger.succession import predecessors
+from ctxwatch.ledger.relations import families, predecessors
 
 
 class SessionBundle(Struct, frozen=True):

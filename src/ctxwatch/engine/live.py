@@ -15,7 +15,7 @@ from ctxwatch.engine.reader import Reader
 from ctxwatch.engine.sources import Sources
 from ctxwatch.engine.stored import StoredLedgers
 from ctxwatch.ledger.projects import own_name
-from ctxwatch.ledger.succession import SAME_MOMENT_SECONDS
+from ctxwatch.ledger.relations import SAME_MOMENT_SECONDS
 from ctxwatch.snapshot import Progress
 
 _SLICE_BYTES = 2 << 20

@@ -14,7 +14,7 @@ from ctxwatch.ledger.labels import labelled, labelled_reading, source_of
 from ctxwatch.ledger.ledger import Ledger, LedgerInfo
 from ctxwatch.ledger.manifest import Manifest, manifest_of, pack, unpack
 from ctxwatch.ledger.readings import PlanReading
-from ctxwatch.ledger.succession import families
+from ctxwatch.ledger.relations import families
 
 
 class SpoolError(OSError):

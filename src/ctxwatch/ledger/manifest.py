@@ -13,7 +13,6 @@ from ctxwatch.ledger.call import SHORT_WINDOW
 from ctxwatch.ledger.call_log import CallLog
 from ctxwatch.ledger.ending import NO_ENDING
 from ctxwatch.ledger.ledger import Ledger, LedgerInfo
-from ctxwatch.ledger.succession import families as families  # the index imports it from here
 
 _decode = msgspec.msgpack.Decoder(Ledger).decode
 _NO_CALLS = CallLog()

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ctxwatch.ledger.call_log import hash_of, split_hashes
 from ctxwatch.ledger.ledger import Ledger
-from ctxwatch.ledger.succession import parent_ids
+from ctxwatch.ledger.relations import parent_ids
 
 Copies = dict[str, bool]
 """The keys of a ledger's calls that another ledger owns, other than those that are flagged as `copied`.

@@ -34,13 +34,13 @@ class Profiler(Struct, frozen=True):
         for key, profiles in self._whole_sessions(calls):
             own = sessions[key]
             if sum([profile.calls for profile in profiles]) > calls[key]:
-                takes = partial(
-                    _takes,
+                selects = partial(
+                    _selects,
                     {(part.slice.day, part.slice.model, part.slice.branch) for part in own},
                     since,
                     until,
                 )
-                profiles = [self._profile(ledger, takes) for ledger in families[key]]
+                profiles = [self._profile(ledger, selects) for ledger in families[key]]
             bill.add(own[0].session.info, own[0].session.project, profiles)
             self.progress((done := done + calls[key]) / everything)
         costliest = next((agent.name for agent in groups(parts, "agent")), next(iter(AGENTS)))
@@ -50,7 +50,7 @@ class Profiler(Struct, frozen=True):
         """Yield each session with the profiles of all its calls, as soon as each of its ledgers has one."""
         families = self.query.index.families
         session_of = {key: session for session in sessions for key in families[session]}
-        results = self.query.results(Profile, partial(self._profile, takes=None))
+        results = self.query.results(Profile, partial(self._profile, selects=None))
         ready = defaultdict[str, dict[str, Profile]](dict)
         for key, profile in results.of({key: self._name_in_cache(key) for key in session_of}):
             session = session_of[key]
@@ -63,17 +63,17 @@ class Profiler(Struct, frozen=True):
         # With the paths in the name, a transcript that has gone takes its words with it.
         return f"profile {key} {self.query.pricing(key).fingerprint} {self.query.index.paths.get(key)}"
 
-    def _profile(self, key: str, takes: Callable[[Call], bool] | None) -> Profile:
+    def _profile(self, key: str, selects: Callable[[Call], bool] | None) -> Profile:
         ledgers, info = self.query.ledgers, self.query.index.infos[key]
         ledger = ledgers.open(key, with_items=True).until(info.last_at)  # it may have grown since the sync
         file_name = partial(path_within, info.root, info.cwd)
         profile = profile_of(
-            ledger, ledgers.copies(key, ledger), self.query.pricing(key), takes, cache(file_name)
+            ledger, ledgers.copies(key, ledger), self.query.pricing(key), selects, cache(file_name)
         )
         if info.parent_id:
             profile.kind, profile.batch = AGENTS[info.agent].subagent_origin(info)
         return profile
 
 
-def _takes(names: set[tuple[date, str, str]], since: float, until: float, call: Call) -> bool:
+def _selects(names: set[tuple[date, str, str]], since: float, until: float, call: Call) -> bool:
     return since <= call.at <= until and (local_day(call.at), undated(call.model), call.branch) in names

@@ -109,8 +109,8 @@ class ClaudeCode(Agent):
         is_in_workflow = f"{os.sep}subagents{os.sep}workflows{os.sep}" in folder
         return _kind_and_task(info.path)[0], folder if is_in_workflow else ""
 
-    def idle_compaction(self, environment: Mapping[str, str], at: LimitInputs) -> IdleCompaction | None:
-        return self.settings.idle_compaction(environment, at)
+    def idle_compaction(self, environment: Mapping[str, str], inputs: LimitInputs) -> IdleCompaction | None:
+        return self.settings.idle_compaction(environment, inputs)
 
     def status_line_files(self, cwd: str) -> list[str]:
         return self.settings_files(self.default_home(), cwd)

@@ -347,7 +347,6 @@ class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
     cycle: Position
     curve: Curve
     misses: tuple[Miss, ...]
-    heavy: tuple[Heavy, ...]
     subagents: tuple[Subagent, ...]
     loop: Loop | None
     unpriced_models: tuple[str, ...]
@@ -370,6 +369,7 @@ class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
     client_priced_models: tuple[str, ...] = ()  # missing from the table, so priced from the client's totals
     has_transcript: bool = True  # if not, it comes from the history alone
     run: Run | None = None
+    heavy: tuple[Heavy, ...] = ()
     holdings: tuple[Holding, ...] = ()
     login: str | None = None  # its client's folder, unless it was imported
     burn_rate: float = 0.0  # its dollars an hour, while it is still spending

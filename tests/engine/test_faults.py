@@ -8,7 +8,6 @@ import shutil
 import pytest
 
 from ctxwatch.agents import tail
-from ctxwatch.engine import engine as engine_module
 from ctxwatch.engine import live
 from ctxwatch.ledger.ledger import Ledger
 from tests.builders import START, Claude, engine_on, look, snapshot_of
@@ -164,7 +163,7 @@ def test_a_session_that_aged_out_is_let_go(writer):
 
 
 def test_a_long_load_shows_progress_and_no_half_read_figures(claude, monkeypatch):
-    monkeypatch.setattr(engine_module, "SLICE_SECONDS", 0)
+    monkeypatch.setattr("ctxwatch.engine.session_engine.SLICE_SECONDS", 0)
     monkeypatch.setattr(live, "_SLICE_BYTES", 1 << 18)
     claude("small").calls(3)
     claude("large").calls(300)

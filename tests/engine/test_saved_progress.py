@@ -108,7 +108,7 @@ def test_a_cache_folder_that_cannot_be_made_only_costs_time(writer, figures, fig
 
 
 def test_a_long_first_read_is_saved_part_way(writer, lines_decoded, monkeypatch):
-    monkeypatch.setattr(engine_module, "SLICE_SECONDS", 0)
+    monkeypatch.setattr("ctxwatch.engine.session_engine.SLICE_SECONDS", 0)
     monkeypatch.setattr(engine_module, "SAVE_SECONDS", 0)
     monkeypatch.setattr(live, "_SLICE_BYTES", 1 << 18)
     while engine_on(store=cache_only()).poll(writer.at).loading:  # each is dropped without a chance to save

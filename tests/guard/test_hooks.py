@@ -12,8 +12,7 @@ from random import Random
 
 import pytest
 
-from ctxwatch.engine import engine
-from ctxwatch.engine.engine import Engine
+from ctxwatch.engine.session_engine import SessionEngine
 from ctxwatch.guard import decision as guard
 from ctxwatch.guard import hook as full_check
 from ctxwatch.guard.headroom import has_headroom
@@ -283,7 +282,7 @@ class TestOnACrowdedMachine:
     @pytest.fixture(autouse=True)
     def no_time_to_read(self, monkeypatch):
         monkeypatch.setattr(guard, "_READING_SECONDS", 0)
-        monkeypatch.setattr(engine, "SLICE_SECONDS", 0)
+        monkeypatch.setattr("ctxwatch.engine.session_engine.SLICE_SECONDS", 0)
 
     @pytest.fixture
     def long(self, session):
@@ -301,14 +300,14 @@ class TestOnACrowdedMachine:
         assert any(hook(long, may_fault=True) for _ in range(5))
 
     def test_an_overtaken_hook_takes_up_the_others_progress_and_agrees(self, long, hook, monkeypatch):
-        save = Engine.save
+        save = SessionEngine.save
 
         def overtaken(slow):
-            monkeypatch.setattr(Engine, "save", save)
+            monkeypatch.setattr(SessionEngine, "save", save)
             assert subprocess.check_output([PROGRAM, "--json", long.path])
             save(slow)
 
-        monkeypatch.setattr(Engine, "save", overtaken)
+        monkeypatch.setattr(SessionEngine, "save", overtaken)
         assert hook(long)
 
     @pytest.mark.parametrize(("seconds", "is_fault"), [(0, False), (5, True)], ids=["by Esc", "timed out"])

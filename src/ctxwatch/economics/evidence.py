@@ -15,7 +15,7 @@ from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.ledger.setting import Limit
 from ctxwatch.prices.names import canonical
 from ctxwatch.rules.rule import GuardLimits
-from ctxwatch.snapshot import Restart, Run, Visit
+from ctxwatch.snapshot import Restart, Run
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
@@ -40,8 +40,6 @@ class Evidence(Struct, frozen=True, kw_only=True):
     run: Run | None
     guard_limits: GuardLimits
     endings: tuple[Ending, ...]  # its own, and then its subagents' if one of them could be blocked
-    visit: Visit | None
-    resume: tuple[str, ...]
 
     @property
     def summary_tokens(self) -> int:

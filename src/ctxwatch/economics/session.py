@@ -4,20 +4,17 @@ from operator import attrgetter
 
 from msgspec.structs import replace
 
-from ctxwatch.economics.activity import activity_of
 from ctxwatch.economics.advice import advise
 from ctxwatch.economics.clock import cache_clock, deadlines
 from ctxwatch.economics.evidence import Evidence, limit_in, window_in
-from ctxwatch.economics.holdings import heavy_items, holdings
 from ctxwatch.economics.loops import loop_of
 from ctxwatch.economics.moves import moves, outlook
 from ctxwatch.economics.position import position
 from ctxwatch.economics.pricing import AlertLevels
-from ctxwatch.economics.startup import startup_parts
 from ctxwatch.economics.step import Spend
 from ctxwatch.economics.subagents import SubagentTotals
 from ctxwatch.economics.trace import usd_per_hour
-from ctxwatch.economics.wants import want_of, with_blocker
+from ctxwatch.ledger.ending import Ending
 from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import Curve, Position, Session, Status, Subagent
 
@@ -37,7 +34,6 @@ def measure(evidence: Evidence, pain: float) -> Session:
     status, window = _status(evidence), window_in(evidence)
     limit = limit_in(evidence, window)
     context, cycle = _standing(evidence, pain, limit or window)
-    stack = thread.stack if cycle.calls else None
     return Session(
         key=info.key,
         id=clean(info.id),
@@ -70,8 +66,6 @@ def measure(evidence: Evidence, pain: float) -> Session:
             misses=tuple(map(attrgetter("call"), tally.misses)),
         ),
         misses=tuple(tally.misses),
-        heavy=heavy_items(stack, cycle.rent_usd is not None, info.cwd) if stack else (),
-        holdings=holdings(stack, thread.token_usd) if stack else (),
         subagents=_subagents(subagent_totals, inline),
         loop=loop_of(tally.firings, subagent_totals.launches),
         unpriced_models=tuple(sorted(map(clean, thread.unpriced | subagent_totals.unpriced))),
@@ -83,28 +77,19 @@ def measure(evidence: Evidence, pain: float) -> Session:
         restarts=evidence.restarts,
         follows=evidence.follows,
         run=evidence.run,
-        startup=startup_parts(
-            ledger, meter.first_context, tally.priced_startup_usd, subagent_totals.called.union(ledger.called)
-        ),
         cost_is_lower_bound=total.unfinished_calls > 0,
         client_priced_models=tuple(
             sorted(map(clean, subagent_totals.client_priced.union(evidence.pricing.client_priced)))
         ),
         has_transcript=evidence.has_transcript,
-        resume=evidence.resume,
         skipped_lines=info.skipped_lines + subagent_totals.skipped_lines,
     )
 
 
 def as_of(measured: Session, evidence: Evidence, alert_levels: AlertLevels, now: float) -> Session:
-    """Add the figures that depend on the time: the rate, the cache clock, the advice and the want."""
-    session = with_blocker(_priced(measured, evidence, now), evidence.endings[0], now)
-    advice = advise(session, alert_levels, evidence.guard_limits, now)
-    activity = activity_of(session, evidence.endings[0], now)
-    # The mean lingers after the work has ended.
-    burn_rate = (session.usd_per_hour or 0.0) if activity else 0.0
-    session = replace(session, advice=advice, activity=activity, burn_rate=burn_rate)
-    return replace(session, want=want_of(session, evidence.endings, evidence.visit, now))
+    """Add the figures that depend on the time: the rate, the cache clock, the moves and the advice."""
+    session = _with_blocker(_priced(measured, evidence, now), evidence.endings[0], now)
+    return replace(session, advice=advise(session, alert_levels, evidence.guard_limits, now))
 
 
 def _priced(measured: Session, evidence: Evidence, now: float) -> Session:
@@ -169,3 +154,14 @@ def _subagents(subagent_totals: SubagentTotals, inline: Spend) -> tuple[Subagent
     if inline.calls:
         found.append(Subagent("inline subagents and advisors", None, inline.calls, inline.usd))
     return tuple(sorted(found, key=lambda subagent: -(subagent.cost_usd or 0)))
+
+
+def _with_blocker(session: Session, ending: Ending, now: float) -> Session:
+    """Mark a session as blocked if no client speaks for it, and its transcript shows that it is."""
+    blocking = (
+        request for request in ending.requests if request.blocks_at is not None and request.blocks_at <= now
+    )
+    if session.status != "unknown" or (request := next(blocking, None)) is None:
+        return session
+    blocker = "input needed" if request.action == "ask" else "permission prompt"  # in Claude Code's words
+    return replace(session, waiting_for=blocker, status_since=request.at, waits_for_user=True)

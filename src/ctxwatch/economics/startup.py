@@ -2,20 +2,12 @@
 
 from collections.abc import Container
 
-from ctxwatch.economics.step import Step
 from ctxwatch.ledger.call import CHARACTERS_PER_TOKEN
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import StartupPart
 
 NOT_RECORDED = "not recorded"
-
-
-def carrying_usd(step: Step, first_context: int) -> float:
-    """Return what a call paid to carry the first call's context."""
-    if step.call.read >= first_context:
-        return first_context * step.rates.read
-    return step.for_keeping(min(first_context, step.call.context))
 
 
 def tokens_per_character(ledger: Ledger, first_context: int) -> float:

@@ -97,3 +97,10 @@ class Spend(Struct, array_like=True, frozen=True, gc=False):
     @property
     def tokens(self) -> Tokens:
         return Tokens(self.input, self.write, self.read, self.output)
+
+
+def carrying_usd(step: Step, first_context: int) -> float:
+    """Return what a call paid to carry the first call's context."""
+    if step.call.read >= first_context:
+        return first_context * step.rates.read
+    return step.for_keeping(min(first_context, step.call.context))

@@ -16,8 +16,7 @@ from ctxwatch.economics.loops import Firing, next_firing
 from ctxwatch.economics.meter import Meter
 from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.selection import Selection
-from ctxwatch.economics.startup import carrying_usd
-from ctxwatch.economics.step import Spend, Step
+from ctxwatch.economics.step import Spend, Step, carrying_usd
 from ctxwatch.ledger.call import Call, Role
 from ctxwatch.prices.names import undated
 from ctxwatch.snapshot import Miss

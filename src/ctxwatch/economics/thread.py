@@ -1,19 +1,17 @@
 """What the monitor keeps of one ledger: its tally, and what only a live view shows. It can be extended."""
 
 from collections.abc import Container, Iterable
+from typing import Self
 
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ctxwatch.economics.meter import Meter
 from ctxwatch.economics.pricing import Pricing
-from ctxwatch.economics.stack import Stack
 from ctxwatch.economics.step import Step
 from ctxwatch.economics.tally import Tally
 from ctxwatch.economics.trace import RecentSpending, Trace
 from ctxwatch.ledger.call import Call
-
-_MOST_LAYERS = 768
 
 
 class ModelRun(Struct, array_like=True, gc=False):
@@ -33,23 +31,16 @@ class Thread(Struct):
     unpriced: frozenset[str] = frozenset()  # copies included, since u rests on their assumed prices too
     recent: RecentSpending = field(default_factory=RecentSpending)
     trace: Trace = field(default_factory=Trace)
-    stack: Stack | None = None  # kept only where what the context holds can be shown
-    token_usd: float | None = None  # what the latest call paid, or would have if warm, for an old token
     on_model: ModelRun = field(default_factory=ModelRun)
     context_before_prompt: int = 0
 
-    @classmethod
-    def start(cls, with_stack: bool) -> "Thread":
-        return cls(stack=Stack(_MOST_LAYERS) if with_stack else None)
-
-    def copy(self) -> "Thread":
+    def copy(self) -> Self:
         return replace(
             self,
             meter=self.meter.copy(),
             tally=self.tally.copy(),
             recent=self.recent.copy(),
             trace=self.trace.copy(),
-            stack=self.stack and self.stack.copy(),
             on_model=replace(self.on_model),
         )
 
@@ -71,10 +62,6 @@ class Thread(Struct):
             run.survived = max(run.survived, previous.context)
         run.largest = max(run.largest, call.context)
         self.trace.add(step)
-        if self.stack:
-            self.stack.add(step, self.meter.first_context, step.priced and step.own)
-            rate = step.rates.read if self.meter.caches else step.rates.input
-            self.token_usd = rate if step.priced else None
         if previous is None:
             self.context_before_prompt = 0
         elif call.trigger == "prompt":

@@ -15,17 +15,6 @@ _PROMPT_DELAY_SECONDS = 2  # a client can report a prompt before it has written 
 _NOT_FOR_A_TOOL = "dialog open"
 
 
-def with_blocker(session: Session, ending: Ending, now: float) -> Session:
-    """Mark a session as blocked if no client speaks for it, and its transcript shows that it is."""
-    blocking = (
-        request for request in ending.requests if request.blocks_at is not None and request.blocks_at <= now
-    )
-    if session.status != "unknown" or (request := next(blocking, None)) is None:
-        return session
-    blocker = "input needed" if request.action == "ask" else "permission prompt"  # in Claude Code's words
-    return replace(session, waiting_for=blocker, status_since=request.at, waits_for_user=True)
-
-
 def want_of(session: Session, endings: Sequence[Ending], visit: Visit | None, now: float) -> Want | None:
     """Return what a session wants. `endings` has its own first, and then those of its subagents."""
     want = _want(session, endings, now)

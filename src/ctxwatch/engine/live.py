@@ -5,15 +5,11 @@ import math
 import os
 import re
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from ctxwatch.agents.agent import Source
-from ctxwatch.agents.catalog import Catalog
-from ctxwatch.engine.index import Index
-from ctxwatch.engine.projects import Projects
+from ctxwatch.engine.access import LedgerAccess
 from ctxwatch.engine.reader import Reader
-from ctxwatch.engine.sources import Sources
-from ctxwatch.engine.stored import StoredLedgers
 from ctxwatch.ledger.projects import own_name
 from ctxwatch.ledger.relations import SAME_MOMENT_SECONDS
 from ctxwatch.snapshot import Progress
@@ -25,16 +21,16 @@ _DATED_PEEKS = 200
 class LiveSessions:
     """The sessions that the monitor shows, and the reading that keeps them current."""
 
-    def __init__(
-        self, catalog: Catalog, sources: Sources, stored: StoredLedgers, index: Index, projects: Projects
-    ) -> None:
+    def __init__(self, access: LedgerAccess) -> None:
         self.sessions: list[str] = []  # keys of `Index.families`
         self.ledgers: set[str] = set()  # theirs, and their subagents'
-        self._catalog = catalog
-        self._sources = sources
-        self._stored = stored
-        self._index = index
-        self._projects = projects
+        # It may read the recently changed sources in some quicker way. The rest are read in slices.
+        self.read_backlog: Callable[[list[Source]], None] = lambda _: None
+        self._catalog = access.catalog
+        self._sources = access.sources
+        self._stored = access.stored
+        self._index = access.index
+        self._projects = access.projects
         self._chosen_for: tuple[int, frozenset[str]] | None = None  # the index's outline, and who was running
         self._running: frozenset[str] = frozenset()
         self._needed_since = math.inf
@@ -103,9 +99,9 @@ class LiveSessions:
     def _choose(self, since: float) -> list[Reader]:
         """Updates `sessions`, and opens whatever more has to be read to be sure of them and their figures."""
         index, sources, listed = self._index, self._sources, self._catalog.sources
-        if unknown := sources.outdated(
-            source for source in listed.values() if self._could_count(source, since)
-        ):
+        recent = sources.outdated(source for source in listed.values() if self._could_count(source, since))
+        self.read_backlog(recent)
+        if unknown := sources.outdated(recent):
             return [sources.open(source, with_items=True) for source in unknown]
         index.refresh()
         while True:

@@ -45,7 +45,6 @@ class OtherSessions:
         self._index = index
         self._stored = stored
         self._refreshes = 0
-        self._manifests = Memo[list[Manifest]]()
         self._stored_manifests = Memo[list[Manifest]]()
         self._calibration = Memo[Calibration]()
         self._limits = Memo[dict[Variant, ObservedLimit]]()
@@ -84,14 +83,9 @@ class OtherSessions:
                 *self._stored.latest("last_at", _FOR_LIMITS),
             ]
 
-        def gather() -> list[Manifest]:
-            stored = self._stored_manifests.get(None, self._stored.changes_by_others, latest_stored)
-            manifests = [manifest for manifest in stored if manifest.info.key not in self._index.manifests]
-            return manifests + [
-                manifest for own in self._index.manifests.values() for manifest in _furthest_last(own)[-1:]
-            ]
-
-        return self._manifests.get(None, (self._cache_key, self._refreshes), gather)
+        stored = self._stored_manifests.get(None, self._stored.changes_by_others, latest_stored)
+        manifests = [manifest for manifest in stored if manifest.info.key not in self._index.manifests]
+        return manifests + [_furthest_last(own)[-1] for own in self._index.manifests.values()]
 
     def _find_priced_by_client(self, model: str) -> LedgerInfo | None:
         stored = (manifest.info for manifest in self._stored.latest("last_at", _FOR_PRICES, subagents=True))

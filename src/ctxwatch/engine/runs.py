@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Container, Sequence
+from collections.abc import Container
 from functools import partial
 
 from msgspec.structs import replace
@@ -10,32 +10,28 @@ from msgspec.structs import replace
 from ctxwatch.economics.days import start_of_day
 from ctxwatch.economics.runs import RunPart, run_of, starts_of
 from ctxwatch.economics.step import Spend
-from ctxwatch.engine.index import Index
-from ctxwatch.engine.ledgers import Ledgers
+from ctxwatch.engine.access import LedgerAccess
 from ctxwatch.engine.memo import Memo
 from ctxwatch.engine.spending import Spans, SpanSpending
 from ctxwatch.rules.registry import DAY_RULES, limits_the_day
-from ctxwatch.rules.rule import GuardLimits, first_breach
-from ctxwatch.settings.settings import Settings
+from ctxwatch.rules.rule import first_breach
 from ctxwatch.snapshot import Day, Run
 
 
 class Runs:
-    """The monitor and the hooks both ask here, so they cannot disagree."""
+    """Adds up each session's current run. The monitor and the hooks both ask here, so they agree."""
 
-    def __init__(self, index: Index, ledgers: Ledgers, spending: SpanSpending, settings: Settings) -> None:
-        self._index = index
-        self._ledgers = ledgers
+    def __init__(self, access: LedgerAccess, spending: SpanSpending) -> None:
+        self._index = access.index
+        self._ledgers = access.ledgers
+        self._settings = access.settings
         self._spending = spending
-        self._settings = settings
         self._parts = Memo[RunPart]()
-        self._starts = Memo[Sequence[float]]()
 
     def current(self, session: str, until: float = math.inf) -> Run | None:
         """Return the session's latest run. Until something has been typed, all of the session is one."""
         index, info = self._index, self._index.infos[session]
-        find = partial(starts_of, self._ledgers.open(session), session in index.paths)
-        starts = self._starts.get(session, index.cache_key(session), find)
+        starts = starts_of(self._ledgers.open(session), has_transcript=session in index.paths)
         since = starts[place - 1] if (place := bisect_right(starts, until)) else 0.0
         keys = [key for key in index.families[session] if index.infos[key].last_at >= since]
         parts = [
@@ -49,7 +45,6 @@ class Runs:
 
     def keep_only(self, keys: Container[object]) -> None:
         self._parts.keep_only(keys)
-        self._starts.keep_only(keys)
         self._spending.keep_only(keys)
 
     def _part(self, key: str, session: str, since: float, until: float) -> RunPart:
@@ -60,12 +55,12 @@ class Runs:
 class Days:
     """Adds up the local day over every ledger in the index."""
 
-    def __init__(self, index: Index, spending: SpanSpending, limits: GuardLimits, has_all: bool) -> None:
-        """Without `has_all`, the index covers only some folders, so against a budget it is a lower bound."""
-        self._has_all = has_all or not limits_the_day(limits)
-        self._index = index
+    def __init__(self, access: LedgerAccess, spending: SpanSpending) -> None:
+        self._limits = access.settings.guard
+        # With only some folders, the sum is a lower bound on what counts toward a budget.
+        self._has_all = access.catalog.is_default or not limits_the_day(self._limits)
+        self._index = access.index
         self._spending = spending
-        self._limits = limits
         self._day = Memo[Day]()
 
     def today(self, now: float, until: float = math.inf) -> Day:

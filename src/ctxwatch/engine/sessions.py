@@ -9,28 +9,21 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ctxwatch.agents.registry import AGENTS
-from ctxwatch.agents.resume import resume_command
 from ctxwatch.economics.evidence import Evidence
 from ctxwatch.economics.payback import priced_restarts
 from ctxwatch.economics.runs import with_stop
 from ctxwatch.economics.session import as_of, measure, steady_until
 from ctxwatch.economics.subagents import SubagentTotals
-from ctxwatch.economics.tally import Tally
-from ctxwatch.engine.index import Index
-from ctxwatch.engine.ledgers import Ledgers
+from ctxwatch.economics.thread import Thread
+from ctxwatch.engine.access import LedgerAccess
 from ctxwatch.engine.limits import Limits
 from ctxwatch.engine.memo import Memo
-from ctxwatch.engine.other_sessions import OtherSessions
-from ctxwatch.engine.pricing import pricing_of
-from ctxwatch.engine.projects import Projects
 from ctxwatch.engine.runs import Runs
 from ctxwatch.engine.threads import Threads
 from ctxwatch.ledger.dialect import ClientProcess, StatusInput
 from ctxwatch.ledger.ending import Ending
-from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.ledger.setting import LimitInputs
-from ctxwatch.settings.settings import Settings
-from ctxwatch.snapshot import Intervention, Restart, Session, Visit
+from ctxwatch.snapshot import Intervention, Session, Visit
 
 _SUBAGENTS_IN_A_BATCH = 24
 
@@ -41,40 +34,24 @@ class _Measured(Struct):
     shown_between: tuple[float, float] = (math.inf, 0)  # while the figures that move with the time hold
 
 
-class _Parts:
-    """The sums within one session that a new call mostly leaves as they were."""
-
-    def __init__(self) -> None:
-        self.subagent_totals = Memo[SubagentTotals]()  # by key, by batch, and under None for all
-        self.priced_restarts = Memo[tuple[Restart, ...]]()
-
-
 class SessionFigures:
     """Works out and caches the figures of the live sessions."""
 
-    def __init__(
-        self,
-        index: Index,
-        ledgers: Ledgers,
-        threads: Threads,
-        other_sessions: OtherSessions,
-        projects: Projects,
-        runs: Runs,
-        settings: Settings,
-    ) -> None:
+    main_thread: type[Thread] = Thread  # the running totals that it needs for a session
+
+    def __init__(self, access: LedgerAccess, threads: Threads, runs: Runs) -> None:
         self.floors: dict[str, int] = {}  # by session key, as set in the monitor
         self.status_input: dict[str, StatusInput] = {}  # by session key
         self.stops: dict[str, Intervention] = {}  # the guard's latest, by session key
         self.visits: dict[str, Visit] = {}  # by session key
-        self._index = index
-        self._ledgers = ledgers
+        self._access = access
+        self._index = access.index
+        self._other_sessions = access.other_sessions
+        self._settings = access.settings
         self._threads = threads
-        self._other_sessions = other_sessions
-        self._projects = projects
         self._runs = runs
-        self._settings = settings
         self._measured = Memo[_Measured]()
-        self._parts: dict[str, _Parts] = {}
+        self._subagent_memos: dict[str, Memo[SubagentTotals]] = {}  # by session
         self._shown: dict[str, Session] = {}
         self._settings_saved_at: dict[tuple[str, str | None, str], float] = {}  # by agent, home and folder
 
@@ -94,14 +71,18 @@ class SessionFigures:
         One that is loading stays as it was, because half-read figures are wrong.
         """
         index, other_sessions = self._index, self._other_sessions
-        learnt = other_sessions.calibration(until), other_sessions.limits(until), self._projects.names()
+        learnt = (
+            other_sessions.calibration(until),
+            other_sessions.limits(until),
+            self._access.projects.names(),
+        )
         shared, shown = (index.outline, learnt, self.floors, until), {}
         for key, is_loading in keys.items():
             if not is_loading:
                 client = clients.get(index.infos[key].id)
                 # A client's prompt can be for a subagent's tool call.
                 askers = index.families[key] if client and client.waiting_for else [key]
-                endings = tuple(self._ledgers.ending(asker, until) for asker in askers)
+                endings = tuple(self._access.ledgers.ending(asker, until) for asker in askers)
                 cache_key = (
                     index.cache_key(*index.families[key]),
                     endings,
@@ -112,14 +93,14 @@ class SessionFigures:
                     shared,
                 )
                 measured = self._measured.get(
-                    key, cache_key, partial(self._measure, key, client, endings, until)
+                    key, cache_key, partial(self._gather, key, client, endings, until)
                 )
                 shown[key] = self._as_of(measured, now)
             elif key in self._shown:
                 shown[key] = self._shown[key]
         if self._shown.keys() - shown.keys():
             self._measured.keep_only(keys)
-            self._parts = {key: parts for key, parts in self._parts.items() if key in keys}
+            self._subagent_memos = {key: memo for key, memo in self._subagent_memos.items() if key in keys}
             members = {member for key in keys for member in index.families[key]}
             self._threads.keep_only(members)
             self._runs.keep_only(members)
@@ -134,19 +115,24 @@ class SessionFigures:
         before, alert_levels = self._shown.get(measured.session.key), self._settings.alert_levels
         if before and measured.shown_between[0] <= now < measured.shown_between[1]:
             return before
-        session = as_of(measured.session, measured.evidence, alert_levels, now)
+        session = self._at_time(measured.session, measured.evidence, now)
         measured.shown_between = now, steady_until(session, measured.evidence, alert_levels, now)
         return before if before and before == session else session
 
-    def _measure(
+    def _measure(self, evidence: Evidence) -> Session:
+        return measure(evidence, self._settings.alert_levels.pain)
+
+    def _at_time(self, measured: Session, evidence: Evidence, now: float) -> Session:
+        return as_of(measured, evidence, self._settings.alert_levels, now)
+
+    def _gather(
         self, key: str, client: ClientProcess | None, endings: tuple[Ending, ...], until: float
     ) -> _Measured:
         index, info = self._index, self._index.infos[key]
-        agent, pricing = AGENTS[info.agent], pricing_of(key, index, self._other_sessions, self._settings)
+        agent, pricing = AGENTS[info.agent], self._access.pricing(key)
         pricing = replace(pricing, floor=self.floors.get(key, pricing.floor))
         ledger, thread = self._threads.of(key, pricing, until)
-        parts = self._parts.setdefault(key, _Parts())
-        subagent_totals = self._subagent_totals(key, parts.subagent_totals, until)
+        subagent_totals = self._subagent_totals(key, self._subagent_memos.setdefault(key, Memo()), until)
         home, version = agent.home_of(os.path.dirname(info.path)), info.client_version
         limits = Limits(self._other_sessions, self._settings, until)
         place = info.agent, home, info.cwd
@@ -157,14 +143,15 @@ class SessionFigures:
         def on(model: str, window: int = 0) -> LimitInputs:
             return replace(at, provider=ledger.info.providers.get(model, ""), model=model, window=window)
 
+        compaction_calls = [*thread.tally.compaction_calls, *subagent_totals.compaction_calls]
         evidence = Evidence(
             dialect=agent.dialect,
             ledger=ledger,
             thread=thread,
             pricing=pricing,
             subagent_totals=subagent_totals,
-            project=self._projects.names().get(info.checkout, ""),
-            restarts=_restarts(ledger, thread.tally, subagent_totals, parts.priced_restarts),
+            project=self._access.projects.names().get(info.checkout, ""),
+            restarts=priced_restarts(thread.tally.aftermaths, ledger.compactions, compaction_calls),
             client=client,
             idle_compaction=agent.idle_compaction(self._settings.environment, at) if version else None,
             has_transcript=key in index.paths,
@@ -177,10 +164,8 @@ class SessionFigures:
             guard_limits=self._settings.guard_limits_for(info),
             follows=index.predecessors.get(key),
             endings=endings,
-            visit=self.visits.get(key),
-            resume=resume_command(agent, info) if key in index.paths and not client else (),
         )
-        return _Measured(evidence, measure(evidence, self._settings.alert_levels.pain))
+        return _Measured(evidence, self._measure(evidence))
 
     def _subagent_totals(self, session: str, memo: Memo[SubagentTotals], until: float) -> SubagentTotals:
         """Add up a session's subagents in batches, so a call in one of hundreds redoes only its batch."""
@@ -201,7 +186,7 @@ class SessionFigures:
         return total(None, keys, lambda: list(map(batch, range(0, len(keys), _SUBAGENTS_IN_A_BATCH))))
 
     def _totals_of_subagent(self, key: str, memo: Memo[SubagentTotals], until: float) -> SubagentTotals:
-        pricing = replace(pricing_of(key, self._index, self._other_sessions, self._settings), floor=None)
+        pricing = replace(self._access.pricing(key), floor=None)
         ledger, thread = self._threads.of(key, pricing, until)
 
         def add_up() -> SubagentTotals:
@@ -212,16 +197,6 @@ class SessionFigures:
             )
 
         return memo.get(key, (self._index.cache_key(key), pricing.fingerprint, until), add_up)
-
-
-def _restarts(
-    ledger: Ledger, tally: Tally, subagent_totals: SubagentTotals, memo: Memo[tuple[Restart, ...]]
-) -> tuple[Restart, ...]:
-    """Return the receipts for a session's restarts. Only the latest can change with an ordinary call."""
-    settled, latest = tally.aftermaths[:-1], tally.aftermaths[-1:]
-    events, recorded = list(ledger.compactions), [*tally.compaction_calls, *subagent_totals.compaction_calls]
-    earlier = memo.get(None, (settled, events, recorded), partial(priced_restarts, settled, events, recorded))
-    return earlier + priced_restarts(latest, events, recorded)
 
 
 def _saved_at(agent: str, home: str | None, cwd: str) -> float:

@@ -5,20 +5,14 @@ from collections.abc import Container, Iterable
 from functools import partial
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from ctxwatch.economics.meter import Meter
-from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.step import Spend
-from ctxwatch.engine.index import Index
-from ctxwatch.engine.ledgers import Ledgers
+from ctxwatch.engine.access import LedgerAccess
 from ctxwatch.engine.memo import Memo
-from ctxwatch.engine.other_sessions import OtherSessions
-from ctxwatch.engine.pricing import pricing_of
 from ctxwatch.engine.threads import Threads
 from ctxwatch.ledger.call import Call
 from ctxwatch.ledger.call_log import CallPage, unpack
-from ctxwatch.settings.settings import Settings
 
 Spans = tuple[tuple[float, float], ...]  # each is after its first time, up to and including its second
 
@@ -29,8 +23,8 @@ class _PageSum(Struct, frozen=True, gc=False):
     spend: Spend
 
 
-class _Packed(Struct):
-    """The sums over a ledger's first pages."""
+class _PageSums(Struct):
+    """What a ledger's first pages of calls cost in each span."""
 
     pages: list[CallPage] = []
     spans: Spans = ()
@@ -38,40 +32,41 @@ class _Packed(Struct):
     by_page: dict[int, _PageSum] = {}  # these outlast a change of spans, as at each step of a replay
 
 
-class SpanSpending:
-    """Sums are always at the prices of the models really used. Each user of it needs one of its own."""
+class _SavedSums(Struct, array_like=True, frozen=True):
+    """`_PageSums` in the cache, so that a hook or a status line need not price a long run from its start."""
 
-    def __init__(
-        self,
-        index: Index,
-        ledgers: Ledgers,
-        threads: Threads,
-        other_sessions: OtherSessions,
-        settings: Settings,
-    ) -> None:
-        self._index = index
-        self._ledgers = ledgers
+    cache_key: tuple[int, str]
+    page_checksums: list[int]
+    spans: Spans
+    sums: list[Spend]
+
+
+class SpanSpending:
+    """Adds up what a ledger spent between two times, at the prices of the models that it really used.
+
+    It remembers each ledger's latest spans, so each `purpose`, such as the run or the day, needs its own.
+    """
+
+    def __init__(self, access: LedgerAccess, threads: Threads, purpose: str) -> None:
+        self._access = access
+        self._index = access.index
         self._threads = threads
-        self._other_sessions = other_sessions
-        self._settings = replace(settings, as_model=None)
+        self._purpose = purpose
         self._sums = Memo[list[Spend]]()
-        self._packed = Memo[_Packed]()
+        self._page_sums = Memo[_PageSums]()
 
     def of(self, key: str, spans: Spans) -> list[Spend]:
         """Return what the ledger's own calls cost in each span."""
         cache_key = self._index.cache_key(key), self._index.outline, spans
         return self._sums.get(key, cache_key, partial(self._add_up, key, spans))
 
-    def pricing(self, key: str) -> Pricing:
-        return pricing_of(key, self._index, self._other_sessions, self._settings)
-
     def keep_only(self, keys: Container[object]) -> None:
         self._sums.keep_only(keys)
-        self._packed.keep_only(keys)
+        self._page_sums.keep_only(keys)
 
     def _add_up(self, key: str, spans: Spans) -> list[Spend]:
         """Price the calls that are not packed yet, and only those pages that are new."""
-        log, pricing = self._ledgers.open(key).calls, self.pricing(key)
+        log, pricing = self._access.ledgers.open(key).calls, self._access.pricing(key, as_used=True)
         copies, ownership = self._threads.copies(key)
 
         def spent(calls: Iterable[Call], start: float = -math.inf, end: float = math.inf) -> Spend:
@@ -79,21 +74,38 @@ class SpanSpending:
             return Spend.of([step for step in steps if step.own])
 
         def in_page(number: int, start: float, end: float) -> Spend:
-            page, whole = log.pages[number], packed.by_page.get(number)
+            page, whole = log.pages[number], known.by_page.get(number)
             if whole is None or whole.page != page:
                 calls = unpack(page).values()
-                whole = packed.by_page[number] = _PageSum(page, min(call.at for call in calls), spent(calls))
+                whole = known.by_page[number] = _PageSum(page, min(call.at for call in calls), spent(calls))
             if start < whole.earliest and page.latest <= end:
                 return whole.spend
             return spent(unpack(page).values(), start, end) if whole.earliest <= end else Spend()
 
-        packed = self._packed.get(key, (ownership, pricing.fingerprint), _Packed)
-        if packed.spans != spans or log.pages[: len(packed.pages)] != packed.pages:
-            packed.pages, packed.spans, packed.sums = [], spans, [Spend()] * len(spans)
-        if new := range(len(packed.pages), len(log.pages)):
+        cache_key = ownership, pricing.fingerprint
+        known = self._page_sums.get(key, cache_key, partial(self._load, key, cache_key, log.pages))
+        if known.spans != spans or log.pages[: len(known.pages)] != known.pages:
+            known.pages, known.spans, known.sums = [], spans, [Spend()] * len(spans)
+        if new := range(len(known.pages), len(log.pages)):
             for place, (start, end) in enumerate(spans):
                 added = [in_page(number, start, end) for number in new if log.pages[number].latest > start]
-                packed.sums[place] = Spend.total([packed.sums[place], *added])
-            packed.pages = list(log.pages)
+                known.sums[place] = Spend.total([known.sums[place], *added])
+            known.pages = list(log.pages)
+            self._save(key, cache_key, known)
         recent = (spent(log.recent.values(), *span) for span in spans)
-        return list(map(Spend.total, zip(packed.sums, recent, strict=True)))
+        return list(map(Spend.total, zip(known.sums, recent, strict=True)))
+
+    def _load(self, key: str, cache_key: tuple[int, str], pages: list[CallPage]) -> _PageSums:
+        saved = self._access.store.cache.load(f"sums {self._purpose} {key}", _SavedSums) if pages else None
+        if saved is None or saved.cache_key != cache_key:
+            return _PageSums()
+        summed = pages[: len(saved.page_checksums)]
+        if [page.checksum for page in summed] != saved.page_checksums:
+            return _PageSums()
+        return _PageSums(summed, saved.spans, saved.sums)
+
+    def _save(self, key: str, cache_key: tuple[int, str], known: _PageSums) -> None:
+        has_priced_a_page = bool(known.by_page)
+        if has_priced_a_page and not self._access.stored.is_hidden(self._index.infos[key]):
+            saved = _SavedSums(cache_key, [page.checksum for page in known.pages], known.spans, known.sums)
+            self._access.store.cache.save(f"sums {self._purpose} {key}", saved)

@@ -11,7 +11,7 @@ from ctxwatch.agents.catalog import Catalog
 from ctxwatch.clients.hooks import TIMEOUT_SECONDS, Presence
 from ctxwatch.economics.alerts import AlertEvent
 from ctxwatch.economics.days import start_of_day
-from ctxwatch.engine.engine import Engine
+from ctxwatch.engine.session_engine import SessionEngine
 from ctxwatch.ledger.call import FIVE_MINUTES
 from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.rules.registry import COLD_PROMPT_RULES, DAY_RULES, STOPPING_RUN_RULES, limits_the_day
@@ -36,7 +36,7 @@ class Decision(Struct, frozen=True):
 class OpenSession(Struct, frozen=True):
     """The hook's session, with an engine that has read its transcript."""
 
-    engine: Engine
+    engine: SessionEngine
     key: str
 
 
@@ -168,7 +168,7 @@ class Guard:
         is_off = all(limits[rule.name] is None for rule in COLD_PROMPT_RULES)
         if is_off or latest is None or self._now - latest.started < FIVE_MINUTES:
             return None  # no cache lasts less, and the figures take time to make
-        figures = next(each for each in engine.snapshot(self._now).sessions if each.key == key)
+        figures = next(each for each in engine.sessions(self._now) if each.key == key)
         engine.save()
         prompt = figures.cold_prompt
         if prompt is None or (breach := first_breach(COLD_PROMPT_RULES, prompt, limits)) is None:
@@ -201,10 +201,10 @@ class Guard:
         self.info = engine.index.infos[named[0]]
         return OpenSession(engine, named[0])
 
-    def _read(self, catalog: Catalog) -> tuple[Engine, list[str]]:
+    def _read(self, catalog: Catalog) -> tuple[SessionEngine, list[str]]:
         history = self._store.history
         for _ in range(2):  # if time runs out, another hook may have saved the rest
-            engine = Engine(catalog, self._settings, self._store, with_stacks=False)
+            engine = SessionEngine(catalog, self._settings, self._store)
             sessions = engine.read_all(self._now, self._deadline)
             engine.save()
             # The history knows which of a fork's calls are copies, so without it a run can look dearer.

@@ -68,7 +68,7 @@ def _note_headroom(guard: Guard, path: str, checked_at: float, log: GuardLog) ->
     models = {
         model: key for key in keys for manifest in engine.index.manifests[key] for model in manifest.models
     }
-    prices = {model: engine.run_spending.pricing(key).price_of(model) for model, key in models.items()}
+    prices = {model: engine.pricing(key, as_used=True).price_of(model) for model, key in models.items()}
     if unpriced := sorted(model for model, price in prices.items() if price is None):
         log.note_fault(f"there is no price for {unpriced[0]}, so its calls count toward no budget")
     dearest = Rates.dearest(price.highest_rates() for price in prices.values() if price)

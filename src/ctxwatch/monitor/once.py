@@ -14,6 +14,7 @@ def print_snapshot(feed: Feed, options: Options) -> int:
 
     Each format imports only what it needs: tmux runs `--line` every few seconds.
     """
+    feed.engine.use_every_core()
     snapshot = feed.snapshot()
     if options.json:
         from ctxwatch.monitor.text.export import snapshot_json

@@ -11,9 +11,8 @@ from ctxwatch.commands.client_input import read_input
 from ctxwatch.commands.options import Options, open_store
 from ctxwatch.countdown import countdown
 from ctxwatch.economics.plans import STALE_AFTER_SECONDS, current_plans, owner_of
-from ctxwatch.engine.engine import Engine
-from ctxwatch.engine.feed import Feed
 from ctxwatch.engine.logins import login_at, login_in
+from ctxwatch.engine.session_engine import SessionEngine
 from ctxwatch.errors import UserError
 from ctxwatch.ledger.readings import PlanReading
 from ctxwatch.safe_text import clean
@@ -59,13 +58,15 @@ def _line(options: Options | None, given: dict[str, object]) -> str:
     is_there = isinstance(path, str) and os.path.isfile(os.path.expanduser(path))
     catalog = Catalog.of([str(path)]) if is_there else Catalog()
     with open_store(settings, is_frequent=True) as store:
-        engine = Engine(catalog, settings, store, with_stacks=False)
+        engine = SessionEngine(catalog, settings, store)
         for file in catalog.files:
             if status_input := _CLIENT.status_input(
                 given, settings.environment, _CLIENT.home_of(os.path.dirname(file)), now
             ):
                 engine.note_status_input(locate_named(file), status_input)
-        session = next(iter(Feed(engine, settings.at, lambda: now).snapshot().sessions), None)
+        engine.read_all(now)
+        engine.find_clients(engine.until)
+        session = _latest(engine.sessions(now, engine.until))
         engine.save()
         # The client repeats what it heard with its last reply, so that is how old the figures are.
         readings = _own_readings(given, store, min(now, (session and session.last_call_at) or now), now)
@@ -74,12 +75,11 @@ def _line(options: Options | None, given: dict[str, object]) -> str:
         note = note or f"ctxwatch: {_why_no_session(given)}"
         return status_line(None, note, current_plans(readings, now), now, _columns(), colour)
 
-    def line_at(at: float, shown: Session) -> str:
+    def line_at(at: float, shown: Session | None) -> str:
         return status_line(shown, note, current_plans(readings, at), at, _columns(), colour)
 
     def template_at(at: float) -> str:
-        shown = engine.snapshot(at).sessions[0]
-        return line_at(at, shown).replace(countdown(expires_at - at), COUNTDOWN)
+        return line_at(at, _latest(engine.sessions(at))).replace(countdown(expires_at - at), COUNTDOWN)
 
     expires_at = session.cache.expires_at or 0
     if options is None:
@@ -87,6 +87,10 @@ def _line(options: Options | None, given: dict[str, object]) -> str:
         lasts = next((seconds for seconds in _REUSE_SECONDS if template_at(now + seconds) == template), 0)
         save_line(given, template, [settings_path(), *engine.depends_on()], (now, now + lasts, expires_at))
     return line_at(now, session)
+
+
+def _latest(sessions: list[Session]) -> Session | None:
+    return max(sessions, key=lambda session: session.last_active_at, default=None)
 
 
 def _own_readings(given: dict[str, object], store: Store, seen_at: float, now: float) -> list[PlanReading]:

@@ -1,0 +1,28 @@
+"""Adds to each live session's figures the parts that only the monitor shows."""
+
+from msgspec.structs import replace
+
+from ctxwatch.agents.registry import AGENTS
+from ctxwatch.agents.resume import resume_command
+from ctxwatch.economics.details import DetailedThread, with_contents, with_state
+from ctxwatch.economics.evidence import Evidence
+from ctxwatch.engine.logins import login_of
+from ctxwatch.engine.sessions import SessionFigures
+from ctxwatch.snapshot import Session
+
+
+class DetailedFigures(SessionFigures):
+    """Also gives each session's contents, activity, want, login and the command that resumes it."""
+
+    main_thread = DetailedThread
+
+    def _measure(self, evidence: Evidence) -> Session:
+        session = with_contents(super()._measure(evidence), evidence)
+        info = self._index.infos[session.key]
+        can_be_resumed = evidence.has_transcript and not evidence.client
+        resume = resume_command(AGENTS[info.agent], info) if can_be_resumed else ()
+        return replace(session, login=login_of(info), resume=resume)
+
+    def _at_time(self, measured: Session, evidence: Evidence, now: float) -> Session:
+        session = super()._at_time(measured, evidence, now)
+        return with_state(session, evidence.endings, self.visits.get(session.key), now)

@@ -8,6 +8,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
+from ctxwatch.commands.quick_start import import_msgspec
 from ctxwatch.errors import UserError
 from ctxwatch.statusline.saved_line import load_line
 
@@ -74,8 +75,6 @@ def _run(words: list[str]) -> int:
             print(line)
             return 0
     from importlib import import_module
-
-    from ctxwatch.system.lean import import_msgspec
 
     import_msgspec()
     try:

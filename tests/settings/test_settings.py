@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 from ctxwatch import quantities
-from ctxwatch.settings.file import load_settings
+from ctxwatch.commands.options import load_settings
 from tests.builders import START
 
 

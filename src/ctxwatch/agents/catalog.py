@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from ctxwatch.agents.agent import Agent, Root, Source
-from ctxwatch.agents.registry import AGENTS, locate, locate_named
+from ctxwatch.agents.registry import AGENTS
 from ctxwatch.errors import UserError
 from ctxwatch.safe_text import clean
 
@@ -20,13 +20,18 @@ class Catalog:
         folders: Sequence[str] = (),
         is_default: bool = False,
         alone: bool = False,
+        agent: Agent | None = None,
     ) -> None:
-        """With `alone`, no subagent of a file is looked for."""
+        """With `alone`, no subagent of a file is looked for. Given an `agent`, no other is loaded."""
+        self._agents = [agent] if agent else list(AGENTS.values())
         self.is_default = is_default  # the user named no paths
         self.files = [os.path.abspath(path) for path in files]
         self.folders = list(dict.fromkeys(os.path.abspath(path) for path in folders))
         neighbours = (
-            root for path in self.files if not alone for root in locate_named(path).agent.neighbours(path)
+            root
+            for path in self.files
+            if not alone
+            for root in self.named_source(path).agent.neighbours(path)
         )
         self.roots = [*map(Root, self.folders), *dict.fromkeys(neighbours)]
         self.sources: dict[str, Source] = {}
@@ -42,7 +47,9 @@ class Catalog:
         Paths that are given must be readable. The agents' folders need not exist.
         """
         if not paths:
-            defaults = [folder for agent in reversed(AGENTS.values()) for folder in agent.default_folders()]
+            defaults = [
+                folder for agent in reversed([*AGENTS.values()]) for folder in agent.default_folders()
+            ]
             return cls(folders=[*defaults, *extra_folders], is_default=True)
         expanded = [os.path.expanduser(path) for path in paths]
         folders = [path for path in expanded if _is_readable_folder(path)]
@@ -61,21 +68,32 @@ class Catalog:
         seen: set[tuple[int, int]] = set()  # by inode, so that links neither loop nor count twice
         for path in self.files:
             try:
-                self._add(locate_named(path), os.stat(path), seen)
+                self._add(self.named_source(path), os.stat(path), seen)
             except OSError as error:
                 self.problems[path] = error.strerror or str(error)
         for root in self.roots:
             if os.path.isfile(root.path):  # an agent's database
                 with suppress(OSError):
-                    self._add(locate_named(root.path), os.stat(root.path), seen)
+                    self._add(self.named_source(root.path), os.stat(root.path), seen)
             else:
                 self._walk(root, seen)
         folders = {(source.agent, path.rpartition(os.sep)[0]) for path, source in self.sources.items()}
         self.homes = {(agent, home) for agent, folder in folders if (home := agent.home_of(folder))}
 
+    def named_source(self, path: str) -> Source:
+        """Return the source for a file that the user named. It is a transcript whatever it is called."""
+        return self._source(*os.path.split(path)) or Source(path, self._agents[-1])
+
     def would_list(self, path: str) -> bool:
         """Tell whether a change at `path` could alter the next scan."""
-        return locate(*os.path.split(path)) is not None or os.path.isdir(path)
+        return self._source(*os.path.split(path)) is not None or os.path.isdir(path)
+
+    def _source(self, folder: str, name: str) -> Source | None:
+        """Return a file as a source of the first agent that accepts its name, or else None."""
+        for agent in self._agents:
+            if source := agent.source(folder, name):
+                return source
+        return None
 
     def _walk(self, root: Root, seen: set[tuple[int, int]]) -> None:
         folders, visited = [root.path], set[tuple[int, int]]()
@@ -87,7 +105,7 @@ class Catalog:
                     if entry.is_dir():
                         if root.recursive:
                             folders.append(entry.path)
-                    elif entry.name.startswith(root.prefix) and (source := locate(folder, entry.name)):
+                    elif entry.name.startswith(root.prefix) and (source := self._source(folder, entry.name)):
                         source.subagents_only = root.subagents_only
                         self._add(source, os.stat(source.path), seen)
                 except OSError as error:

@@ -1,10 +1,12 @@
-"""Reads a transcript that its client has compressed with Zstandard."""
+"""Reads a transcript that its client has compressed with Zstandard. Import it late: few users need it."""
 
 import errno
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, BinaryIO
+
+import zstandard
 
 from ctxwatch.system.files import open_regular
 
@@ -14,8 +16,6 @@ _BUFFER_BYTES = 256 << 10
 @contextmanager
 def decompressed(path: str, offset: int = 0) -> Iterator[BinaryIO]:
     """Open a compressed file as plain bytes from `offset` on. The stream cannot seek. Raises `OSError`."""
-    import zstandard  # most users have no such file
-
     try:
         with open_regular(path) as file:
             stream: Any = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)

@@ -1,7 +1,7 @@
 """Reads counts, times and text from transcript fields, whose types cannot be trusted."""
 
 from datetime import datetime
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta
@@ -81,3 +81,34 @@ def time_of(value: object) -> float | None:
         return plausible_time(datetime.fromisoformat(value).timestamp() if isinstance(value, str) else value)
     except (ValueError, OverflowError):
         return None
+
+
+def text_in(content: object) -> str:
+    """Return the text of a message or a result, which is either a string or a list of blocks."""
+    if isinstance(content, list):
+        texts = (block.get("text") if isinstance(block, dict) else block for block in content)
+        return "\n".join(text for text in texts if isinstance(text, str))
+    return content if isinstance(content, str) else ""
+
+
+def decoded(text: str) -> object:
+    try:
+        return msgspec.json.decode(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def objects_in(listed: object) -> list[dict[str, Any]]:
+    return [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []
+
+
+def blocks_in(content: object, kind: str) -> list[dict[str, Any]]:
+    return [block for block in objects_in(content) if block.get("type") == kind]
+
+
+def first_of(arguments: object, keys: tuple[str, ...]) -> str:
+    if isinstance(arguments, dict):
+        for key in keys:
+            if text := text_of(arguments.get(key)):
+                return text
+    return ""

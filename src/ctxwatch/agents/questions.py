@@ -3,9 +3,7 @@
 import re
 from typing import NamedTuple
 
-from ctxwatch.agents.fields import text_of
-from ctxwatch.agents.records import decoded, text_in
-from ctxwatch.agents.tools import first_of, objects_in
+from ctxwatch.agents.fields import decoded, first_of, objects_in, text_in, text_of
 
 _ANSWER_END = re.compile(r'"(?:, "|\. [A-Z]|\.?$| (?:selected preview|user notes))')
 _LISTED_ANSWER = re.compile(r"(?m)^(?:User|.{1,80}: user) (?:selected|wrote): (.*)")

@@ -1,15 +1,13 @@
-"""Reads a transcript's lines as plain dictionaries, skipping damaged lines, and extracts their text."""
+"""Reads a transcript's lines as plain dictionaries, skipping damaged lines."""
 
 import math
 import os
-import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import Any, BinaryIO
 
 import msgspec
 
-from ctxwatch.agents.compressed import decompressed
 from ctxwatch.agents.repair import repaired, split_at_crash
 from ctxwatch.system.files import open_regular
 
@@ -33,7 +31,14 @@ def records(path: str) -> Iterator[dict[str, Any]]:
 
 def whole_lines(path: str) -> Iterator[bytes]:
     """Yield all of a transcript's lines, undecoded. A very long one comes in pieces. Raises `OSError`."""
-    with decompressed(path) if path.endswith(".zst") else open_regular(path) as file:
+    opened: AbstractContextManager[BinaryIO]
+    if path.endswith(".zst"):
+        from ctxwatch.agents.compressed import decompressed
+
+        opened = decompressed(path)
+    else:
+        opened = open_regular(path)
+    with opened as file:
         yield from _lines(file, math.inf)
 
 
@@ -50,24 +55,3 @@ def records_in(lines: Iterable[bytes]) -> Iterator[dict[str, Any]]:
         except (ValueError, RecursionError):
             with suppress(ValueError, RecursionError):
                 yield _decode(repaired(split_at_crash(line)[1]))
-
-
-def text_in(content: object) -> str:
-    """Return the text of a message or a result, which is either a string or a list of blocks."""
-    if isinstance(content, list):
-        texts = (block.get("text") if isinstance(block, dict) else block for block in content)
-        return "\n".join(text for text in texts if isinstance(text, str))
-    return content if isinstance(content, str) else ""
-
-
-def decoded(text: str) -> object:
-    try:
-        return msgspec.json.decode(text)
-    except (ValueError, RecursionError):
-        return None
-
-
-def unwrapped(prompt: str) -> str:
-    """Remove the tags that Claude Code puts around a paste, which a note then carries to any agent."""
-    parts = re.split(r"</?pasted_content\b[^<>\n]*>", prompt) if "pasted_content" in prompt else [prompt]
-    return "\n\n".join(part.strip("\r\n") for part in parts).strip()

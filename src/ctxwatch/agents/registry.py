@@ -1,34 +1,42 @@
-"""The agents that ctxwatch reads. To add one, list it here."""
+"""The list of the agents that ctxwatch reads. To add one, write its package and list it in `_CLASSES`."""
 
-import os
+from collections.abc import Iterator, Mapping
+from functools import cache
+from importlib import import_module
 
 from ctxwatch.agents.agent import Agent, Source
-from ctxwatch.agents.claude.agent import ClaudeCode
-from ctxwatch.agents.codex.agent import Codex
-from ctxwatch.agents.gemini.agent import Gemini
-from ctxwatch.agents.opencode.agent import OpenCode
-from ctxwatch.agents.pi.agent import Pi
 from ctxwatch.system.files import open_regular
 
 _OPENING_BYTES = 256
 
+# Each agent's name, which is also its package's, and its class in `agent.py` there.
 # Claude Code accepts any .jsonl name, so it comes last.
-AGENTS: dict[str, Agent] = {
-    agent.dialect.name: agent for agent in (OpenCode(), Gemini(), Pi(), Codex(), ClaudeCode())
-}
+_CLASSES = {"opencode": "OpenCode", "gemini": "Gemini", "pi": "Pi", "codex": "Codex", "claude": "ClaudeCode"}
 
 
-def locate(folder: str, name: str) -> Source | None:
-    """Return a file as a source of the first agent that accepts its name, or else None."""
-    for agent in AGENTS.values():
-        if source := agent.source(folder, name):
-            return source
-    return None
+class _Agents(Mapping[str, Agent]):
+    """The agents by name. Each is imported on first use, so the status line loads only Claude Code."""
+
+    def __getitem__(self, name: str) -> Agent:
+        return _load(name, _CLASSES[name])
+
+    def __contains__(self, name: object) -> bool:
+        return name in _CLASSES
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_CLASSES)
+
+    def __len__(self) -> int:
+        return len(_CLASSES)
 
 
-def locate_named(path: str) -> Source:
-    """Return the source for a file that the user named. It is a transcript whatever it is called."""
-    return locate(*os.path.split(path)) or Source(path, next(reversed(AGENTS.values())))
+@cache
+def _load(package: str, class_name: str) -> Agent:
+    agent: Agent = getattr(import_module(f"ctxwatch.agents.{package}.agent"), class_name)()
+    return agent
+
+
+AGENTS = _Agents()
 
 
 def agent_of(source: Source) -> Agent:

@@ -1,7 +1,6 @@
 """Describes a tool call that may wait for the user: a question, a plan or a request for permission."""
 
 from ctxwatch.agents.fields import text_of
-from ctxwatch.agents.questions import questions_asked
 from ctxwatch.ledger.ending import SUBJECT_LENGTH, Action, OpenCall
 
 _ASKING = frozenset({"AskUserQuestion", "request_user_input", "question", "questionnaire", "ask_user"})
@@ -24,6 +23,8 @@ def is_for_questions(tool: object) -> bool:
 
 def question_request(key: object, arguments: object, at: float) -> OpenCall:
     """Describe the call of a tool for questions: the first question, with its options."""
+    from ctxwatch.agents.questions import questions_asked  # few calls ask, and the status line counts imports
+
     first, *others = questions_asked(arguments)
     options = " / ".join(label for label, _ in first.options)
     parts = first.words, f"({options})" if options else "", f"and {len(others)} more" if others else ""

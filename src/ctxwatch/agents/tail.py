@@ -8,9 +8,7 @@ from typing import BinaryIO
 
 from msgspec.structs import replace
 
-from ctxwatch.agents.compressed import decompressed
 from ctxwatch.agents.cursor import Cursor, Stamp
-from ctxwatch.agents.repair import repaired, split_at_crash
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.system.files import open_regular
 
@@ -59,6 +57,8 @@ class Tail(Cursor, kw_only=True):
 
         Resuming means decompressing all that came before, so each read at least doubles the offset.
         """
+        from ctxwatch.agents.compressed import decompressed
+
         if self.offset and replace(previous, changed_ns=0) != replace(self.stamp, changed_ns=0):
             return False
         stop = self.offset + max(max_bytes, self.offset)
@@ -121,7 +121,7 @@ class Tail(Cursor, kw_only=True):
         if not self._try(line):
             if ended:
                 self._salvage(line)
-            elif not self._try(repaired(line)):
+            elif not self._try_repaired(line):
                 return False
         self.offset += length
         self.unterminated = not ended
@@ -135,10 +135,17 @@ class Tail(Cursor, kw_only=True):
 
     def _salvage(self, line: bytes) -> None:
         """Feed what can be repaired of a damaged line, and count it as skipped if any is lost."""
+        from ctxwatch.agents.repair import repaired, split_at_crash  # few transcripts need it
+
         pieces = [piece for piece in map(repaired, split_at_crash(line)) if piece.strip()]
         read = [self._try(piece) for piece in pieces]
         if not all(read) or (not read and b"\0" in line):
             self.ledger.info.skipped_lines += 1
+
+    def _try_repaired(self, line: bytes) -> bool:
+        from ctxwatch.agents.repair import repaired
+
+        return self._try(repaired(line))
 
     def _try(self, line: bytes) -> bool:
         try:

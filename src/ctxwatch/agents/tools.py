@@ -3,12 +3,11 @@
 import re
 import zlib
 from collections.abc import Iterable
-from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from ctxwatch.agents.fields import text_of
+from ctxwatch.agents.fields import first_of, text_of
 from ctxwatch.agents.shell import command_name
 from ctxwatch.ledger.call import LABEL_LENGTH, PATH_LENGTH, Item, Reply, Trigger
 from ctxwatch.ledger.streaks import Attempt
@@ -86,19 +85,3 @@ def identity_of(tool: str, arguments: object) -> int:
 
 def patched_files(patch: str) -> list[str]:
     return [path.strip() for path in _PATCHED_FILE.findall(patch)]
-
-
-def objects_in(listed: object) -> list[dict[str, Any]]:
-    return [entry for entry in listed if isinstance(entry, dict)] if isinstance(listed, list) else []
-
-
-def blocks_in(content: object, kind: str) -> list[dict[str, Any]]:
-    return [block for block in objects_in(content) if block.get("type") == kind]
-
-
-def first_of(arguments: object, keys: tuple[str, ...]) -> str:
-    if isinstance(arguments, dict):
-        for key in keys:
-            if text := text_of(arguments.get(key)):
-                return text
-    return ""

@@ -1,18 +1,18 @@
 """The command line's options, laid over the settings file."""
 
 import math
+import os
 import time
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ctxwatch.settings.file import load_settings
 from ctxwatch.settings.settings import Settings, model_meant
 from ctxwatch.store.cache import Cache
 from ctxwatch.store.guard_log import GuardLog
 from ctxwatch.store.history import History
 from ctxwatch.store.store import LOCK_WAIT_SECONDS, Store
-from ctxwatch.system.folders import cache_folder, history_path, state_folder
+from ctxwatch.system.folders import cache_folder, history_path, settings_path, state_folder
 
 _USUAL_PERIOD_SECONDS = 30 * 86_400
 
@@ -74,6 +74,15 @@ class Options(Struct, frozen=True):
             as_model=as_model,
             alert_levels=replace(base.alert_levels, pain=self.pain or base.alert_levels.pain),
         )
+
+
+def load_settings() -> Settings:
+    """Return the settings in config.toml, or the defaults if there is no such file."""
+    if not os.path.lexists(path := settings_path()):
+        return Settings(environment=dict(os.environ))
+    from ctxwatch.settings.file import read_settings  # slow to import, and most users have no such file
+
+    return read_settings(path)
 
 
 def open_store(settings: Settings, with_history: bool = True, is_frequent: bool = False) -> Store:

@@ -5,9 +5,12 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ctxwatch.economics.step import Step
 from ctxwatch.ledger.call import Call
+from ctxwatch.ledger.ledger import ClientTotal, LedgerInfo
 from ctxwatch.prices.book import PriceBook
 from ctxwatch.prices.model import DatedRates, ModelPrice, Rates
+from ctxwatch.prices.names import canonical
 
 
 class Pricing(Struct, frozen=True):
@@ -72,3 +75,20 @@ class AlertLevels(Struct, frozen=True):
     stake_usd: float = 1.0
     warning_seconds: float | None = None  # None: a fifth of the TTL, and five minutes at most
     rate_usd_per_hour: float | None = None
+
+
+def learnt_input_price(model: str, info: LedgerInfo) -> float | None:
+    """Return the input price at which the usual ratios give the client's total."""
+    name = canonical(model)
+    totals = [
+        total for other, total in info.client_totals.items() if total.is_vouched and canonical(other) == name
+    ]
+    usd, units = sum(total.usd for total in totals), sum(map(_in_input_tokens, totals))
+    return usd / units if usd and units else None
+
+
+def _in_input_tokens(total: ClientTotal) -> float:
+    call = Call(
+        "", 0, 0, "", total.input, total.write, min(total.write, total.write_1h), total.read, total.output, 0
+    )
+    return Step.of(call, Rates.assumed(1), priced=False, own=False).total

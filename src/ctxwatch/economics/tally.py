@@ -1,7 +1,7 @@
 """What a ledger's steps add up to. The monitor extends a tally call by call, and a report at once."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from datetime import date
 from operator import attrgetter
 from typing import Self
@@ -15,7 +15,6 @@ from ctxwatch.economics.days import local_day
 from ctxwatch.economics.loops import Firing, next_firing
 from ctxwatch.economics.meter import Meter
 from ctxwatch.economics.pricing import Pricing
-from ctxwatch.economics.selection import Selection
 from ctxwatch.economics.step import Spend, Step, carrying_usd
 from ctxwatch.ledger.call import Call, Role
 from ctxwatch.prices.names import undated
@@ -97,12 +96,15 @@ class Tally(Struct, array_like=True, gc=False):
         meter: Meter,
         pricing: Pricing,
         copies: Container[str],
-        selection: Selection | None = None,
+        selects: Callable[[Call], bool] | None = None,
     ) -> tuple[list[Step], list[Step]]:
-        """Runs the next calls through the meter. Returns all of their steps, and those that were counted."""
+        """Price the next calls with the meter, and add up those that the ledger owns and `selects` accepts.
+
+        Returns all of their steps, and those that were counted.
+        """
         last_call, calls_before, open_cycle = meter.last, meter.calls, len(meter.cycles)
         steps = meter.steps(calls, pricing, copies)
-        counted = [step for step in steps if step.own and (selection is None or selection.takes(step.call))]
+        counted = [step for step in steps if step.own and (selects is None or selects(step.call))]
         thread = [step for step in steps if step.cycle]
         self._add_times(counted)
         self._add_excess(self._add_slices(counted), meter.cycles, open_cycle)
@@ -110,17 +112,28 @@ class Tally(Struct, array_like=True, gc=False):
         if len(thread) < len(steps):
             self._add_compaction_calls([step for step in steps if step.call.role == "compaction"])
         if self.aftermaths or len(meter.cycles) > 1 or pricing.cleared_tokens:
-            for number, step in enumerate(thread, start=calls_before + 1):
-                if step.previous:
-                    payback.follow(self.aftermaths, step)
-                else:
-                    is_counted = step.own and (selection is None or selection.takes(step.call))
-                    opened = is_counted and payback.aftermath_of(step, number, last_call, meter, pricing)
-                    payback.restart(self.aftermaths, opened or None)
-                last_call = step.call
+            self._add_restarts(enumerate(thread, calls_before + 1), last_call, meter, pricing, selects)
         if self.is_firing or any(step.call.trigger == "wakeup" for step in thread):
             self._add_firings(thread, {step.call.key for step in counted})
         return steps, counted
+
+    def _add_restarts(
+        self,
+        numbered: Iterable[tuple[int, Step]],
+        last_call: Call | None,
+        meter: Meter,
+        pricing: Pricing,
+        selects: Callable[[Call], bool] | None,
+    ) -> None:
+        """Follow what each restart goes on to save. `last_call` comes just before these steps."""
+        for number, step in numbered:
+            if step.previous:
+                payback.follow(self.aftermaths, step)
+            else:
+                is_counted = step.own and (selects is None or selects(step.call))
+                opened = payback.aftermath_of(step, number, last_call, meter, pricing) if is_counted else None
+                payback.restart(self.aftermaths, opened)
+            last_call = step.call
 
     def _add_times(self, steps: list[Step]) -> None:
         """Update the first and last call times.

@@ -1,18 +1,26 @@
 """Wires up the objects through which the monitor, the hooks and the reports all reach the ledgers."""
 
 import math
+import time
+from collections.abc import Iterable
+from functools import partial
 
 from msgspec.structs import replace
 
 from ctxwatch.agents.catalog import Catalog
-from ctxwatch.economics.pricing import Pricing
+from ctxwatch.agents.registry import AGENTS
+from ctxwatch.economics.limit import limit_of, window_of
+from ctxwatch.economics.pricing import Pricing, learnt_input_price
 from ctxwatch.engine.index import Index, SessionBundle
 from ctxwatch.engine.ledgers import Ledgers
 from ctxwatch.engine.other_sessions import OtherSessions
-from ctxwatch.engine.pricing import pricing_of
 from ctxwatch.engine.projects import Projects
 from ctxwatch.engine.sources import Sources
 from ctxwatch.engine.stored import StoredLedgers
+from ctxwatch.ledger.call import Call
+from ctxwatch.ledger.ledger import LedgerInfo
+from ctxwatch.ledger.manifest import Manifest
+from ctxwatch.prices.book import PriceBook, routed_names
 from ctxwatch.settings.settings import Settings
 from ctxwatch.store.store import Store
 
@@ -39,5 +47,54 @@ class LedgerAccess:
 
     def pricing(self, key: str, as_used: bool = False) -> Pricing:
         """Return how a ledger's calls are priced. `as_used` ignores `--as`, and takes the real models."""
-        pricing = pricing_of(key, self.index, self.other_sessions, self.settings)
-        return replace(pricing, as_model=None) if as_used else pricing
+        info, manifests = self.index.infos[key], self.index.manifests[key]
+        pricing = pricing_alone(info, manifests, self.settings)
+        if as_used:
+            pricing = replace(pricing, as_model=None)
+        for model in [model for model in _models(manifests) if not pricing.own_price(model)]:
+            if price := self._price_shown_elsewhere(model, info):
+                pricing = replace(pricing, learnt=pricing.learnt | {model: price})
+        if (cleared := self.index.predecessors.get(key)) is None:
+            return pricing
+        closings = self.index.infos[cleared].closings
+        _, context = min(closings, key=lambda closing: abs(closing[0] - info.cleared_at))
+        return replace(pricing, cleared_tokens=context)
+
+    def _price_shown_elsewhere(self, model: str, info: LedgerInfo) -> float | None:
+        """Infer an unlisted model's input price from what the client charged a parent or other session."""
+        parent = self.index.infos.get(info.parent_key or "")
+        from_parent = learnt_input_price(model, parent) if parent else None
+        return from_parent or self.other_sessions.input_price(model)
+
+
+def pricing_alone(info: LedgerInfo, manifests: list[Manifest], settings: Settings) -> Pricing:
+    """Return a ledger's pricing as if there were no other ledger."""
+    book, window = (
+        settings.book,
+        max((manifest.window for manifest in manifests if manifest.window), default=None),
+    )
+    learnt = {model: learnt_input_price(model, info) for model in _models(manifests) if not book.find(model)}
+    return Pricing(
+        book,
+        settings.as_model,
+        settings.floor_for(info),
+        learnt={model: price for model, price in learnt.items() if price},
+        default_limit=partial(_default_limit, info, book, window),
+        circumstances=f"{time.tzname}:{time.timezone}:{time.altzone}:{window}:{info.client_version}",
+        routed=routed_names(info.providers),
+    )
+
+
+def _models(manifests: Iterable[Manifest]) -> set[str]:
+    return {model for manifest in manifests for model in manifest.models}
+
+
+def _default_limit(
+    info: LedgerInfo, book: PriceBook, stated_window: int | None, call: Call, context: int, survived: int
+) -> int | None:
+    """Return the client's default limit, ignoring settings and environment so that receipts never change."""
+    window = stated_window or window_of(call.model, context, book)
+    version = call.version or info.client_version
+    provider = info.providers.get(call.model, "")
+    defaults = AGENTS[info.agent].default_limits(call.model, window, version, provider) if window else []
+    return limit_of(defaults, survived, window)

@@ -5,7 +5,7 @@ from functools import partial
 
 from msgspec import Struct
 
-from ctxwatch.economics.client_prices import learnt_input_price
+from ctxwatch.economics.pricing import learnt_input_price
 from ctxwatch.economics.restarts import Calibration, calibrate
 from ctxwatch.engine.index import Index
 from ctxwatch.engine.memo import Memo

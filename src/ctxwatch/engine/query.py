@@ -12,9 +12,8 @@ from ctxwatch.agents.catalog import Catalog
 from ctxwatch.agents.registry import AGENTS
 from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.selection import Selection
-from ctxwatch.engine.access import LedgerAccess
+from ctxwatch.engine.access import LedgerAccess, pricing_alone
 from ctxwatch.engine.index import SessionBundle, cache_key_of
-from ctxwatch.engine.pricing import pricing_alone
 from ctxwatch.engine.results import CachedResults, SavedResult, saved_result
 from ctxwatch.engine.sync import Sync
 from ctxwatch.ledger.ledger import Ledger

@@ -193,7 +193,7 @@ class Guard:
         """Read the session's transcript, with its subagents' unless `alone`. A new session has none yet."""
         if not os.path.exists(self._path):
             return None
-        engine, sessions = self._read(Catalog([self._path], alone=alone))
+        engine, sessions = self._read(Catalog([self._path], alone=alone, agent=self._agent))
         if why := engine.sources.unreadable.get(os.path.abspath(self._path)):
             raise OSError(f"{self._path}: {why}")
         if not (named := [session for session in sessions if engine.index.is_named(session)]):

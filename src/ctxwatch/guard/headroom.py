@@ -9,7 +9,7 @@ import os
 import re
 import time
 
-from ctxwatch.commands.quick_files import path_for, save_json, stamp_of
+from ctxwatch.commands.quick_start import path_for, save_json, stamp_of
 from ctxwatch.system.folders import settings_path
 
 LONGEST_WAIT_SECONDS = 120  # in case the client starts to write something that the search misses

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from ctxwatch.agents.registry import AGENTS
 from ctxwatch.clients import hooks
-from ctxwatch.commands.options import open_store
+from ctxwatch.commands.options import load_settings, open_store
 from ctxwatch.engine.claims import is_ours_to_send
 from ctxwatch.errors import UserError
 from ctxwatch.guard.decision import Decision, Guard
@@ -14,7 +14,6 @@ from ctxwatch.guard.text.client_messages import to_the_client
 from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.prices.model import WEB_SEARCH_USD, Rates
 from ctxwatch.render import runs
-from ctxwatch.settings.file import load_settings
 from ctxwatch.settings.settings import Settings
 from ctxwatch.store.guard_log import GuardLog
 

@@ -3,7 +3,7 @@
 import os
 import time
 
-from ctxwatch.commands.client_input import read_input
+from ctxwatch.commands.quick_start import import_msgspec, read_input
 from ctxwatch.guard.headroom import has_headroom
 
 _MAX_INPUT_BYTES = 64 << 20  # it holds the output of every tool in the batch
@@ -18,8 +18,6 @@ def run() -> int:
         if given.get("hook_event_name") != "PostToolBatch" or not (
             isinstance(path, str) and has_headroom(path)
         ):
-            from ctxwatch.system.lean import import_msgspec
-
             import_msgspec()
             from ctxwatch.guard.hook import check
 

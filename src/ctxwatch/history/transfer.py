@@ -121,7 +121,7 @@ def _import(source: str, options: Options) -> int:
 
 
 def _warn_of_unknown_agents(agents: Iterable[str], verb: str) -> None:
-    if unknown := sorted(set(agents) - AGENTS.keys()):
+    if unknown := sorted(set(agents) - set(AGENTS)):
         names = clean(", ".join(unknown))[:80]
         print(f"ctxwatch: left out the sessions of {names}; upgrade, and {verb} again", file=sys.stderr)
 

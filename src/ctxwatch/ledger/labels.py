@@ -5,12 +5,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ctxwatch.ledger.ledger import LedgerInfo
+from ctxwatch.ledger.ledger import IMPORTED, LOCAL, LedgerInfo
 from ctxwatch.ledger.readings import PlanReading
 from ctxwatch.safe_text import clean
 
-LOCAL = "local"  # this machine's own sessions, whose infos have no label
-IMPORTED = "imported"  # those that were imported without one
 _LONGEST_LABEL = 40
 
 

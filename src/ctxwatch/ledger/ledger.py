@@ -16,6 +16,9 @@ from ctxwatch.ledger.readings import PlanReading
 from ctxwatch.ledger.streaks import Streaks
 from ctxwatch.safe_text import clean
 
+LOCAL = "local"  # the source of this machine's own sessions, which have no label
+IMPORTED = "imported"  # the source of sessions that were imported without a label
+
 
 class ClientTotal(Struct, frozen=True):
     """The cost and tokens that the client itself recorded for one model in one session."""

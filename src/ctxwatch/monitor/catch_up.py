@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Event, Thread
 
+from ctxwatch.commands.options import load_settings
 from ctxwatch.commands.reading import synced
-from ctxwatch.settings.file import load_settings
 
 _FIRST_AFTER_SECONDS = 1  # the first frame goes ahead of it
 _EVERY_SECONDS = 1_800

@@ -76,7 +76,7 @@ def summarise(
     The meter runs over every call, since each depends on those before it, whatever is selected.
     """
     meter, summary = Meter(), Summary()
-    _, steps = summary.add(ledger.calls, meter, pricing, copies, selection)
+    _, steps = summary.add(ledger.calls, meter, pricing, copies, selection.takes if selection else None)
     if not steps:
         return summary
     summary.cycles = _cycles(steps, meter, pricing)

@@ -10,7 +10,6 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct
 
-from ctxwatch import quantities
 from ctxwatch.figures import counted, rough, span, usd
 from ctxwatch.safe_text import shorten
 from ctxwatch.snapshot import Breach, ColdPrompt, Day, Intervention, Run
@@ -45,6 +44,8 @@ class Rule(ABC, Generic[Subject]):
 
     def parse(self, value: object) -> float:
         """Turn the setting's value into a limit, or raise `ValueError`."""
+        from ctxwatch import quantities  # the status line needs it only with a settings file
+
         if value is True or not (amount := quantities.dollars(value)):
             raise ValueError("expected an amount in dollars above 0, or false to turn it off")
         return amount

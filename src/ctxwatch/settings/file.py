@@ -1,6 +1,7 @@
 """Reads config.toml. Every mistake gets one line that names the key and the fix."""
 
 import os
+import tomllib
 from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar, get_args
@@ -15,17 +16,11 @@ from ctxwatch.prices.model import MILLION, DatedRates, ModelPrice, Rates, always
 from ctxwatch.rules.registry import RULE_NAMED, RULES, AnyRule
 from ctxwatch.settings.settings import Delivery, Settings, Theme, model_meant, require_price, suggestion
 from ctxwatch.system.files import read_small
-from ctxwatch.system.folders import settings_path
 
 T = TypeVar("T")
 
 
-def load_settings() -> Settings:
-    path = settings_path()
-    if not os.path.lexists(path):
-        return Settings(environment=dict(os.environ))
-    import tomllib  # most users have no settings file, and the status line counts milliseconds
-
+def read_settings(path: str) -> Settings:
     try:
         settings = _settings(tomllib.loads(read_small(path).decode("utf-8-sig")))
         return replace(settings, path=path, environment=dict(os.environ))

@@ -6,9 +6,9 @@ import time
 from msgspec.structs import replace
 
 from ctxwatch.agents.catalog import Catalog
-from ctxwatch.agents.registry import AGENTS, locate_named
-from ctxwatch.commands.client_input import read_input
+from ctxwatch.agents.registry import AGENTS
 from ctxwatch.commands.options import Options, open_store
+from ctxwatch.commands.quick_start import read_input
 from ctxwatch.countdown import countdown
 from ctxwatch.economics.plans import STALE_AFTER_SECONDS, current_plans, owner_of
 from ctxwatch.engine.logins import login_at, login_in
@@ -21,6 +21,7 @@ from ctxwatch.snapshot import Session
 from ctxwatch.statusline.saved_line import COUNTDOWN, save_line
 from ctxwatch.statusline.text import status_line
 from ctxwatch.store.store import Store
+from ctxwatch.system.files import open_regular
 from ctxwatch.system.folders import settings_path
 
 _DEFAULT_COLUMNS = 120
@@ -55,15 +56,14 @@ def _line(options: Options | None, given: dict[str, object]) -> str:
         settings = Settings(at=options.at if options else None, environment=dict(os.environ))
         note = "bad settings: run ctxwatch doctor"
     now, path = settings.at or began_at, given.get("transcript_path")
-    is_there = isinstance(path, str) and os.path.isfile(os.path.expanduser(path))
-    catalog = Catalog.of([str(path)]) if is_there else Catalog()
+    catalog = Catalog(_transcripts(path), agent=_CLIENT)
     with open_store(settings, is_frequent=True) as store:
         engine = SessionEngine(catalog, settings, store)
         for file in catalog.files:
             if status_input := _CLIENT.status_input(
                 given, settings.environment, _CLIENT.home_of(os.path.dirname(file)), now
             ):
-                engine.note_status_input(locate_named(file), status_input)
+                engine.note_status_input(catalog.named_source(file), status_input)
         engine.read_all(now)
         engine.find_clients(engine.until)
         session = _latest(engine.sessions(now, engine.until))
@@ -87,6 +87,14 @@ def _line(options: Options | None, given: dict[str, object]) -> str:
         lasts = next((seconds for seconds in _REUSE_SECONDS if template_at(now + seconds) == template), 0)
         save_line(given, template, [settings_path(), *engine.depends_on()], (now, now + lasts, expires_at))
     return line_at(now, session)
+
+
+def _transcripts(path: object) -> list[str]:
+    """Return the transcript that the client named, if it exists yet. Raises `OSError` if it is unreadable."""
+    if not (isinstance(path, str) and os.path.isfile(path := os.path.expanduser(path))):
+        return []
+    open_regular(path).close()
+    return [path]
 
 
 def _latest(sessions: list[Session]) -> Session | None:

@@ -5,8 +5,7 @@ import os
 import time
 import zlib
 
-from ctxwatch.commands.client_input import read_input
-from ctxwatch.commands.quick_files import path_for, save_json, stamp_of
+from ctxwatch.commands.quick_start import path_for, read_input, save_json, stamp_of
 from ctxwatch.countdown import countdown
 
 COUNTDOWN = "\0"  # stands for the time left on the cache, the one part that changes each second

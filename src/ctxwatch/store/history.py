@@ -10,8 +10,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from ctxwatch.ledger.labels import IMPORTED
-from ctxwatch.ledger.ledger import Ledger, LedgerInfo, joined
+from ctxwatch.ledger.ledger import IMPORTED, Ledger, LedgerInfo, joined
 from ctxwatch.ledger.manifest import Manifest, compact, manifest_of, pack, unpack
 from ctxwatch.ledger.readings import PlanReading, owner_in
 from ctxwatch.store.database import transaction

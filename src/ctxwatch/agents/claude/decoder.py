@@ -6,7 +6,7 @@ from typing import Literal, Self
 from msgspec import field
 from msgspec.structs import replace
 
-from ctxwatch.agents.claude import events, items, paths, prompts, startup
+from ctxwatch.agents.claude import items, paths, prompts, startup
 from ctxwatch.agents.claude.calls import RelayKeys, call_of, merged, side_calls
 from ctxwatch.agents.claude.lines import (
     Attachment,
@@ -21,11 +21,9 @@ from ctxwatch.agents.claude.lines import (
 )
 from ctxwatch.agents.claude.requests import requests_in
 from ctxwatch.agents.cursor import new_ledger
-from ctxwatch.agents.fields import keep_latest, text_of
+from ctxwatch.agents.fields import keep_latest, text_in, text_of
 from ctxwatch.agents.pending import Pending
-from ctxwatch.agents.records import text_in
 from ctxwatch.agents.tail import Tail
-from ctxwatch.agents.titles import title_in
 from ctxwatch.clients.versions import release
 from ctxwatch.ledger.call import (
     CHARACTERS_PER_TOKEN,
@@ -100,8 +98,7 @@ class ClaudeDecoder(Tail, kw_only=True):
             case "custom-title" | "ai-title":
                 self._title(parsed)
             case "cost-state" if isinstance(parsed, Event):
-                events.close(self.ledger.info, parsed, at)
-                self.resumed = True
+                self._close(parsed, at)
 
     def _reply(self, line: Line, message: Message, at: float) -> None:
         billing = (line.request_id, message.id, bytes(message.usage), bool(message.stop_reason))
@@ -321,7 +318,8 @@ class ClaudeDecoder(Tail, kw_only=True):
             self.ledger.mid_turn, self.ledger.ending = False, NO_ENDING
         elif not text.startswith(_NOT_A_PROMPT) or text.startswith("<pasted_content"):
             self.ledger.mid_turn = True
-            info.first_prompt = info.first_prompt or title_in(text)
+            if not info.first_prompt:
+                self._name_by_prompt(text)
 
     def _attachment(self, line: Line, data: bytes, at: float) -> None:
         attachment = line.attachment
@@ -395,8 +393,7 @@ class ClaudeDecoder(Tail, kw_only=True):
         if line.subtype == "compact_boundary":
             if at < self.ledger.info.last_at and any(at == known.at for known in self.ledger.compactions):
                 return  # an earlier boundary, written again
-            self.ledger.compacted(events.compaction_of(line, at))
-            self.pending.items = []
+            self._compact(line, at)
         elif line.subtype == "scheduled_task_fire":
             self.pending.trigger, self.firing_until = "wakeup", at + _FIRING_SECONDS
             self._note_scheduled(text_of(line.prompt))
@@ -404,6 +401,25 @@ class ClaudeDecoder(Tail, kw_only=True):
             self.ledger.mid_turn = True
         elif line.subtype == "turn_duration":
             self.ledger.mid_turn = False
+
+    # The next three happen seldom in a session, so the status line is spared their imports.
+
+    def _compact(self, line: Event, at: float) -> None:
+        from ctxwatch.agents.claude.events import compaction_of
+
+        self.ledger.compacted(compaction_of(line, at))
+        self.pending.items = []
+
+    def _close(self, line: Event, at: float) -> None:
+        from ctxwatch.agents.claude.events import close
+
+        close(self.ledger.info, line, at)
+        self.resumed = True
+
+    def _name_by_prompt(self, text: str) -> None:
+        from ctxwatch.agents.titles import title_in
+
+        self.ledger.info.first_prompt = title_in(text)
 
     def _title(self, line: Line) -> None:
         """Set the session's title. The user's own title beats any that the client makes up later."""

@@ -14,9 +14,8 @@ from ctxwatch.agents.codex.lines import Line, Payload, Usage, parse
 from ctxwatch.agents.codex.requests import requests_in
 from ctxwatch.agents.codex.tools import PATCH_REFUSED, describe_use, identity_in, outcome_of, typed
 from ctxwatch.agents.cursor import LaterRecord, Stamp, new_ledger
-from ctxwatch.agents.fields import count_of, counted, keep_latest, length_of, prompt_size, text_of
+from ctxwatch.agents.fields import count_of, counted, keep_latest, length_of, prompt_size, text_in, text_of
 from ctxwatch.agents.pending import PROMPT_LABEL_LENGTH, Pending, injected_subject
-from ctxwatch.agents.records import text_in
 from ctxwatch.agents.repair import repaired
 from ctxwatch.agents.tail import Tail
 from ctxwatch.agents.titles import title_in

@@ -15,11 +15,11 @@ from ctxwatch.agents.codex.tools import (
     typed,
     unquoted,
 )
-from ctxwatch.agents.fields import keep_latest, text_of
+from ctxwatch.agents.fields import decoded, first_of, keep_latest, text_in, text_of
 from ctxwatch.agents.notes.notebook import Notebook
 from ctxwatch.agents.notes.tools import note_call, note_use
-from ctxwatch.agents.records import decoded, records, records_in, text_in
-from ctxwatch.agents.tools import first_of, patched_files
+from ctxwatch.agents.records import records, records_in
+from ctxwatch.agents.tools import patched_files
 from ctxwatch.ledger.handoff import Handoff
 
 _SCRIPT_TASK = re.compile(rf"""\bstep["']?\s*:\s*{STRING}\s*,\s*["']?status["']?\s*:\s*.(\w+)""")

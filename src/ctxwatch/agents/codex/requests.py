@@ -3,7 +3,7 @@
 import re
 
 from ctxwatch.agents.codex.tools import command_in, script_commands
-from ctxwatch.agents.records import decoded
+from ctxwatch.agents.fields import decoded
 from ctxwatch.agents.requests import is_for_questions, question_request, request
 from ctxwatch.ledger.ending import OpenCall
 

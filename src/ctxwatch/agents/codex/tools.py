@@ -2,8 +2,7 @@
 
 import re
 
-from ctxwatch.agents.fields import text_of
-from ctxwatch.agents.records import decoded
+from ctxwatch.agents.fields import decoded, text_of
 from ctxwatch.agents.shell import command_name
 from ctxwatch.agents.tools import identity_of, patched_files
 from ctxwatch.ledger.call import LABEL_LENGTH, PATH_LENGTH, Item

@@ -5,11 +5,10 @@ import os
 import re
 from contextlib import suppress
 
+from ctxwatch.agents.fields import objects_in, text_in
 from ctxwatch.agents.gemini.files import CHATS
-from ctxwatch.agents.records import text_in
 from ctxwatch.agents.repair import repaired
 from ctxwatch.agents.tail import MAX_LINE_BYTES
-from ctxwatch.agents.tools import objects_in
 from ctxwatch.system.files import open_regular, read_small
 
 _OPENING_BYTES = 16

@@ -9,15 +9,24 @@ from msgspec import Raw, Struct, field
 from msgspec.structs import replace
 
 from ctxwatch.agents.cursor import Stamp, new_ledger
-from ctxwatch.agents.fields import Count, count_of, counted, keep_latest, length_of, prompt_size, text_of
+from ctxwatch.agents.fields import (
+    Count,
+    count_of,
+    counted,
+    first_of,
+    keep_latest,
+    length_of,
+    prompt_size,
+    text_in,
+    text_of,
+)
 from ctxwatch.agents.gemini import chats
 from ctxwatch.agents.gemini.files import NAME, parent_in
 from ctxwatch.agents.pending import Pending
-from ctxwatch.agents.records import text_in
 from ctxwatch.agents.requests import is_for_plans, is_for_questions, question_request, request
 from ctxwatch.agents.tail import Tail
 from ctxwatch.agents.titles import title_in
-from ctxwatch.agents.tools import RUNNING, Use, first_of, reply_of
+from ctxwatch.agents.tools import RUNNING, Use, reply_of
 from ctxwatch.ledger.call import CHARACTERS_PER_TOKEN, LABEL_LENGTH, UNKNOWN_MODEL, Call, Item, Opener
 from ctxwatch.ledger.ending import NO_ENDING, Ending, OpenCall
 from ctxwatch.ledger.ledger import Compaction, LedgerInfo

@@ -6,12 +6,11 @@ from typing import Any
 
 import msgspec
 
-from ctxwatch.agents.fields import text_of
+from ctxwatch.agents.fields import objects_in, text_in, text_of
 from ctxwatch.agents.gemini import chats
 from ctxwatch.agents.notes.notebook import Notebook
 from ctxwatch.agents.notes.tools import note_call, note_use
-from ctxwatch.agents.records import records, text_in
-from ctxwatch.agents.tools import objects_in
+from ctxwatch.agents.records import records
 from ctxwatch.ledger.handoff import Handoff
 
 _WRAPPING = re.compile(r"</?untrusted_context>\n?|^Output: |^Process Group PGID: .*", re.MULTILINE)

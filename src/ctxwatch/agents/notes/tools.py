@@ -3,12 +3,12 @@
 import re
 from typing import Any
 
-from ctxwatch.agents.fields import text_of
+from ctxwatch.agents.fields import first_of, objects_in, text_of
 from ctxwatch.agents.notes.commits import pull_request
 from ctxwatch.agents.notes.notebook import Notebook
 from ctxwatch.agents.questions import answers_to, questions_asked
 from ctxwatch.agents.requests import is_for_plans, is_for_questions
-from ctxwatch.agents.tools import EDITING, PATHS, READING, RUNNING, first_of, objects_in, patched_files
+from ctxwatch.agents.tools import EDITING, PATHS, READING, RUNNING, patched_files
 from ctxwatch.ledger.handoff import Request
 
 _EDITING = EDITING | {"notebookedit"}

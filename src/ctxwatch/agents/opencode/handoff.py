@@ -2,14 +2,13 @@
 
 import errno
 
-from ctxwatch.agents.fields import text_of
+from ctxwatch.agents.fields import decoded, text_of
 from ctxwatch.agents.notes.notebook import Notebook
 from ctxwatch.agents.notes.tools import note_call, note_use
 from ctxwatch.agents.opencode.database import START
 from ctxwatch.agents.opencode.decoder import prompt_in, title_of
 from ctxwatch.agents.opencode.rows import Message, Part, text_in_parts
 from ctxwatch.agents.opencode.storage import tables_at
-from ctxwatch.agents.records import decoded
 from ctxwatch.ledger.handoff import Handoff
 
 

@@ -5,8 +5,7 @@ from typing import TypeVar
 import msgspec
 from msgspec import Struct, field
 
-from ctxwatch.agents.fields import Count, counted, text_of
-from ctxwatch.agents.records import text_in
+from ctxwatch.agents.fields import Count, counted, text_in, text_of
 from ctxwatch.agents.repair import repaired
 from ctxwatch.ledger.call import LABEL_LENGTH, UNKNOWN_MODEL
 

@@ -9,15 +9,14 @@ from msgspec import field
 
 from ctxwatch.agents.account import account_for
 from ctxwatch.agents.cursor import new_ledger
-from ctxwatch.agents.fields import count_of, keep_latest, length_of, text_of, type_of
+from ctxwatch.agents.fields import blocks_in, count_of, keep_latest, length_of, text_in, text_of, type_of
 from ctxwatch.agents.pending import Pending
 from ctxwatch.agents.pi.files import NAME, is_among_sessions, parent_in, session_in
 from ctxwatch.agents.pi.lines import Billed, Child, Line, Message, decode
-from ctxwatch.agents.records import text_in
 from ctxwatch.agents.requests import is_for_questions, question_request
 from ctxwatch.agents.tail import Tail
 from ctxwatch.agents.titles import title_in
-from ctxwatch.agents.tools import Use, blocks_in, reply_of
+from ctxwatch.agents.tools import Use, reply_of
 from ctxwatch.ledger.call import (
     CHARACTERS_PER_TOKEN,
     FIVE_MINUTES,

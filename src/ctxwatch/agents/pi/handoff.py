@@ -1,10 +1,9 @@
 """Gathers a hand-off from a pi session."""
 
-from ctxwatch.agents.fields import keep_latest, text_of
+from ctxwatch.agents.fields import blocks_in, keep_latest, text_in, text_of
 from ctxwatch.agents.notes.notebook import Notebook
 from ctxwatch.agents.notes.tools import note_call, note_use
-from ctxwatch.agents.records import records, text_in
-from ctxwatch.agents.tools import blocks_in
+from ctxwatch.agents.records import records
 from ctxwatch.ledger.handoff import Handoff
 
 

@@ -1,10 +1,10 @@
 """`ctxwatch guard`: whether it is on, what it would have done, and what it did."""
 
 from collections.abc import Mapping, Sequence
+from statistics import median
 
 from rich.text import Text
 
-from ctxwatch.economics.median import median
 from ctxwatch.figures import counted, local_time, rough, span, usd
 from ctxwatch.guard.logic.follow_ups import FollowUp
 from ctxwatch.guard.logic.trial import MostSaved, Trial

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ctxwatch.figures import counted
-from ctxwatch.ledger.labels import IMPORTED
+from ctxwatch.ledger.ledger import IMPORTED
 
 _MOST_SOURCES = 100
 _NEW, _GROWN, _KNOWN, _FORGOTTEN = "new", "with new calls", "already known", "forgotten here and left out"

@@ -3,10 +3,9 @@
 import time
 from tempfile import TemporaryDirectory
 
-from ctxwatch.commands.options import Options
+from ctxwatch.commands.options import Options, load_settings
 from ctxwatch.monitor.command import OpenMonitor, show
 from ctxwatch.monitor.demo.stage import DemoFeed, demo_settings
-from ctxwatch.settings.file import load_settings
 
 
 def run(options: Options, open_monitor: OpenMonitor) -> int:

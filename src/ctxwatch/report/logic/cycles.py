@@ -3,10 +3,10 @@
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable
+from statistics import median
 
 from ctxwatch.economics import theory
 from ctxwatch.economics.days import local_day
-from ctxwatch.economics.median import median
 from ctxwatch.past.sessions import PastSession
 from ctxwatch.past.summary import CycleEnd, Summary
 from ctxwatch.report.logic.tables import BestLength, Bin, CycleSpread, Habits, TailCycle

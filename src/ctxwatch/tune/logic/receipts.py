@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
+from statistics import median
 from typing import Any
 
 from msgspec import Struct
 
-from ctxwatch.economics.median import median
 from ctxwatch.ledger.dialect import Dialect
 from ctxwatch.ledger.setting import Forecast
 from ctxwatch.levers.lever import Lever

@@ -191,11 +191,15 @@ def test_a_cache_about_to_expire_with_money_on_it_is_never_green(claude):
 def test_a_cleared_session_hands_on_its_place_and_folds(tail, calm):
     closed = replace(tail, status="closed", advice=None)
     unlinked = replace(calm, key="next", title="next task")
-    heir = replace(unlinked, follows=tail.key)
-    start, end = snapshot(tail, calm), snapshot(closed, calm, heir)
+    successor = replace(unlinked, follows=tail.key)
+    start, end = snapshot(tail, calm), snapshot(closed, calm, successor)
     for between in ([], [snapshot(closed, calm)], [snapshot(closed, calm, unlinked)]):
         entries = listed(start, *between, end, replace(end, limits=(RUNS_OUT,)))
-        assert [(entry.number, entry.session) for entry in entries] == [(1, heir), (2, calm), (3, closed)]
+        assert [(entry.number, entry.session) for entry in entries] == [
+            (1, successor),
+            (2, calm),
+            (3, closed),
+        ]
     line = row(entries[2], 160, 1, 0.25, NOW)[0]
     assert (line.style, "warm" in line.plain, "/h" in line.plain) == ("dim", False, False)
     assert header_of(snapshot(closed), 80).split() == [
@@ -211,8 +215,8 @@ def test_a_cleared_session_hands_on_its_place_and_folds(tail, calm):
 
 
 def test_a_session_with_no_prompt_yet_is_named_for_the_one_that_was_cleared(tail, calm):
-    heir = replace(calm, title=calm.id[:8], calls=0, follows=tail.key)
-    both = snapshot(replace(tail, status="closed", advice=None), heir)
+    successor = replace(calm, title=calm.id[:8], calls=0, follows=tail.key)
+    both = snapshot(replace(tail, status="closed", advice=None), successor)
     assert rows_of(both, 120)[0].startswith("1 after parser rewrite · api idle")
     assert rows_of(both, 120)[0].endswith("just cleared")
     assert tmux_line(both).startswith("after parser")
@@ -328,17 +332,17 @@ class TestStatusLine:
 
 
 @pytest.mark.parametrize(
-    ("saved", "paid", "receipt"),
+    ("saved", "paid", "result"),
     [
         (1.0, 7, "compacted 26 calls ago: saved ~$0.71, paid back after 7"),
         (0.1, None, "compacted 26 calls ago: ~$0.19 to repay"),
         (None, None, "compacted 26 calls ago: saving unknown"),
     ],
 )
-def test_a_receipt_is_net_of_its_cost(calm, saved, paid, receipt):
+def test_a_restarts_saving_is_net_of_its_cost(calm, saved, paid, result):
     session = replace(calm, restarts=(Restart(1, START, "compact", 200_000, 50_000, 0.29, saved, paid),))
-    assert receipt in plain(whole_page(snapshot(session), 70))
-    assert (receipt.partition(": ")[2].partition(",")[0] in rows_of(snapshot(session), 140)[0]) == bool(saved)
+    assert result in plain(whole_page(snapshot(session), 70))
+    assert (result.partition(": ")[2].partition(",")[0] in rows_of(snapshot(session), 140)[0]) == bool(saved)
     assert ("▼" in plain(whole_page(snapshot(session), 70))) == bool(saved)
 
 

@@ -34,9 +34,9 @@ def test_what_a_newcomer_sees(tmp_path):
     assert seen[85]["design review"].misses[0].usd > 1
     assert seen[85]["watch the build"].advice.kind == "loop"
     assert [second for second in seen if seen[second]["upgrade deps"].is_runaway] == [45, 50, 55, 60, 65]
-    heir = seen[100]["parser rewrite"]
-    assert (heir.follows, heir.restarts[0].kind) == (seen[0]["parser rewrite"].key, "clear")
-    assert "Statements are next" in Path(heir.path).read_text()
+    successor = seen[100]["parser rewrite"]
+    assert (successor.follows, successor.restarts[0].kind) == (seen[0]["parser rewrite"].key, "clear")
+    assert "Statements are next" in Path(successor.path).read_text()
     assert [snapshots[second].limits[0].forecast for second in (0, 110, 135)] == [
         "lasts",
         "lasts",

@@ -59,7 +59,7 @@ async def test_one_look_says_who_wants_what(dozen, size):
 
 
 @asynchronous
-async def test_n_goes_by_urgency_and_a_visit_or_an_answer_clears_the_mark(dozen):
+async def test_n_goes_by_urgency_and_a_visit_or_an_answer_counts_the_want_as_seen(dozen):
     app, order = Monitor(), []
     async with app.run_test(size=(60, 40)) as pilot:
         await app.shows("3 need you")
@@ -161,7 +161,7 @@ async def test_advice_far_down_the_list_does_not_scroll_the_questions_away(claud
 
 
 @asynchronous
-async def test_reading_a_blocked_session_leaves_it_marked(dozen):
+async def test_reading_a_blocked_session_leaves_its_want_unseen(dozen):
     app = Monitor()
     async with app.run_test(size=(60, 30)) as pilot:
         await app.shows("3 need you")

@@ -77,23 +77,23 @@ def project_of(info: LedgerInfo) -> str:
     return clean(own_name(info.checkout))
 
 
-def stop_alert(done: Intervention, name: str, run: Run | None = None) -> str:
+def stop_alert(stop: Intervention, name: str, run: Run | None = None) -> str:
     """Say that the guard has stopped a session, to someone who is elsewhere."""
-    match rule := RULE_NAMED[done.rule]:
+    match rule := RULE_NAMED[stop.rule]:
         case RunRule():
-            return f"The guard stopped {name}: {rule.reason(done, run)} Type anything there to go on."
+            return f"The guard stopped {name}: {rule.reason(stop, run)} Type anything there to go on."
         case DayRule():
-            way_on = " A person can type there to go on." if done.session else ""
-            reason = rule.reason(done.usd, done.limit_usd)
-            return f"The guard {_action(done, name)}. {reason}{way_on} {HEADLESS_WAYS}"
+            way_on = " A person can type there to go on." if stop.session else ""
+            reason = rule.reason(stop.usd, stop.limit_usd)
+            return f"The guard {_action(stop, name)}. {reason}{way_on} {HEADLESS_WAYS}"
         case ColdPromptRule():
-            return f"The guard {_action(done, name)}."
+            return f"The guard {_action(stop, name)}."
         case _:
             assert_never(rule)
 
 
-def _action(done: Intervention, name: str) -> str:
-    match done.kind:
+def _action(stop: Intervention, name: str) -> str:
+    match stop.kind:
         case "held":
             return f"held a prompt in {name}"
         case "stopped":
@@ -101,8 +101,8 @@ def _action(done: Intervention, name: str) -> str:
         case "turned away":
             return (
                 f"kept {name} from starting again by itself"
-                if done.session
+                if stop.session
                 else "is refusing headless prompts"
             )
         case _:
-            assert_never(done.kind)
+            assert_never(stop.kind)

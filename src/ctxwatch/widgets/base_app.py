@@ -93,8 +93,8 @@ class BaseApp(App[None], inherit_bindings=False):
     def get_system_commands(self, screen: Screen[object]) -> Iterator[SystemCommand]:
         for effect, keys in _keys_by_effect(screen).items():
             if len({key.binding.action for key in keys}) == 1 and keys[0].binding.action != "command_palette":
-                run = partial(self.run_action, keys[0].binding.action, keys[0].node)
-                yield SystemCommand(effect, self.get_key_display(keys[0].binding), run)
+                action = partial(self.run_action, keys[0].binding.action, keys[0].node)
+                yield SystemCommand(effect, self.get_key_display(keys[0].binding), action)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "pop_screen" or len(self.screen_stack) > 1

@@ -16,7 +16,7 @@ from ctxwatch.widgets.page import Page
 from ctxwatch.widgets.session_list import SessionList
 
 _FLOOR_FACTOR = 1.15
-_FLOOR_STEP = 1_000
+_FLOOR_UNIT = 1_000
 WHY = Binding("w", "why", "why", tooltip="Show which turns, files and commands the bill went on")
 
 
@@ -85,7 +85,7 @@ class LiveDetails(Details):
         super().__init__(entry.session, snapshot.pain, snapshot.at)
         self.monitor = monitor
         self._monitor_node = cast(DOMNode, monitor)  # a protocol cannot say that it is also a screen
-        self._asked = monitor.session_list.floors  # keys can come faster than snapshots
+        self._floors = monitor.session_list.floors  # keys can come faster than snapshots
 
     @property
     def active_bindings(self) -> dict[str, ActiveBinding]:
@@ -112,7 +112,7 @@ class LiveDetails(Details):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "why":
             return action in {key.action for key in Binding.make_bindings(self.monitor.BINDINGS)}
-        return action != "reset_floor" or self.entry.session.key in self._asked
+        return action != "reset_floor" or self.entry.session.key in self._floors
 
     def action_move(self, by: int) -> None:
         self.monitor.action_move(by)
@@ -123,14 +123,14 @@ class LiveDetails(Details):
 
     def action_change_floor(self, direction: int) -> None:
         session = self.entry.session
-        if floor := self._asked.get(session.key) or session.cycle.floor_tokens:
-            steps = round(floor / _FLOOR_STEP)
-            steps += direction * max(1, round(abs(steps * _FLOOR_FACTOR**direction - steps)))
-            self._asked[session.key] = min(max(1, steps), 10_000) * _FLOOR_STEP
-            self.monitor.set_floor(session.key, self._asked[session.key])
+        if floor := self._floors.get(session.key) or session.cycle.floor_tokens:
+            units = round(floor / _FLOOR_UNIT)
+            units += direction * max(1, round(abs(units * _FLOOR_FACTOR**direction - units)))
+            self._floors[session.key] = min(max(1, units), 10_000) * _FLOOR_UNIT
+            self.monitor.set_floor(session.key, self._floors[session.key])
             self.refresh_bindings()
 
     def action_reset_floor(self) -> None:
-        del self._asked[self.entry.session.key]
+        del self._floors[self.entry.session.key]
         self.monitor.set_floor(self.entry.session.key, None)
         self.refresh_bindings()

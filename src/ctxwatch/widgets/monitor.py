@@ -12,7 +12,7 @@ from ctxwatch.engine.feed import Feed
 from ctxwatch.errors import UserError
 from ctxwatch.monitor.follow import Follower
 from ctxwatch.monitor.text import wants
-from ctxwatch.monitor.text.layout import beneath, grid_of
+from ctxwatch.monitor.text.layout import entry_below, grid_of
 from ctxwatch.monitor.text.screen import order_note, screen
 from ctxwatch.render.lines import Lines
 from ctxwatch.safe_text import clean
@@ -163,7 +163,9 @@ class Monitor(BaseScreen[None]):
         self.redraw()
 
     def action_move_down(self, by: int) -> None:
-        if entry := beneath(grid_of(self.session_list.entries, self._board.size.width, self._as_list), by):
+        if entry := entry_below(
+            grid_of(self.session_list.entries, self._board.size.width, self._as_list), by
+        ):
             self.action_jump(entry.number)
 
     def on_mouse_scroll_down(self) -> None:

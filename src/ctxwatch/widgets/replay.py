@@ -5,7 +5,7 @@ from dataclasses import replace
 from textual.binding import Binding
 
 from ctxwatch.monitor.replay_feed import Replay
-from ctxwatch.monitor.text.screen import transport_line
+from ctxwatch.monitor.text.screen import playback_line
 from ctxwatch.render.lines import Lines
 from ctxwatch.settings.settings import Settings
 from ctxwatch.widgets.base_app import BaseApp
@@ -40,7 +40,7 @@ class Player(Monitor, inherit_bindings=False):
 
     def bottom_lines(self, width: int) -> Lines:
         replay = self._replay
-        return [transport_line(replay.is_playing, replay.speed, replay.position, replay.progress, width)]
+        return [playback_line(replay.is_playing, replay.speed, replay.position, replay.progress, width)]
 
     def action_control(self, name: str, *arguments: int) -> None:
         getattr(self._replay, name)(*arguments)

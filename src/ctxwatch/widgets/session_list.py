@@ -44,7 +44,7 @@ class SessionList:
         self._snapshot = Snapshot(at=0, pain=0)
         self._live: set[str] = set()
         self._numbers: dict[str, int] = {}
-        self._heirs: set[str] = set()  # those that have taken the number of the session that they follow
+        self._successors: set[str] = set()  # those that have taken the number of the session that they follow
         self._is_loaded = False
         self._chosen: str | None = None  # until the user chooses, the selection follows the banner
         self._reached_by_next: tuple[str, bool] | None = None
@@ -65,7 +65,7 @@ class SessionList:
             live,
             hold,
         ):
-            self._number()
+            self._assign_numbers()
             if self._chosen not in self._numbers or (self._chosen in self._live - live and not hold):
                 self._chosen = None
             self._live = live
@@ -103,10 +103,10 @@ class SessionList:
         if not waiting:
             return False
         # One that has been visited since has moved down the list, so the round starts again.
-        stops = [(entry.session.key, entry.needs_you) for entry in waiting]
-        at = next((place for place, (key, _) in enumerate(stops) if key == self._chosen), -1)
-        place = (at + 1) % len(stops) if at == 0 or stops[at] == self._reached_by_next else 0
-        self._reached_by_next = stops[place]
+        queue = [(entry.session.key, entry.needs_you) for entry in waiting]
+        at = next((place for place, (key, _) in enumerate(queue) if key == self._chosen), -1)
+        place = (at + 1) % len(queue) if at == 0 or queue[at] == self._reached_by_next else 0
+        self._reached_by_next = queue[place]
         self.jump(waiting[place].number)
         return True
 
@@ -121,7 +121,7 @@ class SessionList:
                 self.muted[entry.session.key] = entry.session.cycles
             self.jump(entry.number)
 
-    def _number(self) -> None:
+    def _assign_numbers(self) -> None:
         """Number the sessions.
 
         Each keeps its number, and hands it on when cleared. A new one takes the lowest free number.
@@ -130,10 +130,10 @@ class SessionList:
         # While loading, numbers start afresh, or they would depend on which file was read first.
         numbers = self._numbers if self._is_loaded or self._chosen else {}
         for session in sessions:
-            if session.follows and session.follows in numbers and session.key not in self._heirs:
+            if session.follows and session.follows in numbers and session.key not in self._successors:
                 numbers[session.key] = numbers.pop(session.follows)
                 self._chosen = session.key if self._chosen == session.follows else self._chosen
-        self._heirs = {session.key for session in sessions if session.follows}
+        self._successors = {session.key for session in sessions if session.follows}
         kept = {session.key: numbers[session.key] for session in sessions if session.key in numbers}
         taken = set(kept.values())
         free = (number for number in count(1) if number not in taken)

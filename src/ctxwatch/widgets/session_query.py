@@ -28,7 +28,7 @@ class SessionQuery(Struct, frozen=True):
     """Answers a screen's questions about one session. It adds nothing to the history."""
 
     bundle: SessionBundle
-    like: Store  # it opens the same files
+    store: Store  # it opens the same files
     settings: Settings
 
     @classmethod
@@ -39,7 +39,7 @@ class SessionQuery(Struct, frozen=True):
         return cls(bundle, engine.store, replace(settings, delivery=Delivery(enabled=False)))
 
     def snapshot(self) -> Snapshot:
-        with self.like.reopened(keeps_ledgers=False) as store:
+        with self.store.reopened(keeps_ledgers=False) as store:
             snapshot = Feed(Engine.on(self.bundle, self.settings, store), self.settings.at).snapshot()
         if not snapshot.sessions:
             raise UserError(_GONE)
@@ -47,7 +47,7 @@ class SessionQuery(Struct, frozen=True):
 
     def replay(self, paused_at: float | None = None) -> Replay:
         engine = Engine.on(
-            self.bundle, replace(self.settings, at=None), self.like.reopened(keeps_ledgers=False)
+            self.bundle, replace(self.settings, at=None), self.store.reopened(keeps_ledgers=False)
         )
         replay = Replay(engine, moments_of(engine), _REPLAY_SPEED)
         if paused_at is not None:
@@ -55,7 +55,7 @@ class SessionQuery(Struct, frozen=True):
         return replay
 
     def why(self) -> Why:
-        with self.like.reopened(keeps_ledgers=False) as store:
+        with self.store.reopened(keeps_ledgers=False) as store:
             query = Query(Catalog(self.bundle.paths), store, self.settings, self.bundle)
             query.sync(parallel=False)
             return Profiler(query).why(parts_of(query.past(Selection()).sessions))

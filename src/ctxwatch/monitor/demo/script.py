@@ -6,7 +6,7 @@ from random import Random
 
 from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR
 from ctxwatch.ledger.handoff import CLOSING, FOLDER, OPENING, Section
-from ctxwatch.monitor.demo.writers import ClaudeWriter, CodexWriter, Work
+from ctxwatch.monitor.demo.writers import ClaudeWriter, CodexWriter, ToolCall
 
 _NOTE = f"""parser rewrite {OPENING}
 
@@ -20,9 +20,9 @@ _NOTE = f"""parser rewrite {OPENING}
 
 {CLOSING} on "parser rewrite")"""
 
-Acts = Iterator[float]
+Script = Iterator[float]
 
-_CHORES: tuple[Work, ...] = (
+_TOOL_CALLS: tuple[ToolCall, ...] = (
     ("Read", "src/lexer.py", 1_900),
     ("Bash", "pytest -q", 700),
     ("Edit", "src/parser.py", 60),
@@ -35,15 +35,15 @@ _CHORES: tuple[Work, ...] = (
 
 def _work(
     writer: ClaudeWriter | CodexWriter, start: float, calls: int, every: float, scale: float = 1
-) -> Acts:
-    dice = Random(calls)
+) -> Script:
+    chance = Random(calls)
     for number in range(calls):
-        at, (tool, given, tokens) = start + number * every, dice.choice(_CHORES)
+        at, (tool, given, tokens) = start + number * every, chance.choice(_TOOL_CALLS)
         yield at
-        writer.call(at, (tool, given, round(tokens * scale * dice.uniform(0.4, 1.6))))
+        writer.call(at, (tool, given, round(tokens * scale * chance.uniform(0.4, 1.6))))
 
 
-def _drifts_into_the_tail(folder: Path, start: float) -> Acts:
+def _drifts_into_the_tail(folder: Path, start: float) -> Script:
     writer = ClaudeWriter(
         folder / "claude", "parser rewrite", "compiler", "claude-opus-5-6", ONE_HOUR, 30_000
     )
@@ -56,13 +56,15 @@ def _drifts_into_the_tail(folder: Path, start: float) -> Acts:
         start + 72, says="Expressions now carry their positions. Statements are next, from parse_block."
     )
     yield start + 85
-    heir = ClaudeWriter(folder / "claude", "parser rewrite", "compiler", "claude-opus-5-6", ONE_HOUR, 29_000)
-    writer.hand_off_to(start + 85, heir, _NOTE)
-    yield from _work(heir, start + 86, calls=50, every=2.4)
-    heir.call(start + 206, says="Every parse error now has a line and a column.")
+    successor = ClaudeWriter(
+        folder / "claude", "parser rewrite", "compiler", "claude-opus-5-6", ONE_HOUR, 29_000
+    )
+    writer.hand_off_to(start + 85, successor, _NOTE)
+    yield from _work(successor, start + 86, calls=50, every=2.4)
+    successor.call(start + 206, says="Every parse error now has a line and a column.")
 
 
-def _waits_for_permission(folder: Path, start: float) -> Acts:
+def _waits_for_permission(folder: Path, start: float) -> Script:
     writer = ClaudeWriter(folder / "claude", "fix flaky test", "web", "claude-sonnet-5-6", ONE_HOUR, 34_000)
     writer.prompt(start - 1_500, "Find out why the checkout test fails one run in ten.")
     yield from _work(writer, start - 1_500, calls=60, every=25, scale=0.5)
@@ -73,7 +75,7 @@ def _waits_for_permission(folder: Path, start: float) -> Acts:
     writer.call(start + 200, says="The test raced the cart's save. It now passes 200 times in a row.")
 
 
-def _compacts(folder: Path, start: float) -> Acts:
+def _compacts(folder: Path, start: float) -> Script:
     writer = ClaudeWriter(folder / "claude", "migrate billing", "api", "claude-opus-5-6", ONE_HOUR, 36_000)
     writer.prompt(start - 3_000, "Move the invoices to the new schema.")
     yield from _work(writer, start - 3_000, calls=126, every=23.9)
@@ -83,7 +85,7 @@ def _compacts(folder: Path, start: float) -> Acts:
     writer.call(start + 204, says="The migration is ready. Shall I run it against staging?")
 
 
-def _goes_cold(folder: Path, start: float) -> Acts:
+def _goes_cold(folder: Path, start: float) -> Script:
     writer = ClaudeWriter(
         folder / "claude", "design review", "docs", "claude-fable-5-1", FIVE_MINUTES, 48_000
     )
@@ -97,7 +99,7 @@ def _goes_cold(folder: Path, start: float) -> Acts:
     writer.call(expires_at + 10, says="The section on retries is in design.md.")
 
 
-def _loops(folder: Path, start: float) -> Acts:
+def _loops(folder: Path, start: float) -> Script:
     writer = ClaudeWriter(
         folder / "claude", "watch the build", "infra", "claude-sonnet-5-6", FIVE_MINUTES, 22_000
     )
@@ -111,7 +113,7 @@ def _loops(folder: Path, start: float) -> Acts:
         writer.call(at, says="The build is green.")
 
 
-def _runs_away(folder: Path, start: float) -> Acts:
+def _runs_away(folder: Path, start: float) -> Script:
     writer = ClaudeWriter(folder / "claude", "upgrade deps", "web", "claude-opus-5-6", ONE_HOUR, 31_000)
     writer.prompt(start - 900, "Upgrade every dependency, and keep the tests passing.")
     yield from _work(writer, start - 900, calls=44, every=20, scale=0.6)
@@ -123,21 +125,21 @@ def _runs_away(folder: Path, start: float) -> Acts:
     writer.call(start + 66, says="Stopped. Tell me when the database is back.")
 
 
-def _has_finished(folder: Path, start: float) -> Acts:
+def _has_finished(folder: Path, start: float) -> Script:
     writer = ClaudeWriter(folder / "claude", "docs pass", "site", "claude-sonnet-5-6", ONE_HOUR, 21_000)
     writer.prompt(start - 700, "Fix the broken links, and open a pull request.")
     yield from _work(writer, start - 700, calls=24, every=22, scale=0.5)
     writer.call(start - 160, says="All 14 pages build, and the pull request is open.")
 
 
-def _has_just_begun(folder: Path, start: float) -> Acts:
+def _has_just_begun(folder: Path, start: float) -> Script:
     writer = ClaudeWriter(folder / "claude", "add dark mode", "mobile", "claude-sonnet-5-6", ONE_HOUR, 26_000)
     writer.prompt(start - 20, "Add a dark mode to the settings screen.")
     yield from _work(writer, start - 18, calls=22, every=10)
     writer.call(start + 202, says="Dark mode follows the system's setting.")
 
 
-def _runs_in_codex(folder: Path, start: float) -> Acts:
+def _runs_in_codex(folder: Path, start: float) -> Script:
     writer = CodexWriter(
         folder / "codex", start - 1_200, "port the CLI to Rust", "tools", "gpt-5.6-sol", 24_000
     )
@@ -147,7 +149,7 @@ def _runs_in_codex(folder: Path, start: float) -> Acts:
     yield from _work(writer, start + 110, calls=8, every=3, scale=4)
 
 
-SESSIONS: tuple[Callable[[Path, float], Acts], ...] = (
+SESSIONS: tuple[Callable[[Path, float], Script], ...] = (
     _drifts_into_the_tail,
     _waits_for_permission,
     _compacts,

@@ -27,12 +27,12 @@ class DemoFeed(Feed):
     def __init__(self, folder: str, settings: Settings, clock: Callable[[], float]) -> None:
         super().__init__(Engine(Catalog(folders=[folder]), settings), clock=clock)
         start = clock()
-        self._next_acts = {session(Path(folder), start): -math.inf for session in SESSIONS}
+        self._due_at = {session(Path(folder), start): -math.inf for session in SESSIONS}
 
     def poll(self) -> Snapshot:
         now = self._clock()
-        for acts in self._next_acts:
-            while self._next_acts[acts] <= now:
-                self._next_acts[acts] = next(acts, math.inf)
+        for script in self._due_at:
+            while self._due_at[script] <= now:
+                self._due_at[script] = next(script, math.inf)
                 self.engine.rescan()  # it may have started a file
         return super().poll()

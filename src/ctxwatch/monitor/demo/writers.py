@@ -9,7 +9,7 @@ from uuid import NAMESPACE_URL, uuid5
 from ctxwatch.ledger.call import FIVE_MINUTES, ONE_HOUR
 
 _Line = dict[str, object]
-Work = tuple[str, str, int]  # a tool, what it is given, and how many tokens it returns
+ToolCall = tuple[str, str, int]  # a tool, what it is given, and how many tokens it returns
 
 
 class _Writer:
@@ -56,16 +56,21 @@ class ClaudeWriter(_Writer):
         self._user(at, "Check the build.", tokens=40, isMeta=True)
 
     def call(
-        self, at: float, work: Work | None = None, output: int = 320, says: str = "Done.", fails: bool = False
+        self,
+        at: float,
+        tool: ToolCall | None = None,
+        output: int = 320,
+        says: str = "Done.",
+        fails: bool = False,
     ) -> None:
-        """Write a call and the result of the tool that it asks for. Without `work`, the turn ends."""
-        self._ask(at, work, output, says)
-        if work:
-            self.answer(at, work[2], fails)
+        """Write a call and the result of the tool that it asks for. Without `tool`, the turn ends."""
+        self._ask(at, tool, output, says)
+        if tool:
+            self.answer(at, tool[2], fails)
         else:
             self._report(at, "idle")
 
-    def _ask(self, at: float, work: Work | None, output: int = 320, says: str = "") -> None:
+    def _ask(self, at: float, tool: ToolCall | None, output: int = 320, says: str = "") -> None:
         read, write = self._next_call(at, self._ttl, output)
         key, lifetime = self._key, {FIVE_MINUTES: "5m", ONE_HOUR: "1h"}[self._ttl]
         usage = {
@@ -75,12 +80,12 @@ class ClaudeWriter(_Writer):
             "cache_creation": {f"ephemeral_{lifetime}_input_tokens": write},
             "output_tokens": output,
         }
-        stop = "tool_use" if work else "end_turn"
+        stop = "tool_use" if tool else "end_turn"
         message: _Line = {"id": key, "model": self._model, "usage": usage, "stop_reason": stop}
         message["content"] = [{"type": "text", "text": says}]
-        if work:
-            given = {"command" if work[0] == "Bash" else "file_path": work[1]}
-            message["content"] = [{"type": "tool_use", "id": key, "name": work[0], "input": given}]
+        if tool:
+            given = {"command" if tool[0] == "Bash" else "file_path": tool[1]}
+            message["content"] = [{"type": "tool_use", "id": key, "name": tool[0], "input": given}]
         self._write(at, {"type": "assistant", "requestId": key, "message": message, **self._common})
 
     def ask_permission(self, at: float, command: str) -> None:
@@ -103,14 +108,14 @@ class ClaudeWriter(_Writer):
         self._cached, self._context = down_to // 2, down_to
         self._user(at, "word" * 3_000, tokens=3_000, isCompactSummary=True)
 
-    def hand_off_to(self, at: float, heir: "ClaudeWriter", note: str) -> None:
+    def hand_off_to(self, at: float, successor: "ClaudeWriter", note: str) -> None:
         """Move to a new session as a user would: copy the note, clear, and paste."""
         self._write(None, {"type": "cost-state", "startTime": round(at * 1000), "totalDuration": 0})
         self._client_file.unlink()
-        heir._cached, heir._last_call_at = heir._context // 2, at
-        heir.prompt(at, "<command-name>/clear</command-name>")
-        heir.prompt(at, note)
-        heir._report(at, "busy")
+        successor._cached, successor._last_call_at = successor._context // 2, at
+        successor.prompt(at, "<command-name>/clear</command-name>")
+        successor.prompt(at, note)
+        successor._report(at, "busy")
 
     def _report(self, at: float, status: str, **more: str) -> None:
         client = {
@@ -143,11 +148,11 @@ class CodexWriter(_Writer):
         self._event(at, "event_msg", type="task_started")
         self._event(at, "event_msg", type="user_message", message=title)
 
-    def call(self, at: float, work: Work, output: int = 260) -> None:
+    def call(self, at: float, tool: ToolCall, output: int = 260) -> None:
         read, fresh = self._next_call(at, self._TTL, output)
         key, arguments = (
             str(self._serial),
-            json.dumps({"cmd": work[1] if work[0] == "Bash" else f"cat {work[1]}"}),
+            json.dumps({"cmd": tool[1] if tool[0] == "Bash" else f"cat {tool[1]}"}),
         )
         usage = {
             "input_tokens": read + fresh,
@@ -170,8 +175,8 @@ class CodexWriter(_Writer):
             at, "response_item", type="function_call", name="exec_command", call_id=key, arguments=arguments
         )
         self._event(at, "event_msg", type="token_count", info=info, rate_limits={"primary": plan})
-        self._event(at, "response_item", type="function_call_output", call_id=key, output="word" * work[2])
-        self._context += work[2]
+        self._event(at, "response_item", type="function_call_output", call_id=key, output="word" * tool[2])
+        self._context += tool[2]
 
     def _event(self, at: float, kind: str, **payload: object) -> None:
         self._write(at, {"type": kind, "payload": payload})

@@ -21,7 +21,7 @@ def alert_line(alert: Alert, snapshot: Snapshot) -> str:
     return (
         runs.stop_alert(about, name, session.run if session else None)
         if isinstance(about, Intervention)
-        else f"{name} {_about(alert, about, now)}"
+        else f"{name} {_session_alert(alert, about, now)}"
     )
 
 
@@ -58,19 +58,21 @@ def id_of(alert: Alert) -> str | None:
     return alert.about.id if isinstance(alert.about, Session) else None
 
 
-def _about(alert: Alert, session: Session, now: float) -> str:
-    given = session.advice
+def _session_alert(alert: Alert, session: Session, now: float) -> str:
+    its_advice = session.advice
     if alert.kind == "blocked":
         return f"needs you: {session.waiting_for}."
     if alert.kind == "rate":
         return f"is spending {usd(session.usd_per_hour)} an hour, over your limit."
-    if given and alert.kind == "runaway":
-        seen = f"{advice.reasons(session, given, now)[0]}. {advice.afterthoughts(session, given)[0]}"
+    if its_advice and alert.kind == "runaway":
+        seen = (
+            f"{advice.reasons(session, its_advice, now)[0]}. {advice.afterthoughts(session, its_advice)[0]}"
+        )
         can_be_stopped = alert.event.rule is not None and session.dialect.has_hooks
         return seen + " With the guard on, it stops there until you type." * can_be_stopped
     why = (
-        advice.reasons(session, given, now)
-        if given and alert.kind == "expiring"
+        advice.reasons(session, its_advice, now)
+        if its_advice and alert.kind == "expiring"
         else advice.overpaying(session)
     )
-    return f"{why[0]}." + (f" {advice.actions(session, given)[0]}." if given else "")
+    return f"{why[0]}." + (f" {advice.actions(session, its_advice)[0]}." if its_advice else "")

@@ -56,7 +56,7 @@ def banner(
     the sessions without a panel, and `keys` says whether keys can be pressed.
     """
     hidden = [entry for entry in entries if entry.number in out_of_view]
-    drafts = [*_blocked(hidden, keys), *_at_stake(entries, snapshot, keys)]
+    drafts = [*_blocked(hidden, keys), *_money_drafts(entries, snapshot, keys)]
     if len(drafts) >= rows and any(draft.kind == "tail" and draft.actions for draft in drafts):
         drafts = [
             draft for draft in drafts if draft.kind not in _CAN_WAIT
@@ -80,20 +80,22 @@ def _blocked(hidden: Sequence[SessionEntry], keys: bool) -> list[_Draft]:
     return [_Draft("blocked", entry, reasons, BLOCKED, others=len(blocked) - 1)]
 
 
-def _at_stake(entries: Sequence[SessionEntry], snapshot: Snapshot, keys: bool) -> list[_Draft]:
+def _money_drafts(entries: Sequence[SessionEntry], snapshot: Snapshot, keys: bool) -> list[_Draft]:
     """Draft a runaway, an expiring cache, a plan in trouble, the tail and any other advice, in that order."""
     urgent, now = advised(entries), snapshot.at
     runaways = [entry for entry in urgent if entry.session.is_runaway]
     expiring = [entry for entry in urgent if cannot_wait(entry.session) and not entry.session.is_runaway]
     in_tail = [entry for entry in urgent if entry.session.cycle.zone == "tail"]
     in_tail.sort(key=lambda entry: (not advice.is_tail(entry.session), _is_minor(entry)))
-    patient = [entry for entry in urgent if not (cannot_wait(entry.session) or advice.is_tail(entry.session))]
-    patient = [entry for entry in patient if not _is_minor(entry)]
+    can_wait = [
+        entry for entry in urgent if not (cannot_wait(entry.session) or advice.is_tail(entry.session))
+    ]
+    can_wait = [entry for entry in can_wait if not _is_minor(entry)]
     return [
         *(_advice(group, now, keys) for group in (runaways, expiring) if group),
         *(_plan(plan, entries, now, keys) for plan in plans.in_trouble(snapshot.limits)[:1]),
         *([_tail(in_tail, keys)] if in_tail else []),
-        *([_advice(patient, now, keys)] if patient else []),
+        *([_advice(can_wait, now, keys)] if can_wait else []),
     ]
 
 

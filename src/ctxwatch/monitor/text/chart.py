@@ -16,7 +16,7 @@ _Cell = tuple[str, str]  # a character and its style
 _LEAST_GUTTER = 4
 _EMPTY_CELL, _FULL_CELL = "⠀", "⣿"
 _DOTS = ((0x01, 0x02, 0x04, 0x40), (0x08, 0x10, 0x20, 0x80))  # a cell's left and right, from the top down
-_RUN = re.compile(r"\x1b\[38;2;0;0;(\d+)m([^\x1b]*)|\x1b\[[\d;]*m|([^\x1b]+)")
+_COLOURED_TEXT = re.compile(r"\x1b\[38;2;0;0;(\d+)m([^\x1b]*)|\x1b\[[\d;]*m|([^\x1b]+)")
 
 
 class Series(Struct, frozen=True):
@@ -76,7 +76,7 @@ def chart(
         Text.assemble(
             (beside_row.get(row, "").rjust(gutter), MUTED),
             ("┤" if row in beside_row else "│", FRAME),
-            *_runs(cells),
+            *_joined_by_style(cells),
         )
         for row, cells in enumerate(grid)
     ]
@@ -109,7 +109,7 @@ def _draw(series: Sequence[Series], columns: int, rows: int) -> list[list[_Cell]
 def _cells(line: str, series: Sequence[Series], columns: int) -> list[_Cell]:
     owned = (
         (character, number)
-        for number, coloured, plain in _RUN.findall(line)
+        for number, coloured, plain in _COLOURED_TEXT.findall(line)
         for character in coloured or plain
     )
     return [
@@ -150,10 +150,10 @@ def _filled(dots: int, dots_above: int) -> int:
     return dots
 
 
-def _runs(cells: list[_Cell]) -> list[_Cell]:
+def _joined_by_style(cells: list[_Cell]) -> list[_Cell]:
     return [
-        ("".join(character for character, _ in run), style)
-        for style, run in groupby(cells, key=lambda cell: cell[1])
+        ("".join(character for character, _ in alike), style)
+        for style, alike in groupby(cells, key=lambda cell: cell[1])
     ]
 
 

@@ -61,7 +61,7 @@ def _clock_line(session: Session, width: int, now: float) -> Text:
 
 def what_to_do(session: Session, limits: Sequence[Plan], width: int, now: float, hand_off: str = "") -> Lines:
     """Draw the first section of the body, which is the only one that changes with the time."""
-    said = _wanted(session, width)
+    said = _want_lines(session, width)
     if session.is_stopped:
         said.append(Text(phrases.WHY_STOPPED, f"bold {DANGER}"))
     if session.advice:
@@ -98,7 +98,7 @@ def _last_reply(session: Session, width: int) -> Lines:
     return [*heading("How its turn ended", width), *lines]
 
 
-def _wanted(session: Session, width: int) -> Lines:
+def _want_lines(session: Session, width: int) -> Lines:
     want, words = session.want, wants.words(session)
     if want and want.kind == "blocked":
         return [Text(f"It needs you: {session.waiting_for}.", f"bold {BLOCKED}"), Text(words, "bold")]
@@ -127,7 +127,7 @@ def details_body(session: Session, width: int, plot_height: int, pain: float) ->
             ("Next move (estimates)", explanations.priced_moves),
             ("Did restarting pay?", explanations.restarts),
             ("Loop", explanations.loop_costs),
-            ("Cache misses", explanations.miss_ledger),
+            ("Cache misses", explanations.cache_misses),
             ("What the context holds", explanations.holdings),
             ("Heavy items this cycle", explanations.heavy_items),
             ("What the floor is made of", explanations.startup),

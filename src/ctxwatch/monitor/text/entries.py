@@ -14,7 +14,7 @@ from ctxwatch.snapshot import Advice, Session, Want, WantKind
 
 _LIVE_SECONDS = 2 * 3_600
 _FAST_USD_PER_HOUR = 30
-_KINDS = get_args(WantKind)
+_WANT_KINDS = get_args(WantKind)
 _SURELY_SHOWN = 10  # characters of a title: two that differ only later can look the same
 
 
@@ -64,7 +64,7 @@ class SessionEntry(Struct, frozen=True):
         return self.unseen_want is not None and not self.is_unanswered
 
     @property
-    def is_working(self) -> bool:
+    def shows_activity(self) -> bool:
         return self.session.activity is not None and self.is_live and not self.is_unanswered
 
     @property
@@ -111,8 +111,8 @@ def inbox_rank(entry: SessionEntry) -> tuple[float, ...]:
     want = entry.session.want
     if want and entry.is_unanswered:
         pace = entry.session.burn_rate if want.kind == "runaway" else 0
-        return 0, _KINDS.index(want.kind), want.is_seen, -pace, want.since
-    if entry.is_working:
+        return 0, _WANT_KINDS.index(want.kind), want.is_seen, -pace, want.since
+    if entry.shows_activity:
         return 1, not entry.has_advice, not entry.spends_fast
     done_at = want.since if want and entry.is_done else math.inf
     return 2, not entry.is_live, not entry.has_advice, done_at
@@ -148,12 +148,12 @@ def tags(sessions: Iterable[Session]) -> dict[str, str]:
 
 def _tell_apart(group: list[Session]) -> dict[str, str]:
     """Tag each session with the first of its facts that no other in the group has."""
-    endings = _endings({session.title for session in group})
+    suffixes = _distinct_suffixes({session.title for session in group})
     facts = {
         session.key: (
             session.project,
             session.branch,
-            endings[session.title],
+            suffixes[session.title],
             session.dialect.name,
             session.id[-4:],
         )
@@ -168,7 +168,7 @@ def _tell_apart(group: list[Session]) -> dict[str, str]:
     }
 
 
-def _endings(titles: set[str]) -> dict[str, str]:
+def _distinct_suffixes(titles: set[str]) -> dict[str, str]:
     """Map each title to its ending, from the word at which it differs from the title most like it."""
     starts = dict.fromkeys(titles, 0)
     for earlier, later in pairwise(sorted(titles)):

@@ -128,7 +128,7 @@ def loop_costs(session: Session, width: int) -> Lines:
     return [*wrap(summary, width), *table(rows, width, "<>>")]
 
 
-def miss_ledger(session: Session, width: int) -> Lines:
+def cache_misses(session: Session, width: int) -> Lines:
     if not session.misses:
         return [Text("None.", MUTED)]
     overlap = "Misses are part of the rent, so do not add them to the excess."

@@ -80,7 +80,7 @@ def legend(width: int) -> Text:
 
 def _totals(snapshot: Snapshot, entries: Sequence[SessionEntry], width: int) -> Text:
     live = [entry for entry in entries if entry.is_live]
-    working, done = sum(entry.is_working for entry in live), sum(entry.is_done for entry in live)
+    working, done = sum(entry.shows_activity for entry in live), sum(entry.is_done for entry in live)
     closed = sum(entry.session.status == "closed" for entry in entries)
     older, needing = len(entries) - len(live) - closed, need_you(live)
     incomplete = any(session.unpriced_models for session in snapshot.sessions)

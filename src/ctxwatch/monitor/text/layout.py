@@ -46,8 +46,8 @@ def grid_of(entries: Sequence[SessionEntry], width: int, as_list: bool = False) 
     keys = {entry.session.key for entry in live_or_all(entries)}
     columns = 1 if as_list else max(1, min(len(keys), width // COLUMN_WIDTH))
     rows: list[GridRow] = []
-    for has_ended, run in groupby(entries, lambda entry: entry.session.key not in keys):
-        alike, across = list(run), 1 if has_ended else columns
+    for has_ended, group in groupby(entries, lambda entry: entry.session.key not in keys):
+        alike, across = list(group), 1 if has_ended else columns
         starts = range(0, len(alike), across)
         rows += [GridRow(alike[start : start + across], width // across, has_ended) for start in starts]
     return rows
@@ -66,14 +66,14 @@ def arrange(grid: Sequence[GridRow], height: int) -> Layout:
     spare = height - sum(heights)
     spare -= min(ended, max(1, min(spare, height // _SHARE_FOR_THE_ENDED)))
     _enlarge(main, heights, CARD if size == LINE else FULL, spare)
-    return _window(grid, heights + [LINE] * ended, height)
+    return _scrolled(grid, heights + [LINE] * ended, height)
 
 
 def arrange_as_list(grid: Sequence[GridRow], height: int) -> Layout:
-    return _window(grid, [row.height_as(LINE) for row in grid], height)
+    return _scrolled(grid, [row.height_as(LINE) for row in grid], height)
 
 
-def beneath(grid: Sequence[GridRow], by: int) -> SessionEntry | None:
+def entry_below(grid: Sequence[GridRow], by: int) -> SessionEntry | None:
     """Return the entry that is `by` rows under the selected one, going round at the ends."""
     for place, row in enumerate(grid):
         for column, entry in enumerate(row.entries):
@@ -102,7 +102,7 @@ def _enlarge(rows: Sequence[GridRow], heights: list[int], next_size: int, spare:
         heights[full[turn % len(full)]] += 1
 
 
-def _window(grid: Sequence[GridRow], heights: list[int], height: int) -> Layout:
+def _scrolled(grid: Sequence[GridRow], heights: list[int], height: int) -> Layout:
     """Scroll no further down than the selection needs, since the most urgent sessions are at the top."""
     if sum(heights) <= height:
         return Layout(list(zip(grid, heights, strict=True)), [], [])

@@ -42,7 +42,7 @@ class _Reply(markdown.Markdown):
     def __init__(self, text: str) -> None:
         super().__init__("", hyperlinks=False)
         self.parsed = _PARSER.parse(text)
-        for child in (child for token in self.parsed for child in token.children or ()):
+        for child in (child for block in self.parsed for child in block.children or ()):
             if child.type == "softbreak":  # the clients keep a reply's lines apart
                 child.type = "hardbreak"
             elif child.type.startswith(("em_", "strong_")) and "_" in child.markup:  # as in __init__.py

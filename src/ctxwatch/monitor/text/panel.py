@@ -15,7 +15,7 @@ from ctxwatch.render.lines import ACCENT, MUTED, WARNING, Lines, beside, fit, jo
 from ctxwatch.safe_text import shorten
 
 LEAST_HEIGHT = 9
-_WALLS = 4  # with the space inside each
+_FRAME_WIDTH = 4  # with the space inside each
 _GAP = 2
 _CACHE_SIZE = 64
 _NOTE_ROWS_FROM = (11, 16, 26)  # at each of these heights, one more row holds a remark
@@ -54,7 +54,7 @@ def figures_line(entry: SessionEntry, width: int, at_risk: bool, *more: tuple[in
 @lru_cache(maxsize=_CACHE_SIZE)
 def _figures(entry: SessionEntry, width: int, cache: str, at_risk: bool) -> Text:
     clock = (1, Text(cache, f"bold {WARNING}")) if at_risk else (3, Text(cache, MUTED))
-    return _walled(entry, figures_line(entry, width - _WALLS, at_risk, clock), width)
+    return _framed(entry, figures_line(entry, width - _FRAME_WIDTH, at_risk, clock), width)
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
@@ -65,11 +65,11 @@ def _texts(
 
     Rows with no remark stay blank, so that the plots keep their place.
     """
-    inner, most_lines = width - _WALLS, 2 if entry.is_unanswered or note_rows > len(pressing) else 1
+    inner, most_lines = width - _FRAME_WIDTH, 2 if entry.is_unanswered or note_rows > len(pressing) else 1
     words = pieces.words(entry, inner, most_lines, pressing[0] if pressing and not note_rows else None)
     notes = [Text(phrases.first_fitting(inner, note.wordings), note.style) for note in pressing + others]
     notes = [*notes, *[Text()] * note_rows][: max(0, note_rows + 1 - len(words))]
-    return [_walled(entry, line, width) for line in words], [_walled(entry, line, width) for line in notes]
+    return [_framed(entry, line, width) for line in words], [_framed(entry, line, width) for line in notes]
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
@@ -99,8 +99,8 @@ def _bottom(entry: SessionEntry, width: int) -> Text:
 def _action(entry: SessionEntry, width: int) -> Text:
     """Draw what to do about the session, unless the banner says it or only cents are at stake."""
     session = entry.session
-    if given := entry.advice_for_panel:
-        action = phrases.first_fitting(width, advice.actions(session, given))
+    if its_advice := entry.advice_for_panel:
+        action = phrases.first_fitting(width, advice.actions(session, its_advice))
         return Text(shorten(action, width), f"bold {pieces.advice_style(session)}")
     if session.resume and entry.selected and not entry.is_live:
         return Text.assemble(
@@ -112,7 +112,7 @@ def _action(entry: SessionEntry, width: int) -> Text:
 @lru_cache(maxsize=_CACHE_SIZE)
 def _plots(entry: SessionEntry, width: int, height: int, pain: float) -> Lines:
     """Draw the cost curve and the valley: side by side, or one over the other in a tall, narrow panel."""
-    session, inner = entry.session, width - _WALLS
+    session, inner = entry.session, width - _FRAME_WIDTH
 
     def cost(size: tuple[int, int]) -> Lines:
         return cost_plot(session.curve, size, bool(session.subagents), session.restarts)
@@ -125,7 +125,7 @@ def _plots(entry: SessionEntry, width: int, height: int, pain: float) -> Lines:
         lines = beside(
             [(cost((left, height)), left), (valley_plot(session.cycle, pain, (right, height)), right)], _GAP
         )
-    return [_walled(entry, line, width) for line in lines]
+    return [_framed(entry, line, width) for line in lines]
 
 
 def _edge(entry: SessionEntry, left: Text, right: Text, corners: str, width: int) -> Text:
@@ -135,6 +135,6 @@ def _edge(entry: SessionEntry, left: Text, right: Text, corners: str, width: int
     return spread(start, end, width, Text(rule, style))
 
 
-def _walled(entry: SessionEntry, text: Text, width: int) -> Text:
-    wall = ("┃" if entry.selected else "│", pieces.frame_style(entry))
-    return Text.assemble(wall, " ", fit(text, width - _WALLS), " ", wall)
+def _framed(entry: SessionEntry, text: Text, width: int) -> Text:
+    side = ("┃" if entry.selected else "│", pieces.frame_style(entry))
+    return Text.assemble(side, " ", fit(text, width - _FRAME_WIDTH), " ", side)

@@ -84,11 +84,13 @@ def words(entry: SessionEntry, width: int, most_lines: int = 1, remark: Remark |
     """Draw what a session wants, is doing or said last, with a remark at the right if there is room."""
     session, want = entry.session, entry.session.want
     room = width * most_lines - 8 * (most_lines - 1)  # wrapping wastes the end of a line
-    said = (session.activity or "") if entry.is_working else wants.words(session, room)
+    said = (session.activity or "") if entry.shows_activity else wants.words(session, room)
     text = Text(said, _WANT_COLOURS[want.kind] if want and entry.needs_you else MUTED)
-    if text.cell_len > width and most_lines > 1 and not entry.is_working:  # or each call would move the plots
+    if (
+        text.cell_len > width and most_lines > 1 and not entry.shows_activity
+    ):  # or each call would move the plots
         return clipped(wrap(text, width), most_lines, width)
-    may_be_cut = entry.is_working or (remark and remark.is_urgent)
+    may_be_cut = entry.shows_activity or (remark and remark.is_urgent)
     kept = min(text.cell_len, _LEAST_WORDS_WIDTH) if may_be_cut else text.cell_len
     aside = phrases.first_fitting(width - kept - 2, [*remark.wordings, ""]) if remark else ""
     if not (remark and aside):

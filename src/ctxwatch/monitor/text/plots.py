@@ -26,7 +26,7 @@ _VALLEY_TITLES = (
     "valley cheap, tail costly",
 )
 _SKETCH_SHARE = 0.3  # shapes the valley that stands in until the share is known
-_COMPACTION, _MISS, NOW = "▼", "✕", "●"
+_RESTART, _MISS, NOW = "▼", "✕", "●"
 _LAYERS: tuple[tuple[str, str, Callable[[Point], float]], ...] = (  # each is drawn over the one before
     ("output", MISS, lambda point: point.usd),
     ("write", "yellow", lambda point: point.read_usd + point.uncached_usd),
@@ -40,7 +40,7 @@ def cost_plot(curve: Curve, size: Size, has_subagents: bool, restarts: tuple[Res
     points = curve.points
     top = points[-1].usd if points else 0
     if not top:
-        return _titled([Text("cost", MUTED), Text("no priced calls", MUTED)], size, [])
+        return _with_legend([Text("cost", MUTED), Text("no priced calls", MUTED)], size, [])
 
     def spot(call: int) -> Spot:
         return call / points[-1].call, curve.usd_at(call) / top
@@ -48,16 +48,16 @@ def cost_plot(curve: Curve, size: Size, has_subagents: bool, restarts: tuple[Res
     markers = [Marker(spot(call), _MISS, f"bold {MISS}") for call in curve.misses[-size[0] * 4 :]]
     nets = {restart.call: restart.net_usd for restart in restarts if restart.net_usd is not None}
     restart_calls = sorted({*curve.restarts, *nets})[-size[0] * 4 :]
-    markers += [Marker(spot(call), _COMPACTION, _restart_style(nets.get(call))) for call in restart_calls]
+    markers += [Marker(spot(call), _RESTART, _restart_style(nets.get(call))) for call in restart_calls]
     legend = [Text("main cost" if has_subagents else "cost", MUTED)]
     if restart_calls:
         net = sum(nets.values()) if nets else None
         said = "restarted" if net is None else f"{'saved' if net >= 0 else 'down'} {figures.about(abs(net))}"
-        legend.append(Text.assemble((_COMPACTION, _restart_style(net)), (f" {said}", MUTED)))
+        legend.append(Text.assemble((_RESTART, _restart_style(net)), (f" {said}", MUTED)))
     legend += [Text.assemble((_MISS, MISS), (" miss", MUTED))] if curve.misses else []
     spots = [(0.0, 0.0), *((point.call / points[-1].call, point.usd / top) for point in points)]
     area = Series(spots, ACCENT, filled=True, inner_style=f"{MUTED} {ACCENT}")
-    return _titled(
+    return _with_legend(
         legend, size, [area], [(1, figures.axis_usd(top)), (0, "$0")], _call_labels(points), markers
     )
 
@@ -73,18 +73,22 @@ def valley_plot(cycle: Position, pain: float, size: Size) -> Lines:
         u = max(u, LEFT_U)
         return log(u / LEFT_U) / log(right / LEFT_U), share * theory.timing_factor(u) / top
 
-    steps = 2 * size[0]
-    us = [u for step in range(steps + 1) if spot(u := LEFT_U * (right / LEFT_U) ** (step / steps))[1] <= 1]
+    samples = 2 * size[0]
+    us = [u for at in range(samples + 1) if spot(u := LEFT_U * (right / LEFT_U) ** (at / samples))[1] <= 1]
     zones = groupby(us, key=lambda u: zone_at(cycle, u, pain))
-    bands = [(spot(next(run))[0], ZONE_STYLES[zone]) for zone, run in zones]
-    walls = [Series([spot(u) for u in us], MUTED, bands=bands)]
+    bands = [(spot(next(group))[0], ZONE_STYLES[zone]) for zone, group in zones]
+    valley = [Series([spot(u) for u in us], MUTED, bands=bands)]
     x_labels = [(spot(1)[0], "1=best"), *((spot(u)[0], f"{u:g}") for u in _U_TICKS if u <= right)]
     y_labels = [(0, "0%"), (pain / top, f"+{figures.percent(pain)}"), (1, f"+{figures.percent(top)}")]
     markers = [Marker(spot(cycle.u), NOW, marker_style(cycle))]
     tail_line = spot(1)[0], pain / top  # the left wall is no tail, however high
     if cycle.share is None:  # the shape is only a sketch, so it has no scale
-        return _titled([_valley_title(size[0])], size, walls, [], x_labels, markers, x_title="u: length")
-    return _titled([_valley_title(size[0])], size, walls, y_labels, x_labels, markers, tail_line, "u: length")
+        return _with_legend(
+            [_valley_title(size[0])], size, valley, [], x_labels, markers, x_title="u: length"
+        )
+    return _with_legend(
+        [_valley_title(size[0])], size, valley, y_labels, x_labels, markers, tail_line, "u: length"
+    )
 
 
 def zone_at(cycle: Position, u: float, pain: float) -> Zone:
@@ -112,7 +116,7 @@ def per_call_plot(curve: Curve, size: Size) -> Lines:
     """Plot the cost of each call, stacked by kind and averaged over the calls that share a dot."""
     points = curve.points
     if not points or not points[-1].usd:
-        return _titled([Text("cost per call", MUTED), Text("no priced calls", MUTED)], size, [])
+        return _with_legend([Text("cost per call", MUTED), Text("no priced calls", MUTED)], size, [])
     stride = -(-len(points) // size[0])
     ends = [Point(0, 0, 0, 0, 0, 0), *points[stride - 1 : -1 : stride], points[-1]]
     means = [
@@ -136,7 +140,7 @@ def per_call_plot(curve: Curve, size: Size) -> Lines:
     ]
     legend = [Text("per call", MUTED), *(Text(name, style) for name, style, _ in reversed(_LAYERS))]
     y_labels = [(1, figures.axis_usd(top) + "+" * (max(means[0]) > top)), (0, "$0")]
-    return _titled(legend, size, series, y_labels, _call_labels(points))
+    return _with_legend(legend, size, series, y_labels, _call_labels(points))
 
 
 @lru_cache(maxsize=2)
@@ -144,7 +148,7 @@ def context_plot(curve: Curve, limit: int | None, limit_name: str, size: Size) -
     points = curve.points
     legend = [Text("context", ACCENT), Text("floor", "green")]
     if not points:
-        return _titled(legend, size, [])
+        return _with_legend(legend, size, [])
     largest = max(max(point.context, point.floor) for point in points)
     top = limit if limit and largest <= limit <= 5 * largest else largest
     series = [
@@ -154,7 +158,7 @@ def context_plot(curve: Curve, limit: int | None, limit_name: str, size: Size) -
     if limit:
         legend.append(Text(f"{limit_name} {figures.tokens(limit)}" + " ↑" * (top < limit), DANGER))
         series.insert(0, Series([(0, limit / top), (1, limit / top)] if top >= limit else [], DANGER))
-    return _titled(legend, size, series, [(1, figures.tokens(top)), (0, "0")], _call_labels(points))
+    return _with_legend(legend, size, series, [(1, figures.tokens(top)), (0, "0")], _call_labels(points))
 
 
 def _restart_style(net_usd: float | None) -> str:
@@ -165,7 +169,7 @@ def _call_labels(points: tuple[Point, ...]) -> list[tuple[float, str]]:
     return [(1, figures.counted(points[-1].call, "call")), (1, str(points[-1].call)), (0, "0")]
 
 
-def _titled(
+def _with_legend(
     legend: list[Text],
     size: Size,
     series: list[Series],

@@ -26,10 +26,10 @@ def headline_remark(entry: SessionEntry, now: float) -> Remark | None:
     if phrases.is_at_risk(session, now) and not (is_in_banner or entry.muted):
         soon, stake = phrases.cold_in(session, now), figures.about(session.cache.stake_usd)
         return Remark((f"cache {soon}, {stake} at stake", f"{soon} {stake}", soon), f"bold {WARNING}", True)
-    given = entry.advice_for_panel if entry.is_live else None
-    if given and advice.is_tail(session):
-        return Remark(tuple(advice.actions(session, given)), WARNING)
-    if given and given.kind == "cold" and not entry.reason_in_banner:
+    its_advice = entry.advice_for_panel if entry.is_live else None
+    if its_advice and advice.is_tail(session):
+        return Remark(tuple(advice.actions(session, its_advice)), WARNING)
+    if its_advice and its_advice.kind == "cold" and not entry.reason_in_banner:
         price = figures.about(session.cache.cold_call_usd)
         return Remark((f"cache cold: next call {price}", f"next call {price}"), WARNING)
     return next(pressing_remarks(entry, now), None)

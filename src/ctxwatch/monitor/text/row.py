@@ -17,7 +17,7 @@ _WIDEST_NAME = 48  # with the state, once there is a column for the words
 
 
 class _Column(NamedTuple):
-    heading: str
+    title: str
     width: int
     from_width: int = 0  # the least width of a row that has this column
     is_figure: bool = False  # so it is aligned to the right
@@ -50,7 +50,7 @@ def headings(width: int) -> Text:
     named, columns = _columns(width)
     state = phrases.first_fitting(named - 8, ["state or $/h", "state"])
     cells = [spread(Text("session"), Text(state), named)]
-    cells += [_cell(Text(column.heading), column) for column in columns]
+    cells += [_cell(Text(column.title), column) for column in columns]
     return fit(Text("  # " + Text(" ").join(cells).plain, f"bold {MUTED}"), width)
 
 

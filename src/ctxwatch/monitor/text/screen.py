@@ -98,7 +98,7 @@ def _panels(layout: Layout, snapshot: Snapshot, top_usd: float) -> list[list[Scr
 def _out_of_view(layout: Layout, width: int) -> Text:
     """Say how many sessions are out of view, and how many of those need their user or are working."""
     hidden = layout.above + layout.below
-    working, needing = sum(entry.is_working for entry in hidden), need_you(hidden)
+    working, needing = sum(entry.shows_activity for entry in hidden), need_you(hidden)
     kind = "more" if any(entry.is_live for entry in hidden) else "ended"
     fast = [entry for entry in hidden if entry.spends_most or entry.spends_fast]
     spender = ""
@@ -135,7 +135,7 @@ def order_note(order: str) -> Lines:
     return [] if order == "urgency" else [Text(f" sorted by {order}", WARNING)]
 
 
-def transport_line(playing: bool, speed: float, at: float, progress: float, width: int) -> Text:
+def playback_line(playing: bool, speed: float, at: float, progress: float, width: int) -> Text:
     state = Text.assemble((" ▶ " if playing else " ‖ ", f"bold {ACCENT}"), f"{speed:g}× ".ljust(6))
     state.append(figures.local_time(at, "%b %d %H:%M:%S "), MUTED)
     room = max(0, width - state.cell_len - 1)

@@ -12,20 +12,20 @@ from ctxwatch.snapshot import Curve, Position
 
 _BLOCKS = "▁▂▃▄▅▆▇"  # a whole block would merge with the strip above
 _RIGHT_U = 6.0
-_SCALE_STEP = 1.5
+_SCALE_FACTOR = 1.5
 
 
 def valley_strip(cycle: Position, pain: float, width: int) -> Text:
     """Draw the valley in its zones' colours, with a marker that stops at either end."""
     octaves = log(_RIGHT_U / LEFT_U, 2)
-    marked = min(width - 1, int(log(max(cycle.u, LEFT_U) / LEFT_U, 2) / octaves * width))
+    marker_at = min(width - 1, int(log(max(cycle.u, LEFT_U) / LEFT_U, 2) / octaves * width))
     us = [LEFT_U * 2 ** (octaves * (cell + 0.5) / width) for cell in range(width)]
     top = theory.timing_factor(us[-1])
     shade = "" if cycle.zone == "tail" else MUTED  # or every strip's red end would cry wolf
     cells = [
         (_block(theory.timing_factor(u) / top), f"{shade} {ZONE_STYLES[zone_at(cycle, u, pain)]}") for u in us
     ]
-    cells[marked] = NOW, marker_style(cycle)
+    cells[marker_at] = NOW, marker_style(cycle)
     return Text.assemble(*cells)
 
 
@@ -41,7 +41,7 @@ def cost_strip(curve: Curve, top_usd: float, width: int) -> Text:
 def dollar_scale(curves: Iterable[Curve]) -> float:
     """Return the top of the cost strips. It rises in steps, so that one call seldom redraws them all."""
     most = max((curve.points[-1].usd for curve in curves if curve.points), default=0.0)
-    return _SCALE_STEP ** ceil(log(max(most, 1.0), _SCALE_STEP))
+    return _SCALE_FACTOR ** ceil(log(max(most, 1.0), _SCALE_FACTOR))
 
 
 def _block(share: float) -> str:

@@ -83,7 +83,7 @@ class Browser(BaseScreen[None]):
         self._orders: dict[Grouping, tuple[str, bool]] = {}  # a column's title, and whether it descends
         self._usable: list[bool] = []
         self._progress = "Opening the history", 0.0
-        self._totals, self._remark = LineView(id="totals"), LineView(id="remark")
+        self._totals, self._placeholder = LineView(id="totals"), LineView(id="placeholder")
         self._chart, self._note, self._warnings = LineView(id="chart"), LineView(), LineView()
         self._period_chip, self._group_chip = Chip("", "pick_period"), Chip("", "pick_grouping")
         self._tabs = {by: Chip(by, f"group_by('{by}')", "tab") for by in GROUPINGS}
@@ -95,7 +95,7 @@ class Browser(BaseScreen[None]):
         yield Horizontal(self._totals, self._period_chip)
         yield from (self._chart, self._note, self._filter_bar)
         yield Horizontal(self._group_chip, *self._tabs.values(), id="groupings")
-        yield from (self._table, self._remark, self._warnings, FittedFooter())
+        yield from (self._table, self._placeholder, self._warnings, FittedFooter())
 
     def on_mount(self) -> None:
         self._draw()
@@ -123,7 +123,7 @@ class Browser(BaseScreen[None]):
 
     def _show_progress(self, task: str, share: float) -> None:
         self._progress = task, share
-        self._remark.show(self._remarks())
+        self._placeholder.show(self._placeholder_lines())
 
     @property
     def _selected(self) -> str | None:
@@ -165,11 +165,11 @@ class Browser(BaseScreen[None]):
             tab.display = not self._group_chip.display
             tab.set_class(by == self.view.by, "chosen")
         self._filter_bar.display = bool(self.view.typed) or self.focused is self._filter
-        self._table.display, self._remark.display = bool(self._keys), not self._keys
+        self._table.display, self._placeholder.display = bool(self._keys), not self._keys
         if self._keys and self.focused is None:
             self.set_focus(self._table)
         self._note.show(self._notes())
-        self._remark.show([] if self._keys else self._remarks())
+        self._placeholder.show([] if self._keys else self._placeholder_lines())
         warnings = (
             [*overview.problems[:2], *cost_notes(False, overview.client_priced_models)] if overview else []
         )
@@ -215,7 +215,7 @@ class Browser(BaseScreen[None]):
             lines += frame.best_action(headline(overview.tune), self._width)
         return lines
 
-    def _remarks(self) -> Lines:
+    def _placeholder_lines(self) -> Lines:
         """Draw what stands in for a table with no rows."""
         overview, view = self._overview, self.view
         if overview is None:

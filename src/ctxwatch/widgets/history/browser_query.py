@@ -56,13 +56,13 @@ class BrowserQuery:
     """Answers the browser's questions about past sessions."""
 
     def __init__(
-        self, catalog: Catalog, like: Store, settings: Settings, filters: Filters | None = None
+        self, catalog: Catalog, store: Store, settings: Settings, filters: Filters | None = None
     ) -> None:
-        """Use the same files as the store `like`, opened again since threads cannot share a connection."""
+        """Use the same files as `store`, opened again since threads cannot share a connection."""
         self.filters = filters or Filters()
-        self.cache_folder = like.cache.folder
+        self.cache_folder = store.cache.folder
         self.settings = replace(settings, delivery=Delivery(enabled=False))
-        self._catalog, self._like = catalog, like
+        self._catalog, self._store = catalog, store
         self._query: Query | None = None
         self._busy = Lock()
 
@@ -95,7 +95,7 @@ class BrowserQuery:
 
     def session(self, key: str) -> SessionQuery:
         assert self._query, "a session can only have come from an overview"
-        return SessionQuery(self._query.index.bundle([key]), self._like, self.settings)
+        return SessionQuery(self._query.index.bundle([key]), self._store, self.settings)
 
     def why(self, parts: list[Part], period: Period, advance: Advance) -> Why:
         """Profile some of the parts of a period's overview."""
@@ -105,16 +105,16 @@ class BrowserQuery:
             return profiler.why(parts, period.since, period.until)
 
     def _synced(self, advance: Advance) -> Query:
-        with self._like.reopened(keeps_ledgers=True) as store:
+        with self._store.reopened(keeps_ledgers=True) as store:
             query = Query(self._catalog, store, self.settings)
             query.sync(lambda done: advance(READING, done.share), parallel=False)
         return query
 
     def _overview(self, query: Query, period: Period, advance: Advance) -> Overview:
         def past(selection: Selection) -> Past:
-            return query.past(selection, keep=_lean, progress=partial(advance, "Pricing calls"))
+            return query.past(selection, keep=_trimmed, progress=partial(advance, "Pricing calls"))
 
-        found = past(query.narrowed(Selection(period.since, period.until), self.filters, _lean))
+        found = past(query.narrowed(Selection(period.since, period.until), self.filters, _trimmed))
         parts = parts_of(found.sessions)
         tuned = with_together(tune(query, found, self._scope(period)), query, found)
         client_priced, unsaved = found.client_priced_models, query.store.history.unsaved
@@ -152,6 +152,6 @@ class BrowserQuery:
         )
 
 
-def _lean(summary: Summary) -> Summary:
+def _trimmed(summary: Summary) -> Summary:
     """Drop a summary's collections that the browser never reads, which are half the memory of a year."""
     return replace(summary, **_UNNEEDED)

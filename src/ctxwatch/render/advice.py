@@ -75,13 +75,12 @@ def ways(
     if advice.kind == "runaway":
         return [f"Look at it. If it is stuck, {runs.how_to_stop(session)}"]
     if advice.kind == "loop" and (loop := session.loop):
-        return ["Run it in fresh sessions" + f": {about(loop.fresh_usd_per_day)} a day" * priced]
+        return ["Run it in fresh sessions" + (f": {about(loop.fresh_usd_per_day)} a day" if priced else "")]
     clear, compact = offer("clear"), offer("compact")
     new_task = clear and f"new task: {clear}" + (hand_off and f" ({hand_off})")
     if advice.kind == "expiring":
-        reply = offer(
-            "continue", ("answer it" if session.waiting_for else "reply") + " to keep the cache" * priced
-        )
+        verb = "answer it" if session.waiting_for else "reply"
+        reply = offer("continue", f"{verb} to keep the cache" if priced else verb)
         found = [reply, compact and f"{compact} if you are coming back", new_task]
     elif advice.kind == "cold":
         if is_tail(session) and compact:

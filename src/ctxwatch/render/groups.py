@@ -165,7 +165,7 @@ def _figures(whole: Group, by: Grouping) -> list[Column]:
             amount = getattr(group, field)
             if amount is not None and amount < _SMALLEST_USD:
                 return Text("-", MUTED)
-            return Text(sign * (amount is not None) + usd(amount), style)
+            return Text(usd(amount) if amount is None else sign + usd(amount), style)
 
         width = max(len(title) + 1, len(sign) + max(len("$999.99"), len(usd(getattr(whole, field)))))
         return Column(title, width, rank, cell, lambda group: getattr(group, field) or 0)
@@ -195,7 +195,9 @@ def _figures(whole: Group, by: Grouping) -> list[Column]:
         *([] if by == "session" else [count("sessions", 4)]),
         count("calls", 9),
     ]
-    return columns + [dollars("subagents", 11, "subagent_cost_usd", "", "")] * bool(whole.subagent_cost_usd)
+    if whole.subagent_cost_usd:
+        columns.append(dollars("subagents", 11, "subagent_cost_usd", "", ""))
+    return columns
 
 
 def _session_columns(sessions: Sequence[SessionGroup], ids: Mapping[str, str]) -> list[Column]:

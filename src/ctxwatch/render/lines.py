@@ -88,7 +88,7 @@ def titles(*names: str) -> Cells:
 
 def bar(share: float, width: int, style: str) -> Text:
     whole, part = divmod(round(max(0.0, min(1.0, share)) * width * 8), 8)
-    return fit(Text(("█" * whole + _EIGHTHS[part]).rstrip() or "▏" * (share > 0), style), width)
+    return fit(Text(("█" * whole + _EIGHTHS[part]).rstrip() or ("▏" if share > 0 else ""), style), width)
 
 
 def glossary(entries: Sequence[tuple[str, Text | str]], width: int, style: str = "") -> Lines:

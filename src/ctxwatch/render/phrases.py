@@ -168,8 +168,10 @@ def cache_state(session: Session, now: float) -> list[str]:
 def cache_roughly(session: Session, now: float) -> str:
     """Describe the cache's state, to the minute."""
     cache = session.cache
-    if session.status == "closed" or cache.expires_at is None:
-        return cache.doubt or "" if session.status != "closed" else ""
+    if session.status == "closed":
+        return ""
+    if cache.expires_at is None:
+        return cache.doubt or ""
     return f"cache warm {span(max(60, _seconds_left(cache, now)))}" if cache.state == "warm" else "cache cold"
 
 
@@ -250,7 +252,7 @@ def cold_firings(loop: Loop) -> str:
 
 def miss_cause(miss: Miss) -> str:
     if miss.cause != "idle":
-        return miss.cause + f", after {span(miss.gap_seconds)}" * (miss.gap_seconds > FIVE_MINUTES)
+        return miss.cause + (f", after {span(miss.gap_seconds)}" if miss.gap_seconds > FIVE_MINUTES else "")
     filler = IDLE_FILLERS.get(miss.ended_by)
     return f"idle {span(miss.gap_seconds)}" + (f", {filler}" if filler else "")
 

@@ -44,8 +44,8 @@ def use(plan: Plan, now: float) -> list[str]:
     if plan.forecast == "runs out" and plan.full_at:
         full = f"{used} full at {_clock(plan.full_at, now)}"
         return [full + (resets and f",{resets}") + ago, full, used]
-    lasts = " lasts" + "," * bool(resets) if plan.forecast == "lasts" else ""
-    return [used + lasts + resets + ago, used + resets, used]
+    outlook = " lasts" + (resets and f",{resets}") if plan.forecast == "lasts" else resets
+    return [used + outlook + ago, used + resets, used]
 
 
 def warning(plan: Plan, now: float) -> list[str]:

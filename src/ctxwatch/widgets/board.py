@@ -38,12 +38,15 @@ class Board(Widget):
 
     def render_line(self, y: int) -> Strip:
         strips = []
-        for place, span in enumerate(self.rows[y] if y < len(self.rows) else ()):
+        for place, span in enumerate(self._row_at(y)):
             text, strip = self._strips.get((y, place), (None, None))
             if text is not span.text or strip is None or strip.cell_length != span.width:
                 self._strips[y, place] = span.text, (strip := strip_of(span.text, span.width, self))
             strips.append(strip)
         return Strip.join(strips).adjust_cell_length(self.size.width, self.visual_style.rich_style)
+
+    def _row_at(self, y: int) -> list[ScreenSpan]:
+        return self.rows[y] if y < len(self.rows) else []
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
@@ -53,7 +56,6 @@ class Board(Widget):
         self._on_resized()
 
     async def on_click(self, event: events.Click) -> None:
-        row = self.rows[event.y] if event.y < len(self.rows) else []
-        for place, span in enumerate(row):
+        for place, span in enumerate(self._row_at(event.y)):
             if span.number and event.x // span.width == place:
                 await self.run_action(f"screen.click({span.number}, {span.is_panel})")

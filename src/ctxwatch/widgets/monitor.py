@@ -233,12 +233,10 @@ class Monitor(BaseScreen[None]):
         try:
             await go_to(entry.session, self.snapshot.sessions)
         except UserError as error:
-            other_way = " r copies the command that resumes it." * bool(
-                entry.session.resume and tmux.is_inside()
-            )
-            self.notify(
-                f"Cannot go to its pane. {clean(str(error))}{other_way}", severity="warning", markup=False
-            )
+            message = f"Cannot go to its pane. {clean(str(error))}"
+            if entry.session.resume and tmux.is_inside():
+                message += " r copies the command that resumes it."
+            self.notify(message, severity="warning", markup=False)
             return
         self._visit(entry.session)
         if tmux.is_in_popup():  # which would hide the pane

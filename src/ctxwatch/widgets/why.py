@@ -110,8 +110,8 @@ class WhyScreen(BaseScreen[None]):
         if why is None:
             self._top.show(self._waiting(width))
             return
-        gap = [Text()] * (height >= _TALL_FROM)
-        caption = [Text(f"{PARTS}, at a glance", MUTED)] * bool(gap)
+        gap = [Text()] if height >= _TALL_FROM else []
+        caption = [Text(f"{PARTS}, at a glance", MUTED)] if gap else []
         findings = findings_that_fit(why, width, height // 2 - 4, "f")
         self._top.show([title_line(why, self._covered, width), *gap, *findings, *gap, *caption])
         self._blocks = icicle.blocks_of(why.parts, width, 3 if gap else 2)

@@ -69,7 +69,7 @@ def _session_alert(alert: Alert, session: Session, now: float) -> str:
             f"{advice.reasons(session, its_advice, now)[0]}. {advice.afterthoughts(session, its_advice)[0]}"
         )
         can_be_stopped = alert.event.rule is not None and session.dialect.has_hooks
-        return seen + " With the guard on, it stops there until you type." * can_be_stopped
+        return f"{seen} With the guard on, it stops there until you type." if can_be_stopped else seen
     why = (
         advice.reasons(session, its_advice, now)
         if its_advice and alert.kind == "expiring"

@@ -58,9 +58,8 @@ def banner(
     hidden = [entry for entry in entries if entry.number in out_of_view]
     drafts = [*_blocked(hidden, keys), *_money_drafts(entries, snapshot, keys)]
     if len(drafts) >= rows and any(draft.kind == "tail" and draft.actions for draft in drafts):
-        drafts = [
-            draft for draft in drafts if draft.kind not in _CAN_WAIT
-        ]  # which leaves a row for the prices
+        # Advice that can wait gives up its row to the tail's prices.
+        drafts = [draft for draft in drafts if draft.kind not in _CAN_WAIT]
     kept = sorted(range(len(drafts)), key=lambda place: drafts[place].kind != "tail")[:rows]
     spare, notices = rows - len(kept), {}
     # An expiring cache has the first claim on a spare row, and then the tail.
@@ -87,10 +86,8 @@ def _money_drafts(entries: Sequence[SessionEntry], snapshot: Snapshot, keys: boo
     expiring = [entry for entry in urgent if cannot_wait(entry.session) and not entry.session.is_runaway]
     in_tail = [entry for entry in urgent if entry.session.cycle.zone == "tail"]
     in_tail.sort(key=lambda entry: (not advice.is_tail(entry.session), _is_minor(entry)))
-    can_wait = [
-        entry for entry in urgent if not (cannot_wait(entry.session) or advice.is_tail(entry.session))
-    ]
-    can_wait = [entry for entry in can_wait if not _is_minor(entry)]
+    others = [entry for entry in urgent if not (cannot_wait(entry.session) or advice.is_tail(entry.session))]
+    can_wait = [entry for entry in others if not _is_minor(entry)]
     return [
         *(_advice(group, now, keys) for group in (runaways, expiring) if group),
         *(_plan(plan, entries, now, keys) for plan in plans.in_trouble(snapshot.limits)[:1]),

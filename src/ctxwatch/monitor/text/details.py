@@ -38,12 +38,14 @@ def details_top(entry: SessionEntry, width: int, now: float) -> Lines:
     said = pieces.styled_state(entry, pieces.state_of(entry, now)[0])
     state = Text.assemble(said, " ", pieces.cost(entry), " ")
     named = pieces.name(entry, width - number.cell_len - state.cell_len - 2, "bold")
-    floor = [f"floor set to {figures.tokens(session.cycle.floor_tokens)}"] * session.cycle.floor_is_set
+    notes = phrases.clock_notes(session, now)
+    if session.cycle.floor_is_set:
+        notes.append(f"floor set to {figures.tokens(session.cycle.floor_tokens)}")
     return [
         spread(Text.assemble(number, " ", named), state, width),
         Text.assemble(" ", figures_line(entry, width - 2, phrases.is_at_risk(session, now))),
         Text.assemble(" ", _clock_line(session, width - 2, now)),
-        *(Text(f" {note}", WARNING) for note in phrases.clock_notes(session, now) + floor),
+        *(Text(f" {note}", WARNING) for note in notes),
     ]
 
 
@@ -66,7 +68,7 @@ def what_to_do(session: Session, limits: Sequence[Plan], width: int, now: float,
         said.append(Text(phrases.WHY_STOPPED, f"bold {DANGER}"))
     if session.advice:
         style = pieces.advice_style(session)
-        ways = advice.ways(session, session.advice, hand_off * session.has_transcript)
+        ways = advice.ways(session, session.advice, hand_off if session.has_transcript else "")
         why = [advice.reasons(session, session.advice, now)[0], *advice.side_warning(session)[:1]]
         said += [Text(phrases.capitalised(way), "bold") for way in ways]
         said += [Text(f"It {reason}.", style) for reason in why]
@@ -150,7 +152,9 @@ def note_page(session: Session, outcome: str, note: str, width: int) -> tuple[Li
     The body gives a fallback command, since no terminal says whether it took the copy.
     """
     title = Text.assemble((" hand-off ", f"bold reverse {ACCENT}"), " ", (session.title, "bold"))
-    body = [Text(line, f"bold {ACCENT}" * line.startswith("## ")) for line in ["", *note.splitlines()]]
+    body = [
+        Text(line, f"bold {ACCENT}" if line.startswith("## ") else "") for line in ["", *note.splitlines()]
+    ]
     if note:
         body += [Text(), Text(f"If nothing pastes, run: ctxwatch handoff {session.id}", MUTED)]
     top = [fit(title, width + 2), *wrap(Text(outcome, "bold"), width + 1, indent=1)]

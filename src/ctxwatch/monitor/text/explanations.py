@@ -39,14 +39,11 @@ def model_inputs(session: Session, width: int) -> Lines:
         "as you set it" if cycle.floor_is_set else "so far" if cycle.calls < WARM_UP_CALLS else "as measured"
     )
     effective = f"; effective R {figures.ratio(cycle.ratio_effective)}" if cycle.ratio_effective else ""
-    assumed = " (assumed)" * cycle.assumed_prices
+    assumed = " (assumed)" if cycle.assumed_prices else ""
+    growth = "tokens a call, until the warm-up ends" if cycle.growth_tokens is None else "tokens a call"
     rows = [
         row("floor", tokens(cycle.floor_tokens), f"for a restart to rebuild, {floor}"),
-        row(
-            "growth",
-            tokens(cycle.growth_tokens),
-            "tokens a call" + ", until the warm-up ends" * (cycle.growth_tokens is None),
-        ),
+        row("growth", tokens(cycle.growth_tokens), growth),
         row("R", figures.ratio(cycle.ratio), f"cache reads cost as much as one write{assumed}{effective}"),
         row("cycle", counted(cycle.calls, "call"), f"in cycle {session.cycles}, of {session.calls:,} in all"),
     ]

@@ -97,9 +97,9 @@ def _enlarge(rows: Sequence[GridRow], heights: list[int], next_size: int, spare:
         if extra > spare:
             break
         heights[place], spare = heights[place] + extra, spare - extra
-    full = [place for place, height in enumerate(heights) if height >= FULL]
-    for turn in range(spare if full else 0):
-        heights[full[turn % len(full)]] += 1
+    if full := [place for place, height in enumerate(heights) if height >= FULL]:
+        for turn in range(spare):
+            heights[full[turn % len(full)]] += 1
 
 
 def _scrolled(grid: Sequence[GridRow], heights: list[int], height: int) -> Layout:

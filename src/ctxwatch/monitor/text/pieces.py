@@ -86,9 +86,8 @@ def words(entry: SessionEntry, width: int, most_lines: int = 1, remark: Remark |
     room = width * most_lines - 8 * (most_lines - 1)  # wrapping wastes the end of a line
     said = (session.activity or "") if entry.shows_activity else wants.words(session, room)
     text = Text(said, _WANT_COLOURS[want.kind] if want and entry.needs_you else MUTED)
-    if (
-        text.cell_len > width and most_lines > 1 and not entry.shows_activity
-    ):  # or each call would move the plots
+    may_wrap = most_lines > 1 and not entry.shows_activity  # or each call would move the plots
+    if may_wrap and text.cell_len > width:
         return clipped(wrap(text, width), most_lines, width)
     may_be_cut = entry.shows_activity or (remark and remark.is_urgent)
     kept = min(text.cell_len, _LEAST_WORDS_WIDTH) if may_be_cut else text.cell_len

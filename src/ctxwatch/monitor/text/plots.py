@@ -139,7 +139,7 @@ def per_call_plot(curve: Curve, size: Size) -> Lines:
         for (_, style, _), heights in zip(_LAYERS, means, strict=True)
     ]
     legend = [Text("per call", MUTED), *(Text(name, style) for name, style, _ in reversed(_LAYERS))]
-    y_labels = [(1, figures.axis_usd(top) + "+" * (max(means[0]) > top)), (0, "$0")]
+    y_labels = [(1, figures.axis_usd(top) + ("+" if max(means[0]) > top else "")), (0, "$0")]
     return _with_legend(legend, size, series, y_labels, _call_labels(points))
 
 
@@ -156,7 +156,7 @@ def context_plot(curve: Curve, limit: int | None, limit_name: str, size: Size) -
         Series([(point.call / points[-1].call, point.context / top) for point in points], ACCENT),
     ]
     if limit:
-        legend.append(Text(f"{limit_name} {figures.tokens(limit)}" + " ↑" * (top < limit), DANGER))
+        legend.append(Text(f"{limit_name} {figures.tokens(limit)}" + (" ↑" if top < limit else ""), DANGER))
         series.insert(0, Series([(0, limit / top), (1, limit / top)] if top >= limit else [], DANGER))
     return _with_legend(legend, size, series, [(1, figures.tokens(top)), (0, "0")], _call_labels(points))
 

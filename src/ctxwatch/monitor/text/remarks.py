@@ -38,8 +38,9 @@ def headline_remark(entry: SessionEntry, now: float) -> Remark | None:
 def pressing_remarks(entry: SessionEntry, now: float) -> Iterator[Remark]:
     """Yield the remarks that are worth some of the room for the session's own words."""
     session = entry.session
-    for note in phrases.clock_notes(session, now) if session.status != "closed" else ():
-        yield Remark((note,), WARNING if session.cache.ttl_dropped else MUTED)
+    if session.status != "closed":
+        for note in phrases.clock_notes(session, now):
+            yield Remark((note,), WARNING if session.cache.ttl_dropped else MUTED)
     if not entry.is_live and session.resume and (prices := wants.price_of_coming_back(session)):
         yield Remark(tuple(prices))
     if session.follows and not session.calls:

@@ -63,7 +63,7 @@ def price_of_coming_back(session: Session) -> list[str]:
     """Price the first call after a resume, which usually misses the cache even if that is still warm."""
     if session.cache.cold_call_usd is None:
         return []
-    price = "up to " * (session.cache.state != "cold") + about(session.cache.cold_call_usd)
+    price = ("" if session.cache.state == "cold" else "up to ") + about(session.cache.cold_call_usd)
     return [f"coming back costs {price}", f"resume {price}"]
 
 
@@ -80,10 +80,10 @@ def resume_lines(session: Session, width: int) -> list[str]:
 
 
 def _request(want: Want) -> str:
-    others = f" (1 of {want.other_requests + 1})" * bool(want.other_requests)
+    others = f" (1 of {want.other_requests + 1})" if want.other_requests else ""
     match want.action:
         case "ask":
-            return f'"{want.words}"' * bool(want.words)
+            return f'"{want.words}"' if want.words else ""
         case "plan":
             return "may it go ahead with its plan?"
         case None:

@@ -311,7 +311,7 @@ class Browser(BaseScreen[None]):
     def action_why(self) -> None:
         query, overview, listing, row = self._query, self._overview, self._listing, self._selected
         if overview and listing and row:
-            names = [*self.view.trail, *[row] * (self.view.by != "session"), overview.period.name]
+            names = [*self.view.trail, *([] if self.view.by == "session" else [row]), overview.period.name]
             find = partial(query.why, listing.parts[row], overview.period)
             self.app.push_screen(WhyScreen(find, query.session, names))
 

@@ -1,3 +1,5 @@
+from typing import get_args
+
 import pytest
 
 from ctxwatch import figures
@@ -5,6 +7,9 @@ from ctxwatch.monitor.text.details import details_body, details_top
 from ctxwatch.monitor.text.entries import SessionEntry
 from ctxwatch.monitor.text.explanations import heavy_items
 from ctxwatch.monitor.text.plots import per_call_plot
+from ctxwatch.render.lines import ZONE_STYLES
+from ctxwatch.render.phrases import remedy
+from ctxwatch.snapshot import Cause, Zone
 
 
 def plain(lines):
@@ -61,3 +66,12 @@ def test_heavy_items_line_up_whatever_their_counts(claude):
 )
 def test_a_small_or_unknown_amount_is_never_shown_as_zero(amount, shown):
     assert figures.usd(amount) == shown
+
+
+def test_every_zone_has_a_style():
+    assert set(ZONE_STYLES) == set(get_args(Zone))
+
+
+@pytest.mark.parametrize("cause", get_args(Cause))
+def test_every_cause_of_a_miss_has_a_remedy(cause):
+    assert remedy(cause, "prompt").endswith(".")

@@ -1,6 +1,7 @@
 """Advice in words. Each phrase comes in several lengths, longest first, for the caller to fit."""
 
 from math import ceil
+from typing import assert_never
 
 from ctxwatch import figures
 from ctxwatch.economics.advice import HORIZON_CALLS
@@ -9,6 +10,7 @@ from ctxwatch.render import phrases, runs
 from ctxwatch.snapshot import Advice, Move, MoveName, Plan, Session
 
 _RESTARTS: tuple[MoveName, ...] = ("clear", "compact")
+_WRAP_UP = "wrap up, or hand off to a new session"
 
 
 def is_tail(session: Session) -> bool:
@@ -20,24 +22,28 @@ def is_tail(session: Session) -> bool:
 def reasons(session: Session, advice: Advice, now: float) -> list[str]:
     """Say why the session needs a look, in words that follow its name."""
     cache, loop = session.cache, session.loop
-    if advice.kind == "runaway" and session.run:
-        return runs.spent(session, session.run, now)
-    if advice.kind == "expiring":
-        soon, stake = phrases.cold_in(session, now), about(cache.stake_usd)
-        return [f"goes {soon}, {stake} at stake", f"{soon}, {stake}", soon]
-    if advice.kind == "cold" and not is_tail(session):
-        size, price = figures.tokens(session.context_tokens), about(cache.cold_call_usd)
-        return [
-            f"went cold: the next message writes all {size} again",
-            f"went cold: {price} to carry on",
-            "went cold",
-        ]
-    if advice.kind == "window":
-        return limit_warning(session)
-    if advice.kind == "loop" and loop:
-        daily = about(loop.usd_per_day)
-        return [f"loops at {about(loop.firing_usd)} a firing, {daily} a day", f"loops at {daily} a day"]
-    return overpaying(session)
+    match advice.kind:
+        case "runaway" if session.run:
+            return runs.spent(session, session.run, now)
+        case "expiring":
+            soon, stake = phrases.cold_in(session, now), about(cache.stake_usd)
+            return [f"goes {soon}, {stake} at stake", f"{soon}, {stake}", soon]
+        case "cold" if not is_tail(session):
+            size, price = figures.tokens(session.context_tokens), about(cache.cold_call_usd)
+            return [
+                f"went cold: the next message writes all {size} again",
+                f"went cold: {price} to carry on",
+                "went cold",
+            ]
+        case "window":
+            return limit_warning(session)
+        case "loop" if loop:
+            daily = about(loop.usd_per_day)
+            return [f"loops at {about(loop.firing_usd)} a firing, {daily} a day", f"loops at {daily} a day"]
+        case "tail" | "cold" | "runaway" | "loop":
+            return overpaying(session)
+        case _:
+            assert_never(advice.kind)
 
 
 def limit_warning(session: Session) -> list[str]:
@@ -65,33 +71,36 @@ def ways(
 
     def offer(name: MoveName, words: str = "") -> str:
         move = session.move(name)
-        words = words or (getattr(session.dialect, name) if _saving_move(session, name) else "")
+        words = words or (phrases.command(session.dialect, name) if _saving_move(session, name) else "")
         return (
             f"{words} {about(move.cost_usd)}"
             if words and priced and move and move.cost_usd is not None
             else words
         )
 
-    if advice.kind == "runaway":
-        return [f"Look at it. If it is stuck, {runs.how_to_stop(session)}"]
-    if advice.kind == "loop" and (loop := session.loop):
-        return ["Run it in fresh sessions" + (f": {about(loop.fresh_usd_per_day)} a day" if priced else "")]
     clear, compact = offer("clear"), offer("compact")
     new_task = clear and f"new task: {clear}" + (hand_off and f" ({hand_off})")
-    if advice.kind == "expiring":
-        verb = "answer it" if session.waiting_for else "reply"
-        reply = offer("continue", f"{verb} to keep the cache" if priced else verb)
-        found = [reply, compact and f"{compact} if you are coming back", new_task]
-    elif advice.kind == "cold":
-        if is_tail(session) and compact:
-            best, *other = compact, offer("continue", carry_on_cold)
-        else:
-            best, *other = filter(None, (offer("continue", "carry on"), compact))
-        found = [new_task, f"same task: {best}", *(f"or {way}" for way in other)]
-    elif clear or compact:
-        found = [new_task, f"same task: {compact or ('carry on' if session.dialect.compact else 'hand off')}"]
-    else:
-        found = ["wrap up, or hand off to a new session"]
+    match advice.kind:
+        case "runaway":
+            found = [f"Look at it. If it is stuck, {runs.how_to_stop(session)}"]
+        case "loop" if session.loop:
+            daily = f": {about(session.loop.fresh_usd_per_day)} a day" if priced else ""
+            found = [f"Run it in fresh sessions{daily}"]
+        case "expiring":
+            verb = "answer it" if session.waiting_for else "reply"
+            reply = offer("continue", f"{verb} to keep the cache" if priced else verb)
+            found = [reply, compact and f"{compact} if you are coming back", new_task]
+        case "cold":
+            if is_tail(session) and compact:
+                best, *other = compact, offer("continue", carry_on_cold)
+            else:
+                best, *other = filter(None, (offer("continue", "carry on"), compact))
+            found = [new_task, f"same task: {best}", *(f"or {way}" for way in other)]
+        case "tail" | "window" | "loop":
+            same_task = compact or ("carry on" if session.dialect.compact else "hand off")
+            found = [new_task, f"same task: {same_task}"] if clear or compact else [_WRAP_UP]
+        case _:
+            assert_never(advice.kind)
     first, *others = filter(None, found)
     return [phrases.capitalised(first), *others]
 
@@ -118,22 +127,38 @@ def actions(session: Session, advice: Advice) -> list[str]:
 
 def afterthoughts(session: Session, advice: Advice) -> list[str]:
     """Say what the advised action would gain."""
-    if advice.kind == "runaway" and session.run:
-        return [f"{reason}." for reason in runs.why(session)]
-    if advice.kind == "loop" and session.loop:
-        return [phrases.cold_firings(session.loop)]
-    if advice.kind == "expiring":
-        return [f"Once cold, one message costs {about(session.cache.cold_call_usd)}."]
-    paybacks = {
-        getattr(session.dialect, name): move.payback_calls or 0
+    match advice.kind:
+        case "runaway" if session.run:
+            return [f"{reason}." for reason in runs.why(session)]
+        case "loop" if session.loop:
+            return [phrases.cold_firings(session.loop)]
+        case "expiring":
+            return [f"Once cold, one message costs {about(session.cache.cold_call_usd)}."]
+        case "cold":
+            return _paybacks_when_cold(session)
+        case "tail" | "window" | "runaway" | "loop":
+            return _paybacks_soon(session)
+        case _:
+            assert_never(advice.kind)
+
+
+def _paybacks(session: Session) -> dict[str, float]:
+    """Map the command of each restart that would save money to the calls that it takes to pay back."""
+    return {
+        phrases.command(session.dialect, name): move.payback_calls or 0
         for name in _RESTARTS
         if (move := _saving_move(session, name))
     }
-    if advice.kind == "cold":
-        clauses = [f"{command} pays back {phrases.payback(calls)}" for command, calls in paybacks.items()]
-        both = "; ".join(clauses)
-        return [f"The cache is cold: {both}.", f"{both}.", f"{clauses[0]}."] if clauses else [""]
-    soon = {command: calls for command, calls in paybacks.items() if calls <= HORIZON_CALLS}
+
+
+def _paybacks_when_cold(session: Session) -> list[str]:
+    clauses = [f"{name} pays back {phrases.payback(calls)}" for name, calls in _paybacks(session).items()]
+    both = "; ".join(clauses)
+    return [f"The cache is cold: {both}.", f"{both}.", f"{clauses[0]}."] if clauses else [""]
+
+
+def _paybacks_soon(session: Session) -> list[str]:
+    soon = {name: calls for name, calls in _paybacks(session).items() if calls <= HORIZON_CALLS}
     if not soon:
         return [""]
     which = "Either" if len(soon) > 1 else next(iter(soon))
@@ -198,4 +223,6 @@ def overpaying(session: Session) -> list[str]:
 def _saving_move(session: Session, name: MoveName) -> Move | None:
     """Return the named move, unless it saves nothing or the agent lacks it."""
     move = session.move(name)
-    return move if move and move.payback_calls is not None and getattr(session.dialect, name) else None
+    return (
+        move if move and move.payback_calls is not None and phrases.command(session.dialect, name) else None
+    )

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from math import ceil
-from typing import TypeVar
+from typing import TypeVar, assert_never
 
 from ctxwatch import figures
 from ctxwatch.figures import about, counted, percent, span
 from ctxwatch.ledger.call import FIVE_MINUTES
 from ctxwatch.ledger.dialect import Dialect
 from ctxwatch.safe_text import cell_width, shorten
-from ctxwatch.snapshot import CacheClock, Loop, Miss, Progress, Restart, Session
+from ctxwatch.snapshot import CacheClock, Loop, Miss, MoveName, Progress, Restart, Session
 
 T = TypeVar("T")
 
@@ -17,7 +17,6 @@ WHY_STOPPED = "The guard stopped it. Type anything there to go on."
 API_PRICES = "On a subscription, dollars are what the same calls would cost on the API."
 _AT_RISK_USD, _AT_RISK_SECONDS = 1.0, 60
 _LEAST_TAG_WIDTH = 9
-_RESTARTED = {"compact": "compacted", "auto": "auto-compacted", "clear": "cleared"}
 IDLE_FILLERS = {
     "prompt": "you were away",
     "tool": "a tool ran or awaited approval",
@@ -91,6 +90,8 @@ def standing(session: Session) -> list[str]:
             return [f"leaving the valley: {surcharge(session)}", surcharge(session), f"+{premium}"]
         case "tail":
             return [f"in the tail: {surcharge(session)}", f"in the tail, +{premium}", f"tail +{premium}"]
+        case _:
+            assert_never(cycle.zone)
 
 
 def surcharge(session: Session) -> str:
@@ -184,7 +185,15 @@ def latest_restart(session: Session) -> Restart | None:
 
 
 def restarted(restart: Restart) -> str:
-    return _RESTARTED[restart.kind]
+    match restart.kind:
+        case "compact":
+            return "compacted"
+        case "auto":
+            return "auto-compacted"
+        case "clear":
+            return "cleared"
+        case _:
+            assert_never(restart.kind)
 
 
 def outcome(restart: Restart, may_recover: bool) -> str:
@@ -260,6 +269,25 @@ def miss_cause(miss: Miss) -> str:
 def remedy(cause: str, ended_by: str) -> str:
     """Say how to avoid a kind of miss, in words that `with_commands` completes."""
     return (cause == "idle" and _IDLE_REMEDIES.get(ended_by)) or _REMEDIES[cause]
+
+
+def command(dialect: Dialect, move: MoveName) -> str:
+    """Return what a user types to make a move. It is empty if the agent has no command for the move."""
+    match move:
+        case "continue":
+            return ""
+        case "clear":
+            return dialect.clear
+        case "compact":
+            return dialect.compact
+        case "rewind":
+            return dialect.rewind
+        case "model":
+            return dialect.model
+        case "fast":
+            return dialect.fast
+        case _:
+            assert_never(move)
 
 
 def with_commands(advice: str, dialect: Dialect) -> str:

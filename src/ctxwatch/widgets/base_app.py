@@ -69,7 +69,7 @@ class BaseApp(App[None], inherit_bindings=False):
         self.ansi_theme_dark, self.ansi_theme_light = themes.DARK, themes.LIGHT
         for theme in themes.THEMES:
             self.register_theme(theme)
-        self.theme = themes.THEME_NAMES[settings.theme]
+        self.theme = themes.theme_name(settings.theme)
 
     def run(self, **options: Any) -> None:
         outlast_hang_up()

@@ -1,5 +1,7 @@
 """An alert as a line of text, and as JSON."""
 
+from typing import assert_never
+
 from ctxwatch.economics.alerts import Alert
 from ctxwatch.figures import usd
 from ctxwatch.ledger.ledger import id_in
@@ -11,34 +13,33 @@ from ctxwatch.snapshot import Day, Intervention, Plan, Session, Snapshot
 
 
 def alert_line(alert: Alert, snapshot: Snapshot) -> str:
-    about, now = alert.about, snapshot.at
-    if isinstance(about, Plan):
-        return f"{about.agent} {plans.warning(about, now)[0]}."
-    if isinstance(about, Day):
-        return runs.day_alert(about)
-    session = session_of(alert, snapshot)
-    name = runs.session_name(session.title, session.project) if session else f"session {id_of(alert)}"
-    return (
-        runs.stop_alert(about, name, session.run if session else None)
-        if isinstance(about, Intervention)
-        else f"{name} {_session_alert(alert, about, now)}"
-    )
+    match about := alert.about:
+        case Plan():
+            return f"{about.agent} {plans.warning(about, snapshot.at)[0]}."
+        case Day():
+            return runs.day_alert(about)
+        case Intervention():
+            if session := session_of(alert, snapshot):
+                return runs.stop_alert(about, runs.session_name(session.title, session.project), session.run)
+            return runs.stop_alert(about, f"session {id_of(alert)}")
+        case Session():
+            name = runs.session_name(about.title, about.project)
+            return f"{name} {_session_alert(alert, about, snapshot.at)}"
+        case _:
+            assert_never(about)
 
 
 def alert_json(alert: Alert, snapshot: Snapshot) -> dict[str, object]:
     """Return what `watch --json` prints. The field names are a public interface."""
     session = session_of(alert, snapshot)
+    agent_of_plan = alert.about.agent if isinstance(alert.about, Plan) else None
     return {
         "schema": 1,
         "at": iso_time(snapshot.at),
         "kind": alert.kind,
         "text": alert_line(alert, snapshot),
         "id": id_of(alert),
-        "agent": session.dialect.name
-        if session
-        else alert.about.agent
-        if isinstance(alert.about, Plan)
-        else None,
+        "agent": session.dialect.name if session else agent_of_plan,
         "title": session and session.title,
         "project": (session and session.project) or None,
         "run": run_json(session.run) if session else None,
@@ -60,19 +61,20 @@ def id_of(alert: Alert) -> str | None:
 
 def _session_alert(alert: Alert, session: Session, now: float) -> str:
     its_advice = session.advice
-    if alert.kind == "blocked":
-        return f"needs you: {session.waiting_for}."
-    if alert.kind == "rate":
-        return f"is spending {usd(session.usd_per_hour)} an hour, over your limit."
-    if its_advice and alert.kind == "runaway":
-        seen = (
-            f"{advice.reasons(session, its_advice, now)[0]}. {advice.afterthoughts(session, its_advice)[0]}"
-        )
-        can_be_stopped = alert.event.rule is not None and session.dialect.has_hooks
-        return f"{seen} With the guard on, it stops there until you type." if can_be_stopped else seen
-    why = (
-        advice.reasons(session, its_advice, now)
-        if its_advice and alert.kind == "expiring"
-        else advice.overpaying(session)
-    )
-    return f"{why[0]}." + (f" {advice.actions(session, its_advice)[0]}." if its_advice else "")
+    match alert.kind:
+        case "blocked":
+            return f"needs you: {session.waiting_for}."
+        case "rate":
+            return f"is spending {usd(session.usd_per_hour)} an hour, over your limit."
+        case "runaway" if its_advice:
+            reason = advice.reasons(session, its_advice, now)[0]
+            seen = f"{reason}. {advice.afterthoughts(session, its_advice)[0]}"
+            can_be_stopped = alert.event.rule is not None and session.dialect.has_hooks
+            return f"{seen} With the guard on, it stops there until you type." if can_be_stopped else seen
+        case "expiring" if its_advice:
+            reason = advice.reasons(session, its_advice, now)[0]
+        case "tail" | "runaway" | "expiring" | "stopped" | "day" | "plan":  # the last three never come here
+            reason = advice.overpaying(session)[0]
+        case _:
+            assert_never(alert.kind)
+    return f"{reason}." + (f" {advice.actions(session, its_advice)[0]}." if its_advice else "")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain
+from typing import assert_never
 
 from rich.text import Text
 
@@ -24,7 +25,7 @@ from ctxwatch.render.lines import (
     wrap,
 )
 from ctxwatch.safe_text import clean
-from ctxwatch.snapshot import Plan, Session
+from ctxwatch.snapshot import CacheClock, Plan, Session
 
 _TWO_COLUMNS_FROM = 100
 _GAP = 3
@@ -55,10 +56,20 @@ def _clock_line(session: Session, width: int, now: float) -> Text:
     states, prices = phrases.cache_state(session, now), phrases.next_call(session)
     variants = [" · ".join(filter(None, (state, price))) for state in states for price in prices]
     state, dot, price = phrases.first_fitting(width, variants).partition(" · ")
-    style = {"warm": "", "cold": "blue", "unknown": MUTED}[session.cache.state]
-    return Text.assemble(
-        (state, f"bold {WARNING}" if phrases.is_at_risk(session, now) else style), (dot + price, MUTED)
-    )
+    style = f"bold {WARNING}" if phrases.is_at_risk(session, now) else _cache_style(session.cache)
+    return Text.assemble((state, style), (dot + price, MUTED))
+
+
+def _cache_style(cache: CacheClock) -> str:
+    match cache.state:
+        case "warm":
+            return ""
+        case "cold":
+            return "blue"
+        case "unknown":
+            return MUTED
+        case _:
+            assert_never(cache.state)
 
 
 def what_to_do(session: Session, limits: Sequence[Plan], width: int, now: float, hand_off: str = "") -> Lines:

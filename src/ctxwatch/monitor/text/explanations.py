@@ -219,7 +219,7 @@ def _misses(misses: tuple[Miss, ...], session: Session, width: int) -> Lines:
 def _move_name(session: Session, move: Move) -> str:
     if move.name == "continue":
         return "continue"
-    command: str = getattr(session.dialect, move.name)
+    command = phrases.command(session.dialect, move.name)
     return f"{command} {figures.model_name(move.model)}" if command and move.model else command
 
 

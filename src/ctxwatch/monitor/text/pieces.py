@@ -1,5 +1,7 @@
 """The pieces that every size of panel shows: a session's name, state, words and place in the valley."""
 
+from typing import assert_never
+
 from rich.text import Text
 
 from ctxwatch.monitor.text import wants
@@ -26,14 +28,6 @@ from ctxwatch.snapshot import Session, WantKind
 COST_WIDTH = 7
 _LEAST_NAME_WIDTH = 16
 _LEAST_WORDS_WIDTH = 22
-_WANT_COLOURS: dict[WantKind, str] = {
-    "blocked": BLOCKED,
-    "runaway": DANGER,
-    "stopped": DANGER,
-    "failed": DANGER,
-    "asks": BLOCKED,
-    "done": "green",
-}
 
 
 def name(entry: SessionEntry, width: int, style: str = "") -> Text:
@@ -68,7 +62,7 @@ def name_and_state(
 
 def styled_state(entry: SessionEntry, state: str) -> Text:
     if want := entry.unseen_want:
-        return Text(state, "green" if entry.is_done else f"bold reverse {_WANT_COLOURS[want.kind]}")
+        return Text(state, "green" if entry.is_done else f"bold reverse {_want_colour(want.kind)}")
     if entry.session.activity and entry.is_live and not entry.muted:
         return Text(state, f"bold {WARNING}" if entry.spends_most or entry.spends_fast else "bold")
     return Text(state, MUTED)
@@ -85,7 +79,7 @@ def words(entry: SessionEntry, width: int, most_lines: int = 1, remark: Remark |
     session, want = entry.session, entry.session.want
     room = width * most_lines - 8 * (most_lines - 1)  # wrapping wastes the end of a line
     said = (session.activity or "") if entry.shows_activity else wants.words(session, room)
-    text = Text(said, _WANT_COLOURS[want.kind] if want and entry.needs_you else MUTED)
+    text = Text(said, _want_colour(want.kind) if want and entry.needs_you else MUTED)
     may_wrap = most_lines > 1 and not entry.shows_activity  # or each call would move the plots
     if may_wrap and text.cell_len > width:
         return clipped(wrap(text, width), most_lines, width)
@@ -111,9 +105,21 @@ def frame_style(entry: SessionEntry) -> str:
     if entry.selected:
         return f"bold {ACCENT}"
     if entry.unseen_want and entry.needs_you:
-        return _WANT_COLOURS[entry.unseen_want.kind]
+        return _want_colour(entry.unseen_want.kind)
     return advice_style(entry.session) if entry.has_advice and entry.is_live else FRAME
 
 
 def number(entry: SessionEntry) -> Text:
     return Text(str(entry.number), f"bold {ACCENT}")
+
+
+def _want_colour(kind: WantKind) -> str:
+    match kind:
+        case "blocked" | "asks":
+            return BLOCKED
+        case "runaway" | "stopped" | "failed":
+            return DANGER
+        case "done":
+            return "green"
+        case _:
+            assert_never(kind)

@@ -1,25 +1,11 @@
 """A session's state, what it wants, and how to come back to it, in words. No UI library is needed."""
 
+from typing import assert_never
+
 from ctxwatch.figures import about, span
 from ctxwatch.render import phrases, runs
 from ctxwatch.safe_text import cell_width
 from ctxwatch.snapshot import Session, Want, WantKind
-
-_AS_NEWS: dict[WantKind, str] = {
-    "blocked": "NEEDS YOU",
-    "runaway": "RUNAWAY",
-    "stopped": "STOPPED",
-    "failed": "FAILED",
-    "asks": "ASKS",
-    "done": "done",
-}
-_ONCE_SEEN: dict[WantKind, str] = {
-    "blocked": "blocked",
-    "runaway": "runaway",
-    "stopped": "stopped",
-    "failed": "failed",
-    "asks": "asked",
-}
 
 
 def state(session: Session, now: float, is_live: bool = True) -> tuple[str, str]:
@@ -27,7 +13,7 @@ def state(session: Session, now: float, is_live: bool = True) -> tuple[str, str]
     if session.status == "closed":
         return "closed", "closed"
     want, pace = session.want, runs.per_hour(session) if session.burn_rate else ""
-    name = (_AS_NEWS if is_live and not want.is_seen else _ONCE_SEEN).get(want.kind) if want else None
+    name = _label(want.kind, is_new=is_live and not want.is_seen) if want else ""
     if session.activity and is_live:
         return " ".join(filter(None, (name, pace))) or "working", name or pace or "working"
     name = name or "idle"
@@ -38,20 +24,42 @@ def state(session: Session, now: float, is_live: bool = True) -> tuple[str, str]
     return f"{name} {span(waited)}" if shows_time else name, name
 
 
+def _label(kind: WantKind, is_new: bool) -> str:
+    match kind:
+        case "blocked":
+            return "NEEDS YOU" if is_new else "blocked"
+        case "runaway" | "stopped" | "failed":
+            return kind.upper() if is_new else kind
+        case "asks":
+            return "ASKS" if is_new else "asked"
+        case "done":
+            return "done" if is_new else ""
+        case _:
+            assert_never(kind)
+
+
 def words(session: Session, room: int = 10_000) -> str:
     """Say what a session wants. Last words that exceed `room` lose their first sentences."""
     want = session.want
     if want is None:
         return ""
-    if want.kind == "blocked":
-        return _request(want) or session.waiting_for or ""
-    if want.kind == "runaway" and session.run:
-        return phrases.first_fitting(room, runs.why(session))
-    if want.kind == "stopped":
-        return phrases.first_fitting(room, [phrases.WHY_STOPPED, "The guard stopped it. Type to go on."])
-    if want.kind == "failed" or not want.words:
-        return want.words
-    from ctxwatch.economics.last_words import sentences  # slow to load, and the status line has no words
+    match want.kind:
+        case "blocked":
+            return _request(want) or session.waiting_for or ""
+        case "runaway" if session.run:
+            return phrases.first_fitting(room, runs.why(session))
+        case "stopped":
+            return phrases.first_fitting(room, [phrases.WHY_STOPPED, "The guard stopped it. Type to go on."])
+        case "failed":
+            return want.words
+        case "asks" | "done" | "runaway":
+            return _quoted(want, room) if want.words else ""
+        case _:
+            assert_never(want.kind)
+
+
+def _quoted(want: Want, room: int) -> str:
+    from ctxwatch.economics.last_words import sentences  # slow to load, and `--line` quotes nothing
 
     kept = sentences(want.words)
     while want.kind == "done" and len(kept) > 1 and cell_width(" ".join(kept)) + 2 > room:
@@ -86,6 +94,9 @@ def _request(want: Want) -> str:
             return f'"{want.words}"' if want.words else ""
         case "plan":
             return "may it go ahead with its plan?"
+        case "run" | "edit" | "use":
+            return f"may it {want.action}{others}: {want.words}"
         case None:
             return ""
-    return f"may it {want.action}{others}: {want.words}"
+        case _:
+            assert_never(want.action)

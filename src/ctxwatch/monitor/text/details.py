@@ -25,7 +25,7 @@ from ctxwatch.render.lines import (
     wrap,
 )
 from ctxwatch.safe_text import clean
-from ctxwatch.snapshot import CacheClock, Plan, Session
+from ctxwatch.snapshot import Advice, CacheClock, Plan, Session
 
 _TWO_COLUMNS_FROM = 100
 _GAP = 3
@@ -74,29 +74,37 @@ def _cache_style(cache: CacheClock) -> str:
 
 def what_to_do(session: Session, limits: Sequence[Plan], width: int, now: float, hand_off: str = "") -> Lines:
     """Draw the first section of the body, which is the only one that changes with the time."""
-    said = _want_lines(session, width)
+    said, run = _want_lines(session, width), session.run
     if session.is_stopped:
         said.append(Text(phrases.WHY_STOPPED, f"bold {DANGER}"))
     if session.advice:
-        style = pieces.advice_style(session)
-        ways = advice.ways(session, session.advice, hand_off if session.has_transcript else "")
-        why = [advice.reasons(session, session.advice, now)[0], *advice.side_warning(session)[:1]]
-        said += [Text(phrases.capitalised(way), "bold") for way in ways]
-        said += [Text(f"It {reason}.", style) for reason in why]
-        said += [Text(words, MUTED) for words in advice.afterthoughts(session, session.advice)[:1] if words]
-    elif not said and not (session.run and session.run.breach):
+        said += _advice_lines(session, session.advice, now, hand_off if session.has_transcript else "")
+    elif not said and not (run and run.breach):
         said.append(Text(_all_clear(session)))
     if session.activity:
         said.append(Text(f"Now: {session.activity}", MUTED))
-    if session.run and session.run.breach and not session.is_runaway:
-        cost, reason = runs.spent(session, session.run, now)[2], runs.why(session)[0]
+    if run and run.breach and not session.is_runaway:
+        cost, reason = runs.spent(session, run, now)[2], runs.why(session)[0]
         said.append(Text(f"Check its work: it {cost}, and is not working now. {reason}.", WARNING))
+    said += _plan_lines(session, limits, now)
+    lines = [*heading("What to do", width), *(line for text in said for line in wrap(text, width))]
+    return lines + _last_reply(session, width)
+
+
+def _advice_lines(session: Session, its_advice: Advice, now: float, hand_off: str) -> Lines:
+    why = [advice.reasons(session, its_advice, now)[0], *advice.side_warning(session)[:1]]
+    return [
+        *(Text(phrases.capitalised(way), "bold") for way in advice.ways(session, its_advice, hand_off)),
+        *(Text(f"It {reason}.", pieces.advice_style(session)) for reason in why),
+        *(Text(words, MUTED) for words in advice.afterthoughts(session, its_advice)[:1] if words),
+    ]
+
+
+def _plan_lines(session: Session, limits: Sequence[Plan], now: float) -> Lines:
     own = [plan for plan in limits if plan.covers(session)]
     facts = [plans.use(plan, now)[0] for plan in own]
     facts += [*(plans.share(share)[0] for share in session.shares), *plans.points(session.plan)[:1]]
-    said += [Text(f"Plan: {'; '.join(facts)}.", WARNING if plans.in_trouble(own) else MUTED)] if facts else []
-    lines = [*heading("What to do", width), *(line for text in said for line in wrap(text, width))]
-    return lines + _last_reply(session, width)
+    return [Text(f"Plan: {'; '.join(facts)}.", WARNING if plans.in_trouble(own) else MUTED)] if facts else []
 
 
 def _last_reply(session: Session, width: int) -> Lines:

@@ -51,7 +51,7 @@ def banner_of(current, width, rows=3, out_of_view=()):
 
 
 def screen_of(current, width, height, **options):
-    rows = screen(listed(current), current, width, height - 1, **options)  # less the footer
+    rows = screen(listed(current), current, width, height - 1, **options).rows  # less the footer
     return "\n".join("".join(span.text.plain for span in spans) for spans in rows)
 
 

@@ -52,7 +52,7 @@ def panels_of(current, width, height, select=None):
     session_list.update(current)
     if select:
         session_list.jump(select)
-    rows = screen(session_list.entries, current, width, height - 1)
+    rows = screen(session_list.entries, current, width, height - 1).rows
     assert len(rows) < height
     for span in (span for spans in rows for span in spans if span.is_panel):
         found.setdefault(span.number, []).append(span.text.plain)
@@ -136,7 +136,7 @@ def test_the_top_spender_is_named_when_it_is_out_of_view(crowd):
     current = crowd(30, with_banner=False)
     working = [replace(each, activity="thinking", burn_rate=6.0) for each in current.sessions]
     later = replace(current, sessions=(*working[:-1], replace(working[-1], burn_rate=17.0)))
-    rows = screen(listed(replace(current, sessions=tuple(working)), later), later, 44, 19)
+    rows = screen(listed(replace(current, sessions=tuple(working)), later), later, 44, 19).rows
     assert rows[-1][0].text.plain.strip() == "↓ 21 more · #30 spends $17/h, the most"
 
 
@@ -147,7 +147,7 @@ def test_a_blocked_session_is_in_the_banner_only_while_it_is_out_of_view(crowd):
     assert "0 task needs you" not in screen_of(current, 60, 24)
     session_list.update(current)
     session_list.jump(40)
-    assert "0 task needs you" in screen(session_list.entries, current, 60, 23)[1][0].text.plain
+    assert "0 task needs you" in screen(session_list.entries, current, 60, 23).rows[1][0].text.plain
 
 
 def test_sessions_that_have_ended_take_no_room_from_the_live(crowd):
@@ -216,9 +216,9 @@ def test_a_panel_fills_its_slot_exactly_at_any_width(claude, height):
 def test_a_ticking_clock_draws_no_plot_and_changes_one_line(crowd, monkeypatch):
     current = crowd(12)
     entries = listed(current)
-    before = screen(entries, replace(current, at=NOW + 5), 160, 49)
+    before = screen(entries, replace(current, at=NOW + 5), 160, 49).rows
     monkeypatch.setattr(chart, "_draw", lambda *_: pytest.fail("a plot was drawn again"))
-    after = screen(entries, replace(current, at=NOW + 6), 160, 49)
+    after = screen(entries, replace(current, at=NOW + 6), 160, 49).rows
     pairs = [pair for rows in zip(before, after, strict=True) for pair in zip(*rows, strict=True)]
     (changed,) = [new.text.plain for old, new in pairs if new.is_panel and old.text is not new.text]
     assert "u 4.1" in changed

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from textual.app import ComposeResult
@@ -12,7 +13,7 @@ from ctxwatch.engine.feed import Feed
 from ctxwatch.errors import UserError
 from ctxwatch.monitor.follow import Follower
 from ctxwatch.monitor.text import wants
-from ctxwatch.monitor.text.layout import entry_below, grid_of
+from ctxwatch.monitor.text.layout import GridRow, entry_below
 from ctxwatch.monitor.text.screen import order_note, screen
 from ctxwatch.render.lines import Lines
 from ctxwatch.safe_text import clean
@@ -76,6 +77,7 @@ class Monitor(BaseScreen[None]):
         self._feed, self._alarm = feed, Alarm(self, settings)
         self._follower = Follower(feed, self.TICK_SECONDS)
         self._board, self._bottom = Board(on_resized=self.redraw), LineView()
+        self._grid: Sequence[GridRow] = ()  # as last drawn, so that the keys move through what is seen
         self._pane_watch = PaneWatch()
         self._typed, self._typed_at = 0, -math.inf  # a session's number, which may have more digits to come
 
@@ -132,9 +134,9 @@ class Monitor(BaseScreen[None]):
             self.session_list.fit(width, height)
             self._bottom.show(self.bottom_lines(width))
             if width and height:
-                self._board.show(
-                    screen(self.session_list.entries, self.snapshot, width, height, self._as_list)
-                )
+                drawn = screen(self.session_list.entries, self.snapshot, width, height, self._as_list)
+                self._grid = drawn.grid
+                self._board.show(drawn.rows)
 
     on_screen_resume = redraw
 
@@ -163,9 +165,8 @@ class Monitor(BaseScreen[None]):
         self.redraw()
 
     def action_move_down(self, by: int) -> None:
-        if entry := entry_below(
-            grid_of(self.session_list.entries, self._board.size.width, self._as_list), by
-        ):
+        selected = self.session_list.selected
+        if selected and (entry := entry_below(self._grid, selected.number, by)):
             self.action_jump(entry.number)
 
     def on_mouse_scroll_down(self) -> None:

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from ctxwatch.monitor.text.entries import (
     SessionEntry,
-    advised,
     by_attention,
     inbox_rank,
     is_live,
@@ -15,10 +14,9 @@ from ctxwatch.monitor.text.entries import (
     tags,
     titled,
 )
-from ctxwatch.monitor.text.layout import LINE, grid_of
+from ctxwatch.monitor.text.screen import default_selection
 from ctxwatch.snapshot import Snapshot
 
-_ROWS_FOR_THE_REST = 15  # of the screen: the header, the banner and the selected panel
 _ORDERS: dict[str, Callable[[SessionEntry], tuple[float, ...]]] = {
     "urgency": inbox_rank,
     "number": lambda entry: (),
@@ -157,14 +155,5 @@ class SessionList:
             places = {entry.number: place for place, entry in enumerate(self.entries)}
             entries.sort(key=lambda entry: places.get(entry.number, len(places)))
         chosen = [entry for entry in entries if entry.session.key == self._chosen]
-        selected = chosen[0] if chosen else _default(entries, *self._size)
+        selected = chosen[0] if chosen else default_selection(entries, *self._size)
         self.entries = [replace(entry, selected=True) if entry is selected else entry for entry in entries]
-
-
-def _default(entries: list[SessionEntry], width: int, height: int) -> SessionEntry | None:
-    """Follow the advice, unless scrolling down to it could hide the sessions before it."""
-    for entry in advised(entries)[:1]:
-        before = grid_of(entries[: entries.index(entry)], width)
-        if sum(row.height_as(LINE) for row in before) <= max(0, height - _ROWS_FOR_THE_REST):
-            return entry
-    return next(iter(entries), None)

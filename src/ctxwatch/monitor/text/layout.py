@@ -34,8 +34,9 @@ class GridRow(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """The rows that are in view, each with its height, and the sessions that are not."""
+    """The whole grid, its rows that are in view with their heights, and the sessions out of view."""
 
+    grid: Sequence[GridRow]
     rows: list[tuple[GridRow, int]]
     above: list[SessionEntry]
     below: list[SessionEntry]
@@ -73,11 +74,11 @@ def arrange_as_list(grid: Sequence[GridRow], height: int) -> Layout:
     return _scrolled(grid, [row.height_as(LINE) for row in grid], height)
 
 
-def entry_below(grid: Sequence[GridRow], by: int) -> SessionEntry | None:
-    """Return the entry that is `by` rows under the selected one, going round at the ends."""
+def entry_below(grid: Sequence[GridRow], number: int, by: int) -> SessionEntry | None:
+    """Return the entry that is `by` rows under the session with `number`, going round at the ends."""
     for place, row in enumerate(grid):
         for column, entry in enumerate(row.entries):
-            if entry.selected:
+            if entry.number == number:
                 target = grid[(place + by) % len(grid)].entries
                 return target[(column + by) % len(target) if len(grid) == 1 else min(column, len(target) - 1)]
     return None
@@ -105,7 +106,7 @@ def _enlarge(rows: Sequence[GridRow], heights: list[int], next_size: int, spare:
 def _scrolled(grid: Sequence[GridRow], heights: list[int], height: int) -> Layout:
     """Scroll no further down than the selection needs, since the most urgent sessions are at the top."""
     if sum(heights) <= height:
-        return Layout(list(zip(grid, heights, strict=True)), [], [])
+        return Layout(grid, list(zip(grid, heights, strict=True)), [], [])
     room = height - 1  # a line says what is out of view
     start, end = 0, 1 + next((place for place, row in enumerate(grid) if row.has_selection), 0)
     used = sum(heights[:end])
@@ -114,4 +115,4 @@ def _scrolled(grid: Sequence[GridRow], heights: list[int], height: int) -> Layou
     while end < len(grid) and used + heights[end] <= room:
         used, end = used + heights[end], end + 1
     above, below = ([entry for row in rows for entry in row.entries] for rows in (grid[:start], grid[end:]))
-    return Layout(list(zip(grid[start:end], heights[start:end], strict=True)), above, below)
+    return Layout(grid, list(zip(grid[start:end], heights[start:end], strict=True)), above, below)

@@ -9,9 +9,9 @@ from rich.text import Text
 from ctxwatch import figures
 from ctxwatch.monitor.text.banner import MOST_ROWS, Notice, banner
 from ctxwatch.monitor.text.card import card
-from ctxwatch.monitor.text.entries import SessionEntry, live_or_all
+from ctxwatch.monitor.text.entries import SessionEntry, advised, live_or_all
 from ctxwatch.monitor.text.header import header, legend, need_you
-from ctxwatch.monitor.text.layout import CARD, FULL, Layout, arrange, arrange_as_list, grid_of
+from ctxwatch.monitor.text.layout import CARD, FULL, LINE, GridRow, Layout, arrange, arrange_as_list, grid_of
 from ctxwatch.monitor.text.panel import panel
 from ctxwatch.monitor.text.row import headings, row
 from ctxwatch.monitor.text.strips import dollar_scale
@@ -20,6 +20,7 @@ from ctxwatch.render.lines import ACCENT, BLOCKED, FRAME, MUTED, WARNING, Lines,
 from ctxwatch.snapshot import Snapshot
 
 _SHORT_BELOW = 23  # rows, under which the plans and the legend give way to the panels
+_TOP_ROWS = 2 + MOST_ROWS + 1  # a header with its plans, a full banner, and the legend
 _NOTABLE_USD_PER_HOUR = 5
 
 
@@ -32,9 +33,16 @@ class ScreenSpan(NamedTuple):
     is_panel: bool = False
 
 
+class DrawnScreen(NamedTuple):
+    """The rows of the screen, and the grid from which its panels were drawn, scrolled out of view or not."""
+
+    rows: list[list[ScreenSpan]]
+    grid: Sequence[GridRow]
+
+
 def screen(
     entries: Sequence[SessionEntry], snapshot: Snapshot, width: int, height: int, as_list: bool = False
-) -> list[list[ScreenSpan]]:
+) -> DrawnScreen:
     """Draw the screen's rows. A span keeps its `text` object for as long as its panel reads the same."""
     is_short = height < _SHORT_BELOW
     banner_rows = max(1, min(MOST_ROWS, height // 6))
@@ -57,11 +65,24 @@ def screen(
     if hidden := {entry.number for entry in layout.above + layout.below if entry.session.waiting_for}:
         rows, layout = share_out(hidden)
     if not entries:
-        return rows + [[ScreenSpan(line, width)] for line in empty_state(snapshot, width, watching=True)]
+        rows += [[ScreenSpan(line, width)] for line in empty_state(snapshot, width, watching=True)]
+        return DrawnScreen(rows, layout.grid)
     rows += _panels(layout, snapshot, dollar_scale(entry.session.curve for entry in live_or_all(entries)))
     if layout.above or layout.below:
         rows.append([ScreenSpan(_out_of_view(layout, width), width)])
-    return rows
+    return DrawnScreen(rows, layout.grid)
+
+
+def default_selection(entries: Sequence[SessionEntry], width: int, height: int) -> SessionEntry | None:
+    """Choose the session with the most urgent advice, or the first if scrolling to that could hide others.
+
+    The drawn layout depends on the selection, so this allows for a full banner, whatever the banner holds.
+    """
+    if urgent := advised(entries):
+        before = grid_of(entries[: entries.index(urgent[0])], width)
+        if sum(each.height_as(LINE) for each in before) <= max(0, height - _TOP_ROWS - FULL):
+            return urgent[0]
+    return next(iter(entries), None)
 
 
 def annotated(entries: Sequence[SessionEntry], notices: Sequence[Notice]) -> list[SessionEntry]:

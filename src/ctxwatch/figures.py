@@ -1,4 +1,7 @@
-"""Numbers as they appear on screen. `?` is unknown, `~` an estimate, `≥` a sum that lacks unpriced calls."""
+"""Formats dollars, tokens, shares and times for the screen.
+
+`?` is unknown, `~` an estimate, and `≥` a sum that lacks unpriced calls.
+"""
 
 from datetime import UTC, datetime
 

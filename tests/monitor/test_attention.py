@@ -1,4 +1,4 @@
-"""Who needs me, and what should I do? Asked of the banner, the rows and the one-line outputs."""
+"""Tests that the banner, the rows and the one-line outputs say who needs the user, and what to do."""
 
 import re
 

@@ -1,3 +1,5 @@
+"""Tests that the demo's sessions go through the states that they are meant to show."""
+
 from pathlib import Path
 
 from ctxwatch.monitor.demo.stage import DemoFeed, demo_settings

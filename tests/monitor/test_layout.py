@@ -1,3 +1,5 @@
+"""Tests of the details' sections, and of the formats and tables that they use."""
+
 from typing import get_args
 
 import pytest

@@ -1,3 +1,5 @@
+"""Tests of the monitor's output without a screen: `--once`, `--json`, `--line` and `--check`."""
+
 import json
 import os
 import subprocess

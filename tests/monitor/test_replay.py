@@ -1,3 +1,5 @@
+"""Tests of playing, pausing and seeking in a recorded session."""
+
 import pytest
 
 from ctxwatch.economics.meter import Meter

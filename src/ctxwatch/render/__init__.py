@@ -1,0 +1,1 @@
+"""Wording and drawing that several commands share. Nothing here uses Textual."""

@@ -1,4 +1,7 @@
-"""Advice in words. Each phrase comes in several lengths, longest first, for the caller to fit."""
+"""Words a session's advice: why it needs a look, what to do, and what that would gain.
+
+Most phrases come as a list of wordings, longest first, from which the caller takes one that fits.
+"""
 
 from math import ceil
 from typing import assert_never
@@ -14,7 +17,7 @@ _WRAP_UP = "wrap up, or hand off to a new session"
 
 
 def is_tail(session: Session) -> bool:
-    """Tell whether the advice is about the tail, which a cold cache only makes cheaper to leave."""
+    """Tell whether the advice is about the tail, where old context is costly. Cold-cache advice can be."""
     advice = session.advice
     return advice is not None and advice.kind in ("tail", "cold") and session.cycle.zone == "tail"
 
@@ -64,9 +67,9 @@ def ways(
     priced: bool = True,
     carry_on_cold: str = "pay to reload it all",
 ) -> list[str]:
-    """List the ways forward.
+    """List the things that the user could do next, one wording each.
 
-    `hand_off` goes beside the one that loses the history, which is never offered alone.
+    `hand_off` goes beside the clear, which loses the conversation and so is never offered alone.
     """
 
     def offer(name: MoveName, words: str = "") -> str:
@@ -126,7 +129,7 @@ def actions(session: Session, advice: Advice) -> list[str]:
 
 
 def afterthoughts(session: Session, advice: Advice) -> list[str]:
-    """Say what the advised action would gain."""
+    """Word the sentence that follows the advised action: what it would gain, or why it is advised."""
     match advice.kind:
         case "runaway" if session.run:
             return [f"{reason}." for reason in runs.why(session)]
@@ -191,7 +194,7 @@ def overpaid(session: Session) -> str:
 
 
 def side_warning(session: Session) -> list[str]:
-    """Return the limit's warning, if the advice is about something else."""
+    """Return the warning that the context is near its limit, if the advice is about something else."""
     return [] if session.advice and session.advice.kind == "window" else limit_warning(session)
 
 

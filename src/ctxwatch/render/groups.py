@@ -1,4 +1,4 @@
-"""A table of groups, for `report --by` and the browser. Only the rows asked for are drawn."""
+"""Draws spending by group as a table, for `report --by` and the history browser."""
 
 from collections.abc import Callable, Mapping, Sequence
 from math import ceil
@@ -40,7 +40,7 @@ class Column(Struct, frozen=True):
 
 
 class GroupTable:
-    """Groups laid out in the columns that fit a width.
+    """A table with a row for each group, in the columns that fit a width. A row is drawn when asked for.
 
     `ids` has each session's id, as short as it can be typed.
     """
@@ -228,7 +228,7 @@ def _session_columns(sessions: Sequence[SessionGroup], ids: Mapping[str, str]) -
 
 
 def _of_session(value: Callable[[SessionGroup], object]) -> Callable[[Group], Text]:
-    """Make a cell that is blank in the other rows of a pair."""
+    """Make a cell that only a session's row fills. A table with two groupings has other rows too."""
     return lambda group: Text(str(value(group)) if isinstance(group, SessionGroup) else "", MUTED)
 
 

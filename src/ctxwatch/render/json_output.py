@@ -1,4 +1,4 @@
-"""SubagentTotals for every command's `--json`: times as ISO strings, and text that is safe for a terminal."""
+"""Formats every command's `--json`: times as ISO strings, and text that is safe for a terminal."""
 
 import re
 from datetime import UTC, datetime

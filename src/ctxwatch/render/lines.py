@@ -1,4 +1,8 @@
-"""Small tools for building screens out of lines of Rich text. Strings never pass through markup."""
+"""The colours, and the functions that lay out lines of Rich text. Strings never pass through markup.
+
+For one line: `fit`, `spread`, `join_fitting` and `bar`. For several: `wrap`, `beside`, `clipped`, `heading`,
+`table` with its `titles`, and `glossary`. `rows_taken` measures lines as a terminal would wrap them.
+"""
 
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
@@ -102,7 +106,7 @@ def glossary(entries: Sequence[tuple[str, Text | str]], width: int, style: str =
 
 
 def clipped(lines: Lines, count: int, width: int) -> Lines:
-    """Keep the first lines, and mark the last of them if there were more."""
+    """Keep the first `count` lines, and end them with an ellipsis if there were more."""
     if len(lines) <= count:
         return lines
     return [*lines[: count - 1], fit(Text.assemble(lines[count - 1], "…"), width)]

@@ -1,4 +1,4 @@
-"""The table of `report --by project,branch`: each group's subtotal, over its rows."""
+"""Draws spending by two groupings, as for `report --by project,branch`."""
 
 from collections.abc import Mapping, Sequence
 
@@ -12,12 +12,12 @@ from ctxwatch.render.groups import Column, GroupTable, columns_of, cost_of, name
 from ctxwatch.render.lines import MUTED, Lines
 
 _INDENT = "  "
-_NAME_WIDTH = 48  # a claim needs a branch's whole name more than it needs another column
+_NAME_WIDTH = 48  # a branch's whole name matters more than another column
 _ROUNDING = "Each figure is rounded by itself, so rows may not add up to the cent. --csv has six decimals."
 
 
 class PairTable(GroupTable):
-    """Breakdowns laid out in the columns that fit a width."""
+    """A table in which each group of the first grouping is a subtotal, above its rows by the second."""
 
     def __init__(
         self,

@@ -1,4 +1,9 @@
-"""A session's facts in words, shared by the panels and the one-line outputs. No UI library is needed."""
+"""Short phrases in plain strings, shared by the panels, the reports and the one-line outputs.
+
+In order: choosing wordings that fit a width; a session's name, zone, cost and context; the cache's state;
+what a restart saved; the next call's price; loops; cache misses and their remedies; notes on reading and on
+missing prices; and the settings lines that price a model. Several wordings of a phrase come longest first.
+"""
 
 from collections.abc import Sequence
 from math import ceil
@@ -59,7 +64,7 @@ def capitalised(text: str) -> str:
 
 
 def name(session: Session, tag: str, width: int) -> tuple[str, str]:
-    """Return the title, cut to leave room for the tag that tells it from others, and the suffix to add."""
+    """Return a session's title and a suffix with its `tag`, cut to fit `width` together."""
     title = session.title
     if tag and title.endswith(tag):  # the difference is in the title, so the part that is shared gives way
         if tag == title or cell_width(title) <= width:
@@ -77,7 +82,7 @@ def agent_and_model(session: Session) -> str:
 
 
 def standing(session: Session) -> list[str]:
-    """Say where the cycle stands in the valley, in three lengths."""
+    """Say which zone the cycle is in, from fresh to the costly tail, in three lengths."""
     cycle, premium = session.cycle, percent(session.cycle.premium)
     if session.just_compacted:
         return ["just compacted", "just compacted", "compacted"]
@@ -99,6 +104,7 @@ def surcharge(session: Session) -> str:
 
 
 def place(session: Session) -> str:
+    """Format u, the cycle's length over its cheapest length."""
     u = session.cycle.u
     return f"u {u:.1f}" if u < 9.95 else f"u {u:.0f}"
 

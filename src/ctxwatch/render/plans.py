@@ -1,4 +1,4 @@
-"""A subscription's allowances in words. Each phrase comes in several lengths, longest first."""
+"""Words how much of a subscription's allowances is used. Several wordings of a phrase come longest first."""
 
 import math
 from collections.abc import Iterable
@@ -66,7 +66,7 @@ def share(plan: PlanShare) -> list[str]:
 
 
 def points(plan: PlanShare | None) -> list[str]:
-    """Say how much of the plan coming back cold would use, if the user's own readings show that."""
+    """Say how much of the plan a call on a cold cache would use, if the user's own readings show that."""
     if plan is None or plan.cold_call_points is None:
         return []
     window = _window(plan.window_minutes)

@@ -1,4 +1,7 @@
-"""Runaways and the guard in words. A phrase in a list comes in several lengths, longest first."""
+"""Words what a run or a day has cost, which guard rule it breaks, and what the guard did about it.
+
+Several wordings of a phrase come longest first.
+"""
 
 from typing import assert_never
 
@@ -52,7 +55,7 @@ def per_hour(session: Session) -> str:
 
 
 def how_to_stop(session: Session) -> str:
-    """Say what stops it in the client. Esc does not reach subagents that run in the background."""
+    """Say what stops the session in its client. Esc does not reach subagents that run in the background."""
     has_busy_subagent = session.run and session.last_active_at - session.run.subagent_busy_at < QUIET_SECONDS
     tasks = session.dialect.tasks
     return f"{tasks} stops its subagents" if tasks and has_busy_subagent else "Esc stops it"
@@ -73,7 +76,7 @@ def session_name(title: str, project: str) -> str:
 
 
 def project_of(info: LedgerInfo) -> str:
-    """Name the project for a hook, which has no time to look at the others."""
+    """Name a session's project for a hook, which has no time to compare it with other projects' names."""
     return clean(own_name(info.checkout))
 
 

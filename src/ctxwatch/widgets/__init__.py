@@ -1,0 +1,1 @@
+"""The full-screen interface: every Textual app, screen and widget."""

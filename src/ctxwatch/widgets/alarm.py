@@ -1,4 +1,4 @@
-"""Delivers alerts: a toast, the bell, the terminal's notification, and the user's command."""
+"""Delivers the monitor's alerts: as a toast, the bell, a desktop notification and the user's command."""
 
 import asyncio
 from collections.abc import Callable, Container

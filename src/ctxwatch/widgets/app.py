@@ -1,4 +1,4 @@
-"""The monitor's app. It opens the history browser and `why`, which the monitor cannot: they import it."""
+"""The monitor's app. It opens the history browser and `why`, whose modules import the monitor's screen."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""What every screen runs in: the theme, the help, the command palette and the ways out."""
+"""The base class of ctxwatch's Textual apps, and the help page that they share."""
 
 import asyncio
 import os
@@ -49,7 +49,7 @@ class Help(Page):
 
 
 class BaseApp(App[None], inherit_bindings=False):
-    """The theme, help, palette and exits that all of ctxwatch's apps share."""
+    """An app with ctxwatch's theme, help and command palette, which exits on a signal or a hang-up."""
 
     TITLE = "ctxwatch"
     CSS_PATH = Path(__file__).with_name("ctxwatch.tcss")

@@ -1,4 +1,4 @@
-"""What every screen extends."""
+"""The base class of every screen."""
 
 from typing import TypeVar
 
@@ -10,9 +10,9 @@ T = TypeVar("T")
 
 
 class BaseScreen(Screen[T]):
-    """A screen that takes no size but the terminal's present one.
+    """A screen that ignores a resize event unless it has the terminal's present size.
 
-    Textual's screen tells itself of each change of size, so two sizes in its queue would alternate for ever.
+    Textual's screen posts each resize to itself again, so two sizes in its queue would alternate for ever.
     """
 
     def check_message_enabled(self, message: Message) -> bool:

@@ -14,7 +14,7 @@ from ctxwatch.widgets.line_view import looks_the_same, strip_of
 
 
 class Board(Widget):
-    """Paints rows of spans, and then only the spans that change, so a countdown redraws no plot."""
+    """Paints rows of text spans, and repaints only the spans that change, so a countdown redraws no plot."""
 
     def __init__(self, on_resized: Callable[[], None]) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Copies text by every route that could reach its user's clipboard."""
+"""Copies text to the clipboard, through the terminal and through tmux."""
 
 import asyncio
 from typing import Any
@@ -9,7 +9,7 @@ from ctxwatch.system import tmux
 
 
 async def copy(app: App[Any], text: str) -> None:
-    """Raises `UserError` if tmux refuses it. A terminal does not say."""
+    """Raises `UserError` if tmux refuses the text. A terminal never says whether it took it."""
     app.copy_to_clipboard(text)
     if tmux.is_inside():
         await asyncio.to_thread(tmux.copy, text)

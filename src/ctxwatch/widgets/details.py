@@ -1,4 +1,4 @@
-"""The screen for one session."""
+"""The details screens, which show everything about one session, live or past."""
 
 from typing import ClassVar, Protocol, cast
 
@@ -21,7 +21,10 @@ WHY = Binding("w", "why", "why", tooltip="Show which turns, files and commands t
 
 
 class WhyAsked(Message):
-    """Asks the app to explain a live session's bill. That screen opens replays, which are monitors."""
+    """Asks the app to open the `why` screen for a live session.
+
+    The monitor cannot import that screen, which imports the monitor for its replays.
+    """
 
     def __init__(self, key: str) -> None:
         super().__init__()
@@ -29,7 +32,7 @@ class WhyAsked(Message):
 
 
 class Details(Page):
-    """A session as it was at one time."""
+    """A page with all of one session's figures and plots, as they were at one time."""
 
     BINDINGS = [Binding("enter", "app.pop_screen", show=False), COPY]
 
@@ -68,7 +71,7 @@ class MonitorScreen(Protocol):
 
 
 class LiveDetails(Details):
-    """The monitor's selected session, with the monitor's shared keys."""
+    """The details of the monitor's selected session, kept up to date. The monitor's `SHARED` keys work."""
 
     BINDINGS = [
         WHY,

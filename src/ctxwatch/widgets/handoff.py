@@ -1,4 +1,4 @@
-"""Copies a session's hand-off note, and shows it."""
+"""Copies a session's hand-off note, a summary to paste into the next session, and shows it."""
 
 import asyncio
 

@@ -1,4 +1,4 @@
-"""Shows lines that were rendered elsewhere."""
+"""A widget that shows ready-made lines of Rich text."""
 
 from rich.text import Text
 from textual.geometry import Region, Size

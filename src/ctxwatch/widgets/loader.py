@@ -1,4 +1,4 @@
-"""Slow work off the event loop."""
+"""Runs slow work in a thread, and reports its progress on the event loop."""
 
 import asyncio
 from collections.abc import Callable

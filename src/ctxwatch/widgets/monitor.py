@@ -1,4 +1,4 @@
-"""The main screen. It polls its feed off the event loop, and keeps polling under any other screen."""
+"""The monitor's main screen. It polls for snapshots off the event loop, even under another screen."""
 
 import math
 import time
@@ -148,7 +148,10 @@ class Monitor(BaseScreen[None]):
         self.poll_now()
 
     def _visit(self, session: Session, is_glance: bool = False) -> None:
-        """Clear a session's mark. A blocked one is stalled, so a glance or a pass through is not enough."""
+        """Record that the user has seen what a session wants.
+
+        A blocked session stays stalled, so a glance at its details or its pane does not count.
+        """
         if session.want and not session.want.is_seen and not (is_glance and session.waiting_for):
             self._feed.engine.visits.note(session.key, session.want.visit)
             self.poll_now()
@@ -186,7 +189,7 @@ class Monitor(BaseScreen[None]):
         self.redraw()
 
     def action_digit(self, digit: int) -> None:
-        """Jump at once, and on from there if another digit soon makes the number of a session."""
+        """Jump to the session with that number. A digit that follows quickly can extend the number."""
         longer, now = 10 * self._typed + digit, time.monotonic()
         exists = any(entry.number == longer for entry in self.session_list.entries)
         self._typed = longer if exists and now - self._typed_at < _SECOND_DIGIT_SECONDS else digit

@@ -1,4 +1,4 @@
-"""The tree of a bill, to walk by keyboard and mouse."""
+"""The tree in the `why` screen, which breaks a bill down and is walked by keyboard or mouse."""
 
 from rich.style import Style
 from rich.text import Text
@@ -18,7 +18,7 @@ _OPENS_MORE_FROM = 18
 
 
 class Outline(Tree[Row]):
-    """The turns and the parts of a bill. A row's own rows are added when it is first opened."""
+    """A tree of a bill's turns and parts. A row's children are added when it is first opened."""
 
     BINDINGS = [
         Binding("j,down", "cursor_down", show=False, tooltip="Next row"),
@@ -33,12 +33,14 @@ class Outline(Tree[Row]):
     ICON_NODE, ICON_NODE_EXPANDED = "▸ ", "▾ "
 
     class TurnChosen(Message):
+        """The user asked to replay the session from a turn."""
+
         def __init__(self, turn: TurnRow) -> None:
             super().__init__()
             self.turn = turn
 
     def __init__(self, why: Why, rows: int) -> None:
-        """Open as much of it as suits a height of `rows`."""
+        """Open as much of the tree as suits a height of `rows`."""
         super().__init__("")
         self.show_root, self.guide_depth, self.show_guides = False, 2, False
         self._why, self._first_turns = why, max(3, rows // 4)
@@ -74,7 +76,10 @@ class Outline(Tree[Row]):
         self.call_after_refresh(self.move_cursor, node)
 
     def _open(self, node: TreeNode[Row]) -> TreeNode[Row]:
-        """Show a row's own rows, and return the node that holds them. A fold gives its place to them."""
+        """Show a row's children, and return the node that holds them.
+
+        A fold, which is a row that stands for several others, is replaced by those rows.
+        """
         row, holder = node.data, node
         if row is None or node.children:
             return node if node.is_expanded else node.expand()

@@ -1,4 +1,4 @@
-"""What the screens have in common."""
+"""A scrolling page and a footer of keys, from which most screens are built."""
 
 from textual.app import ComposeResult
 from textual.binding import Binding

@@ -24,7 +24,7 @@ async def go_to(session: Session, sessions: Sequence[Session]) -> None:
 
 
 class PaneWatch:
-    """Compares the panes in use with those at its last look."""
+    """Notices which tmux panes the user has entered or left since the last check."""
 
     def __init__(self) -> None:
         self._in_use: set[str] | None = None
@@ -35,7 +35,7 @@ class PaneWatch:
     async def visited(self, sessions: Sequence[Session]) -> list[Session]:
         """List the sessions whose pane has been entered or left.
 
-        One that stays in use proves nothing, since its user may be away.
+        A pane that stays in use proves nothing, since its user may be away.
         """
         with suppress(UserError):
             before, self._in_use = self._in_use, await asyncio.to_thread(tmux.panes_in_use)

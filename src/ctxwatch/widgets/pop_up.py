@@ -1,4 +1,4 @@
-"""The screens that float over another and close with a choice."""
+"""The command palette, and base classes for screens that float over another and close with a choice."""
 
 from typing import TypeVar
 

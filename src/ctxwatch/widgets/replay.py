@@ -1,4 +1,4 @@
-"""The monitor, with the controls of a player."""
+"""The replay screen: the monitor on a recorded session, with the controls of a player."""
 
 from dataclasses import replace
 

@@ -32,7 +32,7 @@ _ORDERS: dict[str, Callable[[SessionEntry], tuple[float, ...]]] = {
 
 
 class SessionList:
-    """Turns each snapshot into numbered, ordered entries, and keeps the user's choices between them."""
+    """Turns each snapshot into numbered, ordered entries, and keeps the user's choices across snapshots."""
 
     def __init__(self) -> None:
         self.entries: list[SessionEntry] = []
@@ -42,7 +42,7 @@ class SessionList:
         self._snapshot = Snapshot(at=0, pain=0)
         self._live: set[str] = set()
         self._numbers: dict[str, int] = {}
-        self._successors: set[str] = set()  # those that have taken the number of the session that they follow
+        self._successors: set[str] = set()  # sessions that a clear started; each inherits a number only once
         self._is_loaded = False
         self._chosen: str | None = None  # until the user chooses, the selection follows the banner
         self._reached_by_next: tuple[str, bool] | None = None
@@ -52,7 +52,7 @@ class SessionList:
     def update(self, snapshot: Snapshot, hold: bool = False) -> None:
         """Take in a new snapshot.
 
-        A chosen session that closes is deselected. `hold` stops that, and keeps the order.
+        A chosen session that stops being live is deselected. `hold` prevents that, and keeps the order.
         """
         was_held, self._is_held = self._is_held, hold
         live = {session.key for session in snapshot.sessions if is_live(session, snapshot.at)}
@@ -80,7 +80,7 @@ class SessionList:
         return next((entry for entry in self.entries if entry.selected), None)
 
     def fit(self, width: int, height: int) -> None:
-        """Take in the screen's size, on which the selection depends until its user has chosen."""
+        """Take in the screen's size, on which the selection depends until the user chooses a session."""
         if (width, height) != self._size:
             self._size = width, height
             self._rebuild_entries()
@@ -100,7 +100,7 @@ class SessionList:
         waiting = next_in_turn(self.entries)
         if not waiting:
             return False
-        # One that has been visited since has moved down the list, so the round starts again.
+        # A session that was visited in the meantime has moved down the list, so the round starts again.
         queue = [(entry.session.key, entry.needs_you) for entry in waiting]
         at = next((place for place, (key, _) in enumerate(queue) if key == self._chosen), -1)
         place = (at + 1) % len(queue) if at == 0 or queue[at] == self._reached_by_next else 0

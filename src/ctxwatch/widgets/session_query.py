@@ -1,4 +1,4 @@
-"""One session, opened apart from the rest. Every method is slow, and meant for a thread of its own."""
+"""Reads one session by itself, for its details, its replay or its `why` screen."""
 
 from typing import Self
 
@@ -25,15 +25,18 @@ _REPLAY_SPEED = 60
 
 
 class SessionQuery(Struct, frozen=True):
-    """Answers a screen's questions about one session. It adds nothing to the history."""
+    """Answers a screen's questions about one session, and adds nothing to the history.
+
+    Its answers are slow, so they are meant for a worker thread.
+    """
 
     bundle: SessionBundle
-    store: Store  # it opens the same files
+    store: Store  # only reopened, since threads cannot share a connection
     settings: Settings
 
     @classmethod
     def beside(cls, engine: Engine, settings: Settings, session: str) -> Self:
-        """Open one of a monitor's sessions."""
+        """Make a query for a session that a monitor's engine is following."""
         if (bundle := engine.bundle_of(session)) is None:
             raise UserError(_GONE)
         return cls(bundle, engine.store, replace(settings, delivery=Delivery(enabled=False)))

@@ -1,4 +1,4 @@
-"""The rendering names terminal colours. These say what each looks like."""
+"""The dark and light themes, which give a value to each terminal colour that the text names."""
 
 from typing import assert_never
 

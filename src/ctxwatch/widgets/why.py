@@ -1,4 +1,4 @@
-"""The screen of `why`: the findings, the bill at a glance, and a tree to walk."""
+"""The `why` screen: the findings about a bill, a chart of its parts, and a tree that breaks it down."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -31,7 +31,7 @@ _TALL_FROM = 30
 
 
 class FindingsPage(Page):
-    """Every finding, for a screen that has no room for them all."""
+    """A page with every finding, since the `why` screen shows only those that fit."""
 
     BINDINGS = [Binding("f,enter", "app.pop_screen", show=False)]
 
@@ -46,7 +46,7 @@ class FindingsPage(Page):
 
 
 class WhyScreen(BaseScreen[None]):
-    """Why a session or a group cost what it did. It is worked out off the event loop."""
+    """The screen that explains what a session or a group cost. The work is done off the event loop."""
 
     BINDINGS = [
         BACK,
@@ -60,7 +60,7 @@ class WhyScreen(BaseScreen[None]):
         session: Callable[[str], SessionQuery],
         covered: Sequence[str] = (),
     ) -> None:
-        """`session` opens one by its key, for a replay. Both functions may be slow."""
+        """`find` works out the bill, and `session` opens a session by key for a replay. Both may be slow."""
         super().__init__()
         self.why: Why | None = None
         self._find, self._session, self._covered = find, session, covered

@@ -1,0 +1,1 @@
+"""`ctxwatch demo`: the monitor on invented sessions."""

@@ -1,4 +1,4 @@
-"""`ctxwatch demo`"""
+"""`ctxwatch demo` runs the monitor on invented sessions, which it writes to a temporary folder."""
 
 import time
 from tempfile import TemporaryDirectory

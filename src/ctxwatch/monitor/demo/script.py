@@ -1,4 +1,7 @@
-"""The demo's sessions. Each writes its past, then yields the time of its next act before it acts."""
+"""The demo's invented sessions, each a generator that writes a transcript.
+
+A generator yields the time of its next lines, and writes them when it is resumed.
+"""
 
 from collections.abc import Callable, Iterator
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Plays the demo's script into a folder, from which the real pipeline reads it."""
+"""Writes the demo's transcripts into a folder as time passes, and reads them with the real engine."""
 
 import math
 from collections.abc import Callable
@@ -14,15 +14,15 @@ from ctxwatch.snapshot import Snapshot
 
 
 def demo_settings(theme: Theme) -> Settings:
-    """Return settings that take only the theme from the user's.
+    """Return default settings with the user's theme.
 
-    The user's prices and thresholds would change the plot, and invented sessions must run no command.
+    The user's prices and thresholds would change the story, and invented sessions must run no alert command.
     """
     return Settings(theme=theme, alert_levels=AlertLevels(warning_seconds=20))
 
 
 class DemoFeed(Feed):
-    """A feed that writes whatever the script has due before each poll."""
+    """A feed of snapshots that, before each poll, writes the lines of the demo that have come due."""
 
     def __init__(self, folder: str, settings: Settings, clock: Callable[[], float]) -> None:
         super().__init__(Engine(Catalog(folders=[folder]), settings), clock=clock)

@@ -1,4 +1,4 @@
-"""Writes invented sessions in the agents' own formats."""
+"""Writes invented sessions in the transcript formats of Claude Code and Codex."""
 
 import json
 import os
@@ -13,6 +13,8 @@ ToolCall = tuple[str, str, int]  # a tool, what it is given, and how many tokens
 
 
 class _Writer:
+    """Appends lines to a transcript, and keeps count of its context and of what the provider has cached."""
+
     def __init__(self, path: Path, start_tokens: int) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         self._path = path
@@ -142,7 +144,7 @@ class CodexWriter(_Writer):
         session = str(uuid5(NAMESPACE_URL, title))
         super().__init__(home / "sessions" / f"rollout-{session}.jsonl", start_tokens)
         self._began_at, self._used_percent = at, 58.0
-        self.points_a_call = 0.1  # of the plan's five hours
+        self.points_a_call = 0.1  # percentage points of the plan's five-hour window
         self._event(at, "session_meta", id=session, cwd=f"/src/{project}", cli_version="0.139.0")
         self._event(at, "turn_context", model=model)
         self._event(at, "event_msg", type="task_started")

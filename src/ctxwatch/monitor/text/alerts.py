@@ -1,4 +1,4 @@
-"""An alert as a line of text, and as JSON."""
+"""Words an alert as one line of text, and as the JSON that `watch --json` prints."""
 
 from typing import assert_never
 
@@ -60,6 +60,7 @@ def id_of(alert: Alert) -> str | None:
 
 
 def _session_alert(alert: Alert, session: Session, now: float) -> str:
+    """Word an alert about a session, to follow the session's name."""
     its_advice = session.advice
     match alert.kind:
         case "blocked":

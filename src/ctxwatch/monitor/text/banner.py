@@ -1,4 +1,4 @@
-"""The few rows over the panels that say where money is at stake, and what to do about it."""
+"""Draws the banner: the few rows above the panels that say where money is at stake, and what to do."""
 
 from collections.abc import Container, Sequence
 from typing import Literal, NamedTuple
@@ -20,7 +20,7 @@ _CAN_WAIT = ("loop", "cold", "window")
 
 
 class _Draft(Struct, frozen=True):
-    """Something that the banner could say, before it has been given its rows."""
+    """A notice before it is drawn, with all of its possible wordings."""
 
     kind: AdviceKind | Literal["blocked", "plan"]
     entry: SessionEntry | None  # the session that it is about
@@ -33,12 +33,12 @@ class _Draft(Struct, frozen=True):
 
 
 class Notice(NamedTuple):
-    """One item of the banner, drawn."""
+    """One drawn item of the banner: its lines, and the session or plan that it is about."""
 
     lines: Lines
     entry: SessionEntry | None
     plan: Plan | None
-    has_reason: bool  # for the advice of `entry`
+    has_reason: bool  # it gives the reason for the advice of `entry`
     has_action: bool
 
 
@@ -50,10 +50,10 @@ def banner(
     out_of_view: Container[int] = (),
     keys: bool = True,
 ) -> list[Notice]:
-    """Draw the most urgent notices in `rows` rows or fewer. The tail's is always among them.
+    """Draw the most urgent notices in `rows` rows or fewer. One about the tail is never dropped.
 
-    Each has a row for its reason, and what is left goes to their actions. `out_of_view` has the numbers of
-    the sessions without a panel, and `keys` says whether keys can be pressed.
+    Each notice has a row for its reason, and the rows left over go to the actions. `out_of_view` has the
+    numbers of the sessions without a panel, and `keys` says whether keys can be pressed.
     """
     hidden = [entry for entry in entries if entry.number in out_of_view]
     drafts = [*_blocked(hidden, keys), *_money_drafts(entries, snapshot, keys)]
@@ -167,7 +167,7 @@ def _first_layout(layouts: Sequence[Sequence[str]], rows: int, width: int) -> Se
 
 
 def _reason(draft: _Draft, width: int) -> Text:
-    """Draw the session's number and name, then a wording. The name is never cut to fit the longest one."""
+    """Draw the session's number and name, then a reason. The name is never cut for the longest wording."""
     entry, variants = draft.entry, draft.reasons
     if entry is None or draft.plan:
         return Text(phrases.first_fitting(width, variants), draft.style)

@@ -1,4 +1,4 @@
-"""A session's panel at its middle size: three rows, with strips in place of the plots."""
+"""Draws a card: a session's mid-size panel of three rows, with one-row charts in place of the plots."""
 
 from functools import lru_cache
 
@@ -17,7 +17,7 @@ _CONTEXT_FROM = 48
 
 
 def card(entry: SessionEntry, width: int, pain: float, top_usd: float, now: float) -> Lines:
-    """Draw a card. The same lines are returned for as long as it reads the same."""
+    """Draw a card. The same line objects are returned until what they show changes."""
     state = pieces.state_of(entry, now)
     at_risk = phrases.is_at_risk(entry.session, now)
     return _card(entry, width, pain, top_usd, state, headline_remark(entry, now), at_risk)

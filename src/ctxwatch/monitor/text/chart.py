@@ -1,4 +1,4 @@
-"""Braille charts. The only module that uses plotext, which draws the curves; the rest is ours."""
+"""Draws charts in Braille dots. plotext plots the curves; this module adds the axes, fills and markers."""
 
 import re
 from collections.abc import Sequence
@@ -84,7 +84,7 @@ def chart(
 
 
 def _draw(series: Sequence[Series], columns: int, rows: int) -> list[list[_Cell]]:
-    import plotext  # slow to import, and a card or a report draws no curve
+    import plotext  # slow to import, and only a full panel or the details draw curves
 
     drawn = [curve for curve in series if curve.spots]
     if not drawn:

@@ -1,4 +1,4 @@
-"""Everything about one session, at length."""
+"""Draws the details screen, which shows everything about one session, and the hand-off screen."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -73,7 +73,7 @@ def _cache_style(cache: CacheClock) -> str:
 
 
 def what_to_do(session: Session, limits: Sequence[Plan], width: int, now: float, hand_off: str = "") -> Lines:
-    """Draw the first section of the body, which is the only one that changes with the time."""
+    """Draw the details' first section. It is the only part of the body that changes with the clock."""
     said, run = _want_lines(session, width), session.run
     if session.is_stopped:
         said.append(Text(phrases.WHY_STOPPED, f"bold {DANGER}"))
@@ -135,6 +135,7 @@ def _want_lines(session: Session, width: int) -> Lines:
 
 
 def details_body(session: Session, width: int, plot_height: int, pain: float) -> Lines:
+    """Draw the plots and the sections that follow "What to do", in one column or two."""
     columns = 2 if width >= _TWO_COLUMNS_FROM else 1
     each = (width - _GAP * (columns - 1)) // columns
     size, limit_name = (each, plot_height), "compacts at" if session.limit_tokens else "window"

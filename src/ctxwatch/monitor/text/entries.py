@@ -1,4 +1,4 @@
-"""Which session comes first, and how to tell it from the others. No UI library is needed."""
+"""Decides which sessions need their user, the order to list them in, and how to tell like titles apart."""
 
 import math
 from collections import Counter
@@ -19,13 +19,13 @@ _SURELY_SHOWN = 10  # characters of a title: two that differ only later can look
 
 
 class SessionEntry(Struct, frozen=True):
-    """A session and how it is shown."""
+    """A session as the monitor lists it, with its number and whether it is selected or muted."""
 
     session: Session
     number: int = 0  # 0 outside the monitor
     selected: bool = False
     muted: bool = False
-    tag: str = ""  # tells it from those with a like title
+    tag: str = ""  # tells the session from others with a like title
     is_live: bool = True
     spends_most: bool = False  # of several sessions that are working
     # Its panel leaves out what the banner says of its advice.
@@ -38,19 +38,19 @@ class SessionEntry(Struct, frozen=True):
 
     @property
     def advice_for_panel(self) -> Advice | None:
-        """Its advice, unless the banner names the action or only cents are at stake."""
+        """The session's advice, unless it is muted, the banner names the action, or cents are at stake."""
         advice = self.session.advice
         return advice if advice and not (self.muted or self.action_in_banner or advice.is_minor) else None
 
     @property
     def unseen_want(self) -> Want | None:
-        """Its want, for as long as that is news to its user."""
+        """What the session wants of its user, until the user has seen that or muted the session."""
         want = self.session.want
         return want if want and self.is_live and not (want.is_seen or self.muted) else None
 
     @property
     def is_unanswered(self) -> bool:
-        """Whether it waits for an answer from its user, who may have seen that already."""
+        """Whether the session waits for an answer from its user, who may have seen the request already."""
         want = self.session.want
         return want is not None and want.kind != "done" and self.is_live and not self.muted
 
@@ -60,11 +60,12 @@ class SessionEntry(Struct, frozen=True):
 
     @property
     def is_done(self) -> bool:
-        """Whether it has finished a turn that its user has yet to look at."""
+        """Whether the session has finished a turn that its user has yet to look at."""
         return self.unseen_want is not None and not self.is_unanswered
 
     @property
     def shows_activity(self) -> bool:
+        """Whether the monitor counts the session as working. One that also needs an answer does not count."""
         return self.session.activity is not None and self.is_live and not self.is_unanswered
 
     @property
@@ -83,7 +84,7 @@ def is_live(session: Session, now: float) -> bool:
 
 
 def titled(sessions: Sequence[Session]) -> list[Session]:
-    """Name each untitled session for the one that it follows.
+    """Name each untitled session after the session that was cleared to start it.
 
     After a clear, a session has only its id until its first prompt.
     """
@@ -97,7 +98,7 @@ def titled(sessions: Sequence[Session]) -> list[Session]:
 
 
 def by_attention(sessions: Iterable[Session], now: float) -> list[Session]:
-    """Sort sessions as the inbox does, and those that it leaves level by their pace and what is at stake."""
+    """Sort sessions by `inbox_rank`, then by their dollars an hour, then by the urgency of their advice."""
     entries = (SessionEntry(session, is_live=is_live(session, now)) for session in by_urgency(sessions))
     ranked = sorted(entries, key=lambda entry: (*inbox_rank(entry), -entry.session.burn_rate))
     return [entry.session for entry in ranked]
@@ -106,7 +107,7 @@ def by_attention(sessions: Iterable[Session], now: float) -> list[Session]:
 def inbox_rank(entry: SessionEntry) -> tuple[float, ...]:
     """Rank first the sessions that wait for an answer, then those that are working, and then the rest.
 
-    The working are not ranked by their exact pace, or they would change places with every call.
+    Working sessions are not ranked by their exact pace, or they would change places with every call.
     """
     want = entry.session.want
     if want and entry.is_unanswered:
@@ -119,7 +120,7 @@ def inbox_rank(entry: SessionEntry) -> tuple[float, ...]:
 
 
 def next_in_turn(entries: Sequence[SessionEntry]) -> list[SessionEntry]:
-    """List the entries that `n` visits: first those that need their user, and last those that are done."""
+    """List the entries that the `n` key visits: those that need their user first, and those done last."""
     waiting = (entry for entry in entries if entry.is_unanswered or entry.is_done)
     return sorted(waiting, key=lambda entry: (not entry.needs_you, inbox_rank(entry)))
 
@@ -130,15 +131,15 @@ def live_or_all(entries: Sequence[SessionEntry]) -> list[SessionEntry]:
 
 
 def advised(entries: Sequence[SessionEntry]) -> list[SessionEntry]:
-    """List the entries that have advice, by what is at stake. Old ones count only while none is live."""
+    """List the entries that have advice, most urgent first. Ended sessions count only if none is live."""
     found = [entry for entry in live_or_all(entries) if entry.has_advice]
     return sorted(found, key=lambda entry: advice_rank(entry.session))
 
 
 def tags(sessions: Iterable[Session]) -> dict[str, str]:
-    """Return a tag, by key, for each session whose title starts like another's.
+    """Return a distinguishing word, by session key, for each session whose title starts like another's.
 
-    A closed session needs none to tell it from an open one.
+    Closed sessions are compared only with closed ones, and open with open.
     """
     alike: dict[tuple[str, bool], list[Session]] = {}
     for session in sessions:
@@ -169,7 +170,7 @@ def _tell_apart(group: list[Session]) -> dict[str, str]:
 
 
 def _distinct_suffixes(titles: set[str]) -> dict[str, str]:
-    """Map each title to its ending, from the word at which it differs from the title most like it."""
+    """Map each title to its end, from the word at which it differs from the title most like it."""
     starts = dict.fromkeys(titles, 0)
     for earlier, later in pairwise(sorted(titles)):
         shared = len(list(takewhile(lambda pair: pair[0] == pair[1], zip(earlier, later, strict=False))))

@@ -1,4 +1,8 @@
-"""The worded sections of the details screen."""
+"""Draws the text sections of the details screen, with one public function for each.
+
+They are: the cost model's inputs, the priced next moves, what each restart saved, what the floor is made of,
+a loop's costs, the cache misses, what the context holds, the heavy items, and the subagents.
+"""
 
 from rich.text import Text
 
@@ -97,6 +101,7 @@ def restarts(session: Session, width: int) -> Lines:
 
 
 def startup(session: Session, width: int) -> Lines:
+    """List what the first call's context was made of, which every later call carries too."""
     if not session.startup:
         return []
     parts = sorted(session.startup, key=lambda part: -part.tokens)

@@ -1,4 +1,4 @@
-"""The snapshot as `--once --json` prints it. Field names here are a public interface."""
+"""Turns a snapshot into the JSON that `--once --json` prints. Its field names are a public interface."""
 
 from msgspec.structs import asdict
 

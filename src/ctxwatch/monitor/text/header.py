@@ -1,4 +1,4 @@
-"""The top of the monitor: how many sessions need you, are working and are done, and what they spend."""
+"""Draws the monitor's header (counts of sessions, spending, and use of plans) and the legend's row."""
 
 from collections.abc import Container, Sequence
 from functools import lru_cache
@@ -113,7 +113,7 @@ def progress_line(progress: Progress, width: int) -> Text:
 
 
 def _plan_use(shown: Sequence[Plan], now: float, width: int) -> Text:
-    """Draw how much of each plan is used. The fullest is the last to be shortened."""
+    """Draw how much of each plan is used. The fullest plan's wording is the last to be shortened."""
     if not shown:
         return Text()
     ranks = sorted(shown, key=lambda plan: -plan.used)

@@ -1,4 +1,4 @@
-"""What each key does and each figure means."""
+"""Draws the help page, which explains the keys, the states, the zones and the figures."""
 
 from rich.text import Text
 

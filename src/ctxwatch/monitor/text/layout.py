@@ -1,7 +1,7 @@
-"""Shares the screen among the panels, in a grid that is read row by row.
+"""Shares the screen among the sessions' panels, in a grid that is read row by row.
 
-The selected session's row is full, and the other rows have the largest size at which all of them fit: full,
-a card or a line. Only when lines do not fit does the grid scroll.
+A panel has one of three sizes: full, a card or a line. The selected session's row is full, and the other rows
+have the largest size at which all of them fit. Only when lines do not fit does the grid scroll.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from ctxwatch.monitor.text.entries import SessionEntry, live_or_all
 FULL, CARD, LINE = panel.LEAST_HEIGHT, 3, 1
 COLUMN_WIDTH = 52
 _NARROWEST_FULL = 28
-_SHARE_FOR_THE_ENDED = 5  # they take one row in this many at most
+_SHARE_FOR_THE_ENDED = 5  # ended sessions take one row in this many at most
 
 
 class GridRow(NamedTuple):
@@ -29,7 +29,7 @@ class GridRow(NamedTuple):
         return any(entry.selected for entry in self.entries)
 
     def height_as(self, size: int) -> int:
-        """Return its height at a size. A session that waits for an answer keeps a row for its words."""
+        """Return the row's height at a size. A session awaiting an answer keeps a line for its words."""
         return max(size, 2) if any(entry.is_unanswered for entry in self.entries) else size
 
 
@@ -43,7 +43,7 @@ class Layout(NamedTuple):
 
 
 def grid_of(entries: Sequence[SessionEntry], width: int, as_list: bool = False) -> list[GridRow]:
-    """Put the entries in as many columns as fit. One that has ended has a whole row, unless none is live."""
+    """Put the entries in as many columns as fit. An ended session has a whole row, unless none is live."""
     keys = {entry.session.key for entry in live_or_all(entries)}
     columns = 1 if as_list else max(1, min(len(keys), width // COLUMN_WIDTH))
     rows: list[GridRow] = []

@@ -1,4 +1,4 @@
-"""An agent's reply as plain formatted lines. No escape code, link or markup in it reaches the terminal."""
+"""Formats an agent's Markdown reply as lines. No escape code, link or markup in it reaches the terminal."""
 
 from functools import lru_cache
 

@@ -1,4 +1,4 @@
-"""The monitor as one page for `--once`, which has no height to keep to."""
+"""Draws the monitor as one page of any height, for `--once`."""
 
 from collections.abc import Sequence
 from heapq import nlargest
@@ -22,7 +22,7 @@ _RESUMES_OFFERED = 3
 
 
 def whole_page(snapshot: Snapshot, width: int) -> Lines:
-    """Draw a full panel for every live session, and a line for each that has ended."""
+    """Draw a full panel for every live session, and a line for each session that has ended."""
     now, pain, sessions = snapshot.at, snapshot.pain, titled(snapshot.sessions)
     tag_of = tags(sessions)
     entries = [

@@ -1,4 +1,4 @@
-"""A session's panel at full size: a frame around its words, its figures and both plots."""
+"""Draws a session's full-size panel: a frame around its latest words, its figures and two plots."""
 
 from functools import lru_cache
 from itertools import islice
@@ -15,18 +15,19 @@ from ctxwatch.render.lines import ACCENT, MUTED, WARNING, Lines, beside, fit, jo
 from ctxwatch.safe_text import shorten
 
 LEAST_HEIGHT = 9
-_FRAME_WIDTH = 4  # with the space inside each
+_FRAME_WIDTH = 4  # both sides, with the space inside each
 _GAP = 2
 _CACHE_SIZE = 64
 _NOTE_ROWS_FROM = (11, 16, 26)  # at each of these heights, one more row holds a remark
 _STACKED_FROM = 14  # rows of plots, if the panel is also narrow
-_WIDE_VALLEY = 33  # has room for its title and its axis
+_WIDE_VALLEY = 33  # the width at which the valley has room for its title and its axis
 
 
 def panel(entry: SessionEntry, width: int, height: int, pain: float, now: float) -> Lines:
     """Draw a session in exactly `height` lines.
 
-    The same lines are returned for as long as it reads the same. Seconds tick only where they matter.
+    A line is the same object until what it shows changes. The cache's countdown shows seconds only if the
+    session is selected, or has money on a cache that is about to expire.
     """
     session, at_risk = entry.session, phrases.is_at_risk(entry.session, now)
     note_rows = sum(height >= least for least in _NOTE_ROWS_FROM)
@@ -41,7 +42,7 @@ def panel(entry: SessionEntry, width: int, height: int, pain: float, now: float)
 
 
 def figures_line(entry: SessionEntry, width: int, at_risk: bool, *more: tuple[int, Text]) -> Text:
-    """Draw u, the place in the valley and the context, with `more` ranked parts after them."""
+    """Draw u, the cycle's zone and the context's size, with `more` ranked parts after them."""
     session = entry.session
     wordings = phrases.standing(session)[-1 if entry.reason_in_banner else 0 :]
     rest = [(2, Text(phrases.context(session), WARNING if advice.limit_warning(session) else MUTED)), *more]
@@ -61,7 +62,7 @@ def _figures(entry: SessionEntry, width: int, cache: str, at_risk: bool) -> Text
 def _texts(
     entry: SessionEntry, width: int, note_rows: int, pressing: tuple[Remark, ...], others: tuple[Remark, ...]
 ) -> tuple[Lines, Lines]:
-    """Draw the session's words, and the rows of remarks. Long words take one that nothing pressing needs.
+    """Draw the session's words, and the rows of remarks. Long words may take a row from the remarks.
 
     Rows with no remark stay blank, so that the plots keep their place.
     """

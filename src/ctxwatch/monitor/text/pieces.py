@@ -1,4 +1,7 @@
-"""The pieces that every size of panel shows: a session's name, state, words and place in the valley."""
+"""Draws the parts that panels of every size share.
+
+They are a session's number, name, state, cost and latest words, and the styles of its zone, advice and frame.
+"""
 
 from typing import assert_never
 
@@ -92,7 +95,7 @@ def words(entry: SessionEntry, width: int, most_lines: int = 1, remark: Remark |
 
 
 def zone_style(session: Session, at_risk: bool) -> str:
-    """Colour the place in the valley. It is never green while the cache is about to lose money."""
+    """Colour the cycle's zone. It is never green while a cache with money on it is about to expire."""
     zone = session.cycle.zone
     return f"bold {DANGER}" if zone == "tail" else WARNING if at_risk else ZONE_STYLES[zone]
 

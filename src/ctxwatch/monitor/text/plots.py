@@ -1,4 +1,8 @@
-"""A session's plots. Each is cached by its inputs, so a ticking clock redraws none of them."""
+"""Draws a session's plots: running cost, the valley, cost per call, and context.
+
+The valley is the curve of the extra cost of restarting late or early. It is plotted against u, the cycle's
+length over its cheapest length. Each plot is cached by its inputs, so a ticking clock redraws none of them.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -36,7 +40,7 @@ _LAYERS: tuple[tuple[str, str, Callable[[Point], float]], ...] = (  # each is dr
 
 @lru_cache(maxsize=_CACHE_SIZE)
 def cost_plot(curve: Curve, size: Size, has_subagents: bool, restarts: tuple[Restart, ...] = ()) -> Lines:
-    """Plot the running cost against calls, with misses and restarts marked."""
+    """Plot the running cost against calls, with a marker at each cache miss and restart."""
     points = curve.points
     top = points[-1].usd if points else 0
     if not top:
@@ -64,7 +68,7 @@ def cost_plot(curve: Curve, size: Size, has_subagents: bool, restarts: tuple[Res
 
 @lru_cache(maxsize=_CACHE_SIZE)
 def valley_plot(cycle: Position, pain: float, size: Size) -> Lines:
-    """Plot the premium against u, with the cycle's position marked."""
+    """Plot the extra cost against u, with a marker where the cycle stands. The tail begins at `pain`."""
     right = max(_LEAST_RIGHT_U, cycle.u * 1.4)
     share = _share_of(cycle)
     top = max(pain * 1.25, min(share * theory.timing_factor(right), max(cycle.premium * 1.5, pain * 2)))
@@ -81,7 +85,7 @@ def valley_plot(cycle: Position, pain: float, size: Size) -> Lines:
     x_labels = [(spot(1)[0], "1=best"), *((spot(u)[0], f"{u:g}") for u in _U_TICKS if u <= right)]
     y_labels = [(0, "0%"), (pain / top, f"+{figures.percent(pain)}"), (1, f"+{figures.percent(top)}")]
     markers = [Marker(spot(cycle.u), NOW, marker_style(cycle))]
-    tail_line = spot(1)[0], pain / top  # the left wall is no tail, however high
+    tail_line = spot(1)[0], pain / top  # only the right side of the valley can be the tail
     if cycle.share is None:  # the shape is only a sketch, so it has no scale
         return _with_legend(
             [_valley_title(size[0])], size, valley, [], x_labels, markers, x_title="u: length"

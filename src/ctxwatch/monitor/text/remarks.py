@@ -1,4 +1,9 @@
-"""What else is worth knowing about a session, most pressing first. A panel shows those that fit."""
+"""Words and ranks the one-line notes in a session's panel, which shows as many as fit.
+
+The pressing notes cover: the cache's lifetime, the price of a resume, a recent clear, the context limit, a
+costly loop, a missing price, the fastest spender, and what restarts saved or would have saved. The other
+notes cover: a restart of unknown saving, any other loop, the next call's price, and the share of a plan.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""A session's panel at its smallest: one line of columns, as in the plain list."""
+"""Draws a session's smallest panel: one line of columns, as in the plain list."""
 
 from functools import lru_cache
 from typing import NamedTuple
@@ -17,6 +17,8 @@ _WIDEST_NAME = 48  # with the state, once there is a column for the words
 
 
 class _Column(NamedTuple):
+    """One column of the line, and the width of line from which it is shown."""
+
     title: str
     width: int
     from_width: int = 0  # the least width of a row that has this column
@@ -34,7 +36,7 @@ _CARDS_MARGIN_FROM = 50  # so that the costs of lines and cards share a column
 def row(entry: SessionEntry, width: int, height: int, pain: float, now: float) -> Lines:
     """Draw a session in one line, with its words in a second if `height` allows.
 
-    The same lines are returned for as long as it reads the same.
+    The same line objects are returned until what they show changes.
     """
     session = entry.session
     remark = headline_remark(entry, now) if height > 1 or width >= _WORDS_FROM else None

@@ -1,4 +1,7 @@
-"""Puts the monitor's screen together: the header, the banner, and the panels in the rows that are left."""
+"""Puts the monitor's screen together: the header, the banner, and the panels in the rows that are left.
+
+It also draws the page for when there is no session, and the bottom line for a sort order or a replay.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -25,7 +28,7 @@ _NOTABLE_USD_PER_HOUR = 5
 
 
 class ScreenSpan(NamedTuple):
-    """A stretch of one row of the screen."""
+    """The part of one screen row that belongs to one panel, or a whole row outside the panels."""
 
     text: Text
     width: int
@@ -34,7 +37,7 @@ class ScreenSpan(NamedTuple):
 
 
 class DrawnScreen(NamedTuple):
-    """The rows of the screen, and the grid from which its panels were drawn, scrolled out of view or not."""
+    """The screen's rows, and the grid of panels behind them, including any panels scrolled out of view."""
 
     rows: list[list[ScreenSpan]]
     grid: Sequence[GridRow]
@@ -43,7 +46,7 @@ class DrawnScreen(NamedTuple):
 def screen(
     entries: Sequence[SessionEntry], snapshot: Snapshot, width: int, height: int, as_list: bool = False
 ) -> DrawnScreen:
-    """Draw the screen's rows. A span keeps its `text` object for as long as its panel reads the same."""
+    """Draw the screen. A panel's span keeps its `text` object until what it shows changes."""
     is_short = height < _SHORT_BELOW
     banner_rows = max(1, min(MOST_ROWS, height // 6))
 
@@ -86,7 +89,7 @@ def default_selection(entries: Sequence[SessionEntry], width: int, height: int) 
 
 
 def annotated(entries: Sequence[SessionEntry], notices: Sequence[Notice]) -> list[SessionEntry]:
-    """Tell each entry what the banner says of it, and whether it spends the most."""
+    """Record in each entry what the banner says about it, and whether it is the fastest spender."""
     spending = [entry for entry in entries if entry.is_live and entry.session.burn_rate and not entry.muted]
     fastest = max(spending, key=lambda entry: entry.session.burn_rate, default=None)
     changed = {}

@@ -1,4 +1,8 @@
-"""A session's valley and cost curve, one row high. Strips share their scales, so they can be compared."""
+"""Draws strips: charts one row high, for the panels that have no room for plots.
+
+`cost_strip` shows a session's running cost, and `valley_strip` how far its cycle is from the cheapest length.
+All sessions' strips share their scales, so they can be compared; `dollar_scale` chooses the scale for cost.
+"""
 
 from collections.abc import Iterable
 from math import ceil, log
@@ -21,7 +25,7 @@ def valley_strip(cycle: Position, pain: float, width: int) -> Text:
     marker_at = min(width - 1, int(log(max(cycle.u, LEFT_U) / LEFT_U, 2) / octaves * width))
     us = [LEFT_U * 2 ** (octaves * (cell + 0.5) / width) for cell in range(width)]
     top = theory.timing_factor(us[-1])
-    shade = "" if cycle.zone == "tail" else MUTED  # or every strip's red end would cry wolf
+    shade = "" if cycle.zone == "tail" else MUTED  # or every strip's red end would look like a warning
     cells = [
         (_block(theory.timing_factor(u) / top), f"{shade} {ZONE_STYLES[zone_at(cycle, u, pain)]}") for u in us
     ]
@@ -39,7 +43,7 @@ def cost_strip(curve: Curve, top_usd: float, width: int) -> Text:
 
 
 def dollar_scale(curves: Iterable[Curve]) -> float:
-    """Return the top of the cost strips. It rises in steps, so that one call seldom redraws them all."""
+    """Return the top of the cost strips. It rises in jumps, so that one call seldom redraws them all."""
     most = max((curve.points[-1].usd for curve in curves if curve.points), default=0.0)
     return _SCALE_FACTOR ** ceil(log(max(most, 1.0), _SCALE_FACTOR))
 

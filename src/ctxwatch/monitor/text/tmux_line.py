@@ -1,4 +1,4 @@
-"""`--line`: the most urgent sessions in one line, for tmux's status bar."""
+"""Words the most urgent sessions in one line for tmux's status bar, which `--line` prints."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ _TMUX_TITLE_WIDTH = 16
 
 
 def tmux_line(snapshot: Snapshot) -> str:
-    """Build tmux's line: who is blocked, then the plan or the costliest session.
+    """Build tmux's line: a blocked session, then a plan in trouble or the most urgent session.
 
     `#` is doubled, since tmux would run `#(...)`.
     """

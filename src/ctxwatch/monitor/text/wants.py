@@ -1,4 +1,4 @@
-"""A session's state, what it wants, and how to come back to it, in words. No UI library is needed."""
+"""Words a session's state, what it wants of its user, and the command and price for resuming it."""
 
 from typing import assert_never
 
@@ -25,6 +25,7 @@ def state(session: Session, now: float, is_live: bool = True) -> tuple[str, str]
 
 
 def _label(kind: WantKind, is_new: bool) -> str:
+    """Name a want for the state. A new one is in capitals, unless the session is only done."""
     match kind:
         case "blocked":
             return "NEEDS YOU" if is_new else "blocked"

@@ -1,0 +1,1 @@
+"""The screens and widgets of the history browser."""

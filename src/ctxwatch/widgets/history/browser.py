@@ -1,4 +1,4 @@
-"""The history browser: `ctxwatch history`, and `h` in the monitor."""
+"""The history browser, for exploring past spending: `ctxwatch history`, and `h` in the monitor."""
 
 import gc
 import os
@@ -205,9 +205,9 @@ class Browser(BaseScreen[None]):
             self._chart.show([])
 
     def _notes(self) -> Lines:
-        """Draw the trail and the best action.
+        """Draw the filters and groups that lead to this view, and the change that would save the most.
 
-        The action is the whole period's, so it is hidden inside a group or a filter.
+        That change is the whole period's, so it is hidden inside a group or a filter.
         """
         trail, overview = [*self._query.filters.words, *self.view.trail], self._overview
         lines = [frame.trail_line(trail, bool(self.view.parent), self._width)] if trail else []

@@ -1,4 +1,4 @@
-"""The past as the browser asks for it. Every method is slow, and meant for a thread of its own."""
+"""Reads and adds up past sessions for the history browser. It is slow, and meant for a worker thread."""
 
 import time
 from datetime import date
@@ -39,7 +39,7 @@ _UNNEEDED = {
 
 
 class Overview(Struct, frozen=True):
-    """One period, ready to browse."""
+    """The spending of one period, with all else that the browser shows about the period."""
 
     period: Period
     days: tuple[date, date]  # its first and last
@@ -98,7 +98,7 @@ class BrowserQuery:
         return SessionQuery(self._query.index.bundle([key]), self._store, self.settings)
 
     def why(self, parts: list[Part], period: Period, advance: Advance) -> Why:
-        """Profile some of the parts of a period's overview."""
+        """Explain the bill of some of the parts of a period's overview."""
         assert self._query, "parts can only have come from an overview"
         with self._busy, self._query.store:
             profiler = Profiler(self._query, partial(advance, READING))

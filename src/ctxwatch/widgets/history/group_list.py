@@ -1,4 +1,4 @@
-"""The browser's table. Textual's own measures every row, which takes seconds for a year of sessions."""
+"""The history browser's table. Textual's measures every row, which takes seconds for a year of sessions."""
 
 from functools import partial
 
@@ -20,7 +20,7 @@ Key = partial(Binding, priority=True)
 class GroupList(ScrollView, can_focus=True, inherit_bindings=False):
     """A scrolling table of groups with a cursor. Its header stays in view."""
 
-    MARGINS = 3  # the cursor's mark, a space and the scrollbar
+    MARGINS = 3  # the cursor's arrow, a space and the scrollbar
     COMPONENT_CLASSES = {"group-list--cursor"}
     BINDINGS = [
         Key("j,down", "move(1)", show=False, tooltip="Next row"),
@@ -32,7 +32,7 @@ class GroupList(ScrollView, can_focus=True, inherit_bindings=False):
     ]
 
     class CursorMoved(Message):
-        pass
+        """The user moved the cursor."""
 
     class HeaderClicked(Message):
         """The user clicked a column's title."""

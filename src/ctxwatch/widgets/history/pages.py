@@ -1,4 +1,4 @@
-"""The pages that open from the browser."""
+"""The pages that open from the history browser: a past session's details, `tune`, and the help."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Choosing a period or a grouping, by keyboard or mouse."""
+"""The history browser's controls for choosing a period or a grouping, by keyboard or mouse."""
 
 import math
 from collections.abc import Mapping
@@ -69,7 +69,7 @@ class Picker(ModalScreen[T | None], PopUp[T | None]):
 
 
 class PeriodPicker(Picker[Period]):
-    """A picker of the usual periods, which also takes what `--since` and `--until` do."""
+    """A picker of the usual periods, in which dates can also be typed as for `--since` and `--until`."""
 
     def __init__(self, current: str, now: float) -> None:
         super().__init__("Period", {period.name: period for period in usual_periods(now)}, current)

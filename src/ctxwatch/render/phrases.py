@@ -1,15 +1,20 @@
-"""A session's facts in words, shared by the panels and the one-line outputs. No UI library is needed."""
+"""Short phrases in plain strings, shared by the panels, the reports and the one-line outputs.
+
+In order: choosing wordings that fit a width; a session's name, zone, cost and context; the cache's state;
+what a restart saved; the next call's price; loops; cache misses and their remedies; notes on reading and on
+missing prices; and the settings lines that price a model. Several wordings of a phrase come longest first.
+"""
 
 from collections.abc import Sequence
 from math import ceil
-from typing import TypeVar
+from typing import TypeVar, assert_never
 
 from ctxwatch import figures
 from ctxwatch.figures import about, counted, percent, span
 from ctxwatch.ledger.call import FIVE_MINUTES
 from ctxwatch.ledger.dialect import Dialect
 from ctxwatch.safe_text import cell_width, shorten
-from ctxwatch.snapshot import CacheClock, Loop, Miss, Progress, Restart, Session
+from ctxwatch.snapshot import CacheClock, Loop, Miss, MoveName, Progress, Restart, Session
 
 T = TypeVar("T")
 
@@ -17,7 +22,6 @@ WHY_STOPPED = "The guard stopped it. Type anything there to go on."
 API_PRICES = "On a subscription, dollars are what the same calls would cost on the API."
 _AT_RISK_USD, _AT_RISK_SECONDS = 1.0, 60
 _LEAST_TAG_WIDTH = 9
-_RESTARTED = {"compact": "compacted", "auto": "auto-compacted", "clear": "cleared"}
 IDLE_FILLERS = {
     "prompt": "you were away",
     "tool": "a tool ran or awaited approval",
@@ -60,7 +64,7 @@ def capitalised(text: str) -> str:
 
 
 def name(session: Session, tag: str, width: int) -> tuple[str, str]:
-    """Return the title, cut to leave room for the tag that tells it from others, and the suffix to add."""
+    """Return a session's title and a suffix with its `tag`, cut to fit `width` together."""
     title = session.title
     if tag and title.endswith(tag):  # the difference is in the title, so the part that is shared gives way
         if tag == title or cell_width(title) <= width:
@@ -78,7 +82,7 @@ def agent_and_model(session: Session) -> str:
 
 
 def standing(session: Session) -> list[str]:
-    """Say where the cycle stands in the valley, in three lengths."""
+    """Say which zone the cycle is in, from fresh to the costly tail, in three lengths."""
     cycle, premium = session.cycle, percent(session.cycle.premium)
     if session.just_compacted:
         return ["just compacted", "just compacted", "compacted"]
@@ -91,6 +95,8 @@ def standing(session: Session) -> list[str]:
             return [f"leaving the valley: {surcharge(session)}", surcharge(session), f"+{premium}"]
         case "tail":
             return [f"in the tail: {surcharge(session)}", f"in the tail, +{premium}", f"tail +{premium}"]
+        case _:
+            assert_never(cycle.zone)
 
 
 def surcharge(session: Session) -> str:
@@ -98,6 +104,7 @@ def surcharge(session: Session) -> str:
 
 
 def place(session: Session) -> str:
+    """Format u, the cycle's length over its cheapest length."""
     u = session.cycle.u
     return f"u {u:.1f}" if u < 9.95 else f"u {u:.0f}"
 
@@ -168,8 +175,10 @@ def cache_state(session: Session, now: float) -> list[str]:
 def cache_roughly(session: Session, now: float) -> str:
     """Describe the cache's state, to the minute."""
     cache = session.cache
-    if session.status == "closed" or cache.expires_at is None:
-        return cache.doubt or "" if session.status != "closed" else ""
+    if session.status == "closed":
+        return ""
+    if cache.expires_at is None:
+        return cache.doubt or ""
     return f"cache warm {span(max(60, _seconds_left(cache, now)))}" if cache.state == "warm" else "cache cold"
 
 
@@ -182,7 +191,15 @@ def latest_restart(session: Session) -> Restart | None:
 
 
 def restarted(restart: Restart) -> str:
-    return _RESTARTED[restart.kind]
+    match restart.kind:
+        case "compact":
+            return "compacted"
+        case "auto":
+            return "auto-compacted"
+        case "clear":
+            return "cleared"
+        case _:
+            assert_never(restart.kind)
 
 
 def outcome(restart: Restart, may_recover: bool) -> str:
@@ -250,7 +267,7 @@ def cold_firings(loop: Loop) -> str:
 
 def miss_cause(miss: Miss) -> str:
     if miss.cause != "idle":
-        return miss.cause + f", after {span(miss.gap_seconds)}" * (miss.gap_seconds > FIVE_MINUTES)
+        return miss.cause + (f", after {span(miss.gap_seconds)}" if miss.gap_seconds > FIVE_MINUTES else "")
     filler = IDLE_FILLERS.get(miss.ended_by)
     return f"idle {span(miss.gap_seconds)}" + (f", {filler}" if filler else "")
 
@@ -258,6 +275,25 @@ def miss_cause(miss: Miss) -> str:
 def remedy(cause: str, ended_by: str) -> str:
     """Say how to avoid a kind of miss, in words that `with_commands` completes."""
     return (cause == "idle" and _IDLE_REMEDIES.get(ended_by)) or _REMEDIES[cause]
+
+
+def command(dialect: Dialect, move: MoveName) -> str:
+    """Return what a user types to make a move. It is empty if the agent has no command for the move."""
+    match move:
+        case "continue":
+            return ""
+        case "clear":
+            return dialect.clear
+        case "compact":
+            return dialect.compact
+        case "rewind":
+            return dialect.rewind
+        case "model":
+            return dialect.model
+        case "fast":
+            return dialect.fast
+        case _:
+            assert_never(move)
 
 
 def with_commands(advice: str, dialect: Dialect) -> str:

@@ -1,4 +1,7 @@
-"""Runaways and the guard in words. A phrase in a list comes in several lengths, longest first."""
+"""Words what a run or a day has cost, which guard rule it breaks, and what the guard did about it.
+
+Several wordings of a phrase come longest first.
+"""
 
 from typing import assert_never
 
@@ -52,7 +55,7 @@ def per_hour(session: Session) -> str:
 
 
 def how_to_stop(session: Session) -> str:
-    """Say what stops it in the client. Esc does not reach subagents that run in the background."""
+    """Say what stops the session in its client. Esc does not reach subagents that run in the background."""
     has_busy_subagent = session.run and session.last_active_at - session.run.subagent_busy_at < QUIET_SECONDS
     tasks = session.dialect.tasks
     return f"{tasks} stops its subagents" if tasks and has_busy_subagent else "Esc stops it"
@@ -73,27 +76,27 @@ def session_name(title: str, project: str) -> str:
 
 
 def project_of(info: LedgerInfo) -> str:
-    """Name the project for a hook, which has no time to look at the others."""
+    """Name a session's project for a hook, which has no time to compare it with other projects' names."""
     return clean(own_name(info.checkout))
 
 
-def stop_alert(done: Intervention, name: str, run: Run | None = None) -> str:
+def stop_alert(stop: Intervention, name: str, run: Run | None = None) -> str:
     """Say that the guard has stopped a session, to someone who is elsewhere."""
-    match rule := RULE_NAMED[done.rule]:
+    match rule := RULE_NAMED[stop.rule]:
         case RunRule():
-            return f"The guard stopped {name}: {rule.reason(done, run)} Type anything there to go on."
+            return f"The guard stopped {name}: {rule.reason(stop, run)} Type anything there to go on."
         case DayRule():
-            way_on = " A person can type there to go on." if done.session else ""
-            reason = rule.reason(done.usd, done.limit_usd)
-            return f"The guard {_action(done, name)}. {reason}{way_on} {HEADLESS_WAYS}"
+            way_on = " A person can type there to go on." if stop.session else ""
+            reason = rule.reason(stop.usd, stop.limit_usd)
+            return f"The guard {_action(stop, name)}. {reason}{way_on} {HEADLESS_WAYS}"
         case ColdPromptRule():
-            return f"The guard {_action(done, name)}."
+            return f"The guard {_action(stop, name)}."
         case _:
             assert_never(rule)
 
 
-def _action(done: Intervention, name: str) -> str:
-    match done.kind:
+def _action(stop: Intervention, name: str) -> str:
+    match stop.kind:
         case "held":
             return f"held a prompt in {name}"
         case "stopped":
@@ -101,8 +104,8 @@ def _action(done: Intervention, name: str) -> str:
         case "turned away":
             return (
                 f"kept {name} from starting again by itself"
-                if done.session
+                if stop.session
                 else "is refusing headless prompts"
             )
         case _:
-            assert_never(done.kind)
+            assert_never(stop.kind)

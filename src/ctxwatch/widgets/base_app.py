@@ -1,4 +1,4 @@
-"""What every screen runs in: the theme, the help, the command palette and the ways out."""
+"""The base class of ctxwatch's Textual apps, and the help page that they share."""
 
 import asyncio
 import os
@@ -49,7 +49,7 @@ class Help(Page):
 
 
 class BaseApp(App[None], inherit_bindings=False):
-    """The theme, help, palette and exits that all of ctxwatch's apps share."""
+    """An app with ctxwatch's theme, help and command palette, which exits on a signal or a hang-up."""
 
     TITLE = "ctxwatch"
     CSS_PATH = Path(__file__).with_name("ctxwatch.tcss")
@@ -69,7 +69,7 @@ class BaseApp(App[None], inherit_bindings=False):
         self.ansi_theme_dark, self.ansi_theme_light = themes.DARK, themes.LIGHT
         for theme in themes.THEMES:
             self.register_theme(theme)
-        self.theme = themes.THEME_NAMES[settings.theme]
+        self.theme = themes.theme_name(settings.theme)
 
     def run(self, **options: Any) -> None:
         outlast_hang_up()
@@ -93,8 +93,8 @@ class BaseApp(App[None], inherit_bindings=False):
     def get_system_commands(self, screen: Screen[object]) -> Iterator[SystemCommand]:
         for effect, keys in _keys_by_effect(screen).items():
             if len({key.binding.action for key in keys}) == 1 and keys[0].binding.action != "command_palette":
-                run = partial(self.run_action, keys[0].binding.action, keys[0].node)
-                yield SystemCommand(effect, self.get_key_display(keys[0].binding), run)
+                action = partial(self.run_action, keys[0].binding.action, keys[0].node)
+                yield SystemCommand(effect, self.get_key_display(keys[0].binding), action)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "pop_screen" or len(self.screen_stack) > 1

@@ -1,4 +1,4 @@
-"""The screen for one session."""
+"""The details screens, which show everything about one session, live or past."""
 
 from typing import ClassVar, Protocol, cast
 
@@ -16,12 +16,15 @@ from ctxwatch.widgets.page import Page
 from ctxwatch.widgets.session_list import SessionList
 
 _FLOOR_FACTOR = 1.15
-_FLOOR_STEP = 1_000
+_FLOOR_UNIT = 1_000
 WHY = Binding("w", "why", "why", tooltip="Show which turns, files and commands the bill went on")
 
 
 class WhyAsked(Message):
-    """Asks the app to explain a live session's bill. That screen opens replays, which are monitors."""
+    """Asks the app to open the `why` screen for a live session.
+
+    The monitor cannot import that screen, which imports the monitor for its replays.
+    """
 
     def __init__(self, key: str) -> None:
         super().__init__()
@@ -29,7 +32,7 @@ class WhyAsked(Message):
 
 
 class Details(Page):
-    """A session as it was at one time."""
+    """A page with all of one session's figures and plots, as they were at one time."""
 
     BINDINGS = [Binding("enter", "app.pop_screen", show=False), COPY]
 
@@ -68,7 +71,7 @@ class MonitorScreen(Protocol):
 
 
 class LiveDetails(Details):
-    """The monitor's selected session, with the monitor's shared keys."""
+    """The details of the monitor's selected session, kept up to date. The monitor's `SHARED` keys work."""
 
     BINDINGS = [
         WHY,
@@ -85,7 +88,7 @@ class LiveDetails(Details):
         super().__init__(entry.session, snapshot.pain, snapshot.at)
         self.monitor = monitor
         self._monitor_node = cast(DOMNode, monitor)  # a protocol cannot say that it is also a screen
-        self._asked = monitor.session_list.floors  # keys can come faster than snapshots
+        self._floors = monitor.session_list.floors  # keys can come faster than snapshots
 
     @property
     def active_bindings(self) -> dict[str, ActiveBinding]:
@@ -112,7 +115,7 @@ class LiveDetails(Details):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "why":
             return action in {key.action for key in Binding.make_bindings(self.monitor.BINDINGS)}
-        return action != "reset_floor" or self.entry.session.key in self._asked
+        return action != "reset_floor" or self.entry.session.key in self._floors
 
     def action_move(self, by: int) -> None:
         self.monitor.action_move(by)
@@ -123,14 +126,14 @@ class LiveDetails(Details):
 
     def action_change_floor(self, direction: int) -> None:
         session = self.entry.session
-        if floor := self._asked.get(session.key) or session.cycle.floor_tokens:
-            steps = round(floor / _FLOOR_STEP)
-            steps += direction * max(1, round(abs(steps * _FLOOR_FACTOR**direction - steps)))
-            self._asked[session.key] = min(max(1, steps), 10_000) * _FLOOR_STEP
-            self.monitor.set_floor(session.key, self._asked[session.key])
+        if floor := self._floors.get(session.key) or session.cycle.floor_tokens:
+            units = round(floor / _FLOOR_UNIT)
+            units += direction * max(1, round(abs(units * _FLOOR_FACTOR**direction - units)))
+            self._floors[session.key] = min(max(1, units), 10_000) * _FLOOR_UNIT
+            self.monitor.set_floor(session.key, self._floors[session.key])
             self.refresh_bindings()
 
     def action_reset_floor(self) -> None:
-        del self._asked[self.entry.session.key]
+        del self._floors[self.entry.session.key]
         self.monitor.set_floor(self.entry.session.key, None)
         self.refresh_bindings()

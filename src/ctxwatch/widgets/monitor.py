@@ -1,7 +1,8 @@
-"""The main screen. It polls its feed off the event loop, and keeps polling under any other screen."""
+"""The monitor's main screen. It polls for snapshots off the event loop, even under another screen."""
 
 import math
 import time
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from textual.app import ComposeResult
@@ -12,7 +13,7 @@ from ctxwatch.engine.feed import Feed
 from ctxwatch.errors import UserError
 from ctxwatch.monitor.follow import Follower
 from ctxwatch.monitor.text import wants
-from ctxwatch.monitor.text.layout import beneath, grid_of
+from ctxwatch.monitor.text.layout import GridRow, entry_below
 from ctxwatch.monitor.text.screen import order_note, screen
 from ctxwatch.render.lines import Lines
 from ctxwatch.safe_text import clean
@@ -76,6 +77,7 @@ class Monitor(BaseScreen[None]):
         self._feed, self._alarm = feed, Alarm(self, settings)
         self._follower = Follower(feed, self.TICK_SECONDS)
         self._board, self._bottom = Board(on_resized=self.redraw), LineView()
+        self._grid: Sequence[GridRow] = ()  # as last drawn, so that the keys move through what is seen
         self._pane_watch = PaneWatch()
         self._typed, self._typed_at = 0, -math.inf  # a session's number, which may have more digits to come
 
@@ -132,9 +134,9 @@ class Monitor(BaseScreen[None]):
             self.session_list.fit(width, height)
             self._bottom.show(self.bottom_lines(width))
             if width and height:
-                self._board.show(
-                    screen(self.session_list.entries, self.snapshot, width, height, self._as_list)
-                )
+                drawn = screen(self.session_list.entries, self.snapshot, width, height, self._as_list)
+                self._grid = drawn.grid
+                self._board.show(drawn.rows)
 
     on_screen_resume = redraw
 
@@ -146,7 +148,10 @@ class Monitor(BaseScreen[None]):
         self.poll_now()
 
     def _visit(self, session: Session, is_glance: bool = False) -> None:
-        """Clear a session's mark. A blocked one is stalled, so a glance or a pass through is not enough."""
+        """Record that the user has seen what a session wants.
+
+        A blocked session stays stalled, so a glance at its details or its pane does not count.
+        """
         if session.want and not session.want.is_seen and not (is_glance and session.waiting_for):
             self._feed.engine.visits.note(session.key, session.want.visit)
             self.poll_now()
@@ -163,7 +168,8 @@ class Monitor(BaseScreen[None]):
         self.redraw()
 
     def action_move_down(self, by: int) -> None:
-        if entry := beneath(grid_of(self.session_list.entries, self._board.size.width, self._as_list), by):
+        selected = self.session_list.selected
+        if selected and (entry := entry_below(self._grid, selected.number, by)):
             self.action_jump(entry.number)
 
     def on_mouse_scroll_down(self) -> None:
@@ -183,7 +189,7 @@ class Monitor(BaseScreen[None]):
         self.redraw()
 
     def action_digit(self, digit: int) -> None:
-        """Jump at once, and on from there if another digit soon makes the number of a session."""
+        """Jump to the session with that number. A digit that follows quickly can extend the number."""
         longer, now = 10 * self._typed + digit, time.monotonic()
         exists = any(entry.number == longer for entry in self.session_list.entries)
         self._typed = longer if exists and now - self._typed_at < _SECOND_DIGIT_SECONDS else digit
@@ -231,12 +237,10 @@ class Monitor(BaseScreen[None]):
         try:
             await go_to(entry.session, self.snapshot.sessions)
         except UserError as error:
-            other_way = " r copies the command that resumes it." * bool(
-                entry.session.resume and tmux.is_inside()
-            )
-            self.notify(
-                f"Cannot go to its pane. {clean(str(error))}{other_way}", severity="warning", markup=False
-            )
+            message = f"Cannot go to its pane. {clean(str(error))}"
+            if entry.session.resume and tmux.is_inside():
+                message += " r copies the command that resumes it."
+            self.notify(message, severity="warning", markup=False)
             return
         self._visit(entry.session)
         if tmux.is_in_popup():  # which would hide the pane

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from ctxwatch.monitor.text.entries import (
     SessionEntry,
-    advised,
     by_attention,
     inbox_rank,
     is_live,
@@ -15,10 +14,9 @@ from ctxwatch.monitor.text.entries import (
     tags,
     titled,
 )
-from ctxwatch.monitor.text.layout import LINE, grid_of
+from ctxwatch.monitor.text.screen import default_selection
 from ctxwatch.snapshot import Snapshot
 
-_ROWS_FOR_THE_REST = 15  # of the screen: the header, the banner and the selected panel
 _ORDERS: dict[str, Callable[[SessionEntry], tuple[float, ...]]] = {
     "urgency": inbox_rank,
     "number": lambda entry: (),
@@ -34,7 +32,7 @@ _ORDERS: dict[str, Callable[[SessionEntry], tuple[float, ...]]] = {
 
 
 class SessionList:
-    """Turns each snapshot into numbered, ordered entries, and keeps the user's choices between them."""
+    """Turns each snapshot into numbered, ordered entries, and keeps the user's choices across snapshots."""
 
     def __init__(self) -> None:
         self.entries: list[SessionEntry] = []
@@ -44,7 +42,7 @@ class SessionList:
         self._snapshot = Snapshot(at=0, pain=0)
         self._live: set[str] = set()
         self._numbers: dict[str, int] = {}
-        self._heirs: set[str] = set()  # those that have taken the number of the session that they follow
+        self._successors: set[str] = set()  # sessions that a clear started; each inherits a number only once
         self._is_loaded = False
         self._chosen: str | None = None  # until the user chooses, the selection follows the banner
         self._reached_by_next: tuple[str, bool] | None = None
@@ -54,7 +52,7 @@ class SessionList:
     def update(self, snapshot: Snapshot, hold: bool = False) -> None:
         """Take in a new snapshot.
 
-        A chosen session that closes is deselected. `hold` stops that, and keeps the order.
+        A chosen session that stops being live is deselected. `hold` prevents that, and keeps the order.
         """
         was_held, self._is_held = self._is_held, hold
         live = {session.key for session in snapshot.sessions if is_live(session, snapshot.at)}
@@ -65,7 +63,7 @@ class SessionList:
             live,
             hold,
         ):
-            self._number()
+            self._assign_numbers()
             if self._chosen not in self._numbers or (self._chosen in self._live - live and not hold):
                 self._chosen = None
             self._live = live
@@ -82,7 +80,7 @@ class SessionList:
         return next((entry for entry in self.entries if entry.selected), None)
 
     def fit(self, width: int, height: int) -> None:
-        """Take in the screen's size, on which the selection depends until its user has chosen."""
+        """Take in the screen's size, on which the selection depends until the user chooses a session."""
         if (width, height) != self._size:
             self._size = width, height
             self._rebuild_entries()
@@ -102,11 +100,11 @@ class SessionList:
         waiting = next_in_turn(self.entries)
         if not waiting:
             return False
-        # One that has been visited since has moved down the list, so the round starts again.
-        stops = [(entry.session.key, entry.needs_you) for entry in waiting]
-        at = next((place for place, (key, _) in enumerate(stops) if key == self._chosen), -1)
-        place = (at + 1) % len(stops) if at == 0 or stops[at] == self._reached_by_next else 0
-        self._reached_by_next = stops[place]
+        # A session that was visited in the meantime has moved down the list, so the round starts again.
+        queue = [(entry.session.key, entry.needs_you) for entry in waiting]
+        at = next((place for place, (key, _) in enumerate(queue) if key == self._chosen), -1)
+        place = (at + 1) % len(queue) if at == 0 or queue[at] == self._reached_by_next else 0
+        self._reached_by_next = queue[place]
         self.jump(waiting[place].number)
         return True
 
@@ -121,7 +119,7 @@ class SessionList:
                 self.muted[entry.session.key] = entry.session.cycles
             self.jump(entry.number)
 
-    def _number(self) -> None:
+    def _assign_numbers(self) -> None:
         """Number the sessions.
 
         Each keeps its number, and hands it on when cleared. A new one takes the lowest free number.
@@ -130,10 +128,10 @@ class SessionList:
         # While loading, numbers start afresh, or they would depend on which file was read first.
         numbers = self._numbers if self._is_loaded or self._chosen else {}
         for session in sessions:
-            if session.follows and session.follows in numbers and session.key not in self._heirs:
+            if session.follows and session.follows in numbers and session.key not in self._successors:
                 numbers[session.key] = numbers.pop(session.follows)
                 self._chosen = session.key if self._chosen == session.follows else self._chosen
-        self._heirs = {session.key for session in sessions if session.follows}
+        self._successors = {session.key for session in sessions if session.follows}
         kept = {session.key: numbers[session.key] for session in sessions if session.key in numbers}
         taken = set(kept.values())
         free = (number for number in count(1) if number not in taken)
@@ -157,14 +155,5 @@ class SessionList:
             places = {entry.number: place for place, entry in enumerate(self.entries)}
             entries.sort(key=lambda entry: places.get(entry.number, len(places)))
         chosen = [entry for entry in entries if entry.session.key == self._chosen]
-        selected = chosen[0] if chosen else _default(entries, *self._size)
+        selected = chosen[0] if chosen else default_selection(entries, *self._size)
         self.entries = [replace(entry, selected=True) if entry is selected else entry for entry in entries]
-
-
-def _default(entries: list[SessionEntry], width: int, height: int) -> SessionEntry | None:
-    """Follow the advice, unless scrolling down to it could hide the sessions before it."""
-    for entry in advised(entries)[:1]:
-        before = grid_of(entries[: entries.index(entry)], width)
-        if sum(row.height_as(LINE) for row in before) <= max(0, height - _ROWS_FOR_THE_REST):
-            return entry
-    return next(iter(entries), None)

@@ -1,4 +1,4 @@
-"""One session, opened apart from the rest. Every method is slow, and meant for a thread of its own."""
+"""Reads one session by itself, for its details, its replay or its `why` screen."""
 
 from typing import Self
 
@@ -25,21 +25,24 @@ _REPLAY_SPEED = 60
 
 
 class SessionQuery(Struct, frozen=True):
-    """Answers a screen's questions about one session. It adds nothing to the history."""
+    """Answers a screen's questions about one session, and adds nothing to the history.
+
+    Its answers are slow, so they are meant for a worker thread.
+    """
 
     bundle: SessionBundle
-    like: Store  # it opens the same files
+    store: Store  # only reopened, since threads cannot share a connection
     settings: Settings
 
     @classmethod
     def beside(cls, engine: Engine, settings: Settings, session: str) -> Self:
-        """Open one of a monitor's sessions."""
+        """Make a query for a session that a monitor's engine is following."""
         if (bundle := engine.bundle_of(session)) is None:
             raise UserError(_GONE)
         return cls(bundle, engine.store, replace(settings, delivery=Delivery(enabled=False)))
 
     def snapshot(self) -> Snapshot:
-        with self.like.reopened(keeps_ledgers=False) as store:
+        with self.store.reopened(keeps_ledgers=False) as store:
             snapshot = Feed(Engine.on(self.bundle, self.settings, store), self.settings.at).snapshot()
         if not snapshot.sessions:
             raise UserError(_GONE)
@@ -47,7 +50,7 @@ class SessionQuery(Struct, frozen=True):
 
     def replay(self, paused_at: float | None = None) -> Replay:
         engine = Engine.on(
-            self.bundle, replace(self.settings, at=None), self.like.reopened(keeps_ledgers=False)
+            self.bundle, replace(self.settings, at=None), self.store.reopened(keeps_ledgers=False)
         )
         replay = Replay(engine, moments_of(engine), _REPLAY_SPEED)
         if paused_at is not None:
@@ -55,7 +58,7 @@ class SessionQuery(Struct, frozen=True):
         return replay
 
     def why(self) -> Why:
-        with self.like.reopened(keeps_ledgers=False) as store:
+        with self.store.reopened(keeps_ledgers=False) as store:
             query = Query(Catalog(self.bundle.paths), store, self.settings, self.bundle)
             query.sync(parallel=False)
             return Profiler(query).why(parts_of(query.past(Selection()).sessions))

@@ -1,4 +1,4 @@
-"""The few rows over the panels that say where money is at stake, and what to do about it."""
+"""Draws the banner: the few rows above the panels that say where money is at stake, and what to do."""
 
 from collections.abc import Container, Sequence
 from typing import Literal, NamedTuple
@@ -20,7 +20,7 @@ _CAN_WAIT = ("loop", "cold", "window")
 
 
 class _Draft(Struct, frozen=True):
-    """Something that the banner could say, before it has been given its rows."""
+    """A notice before it is drawn, with all of its possible wordings."""
 
     kind: AdviceKind | Literal["blocked", "plan"]
     entry: SessionEntry | None  # the session that it is about
@@ -33,12 +33,12 @@ class _Draft(Struct, frozen=True):
 
 
 class Notice(NamedTuple):
-    """One item of the banner, drawn."""
+    """One drawn item of the banner: its lines, and the session or plan that it is about."""
 
     lines: Lines
     entry: SessionEntry | None
     plan: Plan | None
-    has_reason: bool  # for the advice of `entry`
+    has_reason: bool  # it gives the reason for the advice of `entry`
     has_action: bool
 
 
@@ -50,17 +50,16 @@ def banner(
     out_of_view: Container[int] = (),
     keys: bool = True,
 ) -> list[Notice]:
-    """Draw the most urgent notices in `rows` rows or fewer. The tail's is always among them.
+    """Draw the most urgent notices in `rows` rows or fewer. One about the tail is never dropped.
 
-    Each has a row for its reason, and what is left goes to their actions. `out_of_view` has the numbers of
-    the sessions without a panel, and `keys` says whether keys can be pressed.
+    Each notice has a row for its reason, and the rows left over go to the actions. `out_of_view` has the
+    numbers of the sessions without a panel, and `keys` says whether keys can be pressed.
     """
     hidden = [entry for entry in entries if entry.number in out_of_view]
-    drafts = [*_blocked(hidden, keys), *_at_stake(entries, snapshot, keys)]
+    drafts = [*_blocked(hidden, keys), *_money_drafts(entries, snapshot, keys)]
     if len(drafts) >= rows and any(draft.kind == "tail" and draft.actions for draft in drafts):
-        drafts = [
-            draft for draft in drafts if draft.kind not in _CAN_WAIT
-        ]  # which leaves a row for the prices
+        # Advice that can wait gives up its row to the tail's prices.
+        drafts = [draft for draft in drafts if draft.kind not in _CAN_WAIT]
     kept = sorted(range(len(drafts)), key=lambda place: drafts[place].kind != "tail")[:rows]
     spare, notices = rows - len(kept), {}
     # An expiring cache has the first claim on a spare row, and then the tail.
@@ -80,20 +79,20 @@ def _blocked(hidden: Sequence[SessionEntry], keys: bool) -> list[_Draft]:
     return [_Draft("blocked", entry, reasons, BLOCKED, others=len(blocked) - 1)]
 
 
-def _at_stake(entries: Sequence[SessionEntry], snapshot: Snapshot, keys: bool) -> list[_Draft]:
+def _money_drafts(entries: Sequence[SessionEntry], snapshot: Snapshot, keys: bool) -> list[_Draft]:
     """Draft a runaway, an expiring cache, a plan in trouble, the tail and any other advice, in that order."""
     urgent, now = advised(entries), snapshot.at
     runaways = [entry for entry in urgent if entry.session.is_runaway]
     expiring = [entry for entry in urgent if cannot_wait(entry.session) and not entry.session.is_runaway]
     in_tail = [entry for entry in urgent if entry.session.cycle.zone == "tail"]
     in_tail.sort(key=lambda entry: (not advice.is_tail(entry.session), _is_minor(entry)))
-    patient = [entry for entry in urgent if not (cannot_wait(entry.session) or advice.is_tail(entry.session))]
-    patient = [entry for entry in patient if not _is_minor(entry)]
+    others = [entry for entry in urgent if not (cannot_wait(entry.session) or advice.is_tail(entry.session))]
+    can_wait = [entry for entry in others if not _is_minor(entry)]
     return [
         *(_advice(group, now, keys) for group in (runaways, expiring) if group),
         *(_plan(plan, entries, now, keys) for plan in plans.in_trouble(snapshot.limits)[:1]),
         *([_tail(in_tail, keys)] if in_tail else []),
-        *([_advice(patient, now, keys)] if patient else []),
+        *([_advice(can_wait, now, keys)] if can_wait else []),
     ]
 
 
@@ -168,7 +167,7 @@ def _first_layout(layouts: Sequence[Sequence[str]], rows: int, width: int) -> Se
 
 
 def _reason(draft: _Draft, width: int) -> Text:
-    """Draw the session's number and name, then a wording. The name is never cut to fit the longest one."""
+    """Draw the session's number and name, then a reason. The name is never cut for the longest wording."""
     entry, variants = draft.entry, draft.reasons
     if entry is None or draft.plan:
         return Text(phrases.first_fitting(width, variants), draft.style)

@@ -1,7 +1,8 @@
-"""Everything about one session, at length."""
+"""Draws the details screen, which shows everything about one session, and the hand-off screen."""
 
 from collections.abc import Sequence
 from itertools import chain
+from typing import assert_never
 
 from rich.text import Text
 
@@ -24,7 +25,7 @@ from ctxwatch.render.lines import (
     wrap,
 )
 from ctxwatch.safe_text import clean
-from ctxwatch.snapshot import Plan, Session
+from ctxwatch.snapshot import Advice, CacheClock, Plan, Session
 
 _TWO_COLUMNS_FROM = 100
 _GAP = 3
@@ -38,12 +39,14 @@ def details_top(entry: SessionEntry, width: int, now: float) -> Lines:
     said = pieces.styled_state(entry, pieces.state_of(entry, now)[0])
     state = Text.assemble(said, " ", pieces.cost(entry), " ")
     named = pieces.name(entry, width - number.cell_len - state.cell_len - 2, "bold")
-    floor = [f"floor set to {figures.tokens(session.cycle.floor_tokens)}"] * session.cycle.floor_is_set
+    notes = phrases.clock_notes(session, now)
+    if session.cycle.floor_is_set:
+        notes.append(f"floor set to {figures.tokens(session.cycle.floor_tokens)}")
     return [
         spread(Text.assemble(number, " ", named), state, width),
         Text.assemble(" ", figures_line(entry, width - 2, phrases.is_at_risk(session, now))),
         Text.assemble(" ", _clock_line(session, width - 2, now)),
-        *(Text(f" {note}", WARNING) for note in phrases.clock_notes(session, now) + floor),
+        *(Text(f" {note}", WARNING) for note in notes),
     ]
 
 
@@ -53,37 +56,55 @@ def _clock_line(session: Session, width: int, now: float) -> Text:
     states, prices = phrases.cache_state(session, now), phrases.next_call(session)
     variants = [" · ".join(filter(None, (state, price))) for state in states for price in prices]
     state, dot, price = phrases.first_fitting(width, variants).partition(" · ")
-    style = {"warm": "", "cold": "blue", "unknown": MUTED}[session.cache.state]
-    return Text.assemble(
-        (state, f"bold {WARNING}" if phrases.is_at_risk(session, now) else style), (dot + price, MUTED)
-    )
+    style = f"bold {WARNING}" if phrases.is_at_risk(session, now) else _cache_style(session.cache)
+    return Text.assemble((state, style), (dot + price, MUTED))
+
+
+def _cache_style(cache: CacheClock) -> str:
+    match cache.state:
+        case "warm":
+            return ""
+        case "cold":
+            return "blue"
+        case "unknown":
+            return MUTED
+        case _:
+            assert_never(cache.state)
 
 
 def what_to_do(session: Session, limits: Sequence[Plan], width: int, now: float, hand_off: str = "") -> Lines:
-    """Draw the first section of the body, which is the only one that changes with the time."""
-    said = _wanted(session, width)
+    """Draw the details' first section. It is the only part of the body that changes with the clock."""
+    said, run = _want_lines(session, width), session.run
     if session.is_stopped:
         said.append(Text(phrases.WHY_STOPPED, f"bold {DANGER}"))
     if session.advice:
-        style = pieces.advice_style(session)
-        ways = advice.ways(session, session.advice, hand_off * session.has_transcript)
-        why = [advice.reasons(session, session.advice, now)[0], *advice.side_warning(session)[:1]]
-        said += [Text(phrases.capitalised(way), "bold") for way in ways]
-        said += [Text(f"It {reason}.", style) for reason in why]
-        said += [Text(words, MUTED) for words in advice.afterthoughts(session, session.advice)[:1] if words]
-    elif not said and not (session.run and session.run.breach):
+        said += _advice_lines(session, session.advice, now, hand_off if session.has_transcript else "")
+    elif not said and not (run and run.breach):
         said.append(Text(_all_clear(session)))
     if session.activity:
         said.append(Text(f"Now: {session.activity}", MUTED))
-    if session.run and session.run.breach and not session.is_runaway:
-        cost, reason = runs.spent(session, session.run, now)[2], runs.why(session)[0]
+    if run and run.breach and not session.is_runaway:
+        cost, reason = runs.spent(session, run, now)[2], runs.why(session)[0]
         said.append(Text(f"Check its work: it {cost}, and is not working now. {reason}.", WARNING))
+    said += _plan_lines(session, limits, now)
+    lines = [*heading("What to do", width), *(line for text in said for line in wrap(text, width))]
+    return lines + _last_reply(session, width)
+
+
+def _advice_lines(session: Session, its_advice: Advice, now: float, hand_off: str) -> Lines:
+    why = [advice.reasons(session, its_advice, now)[0], *advice.side_warning(session)[:1]]
+    return [
+        *(Text(phrases.capitalised(way), "bold") for way in advice.ways(session, its_advice, hand_off)),
+        *(Text(f"It {reason}.", pieces.advice_style(session)) for reason in why),
+        *(Text(words, MUTED) for words in advice.afterthoughts(session, its_advice)[:1] if words),
+    ]
+
+
+def _plan_lines(session: Session, limits: Sequence[Plan], now: float) -> Lines:
     own = [plan for plan in limits if plan.covers(session)]
     facts = [plans.use(plan, now)[0] for plan in own]
     facts += [*(plans.share(share)[0] for share in session.shares), *plans.points(session.plan)[:1]]
-    said += [Text(f"Plan: {'; '.join(facts)}.", WARNING if plans.in_trouble(own) else MUTED)] if facts else []
-    lines = [*heading("What to do", width), *(line for text in said for line in wrap(text, width))]
-    return lines + _last_reply(session, width)
+    return [Text(f"Plan: {'; '.join(facts)}.", WARNING if plans.in_trouble(own) else MUTED)] if facts else []
 
 
 def _last_reply(session: Session, width: int) -> Lines:
@@ -98,7 +119,7 @@ def _last_reply(session: Session, width: int) -> Lines:
     return [*heading("How its turn ended", width), *lines]
 
 
-def _wanted(session: Session, width: int) -> Lines:
+def _want_lines(session: Session, width: int) -> Lines:
     want, words = session.want, wants.words(session)
     if want and want.kind == "blocked":
         return [Text(f"It needs you: {session.waiting_for}.", f"bold {BLOCKED}"), Text(words, "bold")]
@@ -114,6 +135,7 @@ def _wanted(session: Session, width: int) -> Lines:
 
 
 def details_body(session: Session, width: int, plot_height: int, pain: float) -> Lines:
+    """Draw the plots and the sections that follow "What to do", in one column or two."""
     columns = 2 if width >= _TWO_COLUMNS_FROM else 1
     each = (width - _GAP * (columns - 1)) // columns
     size, limit_name = (each, plot_height), "compacts at" if session.limit_tokens else "window"
@@ -127,7 +149,7 @@ def details_body(session: Session, width: int, plot_height: int, pain: float) ->
             ("Next move (estimates)", explanations.priced_moves),
             ("Did restarting pay?", explanations.restarts),
             ("Loop", explanations.loop_costs),
-            ("Cache misses", explanations.miss_ledger),
+            ("Cache misses", explanations.cache_misses),
             ("What the context holds", explanations.holdings),
             ("Heavy items this cycle", explanations.heavy_items),
             ("What the floor is made of", explanations.startup),
@@ -150,7 +172,9 @@ def note_page(session: Session, outcome: str, note: str, width: int) -> tuple[Li
     The body gives a fallback command, since no terminal says whether it took the copy.
     """
     title = Text.assemble((" hand-off ", f"bold reverse {ACCENT}"), " ", (session.title, "bold"))
-    body = [Text(line, f"bold {ACCENT}" * line.startswith("## ")) for line in ["", *note.splitlines()]]
+    body = [
+        Text(line, f"bold {ACCENT}" if line.startswith("## ") else "") for line in ["", *note.splitlines()]
+    ]
     if note:
         body += [Text(), Text(f"If nothing pastes, run: ctxwatch handoff {session.id}", MUTED)]
     top = [fit(title, width + 2), *wrap(Text(outcome, "bold"), width + 1, indent=1)]

@@ -1,4 +1,8 @@
-"""The worded sections of the details screen."""
+"""Draws the text sections of the details screen, with one public function for each.
+
+They are: the cost model's inputs, the priced next moves, what each restart saved, what the floor is made of,
+a loop's costs, the cache misses, what the context holds, the heavy items, and the subagents.
+"""
 
 from rich.text import Text
 
@@ -39,14 +43,11 @@ def model_inputs(session: Session, width: int) -> Lines:
         "as you set it" if cycle.floor_is_set else "so far" if cycle.calls < WARM_UP_CALLS else "as measured"
     )
     effective = f"; effective R {figures.ratio(cycle.ratio_effective)}" if cycle.ratio_effective else ""
-    assumed = " (assumed)" * cycle.assumed_prices
+    assumed = " (assumed)" if cycle.assumed_prices else ""
+    growth = "tokens a call, until the warm-up ends" if cycle.growth_tokens is None else "tokens a call"
     rows = [
         row("floor", tokens(cycle.floor_tokens), f"for a restart to rebuild, {floor}"),
-        row(
-            "growth",
-            tokens(cycle.growth_tokens),
-            "tokens a call" + ", until the warm-up ends" * (cycle.growth_tokens is None),
-        ),
+        row("growth", tokens(cycle.growth_tokens), growth),
         row("R", figures.ratio(cycle.ratio), f"cache reads cost as much as one write{assumed}{effective}"),
         row("cycle", counted(cycle.calls, "call"), f"in cycle {session.cycles}, of {session.calls:,} in all"),
     ]
@@ -100,6 +101,7 @@ def restarts(session: Session, width: int) -> Lines:
 
 
 def startup(session: Session, width: int) -> Lines:
+    """List what the first call's context was made of, which every later call carries too."""
     if not session.startup:
         return []
     parts = sorted(session.startup, key=lambda part: -part.tokens)
@@ -128,7 +130,7 @@ def loop_costs(session: Session, width: int) -> Lines:
     return [*wrap(summary, width), *table(rows, width, "<>>")]
 
 
-def miss_ledger(session: Session, width: int) -> Lines:
+def cache_misses(session: Session, width: int) -> Lines:
     if not session.misses:
         return [Text("None.", MUTED)]
     overlap = "Misses are part of the rent, so do not add them to the excess."
@@ -222,7 +224,7 @@ def _misses(misses: tuple[Miss, ...], session: Session, width: int) -> Lines:
 def _move_name(session: Session, move: Move) -> str:
     if move.name == "continue":
         return "continue"
-    command: str = getattr(session.dialect, move.name)
+    command = phrases.command(session.dialect, move.name)
     return f"{command} {figures.model_name(move.model)}" if command and move.model else command
 
 

@@ -1,4 +1,4 @@
-"""The top of the monitor: how many sessions need you, are working and are done, and what they spend."""
+"""Draws the monitor's header (counts of sessions, spending, and use of plans) and the legend's row."""
 
 from collections.abc import Container, Sequence
 from functools import lru_cache
@@ -80,7 +80,7 @@ def legend(width: int) -> Text:
 
 def _totals(snapshot: Snapshot, entries: Sequence[SessionEntry], width: int) -> Text:
     live = [entry for entry in entries if entry.is_live]
-    working, done = sum(entry.is_working for entry in live), sum(entry.is_done for entry in live)
+    working, done = sum(entry.shows_activity for entry in live), sum(entry.is_done for entry in live)
     closed = sum(entry.session.status == "closed" for entry in entries)
     older, needing = len(entries) - len(live) - closed, need_you(live)
     incomplete = any(session.unpriced_models for session in snapshot.sessions)
@@ -113,7 +113,7 @@ def progress_line(progress: Progress, width: int) -> Text:
 
 
 def _plan_use(shown: Sequence[Plan], now: float, width: int) -> Text:
-    """Draw how much of each plan is used. The fullest is the last to be shortened."""
+    """Draw how much of each plan is used. The fullest plan's wording is the last to be shortened."""
     if not shown:
         return Text()
     ranks = sorted(shown, key=lambda plan: -plan.used)

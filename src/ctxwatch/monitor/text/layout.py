@@ -1,7 +1,7 @@
-"""Shares the screen among the panels, in a grid that is read row by row.
+"""Shares the screen among the sessions' panels, in a grid that is read row by row.
 
-The selected session's row is full, and the other rows have the largest size at which all of them fit: full,
-a card or a line. Only when lines do not fit does the grid scroll.
+A panel has one of three sizes: full, a card or a line. The selected session's row is full, and the other rows
+have the largest size at which all of them fit. Only when lines do not fit does the grid scroll.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,7 @@ from ctxwatch.monitor.text.entries import SessionEntry, live_or_all
 FULL, CARD, LINE = panel.LEAST_HEIGHT, 3, 1
 COLUMN_WIDTH = 52
 _NARROWEST_FULL = 28
-_SHARE_FOR_THE_ENDED = 5  # they take one row in this many at most
+_SHARE_FOR_THE_ENDED = 5  # ended sessions take one row in this many at most
 
 
 class GridRow(NamedTuple):
@@ -29,25 +29,26 @@ class GridRow(NamedTuple):
         return any(entry.selected for entry in self.entries)
 
     def height_as(self, size: int) -> int:
-        """Return its height at a size. A session that waits for an answer keeps a row for its words."""
+        """Return the row's height at a size. A session awaiting an answer keeps a line for its words."""
         return max(size, 2) if any(entry.is_unanswered for entry in self.entries) else size
 
 
 class Layout(NamedTuple):
-    """The rows that are in view, each with its height, and the sessions that are not."""
+    """The whole grid, its rows that are in view with their heights, and the sessions out of view."""
 
+    grid: Sequence[GridRow]
     rows: list[tuple[GridRow, int]]
     above: list[SessionEntry]
     below: list[SessionEntry]
 
 
 def grid_of(entries: Sequence[SessionEntry], width: int, as_list: bool = False) -> list[GridRow]:
-    """Put the entries in as many columns as fit. One that has ended has a whole row, unless none is live."""
+    """Put the entries in as many columns as fit. An ended session has a whole row, unless none is live."""
     keys = {entry.session.key for entry in live_or_all(entries)}
     columns = 1 if as_list else max(1, min(len(keys), width // COLUMN_WIDTH))
     rows: list[GridRow] = []
-    for has_ended, run in groupby(entries, lambda entry: entry.session.key not in keys):
-        alike, across = list(run), 1 if has_ended else columns
+    for has_ended, group in groupby(entries, lambda entry: entry.session.key not in keys):
+        alike, across = list(group), 1 if has_ended else columns
         starts = range(0, len(alike), across)
         rows += [GridRow(alike[start : start + across], width // across, has_ended) for start in starts]
     return rows
@@ -66,18 +67,18 @@ def arrange(grid: Sequence[GridRow], height: int) -> Layout:
     spare = height - sum(heights)
     spare -= min(ended, max(1, min(spare, height // _SHARE_FOR_THE_ENDED)))
     _enlarge(main, heights, CARD if size == LINE else FULL, spare)
-    return _window(grid, heights + [LINE] * ended, height)
+    return _scrolled(grid, heights + [LINE] * ended, height)
 
 
 def arrange_as_list(grid: Sequence[GridRow], height: int) -> Layout:
-    return _window(grid, [row.height_as(LINE) for row in grid], height)
+    return _scrolled(grid, [row.height_as(LINE) for row in grid], height)
 
 
-def beneath(grid: Sequence[GridRow], by: int) -> SessionEntry | None:
-    """Return the entry that is `by` rows under the selected one, going round at the ends."""
+def entry_below(grid: Sequence[GridRow], number: int, by: int) -> SessionEntry | None:
+    """Return the entry that is `by` rows under the session with `number`, going round at the ends."""
     for place, row in enumerate(grid):
         for column, entry in enumerate(row.entries):
-            if entry.selected:
+            if entry.number == number:
                 target = grid[(place + by) % len(grid)].entries
                 return target[(column + by) % len(target) if len(grid) == 1 else min(column, len(target) - 1)]
     return None
@@ -97,15 +98,15 @@ def _enlarge(rows: Sequence[GridRow], heights: list[int], next_size: int, spare:
         if extra > spare:
             break
         heights[place], spare = heights[place] + extra, spare - extra
-    full = [place for place, height in enumerate(heights) if height >= FULL]
-    for turn in range(spare if full else 0):
-        heights[full[turn % len(full)]] += 1
+    if full := [place for place, height in enumerate(heights) if height >= FULL]:
+        for turn in range(spare):
+            heights[full[turn % len(full)]] += 1
 
 
-def _window(grid: Sequence[GridRow], heights: list[int], height: int) -> Layout:
+def _scrolled(grid: Sequence[GridRow], heights: list[int], height: int) -> Layout:
     """Scroll no further down than the selection needs, since the most urgent sessions are at the top."""
     if sum(heights) <= height:
-        return Layout(list(zip(grid, heights, strict=True)), [], [])
+        return Layout(grid, list(zip(grid, heights, strict=True)), [], [])
     room = height - 1  # a line says what is out of view
     start, end = 0, 1 + next((place for place, row in enumerate(grid) if row.has_selection), 0)
     used = sum(heights[:end])
@@ -114,4 +115,4 @@ def _window(grid: Sequence[GridRow], heights: list[int], height: int) -> Layout:
     while end < len(grid) and used + heights[end] <= room:
         used, end = used + heights[end], end + 1
     above, below = ([entry for row in rows for entry in row.entries] for rows in (grid[:start], grid[end:]))
-    return Layout(list(zip(grid[start:end], heights[start:end], strict=True)), above, below)
+    return Layout(grid, list(zip(grid[start:end], heights[start:end], strict=True)), above, below)

@@ -1,4 +1,4 @@
-"""A session's panel at full size: a frame around its words, its figures and both plots."""
+"""Draws a session's full-size panel: a frame around its latest words, its figures and two plots."""
 
 from functools import lru_cache
 from itertools import islice
@@ -15,18 +15,19 @@ from ctxwatch.render.lines import ACCENT, MUTED, WARNING, Lines, beside, fit, jo
 from ctxwatch.safe_text import shorten
 
 LEAST_HEIGHT = 9
-_WALLS = 4  # with the space inside each
+_FRAME_WIDTH = 4  # both sides, with the space inside each
 _GAP = 2
 _CACHE_SIZE = 64
 _NOTE_ROWS_FROM = (11, 16, 26)  # at each of these heights, one more row holds a remark
 _STACKED_FROM = 14  # rows of plots, if the panel is also narrow
-_WIDE_VALLEY = 33  # has room for its title and its axis
+_WIDE_VALLEY = 33  # the width at which the valley has room for its title and its axis
 
 
 def panel(entry: SessionEntry, width: int, height: int, pain: float, now: float) -> Lines:
     """Draw a session in exactly `height` lines.
 
-    The same lines are returned for as long as it reads the same. Seconds tick only where they matter.
+    A line is the same object until what it shows changes. The cache's countdown shows seconds only if the
+    session is selected, or has money on a cache that is about to expire.
     """
     session, at_risk = entry.session, phrases.is_at_risk(entry.session, now)
     note_rows = sum(height >= least for least in _NOTE_ROWS_FROM)
@@ -41,7 +42,7 @@ def panel(entry: SessionEntry, width: int, height: int, pain: float, now: float)
 
 
 def figures_line(entry: SessionEntry, width: int, at_risk: bool, *more: tuple[int, Text]) -> Text:
-    """Draw u, the place in the valley and the context, with `more` ranked parts after them."""
+    """Draw u, the cycle's zone and the context's size, with `more` ranked parts after them."""
     session = entry.session
     wordings = phrases.standing(session)[-1 if entry.reason_in_banner else 0 :]
     rest = [(2, Text(phrases.context(session), WARNING if advice.limit_warning(session) else MUTED)), *more]
@@ -54,22 +55,22 @@ def figures_line(entry: SessionEntry, width: int, at_risk: bool, *more: tuple[in
 @lru_cache(maxsize=_CACHE_SIZE)
 def _figures(entry: SessionEntry, width: int, cache: str, at_risk: bool) -> Text:
     clock = (1, Text(cache, f"bold {WARNING}")) if at_risk else (3, Text(cache, MUTED))
-    return _walled(entry, figures_line(entry, width - _WALLS, at_risk, clock), width)
+    return _framed(entry, figures_line(entry, width - _FRAME_WIDTH, at_risk, clock), width)
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
 def _texts(
     entry: SessionEntry, width: int, note_rows: int, pressing: tuple[Remark, ...], others: tuple[Remark, ...]
 ) -> tuple[Lines, Lines]:
-    """Draw the session's words, and the rows of remarks. Long words take one that nothing pressing needs.
+    """Draw the session's words, and the rows of remarks. Long words may take a row from the remarks.
 
     Rows with no remark stay blank, so that the plots keep their place.
     """
-    inner, most_lines = width - _WALLS, 2 if entry.is_unanswered or note_rows > len(pressing) else 1
+    inner, most_lines = width - _FRAME_WIDTH, 2 if entry.is_unanswered or note_rows > len(pressing) else 1
     words = pieces.words(entry, inner, most_lines, pressing[0] if pressing and not note_rows else None)
     notes = [Text(phrases.first_fitting(inner, note.wordings), note.style) for note in pressing + others]
     notes = [*notes, *[Text()] * note_rows][: max(0, note_rows + 1 - len(words))]
-    return [_walled(entry, line, width) for line in words], [_walled(entry, line, width) for line in notes]
+    return [_framed(entry, line, width) for line in words], [_framed(entry, line, width) for line in notes]
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
@@ -99,8 +100,8 @@ def _bottom(entry: SessionEntry, width: int) -> Text:
 def _action(entry: SessionEntry, width: int) -> Text:
     """Draw what to do about the session, unless the banner says it or only cents are at stake."""
     session = entry.session
-    if given := entry.advice_for_panel:
-        action = phrases.first_fitting(width, advice.actions(session, given))
+    if its_advice := entry.advice_for_panel:
+        action = phrases.first_fitting(width, advice.actions(session, its_advice))
         return Text(shorten(action, width), f"bold {pieces.advice_style(session)}")
     if session.resume and entry.selected and not entry.is_live:
         return Text.assemble(
@@ -112,7 +113,7 @@ def _action(entry: SessionEntry, width: int) -> Text:
 @lru_cache(maxsize=_CACHE_SIZE)
 def _plots(entry: SessionEntry, width: int, height: int, pain: float) -> Lines:
     """Draw the cost curve and the valley: side by side, or one over the other in a tall, narrow panel."""
-    session, inner = entry.session, width - _WALLS
+    session, inner = entry.session, width - _FRAME_WIDTH
 
     def cost(size: tuple[int, int]) -> Lines:
         return cost_plot(session.curve, size, bool(session.subagents), session.restarts)
@@ -125,7 +126,7 @@ def _plots(entry: SessionEntry, width: int, height: int, pain: float) -> Lines:
         lines = beside(
             [(cost((left, height)), left), (valley_plot(session.cycle, pain, (right, height)), right)], _GAP
         )
-    return [_walled(entry, line, width) for line in lines]
+    return [_framed(entry, line, width) for line in lines]
 
 
 def _edge(entry: SessionEntry, left: Text, right: Text, corners: str, width: int) -> Text:
@@ -135,6 +136,6 @@ def _edge(entry: SessionEntry, left: Text, right: Text, corners: str, width: int
     return spread(start, end, width, Text(rule, style))
 
 
-def _walled(entry: SessionEntry, text: Text, width: int) -> Text:
-    wall = ("┃" if entry.selected else "│", pieces.frame_style(entry))
-    return Text.assemble(wall, " ", fit(text, width - _WALLS), " ", wall)
+def _framed(entry: SessionEntry, text: Text, width: int) -> Text:
+    side = ("┃" if entry.selected else "│", pieces.frame_style(entry))
+    return Text.assemble(side, " ", fit(text, width - _FRAME_WIDTH), " ", side)

@@ -1,4 +1,9 @@
-"""The pieces that every size of panel shows: a session's name, state, words and place in the valley."""
+"""Draws the parts that panels of every size share.
+
+They are a session's number, name, state, cost and latest words, and the styles of its zone, advice and frame.
+"""
+
+from typing import assert_never
 
 from rich.text import Text
 
@@ -26,14 +31,6 @@ from ctxwatch.snapshot import Session, WantKind
 COST_WIDTH = 7
 _LEAST_NAME_WIDTH = 16
 _LEAST_WORDS_WIDTH = 22
-_WANT_COLOURS: dict[WantKind, str] = {
-    "blocked": BLOCKED,
-    "runaway": DANGER,
-    "stopped": DANGER,
-    "failed": DANGER,
-    "asks": BLOCKED,
-    "done": "green",
-}
 
 
 def name(entry: SessionEntry, width: int, style: str = "") -> Text:
@@ -68,7 +65,7 @@ def name_and_state(
 
 def styled_state(entry: SessionEntry, state: str) -> Text:
     if want := entry.unseen_want:
-        return Text(state, "green" if entry.is_done else f"bold reverse {_WANT_COLOURS[want.kind]}")
+        return Text(state, "green" if entry.is_done else f"bold reverse {_want_colour(want.kind)}")
     if entry.session.activity and entry.is_live and not entry.muted:
         return Text(state, f"bold {WARNING}" if entry.spends_most or entry.spends_fast else "bold")
     return Text(state, MUTED)
@@ -84,11 +81,12 @@ def words(entry: SessionEntry, width: int, most_lines: int = 1, remark: Remark |
     """Draw what a session wants, is doing or said last, with a remark at the right if there is room."""
     session, want = entry.session, entry.session.want
     room = width * most_lines - 8 * (most_lines - 1)  # wrapping wastes the end of a line
-    said = (session.activity or "") if entry.is_working else wants.words(session, room)
-    text = Text(said, _WANT_COLOURS[want.kind] if want and entry.needs_you else MUTED)
-    if text.cell_len > width and most_lines > 1 and not entry.is_working:  # or each call would move the plots
+    said = (session.activity or "") if entry.shows_activity else wants.words(session, room)
+    text = Text(said, _want_colour(want.kind) if want and entry.needs_you else MUTED)
+    may_wrap = most_lines > 1 and not entry.shows_activity  # or each call would move the plots
+    if may_wrap and text.cell_len > width:
         return clipped(wrap(text, width), most_lines, width)
-    may_be_cut = entry.is_working or (remark and remark.is_urgent)
+    may_be_cut = entry.shows_activity or (remark and remark.is_urgent)
     kept = min(text.cell_len, _LEAST_WORDS_WIDTH) if may_be_cut else text.cell_len
     aside = phrases.first_fitting(width - kept - 2, [*remark.wordings, ""]) if remark else ""
     if not (remark and aside):
@@ -97,7 +95,7 @@ def words(entry: SessionEntry, width: int, most_lines: int = 1, remark: Remark |
 
 
 def zone_style(session: Session, at_risk: bool) -> str:
-    """Colour the place in the valley. It is never green while the cache is about to lose money."""
+    """Colour the cycle's zone. It is never green while a cache with money on it is about to expire."""
     zone = session.cycle.zone
     return f"bold {DANGER}" if zone == "tail" else WARNING if at_risk else ZONE_STYLES[zone]
 
@@ -110,9 +108,21 @@ def frame_style(entry: SessionEntry) -> str:
     if entry.selected:
         return f"bold {ACCENT}"
     if entry.unseen_want and entry.needs_you:
-        return _WANT_COLOURS[entry.unseen_want.kind]
+        return _want_colour(entry.unseen_want.kind)
     return advice_style(entry.session) if entry.has_advice and entry.is_live else FRAME
 
 
 def number(entry: SessionEntry) -> Text:
     return Text(str(entry.number), f"bold {ACCENT}")
+
+
+def _want_colour(kind: WantKind) -> str:
+    match kind:
+        case "blocked" | "asks":
+            return BLOCKED
+        case "runaway" | "stopped" | "failed":
+            return DANGER
+        case "done":
+            return "green"
+        case _:
+            assert_never(kind)

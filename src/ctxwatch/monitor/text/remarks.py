@@ -1,4 +1,9 @@
-"""What else is worth knowing about a session, most pressing first. A panel shows those that fit."""
+"""Words and ranks the one-line notes in a session's panel, which shows as many as fit.
+
+The pressing notes cover: the cache's lifetime, the price of a resume, a recent clear, the context limit, a
+costly loop, a missing price, the fastest spender, and what restarts saved or would have saved. The other
+notes cover: a restart of unknown saving, any other loop, the next call's price, and the share of a plan.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -26,10 +31,10 @@ def headline_remark(entry: SessionEntry, now: float) -> Remark | None:
     if phrases.is_at_risk(session, now) and not (is_in_banner or entry.muted):
         soon, stake = phrases.cold_in(session, now), figures.about(session.cache.stake_usd)
         return Remark((f"cache {soon}, {stake} at stake", f"{soon} {stake}", soon), f"bold {WARNING}", True)
-    given = entry.advice_for_panel if entry.is_live else None
-    if given and advice.is_tail(session):
-        return Remark(tuple(advice.actions(session, given)), WARNING)
-    if given and given.kind == "cold" and not entry.reason_in_banner:
+    its_advice = entry.advice_for_panel if entry.is_live else None
+    if its_advice and advice.is_tail(session):
+        return Remark(tuple(advice.actions(session, its_advice)), WARNING)
+    if its_advice and its_advice.kind == "cold" and not entry.reason_in_banner:
         price = figures.about(session.cache.cold_call_usd)
         return Remark((f"cache cold: next call {price}", f"next call {price}"), WARNING)
     return next(pressing_remarks(entry, now), None)
@@ -38,8 +43,9 @@ def headline_remark(entry: SessionEntry, now: float) -> Remark | None:
 def pressing_remarks(entry: SessionEntry, now: float) -> Iterator[Remark]:
     """Yield the remarks that are worth some of the room for the session's own words."""
     session = entry.session
-    for note in phrases.clock_notes(session, now) if session.status != "closed" else ():
-        yield Remark((note,), WARNING if session.cache.ttl_dropped else MUTED)
+    if session.status != "closed":
+        for note in phrases.clock_notes(session, now):
+            yield Remark((note,), WARNING if session.cache.ttl_dropped else MUTED)
     if not entry.is_live and session.resume and (prices := wants.price_of_coming_back(session)):
         yield Remark(tuple(prices))
     if session.follows and not session.calls:

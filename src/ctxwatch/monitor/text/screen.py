@@ -1,4 +1,7 @@
-"""Puts the monitor's screen together: the header, the banner, and the panels in the rows that are left."""
+"""Puts the monitor's screen together: the header, the banner, and the panels in the rows that are left.
+
+It also draws the page for when there is no session, and the bottom line for a sort order or a replay.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -9,9 +12,9 @@ from rich.text import Text
 from ctxwatch import figures
 from ctxwatch.monitor.text.banner import MOST_ROWS, Notice, banner
 from ctxwatch.monitor.text.card import card
-from ctxwatch.monitor.text.entries import SessionEntry, live_or_all
+from ctxwatch.monitor.text.entries import SessionEntry, advised, live_or_all
 from ctxwatch.monitor.text.header import header, legend, need_you
-from ctxwatch.monitor.text.layout import CARD, FULL, Layout, arrange, arrange_as_list, grid_of
+from ctxwatch.monitor.text.layout import CARD, FULL, LINE, GridRow, Layout, arrange, arrange_as_list, grid_of
 from ctxwatch.monitor.text.panel import panel
 from ctxwatch.monitor.text.row import headings, row
 from ctxwatch.monitor.text.strips import dollar_scale
@@ -20,11 +23,12 @@ from ctxwatch.render.lines import ACCENT, BLOCKED, FRAME, MUTED, WARNING, Lines,
 from ctxwatch.snapshot import Snapshot
 
 _SHORT_BELOW = 23  # rows, under which the plans and the legend give way to the panels
+_TOP_ROWS = 2 + MOST_ROWS + 1  # a header with its plans, a full banner, and the legend
 _NOTABLE_USD_PER_HOUR = 5
 
 
 class ScreenSpan(NamedTuple):
-    """A stretch of one row of the screen."""
+    """The part of one screen row that belongs to one panel, or a whole row outside the panels."""
 
     text: Text
     width: int
@@ -32,10 +36,17 @@ class ScreenSpan(NamedTuple):
     is_panel: bool = False
 
 
+class DrawnScreen(NamedTuple):
+    """The screen's rows, and the grid of panels behind them, including any panels scrolled out of view."""
+
+    rows: list[list[ScreenSpan]]
+    grid: Sequence[GridRow]
+
+
 def screen(
     entries: Sequence[SessionEntry], snapshot: Snapshot, width: int, height: int, as_list: bool = False
-) -> list[list[ScreenSpan]]:
-    """Draw the screen's rows. A span keeps its `text` object for as long as its panel reads the same."""
+) -> DrawnScreen:
+    """Draw the screen. A panel's span keeps its `text` object until what it shows changes."""
     is_short = height < _SHORT_BELOW
     banner_rows = max(1, min(MOST_ROWS, height // 6))
 
@@ -57,15 +68,28 @@ def screen(
     if hidden := {entry.number for entry in layout.above + layout.below if entry.session.waiting_for}:
         rows, layout = share_out(hidden)
     if not entries:
-        return rows + [[ScreenSpan(line, width)] for line in empty_state(snapshot, width, watching=True)]
+        rows += [[ScreenSpan(line, width)] for line in empty_state(snapshot, width, watching=True)]
+        return DrawnScreen(rows, layout.grid)
     rows += _panels(layout, snapshot, dollar_scale(entry.session.curve for entry in live_or_all(entries)))
     if layout.above or layout.below:
         rows.append([ScreenSpan(_out_of_view(layout, width), width)])
-    return rows
+    return DrawnScreen(rows, layout.grid)
+
+
+def default_selection(entries: Sequence[SessionEntry], width: int, height: int) -> SessionEntry | None:
+    """Choose the session with the most urgent advice, or the first if scrolling to that could hide others.
+
+    The drawn layout depends on the selection, so this allows for a full banner, whatever the banner holds.
+    """
+    if urgent := advised(entries):
+        before = grid_of(entries[: entries.index(urgent[0])], width)
+        if sum(each.height_as(LINE) for each in before) <= max(0, height - _TOP_ROWS - FULL):
+            return urgent[0]
+    return next(iter(entries), None)
 
 
 def annotated(entries: Sequence[SessionEntry], notices: Sequence[Notice]) -> list[SessionEntry]:
-    """Tell each entry what the banner says of it, and whether it spends the most."""
+    """Record in each entry what the banner says about it, and whether it is the fastest spender."""
     spending = [entry for entry in entries if entry.is_live and entry.session.burn_rate and not entry.muted]
     fastest = max(spending, key=lambda entry: entry.session.burn_rate, default=None)
     changed = {}
@@ -98,7 +122,7 @@ def _panels(layout: Layout, snapshot: Snapshot, top_usd: float) -> list[list[Scr
 def _out_of_view(layout: Layout, width: int) -> Text:
     """Say how many sessions are out of view, and how many of those need their user or are working."""
     hidden = layout.above + layout.below
-    working, needing = sum(entry.is_working for entry in hidden), need_you(hidden)
+    working, needing = sum(entry.shows_activity for entry in hidden), need_you(hidden)
     kind = "more" if any(entry.is_live for entry in hidden) else "ended"
     fast = [entry for entry in hidden if entry.spends_most or entry.spends_fast]
     spender = ""
@@ -135,7 +159,7 @@ def order_note(order: str) -> Lines:
     return [] if order == "urgency" else [Text(f" sorted by {order}", WARNING)]
 
 
-def transport_line(playing: bool, speed: float, at: float, progress: float, width: int) -> Text:
+def playback_line(playing: bool, speed: float, at: float, progress: float, width: int) -> Text:
     state = Text.assemble((" ▶ " if playing else " ‖ ", f"bold {ACCENT}"), f"{speed:g}× ".ljust(6))
     state.append(figures.local_time(at, "%b %d %H:%M:%S "), MUTED)
     room = max(0, width - state.cell_len - 1)

@@ -1,4 +1,4 @@
-"""The history browser: `ctxwatch history`, and `h` in the monitor."""
+"""The history browser, for exploring past spending: `ctxwatch history`, and `h` in the monitor."""
 
 import gc
 import os
@@ -83,7 +83,7 @@ class Browser(BaseScreen[None]):
         self._orders: dict[Grouping, tuple[str, bool]] = {}  # a column's title, and whether it descends
         self._usable: list[bool] = []
         self._progress = "Opening the history", 0.0
-        self._totals, self._remark = LineView(id="totals"), LineView(id="remark")
+        self._totals, self._placeholder = LineView(id="totals"), LineView(id="placeholder")
         self._chart, self._note, self._warnings = LineView(id="chart"), LineView(), LineView()
         self._period_chip, self._group_chip = Chip("", "pick_period"), Chip("", "pick_grouping")
         self._tabs = {by: Chip(by, f"group_by('{by}')", "tab") for by in GROUPINGS}
@@ -95,7 +95,7 @@ class Browser(BaseScreen[None]):
         yield Horizontal(self._totals, self._period_chip)
         yield from (self._chart, self._note, self._filter_bar)
         yield Horizontal(self._group_chip, *self._tabs.values(), id="groupings")
-        yield from (self._table, self._remark, self._warnings, FittedFooter())
+        yield from (self._table, self._placeholder, self._warnings, FittedFooter())
 
     def on_mount(self) -> None:
         self._draw()
@@ -123,7 +123,7 @@ class Browser(BaseScreen[None]):
 
     def _show_progress(self, task: str, share: float) -> None:
         self._progress = task, share
-        self._remark.show(self._remarks())
+        self._placeholder.show(self._placeholder_lines())
 
     @property
     def _selected(self) -> str | None:
@@ -165,11 +165,11 @@ class Browser(BaseScreen[None]):
             tab.display = not self._group_chip.display
             tab.set_class(by == self.view.by, "chosen")
         self._filter_bar.display = bool(self.view.typed) or self.focused is self._filter
-        self._table.display, self._remark.display = bool(self._keys), not self._keys
+        self._table.display, self._placeholder.display = bool(self._keys), not self._keys
         if self._keys and self.focused is None:
             self.set_focus(self._table)
         self._note.show(self._notes())
-        self._remark.show([] if self._keys else self._remarks())
+        self._placeholder.show([] if self._keys else self._placeholder_lines())
         warnings = (
             [*overview.problems[:2], *cost_notes(False, overview.client_priced_models)] if overview else []
         )
@@ -205,9 +205,9 @@ class Browser(BaseScreen[None]):
             self._chart.show([])
 
     def _notes(self) -> Lines:
-        """Draw the trail and the best action.
+        """Draw the filters and groups that lead to this view, and the change that would save the most.
 
-        The action is the whole period's, so it is hidden inside a group or a filter.
+        That change is the whole period's, so it is hidden inside a group or a filter.
         """
         trail, overview = [*self._query.filters.words, *self.view.trail], self._overview
         lines = [frame.trail_line(trail, bool(self.view.parent), self._width)] if trail else []
@@ -215,7 +215,7 @@ class Browser(BaseScreen[None]):
             lines += frame.best_action(headline(overview.tune), self._width)
         return lines
 
-    def _remarks(self) -> Lines:
+    def _placeholder_lines(self) -> Lines:
         """Draw what stands in for a table with no rows."""
         overview, view = self._overview, self.view
         if overview is None:
@@ -311,7 +311,7 @@ class Browser(BaseScreen[None]):
     def action_why(self) -> None:
         query, overview, listing, row = self._query, self._overview, self._listing, self._selected
         if overview and listing and row:
-            names = [*self.view.trail, *[row] * (self.view.by != "session"), overview.period.name]
+            names = [*self.view.trail, *([] if self.view.by == "session" else [row]), overview.period.name]
             find = partial(query.why, listing.parts[row], overview.period)
             self.app.push_screen(WhyScreen(find, query.session, names))
 

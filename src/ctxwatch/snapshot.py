@@ -212,7 +212,7 @@ class StartupPart(Struct, frozen=True):
 
 
 class Plan(Struct, frozen=True):
-    """The latest reading of one of a subscription's allowances, and where it is info."""
+    """The latest reading of one of a subscription's allowances, and where it is heading."""
 
     agent: str
     window_minutes: int

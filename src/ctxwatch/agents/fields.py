@@ -1,5 +1,6 @@
 """Reads counts, times and text from transcript fields, whose types cannot be trusted."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
@@ -112,3 +113,9 @@ def first_of(arguments: object, keys: tuple[str, ...]) -> str:
             if text := text_of(arguments.get(key)):
                 return text
     return ""
+
+
+def unwrapped(prompt: str) -> str:
+    """Remove the tags that Claude Code puts around a paste, which a note then carries to any agent."""
+    parts = re.split(r"</?pasted_content\b[^<>\n]*>", prompt) if "pasted_content" in prompt else [prompt]
+    return "\n\n".join(part.strip("\r\n") for part in parts).strip()

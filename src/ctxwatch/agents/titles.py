@@ -1,7 +1,6 @@
 """Names an untitled session by its first prompt."""
 
-import re
-
+from ctxwatch.agents.fields import unwrapped
 from ctxwatch.ledger.call import LABEL_LENGTH
 
 
@@ -14,9 +13,3 @@ def title_in(prompt: str) -> str:
         if pasted := pasted_in(prompt):
             prompt = pasted.note.title or pasted.note.first_prompt or prompt
     return prompt[:LABEL_LENGTH]
-
-
-def unwrapped(prompt: str) -> str:
-    """Remove the tags that Claude Code puts around a paste, which a note then carries to any agent."""
-    parts = re.split(r"</?pasted_content\b[^<>\n]*>", prompt) if "pasted_content" in prompt else [prompt]
-    return "\n\n".join(part.strip("\r\n") for part in parts).strip()

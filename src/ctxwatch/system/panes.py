@@ -13,7 +13,7 @@ from ctxwatch.system import tmux
 _NO_MATCH, _POSSIBLE, _CERTAIN = 0, 1, 2
 
 
-class Sought(Struct, frozen=True):
+class SessionProcess(Struct, frozen=True):
     """What is known about a session's process, from which its tmux pane can be found."""
 
     pid: int | None
@@ -30,7 +30,7 @@ class _Pane(Struct):
     processes: list[psutil.Process]
 
 
-def panes_of(sessions: Sequence[Sought]) -> list[list[str]]:
+def panes_of(sessions: Sequence[SessionProcess]) -> list[list[str]]:
     """List, for each session, the panes that could be its own. Raises `UserError` if tmux cannot be asked."""
     children = defaultdict(list)
     for process in psutil.process_iter():
@@ -48,12 +48,12 @@ def panes_of(sessions: Sequence[Sought]) -> list[list[str]]:
     return [_likeliest_panes(session, panes if session.pid else free) for session in sessions]
 
 
-def _likeliest_panes(session: Sought, panes: list[_Pane]) -> list[str]:
+def _likeliest_panes(session: SessionProcess, panes: list[_Pane]) -> list[str]:
     scores = {pane.id: _match_score(session, pane) for pane in panes}
     return [pane for pane, score in scores.items() if score and score == max(scores.values())]
 
 
-def _match_score(session: Sought, pane: _Pane) -> int:
+def _match_score(session: SessionProcess, pane: _Pane) -> int:
     """Score a pane. The session's pid or open transcript is certain, and its program and folder possible."""
     if session.pid:
         return _CERTAIN if any(process.pid == session.pid for process in pane.processes) else _NO_MATCH

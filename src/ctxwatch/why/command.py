@@ -33,7 +33,7 @@ def run(options: Options) -> int:
     elif not why.whole.calls:
         print(nothing_found(past, options, "why"), file=sys.stderr if options.folded else sys.stdout)
     elif not why.whole.cost_usd:
-        from ctxwatch.why.text.rows import no_bill
+        from ctxwatch.why.text.common import no_bill
 
         print(no_bill(why), file=sys.stderr if options.folded else sys.stdout)
     elif options.folded:

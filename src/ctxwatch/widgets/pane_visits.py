@@ -47,11 +47,13 @@ class PaneWatch:
 
 
 def _panes_by_key(sessions: Sequence[Session]) -> dict[str, list[str]]:
-    from ctxwatch.system.panes import Sought, panes_of  # psutil is not needed for the first frame
+    from ctxwatch.system.panes import SessionProcess, panes_of  # psutil is not needed for the first frame
 
     running = [session for session in sessions if session.status != "closed"]
     sought = [
-        Sought(session.pid, session.dialect.resume[0], session.cwd, session.path, session.last_active_at)
+        SessionProcess(
+            session.pid, session.dialect.resume[0], session.cwd, session.path, session.last_active_at
+        )
         for session in running
     ]
     return dict(zip((session.key for session in running), panes_of(sought), strict=True))

@@ -15,9 +15,9 @@ from ctxwatch.render.lines import MUTED, Lines, wrap
 from ctxwatch.safe_text import clean
 from ctxwatch.why.logic.why import Why
 from ctxwatch.why.text import icicle
+from ctxwatch.why.text.common import PARTS, no_bill, title_line
 from ctxwatch.why.text.findings import findings_page, findings_that_fit
 from ctxwatch.why.text.outline import Row
-from ctxwatch.why.text.rows import PARTS, no_bill, title_line
 from ctxwatch.widgets.base_screen import BaseScreen
 from ctxwatch.widgets.line_view import LineView
 from ctxwatch.widgets.loader import READING, Advance, load

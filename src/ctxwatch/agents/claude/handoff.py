@@ -4,11 +4,10 @@ import re
 from typing import Any
 
 from ctxwatch.agents.claude import prompts
-from ctxwatch.agents.fields import blocks_in, first_of, keep_latest, text_in, text_of
+from ctxwatch.agents.fields import blocks_in, first_of, keep_latest, text_in, text_of, unwrapped
 from ctxwatch.agents.notes.notebook import Notebook
 from ctxwatch.agents.notes.tools import note_call, note_use
 from ctxwatch.agents.records import records
-from ctxwatch.agents.titles import unwrapped
 from ctxwatch.ledger.handoff import Handoff
 
 # The client's tags all have two words, unlike pasted HTML.

@@ -4,12 +4,12 @@ import re
 import shlex
 from collections import Counter
 
+from ctxwatch.agents.fields import unwrapped
 from ctxwatch.agents.notes.commits import Commits, pull_requests_in
 from ctxwatch.agents.notes.dialogue import Dialogue
 from ctxwatch.agents.notes.failures import Failures
 from ctxwatch.agents.notes.invocations import ChainLink, links_in, path_from
 from ctxwatch.agents.notes.pasted import pasted_in
-from ctxwatch.agents.titles import unwrapped
 from ctxwatch.ledger.handoff import Failure, Handoff, Request
 from ctxwatch.safe_text import without_escapes
 

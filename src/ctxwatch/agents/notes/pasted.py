@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from ctxwatch.agents.titles import unwrapped
+from ctxwatch.agents.fields import unwrapped
 from ctxwatch.ledger import handoff
 from ctxwatch.ledger.handoff import Failure, Handoff, Request, Section
 

@@ -11,7 +11,7 @@ from ctxwatch.render.lines import MUTED, Lines, glossary, wrap
 from ctxwatch.safe_text import shorten_path
 from ctxwatch.why.logic.findings import Finding
 from ctxwatch.why.logic.why import Why
-from ctxwatch.why.text.rows import caveats
+from ctxwatch.why.text.common import caveats
 
 _Words = tuple[str, str]
 """What the money went on, and what to try. The advice is a template, so no transcript's text goes in it."""

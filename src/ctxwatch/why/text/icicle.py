@@ -9,7 +9,7 @@ from ctxwatch.figures import percent
 from ctxwatch.render.lines import FRAME, Lines
 from ctxwatch.safe_text import cell_width, shorten
 from ctxwatch.why.logic.why import Node, NodePath
-from ctxwatch.why.text.rows import CATCH_ALL_NAMES
+from ctxwatch.why.text.common import CATCH_ALL_NAMES
 
 _HUES = ("cyan", "yellow", "magenta", "green", "blue", "red")
 _NARROWEST = 2  # columns, the gap included

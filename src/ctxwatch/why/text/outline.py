@@ -9,7 +9,7 @@ from ctxwatch.figures import about, counted, local_time, percent, tokens, usd
 from ctxwatch.render.lines import ACCENT, FRAME, MUTED, bar, fit
 from ctxwatch.safe_text import shorten_path
 from ctxwatch.why.logic.why import Node, NodePath, TurnRow, Why
-from ctxwatch.why.text.rows import PARTS, TURNS, turn_words
+from ctxwatch.why.text.common import PARTS, TURNS, turn_words
 
 _SMALL_SHARE = 0.02  # of the parts that are listed together
 _MOST_PARTS, _MORE_TURNS = 12, 20

@@ -9,8 +9,8 @@ from ctxwatch.figures import about, counted, local_time, percent, usd
 from ctxwatch.render.lines import ACCENT, FRAME, MUTED, Cells, Lines, bar, heading, table, titles, wrap
 from ctxwatch.safe_text import shorten_path
 from ctxwatch.why.logic.why import Node, NodePath, Why
+from ctxwatch.why.text.common import CATCH_ALL_NAMES, ESTIMATES, PARTS, TURNS, caveats, title_line, turn_words
 from ctxwatch.why.text.findings import finding_lines, findings_that_fit
-from ctxwatch.why.text.rows import CATCH_ALL_NAMES, ESTIMATES, PARTS, TURNS, caveats, title_line, turn_words
 
 _FEWEST_TURNS, _MOST_TURNS, _FEWEST_NODES = 2, 6, 3
 _LEAST_SHARE = 0.01

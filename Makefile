@@ -10,12 +10,14 @@ demo: .venv/.runtime
 	@$(BIN)/ctxwatch demo
 
 test: .venv/.dev
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	@echo 'radon: no function may score over 20'
+	@found=$$($(BIN)/radon cc --min D --show-complexity src) && printf '%s' "$$found" && test -z "$$found"
 	$(BIN)/lint-imports
 
 format: .venv/.dev

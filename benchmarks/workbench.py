@@ -14,7 +14,8 @@ from typing import NamedTuple
 from benchmarks.history import write_history
 
 CTXWATCH = str(Path(sys.executable).with_name("ctxwatch"))
-RELEASE, _RELEASE_COMMIT = "0.3.0", "c594425"
+RELEASE = "0.3.0"
+_COMMITS = {"0.2.0": "e486018", RELEASE: "c594425"}
 _PEER = "ccusage@20.0.24"
 
 
@@ -57,13 +58,13 @@ class Workbench:
         program.chmod(0o755)
         return str(program)
 
-    def released(self, home: Path) -> dict[str, str]:
-        """The environment in which ctxwatch is the last release, taken from git."""
-        folder = self.folder / f"release-{RELEASE}"
+    def released(self, home: Path, release: str = RELEASE) -> dict[str, str]:
+        """The environment in which ctxwatch is a release, taken from git."""
+        folder = self.folder / f"release-{release}"
         if not folder.exists():
             folder.mkdir(parents=True)
             archive = subprocess.run(
-                ["git", "archive", _RELEASE_COMMIT, "src"],
+                ["git", "archive", _COMMITS[release], "src"],
                 cwd=Path(__file__).parents[1],
                 check=True,
                 capture_output=True,
@@ -97,16 +98,17 @@ class Workbench:
         for kept in ("cache", "data", "state"):
             shutil.rmtree(self.folder / kept, ignore_errors=True)
 
-    def seconds(self, home: Path, *command: str, stdin: bytes = b"") -> float:
-        environment, started = self.environment(home), time.perf_counter()
+    def seconds(self, home: Path, *command: str, stdin: bytes = b"", release: str = "") -> float:
+        environment = self.released(home, release) if release else self.environment(home)
+        started = time.perf_counter()
         subprocess.run(command, env=environment, input=stdin, stdout=subprocess.DEVNULL, check=True)
         return time.perf_counter() - started
 
-    def on_all(self, home: Path, command: str, cached: bool) -> float:
+    def on_all(self, home: Path, command: str, cached: bool, release: str = "") -> float:
         """Time one of ctxwatch's commands on the whole history."""
         if not cached:
             self.forget()
-        return self.seconds(home, CTXWATCH, command, "--all")
+        return self.seconds(home, CTXWATCH, command, "--all", release=release)
 
     def peak_megabytes(self, home: Path, *command: str) -> float:
         """The peaks of the process and its workers, added up, so pages that they share count each time."""

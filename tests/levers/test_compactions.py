@@ -6,11 +6,11 @@ from pytest import approx
 from ctxwatch.economics.meter import Meter
 from ctxwatch.economics.pricing import Pricing
 from ctxwatch.ledger.call import Call
-from ctxwatch.levers.compactions import THRESHOLDS, try_thresholds
+from ctxwatch.levers.compactions import THRESHOLDS, simulate_thresholds
 from ctxwatch.settings.settings import Settings
 from tests.builders import START
 
-TERMS = Pricing(Settings().book)
+PRICING = Pricing(Settings().book)
 
 
 def steps_of(contexts, model="claude-sonnet-4-6", read=lambda kept: kept):
@@ -18,14 +18,14 @@ def steps_of(contexts, model="claude-sonnet-4-6", read=lambda kept: kept):
     for before, context in zip([0, *contexts], contexts, strict=False):
         cached = max(0, min(context, read(min(before, context))))
         calls.append(Call(str(len(calls)), START, START, model, 0, context - cached, 0, cached, 0, context))
-    return Meter().steps(calls, TERMS)
+    return Meter().steps(calls, PRICING)
 
 
 def call_by_call(steps, threshold, remains, still_cached, summary, extra_calls):
     """The rule as docs/reference/tune.md gives it, with no short cuts."""
     saved = added = dropped = 0
     for step in steps:
-        call, price = step.call, TERMS.price_of(step.call.model)
+        call, price = step.call, PRICING.price_of(step.call.model)
 
         def cost(context, reads, output, step=step, price=price):
             rates = price.rates(START, context)
@@ -44,10 +44,10 @@ def call_by_call(steps, threshold, remains, still_cached, summary, extra_calls):
 
 def test_the_worked_example():
     steps = steps_of([37_400 + 650 * number for number in range(405)])
-    trial = try_thresholds(steps, 37_400, TERMS)[THRESHOLDS.index(150_000)]
+    result = simulate_thresholds(steps, 37_400, PRICING)[THRESHOLDS.index(150_000)]
     assert sum(step.total for step in steps) == approx(21.532, abs=5e-4)
-    assert (trial.saves_usd, trial.saves_cautious_usd) == approx((7.925, 6.157), abs=1e-3)
-    assert trial.compactions == 2
+    assert (result.saves_usd, result.saves_cautious_usd) == approx((7.925, 6.157), abs=1e-3)
+    assert result.compactions == 2
 
 
 @pytest.mark.parametrize("model", ["claude-opus-5-6", "claude-sonnet-4-5", "claude-haiku-5-5"])
@@ -59,14 +59,14 @@ def test_the_running_sums_agree_with_the_rule_through_misses_rewinds_restarts_an
         contexts.append(int(contexts[-1] * shrink) + chance.randrange(4_000))
     losses = [0, 3, -200, 1_900, 30_000, 10**6]
     steps = steps_of(contexts, model, lambda kept: kept - chance.choices(losses, [30, 30, 9, 3, 2, 1])[0])
-    for threshold, trial in zip(THRESHOLDS, try_thresholds(steps, 30_000, TERMS), strict=True):
+    for threshold, result in zip(THRESHOLDS, simulate_thresholds(steps, 30_000, PRICING), strict=True):
         typical = call_by_call(steps, threshold, 56_000, 15_000, 6_500, 0)
         cautious = call_by_call(steps, threshold, 70_000, 0, 10_000, 3)
-        assert (trial.saves_usd, trial.compactions, trial.saves_cautious_usd) == approx(
+        assert (result.saves_usd, result.compactions, result.saves_cautious_usd) == approx(
             (*typical, cautious[0])
         )
 
 
-def test_a_thread_that_stays_small_or_has_no_price_is_not_tried():
-    assert try_thresholds(steps_of([40_000, 60_000, 99_999]), 40_000, TERMS) == []
-    assert try_thresholds(steps_of([200_000] * 9, "mystery-1"), 200_000, TERMS) == []
+def test_a_thread_that_stays_small_or_has_no_price_is_not_simulated():
+    assert simulate_thresholds(steps_of([40_000, 60_000, 99_999]), 40_000, PRICING) == []
+    assert simulate_thresholds(steps_of([200_000] * 9, "mystery-1"), 200_000, PRICING) == []

@@ -42,7 +42,7 @@ def test_it_follows_the_rule_in_the_settings(resumed, lever, configure, cold, is
     assert bool(lever("guard")) == is_held
 
 
-def test_it_is_not_advised_once_it_is_on_and_undo_leaves_it_on(resumed, run, lever):
+def test_it_is_not_proposed_once_it_is_on_and_undo_leaves_it_on(resumed, run, lever):
     assert "nothing to apply" in run("tune", "--all", "--apply", "--yes", "--lever", "guard").out
     run("guard", "--on", "--yes")
     assert "nothing to undo" in run("tune", "--undo", "--yes").out

@@ -229,7 +229,7 @@ def test_the_report_leads_with_the_threshold_and_gives_that_saving_once(heavy, s
         ("1h", None, {"promptCacheTtl": "5m"}, "~$1.16 Use the 1-hour cache"),
     ],
 )
-def test_the_report_advises_a_cache_lifetime_only_if_it_is_a_change(
+def test_the_report_recommends_a_cache_lifetime_only_if_it_is_a_change(
     claude, say, settings, ttl, read, chosen, words
 ):
     claude(ttl=ttl).call(100_000).calls(4, 0, after=900, read=read)
@@ -320,19 +320,17 @@ def test_one_models_limit_is_not_raised_for_anothers_sake(claude, tune, days_lat
     ],
     ids=" ".join,
 )
-def test_an_advised_command_does_what_was_advised(claude, run, home, monkeypatch, command, flags):
+def test_a_recommended_command_does_what_was_recommended(claude, run, home, monkeypatch, command, flags):
     session = claude(model=OPUS, cwd="/src/it's $mine").call().calls(390, 1_500)
     claude("other", at=START - 30 * DAY).calls(405)
     monkeypatch.setenv("COLUMNS", "44")
     monkeypatch.setattr(time, "time", lambda: START + 70 * DAY)
     flags = [session.id if flag == "ID" else flag for flag in flags]
-    (proposals,) = json.loads(run(command, "--json", *flags).out)[
-        "tuning" if command == "report" else "by_agent"
-    ]
+    (agent,) = json.loads(run(command, "--json", *flags).out)["tuning" if command == "report" else "by_agent"]
     (words,) = map(shlex.split, re.findall(r"`ctxwatch (tune .*)`", run(command, *flags).out))
-    assert json.loads(run(*words, "--json", "--yes").out)["by_agent"] == [proposals]
+    assert json.loads(run(*words, "--json", "--yes").out)["by_agent"] == [agent]
     written = json.loads((home / "claude" / "settings.json").read_text())
-    assert written == {"autoCompactWindow": proposals["setting"]["value"]}
+    assert written == {"autoCompactWindow": agent["setting"]["value"]}
 
 
 @pytest.mark.parametrize("command", ["report", "tune"])

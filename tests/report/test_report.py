@@ -54,7 +54,7 @@ def test_where_cycles_ended_and_the_best_length(claude, report):
     assert habits["best_lengths"][0]["calls"] == approx(5 + 39.2, abs=0.05)
 
 
-def test_the_lights_out_penalty_counts_a_cold_firing_once(claude, report):
+def test_the_unattended_cost_counts_a_cold_firing_once(claude, report):
     claude().call(100_000).prompt(after=900).call(0, read=0).wake(after=900).call(0, read=0)
     lights_out, miss = report()["lights_out"], 100_000 * (WRITE - READ)
     assert (lights_out["idle_usd"], lights_out["unattended_usd"]) == approx((2 * miss, 100_000 * WRITE))
@@ -150,7 +150,7 @@ def test_a_model_is_one_row_with_or_without_its_date(claude, report):
     assert [(row["name"], row["calls"]) for row in report()["by_model"]] == [("claude-haiku-4-5", 18)]
 
 
-def test_receipts_are_added_up_with_their_losses(claude, report, run):
+def test_restarts_are_added_up_with_their_losses(claude, report, run):
     paid = claude("paid").call(150_000).compact().calls(60).seen().restarts[0]
     lost = claude("lost").call(60_000).compact().calls(2).seen().restarts[0]
     assert paid.net_usd > 0 > lost.net_usd

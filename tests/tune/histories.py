@@ -31,7 +31,7 @@ def long_and_unbroken(claude, name="long", ttl="1h", **options):
     """A session that should compact sooner, and has no use for the 1-hour cache. Nor has its subagent."""
     writer = claude(name, model=OPUS, ttl=ttl, **options).call().calls(390, 1_500)
     writer.calls(4, 0, read=0)
-    helper = writer.subagent(f"{name}-helper")
-    helper.model, helper.ttl = OPUS, ttl
-    helper.call(190_000).calls(9, 0, read=0)
+    subagent = writer.subagent(f"{name}-subagent")
+    subagent.model, subagent.ttl = OPUS, ttl
+    subagent.call(190_000).calls(9, 0, read=0)
     return writer

@@ -142,15 +142,15 @@ def test_a_list_that_is_something_else_is_named_and_left(unused, run, settings):
     assert (json.loads(path.read_text()), open_journal().entries()) == ({"deniedMcpServers": "db"}, [])
 
 
-@pytest.mark.parametrize("steps", range(11))
-def test_a_kill_at_any_step_leaves_the_file_whole_and_undoable(unused, run, settings, steps):
-    """The steps are three entries, a backup and the file, then a backup, the file and three removals."""
+@pytest.mark.parametrize("operations", range(11))
+def test_a_kill_at_any_operation_leaves_the_file_whole_and_undoable(unused, run, settings, operations):
+    """The operations are three entries, a backup and the file, then a backup, the file and three removals."""
     path = settings(before := '{"deniedMcpServers": [{"serverName": "x"}]}')
     run("tune", "--all")
-    with killed_after(steps):
+    with killed_after(operations):
         run(*APPLY, "--lever", "unused")
         run(*UNDO)
-    assert ("skillOverrides" in json.loads(path.read_text())) == (5 <= steps < 7)
+    assert ("skillOverrides" in json.loads(path.read_text())) == (5 <= operations < 7)
     status, out, _ = run(*UNDO)
     assert (status, "Left as" in out, path.read_text(), open_journal().entries()) == (0, False, before, [])
 
@@ -172,11 +172,11 @@ def test_each_lever_has_a_receipt_beside_its_forecast(history, claude, run, say,
     later = claude("later", model=OPUS, at=START + 2 * DAY).calls(200)
     receipts = {each["name"]: each for each in tune()["receipts"]}
     assert {each["changed_at"] for each in receipts.values()} == {"2026-12-02T12:00:00Z"}
-    for proposals in forecast["levers"]:
-        of_subagents = proposals["name"] == "subagent-lifetime"
+    for proposal in forecast["levers"]:
+        of_subagents = proposal["name"] == "subagent-lifetime"
         cost = forecast["bill_usd"] - forecast["cost_usd"] if of_subagents else forecast["cost_usd"]
-        found = receipts.pop(proposals["name"])
-        assert found["forecast"]["share"] == approx(proposals["saves_usd"] / cost)
+        found = receipts.pop(proposal["name"])
+        assert found["forecast"]["share"] == approx(proposal["saves_usd"] / cost)
         assert found["calls_before"] == (10 if of_subagents else 395)
         assert found["call_after_usd"] == (None if of_subagents else approx(later.seen().cost_usd / 200))
     assert (receipts, say("tune").count("The forecast was")) == ({}, 3)

@@ -14,10 +14,10 @@ class Brevity(Lever):
     name = "brevity"
     writes = "always"
     result = int
-    replayed = 0
+    measured = 0
 
-    def replay(self, priced):
-        self.replayed += 1
+    def measure(self, priced):
+        self.measured += 1
         return len(priced.steps)
 
     def recommend(self, usage):
@@ -37,7 +37,7 @@ def brevity():
     LEVERS.pop()
 
 
-def test_a_listed_lever_is_replayed_once_recommended_shown_and_applied(brevity, claude, run, home):
+def test_a_listed_lever_is_measured_once_recommended_shown_and_applied(brevity, claude, run, home):
     claude().call().calls(41)
     report, tune = (" ".join(run(command, "--all", "--full").out.split()) for command in ("report", "tune"))
     command = "`ctxwatch tune --apply --all`"
@@ -48,4 +48,4 @@ def test_a_listed_lever_is_replayed_once_recommended_shown_and_applied(brevity, 
     assert ("1. Ask for brief replies. Saves ~$8.40." in tune, command in tune) == (True, True)
     assert run("tune", "--apply", "--all", "--yes").status == 0
     assert json.loads((home / "claude" / "settings.json").read_text()) == {"brief": "yes"}
-    assert ([entry.purpose for entry in open_journal().entries()], brevity.replayed) == (["brevity"], 1)
+    assert ([entry.purpose for entry in open_journal().entries()], brevity.measured) == (["brevity"], 1)

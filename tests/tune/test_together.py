@@ -41,7 +41,7 @@ def test_together_is_never_more_than_the_sum_of_its_levers(claude, tune, seed):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_one_lever_replayed_as_for_together_gives_its_own_figure(claude, run, monkeypatch, seed):
+def test_one_lever_rerun_as_for_together_gives_its_own_figure(claude, run, monkeypatch, seed):
     compared = []
 
     def compare(proposals, rerun):
@@ -62,14 +62,14 @@ def test_one_lever_replayed_as_for_together_gives_its_own_figure(claude, run, mo
 def test_it_is_what_the_history_would_have_cost_with_every_change_made(claude, tune, home):
     long_and_unbroken(claude)
     found = tune()
-    (proposals,) = (each for each in found["levers"] if each["name"] == "threshold")
+    (threshold,) = (each for each in found["levers"] if each["name"] == "threshold")
     assert {each["name"] for each in found["levers"]} == {"threshold", "lifetime", "subagent-lifetime"}
     for folder in ("claude", "data", "cache"):
         shutil.rmtree(home / folder)
     long_and_unbroken(claude, ttl="5m")
     changed = tune()
     (row,) = (row for row in changed["thresholds"] if row["tokens"] == found["recommended_tokens"])
-    assert row["saves_usd"] < proposals["saves_usd"]
+    assert row["saves_usd"] < threshold["saves_usd"]
     assert found["together"] == approx(
         {field: found["bill_usd"] - changed["bill_usd"] + row[field] for field in found["together"]}
     )
@@ -102,7 +102,7 @@ def test_what_one_lever_adds_to_another_is_not_promised():
     ) == RerunResult(10, 7)
 
 
-def test_a_ledger_is_replayed_again_only_when_it_changes(claude, tune, monkeypatch):
+def test_a_ledger_is_rerun_only_when_it_changes(claude, tune, monkeypatch):
     writer, priced, price_of = long_and_unbroken(claude), [], Pricing.price_of
     first = tune()["together"]
     monkeypatch.setattr(Pricing, "price_of", lambda *given: priced.append(1) or price_of(*given))
@@ -122,7 +122,9 @@ def test_the_page_opens_with_the_total_and_a_ranked_list(claude, run, say, tune,
     assert max(map(len, run("tune", "--all", "--full").out.splitlines())) <= columns
 
 
-def test_a_lifetime_that_the_history_had_is_advised_and_left_out_of_the_total(claude, tune, say, settings):
+def test_a_lifetime_that_the_history_had_is_recommended_and_left_out_of_the_total(
+    claude, tune, say, settings
+):
     long_and_unbroken(claude, ttl="5m")
     before = tune()["together"]
     settings({"promptCacheTtl": "1h"})

@@ -20,7 +20,7 @@ from ctxwatch.engine.sync import Sync
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.ledger.manifest import Manifest
 from ctxwatch.ledger.ownership import Copies
-from ctxwatch.levers.registry import replay_levers
+from ctxwatch.levers.registry import measure_levers
 from ctxwatch.past.lookup import Filters, in_project, narrowed
 from ctxwatch.past.sessions import Past, PastSession
 from ctxwatch.past.summary import Summary, summarise
@@ -182,7 +182,7 @@ class Query(LedgerAccess):
 
     def _summarise(self, key: str, as_used: bool, selection: Selection | None) -> Summary:
         ledger, pricing = self.ledgers.open(key), self.pricing(key, as_used)
-        return summarise(ledger, self.ledgers.copies(key, ledger), pricing, selection, replay_levers)
+        return summarise(ledger, self.ledgers.copies(key, ledger), pricing, selection, measure_levers)
 
     def _results_alone(self, ledger: Ledger, manifest: Manifest) -> dict[str, SavedResult]:
         """Compute a ledger's results while it is being read, as if there were no other ledger.
@@ -191,7 +191,7 @@ class Query(LedgerAccess):
         """
         info = manifest.info
         pricing, cache_key = pricing_alone(info, [manifest], self.settings), (cache_key_of([manifest], info),)
-        summary = summarise(ledger, (), pricing, None, replay_levers)
+        summary = summarise(ledger, (), pricing, None, measure_levers)
         return {
             _summary_name(info.key, pricing): saved_result(cache_key, summary),
             _called_name(info.key): saved_result(cache_key, ledger.called),

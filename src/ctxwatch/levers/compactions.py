@@ -60,29 +60,33 @@ class RecordedCycles:
 
         thread = groupby([step for step in steps if step.previous and step.priced], attrgetter("cycle"))
         late = (list(dropwhile(is_early, cycle)) for _, cycle in thread)
-        self.replays = [_Replay(cycle, pricing, held, cold_usd) for cycle in late if cycle]
+        self.cycles = [_RecordedCycle(cycle, pricing, held, cold_usd) for cycle in late if cycle]
 
-    def run(self, threshold: float, restart: AssumedCompaction) -> Outcome:
-        touched = (cycle for cycle in self.replays if cycle.largest >= threshold or cycle.held)
-        return Outcome(*map(sum, zip(*(cycle.run(threshold, restart) for cycle in touched), strict=True)))
+    def simulate(self, threshold: float, restart: AssumedCompaction) -> Outcome:
+        touched = (cycle for cycle in self.cycles if cycle.largest >= threshold or cycle.held)
+        return Outcome(
+            *map(sum, zip(*(cycle.simulate(threshold, restart) for cycle in touched), strict=True))
+        )
 
 
-def try_thresholds(steps: Sequence[Step], first_context: int, pricing: Pricing) -> list[RerunResult]:
+def simulate_thresholds(steps: Sequence[Step], first_context: int, pricing: Pricing) -> list[RerunResult]:
     """Return a trial for each of `THRESHOLDS`, or none at all if no context reached the lowest.
 
     `first_context` is that of the session's first call, whoever paid for it.
     """
-    cycles = RecordedCycles(steps, pricing, {})
+    recorded = RecordedCycles(steps, pricing, {})
     typical, cautious = (AssumedCompaction.assumed(first_context, cautiously) for cautiously in (False, True))
-    runs = ((cycles.run(tokens, typical), cycles.run(tokens, cautious)) for tokens in THRESHOLDS)
-    return [trial_of(*outcomes) for outcomes in runs] if cycles.replays else []
+    pairs = (
+        (recorded.simulate(tokens, typical), recorded.simulate(tokens, cautious)) for tokens in THRESHOLDS
+    )
+    return [rerun_result(*pair) for pair in pairs] if recorded.cycles else []
 
 
-def trial_of(typical: Outcome, cautious: Outcome) -> RerunResult:
+def rerun_result(typical: Outcome, cautious: Outcome) -> RerunResult:
     return RerunResult(typical.saves_usd, cautious.saves_usd, typical.compactions, typical.clears)
 
 
-class _Replay:
+class _RecordedCycle:
     """One real cycle from its first held prompt or the lowest threshold, ready to be run at any threshold.
 
     Dropping `d` tokens saves an ordinary call `d` reads, and the little that it failed to read. So a stretch
@@ -115,7 +119,7 @@ class _Replay:
             or at in self.held
         ] + [len(steps)]
 
-    def run(self, threshold: float, restart: AssumedCompaction) -> Outcome:
+    def simulate(self, threshold: float, restart: AssumedCompaction) -> Outcome:
         kept, remains = self._kept, restart.remains
         trigger = max(threshold, remains + _LEAST_DROPPED)
         saved, compactions, clears, dropped, at = 0.0, 0, 0, 0, 0

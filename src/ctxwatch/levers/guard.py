@@ -13,7 +13,7 @@ class GuardLever(Lever[float, Proposal]):
     name = "guard"
     result = float
 
-    def replay(self, priced: PricedLedger) -> float | None:
+    def measure(self, priced: PricedLedger) -> float | None:
         """Return the largest stake, which tells under any rule whether the ledger is worth opening."""
         prompts = cold_prompts(priced.steps, starts_of(priced.ledger, has_transcript=False), priced.pricing)
         return max((prompt.stake_usd for prompt in prompts.values()), default=None)

@@ -17,7 +17,7 @@ from ctxwatch.past.sessions import PastSession
 from ctxwatch.past.summary import PricedLedger, Summary
 from ctxwatch.prices.book import PriceBook
 
-LEAST_USD, LEAST_SHARE = 5.0, 0.01  # what a change must save, cautiously: in dollars, and of the bill
+LEAST_USD, _LEAST_CHANGE_SHARE = 5.0, 0.01  # what a change must save, cautiously: in dollars, and of the bill
 
 # Make the change; it is made already; it is not worth making; there is too little history to tell.
 Verdict = Literal["set", "held", "nothing", "unknown"]
@@ -33,13 +33,13 @@ class InstalledClient(Protocol):
     def cwd(self) -> str:
         """The folder that ctxwatch runs in, or "" if it has gone."""
 
-    def limits(self, at: LimitInputs) -> list[Limit]:
+    def limits(self, inputs: LimitInputs) -> list[Limit]:
         """List where it would compact such a session, strongest first. No model means any."""
 
-    def limit_today(self, at: LimitInputs) -> Limit | None:
+    def limit_today(self, inputs: LimitInputs) -> Limit | None:
         """Return the limit that the monitor would show, which also follows what recent sessions did."""
 
-    def window(self, at: LimitInputs, largest: int) -> int | None:
+    def window(self, inputs: LimitInputs, largest: int) -> int | None:
         """Return the model's window, given a session's largest context."""
 
     def limit_setting(self, tokens: int, provider: str, model: str) -> Setting | None: ...
@@ -77,7 +77,7 @@ class Usage(Struct, frozen=True, kw_only=True):
         return self.sessions[0].dialect
 
     def effects(self, scenarios: Mapping[str, Scenario]) -> dict[str, Effect]:
-        return {key: Effect(scenarios[key], trial) for key, trial in self.rerun(scenarios).items()}
+        return {key: Effect(scenarios[key], alone) for key, alone in self.rerun(scenarios).items()}
 
 
 class Proposal(Struct, frozen=True, kw_only=True):
@@ -132,9 +132,9 @@ class Lever(ABC, Generic[Result, OwnProposal]):
     name: str
     writes: Literal["always", "by name", "never"] = "never"  # when `tune --apply` makes its changes
     of_subagents: bool = False  # it acts on subagents' calls, and not on the main threads'
-    result: type[Result]  # what `replay` returns: any type that msgspec can encode
+    result: type[Result]  # what `measure` returns: any type that msgspec can encode
 
-    def replay(self, priced: PricedLedger) -> Result | None:
+    def measure(self, priced: PricedLedger) -> Result | None:
         """Work out what the lever needs to know of one ledger. The result is cached with its summary."""
         return None
 
@@ -159,7 +159,7 @@ class Lever(ABC, Generic[Result, OwnProposal]):
         """Add up the calls that it acts on."""
         summaries = (summary for session in sessions for _, summary in self.ledgers(session))
         return Spend.total(
-            part.spend for summary in summaries for part in summary.slices if part.role == "thread"
+            slice_.spend for summary in summaries for slice_ in summary.slices if slice_.role == "thread"
         )
 
     def results(self, sessions: Iterable[PastSession]) -> Iterator[tuple[PastSession, str, Result]]:
@@ -167,12 +167,12 @@ class Lever(ABC, Generic[Result, OwnProposal]):
         decode = msgspec.msgpack.Decoder(self.result).decode
         for session in sessions:
             for info, summary in self.ledgers(session):
-                if saved := summary.replays.get(self.name):
+                if saved := summary.lever_results.get(self.name):
                     yield session, info.key, decode(saved)
 
 
 def is_worth(cautious_usd: float, bill: float) -> bool:
-    return cautious_usd >= max(LEAST_USD, LEAST_SHARE * bill)
+    return cautious_usd >= max(LEAST_USD, _LEAST_CHANGE_SHARE * bill)
 
 
 def total_of(effects: Mapping[str, Effect]) -> RerunResult:

@@ -62,7 +62,7 @@ class LifetimeLever(Lever[Repriced, LifetimeProposal]):
     def __init__(self, name: str, of_subagents: bool) -> None:
         self.name, self.of_subagents = name, of_subagents
 
-    def replay(self, priced: PricedLedger) -> Repriced | None:
+    def measure(self, priced: PricedLedger) -> Repriced | None:
         """Price the calls again with every write on one lifetime, which turns reads into writes or back."""
         if priced.pricing.as_model:
             return None
@@ -129,8 +129,8 @@ class LifetimeLever(Lever[Repriced, LifetimeProposal]):
     def _latest_lifetime(self, sessions: list[PastSession]) -> int:
         """With no setting, the latest ledger shows what the client gives."""
         summaries = (summary for session in sessions for _, summary in self.ledgers(session))
-        replayed = (summary for summary in summaries if self.name in summary.replays)
-        spend = max(replayed, key=lambda summary: summary.last_call_at).spent("thread")
+        measured = (summary for summary in summaries if self.name in summary.lever_results)
+        spend = max(measured, key=lambda summary: summary.last_call_at).spent("thread")
         return ONE_HOUR if 2 * spend.write_1h > spend.write else FIVE_MINUTES
 
 

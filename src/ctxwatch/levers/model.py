@@ -63,7 +63,7 @@ def _switches(recent: list[PastSession], first_day: date, usage: Usage) -> Itera
 
 
 def _main_models(session: PastSession) -> set[str]:
-    return {part.model for part in session.main.slices if part.role == "thread"}
+    return {slice_.model for slice_ in session.main.slices if slice_.role == "thread"}
 
 
 def _is_cheaper(model: str, than: str, usage: Usage) -> bool:
@@ -76,7 +76,7 @@ def _is_cheaper(model: str, than: str, usage: Usage) -> bool:
 
 def _known_to_be_out(model: str, sessions: list[PastSession]) -> date:
     """The table has no release dates. A model was out when the table was made, or when it was first used."""
-    used = {(part.model, part.day) for session in sessions for part, _ in session.slices()}
+    used = {(slice_.model, slice_.day) for session in sessions for slice_, _ in session.slices()}
     names = {name for name in {name for name, _ in used} if listed_name(name) == model}
     return min([date.fromisoformat(bundled_table().date), *(day for name, day in used if name in names)])
 
@@ -92,8 +92,8 @@ def _scenarios(
                 switch
                 for switch in chosen
                 if any(
-                    part.model == switch.model and midnight(part.day) >= switch.since
-                    for part in summary.slices
+                    slice_.model == switch.model and midnight(slice_.day) >= switch.since
+                    for slice_ in summary.slices
                 )
             )
             if made:

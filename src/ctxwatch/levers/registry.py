@@ -15,13 +15,13 @@ from ctxwatch.past.summary import PricedLedger
 LEVERS: list[Lever[Any, Any]] = [THRESHOLD, LIFETIME, SUBAGENT_LIFETIME, UNUSED, GUARD, MODEL]
 
 
-def replay_levers(priced: PricedLedger) -> dict[str, bytes]:
+def measure_levers(priced: PricedLedger) -> dict[str, bytes]:
     """Return each lever's result for one ledger, encoded, under the lever's name."""
     is_subagent = priced.ledger.info.parent_id is not None
     return {
         lever.name: msgspec.msgpack.encode(result)
         for lever in LEVERS
-        if lever.of_subagents == is_subagent and (result := lever.replay(priced)) is not None
+        if lever.of_subagents == is_subagent and (result := lever.measure(priced)) is not None
     }
 
 

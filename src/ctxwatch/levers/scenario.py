@@ -26,9 +26,9 @@ class Scenario(Struct, frozen=True, omit_defaults=True):
     limit: int = 0  # a threshold that is set already, so that its saving is nobody's to claim
 
     @classmethod
-    def joined(cls, parts: Iterable["Scenario"]) -> "Scenario":
-        fields = zip(astuple(cls()), *map(astuple, parts), strict=True)
-        return cls(*(next((value for value in set_ if value != unset), unset) for unset, *set_ in fields))
+    def joined(cls, scenarios: Iterable["Scenario"]) -> "Scenario":
+        fields = zip(astuple(cls()), *map(astuple, scenarios), strict=True)
+        return cls(*(next((value for value in values if value != unset), unset) for unset, *values in fields))
 
 
 class RerunResult(Struct, array_like=True, frozen=True, gc=False):
@@ -40,8 +40,8 @@ class RerunResult(Struct, array_like=True, frozen=True, gc=False):
     clears: int = 0
 
     @classmethod
-    def total(cls, trials: Iterable["RerunResult"]) -> "RerunResult":
-        return cls(*map(sum, zip(*map(astuple, trials), strict=True)))
+    def total(cls, results: Iterable["RerunResult"]) -> "RerunResult":
+        return cls(*map(sum, zip(*map(astuple, results), strict=True)))
 
 
 class Effect(Struct, frozen=True, gc=False):

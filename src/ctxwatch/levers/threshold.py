@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ctxwatch.economics.step import Spend
 from ctxwatch.ledger.setting import Limit, LimitInputs, Setting
-from ctxwatch.levers.compactions import THRESHOLDS, try_thresholds
+from ctxwatch.levers.compactions import THRESHOLDS, simulate_thresholds
 from ctxwatch.levers.lever import LEAST_USD, InstalledClient, Lever, Proposal, Usage, Verdict
 from ctxwatch.levers.scenario import Effect, RerunResult, Scenario
 from ctxwatch.past.sessions import PastSession
@@ -16,7 +16,7 @@ from ctxwatch.past.summary import PricedLedger
 from ctxwatch.prices.model import LONG_WINDOW
 from ctxwatch.prices.names import undated
 
-LEAST_SHARE = 0.03  # of the bill: what a threshold must save, cautiously, to be worth its compactions
+LEAST_THRESHOLD_SHARE = 0.03  # of the bill: the least cautious saving that is worth more compactions
 _NEAR_BEST = 0.85
 _WEEK = 7 * 86_400
 _IN_USE_SECONDS = _WEEK  # a model is in use if a session ended on it this near to the agent's latest call
@@ -81,19 +81,23 @@ class ThresholdLever(Lever[ThresholdResults, ThresholdProposal]):
     writes = "always"
     result = ThresholdResults
 
-    def replay(self, priced: PricedLedger) -> ThresholdResults | None:
+    def measure(self, priced: PricedLedger) -> ThresholdResults | None:
         if priced.summary.largest_context < THRESHOLDS[0]:
             return None
         largest: dict[str, int] = {}
         for call in [step.call for step in priced.steps if step.cycle]:
             if call.context > largest.get(call.model, 0):
                 largest[call.model] = call.context
-        return ThresholdResults(try_thresholds(priced.steps, priced.first_context, priced.pricing), largest)
+        return ThresholdResults(
+            simulate_thresholds(priced.steps, priced.first_context, priced.pricing), largest
+        )
 
     def table(self, sessions: Sequence[PastSession]) -> ThresholdTable:
         spend, mains = self.spend(sessions), [session.main for session in sessions]
-        tried = [result.by_threshold for *_, result in self.results(sessions) if result.by_threshold]
-        totals = [RerunResult.total(trials[place] for trials in tried) for place in range(len(THRESHOLDS))]
+        by_session = [result.by_threshold for *_, result in self.results(sessions) if result.by_threshold]
+        totals = [
+            RerunResult.total(results[place] for results in by_session) for place in range(len(THRESHOLDS))
+        ]
         rows = tuple(
             Threshold(tokens, total.saves_usd, total.saves_cautious_usd, total.compactions)
             if spend.priced_calls
@@ -107,32 +111,32 @@ class ThresholdLever(Lever[ThresholdResults, ThresholdProposal]):
 
     def recommend(self, usage: Usage) -> ThresholdProposal:
         table, client = self.table(usage.sessions), usage.client
-        current = _limits_in_force(_current_uses(usage), client)
+        current = _limits_in_force(_recent_inputs(usage), client)
         if table.best is None:
             verdict: Verdict = "nothing" if table.spend.priced_usd >= LEAST_USD else "unknown"
-            return _advice(verdict, table, current.items(), client)
+            return _proposal(verdict, table, current.items(), client)
         wanted = table.best.tokens
-        long = _limits_in_force(self._long_uses(usage, wanted), client)
-        too_high = {use: limit for use, limit in long.items() if limit.tokens > wanted}
+        long = _limits_in_force(self._inputs_reaching(usage, wanted), client)
+        too_high = {inputs: limit for inputs, limit in long.items() if limit.tokens > wanted}
         hiding = [limit for limit in too_high.values() if limit.rank == "stronger"]
         lower = _limits_to_keep(usage, wanted)
-        settings = {use: _setting(use, wanted, client) for use in too_high}
-        blocked = {use for use, setting in settings.items() if setting and setting.text in lower}
-        models = {(use.provider, use.model): None for use in too_high if use not in blocked}
-        in_use = {use.model for use in current}
+        settings = {inputs: _setting(inputs, wanted, client) for inputs in too_high}
+        blocked = {inputs for inputs, setting in settings.items() if setting and setting.text in lower}
+        models = {(inputs.provider, inputs.model): None for inputs in too_high if inputs not in blocked}
+        in_use = {inputs.model for inputs in current}
         # A model that is no longer in use cannot be a reason to change what is right for those that are.
-        if models or hiding or any(use.model in in_use for use in blocked):
+        if models or hiding or any(inputs.model in in_use for inputs in blocked):
             above = [pair for pair in (current | too_high).items() if pair[1].tokens > wanted]
             proposal = replace(
-                _advice("set", table, above, client),
+                _proposal("set", table, above, client),
                 action=f"Compact at {wanted // 1_000}k",
                 models=tuple(models),
                 effects=self._effects(usage.sessions, wanted),
             )
         else:
             held = [pair for pair in long.items() if pair[0] not in too_high] or lower.values()
-            proposal = _advice("held", table, sorted(held, key=lambda pair: -pair[1].tokens), client)
-        stronger = _stronger({client.cwd, *(use.cwd for use in long)}, hiding, client)
+            proposal = _proposal("held", table, sorted(held, key=lambda pair: -pair[1].tokens), client)
+        stronger = _stronger({client.cwd, *(inputs.cwd for inputs in long)}, hiding, client)
         hidden_by = (limit for limit in stronger if proposal.verdict == "set" or limit.tokens > wanted)
         return replace(proposal, hidden_by=tuple(hidden_by))
 
@@ -153,15 +157,15 @@ class ThresholdLever(Lever[ThresholdResults, ThresholdProposal]):
             if result.by_threshold and session.main.largest_context >= tokens
         }
 
-    def _long_uses(self, usage: Usage, tokens: int) -> list[LimitInputs]:
+    def _inputs_reaching(self, usage: Usage, tokens: int) -> list[LimitInputs]:
         """List the uses that a threshold would have touched, the largest context first."""
         found = [
-            (context, _use(usage, session, model, context))
+            (context, _limit_inputs(usage, session, model, context))
             for session, _, result in self.results(usage.sessions)
             for model, context in result.largest_contexts.items()
             if context >= tokens
         ]
-        return [use for _, use in sorted(found, key=lambda pair: -pair[0])]
+        return [inputs for _, inputs in sorted(found, key=lambda pair: -pair[0])]
 
 
 THRESHOLD = ThresholdLever()
@@ -176,21 +180,23 @@ def choose(rows: Sequence[Threshold], bill: float) -> Threshold | None:
     near = (row for row in reversed(rows) if (row.saves_cautious_usd or 0) >= _NEAR_BEST * most)
     chosen = next(near, None)
     return (
-        chosen if chosen and (chosen.saves_cautious_usd or 0) >= max(LEAST_USD, LEAST_SHARE * bill) else None
+        chosen
+        if chosen and (chosen.saves_cautious_usd or 0) >= max(LEAST_USD, LEAST_THRESHOLD_SHARE * bill)
+        else None
     )
 
 
-def _advice(
+def _proposal(
     verdict: Verdict,
     table: ThresholdTable,
     limits: Iterable[tuple[LimitInputs, Limit]],
     client: InstalledClient,
 ) -> ThresholdProposal:
     """Build the advice, giving the first of `limits` as today's limit."""
-    use, limit = next(iter(limits), (None, None))
-    if use and verdict != "held":  # only a setting or a default is sure enough to hold
-        limit = client.limit_today(use)
-    setting = _setting(use, limit.tokens, client) if use and limit else None
+    inputs, limit = next(iter(limits), (None, None))
+    if inputs and verdict != "held":  # only a setting or a default is sure enough to hold
+        limit = client.limit_today(inputs)
+    setting = _setting(inputs, limit.tokens, client) if inputs and limit else None
     is_its_source = limit and setting and limit.source.endswith(setting.path)
     return ThresholdProposal(
         verdict=verdict,
@@ -202,29 +208,29 @@ def _advice(
     )
 
 
-def _use(usage: Usage, session: PastSession, model: str, context: int) -> LimitInputs:
+def _limit_inputs(usage: Usage, session: PastSession, model: str, context: int) -> LimitInputs:
     providers = {undated(name): (provider, name) for name, provider in session.info.providers.items()}
     provider, name = providers.get(undated(model), ("", model))
-    use = LimitInputs(cwd=session.info.cwd, provider=provider, model=name)
-    return replace(use, window=session.main.window or usage.client.window(use, context) or LONG_WINDOW)
+    inputs = LimitInputs(cwd=session.info.cwd, provider=provider, model=name)
+    return replace(inputs, window=session.main.window or usage.client.window(inputs, context) or LONG_WINDOW)
 
 
-def _current_uses(usage: Usage) -> list[LimitInputs]:
+def _recent_inputs(usage: Usage) -> list[LimitInputs]:
     """List what the latest sessions ended on, the latest first."""
     since = max(session.main.last_call_at for session in usage.sessions) - _IN_USE_SECONDS
     recent = [session for session in usage.sessions if session.main.last_call_at >= since]
     return [
-        _use(usage, session, session.main.last_model, session.main.largest_context)
+        _limit_inputs(usage, session, session.main.last_model, session.main.largest_context)
         for session in sorted(recent, key=lambda session: -session.main.last_call_at)
     ]
 
 
-def _limits_in_force(uses: Iterable[LimitInputs], client: InstalledClient) -> dict[LimitInputs, Limit]:
-    return {use: limits[0] for use in dict.fromkeys(uses) if (limits := client.limits(use))}
+def _limits_in_force(all_inputs: Iterable[LimitInputs], client: InstalledClient) -> dict[LimitInputs, Limit]:
+    return {inputs: limits[0] for inputs in dict.fromkeys(all_inputs) if (limits := client.limits(inputs))}
 
 
-def _setting(use: LimitInputs, tokens: int, client: InstalledClient) -> Setting | None:
-    return client.limit_setting(tokens, use.provider, use.model)
+def _setting(inputs: LimitInputs, tokens: int, client: InstalledClient) -> Setting | None:
+    return client.limit_setting(tokens, inputs.provider, inputs.model)
 
 
 def _limits_to_keep(usage: Usage, tokens: int) -> dict[str, tuple[LimitInputs, Limit]]:
@@ -236,11 +242,11 @@ def _limits_to_keep(usage: Usage, tokens: int) -> dict[str, tuple[LimitInputs, L
     }
     found = {}
     for model, session in sorted(models.items()):
-        use = _use(usage, session, model, 0)
-        limits = usage.client.limits(replace(use, cwd="", window=LONG_WINDOW))
+        inputs = _limit_inputs(usage, session, model, 0)
+        limits = usage.client.limits(replace(inputs, cwd="", window=LONG_WINDOW))
         replaced = next((limit for limit in limits if limit.rank != "stronger"), None)
-        if replaced and replaced.tokens <= tokens and (setting := _setting(use, tokens, usage.client)):
-            found[setting.text] = use, replaced
+        if replaced and replaced.tokens <= tokens and (setting := _setting(inputs, tokens, usage.client)):
+            found[setting.text] = inputs, replaced
     return found
 
 

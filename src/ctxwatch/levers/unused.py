@@ -59,7 +59,7 @@ class UnusedLever(Lever[SessionOffers, UnusedProposal]):
     writes = "by name"  # it takes abilities away
     result = SessionOffers
 
-    def replay(self, priced: PricedLedger) -> SessionOffers | None:
+    def measure(self, priced: PricedLedger) -> SessionOffers | None:
         offers = [offer for piece in priced.ledger.startup for offer in piece.sized]
         if not (offers and priced.first_context):
             return None
@@ -80,8 +80,8 @@ class UnusedLever(Lever[SessionOffers, UnusedProposal]):
         }
         extras = usage.client.unused_extras({offer for some in offers.values() for offer in some})
         sizes = {packed: _sizes(some, extras) for packed, some in offers.items()}
-        going = _going(listed, sizes)
-        freed = {packed: _freed(some, extras, going) for packed, some in offers.items()}
+        droppable = _droppable(listed, sizes)
+        freed = {packed: _freed(some, extras, droppable) for packed, some in offers.items()}
         effects = {}
         for _, key, listing in results:
             typical, cautious = trimmed = listing.tokens(freed[listing.offers])
@@ -90,7 +90,8 @@ class UnusedLever(Lever[SessionOffers, UnusedProposal]):
                 effects[key] = Effect(Scenario(trimmed=trimmed), alone)
         if not effects:
             return None
-        total, unused = total_of(effects), sorted(going.values(), key=lambda each: (-each.tokens, each.name))
+        total = total_of(effects)
+        unused = sorted(droppable.values(), key=lambda each: (-each.tokens, each.name))
         settings = {(extra.kind, extra.name): extra.setting for extra in extras.values()}
         return UnusedProposal(
             verdict="set",
@@ -121,7 +122,7 @@ def _sizes(offers: Iterable[Offer], extras: Mapping[Offer, Extra]) -> Counter[_N
     return sizes
 
 
-def _going(listed: _Listed, sizes: Mapping[bytes, Counter[_Name]]) -> dict[_Name, Unused]:
+def _droppable(listed: _Listed, sizes: Mapping[bytes, Counter[_Name]]) -> dict[_Name, Unused]:
     """Pick what is still there, and has been listed for long enough."""
     alike, times = defaultdict[bytes, list[float]](list), defaultdict[_Name, list[float]](list)
     for session, listing in listed:
@@ -149,12 +150,14 @@ def _current(listed: _Listed) -> list[SessionOffers]:
     return [listing for at, listing in sorted(by_folder.values(), key=lambda pair: pair[0]) if at >= since]
 
 
-def _freed(offers: list[Offer], extras: Mapping[Offer, Extra], going: Container[_Name]) -> int:
+def _freed(offers: list[Offer], extras: Mapping[Offer, Extra], droppable: Container[_Name]) -> int:
     """Count the characters that would go.
 
     A list of skills that is full spends the room that is freed on descriptions that it had left out.
     """
-    gone = {offer for offer in offers if (extra := extras.get(offer)) and (extra.kind, extra.name) in going}
+    gone = {
+        offer for offer in offers if (extra := extras.get(offer)) and (extra.kind, extra.name) in droppable
+    }
     skills = [offer for offer in offers if offer.kind == "skill"]
     described = [skill.characters for skill in skills if not skill.is_cut]
     waiting = sum(skill.is_cut and skill not in gone for skill in skills)

@@ -35,7 +35,7 @@ class Summary(Tally, array_like=True, gc=False):
     """A finished tally, with what a report needs of the ledger itself, so that it need not be opened."""
 
     cycles: list[CycleEnd] = []
-    replays: dict[str, bytes] = {}  # what each lever made of the ledger, by the lever's name
+    lever_results: dict[str, bytes] = {}  # what each lever made of the ledger, by the lever's name
     last_model: str = ""  # of the main thread
     window: int | None = None  # if the client states it
     compactions: list[Compaction] = []
@@ -49,8 +49,8 @@ class Summary(Tally, array_like=True, gc=False):
         return Selection(
             self.first_call_at,
             self.last_call_at,
-            branches=sorted({part.branch for part in self.slices}),
-            models=sorted({part.model for part in self.slices}),
+            branches=sorted({slice_.branch for slice_ in self.slices}),
+            models=sorted({slice_.model for slice_ in self.slices}),
         )
 
 
@@ -69,7 +69,7 @@ def summarise(
     copies: Container[str],
     pricing: Pricing,
     selection: Selection | None,
-    replay: Callable[[PricedLedger], dict[str, bytes]],
+    measure_levers: Callable[[PricedLedger], dict[str, bytes]],
 ) -> Summary:
     """Sum up the selected calls of a ledger.
 
@@ -88,7 +88,7 @@ def summarise(
         summary.window = ledger.window
         summary.last_model = next(step.call.model for step in reversed(steps) if step.cycle)
         summary.startup = startup_parts(ledger, meter.first_context, summary.priced_startup_usd, ())
-    summary.replays = replay(PricedLedger(ledger, steps, meter.first_context, pricing, summary))
+    summary.lever_results = measure_levers(PricedLedger(ledger, steps, meter.first_context, pricing, summary))
     return summary
 
 

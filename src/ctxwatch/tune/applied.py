@@ -15,10 +15,10 @@ from ctxwatch.economics.selection import Selection
 from ctxwatch.levers.registry import writing_levers
 from ctxwatch.past.sessions import Past, PastSession
 from ctxwatch.tune.logic.receipts import BEFORE_SECONDS, Applied, receipt
-from ctxwatch.tune.logic.tune import Tune, Tuning
+from ctxwatch.tune.logic.tune import AgentRecommendations, Tune
 
 
-def with_receipts(found: Tune, past_of: Callable[[Selection], Past], journal: Journal) -> Tune:
+def with_receipts(tune: Tune, past_of: Callable[[Selection], Past], journal: Journal) -> Tune:
     @cache  # levers that were applied at once have the same two sides
     def sides(agent: str, at: float) -> list[list[PastSession]]:
         return [
@@ -29,16 +29,18 @@ def with_receipts(found: Tune, past_of: Callable[[Selection], Past], journal: Jo
     has_journal = os.path.isdir(journal.folder)
     receipts = (
         receipt(writing_levers()[applied.lever], applied, *sides(applied.dialect.name, applied.at))
-        for tuning in found.by_agent
-        for applied in (_in_journal(tuning, journal, found.at) if has_journal else _in_backups(tuning))
-        if found.only in (None, applied.lever)
+        for recommended in tune.by_agent
+        for applied in (
+            _in_journal(recommended, journal, tune.at) if has_journal else _in_backups(recommended)
+        )
+        if tune.only in (None, applied.lever)
     )
-    return replace(found, receipts=tuple(receipts))
+    return replace(tune, receipts=tuple(receipts))
 
 
-def _in_journal(tuning: Tuning, journal: Journal, now: float) -> list[Applied]:
+def _in_journal(recommended: AgentRecommendations, journal: Journal, now: float) -> list[Applied]:
     """List the latest change of each lever that the agent's files still hold."""
-    dialect, latest, read = tuning.threshold.dialect, dict[str, Applied](), cache(SettingsFile.read)
+    dialect, latest, read = recommended.threshold.dialect, dict[str, Applied](), cache(SettingsFile.read)
     agent, levers = AGENTS[dialect.name], writing_levers()
     paths = agent.settings_files(agent.default_home(), "")
     for entry in journal.entries():
@@ -48,9 +50,9 @@ def _in_journal(tuning: Tuning, journal: Journal, now: float) -> list[Applied]:
     return sorted(latest.values(), key=lambda applied: (applied.at, list(levers).index(applied.lever)))
 
 
-def _in_backups(tuning: Tuning) -> Iterator[Applied]:
+def _in_backups(recommended: AgentRecommendations) -> Iterator[Applied]:
     """Date a threshold that version 0.2.0 set. It kept no journal, but left a backup at each change."""
-    threshold = tuning.threshold
+    threshold = recommended.threshold
     if setting := threshold.proposal.limit_setting:
         file = AGENTS[threshold.dialect.name].settings.file_of(setting)
         for at, earlier in backups(file):

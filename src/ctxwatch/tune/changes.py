@@ -31,7 +31,7 @@ class _Batch:
         self.status = 0
 
     @contextmanager
-    def guarded(self) -> Iterator[None]:
+    def reporting_errors(self) -> Iterator[None]:
         try:
             yield
         except SettingsError as error:
@@ -49,7 +49,7 @@ class _Batch:
         """Return the files that were written. `costs` are said between the changes and the question."""
         shown, count, written = [], 0, []
         for file, values in wanted.items():
-            with self.guarded():
+            with self.reporting_errors():
                 changes = editor.plan(file, values).changes
                 show(file, changes)
                 shown.append(file)
@@ -60,16 +60,16 @@ class _Batch:
             self.status = self.status or _DECLINED
             return []
         for file in shown:
-            with self.guarded():
+            with self.reporting_errors():
                 say_done(file, write(file))
                 written.append(file)
         return written
 
 
-def apply(found: Tune, agreed: bool) -> int:
+def apply(tune: Tune, agreed: bool) -> int:
     wanted = defaultdict[SettingsFile, dict[Keys, Any]](dict)
     purposes = defaultdict[SettingsFile, dict[Keys, Purpose]](dict)
-    for each in found.to_write:
+    for each in tune.to_write:
         for file, setting in zip(files_of(each), each.changes, strict=True):
             purposes[file][setting.keys] = Purpose(each.lever, each.forecast)
             if isinstance(setting.value, list):
@@ -78,7 +78,7 @@ def apply(found: Tune, agreed: bool) -> int:
                 wanted[file][setting.keys] = setting.value
     print()
     if not wanted:
-        others = [f"`{each.command}`" for each in found.listed if each.command]
+        others = [f"`{each.command}`" for each in tune.listed if each.command]
         _say(
             f"This command has nothing to apply. Use {' or '.join(others)}."
             if others
@@ -89,13 +89,13 @@ def apply(found: Tune, agreed: bool) -> int:
         wanted,
         agreed,
         lambda file: editor.apply(file, wanted[file], open_journal(), purposes[file]),
-        [setting.cost for each in found.to_write for setting in each.changes if setting.cost],
+        [setting.cost for each in tune.to_write for setting in each.changes if setting.cost],
     )
     if written:
-        _say(*_restarts(each for each in found.to_write if set(files_of(each)) & set(written)))
+        _say(*_restart_notes(each for each in tune.to_write if set(files_of(each)) & set(written)))
         _say("`ctxwatch tune --undo` takes it back.")
-    for tuning in found.by_agent if found.only in (None, "threshold") else ():
-        for limit in tuning.threshold.proposal.hidden_by:
+    for agent in tune.by_agent if tune.only in (None, "threshold") else ():
+        for limit in agent.threshold.proposal.hidden_by:
             _say(f"Still to change yourself: {limit.source}, which is stronger.")
     return batch.status
 
@@ -107,7 +107,7 @@ def undo(lever: str | None, agreed: bool) -> int:
             by_file[entry.file].append(entry)
     batch = _Batch()
     for file, entries in by_file.items():
-        with batch.guarded():
+        with batch.reporting_errors():
             planned = editor.plan_undo(file, entries)
             for keys in planned.left:
                 _say(
@@ -136,17 +136,17 @@ def files_of(recommendation: Recommendation[Proposal]) -> list[SettingsFile]:
     return list(map(AGENTS[recommendation.dialect.name].settings.file_of, recommendation.changes))
 
 
-def _restarts(applied: Iterable[Recommendation[Proposal]]) -> Iterator[str]:
+def _restart_notes(applied: Iterable[Recommendation[Proposal]]) -> Iterator[str]:
     """Say for each client whether its open sessions have the changes."""
     needs = defaultdict[str, set[bool | None]](set)
     for each in applied:
         needs[each.dialect.product].update(
             map(AGENTS[each.dialect.name].settings.needs_restart, each.changes)
         )
-    for product, found in needs.items():
-        if True in found:
+    for product, answers in needs.items():
+        if True in answers:
             yield f"{product} sessions that are open need a restart to get all of this."
-        elif None in found:
+        elif None in answers:
             yield f"{product} sessions that are open may need a restart."
         else:
             yield f"{product} sessions that are open need no restart."

@@ -44,8 +44,8 @@ def run(options: Options) -> int:
     if options.keep and options.lever != UNUSED.name:
         raise UserError("--keep goes only with --lever unused")
     settings = options.settings()
-    with _everything(options, settings) as everything, selected(options, settings) as (past, query):
-        found = tune(query, past, scope, Kept(options.keep, everything))
+    with _whole_history(options, settings) as whole_history, selected(options, settings) as (past, query):
+        found = tune(query, past, scope, Kept(options.keep, whole_history))
         found = with_together(replace(found, only=options.lever, keep=options.keep), query, past)
         found = with_receipts(found, query.past, open_journal())
     if options.json:
@@ -56,7 +56,7 @@ def run(options: Options) -> int:
         return changes.apply(found, options.yes) if options.apply else _warn_of_broken_settings(found)
 
 
-def _everything(options: Options, settings: Settings) -> AbstractContextManager[Query | None]:
+def _whole_history(options: Options, settings: Settings) -> AbstractContextManager[Query | None]:
     """Open the whole history, if a part of it is about to take abilities from every session."""
     if options.apply and options.lever == UNUSED.name and (options.paths or options.at):
         return synced((), replace(settings, at=None), adds=False)

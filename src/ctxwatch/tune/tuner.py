@@ -18,10 +18,9 @@ from ctxwatch.ledger.setting import Extra, Limit, LimitInputs, Setting
 from ctxwatch.levers.lever import Usage
 from ctxwatch.past.scope import Scope
 from ctxwatch.past.sessions import Past, PastSession
-from ctxwatch.tune.logic import tune as tuning
+from ctxwatch.tune.cached_reruns import rerun_ledgers
 from ctxwatch.tune.logic.together import together
-from ctxwatch.tune.logic.tune import Tune
-from ctxwatch.tune.reruns import rerun_ledgers
+from ctxwatch.tune.logic.tune import Tune, ask_levers
 
 
 class Kept(Struct, frozen=True):
@@ -43,7 +42,7 @@ def tune(query: Query, past: Past, scope: Scope, kept: Kept | None = None) -> Tu
             cold_usd=query.settings.guard["cold"],
         )
 
-    return tuning.tune(past, scope, usage_of)
+    return ask_levers(past, scope, usage_of)
 
 
 def with_together(found: Tune, query: Query, past: Past) -> Tune:
@@ -79,18 +78,18 @@ class _Client(Struct, frozen=True):
         except OSError:
             return ""
 
-    def limits(self, at: LimitInputs) -> list[Limit]:
-        return self.in_force.configured(self.agent, self._filled_in(at))
+    def limits(self, inputs: LimitInputs) -> list[Limit]:
+        return self.in_force.configured(self.agent, self._filled_in(inputs))
 
-    def limit_today(self, at: LimitInputs) -> Limit | None:
-        return next(iter(self.in_force.candidates(self.agent, self._filled_in(at))), None)
+    def limit_today(self, inputs: LimitInputs) -> Limit | None:
+        return next(iter(self.in_force.candidates(self.agent, self._filled_in(inputs))), None)
 
-    def window(self, at: LimitInputs, largest: int) -> int | None:
-        return self.in_force.window(self.agent, self._filled_in(at), largest)
+    def window(self, inputs: LimitInputs, largest: int) -> int | None:
+        return self.in_force.window(self.agent, self._filled_in(inputs), largest)
 
     def limit_setting(self, tokens: int, provider: str, model: str) -> Setting | None:
-        at = replace(self.today, provider=provider, model=model)
-        return self.agent.settings.limit_setting(self.query.settings.environment, at, tokens)
+        inputs = replace(self.today, provider=provider, model=model)
+        return self.agent.settings.limit_setting(self.query.settings.environment, inputs, tokens)
 
     def lifetime(self, of_subagents: bool) -> int | None:
         return self.agent.settings.lifetime(self.home, of_subagents)
@@ -109,5 +108,7 @@ class _Client(Struct, frozen=True):
     def has_guard(self) -> bool:
         return self.agent.settings.has_guard(self.home)
 
-    def _filled_in(self, at: LimitInputs) -> LimitInputs:
-        return replace(self.today, cwd=at.cwd, provider=at.provider, model=at.model, window=at.window)
+    def _filled_in(self, inputs: LimitInputs) -> LimitInputs:
+        return replace(
+            self.today, cwd=inputs.cwd, provider=inputs.provider, model=inputs.model, window=inputs.window
+        )

@@ -9,7 +9,7 @@ from ctxwatch.economics.days import local_day
 from ctxwatch.economics.median import median
 from ctxwatch.past.sessions import PastSession
 from ctxwatch.past.summary import CycleEnd, Summary
-from ctxwatch.report.logic.tables import BestLength, Bin, CycleSpread, Habits, TailCycle
+from ctxwatch.report.logic.tables import BestLength, Bin, CycleSpread, TailCycle, TypicalCycle
 from ctxwatch.safe_text import clean
 
 LATE_U = 3
@@ -49,10 +49,10 @@ def cycle_table(sessions: list[PastSession], pain: float) -> CycleSpread:
     )
 
 
-def habits(cycles: list[CycleEnd]) -> Habits:
+def typical_cycle(cycles: list[CycleEnd]) -> TypicalCycle:
     """Work out the median floor and growth, and the cheapest cycle length for them on each model."""
     if not cycles:
-        return Habits(None, None, ())
+        return TypicalCycle(None, None, ())
     floor = median(cycle.floor for cycle in cycles)
     growth = median(cycle.growth or 0 for cycle in cycles)
     by_age = sorted(cycles, key=lambda cycle: cycle.at)
@@ -62,7 +62,7 @@ def habits(cycles: list[CycleEnd]) -> Habits:
         BestLength(clean(model), ratio, theory.WARM_UP_CALLS + best[ratio], floor + growth * best[ratio])
         for model, ratio in sorted(latest_ratios.items())
     )
-    return Habits(floor, growth, tuple(lengths) if growth else ())
+    return TypicalCycle(floor, growth, tuple(lengths) if growth else ())
 
 
 def _tail_cycle(cycle: CycleEnd, session: PastSession) -> TailCycle:

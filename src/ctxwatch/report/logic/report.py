@@ -13,13 +13,13 @@ from ctxwatch.report.logic import cycles
 from ctxwatch.report.logic.restarts import floor_parts, restart_totals
 from ctxwatch.report.logic.tables import (
     Comparison,
-    LightsOut,
     MissRow,
     Report,
     Saving,
     SessionRow,
     TokenSpend,
     Totals,
+    UnattendedCost,
 )
 from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import Cause, Miss
@@ -29,7 +29,7 @@ _SAVINGS = 3
 _SMALLEST_SAVING_USD = 0.005
 
 
-def build_report(past: Past, pain: float, tuning: Tune) -> Report:
+def build_report(past: Past, pain: float, tune: Tune) -> Report:
     sessions = [session for session in past.sessions if session.has_calls]
     parts = parts_of(sessions)
     everything = Spend.total(part.slice.spend for part in parts)
@@ -41,7 +41,7 @@ def build_report(past: Past, pain: float, tuning: Tune) -> Report:
         at=datetime.fromtimestamp(past.at, UTC),
         since=None if past.since is None else datetime.fromtimestamp(past.since, UTC),
         totals=_totals(sessions, total(parts), everything),
-        tuning=tuning,
+        tuning=tune,
         savings=_savings(sessions, misses, ttl),
         receipts=restart_totals(sessions),
         startup=floor_parts(sessions),
@@ -52,8 +52,8 @@ def build_report(past: Past, pain: float, tuning: Tune) -> Report:
         by_agent=groups(parts, "agent"),
         cycles=cycles.cycle_table(sessions, pain),
         misses=misses,
-        lights_out=_lights_out(sessions, _lost_to(misses, "idle"), everything.priced_usd),
-        habits=cycles.habits(cycles.past_warm_up(mains)),
+        lights_out=_unattended_cost(sessions, _lost_to(misses, "idle"), everything.priced_usd),
+        habits=cycles.typical_cycle(cycles.past_warm_up(mains)),
         ttl=ttl,
         comparison=_comparison(past.priced_as, sessions, everything) if past.priced_as else None,
         sessions=tuple(rows),
@@ -132,10 +132,10 @@ def _lost_to(misses: tuple[MissRow, ...], *causes: Cause) -> float:
     return sum((row.usd or 0 for row in misses if row.cause in causes), 0.0)
 
 
-def _lights_out(sessions: list[PastSession], idle: float, bill: float) -> LightsOut:
+def _unattended_cost(sessions: list[PastSession], idle: float, bill: float) -> UnattendedCost:
     unattended = sum((session.unattended_usd for session in sessions), 0.0)
     both = idle + unattended - sum(session.main.firing_idle_usd for session in sessions)
-    return LightsOut(idle, unattended, both, both / bill if bill else None)
+    return UnattendedCost(idle, unattended, both, both / bill if bill else None)
 
 
 def _savings(
@@ -143,16 +143,14 @@ def _savings(
 ) -> tuple[Saving, ...]:
     if not sessions:
         return ()
-    mains, words = (
-        [session.main for session in sessions],
-        max(sessions, key=lambda session: session.spend.priced_usd).dialect,
-    )
+    mains = [session.main for session in sessions]
+    dialect = max(sessions, key=lambda session: session.spend.priced_usd).dialect
     savings = [
-        Saving("restart", _excess(mains), f"{words.clear} or {words.compact}"),
-        Saving("idle", _lost_to(misses, "idle"), words.compact),
-        Saving("switch", _lost_to(misses, "model", "fast", "effort"), words.model),
+        Saving("restart", _excess(mains), f"{dialect.clear} or {dialect.compact}"),
+        Saving("idle", _lost_to(misses, "idle"), dialect.compact),
+        Saving("switch", _lost_to(misses, "model", "fast", "effort"), dialect.model),
         Saving("prefix", _lost_to(misses, "tools", "prefix")),
-        Saving("loops", sum(main.firing_usd - main.fresh_firing_usd for main in mains), words.clear),
+        Saving("loops", sum(main.firing_usd - main.fresh_firing_usd for main in mains), dialect.clear),
         Saving("ttl", ttl.saves_usd if ttl else 0),
     ]
     worthwhile = [saving for saving in savings if saving.usd >= _SMALLEST_SAVING_USD]

@@ -108,7 +108,7 @@ class MissRow(Struct, frozen=True):
     usd: float | None
 
 
-class LightsOut(Struct, frozen=True):
+class UnattendedCost(Struct, frozen=True):
     """What was spent with nobody at the keyboard, on expired caches and on loops."""
 
     idle_usd: float
@@ -126,7 +126,7 @@ class BestLength(Struct, frozen=True):
     tokens: float  # the context by then
 
 
-class Habits(Struct, frozen=True):
+class TypicalCycle(Struct, frozen=True):
     """The user's usual floor and growth, and the cycle lengths that suit them."""
 
     median_floor_tokens: float | None
@@ -180,8 +180,8 @@ class Report(Struct, frozen=True, kw_only=True):
     by_agent: tuple[Group, ...]
     cycles: CycleSpread
     misses: tuple[MissRow, ...]
-    lights_out: LightsOut
-    habits: Habits
+    lights_out: UnattendedCost
+    habits: TypicalCycle
     ttl: LifetimeBills | None
     comparison: Comparison | None
     sessions: tuple[SessionRow, ...]

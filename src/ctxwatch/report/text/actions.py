@@ -12,7 +12,15 @@ from ctxwatch.render.lines import ACCENT, MUTED, WARNING, Lines, glossary, rows_
 from ctxwatch.report.logic.tables import Habit, Report, Saving
 from ctxwatch.safe_text import clean
 from ctxwatch.tune.logic.tune import Tune
-from ctxwatch.tune.text.words import action, added, already_saved, hidden, saving, saving_range, whose
+from ctxwatch.tune.text.words import (
+    action,
+    added_compactions,
+    already_saved,
+    client_prefix,
+    saving,
+    saving_range,
+    stronger_warning,
+)
 
 _KEEP = "keep it"
 _TOP_CELLS = 9 * 80
@@ -75,11 +83,11 @@ def actions(report: Report, width: int) -> Lines:
     Settings come before habits, since a setting works with nobody at the keyboard.
     """
     tune = report.tuning
-    thresholds = {tuning.threshold.dialect: tuning.threshold for tuning in tune.by_agent}
+    thresholds = {agent.threshold.dialect: agent.threshold for agent in tune.by_agent}
     found = (
-        _threshold(thresholds[each.dialect], whose(each.dialect, tune))
+        _threshold(thresholds[each.dialect], client_prefix(each.dialect, tune))
         if each.lever == THRESHOLD.name
-        else _lever(each, whose(each.dialect, tune))
+        else _lever(each, client_prefix(each.dialect, tune))
         for each in tune.recommendations
     )
     entries = sorted(filter(None, found), key=lambda entry: entry.figure == _KEEP)
@@ -98,11 +106,11 @@ def _threshold(threshold: Recommendation[ThresholdProposal], client: str) -> _En
     proposal, best = threshold.proposal, threshold.proposal.table.best
     if best is None:
         return None
-    hiding = "".join(f" {hidden(limit)}" for limit in proposal.hidden_by[:1]), WARNING
+    hiding = "".join(f" {stronger_warning(limit)}" for limit in proposal.hidden_by[:1]), WARNING
     if proposal.verdict == "held" and proposal.limit:
         lead = f"{client}Compacting at {tokens(proposal.limit.tokens)} is early enough"
         return _Entry(_KEEP, Text.assemble((lead, "bold"), f" ({clean(proposal.limit.source)}).", hiding))
-    detail = f" It takes {added(proposal.table, best)}. {already_saved(proposal)}".rstrip()
+    detail = f" It takes {added_compactions(proposal.table, best)}. {already_saved(proposal)}".rstrip()
     how = _how(threshold) if threshold.changes or proposal.hidden_by else " Do it by hand."
     text = Text.assemble((f"{client}{proposal.action}.", "bold"), (detail, MUTED), hiding, how)
     return _Entry(saving(proposal), text, threshold.command)
@@ -137,7 +145,7 @@ def _how(recommendation: Recommendation[Proposal]) -> Text:
 
 def _habits(report: Report) -> list[Saving]:
     """Leave out the habits that a setting makes automatic, so that a saving is given once."""
-    has_threshold = any(tuning.threshold.proposal.table.best for tuning in report.tuning.by_agent)
+    has_threshold = any(agent.threshold.proposal.table.best for agent in report.tuning.by_agent)
     covered = {"ttl", "restart"} if has_threshold else {"ttl"}
     return [each for each in report.savings if each.habit not in covered]
 

@@ -10,7 +10,7 @@ from ctxwatch.report.logic.extras import ReportExtras
 from ctxwatch.report.logic.tables import Report
 from ctxwatch.report.text import common
 from ctxwatch.report.text.actions import top_savings
-from ctxwatch.report.text.restarts import restart_verdict
+from ctxwatch.report.text.restarts import restart_summary
 from ctxwatch.tune.text.receipts import receipts_in_brief
 
 MOST_LINES = 50
@@ -22,7 +22,7 @@ def brief_page(
 ) -> Lines:
     """Draw the page, with as many findings and rows as fit. Every other section has a limit of its own."""
     top = [*common.title(report, extras, covered, width), *_comparison(report, width)]
-    paid = wrap(verdict, width) if (verdict := restart_verdict(report)) else []
+    paid = wrap(summary, width) if (summary := restart_summary(report)) else []
     paid += wrap(Text(tuned, "bold"), width) if (tuned := receipts_in_brief(report.tuning)) else []
     fixed = [
         (common.SAVINGS, top_savings(report, width)),

@@ -49,7 +49,7 @@ def full_page(
     sections = (
         (common.SAVINGS, actions(report, width)),
         ("On another model", _comparison(report, width)),
-        ("Did restarting pay? (estimates)", restarts.receipts(report, width)),
+        ("Did restarting pay? (estimates)", restarts.payback(report, width)),
         ("What the guard did", common.guard_lines(extras, width)),
         (RECEIPTS, receipt_lines(report.tuning, width)),
         common.why_section(report, extras, width, MOST_FINDINGS),
@@ -58,7 +58,7 @@ def full_page(
         ("The bill", _bill(report, width)),
         ("Where cycles ended", _cycles(report, width)),
         ("Cache misses", _misses(report, width)),
-        ("When a new task deserves a new session", _habits(report, width)),
+        ("When a new task deserves a new session", _best_lengths(report, width)),
     )
     body = [line for title, lines in sections if lines for line in (*heading(title, width), *lines)]
     return [*common.title(report, extras, covered, width), *body, Text(), *common.caveats(report, width)]
@@ -168,12 +168,12 @@ def _misses(report: Report, width: int) -> Lines:
         lines += wrap(
             Text(f"Subagents' misses cost another {usd(report.totals.subagent_miss_usd)}.", MUTED), width
         )
-    dark = report.lights_out
-    if dark.share is None:
+    away = report.lights_out
+    if away.share is None:
         return lines
-    total = f"Cost of leaving sessions unattended: {usd(dark.usd)}, {percent(dark.share)} of the bill"
-    parts = f"Caches that expired: {usd(dark.idle_usd)}. Loops run unattended: {usd(dark.unattended_usd)}"
-    overlap = ", partly the same" * (dark.idle_usd + dark.unattended_usd - dark.usd >= 0.005)
+    total = f"Cost of leaving sessions unattended: {usd(away.usd)}, {percent(away.share)} of the bill"
+    parts = f"Caches that expired: {usd(away.idle_usd)}. Loops run unattended: {usd(away.unattended_usd)}"
+    overlap = ", partly the same" * (away.idle_usd + away.unattended_usd - away.usd >= 0.005)
     return [
         *lines,
         Text(),
@@ -182,18 +182,18 @@ def _misses(report: Report, width: int) -> Lines:
     ]
 
 
-def _habits(report: Report, width: int) -> Lines:
-    habits = report.habits
-    if habits.median_floor_tokens is None:
+def _best_lengths(report: Report, width: int) -> Lines:
+    typical = report.habits
+    if typical.median_floor_tokens is None:
         return []
     summary = (
-        f"Your median floor is {tokens(habits.median_floor_tokens)} tokens, "
-        f"and your median growth {tokens(habits.median_growth_tokens)} a call. Past the sizes below, "
+        f"Your median floor is {tokens(typical.median_floor_tokens)} tokens, "
+        f"and your median growth {tokens(typical.median_growth_tokens)} a call. Past the sizes below, "
         "a new task is cheaper in a new session, which needs only the floor. They are not thresholds: "
         "a compaction in mid-task has more to rebuild, so it pays later, as `ctxwatch tune` works out."
     )
     models = defaultdict(list)
-    for best in sorted(habits.best_lengths, key=lambda best: best.ratio):
+    for best in sorted(typical.best_lengths, key=lambda best: best.ratio):
         models[figures.ratio(best.ratio), tokens(best.tokens), round(best.calls)].append(
             figures.model_name(best.model)
         )
@@ -203,5 +203,5 @@ def _habits(report: Report, width: int) -> Lines:
         for (ratio, size, calls), names in models.items()
     ]
     return wrap(summary, width) + (
-        [Text(), *table(rows, width, ">>><", flexible=3)] if habits.best_lengths else []
+        [Text(), *table(rows, width, ">>><", flexible=3)] if typical.best_lengths else []
     )

@@ -12,9 +12,9 @@ _HOW_TO_DROP = "`ctxwatch tune --lever unused` says which of them can go, and dr
 _PARTS_SHOWN, _NAMES_SHOWN, _LONGEST_LABEL = 10, 30, 48
 
 
-def receipts(report: Report, width: int) -> Lines:
-    verdict = restart_verdict(report)
-    lines = [*wrap(verdict, width), Text(), *_by_kind(_chosen(report), width)] if verdict else []
+def payback(report: Report, width: int) -> Lines:
+    summary = restart_summary(report)
+    lines = [*wrap(summary, width), Text(), *_by_kind(_chosen(report), width)] if summary else []
     if forced := sum(row.forced for row in report.receipts):
         cost = about(sum(row.forced_usd for row in report.receipts))
         note = f"{counted(forced, 'compaction')} at the client's own limit cost {cost}."
@@ -22,7 +22,7 @@ def receipts(report: Report, width: int) -> Lines:
     return lines
 
 
-def restart_verdict(report: Report) -> Text | None:
+def restart_summary(report: Report) -> Text | None:
     """Say what the restarts that somebody chose have saved, if there were any."""
     if not (kinds := _chosen(report)):
         return None

@@ -54,13 +54,17 @@ def receipt(
     if min(calls) >= CALLS_TO_COMPARE:
         means = [_cost(side, lever.of_subagents) / count for side, count in zip(sides, calls, strict=True)]
     # A session that was open at the change keeps the start-up context that it had.
-    starts = (
-        _starts(before),
-        _starts([session for session in after if session.info.first_at >= applied.at]),
+    startups = (
+        _startup_sizes(before),
+        _startup_sizes([session for session in after if session.info.first_at >= applied.at]),
     )
     sizes: list[int | None] = [None, None]
-    if applied.forecast and applied.forecast.startup_tokens and min(map(len, starts)) >= SESSIONS_TO_COMPARE:
-        sizes = [round(median(side)) for side in starts]
+    if (
+        applied.forecast
+        and applied.forecast.startup_tokens
+        and min(map(len, startups)) >= SESSIONS_TO_COMPARE
+    ):
+        sizes = [round(median(side)) for side in startups]
     at = datetime.fromtimestamp(applied.at, UTC)
     return Receipt(
         applied,
@@ -72,12 +76,12 @@ def receipt(
 def _cost(sessions: Sequence[PastSession], of_subagents: bool) -> float:
     """Compaction calls count with the main threads', since a threshold's own cost must count against it."""
     return sum(
-        part.spend.priced_usd
+        slice_.spend.priced_usd
         for session in sessions
-        for part, by_subagent in session.slices()
+        for slice_, by_subagent in session.slices()
         if by_subagent == of_subagents
     )
 
 
-def _starts(sessions: Sequence[PastSession]) -> list[float]:
+def _startup_sizes(sessions: Sequence[PastSession]) -> list[float]:
     return [size for session in sessions if (size := sum(part.tokens for part in session.main.startup))]

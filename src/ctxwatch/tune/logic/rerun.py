@@ -9,7 +9,7 @@ from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.runs import starts_of
 from ctxwatch.economics.step import Step
 from ctxwatch.ledger.call import ONE_HOUR, Call
-from ctxwatch.levers.compactions import AssumedCompaction, Outcome, RecordedCycles, trial_of
+from ctxwatch.levers.compactions import AssumedCompaction, Outcome, RecordedCycles, rerun_result
 from ctxwatch.levers.lifetime import has_choice, newly_written
 from ctxwatch.levers.scenario import RerunResult, Scenario, Switch
 from ctxwatch.past.cold_prompts import cold_prompts
@@ -30,14 +30,14 @@ def rerun(priced: PricedLedger, scenario: Scenario) -> RerunResult:
     as_it_was = _billed(priced, Scenario(limit=scenario.limit), cautiously=False)
 
     def outcome(billed: _Billed, cautiously: bool) -> Outcome:
-        before = as_it_was.cycles.run(
+        before = as_it_was.cycles.simulate(
             scenario.limit or inf, AssumedCompaction.assumed(priced.first_context, cautiously)
         )
         restart = AssumedCompaction.assumed(priced.first_context - scenario.trimmed[cautiously], cautiously)
-        after = billed.cycles.run(scenario.threshold or scenario.limit or inf, restart)
+        after = billed.cycles.simulate(scenario.threshold or scenario.limit or inf, restart)
         return after._replace(saves_usd=(as_it_was.usd - before.saves_usd) - (billed.usd - after.saves_usd))
 
-    return trial_of(outcome(typical, cautiously=False), outcome(cautious, cautiously=True))
+    return rerun_result(outcome(typical, cautiously=False), outcome(cautious, cautiously=True))
 
 
 def _billed(priced: PricedLedger, scenario: Scenario, cautiously: bool) -> _Billed:

@@ -18,7 +18,7 @@ from ctxwatch.past.sessions import Past, PastSession
 from ctxwatch.tune.logic.receipts import Receipt
 
 
-class Tuning(Struct, frozen=True):
+class AgentRecommendations(Struct, frozen=True):
     """One agent's recommendations. The threshold always has one, which leads."""
 
     threshold: Recommendation[ThresholdProposal]
@@ -33,7 +33,7 @@ class Tune(Struct, frozen=True):
     scope: Scope
     bill: Spend  # subagents included
     table: ThresholdTable  # of all the agents together
-    by_agent: tuple[Tuning, ...]  # the costliest first
+    by_agent: tuple[AgentRecommendations, ...]  # the costliest first
     imported: int  # how many of the sessions are from other machines
     only: str | None = None  # the lever that was asked for by name
     keep: tuple[str, ...] = ()  # what `unused` was asked to leave
@@ -44,7 +44,7 @@ class Tune(Struct, frozen=True):
     @property
     def recommendations(self) -> list[Recommendation[Proposal]]:
         """Every lever's advice, ranked by the cautious saving."""
-        found = [each for tuning in self.by_agent for each in (tuning.threshold, *tuning.others)]
+        found = [each for agent in self.by_agent for each in (agent.threshold, *agent.others)]
         return sorted(found, key=lambda each: -each.proposal.saves_cautious_usd)
 
     @property
@@ -64,26 +64,28 @@ class Tune(Struct, frozen=True):
         return [each for each in self.listed if each.changes and (each.is_applied or self.only)]
 
 
-def tune(past: Past, scope: Scope, usage_of: Callable[[list[PastSession]], Usage]) -> Tune:
+def ask_levers(past: Past, scope: Scope, usage_of: Callable[[list[PastSession]], Usage]) -> Tune:
     """Ask each lever about each agent's sessions. `usage_of` takes those of one agent."""
     main_threads = [session for session in past.sessions if session.main.largest_context]
     by_agent = defaultdict[str, list[PastSession]](list)
     for session in main_threads:
         by_agent[session.dialect.name].append(session)
     bills = {name: _bill(sessions) for name, sessions in by_agent.items()}
-    tunings = [_tuning(usage_of(by_agent[name]), bill.priced_usd, scope) for name, bill in bills.items()]
-    tunings.sort(key=lambda tuning: -tuning.threshold.proposal.table.spend.priced_usd)
+    agents = [
+        _ask_for_agent(usage_of(by_agent[name]), bill.priced_usd, scope) for name, bill in bills.items()
+    ]
+    agents.sort(key=lambda agent: -agent.threshold.proposal.table.spend.priced_usd)
     rest = _bill([session for session in past.sessions if not session.main.largest_context])
     bill = Spend.total([rest, *bills.values()])
     imported = sum(bool(session.info.source) for session in main_threads)
-    return Tune(past.at, past.since, scope, bill, THRESHOLD.table(main_threads), tuple(tunings), imported)
+    return Tune(past.at, past.since, scope, bill, THRESHOLD.table(main_threads), tuple(agents), imported)
 
 
 def _bill(sessions: list[PastSession]) -> Spend:
     return Spend.total(session.spend for session in sessions)
 
 
-def _tuning(usage: Usage, bill: float, scope: Scope) -> Tuning:
+def _ask_for_agent(usage: Usage, bill: float, scope: Scope) -> AgentRecommendations:
     threshold = THRESHOLD.recommend(usage)
     if threshold.verdict == "held" and threshold.limit:
         usage = replace(usage, limit=threshold.limit.tokens)
@@ -93,7 +95,7 @@ def _tuning(usage: Usage, bill: float, scope: Scope) -> Tuning:
         for lever in LEVERS
         if lever is not THRESHOLD and (proposal := lever.recommend(usage))
     )
-    return Tuning(lead, others)
+    return AgentRecommendations(lead, others)
 
 
 def _recommendation(

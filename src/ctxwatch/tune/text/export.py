@@ -8,14 +8,15 @@ from ctxwatch.levers.lever import Proposal, Recommendation
 from ctxwatch.levers.lifetime import LIFETIME, LifetimeProposal
 from ctxwatch.levers.unused import UnusedProposal
 from ctxwatch.tune.logic.receipts import Receipt
-from ctxwatch.tune.logic.tune import Tune, Tuning
+from ctxwatch.tune.logic.tune import AgentRecommendations, Tune
 
 _SCHEMA = 1
 _Json = dict[str, object]
 
 
 def tune_json(tune: Tune) -> _Json:
-    both = tune.together
+    together = tune.together
+    saved = together and {"saves_usd": together.saves_usd, "saves_cautious_usd": together.saves_cautious_usd}
     return {
         "schema": _SCHEMA,
         "at": datetime.fromtimestamp(tune.at, UTC),
@@ -26,13 +27,13 @@ def tune_json(tune: Tune) -> _Json:
         "by_agent": agents_json(tune),
         "bill_usd": tune.bill.usd,
         "levers": list(map(_lever, tune.listed)),
-        "together": both and {"saves_usd": both.saves_usd, "saves_cautious_usd": both.saves_cautious_usd},
+        "together": saved,
         "receipts": list(map(_receipt, tune.receipts)),
     }
 
 
 def agents_json(tune: Tune) -> list[_Json]:
-    return [_agent(tuning, tune.receipts) for tuning in tune.by_agent]
+    return [_agent(agent, tune.receipts) for agent in tune.by_agent]
 
 
 def _lever(recommendation: Recommendation[Proposal]) -> _Json:
@@ -61,8 +62,8 @@ def _receipt(receipt: Receipt) -> _Json:
     }
 
 
-def _agent(tuning: Tuning, receipts: tuple[Receipt, ...]) -> _Json:
-    threshold = tuning.threshold
+def _agent(agent: AgentRecommendations, receipts: tuple[Receipt, ...]) -> _Json:
+    threshold = agent.threshold
     observed = {(each.applied.lever, each.applied.dialect): each.observed for each in receipts}
     proposal, table = threshold.proposal, threshold.proposal.table
     return {
@@ -81,12 +82,12 @@ def _agent(tuning: Tuning, receipts: tuple[Receipt, ...]) -> _Json:
         "settings": threshold.changes,
         "hidden_by": proposal.hidden_by,
         "observed": observed.get((threshold.lever, threshold.dialect)),
-        "lifetime": _lifetime(tuning),
+        "lifetime": _lifetime(agent),
     }
 
 
-def _lifetime(tuning: Tuning) -> _Json | None:
-    for recommendation in tuning.others:
+def _lifetime(agent: AgentRecommendations) -> _Json | None:
+    for recommendation in agent.others:
         if recommendation.lever == LIFETIME.name and isinstance(
             proposal := recommendation.proposal, LifetimeProposal
         ):

@@ -11,19 +11,29 @@ from ctxwatch.past.scope import Scope
 from ctxwatch.render.lines import ACCENT, MUTED, Lines, glossary, heading, wrap
 from ctxwatch.safe_text import clean
 from ctxwatch.tune.logic.tune import Tune
-from ctxwatch.tune.text.words import action, added, already_saved, saving, saving_range, share_range, whose
+from ctxwatch.tune.text.words import (
+    action,
+    added_compactions,
+    already_saved,
+    client_prefix,
+    saving,
+    saving_range,
+    share_range,
+)
 
 _INDENT = 3
 
 
-def total(tune: Tune, both: RerunResult) -> Text:
+def total(tune: Tune, together: RerunResult) -> Text:
     """Say what the listed changes would have taken off the bill. One that the history had takes none."""
     bill, numbered = tune.bill.priced_usd, list(enumerate((each.proposal for each in tune.listed), start=1))
     counted = [proposal for _, proposal in numbered if not proposal.is_return]
     if not counted:
         return Text("Your setting today costs more than the one that your history had.", "bold")
-    amount = saving_range(both.saves_cautious_usd, both.saves_usd) if counted[1:] else saving(counted[0])
-    shares = (both.saves_cautious_usd / bill, both.saves_usd / bill) if bill else None
+    amount = (
+        saving_range(together.saves_cautious_usd, together.saves_usd) if counted[1:] else saving(counted[0])
+    )
+    shares = (together.saves_cautious_usd / bill, together.saves_usd / bill) if bill else None
     notes = [
         f" It leaves out change {number}, which your history had."
         for number, each in numbered
@@ -89,7 +99,7 @@ def lever_section(recommendation: Recommendation[Proposal], tune: Tune, width: i
         lines += _unused(proposal, tune.scope, width)
     elif not applying:
         lines += to_paste(recommendation, width)[:-1]
-    title = f"{whose(recommendation.dialect, tune)}{recommendation.lever}"
+    title = f"{client_prefix(recommendation.dialect, tune)}{recommendation.lever}"
     return [*heading(title, width), *lines] if lines else []
 
 
@@ -107,7 +117,7 @@ def _gives_up(recommendation: Recommendation[Proposal]) -> str:
     sentences = [proposal.gives_up, proposal.evidence]
     if isinstance(proposal, ThresholdProposal) and (best := proposal.table.best):
         sentences = [
-            f"It takes {added(proposal.table, best)}, and each loses detail.",
+            f"It takes {added_compactions(proposal.table, best)}, and each loses detail.",
             already_saved(proposal),
         ]
         is_hidden = bool(proposal.hidden_by)

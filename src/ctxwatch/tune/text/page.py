@@ -22,7 +22,7 @@ _CAVEAT = (
     "These are estimates from replaying your calls, and a range runs from cautious to typical. "
     "A replay cannot show what a change does to the quality of the work."
 )
-_NEEDS = {
+_REQUIREMENTS = {
     UNUSED.name: f" It drops only what at least {LEAST_SESSIONS} sessions of the period listed, over "
     f"{LEAST_DAYS} days, and none ever called."
 }
@@ -50,13 +50,14 @@ def tune_page(tune: Tune, width: int, applying: bool = False, full: bool = False
         lines += [Text(), *wrap(total(tune, tune.together), width)] if tune.together else []
         lines += ranked(tune, width, applying)
     elif tune.only not in (None, "threshold"):
-        lines += [Text(), *wrap(f"Nothing to change with {tune.only}.{_NEEDS.get(tune.only, '')}", width)]
+        requirement = _REQUIREMENTS.get(tune.only, "")
+        lines += [Text(), *wrap(f"Nothing to change with {tune.only}.{requirement}", width)]
     if not (full or tune.only):
         lines += _too_small(tune, width)
     if tune.receipts and not applying:
         lines += [*heading(RECEIPTS, width), *receipt_lines(tune, width)]
     lines += _evidence(tune, width, applying, full)
-    if not tune.listed and all(tuning.threshold.proposal.verdict == "unknown" for tuning in tune.by_agent):
+    if not tune.listed and all(agent.threshold.proposal.verdict == "unknown" for agent in tune.by_agent):
         return lines
     return [
         *lines,
@@ -93,10 +94,10 @@ def _too_small(tune: Tune, width: int) -> Lines:
 
 def _evidence(tune: Tune, width: int, applying: bool, full: bool) -> Lines:
     lines = []
-    for tuning in tune.by_agent:
-        if tune.only in (None, tuning.threshold.lever):
-            lines += threshold_section(tuning.threshold, width, applying)
-        for other in tuning.others:
+    for agent in tune.by_agent:
+        if tune.only in (None, agent.threshold.lever):
+            lines += threshold_section(agent.threshold, width, applying)
+        for other in agent.others:
             if other.lever == tune.only or (full and not tune.only):
                 lines += lever_section(other, tune, width, applying)
     return lines

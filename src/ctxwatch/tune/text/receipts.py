@@ -6,7 +6,7 @@ from ctxwatch.figures import local_time, tokens
 from ctxwatch.render.lines import MUTED, Lines, wrap
 from ctxwatch.tune.logic.receipts import CALLS_TO_COMPARE, Observation, Receipt
 from ctxwatch.tune.logic.tune import Tune
-from ctxwatch.tune.text.words import share_range, whose
+from ctxwatch.tune.text.words import client_prefix, share_range
 
 RECEIPTS = "Before and after"
 _CAVEAT = "That is an observation, not a proof: your work may have changed too."
@@ -17,7 +17,7 @@ def receipt_lines(tune: Tune, width: int) -> Lines:
     lines = []
     for receipt in tune.receipts:
         applied = receipt.applied
-        name = f"{whose(applied.dialect, tune)}{applied.lever}"
+        name = f"{client_prefix(applied.dialect, tune)}{applied.lever}"
         lines += wrap(Text(f"{name}, applied {local_time(applied.at, '%Y-%m-%d')}", "bold"), width)
         lines += [
             line for text in (*_startup(receipt), _calls(receipt)) for line in wrap(text, width, indent=3)

@@ -4,7 +4,7 @@ from rich.text import Text
 
 from ctxwatch.figures import counted, percent, tokens, usd
 from ctxwatch.levers.lever import LEAST_USD, Recommendation
-from ctxwatch.levers.threshold import LEAST_SHARE, ThresholdProposal, ThresholdTable
+from ctxwatch.levers.threshold import LEAST_THRESHOLD_SHARE, ThresholdProposal, ThresholdTable
 from ctxwatch.past.scope import Scope
 from ctxwatch.render.lines import (
     ACCENT,
@@ -21,7 +21,13 @@ from ctxwatch.render.lines import (
 )
 from ctxwatch.safe_text import clean
 from ctxwatch.tune.text.levers import to_paste
-from ctxwatch.tune.text.words import added, hidden, rough, saving_range, weekly
+from ctxwatch.tune.text.words import (
+    added_compactions,
+    per_week,
+    rough_usd,
+    saving_range,
+    stronger_warning,
+)
 
 
 def threshold_section(threshold: Recommendation[ThresholdProposal], width: int, applying: bool) -> Lines:
@@ -37,22 +43,23 @@ def threshold_section(threshold: Recommendation[ThresholdProposal], width: int, 
 
 
 def _verdict(proposal: ThresholdProposal, scope: Scope) -> Text:
-    tried, limit = proposal.table, proposal.limit
-    best, cost = tried.best, tried.spend.usd
+    thresholds, limit = proposal.table, proposal.limit
+    best, cost = thresholds.best, thresholds.spend.usd
     if cost is None:
         return Text(
             f"No figure: these models have no price. See `{Scope(paths=scope.paths).command('doctor')}`."
         )
     if proposal.verdict == "unknown":
-        return Text(f"Too little history to tell: {counted(tried.spend.calls, 'call')} for {usd(cost)}.")
+        return Text(f"Too little history to tell: {counted(thresholds.spend.calls, 'call')} for {usd(cost)}.")
     if best is None:
-        why = f"No threshold is sure to save both {percent(LEAST_SHARE)} of the bill and ${LEAST_USD:.0f}."
-        if not any(row.compactions_added for row in tried.rows):
-            why = f"Your largest context was {tokens(tried.largest_context)}."
+        least = percent(LEAST_THRESHOLD_SHARE)
+        why = f"No threshold is sure to save both {least} of the bill and ${LEAST_USD:.0f}."
+        if not any(row.compactions_added for row in thresholds.rows):
+            why = f"Your largest context was {tokens(thresholds.largest_context)}."
         return Text.assemble(("Nothing to gain.", "bold"), " ", why)
     held = f" It already compacts at {tokens(limit.tokens)} ({clean(limit.source)})." if limit else ""
     saving = saving_range(best.saves_cautious_usd, best.saves_usd)
-    effect = f"would have saved {saving} of {rough(cost)}, with {added(tried, best)}."
+    effect = f"would have saved {saving} of {rough_usd(cost)}, with {added_compactions(thresholds, best)}."
     return Text.assemble(
         ("Nothing to change.", "bold"), f"{held} Compacting at {tokens(best.tokens)} {effect}"
     )
@@ -69,23 +76,25 @@ def _hint(threshold: Recommendation[ThresholdProposal], width: int, applying: bo
 
 
 def _notes(proposal: ThresholdProposal) -> list[Text]:
-    notes, limit = [Text(hidden(stronger), WARNING) for stronger in proposal.hidden_by], proposal.limit
+    limit = proposal.limit
+    notes = [Text(stronger_warning(stronger), WARNING) for stronger in proposal.hidden_by]
     if limit and proposal.verdict in ("set", "nothing"):
         notes.append(Text(f"Today it compacts at {tokens(limit.tokens)} ({clean(limit.source)}).", MUTED))
     return notes
 
 
-def _plot(tried: ThresholdTable, width: int) -> Lines:
+def _plot(thresholds: ThresholdTable, width: int) -> Lines:
     """Draw a bar for each threshold: solid up to the cautious saving, and shaded up to the typical one."""
-    ends = [end or 0 for row in tried.rows for end in (row.saves_usd, row.saves_cautious_usd)]
+    ends = [end or 0 for row in thresholds.rows for end in (row.saves_usd, row.saves_cautious_usd)]
     span = max(6, min(40, width - 36))
     scale = span / ((max(0, *ends) - min(0, *ends)) or 1)
     zero = round(-min(0, *ends) * scale)
     rows: list[Cells] = [titles("limit", "", "saves", "compactions")]
-    for row in tried.rows:
-        chosen = row == tried.best
+    for row in thresholds.rows:
+        chosen = row == thresholds.best
         style = "bold green" if chosen else ""
         low, high = sorted(round((end or 0) * scale) for end in (row.saves_cautious_usd, row.saves_usd))
+        added = f"+{per_week(thresholds, row)}/wk" if thresholds.weeks else f"+{row.compactions_added}"
         rows.append(
             [
                 Text(f"{'▸ ' * chosen}{tokens(row.tokens)}", style),
@@ -94,7 +103,7 @@ def _plot(tried: ThresholdTable, width: int) -> Lines:
                     saving_range(row.saves_cautious_usd, row.saves_usd) if row.compactions_added else "–",
                     style,
                 ),
-                Text(f"+{weekly(tried, row)}/wk" if tried.weeks else f"+{row.compactions_added}", style),
+                Text(added, style),
             ]
         )
     key = Text("█ cautious estimate   ░ typical estimate", MUTED)

@@ -24,10 +24,10 @@ def share_range(low: float, high: float) -> str:
 
 
 def action(recommendation: Recommendation[Proposal], tune: Tune) -> str:
-    return clean(whose(recommendation.dialect, tune) + recommendation.proposal.action)
+    return clean(client_prefix(recommendation.dialect, tune) + recommendation.proposal.action)
 
 
-def whose(dialect: Dialect, tune: Tune) -> str:
+def client_prefix(dialect: Dialect, tune: Tune) -> str:
     """Name the client ahead of some words, if there are several."""
     return f"{dialect.product}: " if len(tune.by_agent) > 1 else ""
 
@@ -35,15 +35,15 @@ def whose(dialect: Dialect, tune: Tune) -> str:
 def saving_range(low: float | None, high: float | None) -> str:
     """Format a range of savings, in whole dollars where they will do, since cents would claim too much."""
     ends = sorted((low or 0, high or 0))
-    first, last = (rough(end, cents=max(map(abs, ends)) < 10) for end in ends)
+    first, last = (rough_usd(end, cents=max(map(abs, ends)) < 10) for end in ends)
     if first == last:
         return f"~{first}"
     return f"{first} to {last}" if ends[0] < 0 else f"~{first}–{last.lstrip('$')}"
 
 
-def added(tried: ThresholdTable, row: Threshold) -> str:
+def added_compactions(thresholds: ThresholdTable, row: Threshold) -> str:
     total = counted(row.compactions_added, "more compaction")
-    return f"{total} ({weekly(tried, row)} a week)" if tried.weeks else f"{total} in under a week"
+    return f"{total} ({per_week(thresholds, row)} a week)" if thresholds.weeks else f"{total} in under a week"
 
 
 def already_saved(proposal: Proposal) -> str:
@@ -62,14 +62,14 @@ def already_saved(proposal: Proposal) -> str:
     )
 
 
-def hidden(limit: Limit) -> str:
+def stronger_warning(limit: Limit) -> str:
     return f"{clean(limit.source)} is stronger: lower or remove it."
 
 
-def weekly(tried: ThresholdTable, row: Threshold) -> str:
-    rate = row.compactions_added / (tried.weeks or 1)
+def per_week(thresholds: ThresholdTable, row: Threshold) -> str:
+    rate = row.compactions_added / (thresholds.weeks or 1)
     return f"{rate:.1g}" if rate < 0.1 else figures.ratio(rate) if rate < 10 else f"{rate:.0f}"
 
 
-def rough(amount: float, cents: bool = False) -> str:
+def rough_usd(amount: float, cents: bool = False) -> str:
     return usd(amount) if cents else f"{'-' * (amount <= -0.5)}${abs(amount):,.0f}"

@@ -32,7 +32,7 @@ from ctxwatch.widgets.loader import READING, Advance
 from ctxwatch.widgets.session_query import SessionQuery
 
 _USUAL_DAYS = 30
-_NEEDED = ("slices", "client_priced", "replays")
+_NEEDED = ("slices", "client_priced", "lever_results")
 _UNNEEDED = {
     name: value for name, value in asdict(Summary()).items() if value in ([], (), {}) and name not in _NEEDED
 }

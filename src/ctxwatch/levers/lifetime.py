@@ -1,7 +1,7 @@
 """The cache lifetime: whether five minutes or an hour suits the gaps between the user's calls."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, assert_never
 
 from msgspec import Struct
 
@@ -40,6 +40,16 @@ class LifetimeBills(Struct, frozen=True):
     one_hour_usd: float
     cheaper: Literal["5m", "1h"]
     difference_usd: float
+
+    @property
+    def cheaper_seconds(self) -> int:
+        match self.cheaper:
+            case "5m":
+                return FIVE_MINUTES
+            case "1h":
+                return ONE_HOUR
+            case _:
+                assert_never(self.cheaper)
 
     @property
     def saves_usd(self) -> float:
@@ -91,7 +101,7 @@ class LifetimeLever(Lever[Repriced, LifetimeProposal]):
         bills = self.bills(usage.sessions)
         if bills is None or bills.actual_usd < _LEAST_BILL_USD:
             return None
-        seconds = FIVE_MINUTES if bills.cheaper == "5m" else ONE_HOUR
+        seconds = bills.cheaper_seconds
         better, other = _NAMES[seconds]
         chosen = usage.client.lifetime(self.of_subagents)
         if (chosen or self._latest_lifetime(usage.sessions)) == seconds:
@@ -107,12 +117,13 @@ class LifetimeLever(Lever[Repriced, LifetimeProposal]):
         # If the history was on the better lifetime, the saving is against the one that is set now.
         is_return = bills.saves_usd < _LEAST_SAVING_USD
         saves_usd = bills.difference_usd if is_return else bills.saves_usd
+        evidence = f"Your history had it, and today's {other} one would have added that much."
         scenario = Scenario(lifetime=seconds)
         return LifetimeProposal(
             verdict="set",
-            action=f"Use the {better} cache{' for subagents' * self.of_subagents}",
+            action=f"Use the {better} cache{' for subagents' if self.of_subagents else ''}",
             gives_up=_GIVES_UP[seconds],
-            evidence=f"Your history had it, and today's {other} one would have added that much." * is_return,
+            evidence=evidence if is_return else "",
             is_return=is_return,
             saves_usd=saves_usd,
             saves_cautious_usd=saves_usd,

@@ -168,11 +168,12 @@ def _freed(offers: list[Offer], extras: Mapping[Offer, Extra], droppable: Contai
 
 def _counted(unused: Iterable[Unused]) -> str:
     counts = Counter(each.kind for each in unused)
-    *others, last = (f"{counts[kind]} {kind}{'s' * (counts[kind] > 1)}" for kind in KINDS if counts[kind])
+    *others, last = (
+        f"{counts[kind]} {kind}{'s' if counts[kind] > 1 else ''}" for kind in KINDS if counts[kind]
+    )
     return f"{', '.join(others)} and {last}" if others else last
 
 
 def _gives_up(kinds: Container[str]) -> str:
-    return "The model can no longer call them." + " You can still type a skill's command." * (
-        "skill" in kinds
-    )
+    skills = " You can still type a skill's command." if "skill" in kinds else ""
+    return f"The model can no longer call them.{skills}"

@@ -47,7 +47,7 @@ def narrowed(
     try:
         return _narrowed(period, filters, every_session(), remote)
     except UserError as error:
-        together = f"with {' and '.join(filters.words)} together: " * (len(filters.words) > 1)
+        together = f"with {' and '.join(filters.words)} together: " if len(filters.words) > 1 else ""
         raise UserError(f"{together}{error}") from None
 
 

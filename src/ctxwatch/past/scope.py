@@ -36,7 +36,9 @@ class Scope(Struct, frozen=True, kw_only=True):
             "floor": self.floor and str(self.floor),
             "at": None if self.at is None else _local(self.at).isoformat(),
         }
-        arguments = ["ctxwatch", *words, *["--all"] * (self.since == 0)]
+        arguments = ["ctxwatch", *words]
+        if self.since == 0:
+            arguments.append("--all")
         for name, value in options.items():
             if isinstance(value, str):
                 arguments += [f"--{name}={value}"] if value.startswith("-") else [f"--{name}", value]

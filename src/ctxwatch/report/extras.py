@@ -22,7 +22,8 @@ def _plans(query: Query, past: Past, at: float) -> tuple[Plan, ...]:
     """Return the plans of the agents in the report, as they stood at its end."""
     latest = {session.info.agent: session for session in sorted(past.sessions, key=lambda each: each.last_at)}
     readings = query.store.readings(at - LOOK_BACK_SECONDS)
-    for session in () if query.stored.can_add else latest.values():  # or the history has them already
-        if session.last_at >= at - LOOK_BACK_SECONDS:
-            readings += query.ledgers.open(session.info.key).readings.values()
+    if not query.stored.can_add:  # otherwise the history has the transcripts' readings already
+        for session in latest.values():
+            if session.last_at >= at - LOOK_BACK_SECONDS:
+                readings += query.ledgers.open(session.info.key).readings.values()
     return current_plans((each for each in readings if each.seen_at <= at and each.agent in latest), at)

@@ -94,9 +94,10 @@ def apply(tune: Tune, agreed: bool) -> int:
     if written:
         _say(*_restart_notes(each for each in tune.to_write if set(files_of(each)) & set(written)))
         _say("`ctxwatch tune --undo` takes it back.")
-    for agent in tune.by_agent if tune.only in (None, "threshold") else ():
-        for limit in agent.threshold.proposal.hidden_by:
-            _say(f"Still to change yourself: {limit.source}, which is stronger.")
+    if tune.only in (None, "threshold"):
+        for agent in tune.by_agent:
+            for limit in agent.threshold.proposal.hidden_by:
+                _say(f"Still to change yourself: {limit.source}, which is stronger.")
     return batch.status
 
 
@@ -125,9 +126,9 @@ def undo(lever: str | None, agreed: bool) -> int:
     if batch.offer(wanted, agreed, take_back):
         _say("Restart any session that is open, to be sure that it follows.")
     elif not batch.status:
-        _say(
-            "There is nothing to undo.", *["`ctxwatch guard --off` turns the guard off."] * (lever == "guard")
-        )
+        _say("There is nothing to undo.")
+        if lever == "guard":
+            _say("`ctxwatch guard --off` turns the guard off.")
     return batch.status
 
 

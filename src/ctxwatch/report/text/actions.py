@@ -1,6 +1,6 @@
 """The top of the report: what to set or type, and what that would have saved."""
 
-from typing import NamedTuple
+from typing import NamedTuple, assert_never
 
 from rich.text import Text
 
@@ -9,7 +9,7 @@ from ctxwatch.levers.lever import Proposal, Recommendation, is_worth
 from ctxwatch.levers.threshold import THRESHOLD, ThresholdProposal
 from ctxwatch.levers.unused import UnusedProposal
 from ctxwatch.render.lines import ACCENT, MUTED, WARNING, Lines, glossary, rows_taken, wrap
-from ctxwatch.report.logic.tables import Habit, Report, Saving
+from ctxwatch.report.logic.tables import Report, Saving
 from ctxwatch.safe_text import clean
 from ctxwatch.tune.logic.tune import Tune
 from ctxwatch.tune.text.words import (
@@ -26,22 +26,18 @@ _KEEP = "keep it"
 _TOP_CELLS = 9 * 80
 _OVERLAP = "These overlap, so do not add them up."
 _LEAST_LISTED_USD = 0.5
-_HABITS: dict[Habit, tuple[str, str]] = {
-    "restart": (
-        "Restart sooner, with {}",
-        "when the monitor's banner says so. Perfect timing saves at most this.",
-    ),
-    "idle": ("Run {} before a break", "if you are coming back. At most this, which expired caches cost."),
-    "switch": ("Choose {}, effort and speed first,", "since a change later on rewrites the cache."),
-    "prefix": ("Load tools and edit instructions first,", "since a change later on rewrites the cache."),
-    "loops": ("Run {} before a loop,", "since each firing carries the old context."),
-}
 
 
 class _Entry(NamedTuple):
     figure: str
     text: Text
     command: str | None = None  # it follows on a line of its own, so that it can be copied
+
+
+class _Habit(NamedTuple):
+    usd: float
+    action: str
+    detail: str  # the rest of the sentence that `action` begins
 
 
 def top_savings(report: Report, width: int) -> Lines:
@@ -66,7 +62,7 @@ def _top_entries(report: Report) -> list[_Entry]:
     """Habits stand in only where no lever is offered, since a setting works with nobody at the keyboard."""
     tune, bill = report.tuning, report.totals.cost_usd or 0
     return [_Entry(saving(each.proposal), _lead(each, tune), each.command) for each in tune.listed] or [
-        _Entry(f"up to {saving_range(each.usd, each.usd)}", Text(_habit_action(each).rstrip(","), "bold"))
+        _Entry(f"up to {saving_range(each.usd, each.usd)}", Text(each.action.rstrip(","), "bold"))
         for each in _habits(report)
         if is_worth(each.usd, bill)
     ]
@@ -99,7 +95,7 @@ def actions(report: Report, width: int) -> Lines:
         lines += glossary([(figure.rjust(size), text)], width, "bold green")
         lines += [Text(f"{'':{size}}  `{command}`")] if command else []
     overlap = sum(entry.figure != _KEEP for entry in entries) > 1
-    return lines + wrap(Text(_OVERLAP, MUTED), width) * overlap
+    return lines + wrap(Text(_OVERLAP, MUTED), width) if overlap else lines
 
 
 def _threshold(threshold: Recommendation[ThresholdProposal], client: str) -> _Entry | None:
@@ -143,18 +139,34 @@ def _how(recommendation: Recommendation[Proposal]) -> Text:
     return Text.assemble(" Put ", Text(" and ").join(places), ending) if places else Text()
 
 
-def _habits(report: Report) -> list[Saving]:
+def _habits(report: Report) -> list[_Habit]:
     """Leave out the habits that a setting makes automatic, so that a saving is given once."""
     has_threshold = any(agent.threshold.proposal.table.best for agent in report.tuning.by_agent)
-    covered = {"ttl", "restart"} if has_threshold else {"ttl"}
-    return [each for each in report.savings if each.habit not in covered]
+    return [
+        _Habit(each.usd, *words) for each in report.savings if (words := _habit_words(each, has_threshold))
+    ]
 
 
-def _habit(habit: Saving) -> _Entry:
-    return _Entry(
-        about(habit.usd), Text.assemble((_habit_action(habit), "bold"), f" {_HABITS[habit.habit][1]}")
-    )
+def _habit_words(habit: Saving, has_threshold: bool) -> tuple[str, str] | None:
+    rewrites = "since a change later on rewrites the cache."
+    match habit.habit:
+        case "restart":
+            detail = "when the monitor's banner says so. Perfect timing saves at most this."
+            return None if has_threshold else (f"Restart sooner, with {habit.command}", detail)
+        case "idle":
+            detail = "if you are coming back. At most this, which expired caches cost."
+            return f"Run {habit.command} before a break", detail
+        case "switch":
+            return f"Choose {habit.command}, effort and speed first,", rewrites
+        case "prefix":
+            return "Load tools and edit instructions first,", rewrites
+        case "loops":
+            return f"Run {habit.command} before a loop,", "since each firing carries the old context."
+        case "ttl":
+            return None  # the lifetime lever gives this saving
+        case _:
+            assert_never(habit.habit)
 
 
-def _habit_action(habit: Saving) -> str:
-    return _HABITS[habit.habit][0].format(habit.command)
+def _habit(habit: _Habit) -> _Entry:
+    return _Entry(about(habit.usd), Text.assemble((habit.action, "bold"), f" {habit.detail}"))

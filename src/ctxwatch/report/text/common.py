@@ -41,9 +41,9 @@ def title(report: Report, extras: ReportExtras, covered: Sequence[str], width: i
 def guard_lines(extras: ReportExtras, width: int) -> Lines:
     held = sum(follow_up.done.kind == "held" for follow_up in extras.guard)
     stopped = len(extras.guard) - held
-    acts = [f"stopped {counted(stopped, 'run')}"] * bool(stopped) + [
-        f"held {counted(held, 'prompt')}"
-    ] * bool(held)
+    acts = [f"stopped {counted(stopped, 'run')}"] if stopped else []
+    if held:
+        acts.append(f"held {counted(held, 'prompt')}")
     said = f"The guard {' and '.join(acts)}. {saved_by_holds(extras.guard)}".rstrip()
     return wrap(Text(said, "bold"), width) if acts else []
 
@@ -102,5 +102,5 @@ def share(part: float | None, whole: float | None) -> str:
 
 
 def _few(models: Sequence[str]) -> str:
-    more = f" and {len(models) - 3:,} more" * (len(models) > 3)
+    more = f" and {len(models) - 3:,} more" if len(models) > 3 else ""
     return ", ".join(shorten(model, 36) for model in models[:3]) + more

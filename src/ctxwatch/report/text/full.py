@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import assert_never
 
 from rich.text import Text
 
@@ -24,7 +25,7 @@ from ctxwatch.render.lines import (
 )
 from ctxwatch.report.logic.cycles import LATE_U
 from ctxwatch.report.logic.extras import ReportExtras
-from ctxwatch.report.logic.tables import Report
+from ctxwatch.report.logic.tables import Report, TokenSpend
 from ctxwatch.report.text import common, restarts
 from ctxwatch.report.text.actions import actions
 from ctxwatch.tune.text.receipts import RECEIPTS, receipt_lines
@@ -32,13 +33,6 @@ from ctxwatch.why.logic.findings import MOST_FINDINGS
 
 _ROWS_SHOWN = 8
 _DAYS_SHOWN = 31
-_KIND_NAMES = {
-    "cache_read": "cache reads",
-    "cache_write": "cache writes",
-    "input": "uncached input",
-    "output": "output",
-    "web_search": "web searches",
-}
 _BIN_STYLES = ((LATE_U, DANGER), (2, WARNING), (0.5, "green"), (0, MUTED))
 _SESSIONS_SHOWN = 5
 
@@ -86,9 +80,7 @@ def _bill(report: Report, width: int) -> Lines:
     for kind in report.by_kind:
         count = "" if kind.tokens is None else tokens(kind.tokens)
         drawn = bar((kind.cost_usd or 0) / largest, span, ACCENT)
-        rows.append(
-            [_KIND_NAMES[kind.name], drawn, usd(kind.cost_usd), common.share(kind.cost_usd, whole), count]
-        )
+        rows.append([_kind_name(kind), drawn, usd(kind.cost_usd), common.share(kind.cost_usd, whole), count])
     breakdowns = [
         ("by day", report.by_day[-_DAYS_SHOWN:], report.by_day[:-_DAYS_SHOWN], "earlier"),
         ("by project", report.by_project[:_ROWS_SHOWN], report.by_project[_ROWS_SHOWN:], "more"),
@@ -116,6 +108,22 @@ def _bill(report: Report, width: int) -> Lines:
         else ""
     )
     return table(rows, width, "<<>>>") + (wrap(Text(note, MUTED), width) if note else [])
+
+
+def _kind_name(kind: TokenSpend) -> str:
+    match kind.name:
+        case "cache_read":
+            return "cache reads"
+        case "cache_write":
+            return "cache writes"
+        case "input":
+            return "uncached input"
+        case "output":
+            return "output"
+        case "web_search":
+            return "web searches"
+        case _:
+            assert_never(kind.name)
 
 
 def _breakdown(rows: Sequence[Group], whole: float | None, span: int) -> list[Cells]:
@@ -173,7 +181,7 @@ def _misses(report: Report, width: int) -> Lines:
         return lines
     total = f"Cost of leaving sessions unattended: {usd(away.usd)}, {percent(away.share)} of the bill"
     parts = f"Caches that expired: {usd(away.idle_usd)}. Loops run unattended: {usd(away.unattended_usd)}"
-    overlap = ", partly the same" * (away.idle_usd + away.unattended_usd - away.usd >= 0.005)
+    overlap = ", partly the same" if away.idle_usd + away.unattended_usd - away.usd >= 0.005 else ""
     return [
         *lines,
         Text(),

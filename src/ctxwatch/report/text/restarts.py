@@ -1,5 +1,7 @@
 """The report's sections on restarts: whether they paid, and what each one has to rebuild."""
 
+from typing import assert_never
+
 from rich.text import Text
 
 from ctxwatch.figures import about, counted, tokens, usd
@@ -7,7 +9,6 @@ from ctxwatch.render.lines import DANGER, MUTED, Lines, table, titles, wrap
 from ctxwatch.report.logic.tables import Report, RestartKind, RestartTotals
 from ctxwatch.safe_text import shorten_path
 
-_KINDS: dict[RestartKind, str] = {"compact": "compacted", "auto": "auto-compacted", "clear": "cleared"}
 _HOW_TO_DROP = "`ctxwatch tune --lever unused` says which of them can go, and drops them with --apply."
 _PARTS_SHOWN, _NAMES_SHOWN, _LONGEST_LABEL = 10, 30, 48
 
@@ -45,7 +46,7 @@ def _by_kind(kinds: list[RestartTotals], width: int) -> Lines:
     rows = [titles("", "times", "cost", "net saved", "losses")]
     rows += [
         [
-            _KINDS[row.kind],
+            _kind_name(row.kind),
             f"{row.count - row.forced:,}",
             usd(row.cost_usd - row.forced_usd),
             Text(usd(row.net_usd), "green" if row.net_usd >= 0 else DANGER),
@@ -54,6 +55,18 @@ def _by_kind(kinds: list[RestartTotals], width: int) -> Lines:
         for row in kinds
     ]
     return table(rows, width, "<>>>>")
+
+
+def _kind_name(kind: RestartKind) -> str:
+    match kind:
+        case "compact":
+            return "compacted"
+        case "auto":
+            return "auto-compacted"
+        case "clear":
+            return "cleared"
+        case _:
+            assert_never(kind)
 
 
 def floor(report: Report, width: int) -> Lines:
@@ -87,4 +100,4 @@ def floor(report: Report, width: int) -> Lines:
                 ),
                 width,
             )
-    return lines + wrap(_HOW_TO_DROP, width) * (len(lines) > listed)
+    return lines + wrap(_HOW_TO_DROP, width) if len(lines) > listed else lines

@@ -81,7 +81,7 @@ def _restated(priced: PricedLedger, scenario: Scenario, cautiously: bool) -> lis
 def _on_lifetime(step: Step, seconds: int) -> Call:
     call, moved = step.call, newly_written(step, seconds)
     write = call.write + moved
-    return replace(call, read=call.read - moved, write=write, write_1h=write * (seconds == ONE_HOUR))
+    return replace(call, read=call.read - moved, write=write, write_1h=write if seconds == ONE_HOUR else 0)
 
 
 def _trimmed(call: Call, tokens: int, first_context: int) -> Call:

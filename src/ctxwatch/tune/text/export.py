@@ -88,9 +88,8 @@ def _agent(agent: AgentRecommendations, receipts: tuple[Receipt, ...]) -> _Json:
 
 def _lifetime(agent: AgentRecommendations) -> _Json | None:
     for recommendation in agent.others:
-        if recommendation.lever == LIFETIME.name and isinstance(
-            proposal := recommendation.proposal, LifetimeProposal
-        ):
+        proposal = recommendation.proposal
+        if recommendation.lever == LIFETIME.name and isinstance(proposal, LifetimeProposal):
             return {
                 "seconds": proposal.seconds,
                 "keep": proposal.verdict == "held",

@@ -133,7 +133,8 @@ def _gives_up(recommendation: Recommendation[Proposal]) -> str:
 
 
 def _unused(proposal: UnusedProposal, scope: Scope, width: int) -> Lines:
-    where = "the paths that you gave" if scope.paths else "your history" + " up to then" * bool(scope.at)
+    history = "your history up to then" if scope.at else "your history"
+    where = "the paths that you gave" if scope.paths else history
     rule = (
         f"Each was listed in at least {LEAST_SESSIONS} sessions over {LEAST_DAYS} days, and no call of it is "
         f"recorded in {where}. The tokens are estimates. To spare some, add --keep NAME,NAME."

@@ -59,11 +59,9 @@ def tune_page(tune: Tune, width: int, applying: bool = False, full: bool = False
     lines += _evidence(tune, width, applying, full)
     if not tune.listed and all(agent.threshold.proposal.verdict == "unknown" for agent in tune.by_agent):
         return lines
-    return [
-        *lines,
-        *[Text()] * bool(lines[-1].plain),
-        *wrap(Text(f"{_CAVEAT} {phrases.API_PRICES}", MUTED), width),
-    ]
+    if lines[-1].plain:
+        lines.append(Text())
+    return lines + wrap(Text(f"{_CAVEAT} {phrases.API_PRICES}", MUTED), width)
 
 
 def headline(tune: Tune) -> str:
@@ -86,10 +84,8 @@ def _covered(tune: Tune) -> str:
 def _too_small(tune: Tune, width: int) -> Lines:
     small = [each for each in tune.recommendations if each.proposal.verdict == "set" and not each.is_offered]
     names = ", ".join(dict.fromkeys(each.lever for each in small))
-    return [
-        Text(),
-        *wrap(Text(f"Too small to recommend: {names}. `tune --full` has the figures.", MUTED), width),
-    ] * bool(small)
+    note = f"Too small to recommend: {names}. `tune --full` has the figures."
+    return [Text(), *wrap(Text(note, MUTED), width)] if small else []
 
 
 def _evidence(tune: Tune, width: int, applying: bool, full: bool) -> Lines:

@@ -24,7 +24,7 @@ def receipt_lines(tune: Tune, width: int) -> Lines:
         ]
     if compared := [each for each in tune.receipts if each.observed.call_after_usd is not None]:
         groups = {(each.applied.dialect, each.of_subagents) for each in compared}
-        lines += wrap(Text(_CAVEAT + _SHARED * (len(groups) < len(compared)), MUTED), width)
+        lines += wrap(Text(_CAVEAT + _SHARED if len(groups) < len(compared) else _CAVEAT, MUTED), width)
     return lines
 
 
@@ -56,8 +56,9 @@ def _calls(receipt: Receipt) -> Text:
         counts = f"there are {seen.calls_before:,} before and {seen.calls_after:,} after"
         return Text(f"It takes {CALLS_TO_COMPARE} calls on each side to compare: {counts}.{expected}", MUTED)
     outcome = f": {said}" if (said := _outcome(seen)) else ""
+    call = "subagent call" if receipt.of_subagents else "call"
     return Text.assemble(
-        f"A {'subagent ' * receipt.of_subagents}call cost ${before:.3f} before and ${after:.3f} since",
+        f"A {call} cost ${before:.3f} before and ${after:.3f} since",
         (outcome, "bold green" if after < before else "bold"),
         f" ({seen.calls_before:,} and {seen.calls_after:,} calls).{expected}",
     )

@@ -1,5 +1,7 @@
 """The evidence for one agent's compaction threshold."""
 
+from typing import assert_never
+
 from rich.text import Text
 
 from ctxwatch.figures import counted, percent, tokens, usd
@@ -33,36 +35,50 @@ from ctxwatch.tune.text.words import (
 def threshold_section(threshold: Recommendation[ThresholdProposal], width: int, applying: bool) -> Lines:
     """The list above has the verdict if it is a change."""
     proposal = threshold.proposal
-    lines = [] if proposal.verdict == "set" else wrap(_verdict(proposal, threshold.scope), width)
+    lines = wrap(verdict, width) if (verdict := _verdict(proposal, threshold.scope)) else []
     lines += [line for note in _notes(proposal) for line in wrap(note, width)]
     lines += [*([] if applying else to_paste(threshold, width)), *_hint(threshold, width, applying)]
     has_rows = proposal.verdict != "unknown" and any(row.compactions_added for row in proposal.table.rows)
     if has_rows and not applying:
-        lines += [Text()] * bool(lines and lines[-1].plain) + _plot(proposal.table, width)
+        if lines and lines[-1].plain:
+            lines.append(Text())
+        lines += _plot(proposal.table, width)
     return [*heading(f"When {threshold.dialect.product} compacts", width), *lines] if lines else []
 
 
-def _verdict(proposal: ThresholdProposal, scope: Scope) -> Text:
-    thresholds, limit = proposal.table, proposal.limit
-    best, cost = thresholds.best, thresholds.spend.usd
-    if cost is None:
-        return Text(
-            f"No figure: these models have no price. See `{Scope(paths=scope.paths).command('doctor')}`."
-        )
-    if proposal.verdict == "unknown":
-        return Text(f"Too little history to tell: {counted(thresholds.spend.calls, 'call')} for {usd(cost)}.")
-    if best is None:
-        least = percent(LEAST_THRESHOLD_SHARE)
-        why = f"No threshold is sure to save both {least} of the bill and ${LEAST_USD:.0f}."
-        if not any(row.compactions_added for row in thresholds.rows):
-            why = f"Your largest context was {tokens(thresholds.largest_context)}."
-        return Text.assemble(("Nothing to gain.", "bold"), " ", why)
+def _verdict(proposal: ThresholdProposal, scope: Scope) -> Text | None:
+    spend = proposal.table.spend
+    match proposal.verdict:
+        case "set":
+            return None  # the ranked list has it
+        case "held":
+            return Text.assemble(("Nothing to change.", "bold"), _why_held(proposal))
+        case "nothing":
+            return Text.assemble(("Nothing to gain.", "bold"), " ", _why_nothing(proposal.table))
+        case "unknown":
+            if spend.usd is None:
+                doctor = Scope(paths=scope.paths).command("doctor")
+                return Text(f"No figure: these models have no price. See `{doctor}`.")
+            return Text(f"Too little history to tell: {counted(spend.calls, 'call')} for {usd(spend.usd)}.")
+        case _:
+            assert_never(proposal.verdict)
+
+
+def _why_held(proposal: ThresholdProposal) -> str:
+    thresholds, best, limit = proposal.table, proposal.table.best, proposal.limit
+    assert best, "a threshold is held only if one is worth having"
     held = f" It already compacts at {tokens(limit.tokens)} ({clean(limit.source)})." if limit else ""
     saving = saving_range(best.saves_cautious_usd, best.saves_usd)
-    effect = f"would have saved {saving} of {rough_usd(cost)}, with {added_compactions(thresholds, best)}."
-    return Text.assemble(
-        ("Nothing to change.", "bold"), f"{held} Compacting at {tokens(best.tokens)} {effect}"
-    )
+    cost = rough_usd(thresholds.spend.priced_usd)
+    effect = f"would have saved {saving} of {cost}, with {added_compactions(thresholds, best)}."
+    return f"{held} Compacting at {tokens(best.tokens)} {effect}"
+
+
+def _why_nothing(thresholds: ThresholdTable) -> str:
+    if not any(row.compactions_added for row in thresholds.rows):
+        return f"Your largest context was {tokens(thresholds.largest_context)}."
+    least = f"{percent(LEAST_THRESHOLD_SHARE)} of the bill and ${LEAST_USD:.0f}"
+    return f"No threshold is sure to save both {least}."
 
 
 def _hint(threshold: Recommendation[ThresholdProposal], width: int, applying: bool) -> Lines:
@@ -97,7 +113,7 @@ def _plot(thresholds: ThresholdTable, width: int) -> Lines:
         added = f"+{per_week(thresholds, row)}/wk" if thresholds.weeks else f"+{row.compactions_added}"
         rows.append(
             [
-                Text(f"{'▸ ' * chosen}{tokens(row.tokens)}", style),
+                Text(f"{'▸ ' if chosen else ''}{tokens(row.tokens)}", style),
                 _range_bar(zero, low, high, "green" if chosen else ACCENT),
                 Text(
                     saving_range(row.saves_cautious_usd, row.saves_usd) if row.compactions_added else "–",

@@ -51,15 +51,12 @@ def already_saved(proposal: Proposal) -> str:
 
     History from before that limit overstates what is left to gain.
     """
-    if not (
-        isinstance(proposal, ThresholdProposal)
-        and proposal.limit
-        and (saved := proposal.limit_saves_usd or 0) > 0
-    ):
+    if not (isinstance(proposal, ThresholdProposal) and proposal.limit):
         return ""
-    return (
-        f"Today's limit of {tokens(proposal.limit.tokens)} already gets {saving_range(saved, saved)} of that."
-    )
+    if (saved := proposal.limit_saves_usd or 0) <= 0:
+        return ""
+    limit = tokens(proposal.limit.tokens)
+    return f"Today's limit of {limit} already gets {saving_range(saved, saved)} of that."
 
 
 def stronger_warning(limit: Limit) -> str:
@@ -72,4 +69,4 @@ def per_week(thresholds: ThresholdTable, row: Threshold) -> str:
 
 
 def rough_usd(amount: float, cents: bool = False) -> str:
-    return usd(amount) if cents else f"{'-' * (amount <= -0.5)}${abs(amount):,.0f}"
+    return usd(amount) if cents else f"{'-' if amount <= -0.5 else ''}${abs(amount):,.0f}"

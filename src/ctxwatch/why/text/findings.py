@@ -1,6 +1,6 @@
 """Puts each finding of `ctxwatch why` into words: what the money went on, and what to try."""
 
-from typing import assert_never
+from typing import Literal, assert_never
 
 from rich.text import Text
 
@@ -14,7 +14,10 @@ from ctxwatch.why.logic.why import Why
 from ctxwatch.why.text.rows import caveats
 
 _Words = tuple[str, str]
-"""What the money went on, and what to try. The advice is a template, so no transcript's text goes in it."""
+"""What the money went on, and what to try. The remedy is a template, so no transcript's text goes in it."""
+
+_TurnKind = Literal["notification", "agent", "hook", "wakeup", "carried", "long_turn"]
+_ToolResultKind = Literal["reread", "large_reads", "noisy", "large_outputs", "large_results"]
 
 _NO_FINDINGS = "No finding: nothing that you could change stands out in this bill."
 _LONGEST_NAME = 48
@@ -42,8 +45,8 @@ def finding_lines(why: Why, width: int, most: int | None = None) -> Lines:
     size = max((len(about(finding.cost_usd)) for finding in findings), default=0)
     entries = []
     for finding in findings:
-        what, advice = finding_words(finding, why.dialect)
-        entries.append((about(finding.cost_usd).rjust(size), Text.assemble(f"{what} ", (advice, "bold"))))
+        what, remedy = finding_words(finding, why.dialect)
+        entries.append((about(finding.cost_usd).rjust(size), Text.assemble(f"{what} ", (remedy, "bold"))))
     return glossary(entries, width, "bold yellow") if entries else wrap(_NO_FINDINGS, width)
 
 
@@ -65,13 +68,39 @@ def findings_page(why: Why, width: int) -> Lines:
 
 def finding_words(finding: Finding, dialect: Dialect) -> _Words:
     """Return what a finding's dollars went on, to follow the figure, and what to try."""
-    what, advice = _words(finding)
-    return f"went on {what}.", phrases.with_commands(advice, dialect)
+    what, remedy = _words(finding)
+    return f"went on {what}.", phrases.with_commands(remedy, dialect)
 
 
-def _words(finding: Finding) -> _Words:  # noqa: C901 - one flat case for each kind
+def _words(finding: Finding) -> _Words:
     subject, times, size = shorten_path(finding.subject, _LONGEST_NAME), finding.times, _size(finding)
-    match finding.kind:
+    match kind := finding.kind:
+        case "notification" | "agent" | "hook" | "wakeup" | "carried" | "long_turn":
+            return _turn_words(kind, finding)
+        case "reread" | "large_reads" | "noisy" | "large_outputs" | "large_results":
+            return _tool_result_words(kind, subject, times, size)
+        case "miss":
+            return _miss_words(finding)
+        case "subagent_miss":
+            what = f"refilling a subagent's cache {_times(times)}, because it expired between its tasks"
+            return what, "Start a fresh subagent rather than go back to an idle one."
+        case "thinking":
+            return _thinking(subject), "Start routine work at a lower effort."
+        case "startup":
+            remedy = _PARTS.get(finding.detail[0], "Turn off the servers that this project does not need.")
+            return f"{subject}, {size} that every call carried", remedy
+        case "injected":
+            return _INJECTED[subject]
+        case "subagents":
+            model, cheaper = map(model_name, finding.detail)
+            what = f"{counted(times, f'{subject} subagent'.lstrip())} on {model}"
+            return what, f"Try {cheaper} for those that only search or read."
+        case _:
+            assert_never(kind)
+
+
+def _turn_words(kind: _TurnKind, finding: Finding) -> _Words:
+    match kind:
         case "notification":
             what = _turns_begun_by("background tasks", finding)
             return what, "Run {compact} before starting them, and ask for one report at the end."
@@ -84,15 +113,17 @@ def _words(finding: Finding) -> _Words:  # noqa: C901 - one flat case for each k
         case "wakeup":
             return _turns_begun_by("a schedule", finding), "Run the loop in a fresh session."
         case "carried":
-            what = f"re-reading old context: {counted(times, 'prompt')} began with {_mean_size(finding)}"
+            prompts = counted(finding.times, "prompt")
+            what = f"re-reading old context: {prompts} began with {_mean_size(finding)}"
             return what, "Run {clear} before a new task, and {compact} between steps."
         case "long_turn":
             return _long_turns(finding), "Ask for one step at a time, or compact sooner: see `ctxwatch tune`."
-        case "miss":
-            return _miss_words(finding)
-        case "subagent_miss":
-            what = f"refilling a subagent's cache {_times(times)}, because it expired between its tasks"
-            return what, "Start a fresh subagent rather than go back to an idle one."
+        case _:
+            assert_never(kind)
+
+
+def _tool_result_words(kind: _ToolResultKind, subject: str, times: int, size: str) -> _Words:
+    match kind:
         case "reread":
             return f"{subject}, read whole {_times(times)} at {size}", "Split it, or ask for a range."
         case "large_reads":
@@ -106,19 +137,8 @@ def _words(finding: Finding) -> _Words:  # noqa: C901 - one flat case for each k
             return what, "Ask the agent to filter long output."
         case "large_results":
             return f"{subject}, which returned {size} {_each_time(times)}", "Have it return less at a time."
-        case "thinking":
-            return _thinking(subject), "Start routine work at a lower effort."
-        case "startup":
-            advice = _PARTS.get(finding.detail[0], "Turn off the servers that this project does not need.")
-            return f"{subject}, {size} that every call carried", advice
-        case "injected":
-            return _INJECTED[subject]
-        case "subagents":
-            model, cheaper = map(model_name, finding.detail)
-            what = f"{counted(times, f'{subject} subagent'.lstrip())} on {model}"
-            return what, f"Try {cheaper} for those that only search or read."
         case _:
-            assert_never(finding.kind)
+            assert_never(kind)
 
 
 def _turns_begun_by(who: str, finding: Finding) -> str:

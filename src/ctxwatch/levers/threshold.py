@@ -1,11 +1,12 @@
 """The compaction threshold: the context size at which the client should compact by itself."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from itertools import pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ctxwatch.economics.days import DAY_SECONDS
 from ctxwatch.economics.step import Spend
 from ctxwatch.ledger.setting import Limit, LimitInputs, Setting
 from ctxwatch.levers.compactions import THRESHOLDS, simulate_thresholds
@@ -18,7 +19,7 @@ from ctxwatch.prices.names import undated
 
 LEAST_THRESHOLD_SHARE = 0.03  # of the bill: the least cautious saving that is worth more compactions
 _NEAR_BEST = 0.85
-_WEEK = 7 * 86_400
+_WEEK = 7 * DAY_SECONDS
 _IN_USE_SECONDS = _WEEK  # a model is in use if a session ended on it this near to the agent's latest call
 
 
@@ -117,18 +118,16 @@ class ThresholdLever(Lever[ThresholdResults, ThresholdProposal]):
             return _proposal(verdict, table, current.items(), client)
         wanted = table.best.tokens
         long = _limits_in_force(self._inputs_reaching(usage, wanted), client)
-        too_high = {inputs: limit for inputs, limit in long.items() if limit.tokens > wanted}
+        too_high = _above(long, wanted)
         hiding = [limit for limit in too_high.values() if limit.rank == "stronger"]
         lower = _limits_to_keep(usage, wanted)
-        settings = {inputs: _setting(inputs, wanted, client) for inputs in too_high}
-        blocked = {inputs for inputs, setting in settings.items() if setting and setting.text in lower}
+        blocked = _blocked(too_high, lower, wanted, client)
         models = {(inputs.provider, inputs.model): None for inputs in too_high if inputs not in blocked}
         in_use = {inputs.model for inputs in current}
         # A model that is no longer in use cannot be a reason to change what is right for those that are.
         if models or hiding or any(inputs.model in in_use for inputs in blocked):
-            above = [pair for pair in (current | too_high).items() if pair[1].tokens > wanted]
             proposal = replace(
-                _proposal("set", table, above, client),
+                _proposal("set", table, _above(current | too_high, wanted).items(), client),
                 action=f"Compact at {wanted // 1_000}k",
                 models=tuple(models),
                 effects=self._effects(usage.sessions, wanted),
@@ -227,6 +226,18 @@ def _recent_inputs(usage: Usage) -> list[LimitInputs]:
 
 def _limits_in_force(all_inputs: Iterable[LimitInputs], client: InstalledClient) -> dict[LimitInputs, Limit]:
     return {inputs: limits[0] for inputs in dict.fromkeys(all_inputs) if (limits := client.limits(inputs))}
+
+
+def _above(limits: dict[LimitInputs, Limit], tokens: int) -> dict[LimitInputs, Limit]:
+    return {inputs: limit for inputs, limit in limits.items() if limit.tokens > tokens}
+
+
+def _blocked(
+    too_high: Iterable[LimitInputs], to_keep: Container[str], tokens: int, client: InstalledClient
+) -> set[LimitInputs]:
+    """Find the limits that cannot be lowered to `tokens`, since the same setting would raise another."""
+    settings = {inputs: _setting(inputs, tokens, client) for inputs in too_high}
+    return {inputs for inputs, setting in settings.items() if setting and setting.text in to_keep}
 
 
 def _setting(inputs: LimitInputs, tokens: int, client: InstalledClient) -> Setting | None:

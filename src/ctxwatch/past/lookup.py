@@ -106,6 +106,17 @@ def short_ids(ids: Iterable[str]) -> dict[str, str]:
 
 def in_project(sessions: list[PastSession], typed: str, remote: str) -> list[PastSession]:
     """Keep the sessions of the project with this name, remote, folder, or end of a folder's path."""
+    found = _projects_at(sessions, typed, remote)
+    names = _matching(
+        "project", typed, (session.project for session in sessions), lambda name, _: name in found
+    )
+    if len(names) > 1:
+        raise UserError(f"project {typed} could be {_some_of(sorted(names))}")
+    return [session for session in sessions if session.project in names]
+
+
+def _projects_at(sessions: list[PastSession], typed: str, remote: str) -> set[str]:
+    """Find the projects whose remote or folder is `typed` or ends with it, by the closest kind of match."""
     wanted, remote = _as_path(typed), _as_path(remote or remote_name(typed))
     checkouts = {(*map(_as_path, session.info.checkout), session.project) for session in sessions}
     folders = {(_as_path(session.info.cwd), session.project) for session in sessions}
@@ -116,13 +127,7 @@ def in_project(sessions: list[PastSession], typed: str, remote: str) -> list[Pas
         {project for _, theirs, project in checkouts if wanted and theirs.endswith(wanted)},
         {project for folder, project in folders if wanted and folder.endswith(wanted)},
     )
-    found = next(filter(None, closest_first), set())
-    names = _matching(
-        "project", typed, (session.project for session in sessions), lambda name, _: name in found
-    )
-    if len(names) > 1:
-        raise UserError(f"project {typed} could be {_some_of(sorted(names))}")
-    return [session for session in sessions if session.project in names]
+    return next(filter(None, closest_first), set())
 
 
 def folded(text: str) -> str:

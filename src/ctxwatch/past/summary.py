@@ -44,6 +44,10 @@ class Summary(Tally, array_like=True, gc=False):
     client_priced: list[str] = []
 
     @property
+    def startup_tokens(self) -> int:
+        return sum(part.tokens for part in self.startup)
+
+    @property
     def selection(self) -> Selection:
         """The narrowest selection that takes the calls that were summed."""
         return Selection(

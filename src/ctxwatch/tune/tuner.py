@@ -63,7 +63,7 @@ class _Client(Struct, frozen=True):
     def of(cls, query: Query, sessions: list[PastSession], kept: Kept) -> "_Client":
         agent = AGENTS[sessions[0].dialect.name]
         # The largest, so that a limit which is set for it holds for every session.
-        startup = max(sum(part.tokens for part in session.main.startup) for session in sessions)
+        startup = max(session.main.startup_tokens for session in sessions)
         today = replace(limit_inputs_today(query.index, agent), startup=min(startup, LARGEST_START_UP))
         return cls(query, agent, Limits(query.other_sessions, query.settings, query.until), today, kept)
 

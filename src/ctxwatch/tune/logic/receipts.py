@@ -84,4 +84,4 @@ def _cost(sessions: Sequence[PastSession], of_subagents: bool) -> float:
 
 
 def _startup_sizes(sessions: Sequence[PastSession]) -> list[float]:
-    return [size for session in sessions if (size := sum(part.tokens for part in session.main.startup))]
+    return [size for session in sessions if (size := session.main.startup_tokens)]

@@ -26,33 +26,29 @@ _INDENT = 3
 
 def total(tune: Tune, together: RerunResult) -> Text:
     """Say what the listed changes would have taken off the bill. One that the history had takes none."""
-    bill, numbered = tune.bill.priced_usd, list(enumerate((each.proposal for each in tune.listed), start=1))
-    counted = [proposal for _, proposal in numbered if not proposal.is_return]
+    bill, proposals = tune.bill.priced_usd, [each.proposal for each in tune.listed]
+    counted = [proposal for proposal in proposals if not proposal.is_return]
     if not counted:
         return Text("Your setting today costs more than the one that your history had.", "bold")
-    amount = (
-        saving_range(together.saves_cautious_usd, together.saves_usd) if counted[1:] else saving(counted[0])
-    )
-    shares = (together.saves_cautious_usd / bill, together.saves_usd / bill) if bill else None
-    notes = [
-        f" It leaves out change {number}, which your history had."
-        for number, each in numbered
-        if each.is_return
-    ]
-    notes += [
-        f" It assumes the best of change {number}."
-        for number, each in numbered
-        if each.is_at_most and counted[1:]
-    ]
-    limits = [each.limit_saves_usd or 0 for each in counted if isinstance(each, ThresholdProposal)]
-    if (had := sum(usd for usd in limits if usd > 0)) and counted[1:]:
-        notes.append(f" Today's limit already gets {saving_range(had, had)} of it.")
+    low, high = together.saves_cautious_usd, together.saves_usd
     return Text.assemble(
-        (f"{'This change' if len(numbered) == 1 else 'Together, these changes'} would have saved ", "bold"),
-        (amount, "bold green"),
-        (f", or {share_range(*shares)} of the bill." if shares else ".", "bold"),
-        *notes,
+        (f"{'This change' if len(proposals) == 1 else 'Together, these changes'} would have saved ", "bold"),
+        (saving_range(low, high) if len(counted) > 1 else saving(counted[0]), "bold green"),
+        (f", or {share_range(low / bill, high / bill)} of the bill." if bill else ".", "bold"),
+        *_notes_on_total(proposals, counted),
     )
+
+
+def _notes_on_total(proposals: list[Proposal], counted: list[Proposal]) -> list[str]:
+    numbered = list(enumerate(proposals, start=1))
+    notes = [f" It leaves out change {n}, which your history had." for n, each in numbered if each.is_return]
+    if len(counted) == 1:
+        return notes
+    notes += [f" It assumes the best of change {n}." for n, each in numbered if each.is_at_most]
+    limits = [each.limit_saves_usd or 0 for each in counted if isinstance(each, ThresholdProposal)]
+    if had := sum(usd for usd in limits if usd > 0):
+        notes.append(f" Today's limit already gets {saving_range(had, had)} of it.")
+    return notes
 
 
 def ranked(tune: Tune, width: int, applying: bool) -> Lines:

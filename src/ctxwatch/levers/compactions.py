@@ -1,4 +1,4 @@
-"""What a main thread would have saved by restarting more often: at a threshold, or at a cold prompt."""
+"""Simulates a main thread with more restarts: compacting at a threshold, or clearing at an expired cache."""
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
@@ -22,7 +22,7 @@ _SMALL_LOSS = 2_000
 
 
 class AssumedCompaction(Struct, frozen=True):
-    """What a compaction is assumed to take. A clear takes the same, but for the summary."""
+    """The assumed sizes of a simulated compaction. A simulated clear is the same, but writes no summary."""
 
     remains: int  # the context after it, with the files that are read again
     still_cached: float
@@ -40,16 +40,18 @@ class AssumedCompaction(Struct, frozen=True):
 
 
 class Outcome(NamedTuple):
+    """What one simulation saved, and how many restarts it added."""
+
     saves_usd: float = 0.0
     compactions: int = 0
     clears: int = 0
 
 
 class RecordedCycles:
-    """A main thread's real cycles, ready to be run with more restarts.
+    """A main thread's real cycles, ready to be simulated with more restarts.
 
-    `steps` are those that the session paid for. `held` has the prompts that the guard would have held,
-    of which any whose stake is still `cold_usd` becomes a clear.
+    `steps` are those that the session paid for. `held` has the prompts that the guard would have held.
+    Each becomes a clear if, after the restarts added before it, it still has `cold_usd` at stake.
     """
 
     def __init__(
@@ -70,9 +72,9 @@ class RecordedCycles:
 
 
 def simulate_thresholds(steps: Sequence[Step], first_context: int, pricing: Pricing) -> list[RerunResult]:
-    """Return a trial for each of `THRESHOLDS`, or none at all if no context reached the lowest.
+    """Return a result for each of `THRESHOLDS`, or an empty list if no context reached the lowest.
 
-    `first_context` is that of the session's first call, whoever paid for it.
+    `first_context` is the context of the session's first call, whoever paid for that call.
     """
     recorded = RecordedCycles(steps, pricing, {})
     typical, cautious = (AssumedCompaction.assumed(first_context, cautiously) for cautiously in (False, True))
@@ -87,11 +89,11 @@ def rerun_result(typical: Outcome, cautious: Outcome) -> RerunResult:
 
 
 class _RecordedCycle:
-    """One real cycle from its first held prompt or the lowest threshold, ready to be run at any threshold.
+    """One real cycle, from its first held prompt or the lowest threshold, to simulate at any threshold.
 
     Dropping `d` tokens saves an ordinary call `d` reads, and the little that it failed to read. So a stretch
-    of them is priced from two running sums. Only a restart, a miss, a context that shrank or a call in a
-    long-context tier is priced by itself.
+    of such calls is priced from two running sums. Only a restart, a miss, a context that shrank or a call in
+    a long-context tier is priced by itself.
     """
 
     def __init__(

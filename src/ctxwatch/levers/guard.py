@@ -1,4 +1,4 @@
-"""The guard's cold rule: what clearing at each prompt that it holds would have saved."""
+"""The `guard` lever: what clearing would have saved at each costly prompt that met an expired cache."""
 
 from ctxwatch.economics.runs import starts_of
 from ctxwatch.levers.lever import Lever, Proposal, Usage, total_of
@@ -8,13 +8,13 @@ from ctxwatch.past.summary import PricedLedger
 
 
 class GuardLever(Lever[float, Proposal]):
-    """Replays each held prompt as a clear."""
+    """Proposes turning the guard on, assuming that each prompt that it holds is followed by a clear."""
 
     name = "guard"
     result = float
 
     def measure(self, priced: PricedLedger) -> float | None:
-        """Return the largest stake, which tells under any rule whether the ledger is worth opening."""
+        """Return the most that any prompt had at stake, which tells if the ledger is worth a rerun."""
         prompts = cold_prompts(priced.steps, starts_of(priced.ledger, has_transcript=False), priced.pricing)
         return max((prompt.stake_usd for prompt in prompts.values()), default=None)
 

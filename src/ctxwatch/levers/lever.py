@@ -1,4 +1,7 @@
-"""A lever is one way to spend less by changing how a client is set."""
+"""The base class of a lever, which is one way to spend less by changing how a client is set up.
+
+A lever is given one agent's `Usage` and returns a `Proposal`, which `tune` wraps in a `Recommendation`.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -17,16 +20,16 @@ from ctxwatch.past.sessions import PastSession
 from ctxwatch.past.summary import PricedLedger, Summary
 from ctxwatch.prices.book import PriceBook
 
-LEAST_USD, _LEAST_CHANGE_SHARE = 5.0, 0.01  # what a change must save, cautiously: in dollars, and of the bill
+LEAST_USD, _LEAST_CHANGE_SHARE = 5.0, 0.01  # the least cautious saving: in dollars, and of the bill
 
-# Make the change; it is made already; it is not worth making; there is too little history to tell.
+# set: make the change. held: it is made already. nothing: it is not worth making. unknown: too few calls.
 Verdict = Literal["set", "held", "nothing", "unknown"]
 
 
 class InstalledClient(Protocol):
     """What a lever may ask about one agent's client, as it is installed and set today.
 
-    It fills in a situation's home, version and start-up context.
+    The implementation fills in the home, version and start-up context of any `LimitInputs`.
     """
 
     @property
@@ -34,7 +37,7 @@ class InstalledClient(Protocol):
         """The folder that ctxwatch runs in, or "" if it has gone."""
 
     def limits(self, inputs: LimitInputs) -> list[Limit]:
-        """List where it would compact such a session, strongest first. No model means any."""
+        """List the sizes at which the client would compact such a session, strongest setting first."""
 
     def limit_today(self, inputs: LimitInputs) -> Limit | None:
         """Return the limit that the monitor would show, which also follows what recent sessions did."""
@@ -50,18 +53,20 @@ class InstalledClient(Protocol):
     def lifetime_setting(self, seconds: int, of_subagents: bool) -> Setting | None: ...
 
     def unused_extras(self, offers: Collection[Offer]) -> dict[Offer, Extra]:
-        """Say what would take out each offer that no session has called, whatever the period and filters."""
+        """Find the offered tools and skills that no session has ever called, and how to remove each."""
 
     def has_guard(self) -> bool: ...
 
 
 class Rerun(Protocol):
+    """A function that prices past ledgers again, as if the settings had been different."""
+
     def __call__(self, scenarios: Mapping[str, Scenario]) -> dict[str, RerunResult]:
-        """Replay the period's calls of some ledgers, by their keys. It opens them, so ask for few."""
+        """Price each ledger, by its key, under its scenario. This opens the ledgers, so ask for few."""
 
 
 class Usage(Struct, frozen=True, kw_only=True):
-    """One agent's sessions in the period, and its client."""
+    """All that a lever is given about one agent: its sessions in the period, its client, and the prices."""
 
     sessions: list[PastSession]
     client: InstalledClient
@@ -69,7 +74,7 @@ class Usage(Struct, frozen=True, kw_only=True):
     book: PriceBook
     until: float  # when the period ends
     as_model: str | None
-    cold_usd: float | None  # the guard's rule
+    cold_usd: float | None  # the guard holds a prompt to an expired cache that has this much at stake
     limit: int = 0  # a threshold that is set already, which some of the history went past
 
     @property
@@ -81,20 +86,22 @@ class Usage(Struct, frozen=True, kw_only=True):
 
 
 class Proposal(Struct, frozen=True, kw_only=True):
-    """What a lever makes of one agent's history. A subclass can add its evidence."""
+    """A lever's verdict for one agent, with the change and what it saves. A subclass can add evidence."""
 
     verdict: Verdict
     action: str = ""  # a sentence without its full stop: what to do, or what is right already
     gives_up: str = ""  # whole sentences
-    evidence: str = ""  # the same
+    evidence: str = ""  # whole sentences
     saves_usd: float = 0.0  # by making the change, or by keeping what is held
     saves_cautious_usd: float = 0.0
     is_at_most: bool = False  # the saving depends on what the person does each time
-    is_return: bool = False  # the history had it already, so it saves nothing off that bill
+    is_return: bool = (
+        False  # it restores the setting that the sessions had, so it takes nothing off their bill
+    )
     command: str = ""  # what makes the change, if `tune --apply` does not
     effects: dict[str, Effect] = {}  # by the ledger's key
-    alternative: str = "The alternative"  # what something that is held is compared with
-    keeps: Setting | None = None  # the setting that stands for what is held
+    alternative: str = "The alternative"  # for the verdict "held": what the setting is compared with
+    keeps: Setting | None = None  # for the verdict "held": the setting to keep
     startup_tokens: int | None = None  # how many fewer a session would start with
 
 
@@ -104,7 +111,7 @@ OwnProposal = TypeVar("OwnProposal", bound=Proposal)
 
 
 class Recommendation(Struct, Generic[ProposalT], frozen=True, kw_only=True):
-    """A lever's advice for one agent, with the period that it rests on and all that it would write."""
+    """A lever's proposal for one agent, with the period that it rests on and the settings to write."""
 
     lever: str
     dialect: Dialect
@@ -124,9 +131,9 @@ class Recommendation(Struct, Generic[ProposalT], frozen=True, kw_only=True):
 
 
 class Lever(ABC, Generic[Result, OwnProposal]):
-    """A change whose effect is replayed on the history and then advised on.
+    """One way to spend less. `measure` looks at each ledger, and `recommend` weighs the results.
 
-    To add one, subclass this in a file of its own, and list it in `levers.py`.
+    To add a lever, subclass this in a file of its own, and list it in `registry.py`.
     """
 
     name: str
@@ -140,10 +147,10 @@ class Lever(ABC, Generic[Result, OwnProposal]):
 
     @abstractmethod
     def recommend(self, usage: Usage) -> OwnProposal | None:
-        """Weigh the `results` of the sessions against the client's settings. None means no advice."""
+        """Weigh the sessions' `results` against the client's settings. None means nothing to propose."""
 
     def changes(self, proposal: OwnProposal, client: InstalledClient) -> Iterable[Setting]:
-        """List what to write, for advice whose verdict is "set"."""
+        """List the settings to write for a proposal whose verdict is "set"."""
         return ()
 
     def is_worth(self, proposal: OwnProposal, bill: float) -> bool:
@@ -156,14 +163,14 @@ class Lever(ABC, Generic[Result, OwnProposal]):
         return [(session.info, session.main)]
 
     def spend(self, sessions: Iterable[PastSession]) -> Spend:
-        """Add up the calls that it acts on."""
+        """Add up the calls that the lever acts on."""
         summaries = (summary for session in sessions for _, summary in self.ledgers(session))
         return Spend.total(
             slice_.spend for summary in summaries for slice_ in summary.slices if slice_.role == "thread"
         )
 
     def results(self, sessions: Iterable[PastSession]) -> Iterator[tuple[PastSession, str, Result]]:
-        """Yield each result, after its session and its ledger's key."""
+        """Yield what `measure` returned for each ledger, after the session and the ledger's key."""
         decode = msgspec.msgpack.Decoder(self.result).decode
         for session in sessions:
             for info, summary in self.ledgers(session):

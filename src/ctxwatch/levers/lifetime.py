@@ -1,4 +1,4 @@
-"""The cache lifetime: whether five minutes or an hour suits the gaps between the user's calls."""
+"""The `lifetime` levers: whether a prompt cache of five minutes or an hour suits the gaps between calls."""
 
 from collections.abc import Iterable
 from typing import Literal, assert_never
@@ -33,7 +33,7 @@ class Repriced(Struct, array_like=True, frozen=True, gc=False):
 
 
 class LifetimeBills(Struct, frozen=True):
-    """The bill for those calls as it was, and with only one lifetime or the other."""
+    """The bill for the calls whose cache lifetime could be chosen: as it was, and under either lifetime."""
 
     actual_usd: float
     five_minute_usd: float
@@ -58,7 +58,7 @@ class LifetimeBills(Struct, frozen=True):
 
 
 class LifetimeProposal(Proposal, frozen=True, kw_only=True):
-    """The advice on which cache lifetime to use."""
+    """A proposal of which cache lifetime to use."""
 
     seconds: int  # the better lifetime
 
@@ -88,7 +88,7 @@ class LifetimeLever(Lever[Repriced, LifetimeProposal]):
         return Repriced(actual, extra_5m, extra_1h) if actual else None
 
     def bills(self, sessions: Iterable[PastSession]) -> LifetimeBills | None:
-        """Add up the results. It is None if no call's lifetime could have been chosen."""
+        """Add up the sessions' results. Return None if no call's lifetime could have been chosen."""
         results = [result for *_, result in self.results(sessions)]
         if not results:
             return None
@@ -138,7 +138,7 @@ class LifetimeLever(Lever[Repriced, LifetimeProposal]):
         return [setting] if (setting := client.lifetime_setting(proposal.seconds, self.of_subagents)) else []
 
     def _latest_lifetime(self, sessions: list[PastSession]) -> int:
-        """With no setting, the latest ledger shows what the client gives."""
+        """Infer the client's default lifetime from the cache writes of the latest ledger."""
         summaries = (summary for session in sessions for _, summary in self.ledgers(session))
         measured = (summary for summary in summaries if self.name in summary.lever_results)
         spend = max(measured, key=lambda summary: summary.last_call_at).spent("thread")

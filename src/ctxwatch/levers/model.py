@@ -1,4 +1,4 @@
-"""The model: what the last week's calls would have cost on the newest release of the same family."""
+"""The `model` lever: what the last week's calls would have cost on the newest model of the same family."""
 
 from collections.abc import Iterator
 from datetime import date, timedelta
@@ -49,7 +49,7 @@ MODEL = ModelLever()
 
 
 def _switches(recent: list[PastSession], first_day: date, usage: Usage) -> Iterator[Switch]:
-    """List the moves that are still to be made: a family whose latest session is on its newest has none."""
+    """List the switches still to make. A family whose latest session is on its newest model has none."""
     by_time = sorted(recent, key=lambda session: session.main.last_call_at)
     latest = {newest_of(session.main.last_model): session.main.last_model for session in by_time}
     for model in sorted({model for session in recent for model in _main_models(session)}):
@@ -75,7 +75,7 @@ def _is_cheaper(model: str, than: str, usage: Usage) -> bool:
 
 
 def _known_to_be_out(model: str, sessions: list[PastSession]) -> date:
-    """The table has no release dates. A model was out when the table was made, or when it was first used."""
+    """Return the day of a model's first use or of the price table, which has no release dates, if earlier."""
     used = {(slice_.model, slice_.day) for session in sessions for slice_, _ in session.slices()}
     names = {name for name in {name for name, _ in used} if listed_name(name) == model}
     return min([date.fromisoformat(bundled_table().date), *(day for name, day in used if name in names)])
@@ -84,7 +84,7 @@ def _known_to_be_out(model: str, sessions: list[PastSession]) -> date:
 def _scenarios(
     sessions: list[PastSession], switches: list[Switch], limit: int
 ) -> Iterator[tuple[str, Scenario]]:
-    """A subagent follows its session's model, unless it was given another."""
+    """Yield each ledger's switches. A subagent follows its session's model, unless it was given another."""
     for session in sessions:
         chosen = [switch for switch in switches if switch.model in _main_models(session)]
         for number, (info, summary) in enumerate(zip(session.infos, session.summaries, strict=True)):

@@ -1,4 +1,4 @@
-"""The levers that ctxwatch tries. To add one, list it here."""
+"""The list of every lever. To add a lever, list it in `LEVERS`."""
 
 from typing import Any
 
@@ -26,5 +26,8 @@ def measure_levers(priced: PricedLedger) -> dict[str, bytes]:
 
 
 def writing_levers() -> dict[str, Lever[Any, Any]]:
-    """Return the levers whose changes `tune` makes and takes back. The journal has other names too."""
+    """Return, by name, the levers whose changes `tune` can apply and undo.
+
+    The journal of changes to clients' settings also has entries under other names.
+    """
     return {lever.name: lever for lever in LEVERS if lever.writes != "never"}

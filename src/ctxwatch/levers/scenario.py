@@ -1,4 +1,4 @@
-"""What a replay assumes, and what it finds."""
+"""The assumptions under which a past ledger is priced again (a rerun), and the saving that results."""
 
 from collections.abc import Iterable
 
@@ -7,7 +7,7 @@ from msgspec.structs import astuple
 
 
 class Switch(Struct, array_like=True, frozen=True):
-    """One model's calls, from some time on, made on another."""
+    """The assumption that one model's calls, from some time on, had been made on another model."""
 
     model: str  # without its date
     to: str
@@ -16,27 +16,28 @@ class Switch(Struct, array_like=True, frozen=True):
 
 
 class Scenario(Struct, frozen=True, omit_defaults=True):
-    """What would have been different for one ledger. Each lever sets its own fields."""
+    """The settings that would have been different for one ledger. Each lever sets its own fields."""
 
-    threshold: int = 0
-    cold_usd: float | None = None  # the guard's rule, with each held prompt becoming a clear
-    lifetime: int = 0
+    threshold: int = 0  # the context size at which to compact
+    cold_usd: float | None = None  # the stake at which the guard holds a prompt, which then becomes a clear
+    lifetime: int = 0  # of the prompt cache, in seconds
     trimmed: tuple[int, int] = (0, 0)  # tokens off the start-up context: typical, then cautious
     switches: tuple[Switch, ...] = ()
-    limit: int = 0  # a threshold that is set already, so that its saving is nobody's to claim
+    limit: int = 0  # a threshold that is set already, whose saving no lever may claim
 
     @classmethod
     def joined(cls, scenarios: Iterable["Scenario"]) -> "Scenario":
+        """Combine several levers' scenarios. Each field takes the first value that is set."""
         fields = zip(astuple(cls()), *map(astuple, scenarios), strict=True)
         return cls(*(next((value for value in values if value != unset), unset) for unset, *values in fields))
 
 
 class RerunResult(Struct, array_like=True, frozen=True, gc=False):
-    """What a scenario would have done."""
+    """What a scenario would have saved, on typical and on cautious assumptions, and the restarts it adds."""
 
     saves_usd: float = 0.0
     saves_cautious_usd: float = 0.0
-    compactions: int = 0  # these two were added, on the typical assumptions
+    compactions: int = 0  # this and `clears` are on the typical assumptions
     clears: int = 0
 
     @classmethod

@@ -1,4 +1,4 @@
-"""The compaction threshold: the context size at which the client should compact by itself."""
+"""The `threshold` lever: the context size at which the client should compact by itself."""
 
 from collections.abc import Container, Iterable, Sequence
 from itertools import pairwise
@@ -24,7 +24,7 @@ _IN_USE_SECONDS = _WEEK  # a model is in use if a session ended on it this near 
 
 
 class ThresholdResults(Struct, array_like=True, frozen=True, gc=False):
-    """The replay of a main thread that reached the lowest threshold."""
+    """What each threshold would have saved one main thread, whose context reached at least the lowest."""
 
     by_threshold: list[RerunResult]
     largest_contexts: dict[str, int]  # by model
@@ -40,7 +40,7 @@ class Threshold(Struct, frozen=True):
 
 
 class ThresholdTable(Struct, frozen=True):
-    """Some sessions' main threads at each threshold, whatever the client's settings are."""
+    """What each threshold would have saved some sessions' main threads, whatever the client's settings."""
 
     spend: Spend
     largest_context: int
@@ -61,13 +61,13 @@ class ThresholdTable(Struct, frozen=True):
 
 
 class ThresholdProposal(Proposal, frozen=True, kw_only=True):
-    """The advice on where to compact, with the evidence and today's limit."""
+    """A proposal of where to compact, with the evidence and today's limit."""
 
     table: ThresholdTable
     limit: Limit | None  # today's
     limit_setting: Setting | None  # what gives that limit, if it is in the file that ctxwatch would write
     models: tuple[tuple[str, str], ...] = ()  # the provider and name of each whose limit is to be lowered
-    hidden_by: tuple[Limit, ...] = ()  # settings that are stronger than ctxwatch's
+    hidden_by: tuple[Limit, ...] = ()  # settings that would override the one that ctxwatch writes
 
     @property
     def limit_saves_usd(self) -> float | None:
@@ -76,7 +76,7 @@ class ThresholdProposal(Proposal, frozen=True, kw_only=True):
 
 
 class ThresholdLever(Lever[ThresholdResults, ThresholdProposal]):
-    """Replays each main thread at several thresholds, and advises the one worth setting."""
+    """Simulates each main thread at several thresholds, and proposes the threshold that is worth setting."""
 
     name = "threshold"
     writes = "always"
@@ -140,13 +140,13 @@ class ThresholdLever(Lever[ThresholdResults, ThresholdProposal]):
         return replace(proposal, hidden_by=tuple(hidden_by))
 
     def changes(self, proposal: ThresholdProposal, client: InstalledClient) -> list[Setting]:
-        """Where one key serves every model, it is listed once."""
+        """List a setting for each model. A key that serves every model is listed once."""
         best = proposal.table.best
         settings = [client.limit_setting(best.tokens, *model) for model in proposal.models] if best else []
         return list({(setting.path, setting.keys): setting for setting in settings if setting}.values())
 
     def is_worth(self, proposal: ThresholdProposal, bill: float) -> bool:
-        return True  # `choose` has asked more of it
+        return True  # `choose` has applied a stricter test
 
     def _effects(self, sessions: list[PastSession], tokens: int) -> dict[str, Effect]:
         scenario, place = Scenario(threshold=tokens), THRESHOLDS.index(tokens)
@@ -157,7 +157,7 @@ class ThresholdLever(Lever[ThresholdResults, ThresholdProposal]):
         }
 
     def _inputs_reaching(self, usage: Usage, tokens: int) -> list[LimitInputs]:
-        """List the uses that a threshold would have touched, the largest context first."""
+        """List the limit inputs of each session and model that reached `tokens`, largest context first."""
         found = [
             (context, _limit_inputs(usage, session, model, context))
             for session, _, result in self.results(usage.sessions)
@@ -171,9 +171,9 @@ THRESHOLD = ThresholdLever()
 
 
 def choose(rows: Sequence[Threshold], bill: float) -> Threshold | None:
-    """Pick the largest threshold that saves nearly the most.
+    """Pick the largest threshold that saves nearly the most, if it saves enough.
 
-    The very best fits only the past, and compacts far more.
+    The threshold that saves the very most fits only the past, and compacts far more often.
     """
     most = max(row.saves_cautious_usd or 0 for row in rows)
     near = (row for row in reversed(rows) if (row.saves_cautious_usd or 0) >= _NEAR_BEST * most)
@@ -191,7 +191,7 @@ def _proposal(
     limits: Iterable[tuple[LimitInputs, Limit]],
     client: InstalledClient,
 ) -> ThresholdProposal:
-    """Build the advice, giving the first of `limits` as today's limit."""
+    """Build the proposal, giving the first of `limits` as today's limit."""
     inputs, limit = next(iter(limits), (None, None))
     if inputs and verdict != "held":  # only a setting or a default is sure enough to hold
         limit = client.limit_today(inputs)
@@ -215,7 +215,7 @@ def _limit_inputs(usage: Usage, session: PastSession, model: str, context: int) 
 
 
 def _recent_inputs(usage: Usage) -> list[LimitInputs]:
-    """List what the latest sessions ended on, the latest first."""
+    """List the limit inputs of the last week's sessions, for the model that each ended on, latest first."""
     since = max(session.main.last_call_at for session in usage.sessions) - _IN_USE_SECONDS
     recent = [session for session in usage.sessions if session.main.last_call_at >= since]
     return [
@@ -262,7 +262,7 @@ def _limits_to_keep(usage: Usage, tokens: int) -> dict[str, tuple[LimitInputs, L
 
 
 def _stronger(folders: set[str], known: list[Limit], client: InstalledClient) -> list[Limit]:
-    """List the settings, for any model in any of the folders, that would hide ctxwatch's."""
+    """List the settings, for any model in any of the folders, that would override ctxwatch's."""
     found = (
         limit for cwd in sorted(folders) for limit in client.limits(LimitInputs(cwd=cwd, window=LONG_WINDOW))
     )

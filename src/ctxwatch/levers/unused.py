@@ -1,4 +1,4 @@
-"""The tools, skills, plugins and servers that every request lists, and that nothing has ever called."""
+"""The `unused` lever: drops the tools, skills, plugins and servers that requests list but never call."""
 
 import zlib
 from collections import Counter, defaultdict
@@ -24,20 +24,20 @@ _decode_offers = msgspec.msgpack.Decoder(list[Offer]).decode
 
 
 class SessionOffers(Struct, array_like=True, frozen=True, gc=False):
-    """What one session started with, and what it paid to carry a token of that."""
+    """The tools and skills that one session listed at start-up, and what it paid to carry each token."""
 
     offers: bytes  # packed, since most sessions have the same, and each different one is unpacked once
     tokens_per_character: float
     token_usd: float
 
     def tokens(self, characters: int) -> tuple[int, int]:
-        """Estimate some characters in tokens: typically, then cautiously."""
+        """Convert a count of characters to tokens: the typical estimate, then the cautious one."""
         scale = self.tokens_per_character
         return round(characters * scale), round(characters * min(scale, 1 / CHARACTERS_PER_TOKEN))
 
 
 class Unused(Struct, frozen=True):
-    """Something that would go."""
+    """A tool, skill, plugin or server that the lever would drop."""
 
     kind: str
     name: str
@@ -46,14 +46,14 @@ class Unused(Struct, frozen=True):
 
 
 class UnusedProposal(Proposal, frozen=True, kw_only=True):
-    """The advice on what to leave out of the start-up context."""
+    """A proposal of what to leave out of the start-up context."""
 
     unused: tuple[Unused, ...]  # the largest first
     settings: tuple[Setting, ...]
 
 
 class UnusedLever(Lever[SessionOffers, UnusedProposal]):
-    """Takes from each call of a main thread what was listed for long enough, and never called."""
+    """Prices main threads without the things that were listed for long enough, and never called."""
 
     name = "unused"
     writes = "by name"  # it takes abilities away
@@ -123,7 +123,7 @@ def _sizes(offers: Iterable[Offer], extras: Mapping[Offer, Extra]) -> Counter[_N
 
 
 def _droppable(listed: _Listed, sizes: Mapping[bytes, Counter[_Name]]) -> dict[_Name, Unused]:
-    """Pick what is still there, and has been listed for long enough."""
+    """Pick the uncalled things that sessions still list, and have listed for long enough."""
     alike, times = defaultdict[bytes, list[float]](list), defaultdict[_Name, list[float]](list)
     for session, listing in listed:
         alike[listing.offers].append(session.info.first_at)
@@ -144,14 +144,14 @@ def _droppable(listed: _Listed, sizes: Mapping[bytes, Counter[_Name]]) -> dict[_
 
 
 def _current(listed: _Listed) -> list[SessionOffers]:
-    """Each folder has its own skills and servers, so take the latest listing of each that is in use."""
+    """Return the latest listing of each folder in use, since each has its own skills and servers."""
     since = listed[-1][0].info.first_at - _CURRENT_SECONDS
     by_folder = {session.info.cwd: (session.info.first_at, listing) for session, listing in listed}
     return [listing for at, listing in sorted(by_folder.values(), key=lambda pair: pair[0]) if at >= since]
 
 
 def _freed(offers: list[Offer], extras: Mapping[Offer, Extra], droppable: Container[_Name]) -> int:
-    """Count the characters that would go.
+    """Count the characters that dropping would take out of a request.
 
     A list of skills that is full spends the room that is freed on descriptions that it had left out.
     """

@@ -1,0 +1,1 @@
+"""Past sessions as the commands that look back see them: summarised, filtered and grouped."""

@@ -1,4 +1,4 @@
-"""The past prompts that met a cold cache, which are those that the guard could have held."""
+"""Finds past prompts that were sent after the prompt cache had expired, which the guard could have held."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence

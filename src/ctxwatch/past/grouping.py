@@ -1,4 +1,8 @@
-"""Spending added up under any name. A slice falls in one group, so every grouping has the same total."""
+"""Totals spending by day, project, model and so on, for `report --by` and the history browser.
+
+The unit is the slice: one ledger's totals for a day, model, branch and role. Each slice falls in exactly
+one group, so every grouping has the same total.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -23,7 +27,7 @@ BY_TIME = GROUPINGS[:3]
 
 
 class SessionLabel(Struct, frozen=True, gc=False):
-    """What is shown of a session. Its summaries are left behind, so that the browser need not hold them."""
+    """What a table shows of a session. It omits the summaries, so that the browser need not hold them."""
 
     info: LedgerInfo
     project: str
@@ -31,7 +35,7 @@ class SessionLabel(Struct, frozen=True, gc=False):
 
 
 class Part(Struct, frozen=True, gc=False):
-    """A slice, with what the groupings need to know about its session."""
+    """A slice of one ledger's spending, with what the groupings need to know about its session."""
 
     slice: Slice
     session: SessionLabel
@@ -42,9 +46,9 @@ class Part(Struct, frozen=True, gc=False):
 
 
 class Group(Struct, frozen=True, gc=False):
-    """The totals of one row of a grouping.
+    """The totals of one row of a grouping, such as one day or one project.
 
-    Dollars are None if none of its calls has a price. Excess and misses are the main threads'.
+    Dollars are None if none of the row's calls has a price. Excess and misses are the main threads'.
     """
 
     name: str
@@ -70,7 +74,7 @@ class SessionGroup(Group, frozen=True):
 
 
 class Breakdown(Struct, frozen=True, gc=False):
-    """One group of a pair's first grouping, split by the second."""
+    """One group split by a second grouping, such as one project by branch."""
 
     subtotal: Group
     groups: tuple[Group, ...]

@@ -1,4 +1,4 @@
-"""Finds sessions and calls by what the user typed. When it cannot, the error says what there is."""
+"""Finds sessions and calls by the ids and filters that the user typed. A failure lists what does exist."""
 
 import unicodedata
 from collections.abc import Callable, Iterable
@@ -40,7 +40,7 @@ def narrowed(
 ) -> Selection:
     """Narrow a period by the filters.
 
-    Each filter chooses among what those before it have left. `remote` is that of the project's folder.
+    Each filter chooses among what the earlier filters left. `remote` is the project folder's git remote.
     """
     if not filters.words:
         return period
@@ -75,7 +75,7 @@ def _narrowed(period: Selection, filters: Filters, sessions: list[PastSession], 
 
 
 def by_id(sessions: list[PastSession], typed: str) -> PastSession:
-    """Find the one session whose id is, or starts with, what was typed. Its key tells equal ids apart."""
+    """Find the one session whose id is, or starts with, `typed`. Sessions that share an id go by key."""
     wanted = typed.strip().lower()
     matches = [session for session in sessions if wanted and session.info.id.lower().startswith(wanted)]
     matches = [session for session in matches if session.info.id.lower() == wanted] or matches

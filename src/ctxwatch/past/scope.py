@@ -1,4 +1,4 @@
-"""Which calls a piece of advice is about, and the command that looks at the same ones."""
+"""The period, filters and prices that a command was given, and how to spell them in another command."""
 
 import math
 import shlex
@@ -14,7 +14,7 @@ _LAST_MOMENT = 1e-6  # a day ends this long before the next begins
 
 
 class Scope(Struct, frozen=True, kw_only=True):
-    """The period, sessions and prices that were asked for. What is left out is the commands' default."""
+    """The period, sessions and prices that the user asked for. An unset field means the commands' default."""
 
     now: float = 0.0  # what a length of time counts back from
     since: float | None = None  # zero for all time
@@ -26,7 +26,7 @@ class Scope(Struct, frozen=True, kw_only=True):
     at: float | None = None
 
     def command(self, *words: str) -> str:
-        """Spell `ctxwatch` with these words and this scope, quoted for a shell."""
+        """Return the command line `ctxwatch WORDS` with this scope's options, quoted for a shell."""
         options = {
             "since": _spell_start(self.since, self.now) if self.since else None,
             "until": _spell_end(self.until) if self.until < math.inf else None,

@@ -1,4 +1,4 @@
-"""The past as a report sees it: each session with the summaries of its ledgers."""
+"""Past sessions as a query returns them, each with the summaries of its ledgers."""
 
 from collections.abc import Iterator
 
@@ -19,7 +19,7 @@ UNKNOWN = "(unknown)"  # what calls with no project or branch go by
 
 
 class PastSession(Struct, frozen=True, gc=False):
-    """A session with its ledgers' infos and summaries.
+    """A past session, with the description and the summary of each of its ledgers.
 
     The main ledger comes first in each list, then its subagents and compaction records.
     """
@@ -53,7 +53,7 @@ class PastSession(Struct, frozen=True, gc=False):
 
     @property
     def unattended_usd(self) -> float:
-        """The cost of scheduled firings and of the subagents that they launched."""
+        """The cost of the turns that a schedule began, and of the subagents that they launched."""
         if not self.main.firings:  # as in most sessions, whose subagents then need not be added up
             return 0.0
         began = (info.first_at for info in self.infos[1:])
@@ -69,7 +69,7 @@ class PastSession(Struct, frozen=True, gc=False):
     def called(self) -> set[str]:
         """The skills and servers that the session used.
 
-        In a summary, `never_called` lists all that a part offers.
+        A summary's start-up parts list all that they offer as `never_called`, so take these names off.
         """
         return {name for summary in self.summaries for name in summary.called}
 

@@ -1,4 +1,4 @@
-"""One ledger as a report sees it. A summary is small, so a year of them loads at once."""
+"""Summarises a ledger for reports. A summary is small, so a year of them loads at once."""
 
 from collections import defaultdict
 from collections.abc import Callable, Container
@@ -32,10 +32,10 @@ class CycleEnd(Struct, array_like=True, frozen=True, gc=False):
 
 
 class Summary(Tally, array_like=True, gc=False):
-    """A finished tally, with what a report needs of the ledger itself, so that it need not be opened."""
+    """A ledger's totals, with all else that a report needs of it, so that the ledger need not be opened."""
 
     cycles: list[CycleEnd] = []
-    lever_results: dict[str, bytes] = {}  # what each lever made of the ledger, by the lever's name
+    lever_results: dict[str, bytes] = {}  # what each lever's `measure` returned, encoded, by its name
     last_model: str = ""  # of the main thread
     window: int | None = None  # if the client states it
     compactions: list[Compaction] = []
@@ -59,10 +59,10 @@ class Summary(Tally, array_like=True, gc=False):
 
 
 class PricedLedger(Struct, frozen=True):
-    """A ledger with its steps, which exist only while it is being summed."""
+    """A ledger with its steps, as a lever measures it. Unlike the summary, the steps are never cached."""
 
     ledger: Ledger
-    steps: list[Step]  # those that it owns and that are selected
+    steps: list[Step]  # of the selected calls that the ledger owns
     first_context: int  # of its first call, whoever paid for that
     pricing: Pricing
     summary: Summary
@@ -97,7 +97,7 @@ def summarise(
 
 
 def priced_again(ledger: Ledger, copies: Container[str], pricing: Pricing, summary: Summary) -> PricedLedger:
-    """Price the calls that a summary covers."""
+    """Rebuild the steps of the calls that a summary covers."""
     meter, selection = Meter(), summary.selection
     steps = [step for step in meter.steps(ledger.calls, pricing, copies) if step.own]
     if len(steps) > summary.spend.calls:

@@ -1,4 +1,4 @@
-"""Gathers what the report's text and `guard` need besides the sums."""
+"""Fetches what only the report's text shows: plan usage, what the guard did, and the findings of `why`."""
 
 from ctxwatch.economics.plans import LOOK_BACK_SECONDS, current_plans
 from ctxwatch.engine.query import Query

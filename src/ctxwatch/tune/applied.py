@@ -1,4 +1,4 @@
-"""Finds in the journal the levers that are in force, and compares the calls on either side of each."""
+"""Finds the changes that `tune --apply` made and that still stand, and compares costs before and after."""
 
 import os
 from collections.abc import Callable, Iterator
@@ -19,7 +19,9 @@ from ctxwatch.tune.logic.tune import AgentRecommendations, Tune
 
 
 def with_receipts(tune: Tune, past_of: Callable[[Selection], Past], journal: Journal) -> Tune:
-    @cache  # levers that were applied at once have the same two sides
+    """Add a receipt for each change that still stands, found in the journal of edits to clients' settings."""
+
+    @cache  # levers that were applied at once share their sessions before and after
     def sides(agent: str, at: float) -> list[list[PastSession]]:
         return [
             [each for each in past_of(period).sessions if each.dialect.name == agent and not each.info.source]
@@ -51,7 +53,7 @@ def _in_journal(recommended: AgentRecommendations, journal: Journal, now: float)
 
 
 def _in_backups(recommended: AgentRecommendations) -> Iterator[Applied]:
-    """Date a threshold that version 0.2.0 set. It kept no journal, but left a backup at each change."""
+    """Date a threshold set by version 0.2.0, which kept no journal but left a backup at each change."""
     threshold = recommended.threshold
     if setting := threshold.proposal.limit_setting:
         file = AGENTS[threshold.dialect.name].settings.file_of(setting)

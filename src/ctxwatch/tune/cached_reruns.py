@@ -1,4 +1,4 @@
-"""Prices past ledgers again under other settings, for the levers. Each result is cached with its ledger."""
+"""Opens past ledgers for `logic/rerun.py` to price under other settings, and caches each result."""
 
 from collections.abc import Mapping
 

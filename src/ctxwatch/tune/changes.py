@@ -1,4 +1,4 @@
-"""`ctxwatch tune --apply` and `--undo`. Each shows all its changes, asks once, and returns a status."""
+"""`ctxwatch tune --apply` and `--undo`: shows the edits to clients' settings, asks once, and writes them."""
 
 import sys
 from collections import defaultdict
@@ -25,7 +25,7 @@ _DECLINED, _FAILED = 1, 2
 
 
 class _Batch:
-    """Changes to several files, of which one that cannot be changed does not stop the others."""
+    """Changes to several settings files, with an exit status. A file that fails does not stop the others."""
 
     def __init__(self) -> None:
         self.status = 0
@@ -46,7 +46,7 @@ class _Batch:
         write: Callable[[SettingsFile], str | None],
         costs: Iterable[str] = (),
     ) -> list[SettingsFile]:
-        """Return the files that were written. `costs` are said between the changes and the question."""
+        """Show the changes and then their side effects (`costs`), ask, and return the files written."""
         shown, count, written = [], 0, []
         for file, values in wanted.items():
             with self.reporting_errors():
@@ -133,12 +133,12 @@ def undo(lever: str | None, agreed: bool) -> int:
 
 
 def files_of(recommendation: Recommendation[Proposal]) -> list[SettingsFile]:
-    """Return the file of each of its changes."""
+    """Return the settings file of each of a recommendation's changes."""
     return list(map(AGENTS[recommendation.dialect.name].settings.file_of, recommendation.changes))
 
 
 def _restart_notes(applied: Iterable[Recommendation[Proposal]]) -> Iterator[str]:
-    """Say for each client whether its open sessions have the changes."""
+    """Say for each client whether its open sessions need a restart to get the changes."""
     needs = defaultdict[str, set[bool | None]](set)
     for each in applied:
         needs[each.dialect.product].update(

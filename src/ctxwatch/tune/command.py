@@ -1,4 +1,4 @@
-"""`ctxwatch tune [PATH...]`"""
+"""`ctxwatch tune [PATH...]`: ranks the client settings that would have made past sessions cheaper."""
 
 import sys
 from contextlib import AbstractContextManager, nullcontext, redirect_stdout
@@ -57,14 +57,14 @@ def run(options: Options) -> int:
 
 
 def _whole_history(options: Options, settings: Settings) -> AbstractContextManager[Query | None]:
-    """Open the whole history, if a part of it is about to take abilities from every session."""
+    """Open the whole history if `unused` is applied from a part of it, so that any past call is seen."""
     if options.apply and options.lever == UNUSED.name and (options.paths or options.at):
         return synced((), replace(settings, at=None), adds=False)
     return nullcontext()
 
 
 def _warn_of_broken_settings(found: Tune) -> int:
-    """Warn of settings files that cannot be read, since the client and the advice both ignore them."""
+    """Warn of settings files that cannot be read, since the client and the levers both ignore them."""
     for file in dict.fromkeys(file for each in found.listed for file in changes.files_of(each)):
         try:
             file.load()

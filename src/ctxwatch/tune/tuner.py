@@ -1,4 +1,4 @@
-"""Gives the levers what they need from outside: each client's settings as they are today, and the ledgers."""
+"""Connects `logic/tune.py` to the outside: each client's settings as they are today, and the ledgers."""
 
 import os
 from collections.abc import Collection
@@ -24,13 +24,15 @@ from ctxwatch.tune.logic.tune import Tune, ask_levers
 
 
 class Kept(Struct, frozen=True):
-    """What `unused` must not drop, besides all that the query's own sessions called."""
+    """What the `unused` lever must not drop, besides all that the query's own sessions called."""
 
     named: tuple[str, ...] = ()  # by the person
-    called_in: Query | None = None
+    called_in: Query | None = None  # a wider query, whose sessions' calls also count
 
 
 def tune(query: Query, past: Past, scope: Scope, kept: Kept | None = None) -> Tune:
+    """Return every lever's recommendations for the sessions in `past`, against today's client settings."""
+
     def usage_of(sessions: list[PastSession]) -> Usage:
         return Usage(
             sessions=sessions,
@@ -46,12 +48,13 @@ def tune(query: Query, past: Past, scope: Scope, kept: Kept | None = None) -> Tu
 
 
 def with_together(found: Tune, query: Query, past: Past) -> Tune:
+    """Add what the listed changes would have saved if all were made."""
     proposals = [each.proposal for each in found.listed]
     return replace(found, together=together(proposals, partial(rerun_ledgers, query, past.sessions)))
 
 
 class _Client(Struct, frozen=True):
-    """One agent's client as the levers see it."""
+    """The `InstalledClient` that the levers are given, which reads one agent's real settings."""
 
     query: Query
     agent: Agent
@@ -101,7 +104,9 @@ class _Client(Struct, frozen=True):
         queries = filter(None, (self.query, self.kept.called_in))
         called = {name for query in queries for name in query.ever_called(self.agent.dialect.name)}
         extras, named = self.agent.settings.unused_extras(self.home, offers, called), self.kept.named
-        if unknown := set(named) - {extra.name for extra in extras.values()}:  # a slip would cost an ability
+        if unknown := set(named) - {
+            extra.name for extra in extras.values()
+        }:  # a typo would drop what was meant
             raise UserError(f"--keep: {min(unknown)} is not among the things that would go")
         return {offer: extra for offer, extra in extras.items() if extra.name not in named}
 

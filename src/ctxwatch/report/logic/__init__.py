@@ -1,0 +1,1 @@
+"""Works out the figures of `ctxwatch report`, without reading any file."""

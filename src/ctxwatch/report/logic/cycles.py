@@ -1,4 +1,7 @@
-"""How the user's cycles ended, and what length would suit them."""
+"""Works out how late the user's cycles ended, and which cycle length would be cheapest.
+
+Lateness is u, which is 1 for a restart at the best moment and higher for a later one.
+"""
 
 from bisect import bisect_right
 from collections import Counter

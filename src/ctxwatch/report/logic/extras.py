@@ -1,4 +1,4 @@
-"""What the report's text tells besides its tables: the plan, the guard, and the top findings of `why`."""
+"""What the report's text shows besides its tables: plan usage, the guard, and the top findings of `why`."""
 
 from msgspec import Struct
 
@@ -13,7 +13,7 @@ _SAMPLE_CALLS = 500
 
 
 class ReportExtras(Struct, frozen=True):
-    """The text's extras, as they stood at the end of the period."""
+    """Plan usage, what the guard did, and the findings of `why`, as of the end of the period."""
 
     at: float
     plans: tuple[Plan, ...]
@@ -22,7 +22,7 @@ class ReportExtras(Struct, frozen=True):
 
 
 def to_profile(parts: list[Part]) -> list[Part]:
-    """Pick every session if they are few, or else the costliest and the next that are quick to add."""
+    """Pick the sessions for `why` to explain: all if their calls are few, or else the costliest few."""
     if sum([part.slice.spend.calls for part in parts]) <= _ALL_UP_TO_CALLS:
         return parts
     picked: list[Part] = []

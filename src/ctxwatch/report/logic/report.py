@@ -1,4 +1,4 @@
-"""Where the money went, and which habit would save the most."""
+"""Builds the `Report` from past sessions: where the money went, and which habits would save the most."""
 
 from collections import defaultdict
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""What restarting has paid over a period, and what each restart has to rebuild."""
+"""Totals what restarts cost and saved over a period, and what the floor that each rebuilds is made of."""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The shape of a report. `report --json` prints exactly this, with `tuning` as `tune --json` gives it."""
+"""The classes of a report. `report --json` prints exactly these, with `tuning` as `tune --json` has it."""
 
 from datetime import date, datetime
 from typing import Literal
@@ -68,7 +68,7 @@ class TokenSpend(Struct, frozen=True):
 
 
 class Bin(Struct, frozen=True):
-    """The number of cycles that ended in one range of u."""
+    """One bar of the histogram: the number of cycles that ended in one range of u (1 is on time)."""
 
     from_u: float
     to_u: float | None
@@ -76,7 +76,7 @@ class Bin(Struct, frozen=True):
 
 
 class TailCycle(Struct, frozen=True):
-    """A cycle that ended in the tail."""
+    """A cycle so long that its premium (the share of cost added by lateness) reached the `pain` setting."""
 
     session: str
     title: str
@@ -89,7 +89,7 @@ class TailCycle(Struct, frozen=True):
 
 
 class CycleSpread(Struct, frozen=True):
-    """Where the cycles of more than five calls ended."""
+    """How early or late the cycles of more than five calls ended, by u (1 is on time)."""
 
     count: int
     median_u: float | None
@@ -113,7 +113,7 @@ class UnattendedCost(Struct, frozen=True):
 
     idle_usd: float
     unattended_usd: float
-    usd: float  # a cold firing is in both of the above, and here once
+    usd: float  # a loop's turn that met an expired cache is in both of the above, and here once
     share: float | None
 
 

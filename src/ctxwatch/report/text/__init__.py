@@ -1,0 +1,1 @@
+"""The text and the CSV that `ctxwatch report` prints."""

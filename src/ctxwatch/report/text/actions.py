@@ -1,4 +1,4 @@
-"""The top of the report: what to set or type, and what that would have saved."""
+"""Draws the report's list of savings: what to set or type, and what that would have saved."""
 
 from typing import NamedTuple, assert_never
 
@@ -41,7 +41,7 @@ class _Habit(NamedTuple):
 
 
 def top_savings(report: Report, width: int) -> Lines:
-    """List the largest savings with their commands, in 9 rows of 80 columns. It is empty if there is none."""
+    """List the largest savings, if any, with their commands, in the room of 9 rows of 80 columns."""
     entries = _top_entries(report)
     size, lines = max((len(entry.figure) for entry in entries), default=0), Lines()
     overlap = "They overlap: `ctxwatch tune` has a total." if report.tuning.listed else _OVERLAP

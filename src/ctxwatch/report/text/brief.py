@@ -1,4 +1,4 @@
-"""The report on one screen: the total, what to change, what has paid, and where the money went."""
+"""Draws the default, one-screen report: the total, what to change, what has paid, and where money went."""
 
 from collections.abc import Mapping, Sequence
 

@@ -19,7 +19,7 @@ _LONGEST_TITLE = 160
 
 
 def title(report: Report, extras: ReportExtras, covered: Sequence[str], width: int) -> Lines:
-    """Draw the total, and the plans' use. `covered` names any filters."""
+    """Draw the total, and how much of each subscription plan is used. `covered` names any filters."""
     priced_as = f" as {report.comparison.model}" if report.comparison else ""
     counts = counted(len(report.sessions), "session"), counted(report.totals.calls, "call")
     facts = " · ".join(["", *counts, period(report.tuning.since)])
@@ -49,7 +49,7 @@ def guard_lines(extras: ReportExtras, width: int) -> Lines:
 
 
 def why_section(report: Report, extras: ReportExtras, width: int, count: int) -> tuple[str, Lines]:
-    """Return the title and the lines of the top findings, which say what part of the bill they are of."""
+    """Return the title and lines of the top findings of `why`. The title says which sessions they cover."""
     why = extras.why
     if not (why.findings and count):
         return "", []

@@ -1,4 +1,4 @@
-"""The report with every section, for 80 columns."""
+"""Draws `ctxwatch report --full`, which has every section."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""The report's sections on restarts: whether they paid, and what each one has to rebuild."""
+"""Draws the report's sections on restarts: whether they paid, and the floor that each has to rebuild."""
 
 from typing import assert_never
 

@@ -1,4 +1,4 @@
-"""Groups as CSV. The column names are a public interface."""
+"""Formats totals by day, project and so on as CSV. The column names are a public interface."""
 
 import csv
 import io
@@ -19,7 +19,7 @@ def as_csv(groups: Iterable[Group], by: Grouping) -> str:
 
 
 def pair_as_csv(breakdowns: Iterable[Breakdown], pair: tuple[Grouping, Grouping]) -> str:
-    """Format a pair as CSV. For the same reason, there are no rows for the subtotals."""
+    """Format two groupings as CSV. There are no rows for subtotals, so that a column adds up to the total."""
     return _sheet(pair, ((each.subtotal, group) for each in breakdowns for group in each.groups))
 
 

@@ -1,0 +1,1 @@
+"""Works out the recommendations and savings of `ctxwatch tune`, without reading any file."""

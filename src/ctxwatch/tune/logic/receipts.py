@@ -1,4 +1,4 @@
-"""What a call cost before a lever was applied and what it has cost since, beside what was forecast."""
+"""Compares what a call cost before a lever was applied with what it has cost since: the lever's receipt."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -26,7 +26,7 @@ class Applied(Struct, frozen=True):
 
 
 class Observation(Struct, frozen=True):
-    """The calls that a lever acts on, on either side of the change."""
+    """The number and mean cost of the calls that a lever acts on, before and after it was applied."""
 
     changed_at: datetime
     calls_before: int
@@ -38,7 +38,7 @@ class Observation(Struct, frozen=True):
 
 
 class Receipt(Struct, frozen=True):
-    """A change, and what was seen on either side of it."""
+    """An applied lever, with what was observed before and after."""
 
     applied: Applied
     of_subagents: bool
@@ -74,7 +74,7 @@ def receipt(
 
 
 def _cost(sessions: Sequence[PastSession], of_subagents: bool) -> float:
-    """Compaction calls count with the main threads', since a threshold's own cost must count against it."""
+    """Total the cost. Compaction calls go with the main threads', so that they count against a threshold."""
     return sum(
         slice_.spend.priced_usd
         for session in sessions

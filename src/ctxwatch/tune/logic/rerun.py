@@ -1,4 +1,4 @@
-"""Replays one ledger under any mix of levers."""
+"""Prices one ledger's calls again under a scenario, which can mix several levers, and gives the saving."""
 
 from math import inf
 from typing import NamedTuple
@@ -51,6 +51,7 @@ def _billed(priced: PricedLedger, scenario: Scenario, cautiously: bool) -> _Bill
 
 
 def _restated(priced: PricedLedger, scenario: Scenario, cautiously: bool) -> list[Step]:
+    """Return the steps as they would have been under the scenario's lifetime, start-up size and models."""
     pricing, seconds, trimmed = priced.pricing, scenario.lifetime, scenario.trimmed[cautiously]
     if not (seconds or trimmed or scenario.switches):
         return priced.steps

@@ -8,9 +8,9 @@ from ctxwatch.levers.scenario import Effect, RerunResult, Scenario
 
 
 def together(proposals: Sequence[Proposal], rerun: Rerun) -> RerunResult:
-    """Replay each ledger that several levers act on under all of them, and take off what they share.
+    """Add up the savings, less the overlap, found by a rerun of each ledger that several levers act on.
 
-    One lever can also help another, as a cheaper write does a compaction. That is not promised.
+    One lever can also add to another's saving, as a cheaper write does for a compaction. That is left out.
     """
     proposals = [proposal for proposal in proposals if not proposal.is_return]
     by_ledger = defaultdict[str, list[Effect]](list)

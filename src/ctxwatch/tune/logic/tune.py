@@ -1,4 +1,4 @@
-"""Asks every lever about every agent's history."""
+"""Asks every lever about each agent's past sessions, and collects the recommendations in a `Tune`."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -19,14 +19,14 @@ from ctxwatch.tune.logic.receipts import Receipt
 
 
 class AgentRecommendations(Struct, frozen=True):
-    """One agent's recommendations. The threshold always has one, which leads."""
+    """The recommendations for one agent. The threshold lever always makes one, and the others may not."""
 
     threshold: Recommendation[ThresholdProposal]
     others: tuple[Recommendation[Proposal], ...]
 
 
 class Tune(Struct, frozen=True):
-    """The recommendations for every agent over one period."""
+    """The whole result of `ctxwatch tune`: the recommendations for every agent over one period."""
 
     at: float
     since: float | None  # None if the history is covered whole
@@ -43,7 +43,7 @@ class Tune(Struct, frozen=True):
 
     @property
     def recommendations(self) -> list[Recommendation[Proposal]]:
-        """Every lever's advice, ranked by the cautious saving."""
+        """Every recommendation, ranked by the cautious saving."""
         found = [each for agent in self.by_agent for each in (agent.threshold, *agent.others)]
         return sorted(found, key=lambda each: -each.proposal.saves_cautious_usd)
 
@@ -60,12 +60,12 @@ class Tune(Struct, frozen=True):
 
     @property
     def to_write(self) -> list[Recommendation[Proposal]]:
-        """Those of them that `--apply` makes."""
+        """The listed changes that `--apply` makes."""
         return [each for each in self.listed if each.changes and (each.is_applied or self.only)]
 
 
 def ask_levers(past: Past, scope: Scope, usage_of: Callable[[list[PastSession]], Usage]) -> Tune:
-    """Ask each lever about each agent's sessions. `usage_of` takes those of one agent."""
+    """Ask each lever about each agent's sessions. `usage_of` is called with the sessions of one agent."""
     main_threads = [session for session in past.sessions if session.main.largest_context]
     by_agent = defaultdict[str, list[PastSession]](list)
     for session in main_threads:

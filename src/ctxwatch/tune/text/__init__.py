@@ -1,0 +1,1 @@
+"""The text and the JSON that `ctxwatch tune` prints."""

@@ -1,4 +1,4 @@
-"""The ranked list of what to change, and the details of each lever but the threshold."""
+"""Draws `tune`'s ranked list of changes with its total, and the details of each lever but the threshold."""
 
 from rich.text import Text
 
@@ -25,7 +25,7 @@ _INDENT = 3
 
 
 def total(tune: Tune, together: RerunResult) -> Text:
-    """Say what the listed changes would have taken off the bill. One that the history had takes none."""
+    """Say what the listed changes would have saved. A return to an earlier setting is not counted."""
     bill, proposals = tune.bill.priced_usd, [each.proposal for each in tune.listed]
     counted = [proposal for proposal in proposals if not proposal.is_return]
     if not counted:
@@ -52,7 +52,7 @@ def _notes_on_total(proposals: list[Proposal], counted: list[Proposal]) -> list[
 
 
 def ranked(tune: Tune, width: int, applying: bool) -> Lines:
-    """List each change with its saving and its price. Those that `--apply` makes share their command."""
+    """List each change with its saving and its drawback. Those that `--apply` makes share one command."""
     lines, written = [], tune.to_write
     for number, each in enumerate(tune.listed, start=1):
         lead = Text.assemble(
@@ -80,7 +80,7 @@ def ranked(tune: Tune, width: int, applying: bool) -> Lines:
 
 
 def lever_section(recommendation: Recommendation[Proposal], tune: Tune, width: int, applying: bool) -> Lines:
-    """Give what the list leaves out: a lever that is not on it, all that would go, and the text to paste."""
+    """Draw what the ranked list omits: an unlisted lever, what `unused` drops, and the text to paste."""
     proposal, lines = recommendation.proposal, []
     if proposal.verdict == "held":
         lines += wrap(

@@ -1,4 +1,4 @@
-"""`ctxwatch tune`: what to change, what past changes have done, and the evidence."""
+"""Draws the page of `ctxwatch tune`: what to change, what past changes have done, and the evidence."""
 
 import math
 
@@ -65,7 +65,7 @@ def tune_page(tune: Tune, width: int, applying: bool = False, full: bool = False
 
 
 def headline(tune: Tune) -> str:
-    """Say the best thing to do, in a line. It is empty if there is none."""
+    """Describe the best change in a line, or return an empty string if there is none."""
     if (best := next(iter(tune.listed), None)) is None:
         return ""
     if isinstance(proposal := best.proposal, ThresholdProposal) and (row := proposal.table.best):

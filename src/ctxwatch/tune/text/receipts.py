@@ -1,4 +1,4 @@
-"""What each applied lever has done, beside what was forecast."""
+"""Puts into words how costs have moved since each lever was applied, beside what was forecast."""
 
 from rich.text import Text
 

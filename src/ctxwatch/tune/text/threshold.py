@@ -1,4 +1,4 @@
-"""The evidence for one agent's compaction threshold."""
+"""Draws `tune`'s section on when one client compacts, with a bar for each threshold's saving."""
 
 from typing import assert_never
 
@@ -33,7 +33,7 @@ from ctxwatch.tune.text.words import (
 
 
 def threshold_section(threshold: Recommendation[ThresholdProposal], width: int, applying: bool) -> Lines:
-    """The list above has the verdict if it is a change."""
+    """Draw the verdict unless it is a change, then the setting to paste and the plot."""
     proposal = threshold.proposal
     lines = wrap(verdict, width) if (verdict := _verdict(proposal, threshold.scope)) else []
     lines += [line for note in _notes(proposal) for line in wrap(note, width)]
@@ -82,7 +82,7 @@ def _why_nothing(thresholds: ThresholdTable) -> str:
 
 
 def _hint(threshold: Recommendation[ThresholdProposal], width: int, applying: bool) -> Lines:
-    """Say how the settings give the limit, and what else they change. `--apply` says that as it asks."""
+    """Say how the settings give the limit, and their side effects, which `--apply` says when it asks."""
     notes = [setting.note for setting in threshold.changes]
     if not applying:
         notes += [f"`{each.command}` sets it for one model." for each in threshold.changes if each.command]

@@ -1,4 +1,4 @@
-"""How `tune` and the report word a saving."""
+"""The phrases that `tune` and the report share for savings, limits and added compactions."""
 
 from ctxwatch import figures
 from ctxwatch.figures import counted, tokens, usd
@@ -28,7 +28,7 @@ def action(recommendation: Recommendation[Proposal], tune: Tune) -> str:
 
 
 def client_prefix(dialect: Dialect, tune: Tune) -> str:
-    """Name the client ahead of some words, if there are several."""
+    """Return the client's name to put ahead of some words, or nothing if there is only one client."""
     return f"{dialect.product}: " if len(tune.by_agent) > 1 else ""
 
 

@@ -73,6 +73,7 @@ def finding_words(finding: Finding, dialect: Dialect) -> _Words:
 
 
 def _words(finding: Finding) -> _Words:
+    """A new kind gets a case here, or joins a group: in the pattern below and in the group's `Literal`."""
     subject, times, size = shorten_path(finding.subject, _LONGEST_NAME), finding.times, _size(finding)
     match kind := finding.kind:
         case "notification" | "agent" | "hook" | "wakeup" | "carried" | "long_turn":

@@ -1,7 +1,7 @@
-"""The cache lifetime: whether five minutes or an hour suits the gaps between the user's calls."""
+"""The `lifetime` levers: whether a prompt cache of five minutes or an hour suits the gaps between calls."""
 
 from collections.abc import Iterable
-from typing import Literal
+from typing import Literal, assert_never
 
 from msgspec import Struct
 
@@ -33,7 +33,7 @@ class Repriced(Struct, array_like=True, frozen=True, gc=False):
 
 
 class LifetimeBills(Struct, frozen=True):
-    """The bill for those calls as it was, and with only one lifetime or the other."""
+    """The bill for the calls whose cache lifetime could be chosen: as it was, and under either lifetime."""
 
     actual_usd: float
     five_minute_usd: float
@@ -42,13 +42,23 @@ class LifetimeBills(Struct, frozen=True):
     difference_usd: float
 
     @property
+    def cheaper_seconds(self) -> int:
+        match self.cheaper:
+            case "5m":
+                return FIVE_MINUTES
+            case "1h":
+                return ONE_HOUR
+            case _:
+                assert_never(self.cheaper)
+
+    @property
     def saves_usd(self) -> float:
         """What using only the cheaper lifetime would have saved."""
         return self.actual_usd - min(self.five_minute_usd, self.one_hour_usd)
 
 
 class LifetimeProposal(Proposal, frozen=True, kw_only=True):
-    """The advice on which cache lifetime to use."""
+    """A proposal of which cache lifetime to use."""
 
     seconds: int  # the better lifetime
 
@@ -62,7 +72,7 @@ class LifetimeLever(Lever[Repriced, LifetimeProposal]):
     def __init__(self, name: str, of_subagents: bool) -> None:
         self.name, self.of_subagents = name, of_subagents
 
-    def replay(self, priced: PricedLedger) -> Repriced | None:
+    def measure(self, priced: PricedLedger) -> Repriced | None:
         """Price the calls again with every write on one lifetime, which turns reads into writes or back."""
         if priced.pricing.as_model:
             return None
@@ -78,7 +88,7 @@ class LifetimeLever(Lever[Repriced, LifetimeProposal]):
         return Repriced(actual, extra_5m, extra_1h) if actual else None
 
     def bills(self, sessions: Iterable[PastSession]) -> LifetimeBills | None:
-        """Add up the results. It is None if no call's lifetime could have been chosen."""
+        """Add up the sessions' results. Return None if no call's lifetime could have been chosen."""
         results = [result for *_, result in self.results(sessions)]
         if not results:
             return None
@@ -91,7 +101,7 @@ class LifetimeLever(Lever[Repriced, LifetimeProposal]):
         bills = self.bills(usage.sessions)
         if bills is None or bills.actual_usd < _LEAST_BILL_USD:
             return None
-        seconds = FIVE_MINUTES if bills.cheaper == "5m" else ONE_HOUR
+        seconds = bills.cheaper_seconds
         better, other = _NAMES[seconds]
         chosen = usage.client.lifetime(self.of_subagents)
         if (chosen or self._latest_lifetime(usage.sessions)) == seconds:
@@ -107,12 +117,13 @@ class LifetimeLever(Lever[Repriced, LifetimeProposal]):
         # If the history was on the better lifetime, the saving is against the one that is set now.
         is_return = bills.saves_usd < _LEAST_SAVING_USD
         saves_usd = bills.difference_usd if is_return else bills.saves_usd
+        evidence = f"Your history had it, and today's {other} one would have added that much."
         scenario = Scenario(lifetime=seconds)
         return LifetimeProposal(
             verdict="set",
-            action=f"Use the {better} cache{' for subagents' * self.of_subagents}",
+            action=f"Use the {better} cache{' for subagents' if self.of_subagents else ''}",
             gives_up=_GIVES_UP[seconds],
-            evidence=f"Your history had it, and today's {other} one would have added that much." * is_return,
+            evidence=evidence if is_return else "",
             is_return=is_return,
             saves_usd=saves_usd,
             saves_cautious_usd=saves_usd,
@@ -127,10 +138,10 @@ class LifetimeLever(Lever[Repriced, LifetimeProposal]):
         return [setting] if (setting := client.lifetime_setting(proposal.seconds, self.of_subagents)) else []
 
     def _latest_lifetime(self, sessions: list[PastSession]) -> int:
-        """With no setting, the latest ledger shows what the client gives."""
+        """Infer the client's default lifetime from the cache writes of the latest ledger."""
         summaries = (summary for session in sessions for _, summary in self.ledgers(session))
-        replayed = (summary for summary in summaries if self.name in summary.replays)
-        spend = max(replayed, key=lambda summary: summary.last_call_at).spent("thread")
+        measured = (summary for summary in summaries if self.name in summary.lever_results)
+        spend = max(measured, key=lambda summary: summary.last_call_at).spent("thread")
         return ONE_HOUR if 2 * spend.write_1h > spend.write else FIVE_MINUTES
 
 

@@ -1,4 +1,4 @@
-"""The levers that ctxwatch tries. To add one, list it here."""
+"""The list of every lever. To add a lever, list it in `LEVERS`."""
 
 from typing import Any
 
@@ -15,16 +15,19 @@ from ctxwatch.past.summary import PricedLedger
 LEVERS: list[Lever[Any, Any]] = [THRESHOLD, LIFETIME, SUBAGENT_LIFETIME, UNUSED, GUARD, MODEL]
 
 
-def replay_levers(priced: PricedLedger) -> dict[str, bytes]:
+def measure_levers(priced: PricedLedger) -> dict[str, bytes]:
     """Return each lever's result for one ledger, encoded, under the lever's name."""
     is_subagent = priced.ledger.info.parent_id is not None
     return {
         lever.name: msgspec.msgpack.encode(result)
         for lever in LEVERS
-        if lever.of_subagents == is_subagent and (result := lever.replay(priced)) is not None
+        if lever.of_subagents == is_subagent and (result := lever.measure(priced)) is not None
     }
 
 
 def writing_levers() -> dict[str, Lever[Any, Any]]:
-    """Return the levers whose changes `tune` makes and takes back. The journal has other names too."""
+    """Return, by name, the levers whose changes `tune` can apply and undo.
+
+    The journal of changes to clients' settings also has entries under other names.
+    """
     return {lever.name: lever for lever in LEVERS if lever.writes != "never"}

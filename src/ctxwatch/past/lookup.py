@@ -1,4 +1,4 @@
-"""Finds sessions and calls by what the user typed. When it cannot, the error says what there is."""
+"""Finds sessions and calls by the ids and filters that the user typed. A failure lists what does exist."""
 
 import unicodedata
 from collections.abc import Callable, Iterable
@@ -40,14 +40,14 @@ def narrowed(
 ) -> Selection:
     """Narrow a period by the filters.
 
-    Each filter chooses among what those before it have left. `remote` is that of the project's folder.
+    Each filter chooses among what the earlier filters left. `remote` is the project folder's git remote.
     """
     if not filters.words:
         return period
     try:
         return _narrowed(period, filters, every_session(), remote)
     except UserError as error:
-        together = f"with {' and '.join(filters.words)} together: " * (len(filters.words) > 1)
+        together = f"with {' and '.join(filters.words)} together: " if len(filters.words) > 1 else ""
         raise UserError(f"{together}{error}") from None
 
 
@@ -75,7 +75,7 @@ def _narrowed(period: Selection, filters: Filters, sessions: list[PastSession], 
 
 
 def by_id(sessions: list[PastSession], typed: str) -> PastSession:
-    """Find the one session whose id is, or starts with, what was typed. Its key tells equal ids apart."""
+    """Find the one session whose id is, or starts with, `typed`. Sessions that share an id go by key."""
     wanted = typed.strip().lower()
     matches = [session for session in sessions if wanted and session.info.id.lower().startswith(wanted)]
     matches = [session for session in matches if session.info.id.lower() == wanted] or matches
@@ -106,6 +106,17 @@ def short_ids(ids: Iterable[str]) -> dict[str, str]:
 
 def in_project(sessions: list[PastSession], typed: str, remote: str) -> list[PastSession]:
     """Keep the sessions of the project with this name, remote, folder, or end of a folder's path."""
+    found = _projects_at(sessions, typed, remote)
+    names = _matching(
+        "project", typed, (session.project for session in sessions), lambda name, _: name in found
+    )
+    if len(names) > 1:
+        raise UserError(f"project {typed} could be {_some_of(sorted(names))}")
+    return [session for session in sessions if session.project in names]
+
+
+def _projects_at(sessions: list[PastSession], typed: str, remote: str) -> set[str]:
+    """Find the projects whose remote or folder is `typed` or ends with it, by the closest kind of match."""
     wanted, remote = _as_path(typed), _as_path(remote or remote_name(typed))
     checkouts = {(*map(_as_path, session.info.checkout), session.project) for session in sessions}
     folders = {(_as_path(session.info.cwd), session.project) for session in sessions}
@@ -116,13 +127,7 @@ def in_project(sessions: list[PastSession], typed: str, remote: str) -> list[Pas
         {project for _, theirs, project in checkouts if wanted and theirs.endswith(wanted)},
         {project for folder, project in folders if wanted and folder.endswith(wanted)},
     )
-    found = next(filter(None, closest_first), set())
-    names = _matching(
-        "project", typed, (session.project for session in sessions), lambda name, _: name in found
-    )
-    if len(names) > 1:
-        raise UserError(f"project {typed} could be {_some_of(sorted(names))}")
-    return [session for session in sessions if session.project in names]
+    return next(filter(None, closest_first), set())
 
 
 def folded(text: str) -> str:

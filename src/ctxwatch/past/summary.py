@@ -1,4 +1,4 @@
-"""One ledger as a report sees it. A summary is small, so a year of them loads at once."""
+"""Summarises a ledger for reports. A summary is small, so a year of them loads at once."""
 
 from collections import defaultdict
 from collections.abc import Callable, Container
@@ -32,10 +32,10 @@ class CycleEnd(Struct, array_like=True, frozen=True, gc=False):
 
 
 class Summary(Tally, array_like=True, gc=False):
-    """A finished tally, with what a report needs of the ledger itself, so that it need not be opened."""
+    """A ledger's totals, with all else that a report needs of it, so that the ledger need not be opened."""
 
     cycles: list[CycleEnd] = []
-    replays: dict[str, bytes] = {}  # what each lever made of the ledger, by the lever's name
+    lever_results: dict[str, bytes] = {}  # what each lever's `measure` returned, encoded, by its name
     last_model: str = ""  # of the main thread
     window: int | None = None  # if the client states it
     compactions: list[Compaction] = []
@@ -44,21 +44,25 @@ class Summary(Tally, array_like=True, gc=False):
     client_priced: list[str] = []
 
     @property
+    def startup_tokens(self) -> int:
+        return sum(part.tokens for part in self.startup)
+
+    @property
     def selection(self) -> Selection:
         """The narrowest selection that takes the calls that were summed."""
         return Selection(
             self.first_call_at,
             self.last_call_at,
-            branches=sorted({part.branch for part in self.slices}),
-            models=sorted({part.model for part in self.slices}),
+            branches=sorted({slice_.branch for slice_ in self.slices}),
+            models=sorted({slice_.model for slice_ in self.slices}),
         )
 
 
 class PricedLedger(Struct, frozen=True):
-    """A ledger with its steps, which exist only while it is being summed."""
+    """A ledger with its steps, as a lever measures it. Unlike the summary, the steps are never cached."""
 
     ledger: Ledger
-    steps: list[Step]  # those that it owns and that are selected
+    steps: list[Step]  # of the selected calls that the ledger owns
     first_context: int  # of its first call, whoever paid for that
     pricing: Pricing
     summary: Summary
@@ -69,7 +73,7 @@ def summarise(
     copies: Container[str],
     pricing: Pricing,
     selection: Selection | None,
-    replay: Callable[[PricedLedger], dict[str, bytes]],
+    measure_levers: Callable[[PricedLedger], dict[str, bytes]],
 ) -> Summary:
     """Sum up the selected calls of a ledger.
 
@@ -88,12 +92,12 @@ def summarise(
         summary.window = ledger.window
         summary.last_model = next(step.call.model for step in reversed(steps) if step.cycle)
         summary.startup = startup_parts(ledger, meter.first_context, summary.priced_startup_usd, ())
-    summary.replays = replay(PricedLedger(ledger, steps, meter.first_context, pricing, summary))
+    summary.lever_results = measure_levers(PricedLedger(ledger, steps, meter.first_context, pricing, summary))
     return summary
 
 
 def priced_again(ledger: Ledger, copies: Container[str], pricing: Pricing, summary: Summary) -> PricedLedger:
-    """Price the calls that a summary covers."""
+    """Rebuild the steps of the calls that a summary covers."""
     meter, selection = Meter(), summary.selection
     steps = [step for step in meter.steps(ledger.calls, pricing, copies) if step.own]
     if len(steps) > summary.spend.calls:

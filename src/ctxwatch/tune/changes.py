@@ -1,4 +1,4 @@
-"""`ctxwatch tune --apply` and `--undo`. Each shows all its changes, asks once, and returns a status."""
+"""`ctxwatch tune --apply` and `--undo`: shows the edits to clients' settings, asks once, and writes them."""
 
 import sys
 from collections import defaultdict
@@ -25,13 +25,13 @@ _DECLINED, _FAILED = 1, 2
 
 
 class _Batch:
-    """Changes to several files, of which one that cannot be changed does not stop the others."""
+    """Changes to several settings files, with an exit status. A file that fails does not stop the others."""
 
     def __init__(self) -> None:
         self.status = 0
 
     @contextmanager
-    def guarded(self) -> Iterator[None]:
+    def reporting_errors(self) -> Iterator[None]:
         try:
             yield
         except SettingsError as error:
@@ -46,10 +46,10 @@ class _Batch:
         write: Callable[[SettingsFile], str | None],
         costs: Iterable[str] = (),
     ) -> list[SettingsFile]:
-        """Return the files that were written. `costs` are said between the changes and the question."""
+        """Show the changes and then their side effects (`costs`), ask, and return the files written."""
         shown, count, written = [], 0, []
         for file, values in wanted.items():
-            with self.guarded():
+            with self.reporting_errors():
                 changes = editor.plan(file, values).changes
                 show(file, changes)
                 shown.append(file)
@@ -60,16 +60,16 @@ class _Batch:
             self.status = self.status or _DECLINED
             return []
         for file in shown:
-            with self.guarded():
+            with self.reporting_errors():
                 say_done(file, write(file))
                 written.append(file)
         return written
 
 
-def apply(found: Tune, agreed: bool) -> int:
+def apply(tune: Tune, agreed: bool) -> int:
     wanted = defaultdict[SettingsFile, dict[Keys, Any]](dict)
     purposes = defaultdict[SettingsFile, dict[Keys, Purpose]](dict)
-    for each in found.to_write:
+    for each in tune.to_write:
         for file, setting in zip(files_of(each), each.changes, strict=True):
             purposes[file][setting.keys] = Purpose(each.lever, each.forecast)
             if isinstance(setting.value, list):
@@ -78,7 +78,7 @@ def apply(found: Tune, agreed: bool) -> int:
                 wanted[file][setting.keys] = setting.value
     print()
     if not wanted:
-        others = [f"`{each.command}`" for each in found.listed if each.command]
+        others = [f"`{each.command}`" for each in tune.listed if each.command]
         _say(
             f"This command has nothing to apply. Use {' or '.join(others)}."
             if others
@@ -89,14 +89,15 @@ def apply(found: Tune, agreed: bool) -> int:
         wanted,
         agreed,
         lambda file: editor.apply(file, wanted[file], open_journal(), purposes[file]),
-        [setting.cost for each in found.to_write for setting in each.changes if setting.cost],
+        [setting.cost for each in tune.to_write for setting in each.changes if setting.cost],
     )
     if written:
-        _say(*_restarts(each for each in found.to_write if set(files_of(each)) & set(written)))
+        _say(*_restart_notes(each for each in tune.to_write if set(files_of(each)) & set(written)))
         _say("`ctxwatch tune --undo` takes it back.")
-    for tuning in found.by_agent if found.only in (None, "threshold") else ():
-        for limit in tuning.threshold.proposal.hidden_by:
-            _say(f"Still to change yourself: {limit.source}, which is stronger.")
+    if tune.only in (None, "threshold"):
+        for agent in tune.by_agent:
+            for limit in agent.threshold.proposal.hidden_by:
+                _say(f"Still to change yourself: {limit.source}, which is stronger.")
     return batch.status
 
 
@@ -107,7 +108,7 @@ def undo(lever: str | None, agreed: bool) -> int:
             by_file[entry.file].append(entry)
     batch = _Batch()
     for file, entries in by_file.items():
-        with batch.guarded():
+        with batch.reporting_errors():
             planned = editor.plan_undo(file, entries)
             for keys in planned.left:
                 _say(
@@ -125,28 +126,28 @@ def undo(lever: str | None, agreed: bool) -> int:
     if batch.offer(wanted, agreed, take_back):
         _say("Restart any session that is open, to be sure that it follows.")
     elif not batch.status:
-        _say(
-            "There is nothing to undo.", *["`ctxwatch guard --off` turns the guard off."] * (lever == "guard")
-        )
+        _say("There is nothing to undo.")
+        if lever == "guard":
+            _say("`ctxwatch guard --off` turns the guard off.")
     return batch.status
 
 
 def files_of(recommendation: Recommendation[Proposal]) -> list[SettingsFile]:
-    """Return the file of each of its changes."""
+    """Return the settings file of each of a recommendation's changes."""
     return list(map(AGENTS[recommendation.dialect.name].settings.file_of, recommendation.changes))
 
 
-def _restarts(applied: Iterable[Recommendation[Proposal]]) -> Iterator[str]:
-    """Say for each client whether its open sessions have the changes."""
+def _restart_notes(applied: Iterable[Recommendation[Proposal]]) -> Iterator[str]:
+    """Say for each client whether its open sessions need a restart to get the changes."""
     needs = defaultdict[str, set[bool | None]](set)
     for each in applied:
         needs[each.dialect.product].update(
             map(AGENTS[each.dialect.name].settings.needs_restart, each.changes)
         )
-    for product, found in needs.items():
-        if True in found:
+    for product, answers in needs.items():
+        if True in answers:
             yield f"{product} sessions that are open need a restart to get all of this."
-        elif None in found:
+        elif None in answers:
             yield f"{product} sessions that are open may need a restart."
         else:
             yield f"{product} sessions that are open need no restart."

@@ -1,4 +1,4 @@
-"""Gives the levers what they need from outside: each client's settings as they are today, and the ledgers."""
+"""Connects `logic/tune.py` to the outside: each client's settings as they are today, and the ledgers."""
 
 import os
 from collections.abc import Collection
@@ -18,20 +18,21 @@ from ctxwatch.ledger.setting import Extra, Limit, LimitInputs, Setting
 from ctxwatch.levers.lever import Usage
 from ctxwatch.past.scope import Scope
 from ctxwatch.past.sessions import Past, PastSession
-from ctxwatch.tune.logic import tune as tuning
+from ctxwatch.tune.cached_reruns import rerun_ledgers
 from ctxwatch.tune.logic.together import together
-from ctxwatch.tune.logic.tune import Tune
-from ctxwatch.tune.reruns import rerun_ledgers
+from ctxwatch.tune.logic.tune import Tune, ask_levers
 
 
 class Kept(Struct, frozen=True):
-    """What `unused` must not drop, besides all that the query's own sessions called."""
+    """What the `unused` lever must not drop, besides all that the query's own sessions called."""
 
     named: tuple[str, ...] = ()  # by the person
-    called_in: Query | None = None
+    called_in: Query | None = None  # a wider query, whose sessions' calls also count
 
 
 def tune(query: Query, past: Past, scope: Scope, kept: Kept | None = None) -> Tune:
+    """Return every lever's recommendations for the sessions in `past`, against today's client settings."""
+
     def usage_of(sessions: list[PastSession]) -> Usage:
         return Usage(
             sessions=sessions,
@@ -43,16 +44,17 @@ def tune(query: Query, past: Past, scope: Scope, kept: Kept | None = None) -> Tu
             cold_usd=query.settings.guard["cold"],
         )
 
-    return tuning.tune(past, scope, usage_of)
+    return ask_levers(past, scope, usage_of)
 
 
 def with_together(found: Tune, query: Query, past: Past) -> Tune:
+    """Add what the listed changes would have saved if all were made."""
     proposals = [each.proposal for each in found.listed]
     return replace(found, together=together(proposals, partial(rerun_ledgers, query, past.sessions)))
 
 
 class _Client(Struct, frozen=True):
-    """One agent's client as the levers see it."""
+    """The `InstalledClient` that the levers are given, which reads one agent's real settings."""
 
     query: Query
     agent: Agent
@@ -64,7 +66,7 @@ class _Client(Struct, frozen=True):
     def of(cls, query: Query, sessions: list[PastSession], kept: Kept) -> "_Client":
         agent = AGENTS[sessions[0].dialect.name]
         # The largest, so that a limit which is set for it holds for every session.
-        startup = max(sum(part.tokens for part in session.main.startup) for session in sessions)
+        startup = max(session.main.startup_tokens for session in sessions)
         today = replace(limit_inputs_today(query.index, agent), startup=min(startup, LARGEST_START_UP))
         return cls(query, agent, Limits(query.other_sessions, query.settings, query.until), today, kept)
 
@@ -79,18 +81,18 @@ class _Client(Struct, frozen=True):
         except OSError:
             return ""
 
-    def limits(self, at: LimitInputs) -> list[Limit]:
-        return self.in_force.configured(self.agent, self._filled_in(at))
+    def limits(self, inputs: LimitInputs) -> list[Limit]:
+        return self.in_force.configured(self.agent, self._filled_in(inputs))
 
-    def limit_today(self, at: LimitInputs) -> Limit | None:
-        return next(iter(self.in_force.candidates(self.agent, self._filled_in(at))), None)
+    def limit_today(self, inputs: LimitInputs) -> Limit | None:
+        return next(iter(self.in_force.candidates(self.agent, self._filled_in(inputs))), None)
 
-    def window(self, at: LimitInputs, largest: int) -> int | None:
-        return self.in_force.window(self.agent, self._filled_in(at), largest)
+    def window(self, inputs: LimitInputs, largest: int) -> int | None:
+        return self.in_force.window(self.agent, self._filled_in(inputs), largest)
 
     def limit_setting(self, tokens: int, provider: str, model: str) -> Setting | None:
-        at = replace(self.today, provider=provider, model=model)
-        return self.agent.settings.limit_setting(self.query.settings.environment, at, tokens)
+        inputs = replace(self.today, provider=provider, model=model)
+        return self.agent.settings.limit_setting(self.query.settings.environment, inputs, tokens)
 
     def lifetime(self, of_subagents: bool) -> int | None:
         return self.agent.settings.lifetime(self.home, of_subagents)
@@ -102,12 +104,16 @@ class _Client(Struct, frozen=True):
         queries = filter(None, (self.query, self.kept.called_in))
         called = {name for query in queries for name in query.ever_called(self.agent.dialect.name)}
         extras, named = self.agent.settings.unused_extras(self.home, offers, called), self.kept.named
-        if unknown := set(named) - {extra.name for extra in extras.values()}:  # a slip would cost an ability
+        if unknown := set(named) - {
+            extra.name for extra in extras.values()
+        }:  # a typo would drop what was meant
             raise UserError(f"--keep: {min(unknown)} is not among the things that would go")
         return {offer: extra for offer, extra in extras.items() if extra.name not in named}
 
     def has_guard(self) -> bool:
         return self.agent.settings.has_guard(self.home)
 
-    def _filled_in(self, at: LimitInputs) -> LimitInputs:
-        return replace(self.today, cwd=at.cwd, provider=at.provider, model=at.model, window=at.window)
+    def _filled_in(self, inputs: LimitInputs) -> LimitInputs:
+        return replace(
+            self.today, cwd=inputs.cwd, provider=inputs.provider, model=inputs.model, window=inputs.window
+        )

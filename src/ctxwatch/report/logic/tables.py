@@ -1,4 +1,4 @@
-"""The shape of a report. `report --json` prints exactly this, with `tuning` as `tune --json` gives it."""
+"""The classes of a report. `report --json` prints exactly these, with `tuning` as `tune --json` has it."""
 
 from datetime import date, datetime
 from typing import Literal
@@ -68,7 +68,7 @@ class TokenSpend(Struct, frozen=True):
 
 
 class Bin(Struct, frozen=True):
-    """The number of cycles that ended in one range of u."""
+    """One bar of the histogram: the number of cycles that ended in one range of u (1 is on time)."""
 
     from_u: float
     to_u: float | None
@@ -76,7 +76,7 @@ class Bin(Struct, frozen=True):
 
 
 class TailCycle(Struct, frozen=True):
-    """A cycle that ended in the tail."""
+    """A cycle so long that its premium (the share of cost added by lateness) reached the `pain` setting."""
 
     session: str
     title: str
@@ -89,7 +89,7 @@ class TailCycle(Struct, frozen=True):
 
 
 class CycleSpread(Struct, frozen=True):
-    """Where the cycles of more than five calls ended."""
+    """How early or late the cycles of more than five calls ended, by u (1 is on time)."""
 
     count: int
     median_u: float | None
@@ -108,12 +108,12 @@ class MissRow(Struct, frozen=True):
     usd: float | None
 
 
-class LightsOut(Struct, frozen=True):
+class UnattendedCost(Struct, frozen=True):
     """What was spent with nobody at the keyboard, on expired caches and on loops."""
 
     idle_usd: float
     unattended_usd: float
-    usd: float  # a cold firing is in both of the above, and here once
+    usd: float  # a loop's turn that met an expired cache is in both of the above, and here once
     share: float | None
 
 
@@ -126,7 +126,7 @@ class BestLength(Struct, frozen=True):
     tokens: float  # the context by then
 
 
-class Habits(Struct, frozen=True):
+class TypicalCycle(Struct, frozen=True):
     """The user's usual floor and growth, and the cycle lengths that suit them."""
 
     median_floor_tokens: float | None
@@ -180,8 +180,8 @@ class Report(Struct, frozen=True, kw_only=True):
     by_agent: tuple[Group, ...]
     cycles: CycleSpread
     misses: tuple[MissRow, ...]
-    lights_out: LightsOut
-    habits: Habits
+    lights_out: UnattendedCost
+    habits: TypicalCycle
     ttl: LifetimeBills | None
     comparison: Comparison | None
     sessions: tuple[SessionRow, ...]

@@ -19,7 +19,7 @@ _LONGEST_TITLE = 160
 
 
 def title(report: Report, extras: ReportExtras, covered: Sequence[str], width: int) -> Lines:
-    """Draw the total, and the plans' use. `covered` names any filters."""
+    """Draw the total, and how much of each subscription plan is used. `covered` names any filters."""
     priced_as = f" as {report.comparison.model}" if report.comparison else ""
     counts = counted(len(report.sessions), "session"), counted(report.totals.calls, "call")
     facts = " · ".join(["", *counts, period(report.tuning.since)])
@@ -41,15 +41,15 @@ def title(report: Report, extras: ReportExtras, covered: Sequence[str], width: i
 def guard_lines(extras: ReportExtras, width: int) -> Lines:
     held = sum(follow_up.done.kind == "held" for follow_up in extras.guard)
     stopped = len(extras.guard) - held
-    acts = [f"stopped {counted(stopped, 'run')}"] * bool(stopped) + [
-        f"held {counted(held, 'prompt')}"
-    ] * bool(held)
+    acts = [f"stopped {counted(stopped, 'run')}"] if stopped else []
+    if held:
+        acts.append(f"held {counted(held, 'prompt')}")
     said = f"The guard {' and '.join(acts)}. {saved_by_holds(extras.guard)}".rstrip()
     return wrap(Text(said, "bold"), width) if acts else []
 
 
 def why_section(report: Report, extras: ReportExtras, width: int, count: int) -> tuple[str, Lines]:
-    """Return the title and the lines of the top findings, which say what part of the bill they are of."""
+    """Return the title and lines of the top findings of `why`. The title says which sessions they cover."""
     why = extras.why
     if not (why.findings and count):
         return "", []
@@ -102,5 +102,5 @@ def share(part: float | None, whole: float | None) -> str:
 
 
 def _few(models: Sequence[str]) -> str:
-    more = f" and {len(models) - 3:,} more" * (len(models) > 3)
+    more = f" and {len(models) - 3:,} more" if len(models) > 3 else ""
     return ", ".join(shorten(model, 36) for model in models[:3]) + more

@@ -1,7 +1,8 @@
-"""The report with every section, for 80 columns."""
+"""Draws `ctxwatch report --full`, which has every section."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import assert_never
 
 from rich.text import Text
 
@@ -24,7 +25,7 @@ from ctxwatch.render.lines import (
 )
 from ctxwatch.report.logic.cycles import LATE_U
 from ctxwatch.report.logic.extras import ReportExtras
-from ctxwatch.report.logic.tables import Report
+from ctxwatch.report.logic.tables import Report, TokenSpend
 from ctxwatch.report.text import common, restarts
 from ctxwatch.report.text.actions import actions
 from ctxwatch.tune.text.receipts import RECEIPTS, receipt_lines
@@ -32,13 +33,6 @@ from ctxwatch.why.logic.findings import MOST_FINDINGS
 
 _ROWS_SHOWN = 8
 _DAYS_SHOWN = 31
-_KIND_NAMES = {
-    "cache_read": "cache reads",
-    "cache_write": "cache writes",
-    "input": "uncached input",
-    "output": "output",
-    "web_search": "web searches",
-}
 _BIN_STYLES = ((LATE_U, DANGER), (2, WARNING), (0.5, "green"), (0, MUTED))
 _SESSIONS_SHOWN = 5
 
@@ -49,7 +43,7 @@ def full_page(
     sections = (
         (common.SAVINGS, actions(report, width)),
         ("On another model", _comparison(report, width)),
-        ("Did restarting pay? (estimates)", restarts.receipts(report, width)),
+        ("Did restarting pay? (estimates)", restarts.payback(report, width)),
         ("What the guard did", common.guard_lines(extras, width)),
         (RECEIPTS, receipt_lines(report.tuning, width)),
         common.why_section(report, extras, width, MOST_FINDINGS),
@@ -58,7 +52,7 @@ def full_page(
         ("The bill", _bill(report, width)),
         ("Where cycles ended", _cycles(report, width)),
         ("Cache misses", _misses(report, width)),
-        ("When a new task deserves a new session", _habits(report, width)),
+        ("When a new task deserves a new session", _best_lengths(report, width)),
     )
     body = [line for title, lines in sections if lines for line in (*heading(title, width), *lines)]
     return [*common.title(report, extras, covered, width), *body, Text(), *common.caveats(report, width)]
@@ -86,9 +80,7 @@ def _bill(report: Report, width: int) -> Lines:
     for kind in report.by_kind:
         count = "" if kind.tokens is None else tokens(kind.tokens)
         drawn = bar((kind.cost_usd or 0) / largest, span, ACCENT)
-        rows.append(
-            [_KIND_NAMES[kind.name], drawn, usd(kind.cost_usd), common.share(kind.cost_usd, whole), count]
-        )
+        rows.append([_kind_name(kind), drawn, usd(kind.cost_usd), common.share(kind.cost_usd, whole), count])
     breakdowns = [
         ("by day", report.by_day[-_DAYS_SHOWN:], report.by_day[:-_DAYS_SHOWN], "earlier"),
         ("by project", report.by_project[:_ROWS_SHOWN], report.by_project[_ROWS_SHOWN:], "more"),
@@ -116,6 +108,22 @@ def _bill(report: Report, width: int) -> Lines:
         else ""
     )
     return table(rows, width, "<<>>>") + (wrap(Text(note, MUTED), width) if note else [])
+
+
+def _kind_name(kind: TokenSpend) -> str:
+    match kind.name:
+        case "cache_read":
+            return "cache reads"
+        case "cache_write":
+            return "cache writes"
+        case "input":
+            return "uncached input"
+        case "output":
+            return "output"
+        case "web_search":
+            return "web searches"
+        case _:
+            assert_never(kind.name)
 
 
 def _breakdown(rows: Sequence[Group], whole: float | None, span: int) -> list[Cells]:
@@ -168,12 +176,12 @@ def _misses(report: Report, width: int) -> Lines:
         lines += wrap(
             Text(f"Subagents' misses cost another {usd(report.totals.subagent_miss_usd)}.", MUTED), width
         )
-    dark = report.lights_out
-    if dark.share is None:
+    away = report.lights_out
+    if away.share is None:
         return lines
-    total = f"Cost of leaving sessions unattended: {usd(dark.usd)}, {percent(dark.share)} of the bill"
-    parts = f"Caches that expired: {usd(dark.idle_usd)}. Loops run unattended: {usd(dark.unattended_usd)}"
-    overlap = ", partly the same" * (dark.idle_usd + dark.unattended_usd - dark.usd >= 0.005)
+    total = f"Cost of leaving sessions unattended: {usd(away.usd)}, {percent(away.share)} of the bill"
+    parts = f"Caches that expired: {usd(away.idle_usd)}. Loops run unattended: {usd(away.unattended_usd)}"
+    overlap = ", partly the same" if away.idle_usd + away.unattended_usd - away.usd >= 0.005 else ""
     return [
         *lines,
         Text(),
@@ -182,18 +190,18 @@ def _misses(report: Report, width: int) -> Lines:
     ]
 
 
-def _habits(report: Report, width: int) -> Lines:
-    habits = report.habits
-    if habits.median_floor_tokens is None:
+def _best_lengths(report: Report, width: int) -> Lines:
+    typical = report.habits
+    if typical.median_floor_tokens is None:
         return []
     summary = (
-        f"Your median floor is {tokens(habits.median_floor_tokens)} tokens, "
-        f"and your median growth {tokens(habits.median_growth_tokens)} a call. Past the sizes below, "
+        f"Your median floor is {tokens(typical.median_floor_tokens)} tokens, "
+        f"and your median growth {tokens(typical.median_growth_tokens)} a call. Past the sizes below, "
         "a new task is cheaper in a new session, which needs only the floor. They are not thresholds: "
         "a compaction in mid-task has more to rebuild, so it pays later, as `ctxwatch tune` works out."
     )
     models = defaultdict(list)
-    for best in sorted(habits.best_lengths, key=lambda best: best.ratio):
+    for best in sorted(typical.best_lengths, key=lambda best: best.ratio):
         models[figures.ratio(best.ratio), tokens(best.tokens), round(best.calls)].append(
             figures.model_name(best.model)
         )
@@ -203,5 +211,5 @@ def _habits(report: Report, width: int) -> Lines:
         for (ratio, size, calls), names in models.items()
     ]
     return wrap(summary, width) + (
-        [Text(), *table(rows, width, ">>><", flexible=3)] if habits.best_lengths else []
+        [Text(), *table(rows, width, ">>><", flexible=3)] if typical.best_lengths else []
     )

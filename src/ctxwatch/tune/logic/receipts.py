@@ -1,4 +1,4 @@
-"""What a call cost before a lever was applied and what it has cost since, beside what was forecast."""
+"""Compares what a call cost before a lever was applied with what it has cost since: the lever's receipt."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -26,7 +26,7 @@ class Applied(Struct, frozen=True):
 
 
 class Observation(Struct, frozen=True):
-    """The calls that a lever acts on, on either side of the change."""
+    """The number and mean cost of the calls that a lever acts on, before and after it was applied."""
 
     changed_at: datetime
     calls_before: int
@@ -38,7 +38,7 @@ class Observation(Struct, frozen=True):
 
 
 class Receipt(Struct, frozen=True):
-    """A change, and what was seen on either side of it."""
+    """An applied lever, with what was observed before and after."""
 
     applied: Applied
     of_subagents: bool
@@ -54,13 +54,17 @@ def receipt(
     if min(calls) >= CALLS_TO_COMPARE:
         means = [_cost(side, lever.of_subagents) / count for side, count in zip(sides, calls, strict=True)]
     # A session that was open at the change keeps the start-up context that it had.
-    starts = (
-        _starts(before),
-        _starts([session for session in after if session.info.first_at >= applied.at]),
+    startups = (
+        _startup_sizes(before),
+        _startup_sizes([session for session in after if session.info.first_at >= applied.at]),
     )
     sizes: list[int | None] = [None, None]
-    if applied.forecast and applied.forecast.startup_tokens and min(map(len, starts)) >= SESSIONS_TO_COMPARE:
-        sizes = [round(median(side)) for side in starts]
+    if (
+        applied.forecast
+        and applied.forecast.startup_tokens
+        and min(map(len, startups)) >= SESSIONS_TO_COMPARE
+    ):
+        sizes = [round(median(side)) for side in startups]
     at = datetime.fromtimestamp(applied.at, UTC)
     return Receipt(
         applied,
@@ -70,14 +74,14 @@ def receipt(
 
 
 def _cost(sessions: Sequence[PastSession], of_subagents: bool) -> float:
-    """Compaction calls count with the main threads', since a threshold's own cost must count against it."""
+    """Total the cost. Compaction calls go with the main threads', so that they count against a threshold."""
     return sum(
-        part.spend.priced_usd
+        slice_.spend.priced_usd
         for session in sessions
-        for part, by_subagent in session.slices()
+        for slice_, by_subagent in session.slices()
         if by_subagent == of_subagents
     )
 
 
-def _starts(sessions: Sequence[PastSession]) -> list[float]:
-    return [size for session in sessions if (size := sum(part.tokens for part in session.main.startup))]
+def _startup_sizes(sessions: Sequence[PastSession]) -> list[float]:
+    return [size for session in sessions if (size := session.main.startup_tokens)]

@@ -1,4 +1,4 @@
-"""The ranked list of what to change, and the details of each lever but the threshold."""
+"""Draws `tune`'s ranked list of changes with its total, and the details of each lever but the threshold."""
 
 from rich.text import Text
 
@@ -11,42 +11,48 @@ from ctxwatch.past.scope import Scope
 from ctxwatch.render.lines import ACCENT, MUTED, Lines, glossary, heading, wrap
 from ctxwatch.safe_text import clean
 from ctxwatch.tune.logic.tune import Tune
-from ctxwatch.tune.text.words import action, added, already_saved, saving, saving_range, share_range, whose
+from ctxwatch.tune.text.words import (
+    action,
+    added_compactions,
+    already_saved,
+    client_prefix,
+    saving,
+    saving_range,
+    share_range,
+)
 
 _INDENT = 3
 
 
-def total(tune: Tune, both: RerunResult) -> Text:
-    """Say what the listed changes would have taken off the bill. One that the history had takes none."""
-    bill, numbered = tune.bill.priced_usd, list(enumerate((each.proposal for each in tune.listed), start=1))
-    counted = [proposal for _, proposal in numbered if not proposal.is_return]
+def total(tune: Tune, together: RerunResult) -> Text:
+    """Say what the listed changes would have saved. A return to an earlier setting is not counted."""
+    bill, proposals = tune.bill.priced_usd, [each.proposal for each in tune.listed]
+    counted = [proposal for proposal in proposals if not proposal.is_return]
     if not counted:
         return Text("Your setting today costs more than the one that your history had.", "bold")
-    amount = saving_range(both.saves_cautious_usd, both.saves_usd) if counted[1:] else saving(counted[0])
-    shares = (both.saves_cautious_usd / bill, both.saves_usd / bill) if bill else None
-    notes = [
-        f" It leaves out change {number}, which your history had."
-        for number, each in numbered
-        if each.is_return
-    ]
-    notes += [
-        f" It assumes the best of change {number}."
-        for number, each in numbered
-        if each.is_at_most and counted[1:]
-    ]
-    limits = [each.limit_saves_usd or 0 for each in counted if isinstance(each, ThresholdProposal)]
-    if (had := sum(usd for usd in limits if usd > 0)) and counted[1:]:
-        notes.append(f" Today's limit already gets {saving_range(had, had)} of it.")
+    low, high = together.saves_cautious_usd, together.saves_usd
     return Text.assemble(
-        (f"{'This change' if len(numbered) == 1 else 'Together, these changes'} would have saved ", "bold"),
-        (amount, "bold green"),
-        (f", or {share_range(*shares)} of the bill." if shares else ".", "bold"),
-        *notes,
+        (f"{'This change' if len(proposals) == 1 else 'Together, these changes'} would have saved ", "bold"),
+        (saving_range(low, high) if len(counted) > 1 else saving(counted[0]), "bold green"),
+        (f", or {share_range(low / bill, high / bill)} of the bill." if bill else ".", "bold"),
+        *_notes_on_total(proposals, counted),
     )
 
 
+def _notes_on_total(proposals: list[Proposal], counted: list[Proposal]) -> list[str]:
+    numbered = list(enumerate(proposals, start=1))
+    notes = [f" It leaves out change {n}, which your history had." for n, each in numbered if each.is_return]
+    if len(counted) == 1:
+        return notes
+    notes += [f" It assumes the best of change {n}." for n, each in numbered if each.is_at_most]
+    limits = [each.limit_saves_usd or 0 for each in counted if isinstance(each, ThresholdProposal)]
+    if had := sum(usd for usd in limits if usd > 0):
+        notes.append(f" Today's limit already gets {saving_range(had, had)} of it.")
+    return notes
+
+
 def ranked(tune: Tune, width: int, applying: bool) -> Lines:
-    """List each change with its saving and its price. Those that `--apply` makes share their command."""
+    """List each change with its saving and its drawback. Those that `--apply` makes share one command."""
     lines, written = [], tune.to_write
     for number, each in enumerate(tune.listed, start=1):
         lead = Text.assemble(
@@ -74,7 +80,7 @@ def ranked(tune: Tune, width: int, applying: bool) -> Lines:
 
 
 def lever_section(recommendation: Recommendation[Proposal], tune: Tune, width: int, applying: bool) -> Lines:
-    """Give what the list leaves out: a lever that is not on it, all that would go, and the text to paste."""
+    """Draw what the ranked list omits: an unlisted lever, what `unused` drops, and the text to paste."""
     proposal, lines = recommendation.proposal, []
     if proposal.verdict == "held":
         lines += wrap(
@@ -89,7 +95,7 @@ def lever_section(recommendation: Recommendation[Proposal], tune: Tune, width: i
         lines += _unused(proposal, tune.scope, width)
     elif not applying:
         lines += to_paste(recommendation, width)[:-1]
-    title = f"{whose(recommendation.dialect, tune)}{recommendation.lever}"
+    title = f"{client_prefix(recommendation.dialect, tune)}{recommendation.lever}"
     return [*heading(title, width), *lines] if lines else []
 
 
@@ -107,7 +113,7 @@ def _gives_up(recommendation: Recommendation[Proposal]) -> str:
     sentences = [proposal.gives_up, proposal.evidence]
     if isinstance(proposal, ThresholdProposal) and (best := proposal.table.best):
         sentences = [
-            f"It takes {added(proposal.table, best)}, and each loses detail.",
+            f"It takes {added_compactions(proposal.table, best)}, and each loses detail.",
             already_saved(proposal),
         ]
         is_hidden = bool(proposal.hidden_by)
@@ -123,7 +129,8 @@ def _gives_up(recommendation: Recommendation[Proposal]) -> str:
 
 
 def _unused(proposal: UnusedProposal, scope: Scope, width: int) -> Lines:
-    where = "the paths that you gave" if scope.paths else "your history" + " up to then" * bool(scope.at)
+    history = "your history up to then" if scope.at else "your history"
+    where = "the paths that you gave" if scope.paths else history
     rule = (
         f"Each was listed in at least {LEAST_SESSIONS} sessions over {LEAST_DAYS} days, and no call of it is "
         f"recorded in {where}. The tokens are estimates. To spare some, add --keep NAME,NAME."

@@ -1,4 +1,4 @@
-"""`ctxwatch tune`: what to change, what past changes have done, and the evidence."""
+"""Draws the page of `ctxwatch tune`: what to change, what past changes have done, and the evidence."""
 
 import math
 
@@ -22,7 +22,7 @@ _CAVEAT = (
     "These are estimates from replaying your calls, and a range runs from cautious to typical. "
     "A replay cannot show what a change does to the quality of the work."
 )
-_NEEDS = {
+_REQUIREMENTS = {
     UNUSED.name: f" It drops only what at least {LEAST_SESSIONS} sessions of the period listed, over "
     f"{LEAST_DAYS} days, and none ever called."
 }
@@ -50,23 +50,22 @@ def tune_page(tune: Tune, width: int, applying: bool = False, full: bool = False
         lines += [Text(), *wrap(total(tune, tune.together), width)] if tune.together else []
         lines += ranked(tune, width, applying)
     elif tune.only not in (None, "threshold"):
-        lines += [Text(), *wrap(f"Nothing to change with {tune.only}.{_NEEDS.get(tune.only, '')}", width)]
+        requirement = _REQUIREMENTS.get(tune.only, "")
+        lines += [Text(), *wrap(f"Nothing to change with {tune.only}.{requirement}", width)]
     if not (full or tune.only):
         lines += _too_small(tune, width)
     if tune.receipts and not applying:
         lines += [*heading(RECEIPTS, width), *receipt_lines(tune, width)]
     lines += _evidence(tune, width, applying, full)
-    if not tune.listed and all(tuning.threshold.proposal.verdict == "unknown" for tuning in tune.by_agent):
+    if not tune.listed and all(agent.threshold.proposal.verdict == "unknown" for agent in tune.by_agent):
         return lines
-    return [
-        *lines,
-        *[Text()] * bool(lines[-1].plain),
-        *wrap(Text(f"{_CAVEAT} {phrases.API_PRICES}", MUTED), width),
-    ]
+    if lines[-1].plain:
+        lines.append(Text())
+    return lines + wrap(Text(f"{_CAVEAT} {phrases.API_PRICES}", MUTED), width)
 
 
 def headline(tune: Tune) -> str:
-    """Say the best thing to do, in a line. It is empty if there is none."""
+    """Describe the best change in a line, or return an empty string if there is none."""
     if (best := next(iter(tune.listed), None)) is None:
         return ""
     if isinstance(proposal := best.proposal, ThresholdProposal) and (row := proposal.table.best):
@@ -85,18 +84,16 @@ def _covered(tune: Tune) -> str:
 def _too_small(tune: Tune, width: int) -> Lines:
     small = [each for each in tune.recommendations if each.proposal.verdict == "set" and not each.is_offered]
     names = ", ".join(dict.fromkeys(each.lever for each in small))
-    return [
-        Text(),
-        *wrap(Text(f"Too small to recommend: {names}. `tune --full` has the figures.", MUTED), width),
-    ] * bool(small)
+    note = f"Too small to recommend: {names}. `tune --full` has the figures."
+    return [Text(), *wrap(Text(note, MUTED), width)] if small else []
 
 
 def _evidence(tune: Tune, width: int, applying: bool, full: bool) -> Lines:
     lines = []
-    for tuning in tune.by_agent:
-        if tune.only in (None, tuning.threshold.lever):
-            lines += threshold_section(tuning.threshold, width, applying)
-        for other in tuning.others:
+    for agent in tune.by_agent:
+        if tune.only in (None, agent.threshold.lever):
+            lines += threshold_section(agent.threshold, width, applying)
+        for other in agent.others:
             if other.lever == tune.only or (full and not tune.only):
                 lines += lever_section(other, tune, width, applying)
     return lines

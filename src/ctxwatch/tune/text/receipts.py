@@ -1,4 +1,4 @@
-"""What each applied lever has done, beside what was forecast."""
+"""Puts into words how costs have moved since each lever was applied, beside what was forecast."""
 
 from rich.text import Text
 
@@ -6,7 +6,7 @@ from ctxwatch.figures import local_time, tokens
 from ctxwatch.render.lines import MUTED, Lines, wrap
 from ctxwatch.tune.logic.receipts import CALLS_TO_COMPARE, Observation, Receipt
 from ctxwatch.tune.logic.tune import Tune
-from ctxwatch.tune.text.words import share_range, whose
+from ctxwatch.tune.text.words import client_prefix, share_range
 
 RECEIPTS = "Before and after"
 _CAVEAT = "That is an observation, not a proof: your work may have changed too."
@@ -17,14 +17,14 @@ def receipt_lines(tune: Tune, width: int) -> Lines:
     lines = []
     for receipt in tune.receipts:
         applied = receipt.applied
-        name = f"{whose(applied.dialect, tune)}{applied.lever}"
+        name = f"{client_prefix(applied.dialect, tune)}{applied.lever}"
         lines += wrap(Text(f"{name}, applied {local_time(applied.at, '%Y-%m-%d')}", "bold"), width)
         lines += [
             line for text in (*_startup(receipt), _calls(receipt)) for line in wrap(text, width, indent=3)
         ]
     if compared := [each for each in tune.receipts if each.observed.call_after_usd is not None]:
         groups = {(each.applied.dialect, each.of_subagents) for each in compared}
-        lines += wrap(Text(_CAVEAT + _SHARED * (len(groups) < len(compared)), MUTED), width)
+        lines += wrap(Text(_CAVEAT + _SHARED if len(groups) < len(compared) else _CAVEAT, MUTED), width)
     return lines
 
 
@@ -56,8 +56,9 @@ def _calls(receipt: Receipt) -> Text:
         counts = f"there are {seen.calls_before:,} before and {seen.calls_after:,} after"
         return Text(f"It takes {CALLS_TO_COMPARE} calls on each side to compare: {counts}.{expected}", MUTED)
     outcome = f": {said}" if (said := _outcome(seen)) else ""
+    call = "subagent call" if receipt.of_subagents else "call"
     return Text.assemble(
-        f"A {'subagent ' * receipt.of_subagents}call cost ${before:.3f} before and ${after:.3f} since",
+        f"A {call} cost ${before:.3f} before and ${after:.3f} since",
         (outcome, "bold green" if after < before else "bold"),
         f" ({seen.calls_before:,} and {seen.calls_after:,} calls).{expected}",
     )

@@ -1,10 +1,12 @@
-"""The evidence for one agent's compaction threshold."""
+"""Draws `tune`'s section on when one client compacts, with a bar for each threshold's saving."""
+
+from typing import assert_never
 
 from rich.text import Text
 
 from ctxwatch.figures import counted, percent, tokens, usd
 from ctxwatch.levers.lever import LEAST_USD, Recommendation
-from ctxwatch.levers.threshold import LEAST_SHARE, ThresholdProposal, ThresholdTable
+from ctxwatch.levers.threshold import LEAST_THRESHOLD_SHARE, ThresholdProposal, ThresholdTable
 from ctxwatch.past.scope import Scope
 from ctxwatch.render.lines import (
     ACCENT,
@@ -21,45 +23,66 @@ from ctxwatch.render.lines import (
 )
 from ctxwatch.safe_text import clean
 from ctxwatch.tune.text.levers import to_paste
-from ctxwatch.tune.text.words import added, hidden, rough, saving_range, weekly
+from ctxwatch.tune.text.words import (
+    added_compactions,
+    per_week,
+    rough_usd,
+    saving_range,
+    stronger_warning,
+)
 
 
 def threshold_section(threshold: Recommendation[ThresholdProposal], width: int, applying: bool) -> Lines:
-    """The list above has the verdict if it is a change."""
+    """Draw the verdict unless it is a change, then the setting to paste and the plot."""
     proposal = threshold.proposal
-    lines = [] if proposal.verdict == "set" else wrap(_verdict(proposal, threshold.scope), width)
+    lines = wrap(verdict, width) if (verdict := _verdict(proposal, threshold.scope)) else []
     lines += [line for note in _notes(proposal) for line in wrap(note, width)]
     lines += [*([] if applying else to_paste(threshold, width)), *_hint(threshold, width, applying)]
     has_rows = proposal.verdict != "unknown" and any(row.compactions_added for row in proposal.table.rows)
     if has_rows and not applying:
-        lines += [Text()] * bool(lines and lines[-1].plain) + _plot(proposal.table, width)
+        if lines and lines[-1].plain:
+            lines.append(Text())
+        lines += _plot(proposal.table, width)
     return [*heading(f"When {threshold.dialect.product} compacts", width), *lines] if lines else []
 
 
-def _verdict(proposal: ThresholdProposal, scope: Scope) -> Text:
-    tried, limit = proposal.table, proposal.limit
-    best, cost = tried.best, tried.spend.usd
-    if cost is None:
-        return Text(
-            f"No figure: these models have no price. See `{Scope(paths=scope.paths).command('doctor')}`."
-        )
-    if proposal.verdict == "unknown":
-        return Text(f"Too little history to tell: {counted(tried.spend.calls, 'call')} for {usd(cost)}.")
-    if best is None:
-        why = f"No threshold is sure to save both {percent(LEAST_SHARE)} of the bill and ${LEAST_USD:.0f}."
-        if not any(row.compactions_added for row in tried.rows):
-            why = f"Your largest context was {tokens(tried.largest_context)}."
-        return Text.assemble(("Nothing to gain.", "bold"), " ", why)
+def _verdict(proposal: ThresholdProposal, scope: Scope) -> Text | None:
+    spend = proposal.table.spend
+    match proposal.verdict:
+        case "set":
+            return None  # the ranked list has it
+        case "held":
+            return Text.assemble(("Nothing to change.", "bold"), _why_held(proposal))
+        case "nothing":
+            return Text.assemble(("Nothing to gain.", "bold"), " ", _why_nothing(proposal.table))
+        case "unknown":
+            if spend.usd is None:
+                doctor = Scope(paths=scope.paths).command("doctor")
+                return Text(f"No figure: these models have no price. See `{doctor}`.")
+            return Text(f"Too little history to tell: {counted(spend.calls, 'call')} for {usd(spend.usd)}.")
+        case _:
+            assert_never(proposal.verdict)
+
+
+def _why_held(proposal: ThresholdProposal) -> str:
+    thresholds, best, limit = proposal.table, proposal.table.best, proposal.limit
+    assert best, "a threshold is held only if one is worth having"
     held = f" It already compacts at {tokens(limit.tokens)} ({clean(limit.source)})." if limit else ""
     saving = saving_range(best.saves_cautious_usd, best.saves_usd)
-    effect = f"would have saved {saving} of {rough(cost)}, with {added(tried, best)}."
-    return Text.assemble(
-        ("Nothing to change.", "bold"), f"{held} Compacting at {tokens(best.tokens)} {effect}"
-    )
+    cost = rough_usd(thresholds.spend.priced_usd)
+    effect = f"would have saved {saving} of {cost}, with {added_compactions(thresholds, best)}."
+    return f"{held} Compacting at {tokens(best.tokens)} {effect}"
+
+
+def _why_nothing(thresholds: ThresholdTable) -> str:
+    if not any(row.compactions_added for row in thresholds.rows):
+        return f"Your largest context was {tokens(thresholds.largest_context)}."
+    least = f"{percent(LEAST_THRESHOLD_SHARE)} of the bill and ${LEAST_USD:.0f}"
+    return f"No threshold is sure to save both {least}."
 
 
 def _hint(threshold: Recommendation[ThresholdProposal], width: int, applying: bool) -> Lines:
-    """Say how the settings give the limit, and what else they change. `--apply` says that as it asks."""
+    """Say how the settings give the limit, and their side effects, which `--apply` says when it asks."""
     notes = [setting.note for setting in threshold.changes]
     if not applying:
         notes += [f"`{each.command}` sets it for one model." for each in threshold.changes if each.command]
@@ -69,32 +92,34 @@ def _hint(threshold: Recommendation[ThresholdProposal], width: int, applying: bo
 
 
 def _notes(proposal: ThresholdProposal) -> list[Text]:
-    notes, limit = [Text(hidden(stronger), WARNING) for stronger in proposal.hidden_by], proposal.limit
+    limit = proposal.limit
+    notes = [Text(stronger_warning(stronger), WARNING) for stronger in proposal.hidden_by]
     if limit and proposal.verdict in ("set", "nothing"):
         notes.append(Text(f"Today it compacts at {tokens(limit.tokens)} ({clean(limit.source)}).", MUTED))
     return notes
 
 
-def _plot(tried: ThresholdTable, width: int) -> Lines:
+def _plot(thresholds: ThresholdTable, width: int) -> Lines:
     """Draw a bar for each threshold: solid up to the cautious saving, and shaded up to the typical one."""
-    ends = [end or 0 for row in tried.rows for end in (row.saves_usd, row.saves_cautious_usd)]
+    ends = [end or 0 for row in thresholds.rows for end in (row.saves_usd, row.saves_cautious_usd)]
     span = max(6, min(40, width - 36))
     scale = span / ((max(0, *ends) - min(0, *ends)) or 1)
     zero = round(-min(0, *ends) * scale)
     rows: list[Cells] = [titles("limit", "", "saves", "compactions")]
-    for row in tried.rows:
-        chosen = row == tried.best
+    for row in thresholds.rows:
+        chosen = row == thresholds.best
         style = "bold green" if chosen else ""
         low, high = sorted(round((end or 0) * scale) for end in (row.saves_cautious_usd, row.saves_usd))
+        added = f"+{per_week(thresholds, row)}/wk" if thresholds.weeks else f"+{row.compactions_added}"
         rows.append(
             [
-                Text(f"{'▸ ' * chosen}{tokens(row.tokens)}", style),
+                Text(f"{'▸ ' if chosen else ''}{tokens(row.tokens)}", style),
                 _range_bar(zero, low, high, "green" if chosen else ACCENT),
                 Text(
                     saving_range(row.saves_cautious_usd, row.saves_usd) if row.compactions_added else "–",
                     style,
                 ),
-                Text(f"+{weekly(tried, row)}/wk" if tried.weeks else f"+{row.compactions_added}", style),
+                Text(added, style),
             ]
         )
     key = Text("█ cautious estimate   ░ typical estimate", MUTED)

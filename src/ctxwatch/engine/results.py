@@ -15,7 +15,7 @@ from ctxwatch.engine.batches import batches_of
 T = TypeVar("T")
 
 _LEDGERS_LOADED_AT_ONCE = 200  # so that a year of results need not be in memory together
-_CALLS_WORTH_FORKING = 3_000  # for fewer, starting the workers takes longer than they save
+_CALLS_WORTH_FORKING = 10_000  # for fewer, starting the workers takes longer than they save
 _CALLS_IN_A_BATCH = 500
 
 SavedResult = tuple[tuple[int, ...], msgspec.Raw]  # the ledger's cache key, and the encoded result

@@ -1,0 +1,46 @@
+"""The manual's recipe for a guard rule, followed in a copy of the source: one file, and one line in a list."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.guard.client import given_by
+from tests.test_architecture import PAGE, SOURCE
+
+
+@pytest.fixture
+def ctxwatch(tmp_path, monkeypatch):
+    rules = shutil.copytree(SOURCE, tmp_path / "src" / "ctxwatch") / "rules"
+    (rules / "calls.py").write_text(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1])
+    listed = (rules / "registry.py").read_text().replace("    ColdCache(),", "    ColdCache(), CallLimit(),")
+    (rules / "registry.py").write_text(f"from ctxwatch.rules.calls import CallLimit\n{listed}")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "src"), prepend=os.pathsep)
+
+    def run(*arguments, stdin=b""):
+        command = [sys.executable, "-m", "ctxwatch", *arguments]
+        return subprocess.run(command, input=stdin, capture_output=True, check=True).stdout.decode()
+
+    return run
+
+
+def test_every_part_of_the_guard_follows_it(ctxwatch, session, configure, last_fault):
+    configure("[guard]\ncalls = 5")
+    writer = session().calls(4).run_by("busy")
+    assert ctxwatch("guard", "--hook", stdin=given_by(writer)) == ""
+    writer.call()  # too cheap for the other rules' headroom to run out
+    assert "It has made 5 calls" in ctxwatch("--once")
+    answer = json.loads(ctxwatch("guard", "--hook", stdin=given_by(writer)))
+    assert (answer["continue"], "the limit for `calls`" in answer["systemMessage"]) == (False, True)
+    found = json.loads(ctxwatch("guard", "--json"))
+    assert (found["rules"]["calls"], found["stops"][0]["rule"], found["receipts"][0]["rule"]) == (
+        5,
+        "calls",
+        "calls",
+    )
+    assert "Stop a run at 5 calls" in ctxwatch("guard")
+    assert last_fault() is None

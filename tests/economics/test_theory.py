@@ -15,6 +15,12 @@ def random_sessions(count):
     ]
 
 
+def movable_share(floor, growth, ratio):
+    """Return the part of a well-timed bill that timing can move: `s` in docs/reference/model.md."""
+    movable = sqrt(2 * ratio * floor * growth)
+    return movable / (movable + floor + ratio * growth)
+
+
 def bill_per_call(length, floor, growth, ratio):
     """Return the cost of a call in cache reads, for cycles of `length` calls, added up call by call."""
     calls = sum(floor + growth * call + ratio * growth for call in range(length))
@@ -32,7 +38,7 @@ def test_the_valley_is_flat_and_its_right_wall_has_no_top():
 
 
 def test_the_movable_share_never_passes_41_percent():
-    largest = max(theory.movable_share(*session) for session in random_sessions(20_000))
+    largest = max(movable_share(*session) for session in random_sessions(20_000))
     assert 0.414 < largest <= sqrt(2) - 1
 
 
@@ -48,7 +54,7 @@ def test_the_premium_is_what_a_late_restart_adds_to_the_bill():
     session, best = (40_000, 100, 80), 253
     for u in (2, 4, 8):
         added = bill_per_call(u * best, *session) / bill_per_call(best, *session) - 1
-        assert theory.premium(theory.movable_share(*session), u) == approx(added, rel=0.01)
+        assert theory.premium(movable_share(*session), u) == approx(added, rel=0.01)
 
 
 def test_a_young_session_pays_no_premium():

@@ -18,12 +18,6 @@ def timing_factor(u: float) -> float:
     return (u + 1 / u - 2) / 2
 
 
-def movable_share(floor: float, growth: float, ratio: float) -> float:
-    """Return the part of a well-timed bill that timing can move. It never passes sqrt(2) - 1."""
-    movable = sqrt(2 * ratio * floor * growth)
-    return movable / (movable + floor + ratio * growth)
-
-
 def measured_share(rent: float, u: float, fixed: float) -> float:
     movable = 2 * rent / u
     return movable / (movable + fixed)

@@ -10,7 +10,7 @@ from ctxwatch.economics.limit import is_near
 from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.economics.runs import is_working, runaway_breach
 from ctxwatch.rules.rule import GuardLimits
-from ctxwatch.snapshot import Advice, Session
+from ctxwatch.snapshot import Advice, CacheClock, Session
 
 HORIZON_CALLS = 50  # savings that recur are counted this far ahead, to rank them beside one-off ones
 
@@ -37,20 +37,18 @@ def _on_context(session: Session, alert_levels: AlertLevels, now: float) -> Advi
 
     if (loop_saving := _loop_saving(session, alert_levels, now)) is not None:
         return Advice("loop", max(loop_saving, recurring), near_window)
-    at_stake = cache.stake_usd > 0 and cache.stake_usd >= alert_levels.stake_usd
-    idle = session.status != "busy" and not _wakes_in_time(session, now)
-    if at_stake and idle and is_expiring(cache, alert_levels, now):
+    if _needs_expiry_warning(session, alert_levels, now):
         return Advice("expiring", cache.stake_usd + recurring, near_window)
-    if cache.state == "cold" and clear_saves and (at_stake or in_tail):
+    if cache.state == "cold" and clear_saves and (in_tail or _has_enough_at_stake(cache, alert_levels)):
         stake_usd = session.cold_prompt.stake_usd if session.cold_prompt else 0
         advice = Advice("cold", stake_usd + (rent_ahead if in_tail else 0), near_window)
-    elif in_tail or near_window:
-        advice = Advice("tail" if in_tail else "window", restart_saving, near_window)
+    elif in_tail:
+        advice = Advice("tail", restart_saving, near_window)
+    elif near_window:
+        advice = Advice("window", restart_saving, near_window)
     else:
         return None
-    excess = session.cycle.excess_usd
-    is_cheap = excess is not None and excess < alert_levels.tail_excess_usd and not at_stake
-    return replace(advice, is_minor=is_cheap and not is_working(session, now))
+    return replace(advice, is_minor=_is_minor(session, alert_levels, now))
 
 
 def cannot_wait(session: Session) -> bool:
@@ -70,6 +68,21 @@ def by_urgency(sessions: Iterable[Session]) -> list[Session]:
         sessions,
         key=lambda session: (*advice_rank(session), session.status == "closed", -session.cycle.premium),
     )
+
+
+def _has_enough_at_stake(cache: CacheClock, alert_levels: AlertLevels) -> bool:
+    return cache.stake_usd > 0 and cache.stake_usd >= alert_levels.stake_usd
+
+
+def _needs_expiry_warning(session: Session, alert_levels: AlertLevels, now: float) -> bool:
+    cache, is_idle = session.cache, session.status != "busy" and not _wakes_in_time(session, now)
+    return is_idle and _has_enough_at_stake(cache, alert_levels) and is_expiring(cache, alert_levels, now)
+
+
+def _is_minor(session: Session, alert_levels: AlertLevels, now: float) -> bool:
+    excess = session.cycle.excess_usd
+    is_cheap = excess is not None and excess < alert_levels.tail_excess_usd
+    return is_cheap and not _has_enough_at_stake(session.cache, alert_levels) and not is_working(session, now)
 
 
 def _is_near_window(session: Session) -> bool:

@@ -6,7 +6,7 @@ from ctxwatch.economics.meter import Meter
 from ctxwatch.economics.misses import MAY_BE_COLD_SECONDS, PROBABLY_COLD_SECONDS, fades
 from ctxwatch.economics.moves import Outlook
 from ctxwatch.economics.pricing import AlertLevels
-from ctxwatch.ledger.call import FIVE_MINUTES
+from ctxwatch.ledger.call import FIVE_MINUTES, Call
 from ctxwatch.ledger.dialect import IdleCompaction, StatusInput
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.snapshot import CacheClock
@@ -29,24 +29,16 @@ def cache_clock(
     if not meter.caches or last is None or last.untimed:
         return clock
 
-    used_at = ledger.compactions[-1].started if ledger.just_compacted else last.started
-    if ledger.request_started and used_at < ledger.request_started:
-        used_at = ledger.request_started
-    if (
-        status_input
-        and status_input.at >= ledger.info.last_at
-        and (ttl := status_input.ttl or ttl)
-        and status_input.expires_at
-    ):
-        used_at = status_input.expires_at - ttl
+    used_at = _last_used_at(ledger, last)
+    if status_input and status_input.at >= ledger.info.last_at:
+        ttl = status_input.ttl or ttl
+        if ttl and status_input.expires_at:
+            used_at = status_input.expires_at - ttl
     if ttl is None:
-        pause = now - used_at if fades(last.model) else 0
-        if pause > PROBABLY_COLD_SECONDS:
-            return replace(clock, doubt="probably cold")
-        return replace(clock, doubt="may be cold" if pause > MAY_BE_COLD_SECONDS else None)
+        return _with_doubt(clock, last.model, now - used_at)
     compacts_at = None
-    if idle and ttl == idle.ttl and last.context >= idle.min_context and not ledger.just_compacted:
-        compacts_at = used_at + idle.expected_after if now < used_at + idle.overdue_after else None
+    if idle and _qualifies_for(idle, ttl, last, ledger) and now < used_at + idle.overdue_after:
+        compacts_at = used_at + idle.expected_after
     return replace(
         clock,
         state="warm" if now < used_at + ttl else "cold",
@@ -55,6 +47,23 @@ def cache_clock(
         ttl_dropped=meter.ttl_dropped,
         compacts_at=compacts_at,
     )
+
+
+def _last_used_at(ledger: Ledger, last: Call) -> float:
+    """Return when the latest request left: a call, a compaction, or a request that is still under way."""
+    used_at = ledger.compactions[-1].started if ledger.just_compacted else last.started
+    return max(used_at, ledger.request_started) if ledger.request_started else used_at
+
+
+def _with_doubt(clock: CacheClock, model: str, pause: float) -> CacheClock:
+    """Mark a cache that has no promised lifetime as doubtful, once the pause is long enough."""
+    if not fades(model) or pause <= MAY_BE_COLD_SECONDS:
+        return clock
+    return replace(clock, doubt="probably cold" if pause > PROBABLY_COLD_SECONDS else "may be cold")
+
+
+def _qualifies_for(idle: IdleCompaction, ttl: int, last: Call, ledger: Ledger) -> bool:
+    return ttl == idle.ttl and last.context >= idle.min_context and not ledger.just_compacted
 
 
 def is_expiring(clock: CacheClock, alert_levels: AlertLevels, now: float) -> bool:

@@ -11,7 +11,7 @@ from ctxwatch.economics.subagents import SubagentTotals
 from ctxwatch.economics.thread import Thread
 from ctxwatch.ledger.dialect import ClientProcess, Dialect, IdleCompaction, StatusInput
 from ctxwatch.ledger.ending import Ending
-from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.ledger.ledger import Compaction, Ledger
 from ctxwatch.ledger.setting import Limit
 from ctxwatch.prices.names import canonical
 from ctxwatch.rules.rule import GuardLimits
@@ -75,21 +75,38 @@ def limit_in(evidence: Evidence, window: int | None) -> int | None:
     # A setting made in mid-session is in force, whatever the session did before it.
     is_in_force = evidence.client is not None or configured_at <= last.at
     since = max(thread.on_model.began_at, configured_at if is_in_force else 0)
-    cycles = thread.meter.cycles
+    if (event := _latest_automatic_compaction(evidence)) and event.tokens_before:
+        is_above_setting = candidates and event.tokens_before > candidates[0]
+        if not (is_above_setting and _was_under_old_setting(since, event, thread)):
+            candidates = [event.tokens_before, *candidates]
+        since = max(since, event.at)
+    return limit_of(candidates, _survived_since(since, evidence), window) if candidates else None
+
+
+def _latest_automatic_compaction(evidence: Evidence) -> Compaction | None:
+    """Return the latest compaction that the client began itself, on the current model and at a known size."""
     for event in reversed(evidence.ledger.compactions):
-        if event.automatic and event.tokens_before and event.at >= thread.on_model.began_at:
-            ended = [cycle for cycle in cycles if cycle.began_at < event.at]
-            was_under_old_setting = since > thread.on_model.began_at and ended and ended[-1].began_at < since
-            if not (was_under_old_setting and candidates and event.tokens_before > candidates[0]):
-                candidates = [event.tokens_before, *candidates]
-            since = max(since, event.at)
-            break
-    if since == thread.on_model.began_at:
-        survived = thread.on_model.survived
-    else:
-        recent = [cycle.survived for cycle in cycles if cycle.began_at >= since]
-        survived = max(recent or [0 if evidence.ledger.just_compacted else cycles[-1].survived])
-    return limit_of(candidates, survived, window) if candidates else None
+        if event.automatic and event.tokens_before and event.at >= evidence.thread.on_model.began_at:
+            return event
+    return None
+
+
+def _was_under_old_setting(configured_at: float, event: Compaction, thread: Thread) -> bool:
+    """Tell whether a compaction ended a cycle that began before a setting was changed in mid-session."""
+    if configured_at <= thread.on_model.began_at:
+        return False
+    ended = [cycle for cycle in thread.meter.cycles if cycle.began_at < event.at]
+    return bool(ended) and ended[-1].began_at < configured_at
+
+
+def _survived_since(since: float, evidence: Evidence) -> int:
+    """Return the largest context since that time from which the session went on without compacting."""
+    on_model, cycles = evidence.thread.on_model, evidence.thread.meter.cycles
+    if since == on_model.began_at:
+        return on_model.survived
+    if recent := [cycle.survived for cycle in cycles if cycle.began_at >= since]:
+        return max(recent)
+    return 0 if evidence.ledger.just_compacted else cycles[-1].survived
 
 
 def _status_input_for_model(evidence: Evidence) -> StatusInput | None:

@@ -1,6 +1,7 @@
 """Puts one session's figures together: first those that its calls fix, then those that move with the time."""
 
 from operator import attrgetter
+from typing import assert_never
 
 from msgspec.structs import replace
 
@@ -14,9 +15,10 @@ from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.economics.step import Spend
 from ctxwatch.economics.subagents import SubagentTotals
 from ctxwatch.economics.trace import usd_per_hour
+from ctxwatch.ledger.dialect import Dialect
 from ctxwatch.ledger.ending import Ending
 from ctxwatch.safe_text import clean
-from ctxwatch.snapshot import Curve, Position, Session, Status, Subagent
+from ctxwatch.snapshot import Curve, MoveName, Position, Session, Status, Subagent
 
 _REFRESH_SECONDS, _QUIET_REFRESH_SECONDS = 10, 60
 _QUIET_AFTER_SECONDS = 2 * 3_600  # by then no cache is warm and the rate is zero
@@ -113,11 +115,22 @@ def _priced(measured: Session, evidence: Evidence, now: float) -> Session:
     idle = None if measured.status == "closed" else evidence.idle_compaction
     clock = cache_clock(thread.meter, evidence.ledger, view, idle, evidence.status_input, now)
     offered = () if measured.just_compacted else moves(view, clock.state == "cold" or not thread.meter.caches)
-    priced_moves = tuple(move for move in offered if getattr(evidence.dialect, move.name, "continue"))
+    priced_moves = tuple(move for move in offered if _has_move(evidence.dialect, move.name))
     meets_cold_cache = clock.state == "cold" and view.priced and not measured.just_compacted
     return replace(
         measured, cache=clock, moves=priced_moves, cold_prompt=view.cold_prompt if meets_cold_cache else None
     )
+
+
+def _has_move(dialect: Dialect, name: MoveName) -> bool:
+    """Tell whether an agent has a command for a move."""
+    match name:
+        case "continue":
+            return True
+        case "clear" | "compact" | "rewind" | "model" | "fast":
+            return bool(getattr(dialect, name))
+        case _:
+            assert_never(name)
 
 
 def steady_until(session: Session, evidence: Evidence, alert_levels: AlertLevels, now: float) -> float:

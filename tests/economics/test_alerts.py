@@ -15,7 +15,8 @@ class Listener:
 
     def hear(self, after=0, muted=False):
         snapshot = snapshot_of(self.engine, self.writer.at + after)
-        return [alert.kind for alert in self.gate.due(snapshot, [f"claude:{self.writer.id}"] * muted)]
+        muted_keys = [f"claude:{self.writer.id}"] if muted else []
+        return [alert.kind for alert in self.gate.due(snapshot, muted_keys)]
 
 
 @pytest.fixture

@@ -40,7 +40,8 @@ def output_shares(call: Call) -> list[Share]:
 def growth_shares(growth: float, previous: Call, written: list[Share], call: Call) -> list[Share]:
     """Split what the context gained between two calls. `written` is the earlier one's output."""
     arrived: list[Share] = [
-        (place_of(item), item.characters + _RESULT_WRAPPING * bool(item.tool), item) for item in call.items
+        (place_of(item), item.characters + (_RESULT_WRAPPING if item.tool else 0), item)
+        for item in call.items
     ]
     if previous.unfinished:
         return shared(growth, _visible(previous) + arrived)

@@ -57,7 +57,8 @@ class Cycle(Struct, array_like=True, gc=False):
             self.u_squared += rent / (floor * write_price)
             self.rent_in_writes += rent / write_price
         self.rent += rent
-        self.own_rent += rent * (step.priced and step.own)
+        if step.priced and step.own:
+            self.own_rent += rent
         self.fixed += step.total - rent
         self.carried += carried
         self.growth += call.context - kept

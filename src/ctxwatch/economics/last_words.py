@@ -136,10 +136,8 @@ def _with_lead(question: str, before: list[tuple[str, bool]]) -> str:
     items = [question]
     for line, is_prose in reversed(before):
         if is_prose:
-            return (
-                " ".join([*sentences(line)[-1:], " / ".join(items)])
-                if line.endswith((":", "?"))
-                else question
-            )
+            if not line.endswith((":", "?")):
+                return question
+            return " ".join([*sentences(line)[-1:], " / ".join(items)])
         items.insert(0, line)
     return question

@@ -21,7 +21,8 @@ def window_of(model: str, largest: int, book: PriceBook) -> int | None:
     price = book.find(model)
     usual = price.window if price else None
     if asks_for_long_window(model) or largest > (usual or SHORT_WINDOW):
-        return max(LONG_WINDOW, usual or 0) if largest <= max(LONG_WINDOW, usual or 0) else None
+        long_window = max(LONG_WINDOW, usual or 0)
+        return long_window if largest <= long_window else None
     return usual
 
 

@@ -50,9 +50,10 @@ def aftermath_of(
 
 def restart(aftermaths: list[Aftermath], opened: Aftermath | None) -> None:
     """Close the latest aftermath, since a new cycle has begun, and add `opened` if there is one."""
-    for earlier in aftermaths[-1:]:
-        earlier.is_open = False
-    aftermaths += [opened] if opened else []
+    if aftermaths:
+        aftermaths[-1].is_open = False
+    if opened:
+        aftermaths.append(opened)
 
 
 def follow(aftermaths: list[Aftermath], step: Step) -> None:

@@ -85,12 +85,10 @@ def plan_of(series: Sequence[PlanReading], owner: str, now: float) -> Plan:
     if last.used + slope * (last.resets_at - last.seen_at) <= 1:
         return replace(plan, forecast="lasts")
     full_at = last.seen_at + (1 - last.used) / slope
+    if full_at > now:
+        return replace(plan, forecast="runs out", full_at=full_at)
     # No reading has come to confirm a time that has passed, so the pace that it assumed has stopped.
-    return (
-        replace(plan, forecast="runs out", full_at=full_at)
-        if full_at > now
-        else replace(plan, forecast="stale")
-    )
+    return replace(plan, forecast="stale")
 
 
 def began_at(reading: PlanReading) -> float | None:

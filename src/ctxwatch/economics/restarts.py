@@ -26,9 +26,8 @@ def calibrate(rebuilds: Iterable[Rebuild]) -> Calibration:
 
     The usual values get a few votes, so one oddity moves nothing.
     """
-    latest = sorted({rebuild.at: rebuild for rebuild in rebuilds}.values(), key=lambda rebuild: rebuild.at)[
-        -LEARNT_FROM:
-    ]
+    by_time = {rebuild.at: rebuild for rebuild in rebuilds}
+    latest = [by_time[at] for at in sorted(by_time)[-LEARNT_FROM:]]
     usual = Calibration()
     added, shares = [usual.added_tokens] * _PRIOR_WEIGHT, [usual.cached_share] * _PRIOR_WEIGHT
     for rebuild in latest:

@@ -67,7 +67,8 @@ class Stack(Struct):
         else:
             gone, self.layers = [self._resized(layer, 0) for layer in self.layers], []
             self.startup, self.carry_price = min(first_context, call.context), 0.0
-            shares = [(SUMMARIES, call.context - self.startup, None)] * (call.context > self.startup)
+            if call.context > self.startup:
+                shares = [(SUMMARIES, call.context - self.startup, None)]
         self.context, self.written = call.context, output_shares(call)
         if is_paid:
             return StackChange(self._pay(step, shares), gone)

@@ -200,7 +200,10 @@ class Tally(Struct, array_like=True, gc=False):
             self.is_firing = firing is not None
             if firing is None:
                 continue
-            self.firings[len(self.firings) - bool(before) :] = [firing]
+            if before:
+                self.firings[-1] = firing
+            else:
+                self.firings.append(firing)
             if step.priced and step.call.key in counted:
                 self.firing_usd += step.total
                 self.fresh_firing_usd += firing.fresh_usd - (before.fresh_usd if before else 0)

@@ -24,15 +24,13 @@ class Trace(Struct):
         return replace(self, points=list(self.points))
 
     def add(self, step: Step) -> None:
-        last, priced = self.latest, step.priced and step.own
-        self.latest = Point(
-            last.call + 1,
-            step.call.context,
-            step.floor,
-            last.read_usd + priced * step.read,
-            last.uncached_usd + priced * (step.input + step.write),
-            last.output_usd + priced * (step.total - step.read - step.input - step.write),
-        )
+        last = self.latest
+        read, uncached, output = last.read_usd, last.uncached_usd, last.output_usd
+        if step.priced and step.own:
+            read += step.read
+            uncached += step.input + step.write
+            output += step.total - step.read - step.input - step.write
+        self.latest = Point(last.call + 1, step.call.context, step.floor, read, uncached, output)
         if last.call % self.stride == 0:
             self.points.append(self.latest)
             if len(self.points) >= _MAX_POINTS:

@@ -9,8 +9,8 @@ from tests.builders import engine_on, snapshot_of
 
 class Listener:
     def __init__(self, writer, **alert_levels):
-        self.writer, limits = writer, AlertLevels(**alert_levels)
-        self.engine, self.gate = engine_on(writer.home, alert_levels=limits), AlertGate(limits)
+        self.writer, levels = writer, AlertLevels(**alert_levels)
+        self.engine, self.gate = engine_on(writer.home, alert_levels=levels), AlertGate(levels)
         self.at_start_up = self.hear()
 
     def hear(self, after=0, muted=False):

@@ -2,12 +2,12 @@
 
 import pytest
 
-from ctxwatch.economics import last_words as rules
+from ctxwatch.economics.last_words import last_words, sentences
 from ctxwatch.ledger.ending import Ending
 
 
-def last_words(reply):
-    return rules.last_words(Ending.of_reply(reply, 0))
+def last_words_of(reply):
+    return last_words(Ending.of_reply(reply, 0))
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ def last_words(reply):
     ],
 )
 def test_a_question(reply, question):
-    assert last_words(reply) == (True, question)
+    assert last_words_of(reply) == (True, question)
 
 
 @pytest.mark.parametrize(
@@ -80,12 +80,12 @@ def test_a_question(reply, question):
     ],
 )
 def test_no_question(reply, words):
-    assert last_words(reply) == (False, words)
+    assert last_words_of(reply) == (False, words)
 
 
 def test_a_question_outlasts_a_long_block_of_code():
     reply = "Shall I apply this?\n```\n" + "is it so?\n" * 400 + "```"
-    assert last_words(reply) == (True, "Shall I apply this?")
+    assert last_words_of(reply) == (True, "Shall I apply this?")
 
 
 @pytest.mark.parametrize("items", [30, 33, 36, 40, 200])
@@ -93,16 +93,16 @@ def test_a_question_outlasts_a_long_block_of_code():
 def test_a_long_list_is_summed_up_by_its_opening_wherever_it_is_cut(items, shift):
     listed = "- The index is now `len(Sessions)` for subsequent sessions.\n" * items
     reply = f"Sessions are numbered from zero.\n\n## Changes\n{listed}- {'x' * shift}"
-    assert last_words(reply) == (False, "Sessions are numbered from zero.")
+    assert last_words_of(reply) == (False, "Sessions are numbered from zero.")
 
 
 def test_one_long_paragraph_loses_no_part_of_a_sentence():
-    _, words = last_words("The index counts the earlier sessions. " * 99)
-    assert set(rules.sentences(words)) == {"The index counts the earlier sessions."}
+    _, words = last_words_of("The index counts the earlier sessions. " * 99)
+    assert set(sentences(words)) == {"The index counts the earlier sessions."}
 
 
 def test_a_sentence_does_not_end_inside_code():
-    assert rules.sentences("It prints `Done. Bye` now. It exits.") == [
+    assert sentences("It prints `Done. Bye` now. It exits.") == [
         "It prints `Done. Bye` now.",
         "It exits.",
     ]

@@ -22,8 +22,8 @@ def writer(claude):
     return claude().call(BEFORE)
 
 
-def only_receipt():
-    """Return the one receipt as the monitor has it, once the report has been found to agree."""
+def only_restart():
+    """Return the one restart as the monitor has it, once the report has been found to agree."""
     query = Query(Catalog.of([]), Store(), Settings())
     query.sync()
     (reported,) = (restart for session in query.past(Selection()).sessions for restart in session.restarts)
@@ -36,16 +36,16 @@ def only_receipt():
 def test_a_compaction(writer, pause, reading):
     at = writer.compact(after=pause).at
     writer.call(AFTER).calls(90, 100)
-    receipt, cost = only_receipt(), BEFORE * reading + 6_500 * OUTPUT + ENTRY + 15_000 * WRITE
-    assert (receipt.call, receipt.at, receipt.kind, receipt.before_tokens, receipt.after_tokens) == (
+    restart, cost = only_restart(), BEFORE * reading + 6_500 * OUTPUT + ENTRY + 15_000 * WRITE
+    assert (restart.call, restart.at, restart.kind, restart.before_tokens, restart.after_tokens) == (
         2,
         at,
         "compact",
         BEFORE,
         AFTER,
     )
-    assert (receipt.cost_usd, receipt.saved_usd) == approx((cost, 90 * SAVES))
-    assert receipt.paid_back_after_calls == ceil(cost / SAVES)
+    assert (restart.cost_usd, restart.saved_usd) == approx((cost, 90 * SAVES))
+    assert restart.paid_back_after_calls == ceil(cost / SAVES)
 
 
 def test_the_recorded_call_replaces_the_estimate(writer, claude):
@@ -55,30 +55,32 @@ def test_the_recorded_call_replaces_the_estimate(writer, claude):
     record.line("attachment", attachment={"type": "model_call", "sent": {"model": writer.model}})
     record.line("attachment", attachment={"type": "model_call", "came": {"usage": {"output_tokens": 2_000}}})
     writer.compact().call(AFTER)
-    assert only_receipt().cost_usd == approx(2_000 * OUTPUT + ENTRY + 15_000 * WRITE)
+    assert only_restart().cost_usd == approx(2_000 * OUTPUT + ENTRY + 15_000 * WRITE)
 
 
 def test_one_that_lost_money(writer):
     writer.compact().call(118_000).calls(3, 0)
-    receipt = only_receipt()
-    assert (receipt.saved_usd, receipt.paid_back_after_calls) == (approx(3 * -13_000 * READ), None)
+    restart = only_restart()
+    assert (restart.saved_usd, restart.paid_back_after_calls) == (approx(3 * -13_000 * READ), None)
 
 
 def test_where_the_client_would_have_compacted_the_saving_stops_and_that_cost_is_credited(writer):
     writer.compact().call(AFTER).calls(20, 10_000).call(-100_000)
-    assert only_receipt().saved_usd == approx(4 * SAVES + COMPACTION)
+    assert only_restart().saved_usd == approx(4 * SAVES + COMPACTION)
 
 
 @pytest.mark.parametrize(
     ("trigger", "before", "forced"),
     [("auto", 155_000, True), ("auto", 168_000, True), ("auto", 100_000, False), ("manual", 166_000, False)],
 )
-def test_a_compaction_at_the_default_limit_has_no_verdict(claude, report, run, trigger, before, forced):
+def test_a_compaction_at_the_default_limit_is_neither_a_win_nor_a_loss(
+    claude, report, run, trigger, before, forced
+):
     writer = claude().call(90_000).call(before - 90_000)
     writer.line("system", 5, subtype="compact_boundary", compactMetadata={"trigger": trigger}).context = 0
     writer.call(AFTER).calls(40, 2_000)
-    receipt, (row,) = only_receipt(), report()["receipts"]
-    assert (receipt.forced, receipt.saved_usd is None, receipt.cost_usd > 0) == (forced, forced, True)
+    restart, (row,) = only_restart(), report()["receipts"]
+    assert (restart.forced, restart.saved_usd is None, restart.cost_usd > 0) == (forced, forced, True)
     assert (row["count"], row["forced"], row["losses"]) == (1, forced, 0)
     assert ("neither a win nor a loss" in " ".join(run("report", "--all", "--full").out.split())) == forced
 
@@ -95,14 +97,14 @@ def test_and_at_the_next_restart(writer):
     assert (first.saved_usd, second.call) == (approx(3 * SAVES), 6)
 
 
-def test_a_fork_has_no_receipt_for_its_parents_compaction(writer):
+def test_a_fork_has_no_payback_for_its_parents_compaction(writer):
     writer.compact().call(AFTER).fork().call()
-    assert only_receipt().saved_usd == 0
+    assert only_restart().saved_usd == 0
 
 
 def test_without_a_price_it_gives_no_dollars(claude):
     claude(model="mystery-1").call(BEFORE).compact().call(AFTER).call()
-    assert (only_receipt().net_usd, only_receipt().before_tokens) == (None, BEFORE)
+    assert (only_restart().net_usd, only_restart().before_tokens) == (None, BEFORE)
 
 
 class TestClear:
@@ -118,14 +120,14 @@ class TestClear:
         return new.call(AFTER).calls(30, 0)
 
     def test_it_is_joined_to_the_session_that_closed_at_that_moment(self, writer, successor):
-        receipt = only_receipt()
-        assert (receipt.kind, receipt.call, look().sessions[0].follows) == ("clear", 1, f"claude:{writer.id}")
-        assert (receipt.cost_usd, receipt.saved_usd) == approx((ENTRY, 30 * (BEFORE - AFTER) * READ))
+        restart = only_restart()
+        assert (restart.kind, restart.call, look().sessions[0].follows) == ("clear", 1, f"claude:{writer.id}")
+        assert (restart.cost_usd, restart.saved_usd) == approx((ENTRY, 30 * (BEFORE - AFTER) * READ))
 
     def test_resuming_the_old_session_does_not_change_it(self, writer, successor):
-        receipt = only_receipt()
+        restart = only_restart()
         self.close(writer.call(after=5_000), writer.at)
-        assert only_receipt() == receipt
+        assert only_restart() == restart
 
     def test_even_once_that_is_only_in_the_history(self, writer, successor, run):
         run("report")
@@ -138,7 +140,7 @@ class TestClear:
         self.close(claude("other", cwd=cwd).call(), writer.at + 901)
         assert bool(look().sessions[0].restarts) == is_certain
 
-    def test_after_a_resume_it_is_joined_by_the_clients_run(self, claude):
+    def test_after_a_resume_it_is_joined_by_the_clients_process(self, claude):
         earlier, resumed = (
             claude(name, session_id="run", at=at).call(BEFORE) for name, at in (("a", 9e8), ("b", START))
         )
@@ -152,5 +154,5 @@ class TestClear:
 
 def test_codex_would_have_compacted_within_the_window_that_it_states(codex):
     codex().call(235_000).line("compacted").call(AFTER - 235_000).calls(100, 1_000)
-    receipt = only_receipt()
-    assert receipt.net_usd == approx(9 * (235_000 - AFTER - 15_000) * 0.25e-6)
+    restart = only_restart()
+    assert restart.net_usd == approx(9 * (235_000 - AFTER - 15_000) * 0.25e-6)

@@ -54,7 +54,7 @@ def test_allowances_stay_apart_and_the_plan_comes_first():
     ]
 
 
-def meter(percent):
+def five_hours_used(percent):
     return {"primary": {"used_percent": percent, "window_minutes": 300, "resets_at": START + 5 * HOUR}}
 
 
@@ -62,7 +62,11 @@ def test_a_sessions_share_counts_those_that_are_no_longer_shown(codex, claude):
     codex("before the window", at=START - HOUR).call(900_000)
     codex("finished").call(30_000)
     claude(at=START + 3 * HOUR).call()
-    writer = codex("live", at=START - HOUR).call(10_000).call(0, read=0, after=4 * HOUR, rate_limits=meter(9))
+    writer = (
+        codex("live", at=START - HOUR)
+        .call(10_000)
+        .call(0, read=0, after=4 * HOUR, rate_limits=five_hours_used(9))
+    )
     shares = {session.dialect.name: session.plan for session in look(now=writer.at + 99, since=HOUR).sessions}
     assert (shares["claude"], shares["codex"].window_minutes, shares["codex"].share) == (None, 300, 0.25)
 
@@ -72,7 +76,7 @@ def test_a_longer_window_is_shared_out_once_it_is_in_trouble(codex, week_percent
     week = {"used_percent": week_percent, "window_minutes": 10_080, "resets_at": START + 4 * DAY}
     codex("last week", at=START - 4 * DAY).call(900_000)
     codex("two days ago", at=START - 2 * DAY).call(30_000)
-    writer = codex("live", at=START + HOUR).call(10_000, rate_limits=meter(9) | {"secondary": week})
+    writer = codex("live", at=START + HOUR).call(10_000, rate_limits=five_hours_used(9) | {"secondary": week})
     (session,) = look(now=writer.at + 99, since=HOUR).sessions
     assert [(share.window_minutes, share.share) for share in session.shares] == expected
 
@@ -82,9 +86,9 @@ def test_a_longer_window_is_shared_out_once_it_is_in_trouble(codex, week_percent
     [([2] * 5, True), ([9, 2, 2, 2, 2, 2], True), ([2] * 4, False), ([2, 2, 2, 2, 4], False)],
 )
 def test_points_are_given_only_if_the_last_five_rises_agree(codex, calls_a_rise, is_given):
-    writer = codex().call(100_000, rate_limits=meter(0))
+    writer = codex().call(100_000, rate_limits=five_hours_used(0))
     for rise, calls in enumerate(calls_a_rise, start=1):
-        writer.calls(calls - 1, 0, read=0).call(0, read=0, rate_limits=meter(5 * rise))
+        writer.calls(calls - 1, 0, read=0).call(0, read=0, rate_limits=five_hours_used(5 * rise))
     (session,) = look(now=writer.at).sessions
     assert session.plan.cold_call_points == (approx(0.025) if is_given else None)
 

@@ -17,13 +17,13 @@ HORIZON_CALLS = 50  # savings that recur are counted this far ahead, to rank the
 
 def advise(session: Session, alert_levels: AlertLevels, limits: GuardLimits, now: float) -> Advice | None:
     """Return the most pressing advice for a session, or None if there is nothing to do."""
-    advice = _on_context(session, alert_levels, now)
+    advice = _context_advice(session, alert_levels, now)
     if breach := runaway_breach(session, limits, now):
         return replace(advice or Advice("runaway", 0.0), kind="runaway", breach=breach)
     return advice
 
 
-def _on_context(session: Session, alert_levels: AlertLevels, now: float) -> Advice | None:
+def _context_advice(session: Session, alert_levels: AlertLevels, now: float) -> Advice | None:
     """Return the advice on what the session carries."""
     clear, cache = session.move("clear"), session.cache
     if session.status == "closed" or session.just_compacted or clear is None:

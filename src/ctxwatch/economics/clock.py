@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from ctxwatch.economics.meter import Meter
-from ctxwatch.economics.misses import MAY_BE_COLD_SECONDS, PROBABLY_COLD_SECONDS, fades
+from ctxwatch.economics.misses import MAY_BE_COLD_SECONDS, PROBABLY_COLD_SECONDS, expires_at_no_set_time
 from ctxwatch.economics.moves import Outlook
 from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.ledger.call import FIVE_MINUTES, Call
@@ -15,16 +15,18 @@ from ctxwatch.snapshot import CacheClock
 def cache_clock(
     meter: Meter,
     ledger: Ledger,
-    view: Outlook,
+    outlook: Outlook,
     idle: IdleCompaction | None,
     status_input: StatusInput | None,
     now: float,
 ) -> CacheClock:
     """Work out whether a session's cache is warm, when it expires, and what the next call costs."""
-    warm, cold = view.warm_call, view.cold_call
+    warm, cold = outlook.warm_call, outlook.cold_call
     if ledger.just_compacted:  # the next call writes its new context either way
-        warm, cold = (view.rebuild(min(view.remains, view.context), is_cold) for is_cold in (False, True))
-    clock = CacheClock(warm_call_usd=warm, cold_call_usd=cold) if view.priced else CacheClock()
+        warm, cold = (
+            outlook.rebuild(min(outlook.remains, outlook.context), is_cold) for is_cold in (False, True)
+        )
+    clock = CacheClock(warm_call_usd=warm, cold_call_usd=cold) if outlook.priced else CacheClock()
     last, ttl = meter.last, meter.ttl
     if not meter.caches or last is None or last.untimed:
         return clock
@@ -57,7 +59,7 @@ def _last_used_at(ledger: Ledger, last: Call) -> float:
 
 def _with_doubt(clock: CacheClock, model: str, pause: float) -> CacheClock:
     """Mark a cache that has no promised lifetime as doubtful, once the pause is long enough."""
-    if not fades(model) or pause <= MAY_BE_COLD_SECONDS:
+    if not expires_at_no_set_time(model) or pause <= MAY_BE_COLD_SECONDS:
         return clock
     return replace(clock, doubt="probably cold" if pause > PROBABLY_COLD_SECONDS else "may be cold")
 

@@ -50,7 +50,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
         return recorded or next(written, 0) or USUAL_SUMMARY
 
 
-def window_in(evidence: Evidence) -> int | None:
+def session_window(evidence: Evidence) -> int | None:
     last, status_input = evidence.thread.meter.last, _status_input_for_model(evidence)
     if status_input and status_input.window:
         return status_input.window
@@ -59,7 +59,7 @@ def window_in(evidence: Evidence) -> int | None:
     return evidence.window_for(last.model, evidence.thread.on_model.largest)
 
 
-def limit_in(evidence: Evidence, window: int | None) -> int | None:
+def session_limit(evidence: Evidence, window: int | None) -> int | None:
     """Return the context size at which the client will compact, or None if nothing says.
 
     What the session did outranks any setting.

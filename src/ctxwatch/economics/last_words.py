@@ -9,7 +9,7 @@ from ctxwatch.ledger.ending import Ending
 from ctxwatch.ledger.options import options_in
 from ctxwatch.safe_text import without_code
 
-_LIST_MARK = re.compile(r"^\s*(?:[-*+•]|\d{1,2}[.)]|\(?[A-Za-z][.)])\s+")
+_LIST_PREFIX = re.compile(r"^\s*(?:[-*+•]|\d{1,2}[.)]|\(?[A-Za-z][.)])\s+")
 _NOT_PROSE = re.compile(r"\s*(?:[|>]|[-=*_─━`★ ]*$)")
 _TAG = re.compile(r"<oai-mem-citation>.*|</?summary>", re.DOTALL)
 _SOFT_BREAK = re.compile(r"(?<=[\w,`)])[ \t]*\n[ \t]*(?=[a-z]{2}|a )")
@@ -91,7 +91,7 @@ def _is_sentence(text: str, ends_the_reply: bool) -> bool:
 
 def _list_in(lines: list[str]) -> str:
     """Sum up a reply that has no sentence of prose: its last list, after the words that introduce it."""
-    introductions = [place for place, line in enumerate(lines) if line.endswith((":", "："))]
+    introductions = [index for index, line in enumerate(lines) if line.endswith((":", "："))]
     if not introductions:
         return "; ".join(lines)
     lead, *items = lines[introductions[-1] :]
@@ -102,20 +102,20 @@ def _lines_of(reply: str) -> Iterator[tuple[str, bool]]:
     """Yield the lines outside code and tables, without markup, and whether each is prose or in a list."""
     lines = _SOFT_BREAK.sub(" ", without_code(_TAG.sub("", reply))).splitlines()
     options = {option.line for option in options_in(lines)}
-    for place, line in enumerate(lines):
+    for index, line in enumerate(lines):
         if not _NOT_PROSE.match(line):
-            plain = _BOLD.sub(r"\1", _LINK.sub(r"\1", _LIST_MARK.sub("", line))).replace("’", "'")
-            is_listed = place in options or _LIST_MARK.match(line) or line.startswith(("#", "  "))
+            plain = _BOLD.sub(r"\1", _LINK.sub(r"\1", _LIST_PREFIX.sub("", line))).replace("’", "'")
+            is_listed = index in options or _LIST_PREFIX.match(line) or line.startswith(("#", "  "))
             yield plain.strip("# \t"), not is_listed
 
 
 def _question_in(lines: list[tuple[str, bool]]) -> str:
     """Return the last question that nothing much follows, apart from its options."""
     prose_after = 0
-    for place, (line, is_prose) in reversed(list(enumerate(lines))):
+    for index, (line, is_prose) in reversed(list(enumerate(lines))):
         is_answered = prose_after and line.startswith("Why ")
         if not is_answered and (asked := _asked_in(line)):
-            return _with_lead(asked, lines[:place]) if not is_prose else asked
+            return _with_lead(asked, lines[:index]) if not is_prose else asked
         prose_after += is_prose
         if prose_after > _LINES_AFTER_A_QUESTION:
             break

@@ -34,7 +34,7 @@ def is_loss(lost: int, kept: int) -> bool:
 
 
 def _cause(previous: Call, call: Call, ttl: int | None) -> Cause:
-    lasts = ttl or (PROBABLY_COLD_SECONDS if fades(previous.model) else None)
+    lasts = ttl or (PROBABLY_COLD_SECONDS if expires_at_no_set_time(previous.model) else None)
     if lasts and call.started - previous.started > lasts and not previous.untimed:
         return "idle"
     if call.model != previous.model:
@@ -50,7 +50,7 @@ def _cause(previous: Call, call: Call, ttl: int | None) -> Cause:
     return "resume" if call.resumed else "skill" if call.loaded_skill else "unknown"
 
 
-def fades(model: str) -> bool:
+def expires_at_no_set_time(model: str) -> bool:
     """Tell whether a model's cache expires at no set time.
 
     Where OpenAI promises no lifetime, the cache mostly lasts five minutes and seldom ten.

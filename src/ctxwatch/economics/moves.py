@@ -64,7 +64,7 @@ def price_cold_prompt(context: int, rates: Rates, floor: int, floor_rates: Rates
     return ColdPrompt(context * rates.write(ttl), floor * floor_rates.write(ttl), rates.write(ttl))
 
 
-def outlook(
+def outlook_of(
     meter: Meter,
     context_before_prompt: int,
     last: Call,
@@ -111,45 +111,47 @@ def outlook(
     )
 
 
-def moves(view: Outlook, cold: bool) -> tuple[Move, ...]:
+def moves(outlook: Outlook, cold: bool) -> tuple[Move, ...]:
     """Price each move that is open to a session."""
-    carry_on = view.cold_call if cold else view.warm_call
+    carry_on = outlook.cold_call if cold else outlook.warm_call
     found = [
         Move("continue", carry_on, 0.0),
-        _clear(view, cold),
-        _compact(view, cold),
+        _clear(outlook, cold),
+        _compact(outlook, cold),
     ]
-    if view.last_turn >= max(_LEAST_REWIND_TOKENS, _LEAST_REWIND_SHARE * view.context):
-        found.append(_rewind(view, cold))
-    if view.other_rates:
-        found.append(replace(_switch("model", view, view.other_rates, carry_on), model=view.other_model))
-    if view.fast_rates:
-        found.append(_switch("fast", view, view.fast_rates, carry_on))
-    if view.priced:
+    if outlook.last_turn >= max(_LEAST_REWIND_TOKENS, _LEAST_REWIND_SHARE * outlook.context):
+        found.append(_rewind(outlook, cold))
+    if outlook.other_rates:
+        found.append(
+            replace(_switch("model", outlook, outlook.other_rates, carry_on), model=outlook.other_model)
+        )
+    if outlook.fast_rates:
+        found.append(_switch("fast", outlook, outlook.fast_rates, carry_on))
+    if outlook.priced:
         return tuple(found)
     return tuple(
         replace(move, cost_usd=None, saves_per_call_usd=None, saves_before_break_usd=None) for move in found
     )
 
 
-def _clear(view: Outlook, cold: bool) -> Move:
+def _clear(outlook: Outlook, cold: bool) -> Move:
     def saving(floor: int) -> float:
-        return max(0, view.context - floor) * view.rates.read
+        return max(0, outlook.context - floor) * outlook.rates.read
 
     def payback(floor: int) -> float | None:
-        return _payback(0 if cold else view.rebuild(floor, cold), saving(floor))
+        return _payback(0 if cold else outlook.rebuild(floor, cold), saving(floor))
 
-    mid_task = payback(view.first_edit_context) if view.first_edit_context > view.floor else None
-    cost = view.cold_prompt.clear_usd if cold else view.rebuild(view.floor, cold)
-    return Move("clear", cost, saving(view.floor), payback(view.floor), mid_task)
+    mid_task = payback(outlook.first_edit_context) if outlook.first_edit_context > outlook.floor else None
+    cost = outlook.cold_prompt.clear_usd if cold else outlook.rebuild(outlook.floor, cold)
+    return Move("clear", cost, saving(outlook.floor), payback(outlook.floor), mid_task)
 
 
-def _compact(view: Outlook, cold: bool) -> Move:
+def _compact(outlook: Outlook, cold: bool) -> Move:
     def extra(cold: bool) -> float:
-        return view.summary * view.rates.output + view.rebuild(view.remains, cold)
+        return outlook.summary * outlook.rates.output + outlook.rebuild(outlook.remains, cold)
 
-    if_warm, if_cold = view.warm_call + extra(cold=False), view.cold_call + extra(cold=True)
-    saving = max(0, view.context - view.remains) * view.rates.read
+    if_warm, if_cold = outlook.warm_call + extra(cold=False), outlook.cold_call + extra(cold=True)
+    saving = max(0, outlook.context - outlook.remains) * outlook.rates.read
     return Move(
         "compact",
         if_cold if cold else if_warm,
@@ -159,17 +161,21 @@ def _compact(view: Outlook, cold: bool) -> Move:
     )
 
 
-def _rewind(view: Outlook, cold: bool) -> Move:
+def _rewind(outlook: Outlook, cold: bool) -> Move:
     """Price going back to before the last prompt."""
-    saving = view.last_turn * view.rates.read
+    saving = outlook.last_turn * outlook.rates.read
     return Move(
-        "rewind", view.cold_call if cold else 0.0, saving, _payback(0, saving), cut_tokens=view.last_turn
+        "rewind",
+        outlook.cold_call if cold else 0.0,
+        saving,
+        _payback(0, saving),
+        cut_tokens=outlook.last_turn,
     )
 
 
-def _switch(name: MoveName, view: Outlook, rates: Rates, carry_on: float) -> Move:
-    cost = view.context * rates.write(view.ttl)
-    saving = view.steady_call(view.rates) - view.steady_call(rates)
+def _switch(name: MoveName, outlook: Outlook, rates: Rates, carry_on: float) -> Move:
+    cost = outlook.context * rates.write(outlook.ttl)
+    saving = outlook.steady_call(outlook.rates) - outlook.steady_call(rates)
     return Move(name, cost, saving, _payback(cost - carry_on, saving))
 
 

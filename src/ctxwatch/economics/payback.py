@@ -48,7 +48,7 @@ def aftermath_of(
     return Aftermath(first, number, last and replace(last, items=()), before, limit)
 
 
-def restart(aftermaths: list[Aftermath], opened: Aftermath | None) -> None:
+def begin_cycle(aftermaths: list[Aftermath], opened: Aftermath | None) -> None:
     """Close the latest aftermath, since a new cycle has begun, and add `opened` if there is one."""
     if aftermaths:
         aftermaths[-1].is_open = False
@@ -63,12 +63,12 @@ def follow(aftermaths: list[Aftermath], step: Step) -> None:
     if latest.before + step.call.context - latest.first.call.context >= (latest.limit or inf):
         latest.is_open, latest.reached_limit = False, True
     elif step.priced:
-        runs = latest.read_prices
-        count = runs.pop()[0] if runs and runs[-1][1] == step.rates.read else 0
-        runs.append((count + 1, step.rates.read))
+        prices = latest.read_prices
+        count = prices.pop()[0] if prices and prices[-1][1] == step.rates.read else 0
+        prices.append((count + 1, step.rates.read))
 
 
-def copied(aftermaths: list[Aftermath]) -> list[Aftermath]:
+def copy_aftermaths(aftermaths: list[Aftermath]) -> list[Aftermath]:
     """Copy a list of aftermaths. Only the last can still change."""
     return aftermaths[:-1] + [replace(last, read_prices=list(last.read_prices)) for last in aftermaths[-1:]]
 

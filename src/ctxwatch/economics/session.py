@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from ctxwatch.economics.advice import advise
 from ctxwatch.economics.clock import cache_clock, deadlines
-from ctxwatch.economics.evidence import Evidence, limit_in, window_in
+from ctxwatch.economics.evidence import Evidence, session_limit, session_window
 from ctxwatch.economics.loops import loop_of
-from ctxwatch.economics.moves import moves, outlook
+from ctxwatch.economics.moves import moves, outlook_of
 from ctxwatch.economics.position import position
 from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.economics.step import Spend
@@ -33,9 +33,9 @@ def measure(evidence: Evidence, pain: float) -> Session:
     compactions = Spend.total((tally.spent("compaction"), subagent_totals.compactions))
     total = Spend.total((main, subagents, compactions))
     is_priced = not meter.cycles or any(cycle.priced_calls for cycle in meter.cycles)
-    status, window = _status(evidence), window_in(evidence)
-    limit = limit_in(evidence, window)
-    context, cycle = _standing(evidence, pain, limit or window)
+    status, window = _status(evidence), session_window(evidence)
+    limit = session_limit(evidence, window)
+    context, cycle = _context_and_position(evidence, pain, limit or window)
     return Session(
         key=info.key,
         id=clean(info.id),
@@ -90,11 +90,11 @@ def measure(evidence: Evidence, pain: float) -> Session:
 
 def as_of(measured: Session, evidence: Evidence, alert_levels: AlertLevels, now: float) -> Session:
     """Add the figures that depend on the time: the rate, the cache clock, the moves and the advice."""
-    session = _with_blocker(_priced(measured, evidence, now), evidence.endings[0], now)
+    session = _with_blocker(_with_rate_cache_and_moves(measured, evidence, now), evidence.endings[0], now)
     return replace(session, advice=advise(session, alert_levels, evidence.guard_limits, now))
 
 
-def _priced(measured: Session, evidence: Evidence, now: float) -> Session:
+def _with_rate_cache_and_moves(measured: Session, evidence: Evidence, now: float) -> Session:
     thread, last = evidence.thread, evidence.thread.meter.last
     paces = (thread.recent.pace(), *evidence.subagent_totals.paces)
     rate = None if measured.cost_usd is None else usd_per_hour(paces, now)
@@ -103,7 +103,7 @@ def _priced(measured: Session, evidence: Evidence, now: float) -> Session:
     )
     if last is None:
         return measured
-    view = outlook(
+    outlook = outlook_of(
         thread.meter,
         thread.context_before_prompt,
         last,
@@ -113,12 +113,17 @@ def _priced(measured: Session, evidence: Evidence, now: float) -> Session:
         now,
     )
     idle = None if measured.status == "closed" else evidence.idle_compaction
-    clock = cache_clock(thread.meter, evidence.ledger, view, idle, evidence.status_input, now)
-    offered = () if measured.just_compacted else moves(view, clock.state == "cold" or not thread.meter.caches)
+    clock = cache_clock(thread.meter, evidence.ledger, outlook, idle, evidence.status_input, now)
+    offered = (
+        () if measured.just_compacted else moves(outlook, clock.state == "cold" or not thread.meter.caches)
+    )
     priced_moves = tuple(move for move in offered if _has_move(evidence.dialect, move.name))
-    meets_cold_cache = clock.state == "cold" and view.priced and not measured.just_compacted
+    meets_cold_cache = clock.state == "cold" and outlook.priced and not measured.just_compacted
     return replace(
-        measured, cache=clock, moves=priced_moves, cold_prompt=view.cold_prompt if meets_cold_cache else None
+        measured,
+        cache=clock,
+        moves=priced_moves,
+        cold_prompt=outlook.cold_prompt if meets_cold_cache else None,
     )
 
 
@@ -144,16 +149,16 @@ def steady_until(session: Session, evidence: Evidence, alert_levels: AlertLevels
     return min([refresh_at, *(at for at in (*deadlines(session.cache, alert_levels), *blocks) if at > now)])
 
 
-def _standing(evidence: Evidence, pain: float, limit: int | None) -> tuple[int, Position]:
+def _context_and_position(evidence: Evidence, pain: float, limit: int | None) -> tuple[int, Position]:
     """Return the context, and the place in the valley."""
     meter = evidence.thread.meter
     if meter.last is None:
         return 0, Position()
-    now = position(meter, meter.last, evidence.pricing, pain, limit)
+    current = position(meter, meter.last, evidence.pricing, pain, limit)
     if not evidence.ledger.just_compacted:
-        return meter.last.context, now
+        return meter.last.context, current
     estimate = min(meter.cycles[-1].floor + evidence.summary_tokens, meter.last.context)
-    return estimate, Position(ratio=now.ratio, assumed_prices=now.assumed_prices)
+    return estimate, Position(ratio=current.ratio, assumed_prices=current.assumed_prices)
 
 
 def _status(evidence: Evidence) -> Status:

@@ -95,12 +95,10 @@ class Stack(Struct):
             usd = tokens * price + max(0.0, min(tokens, uncached)) * extra
             arrived.append(Layer(place, item, tokens, usd - tokens * self.carry_price, usd))
             uncached -= tokens
-        position = len(layers)
-        while uncached > _LEAST_TOKENS and (position := position - 1) >= 0:
-            layer = layers[position]
-            layers[position] = replace(
-                layer, offset_usd=layer.offset_usd + min(layer.tokens, uncached) * extra
-            )
+        index = len(layers)
+        while uncached > _LEAST_TOKENS and (index := index - 1) >= 0:
+            layer = layers[index]
+            layers[index] = replace(layer, offset_usd=layer.offset_usd + min(layer.tokens, uncached) * extra)
             uncached -= layer.tokens
         layers += reversed(arrived)
         return arrived
@@ -127,7 +125,7 @@ class Stack(Struct):
         older = merged(self.layers[:-kept])
         if len(older) > kept:  # the lightest lose their file or command
             heaviest = set(map(id, nlargest(kept, older, key=lambda layer: layer.tokens)))
-            older = merged([layer if id(layer) in heaviest else _blurred(layer) for layer in older])
+            older = merged([layer if id(layer) in heaviest else _without_detail(layer) for layer in older])
         self.layers = older + self.layers[-kept:]
 
 
@@ -136,9 +134,9 @@ def merged(layers: list[Layer]) -> list[Layer]:
     found: dict[object, Layer] = {}
     for layer in layers:
         item = layer.item
-        name = layer.place, item and (item.kind, item.label)
-        known = found.get(name)
-        found[name] = (
+        key = layer.place, item and (item.kind, item.label)
+        known = found.get(key)
+        found[key] = (
             layer
             if known is None
             else Layer(
@@ -153,5 +151,5 @@ def merged(layers: list[Layer]) -> list[Layer]:
     return list(found.values())
 
 
-def _blurred(layer: Layer) -> Layer:
+def _without_detail(layer: Layer) -> Layer:
     return replace(layer, place=layer.place[:2], item=None)

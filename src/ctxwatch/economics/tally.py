@@ -20,9 +20,9 @@ from ctxwatch.ledger.call import Call, Role
 from ctxwatch.prices.names import undated
 from ctxwatch.snapshot import Miss
 
-_ZONE_STEP_SECONDS = 900  # every time zone is offset by a multiple of this
-_SliceName = tuple[date, str, str, Role]
-_name_of = attrgetter("day", "model", "branch", "role")
+_QUARTER_HOUR = 900  # every time zone is offset by a multiple of this
+_SliceKey = tuple[date, str, str, Role]
+_key_of = attrgetter("day", "model", "branch", "role")
 
 
 class Slice(Struct, array_like=True, frozen=True, gc=False):
@@ -64,7 +64,7 @@ class Tally(Struct, array_like=True, gc=False):
             self,
             slices=list(self.slices),
             misses=list(self.misses),
-            aftermaths=payback.copied(self.aftermaths),
+            aftermaths=payback.copy_aftermaths(self.aftermaths),
             firings=list(self.firings),
             compaction_calls=list(self.compaction_calls),
             open_rents=dict(self.open_rents),
@@ -132,7 +132,7 @@ class Tally(Struct, array_like=True, gc=False):
             else:
                 is_counted = step.own and (selects is None or selects(step.call))
                 opened = payback.aftermath_of(step, number, last_call, meter, pricing) if is_counted else None
-                payback.restart(self.aftermaths, opened)
+                payback.begin_cycle(self.aftermaths, opened)
             last_call = step.call
 
     def _add_times(self, steps: list[Step]) -> None:
@@ -146,16 +146,16 @@ class Tally(Struct, array_like=True, gc=False):
 
     def _add_slices(self, steps: list[Step]) -> dict[int, list[Step]]:
         """Add steps to their slices, and return the steps by the index of their slice."""
-        places = {_name_of(part): place for place, part in enumerate(self.slices)}
+        indexes = {_key_of(part): index for index, part in enumerate(self.slices)}
         added = {}
-        for name, group in _by_slice(steps).items():
-            if (place := places.get(name)) is None:
-                place = len(self.slices)
-                self.slices.append(Slice(*name))
-            known = self.slices[place]
+        for key, group in _by_slice(steps).items():
+            if (index := indexes.get(key)) is None:
+                index = len(self.slices)
+                self.slices.append(Slice(*key))
+            known = self.slices[index]
             spend = Spend.total((known.spend, Spend.of(group))) if known.spend.calls else Spend.of(group)
             miss_usd = sum([step.miss.usd or 0 for step in group if step.miss], known.miss_usd)
-            self.slices[place], added[place] = replace(known, spend=spend, miss_usd=miss_usd), group
+            self.slices[index], added[index] = replace(known, spend=spend, miss_usd=miss_usd), group
         return added
 
     def _add_excess(self, added: dict[int, list[Step]], cycles: Sequence[Cycle], open_cycle: int) -> None:
@@ -167,10 +167,10 @@ class Tally(Struct, array_like=True, gc=False):
         the rent that it has paid in this one.
         """
         was_open, self.open_rents = self.open_rents, {}
-        for place in was_open.keys() | added.keys():
-            settled, open_rent = was_open.get(place) or (self.slices[place].excess_usd, 0.0)
+        for index in was_open.keys() | added.keys():
+            settled, open_rent = was_open.get(index) or (self.slices[index].excess_usd, 0.0)
             rents = defaultdict(float, {open_cycle: open_rent})
-            for step in added.get(place, ()):
+            for step in added.get(index, ()):
                 if step.priced:
                     rents[step.cycle] += step.rent
             open_rent = rents.pop(len(cycles), 0.0)
@@ -178,9 +178,9 @@ class Tally(Struct, array_like=True, gc=False):
                 theory.excess(rent, cycles[number - 1].u) for number, rent in rents.items() if rent
             )
             if open_rent:
-                self.open_rents[place] = settled, open_rent
+                self.open_rents[index] = settled, open_rent
             excess = settled + (theory.excess(open_rent, cycles[-1].u) if open_rent else 0)
-            self.slices[place] = replace(self.slices[place], excess_usd=excess)
+            self.slices[index] = replace(self.slices[index], excess_usd=excess)
 
     def _add_contexts(self, thread: list[Step], first_context: int) -> None:
         self.misses += [step.miss for step in thread if step.miss]
@@ -211,13 +211,13 @@ class Tally(Struct, array_like=True, gc=False):
                     self.firing_idle_usd += step.miss.usd or 0
 
 
-def _by_slice(steps: list[Step]) -> dict[_SliceName, list[Step]]:
+def _by_slice(steps: list[Step]) -> dict[_SliceKey, list[Step]]:
     """Group steps by slice. Finding a local day is slow, so it is done once for each quarter of an hour."""
-    runs = defaultdict(list)
+    by_quarter = defaultdict(list)
     for step in steps:
         call = step.call
-        runs[call.at // _ZONE_STEP_SECONDS, call.model, call.branch, call.role].append(step)
-    groups = defaultdict[_SliceName, list[Step]](list)
-    for (quarter, model, branch, role), run in runs.items():
-        groups[local_day(quarter * _ZONE_STEP_SECONDS), undated(model), branch, role] += run
+        by_quarter[call.at // _QUARTER_HOUR, call.model, call.branch, call.role].append(step)
+    groups = defaultdict[_SliceKey, list[Step]](list)
+    for (quarter, model, branch, role), alike in by_quarter.items():
+        groups[local_day(quarter * _QUARTER_HOUR), undated(model), branch, role] += alike
     return groups

@@ -14,7 +14,7 @@ from ctxwatch.economics.trace import RecentSpending, Trace
 from ctxwatch.ledger.call import Call
 
 
-class ModelRun(Struct, array_like=True, gc=False):
+class CallsOnModel(Struct, array_like=True, gc=False):
     """The main thread's calls since it last changed model."""
 
     model: str = ""
@@ -31,7 +31,7 @@ class Thread(Struct):
     unpriced: frozenset[str] = frozenset()  # copies included, since u rests on their assumed prices too
     recent: RecentSpending = field(default_factory=RecentSpending)
     trace: Trace = field(default_factory=Trace)
-    on_model: ModelRun = field(default_factory=ModelRun)
+    on_model: CallsOnModel = field(default_factory=CallsOnModel)
     context_before_prompt: int = 0
 
     def copy(self) -> Self:
@@ -55,12 +55,12 @@ class Thread(Struct):
                 self._follow(step)
 
     def _follow(self, step: Step) -> None:
-        call, previous, run = step.call, step.previous, self.on_model
-        if run.model != call.model:
-            run = self.on_model = ModelRun(call.model, call.at)
+        call, previous, on_model = step.call, step.previous, self.on_model
+        if on_model.model != call.model:
+            on_model = self.on_model = CallsOnModel(call.model, call.at)
         elif previous:
-            run.survived = max(run.survived, previous.context)
-        run.largest = max(run.largest, call.context)
+            on_model.survived = max(on_model.survived, previous.context)
+        on_model.largest = max(on_model.largest, call.context)
         self.trace.add(step)
         if previous is None:
             self.context_before_prompt = 0

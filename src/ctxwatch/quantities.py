@@ -1,4 +1,4 @@
-"""Sizes, percentages, durations and times, as people type them. Each parser raises `ValueError`."""
+"""Parses sizes, percentages, dollars and times as people type them. Bad input raises `ValueError`."""
 
 import re
 from datetime import UTC, date, datetime, timedelta

@@ -1,4 +1,8 @@
-"""Everything that a front end may show, frozen. Times are epoch seconds, and None means unknown."""
+"""The immutable figures that the engine hands to the monitor, the status line and the JSON output.
+
+Start at `Snapshot`, near the end, which holds a `Session` for each session shown. Times are epoch seconds,
+shares are fractions of 1, and None means unknown. docs/reference/model.md has the formulas.
+"""
 
 from bisect import bisect_left
 from typing import Literal
@@ -9,14 +13,14 @@ from ctxwatch.ledger.call import ItemKind, Trigger
 from ctxwatch.ledger.dialect import Dialect
 from ctxwatch.ledger.ending import Action
 
-Zone = Literal["warming", "valley", "climbing", "tail"]
+Zone = Literal["warming", "valley", "climbing", "tail"]  # from too early to restart, to long overdue
 Status = Literal["busy", "waiting", "closed", "unknown"]
 Cause = Literal["idle", "model", "fast", "effort", "tools", "prefix", "resume", "skill", "unknown"]
 MoveName = Literal["continue", "clear", "compact", "rewind", "model", "fast"]
 AdviceKind = Literal["runaway", "loop", "expiring", "cold", "tail", "window"]
 InterventionKind = Literal["held", "stopped", "turned away"]
 WantKind = Literal["blocked", "runaway", "stopped", "failed", "asks", "done"]  # the most urgent first
-Visit = tuple[WantKind, float]  # names the want that its user has seen
+Visit = tuple[WantKind, float]  # the kind and start time of a `Want` that the user has looked at
 
 QUIET_SECONDS = 600  # with no client to ask, a turn that is silent for this long counts as over
 
@@ -31,29 +35,34 @@ class Tokens(Struct, frozen=True):
 
 
 class Position(Struct, frozen=True, cache_hash=True):
-    """Where the current cycle stands in the valley."""
+    """How overdue a restart is in the current cycle, and what the delay has cost.
+
+    Restarting often pays to rebuild the floor again and again, and restarting seldom pays rent on a large
+    context. So the mean cost of a call, plotted against the cycle's length, forms a valley. These figures
+    give the cycle's position in that valley.
+    """
 
     calls: int = 0
     floor_tokens: int | None = None
-    growth_tokens: float | None = None
-    ratio: float | None = None
-    ratio_effective: float | None = None
+    growth_tokens: float | None = None  # the mean rise in context for each call
+    ratio: float | None = None  # the cache's write price over its read price
+    ratio_effective: float | None = None  # that ratio as it was paid, which cache misses lower
     best_restart_call: float | None = None
-    wall_tokens: int | None = None
-    calls_to_tail: int | None = None
-    calls_to_window: int | None = None
-    u: float = 0.0
-    share: float | None = None
-    premium: float = 0.0
+    wall_tokens: int | None = None  # the context at which one call's rent equals rebuilding the floor
+    calls_to_tail: int | None = None  # until the premium reaches `Snapshot.pain`
+    calls_to_window: int | None = None  # until the client compacts, or else the window is full
+    u: float = 0.0  # the cycle's length over the cheapest length, so 1 is the best time to restart
+    share: float | None = None  # the part of a well-timed bill that the timing of restarts can move
+    premium: float = 0.0  # the share by which not restarting on time has raised the bill
     rent_usd: float | None = 0.0
-    excess_usd: float | None = 0.0
+    excess_usd: float | None = 0.0  # the premium in dollars
     zone: Zone = "warming"
-    assumed_prices: bool = False
-    floor_is_set: bool = False
+    assumed_prices: bool = False  # some calls have no price, so the usual ratios stood in
+    floor_is_set: bool = False  # by the user, rather than measured
 
 
 class CacheClock(Struct, frozen=True):
-    """The state of a session's cache, and what the next call costs warm and cold."""
+    """Whether a session's prompt cache is warm, when it expires, and the next call's cost warm and cold."""
 
     state: Literal["warm", "cold", "unknown"] = "unknown"
     ttl_seconds: int | None = None
@@ -66,6 +75,7 @@ class CacheClock(Struct, frozen=True):
 
     @property
     def stake_usd(self) -> float:
+        """How much more the next call costs if the cache expires first."""
         return (self.cold_call_usd or 0) - (self.warm_call_usd or 0)
 
 
@@ -94,9 +104,10 @@ class Miss(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Move(Struct, frozen=True):
-    """One way forward, with its estimated cost and saving.
+    """Something that the user could do next, such as clear or compact, with its estimated cost and saving.
 
-    Without prices it still has a payback, from the assumed ratios.
+    For a model with no price the dollars are None, but the calls to pay back are still estimated, from the
+    usual ratios between prices.
     """
 
     name: MoveName
@@ -110,18 +121,21 @@ class Move(Struct, frozen=True):
 
 
 class Heavy(Struct, frozen=True):
-    """A file, result or prompt in the context, and the rent that it has cost."""
+    """One of the costliest single items in a session's context: a file, a tool's result or a prompt."""
 
     kind: ItemKind
     label: str
     tokens: int
-    rent_usd: float | None
-    times: int
-    near_limit: bool
+    rent_usd: float | None  # what later calls have paid to carry it
+    times: int  # how often it entered the context
+    near_limit: bool  # command output just short enough for the client to keep whole
 
 
 class Holding(Struct, frozen=True):
-    """A part of what the context holds now, and what every call pays for it."""
+    """One category of a session's current context, such as tool results, and what each call pays for it.
+
+    `parts` splits the category one level further, such as by tool.
+    """
 
     name: str
     tokens: int
@@ -130,7 +144,11 @@ class Holding(Struct, frozen=True):
 
 
 class Loop(Struct, frozen=True):
-    """Averages over the latest scheduled wake-ups."""
+    """The average cost of a session's scheduled wake-ups, such as those of `/loop`.
+
+    A firing is one wake-up and the calls that follow. The `fresh` figures are what the same work would cost
+    if each firing started a new session.
+    """
 
     firings: int
     cold_firings: int
@@ -154,7 +172,10 @@ class Subagent(Struct, frozen=True):
 
 
 class Point(Struct, frozen=True, array_like=True, gc=False):
-    """The main thread after a call. The dollars are running totals, so thinning the points loses none."""
+    """One point of a session's cost curve: the context and the cost so far after a call, without subagents.
+
+    The dollars are running totals, so dropping points from a long curve loses no cost.
+    """
 
     call: int
     context: int
@@ -176,13 +197,13 @@ class Curve(Struct, frozen=True, cache_hash=True):
     misses: tuple[int, ...] = ()
 
     def usd_at(self, call: float) -> float:
-        """Return the running cost at the first point from that call on, or else at the last."""
+        """Return the running cost at the first point from `call` on, or else at the last point."""
         place = bisect_left(self.points, call, key=lambda point: point.call)
         return self.points[min(place, len(self.points) - 1)].usd
 
 
 class Restart(Struct, frozen=True):
-    """The receipt for a compaction or a clear. Its dollars are estimates."""
+    """A past compaction or clear, and its payback: estimates of what it cost and has saved since."""
 
     call: int  # the first one after it
     at: float
@@ -192,9 +213,7 @@ class Restart(Struct, frozen=True):
     cost_usd: float | None = None
     saved_usd: float | None = None  # before its cost
     paid_back_after_calls: int | None = None
-    forced: bool = (
-        False  # it came at the client's default limit, so it was nobody's choice and has no verdict
-    )
+    forced: bool = False  # nobody chose it: it came at the client's default limit, so no saving is given
 
     @property
     def net_usd(self) -> float | None:
@@ -202,7 +221,7 @@ class Restart(Struct, frozen=True):
 
 
 class StartupPart(Struct, frozen=True):
-    """A share of the first call's context, which every later call carries too."""
+    """One part of the first call's context, such as the system prompt, which every later call carries too."""
 
     part: str  # system, tools, instructions, skills, agents, mcp, other or unknown
     label: str
@@ -212,14 +231,14 @@ class StartupPart(Struct, frozen=True):
 
 
 class Plan(Struct, frozen=True):
-    """The latest reading of one of a subscription's allowances, and where it is heading."""
+    """How much of one usage limit of a subscription is used, and a forecast of whether it will last."""
 
     agent: str
     window_minutes: int
-    used: float
+    used: float  # a share of the limit
     resets_at: float | None
     seen_at: float
-    limit_id: str | None = None  # None for the plan itself
+    limit_id: str | None = None  # names an extra allowance, such as one model's; None for the plan itself
     forecast: Literal["lasts", "runs out", "full", "stale", "unknown"] = "unknown"
     full_at: float | None = None  # only if that comes before the reset
     login: str | None = None  # the client's folder
@@ -234,11 +253,11 @@ class Plan(Struct, frozen=True):
 
 
 class PlanShare(Struct, frozen=True):
-    """A session's share of one window of its login's plan."""
+    """A session's share of the spending in one time window of a subscription, such as five hours."""
 
     window_minutes: int
     share: float  # of what this machine has spent in the window
-    cold_call_points: float | None = None  # an estimate of the window that coming back cold would use
+    cold_call_points: float | None = None  # the estimated share of the limit that a cold call would use
 
 
 class Breach(Struct, frozen=True):
@@ -249,7 +268,7 @@ class Breach(Struct, frozen=True):
 
 
 class Run(Struct, frozen=True):
-    """All that a session and its subagents have spent since a person last typed."""
+    """A session's spending and repeated tool failures, subagents included, since a person last typed."""
 
     began_at: float
     calls: int
@@ -266,7 +285,7 @@ class Run(Struct, frozen=True):
 
 
 class Day(Struct, frozen=True):
-    """What all agents have spent since local midnight, and any budget for that."""
+    """What all agents have spent since local midnight, and the day's budget if one is set."""
 
     began_at: float
     cost_usd: float
@@ -276,7 +295,10 @@ class Day(Struct, frozen=True):
 
 
 class Intervention(Struct, frozen=True):
-    """Something that the guard did. The state folder keeps these: add fields only with a default."""
+    """A record that the guard held back a prompt, stopped work, or refused a prompt.
+
+    These are saved in the state folder, so add fields only with a default.
+    """
 
     kind: InterventionKind
     rule: str  # its name in the settings
@@ -292,7 +314,7 @@ class Intervention(Struct, frozen=True):
 
 
 class Advice(Struct, frozen=True):
-    """What a session gives its user to do, and the dollars that doing it could save."""
+    """Why a session's cost needs its user's attention, and the dollars that acting now could save."""
 
     kind: AdviceKind
     avoidable_usd: float
@@ -302,11 +324,14 @@ class Advice(Struct, frozen=True):
 
 
 class Want(Struct, frozen=True):
-    """What a session wants of its user. The words are the session's own, so the history never has them."""
+    """Why a session needs its user: for a permission, an answer, an error, or just to see that it is done.
+
+    `words` and `reply` quote the transcript, so they are never stored in the history.
+    """
 
     kind: WantKind
     since: float
-    words: str = ""  # the question, the last words, the error, or what it asks leave for
+    words: str = ""  # the question, the last words, the error, or what it asks permission for
     action: Action | None = None  # of the tool call that is blocked
     other_requests: int = 0  # more tool calls without a result, one of which could be the blocked one
     reply: str = ""  # the last reply as it was written, less the middle of a long one
@@ -320,7 +345,7 @@ class Want(Struct, frozen=True):
 class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
     """All the figures of one session, its subagents included."""
 
-    key: str  # its info's
+    key: str  # tells it from every other session, of any agent
     id: str
     path: str
     dialect: Dialect
@@ -333,7 +358,7 @@ class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
     last_call_at: float | None
     last_active_at: float
     calls: int
-    copied_calls: int  # of those, the ones that a parent session made and paid for
+    copied_calls: int  # the part of `calls` that a parent session made and paid for
     cycles: int
     context_tokens: int
     just_compacted: bool  # the context is an estimate until the next call
@@ -375,10 +400,10 @@ class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
     burn_rate: float = 0.0  # its dollars an hour, while it is still spending
     activity: str | None = None  # what it is doing, for as long as it is working
     want: Want | None = None
-    resume: tuple[str, ...] = ()  # a shell command's quoted words, unless a client is known to run it
+    resume: tuple[str, ...] = ()  # the shell-quoted command that reopens it; empty if a client runs it
 
     def is_busy(self, now: float) -> bool:
-        """Tell whether its main thread is working."""
+        """Tell whether the session's own conversation is in mid-turn. Subagents do not count."""
         since = self.status_since or (self.last_active_at if self.last_call_at or not self.calls else None)
         is_in_turn = self.status == "unknown" and not self.waits_for_user
         return self.status == "busy" or (is_in_turn and since is not None and now - since < QUIET_SECONDS)
@@ -389,14 +414,14 @@ class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
 
     @property
     def breach(self) -> Breach | None:
-        """The rule that its run breaks: the one that makes it a runaway, or else would once it went on."""
+        """The rule that makes the session a runaway, or that would if its run went on."""
         if self.advice and self.advice.breach:
             return self.advice.breach
         return self.run.breach if self.run else None
 
     @property
     def is_stopped(self) -> bool:
-        """Whether it waits for its user because the guard stopped it."""
+        """Whether the session waits for its user because the guard stopped it."""
         return bool(self.run and self.run.stopped_by) and self.status not in ("busy", "closed")
 
     @property
@@ -404,7 +429,7 @@ class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
         return self.shares[0] if self.shares else None
 
     def share_of(self, plan: Plan) -> PlanShare | None:
-        """Return its share of that very window. Nothing says which sessions draw on an extra allowance."""
+        """Return the session's share of `plan`. Nothing says which sessions draw on an extra allowance."""
         shares = self.shares if plan.covers(self) and not plan.limit_id else ()
         return next((share for share in shares if share.window_minutes == plan.window_minutes), None)
 
@@ -417,7 +442,7 @@ class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
 
 
 class Progress(Struct, frozen=True):
-    """How much of the sources has been read."""
+    """How many bytes of the transcripts have been read, while ctxwatch is still loading."""
 
     done_bytes: int
     total_bytes: int
@@ -428,13 +453,13 @@ class Progress(Struct, frozen=True):
 
 
 class Snapshot(Struct, frozen=True, kw_only=True):
-    """The sessions and plans at one moment."""
+    """The figures of all watched sessions and subscription plans at one moment."""
 
     at: float
-    pain: float
+    pain: float  # the premium at which a restart counts as overdue: see `Position`
     sessions: tuple[Session, ...] = ()
     cost_usd: float | None = 0.0  # history that sessions share is counted once
-    priced_as: str | None = None
+    priced_as: str | None = None  # the model of `--as`, at whose prices every call is shown
     limits: tuple[Plan, ...] = ()
     searched: tuple[str, ...] = ()
     older_files: int = 0

@@ -23,7 +23,7 @@ def writer(claude):
 
 
 def only_restart():
-    """Return the one restart as the monitor has it, once the report has been found to agree."""
+    """Return the one restart as the monitor has it, after checking that the report agrees."""
     query = Query(Catalog.of([]), Store(), Settings())
     query.sync()
     (reported,) = (restart for session in query.past(Selection()).sessions for restart in session.restarts)

@@ -1,4 +1,4 @@
-"""What a working session is doing, in a few words: as a rule, its latest tool call."""
+"""Describes in a few words what a working session is doing, which is usually its latest tool call."""
 
 import re
 

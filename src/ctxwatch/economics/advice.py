@@ -1,4 +1,4 @@
-"""Whether a session gives its user anything to do, and how many dollars that could still save."""
+"""Decides whether a session's cost calls for action, such as a restart, and what acting could save."""
 
 from collections.abc import Iterable
 
@@ -24,7 +24,7 @@ def advise(session: Session, alert_levels: AlertLevels, limits: GuardLimits, now
 
 
 def _context_advice(session: Session, alert_levels: AlertLevels, now: float) -> Advice | None:
-    """Return the advice on what the session carries."""
+    """Return the advice on a session's loop, cache or size of context, leaving the guard's rules aside."""
     clear, cache = session.move("clear"), session.cache
     if session.status == "closed" or session.just_compacted or clear is None:
         return None
@@ -52,7 +52,7 @@ def _context_advice(session: Session, alert_levels: AlertLevels, now: float) -> 
 
 
 def cannot_wait(session: Session) -> bool:
-    """Tell whether its advice loses money by the minute. Only such advice comes before a plan in trouble."""
+    """Tell whether a session loses money by the minute. Only such advice outranks a plan in trouble."""
     return session.advice is not None and session.advice.kind in ("runaway", "expiring")
 
 

@@ -1,4 +1,4 @@
-"""Decides when to interrupt someone who is looking elsewhere. Each reason is given once."""
+"""Decides when the user gets an alert, such as for a runaway session. Each occurrence alerts once."""
 
 from collections.abc import Container, Iterator
 from typing import Literal
@@ -15,14 +15,13 @@ _FORGOTTEN_AFTER_SECONDS = 30 * 86_400
 
 
 class AlertEvent(Struct, frozen=True):
-    """One time that an alert's reason held. Every process that sees it describes it alike."""
+    """Identifies one occurrence of an alert, in the same way in every process, so that it is sent once."""
 
     kind: AlertKind
     subject: str  # a session's key, or which plan or day
     at: float
-    episode: float = field(
-        name="mark"
-    )  # the cycle, wait or run that it belongs to; for a plan, the end of its window
+    # The cycle, wait or run that it belongs to; for a plan, the end of its window.
+    episode: float = field(name="mark")  # saved records have it under that name
     usd: float = 0.0  # what the run had cost
     rule: str | None = None  # the name of the rule by which the guard can stop it
     limit: float = 0.0  # that rule's dollars or failures
@@ -41,7 +40,7 @@ class AlertEvent(Struct, frozen=True):
         return cls("day", f"budget of {day.budget_usd}", now, day.began_at)
 
     def is_news(self, last: "AlertEvent") -> bool:
-        """Tell whether it deserves an alert, given the last one of its kind for its subject."""
+        """Tell whether this event deserves an alert, given the last event of the same kind and subject."""
         if self.kind == "plan":  # a forecast comes and goes with the pace, so it is given once in a window
             return self.at >= last.episode
         is_past_raised_limit = self.rule is not None and self.rule == last.rule and self.limit > last.limit
@@ -57,7 +56,7 @@ class AlertEvent(Struct, frozen=True):
 
 
 class Alert(Struct, frozen=True):
-    """A reason to interrupt, and what it is about."""
+    """An alert to send, with the session, plan, day or guard's stop that it is about."""
 
     event: AlertEvent
     about: Session | Plan | Day | Intervention
@@ -68,7 +67,7 @@ class Alert(Struct, frozen=True):
 
 
 class AlertGate:
-    """Lets each alert through once."""
+    """Finds the alerts in each snapshot, and leaves out any that were already raised."""
 
     def __init__(self, alert_levels: AlertLevels) -> None:
         self._alert_levels = alert_levels
@@ -77,7 +76,7 @@ class AlertGate:
         self._past_start_up = False
 
     def due(self, snapshot: Snapshot, muted: Container[str]) -> list[Alert]:
-        """Return the new alerts. None is for a muted session, and at start-up only a runaway counts."""
+        """Return the new alerts. A muted session raises no alert, and at start-up only a runaway does."""
         self._blocked_since = {
             session.key: session.status_since or self._blocked_since.get(session.key, snapshot.at)
             for session in snapshot.sessions

@@ -1,4 +1,4 @@
-"""When the cache runs out, and what that would cost."""
+"""Works out when a session's prompt cache expires, what expiry would cost, and when to warn of it."""
 
 from msgspec.structs import replace
 

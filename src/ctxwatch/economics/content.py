@@ -1,11 +1,11 @@
-"""Where each piece of a context goes in the tree of a bill, and how many of the tokens are its own."""
+"""Attributes a call's tokens to categories, such as prompts, thinking and each tool's results."""
 
 from collections.abc import Sequence
 
 from ctxwatch.ledger.call import Call, Item
 
 Place = tuple[str, ...]
-"""A node of the tree, from the top down: `("tools", "Read", "src/parser.go")`."""
+"""A path in the tree of categories, from the top down: `("tools", "Read", "src/parser.go")`."""
 Share = tuple[Place, float, Item | None]
 """A place and its size. The item is given if it arrived from outside, and not if the model wrote it."""
 
@@ -38,7 +38,7 @@ def output_shares(call: Call) -> list[Share]:
 
 
 def growth_shares(growth: float, previous: Call, written: list[Share], call: Call) -> list[Share]:
-    """Split what the context gained between two calls. `written` is the earlier one's output."""
+    """Split what the context gained between two calls. `written` is the output of `previous`."""
     arrived: list[Share] = [
         (place_of(item), item.characters + (_RESULT_WRAPPING if item.tool else 0), item)
         for item in call.items

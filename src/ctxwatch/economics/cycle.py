@@ -1,4 +1,4 @@
-"""The calls since a restart, and the sums from which their place in the valley follows."""
+"""Adds up the calls between two restarts, to tell how overdue the next restart is."""
 
 from math import sqrt
 
@@ -9,7 +9,7 @@ from ctxwatch.economics.step import Step
 
 
 class Cycle(Struct, array_like=True, gc=False):
-    """The running sums over the calls between two restarts."""
+    """Running sums over the calls between two restarts. `snapshot.Position` explains the results."""
 
     first_call: int
     began_at: float
@@ -24,9 +24,9 @@ class Cycle(Struct, array_like=True, gc=False):
     rent: float = 0.0
     own_rent: float = 0.0  # in real dollars: without copied or unpriced calls
     u_squared: float = 0.0
-    fixed: float = 0.0
-    carried: int = 0
-    rent_in_writes: float = 0.0
+    fixed: float = 0.0  # all cost other than rent
+    carried: int = 0  # the tokens that rent was paid on
+    rent_in_writes: float = 0.0  # the rent, as the tokens that it would pay to write
     growth: int = 0
     output: int = 0
 
@@ -45,7 +45,7 @@ class Cycle(Struct, array_like=True, gc=False):
     def pay_rent(self, step: Step, previous_context: int, write_price: float) -> float:
         """Add a call after the warm-up to the sums, and return its rent.
 
-        `write_price` is that of a request of the floor's size.
+        `write_price` is the price of writing one token to the cache, in a request of the floor's size.
         """
         call, floor = step.call, self.floor
         kept = previous_context if previous_context < call.context else call.context

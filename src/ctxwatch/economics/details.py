@@ -1,4 +1,4 @@
-"""The parts of a session that only the monitor shows: what its context holds, what it is doing and wants."""
+"""Adds what only the monitor shows: what a context holds, and what a session is doing and needs."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -52,11 +52,13 @@ def with_contents(session: Session, evidence: Evidence) -> Session:
 
 
 def with_state(session: Session, endings: Sequence[Ending], visit: Visit | None, now: float) -> Session:
-    """Add what the session is doing, and what it wants of its user. `endings` has its own first."""
+    """Add what the session is doing, and why it needs its user.
+
+    `endings` has the end of the session's own transcript first, and then its subagents'.
+    """
     activity = activity_of(session, endings[0], now)
-    burn_rate = (
-        (session.usd_per_hour or 0.0) if activity else 0.0
-    )  # the mean lingers after the work has ended
+    # The hourly rate is a mean, which lingers after the work has ended.
+    burn_rate = (session.usd_per_hour or 0.0) if activity else 0.0
     return replace(
         session, activity=activity, burn_rate=burn_rate, want=want_of(session, endings, visit, now)
     )

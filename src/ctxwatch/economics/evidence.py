@@ -1,4 +1,4 @@
-"""All that is known about one live session, and what that says of its window and its limit."""
+"""The inputs to one live session's figures, and the context window and compaction limit that they imply."""
 
 from collections.abc import Callable
 
@@ -19,7 +19,11 @@ from ctxwatch.snapshot import Restart, Run
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
-    """All the inputs from which one live session's figures are worked out."""
+    """Everything that the engine has gathered about one live session, as the input to `economics.session`.
+
+    The inputs come from the transcript, the running client, the settings and other sessions. With these in
+    hand, the cost model reads no file.
+    """
 
     dialect: Dialect
     ledger: Ledger
@@ -33,13 +37,13 @@ class Evidence(Struct, frozen=True, kw_only=True):
     has_transcript: bool
     window_for: Callable[[str, int], int | None]  # given the model and its largest context
     limits_for: Callable[[str, int], list[Limit]]  # given the model and its window; strongest first
-    settings_saved_at: float
+    settings_saved_at: float  # when the client's settings were last changed
     status_input: StatusInput | None
     calibration: Calibration | None
-    follows: str | None
+    follows: str | None  # the key of the session that was cleared to start this one
     run: Run | None
     guard_limits: GuardLimits
-    endings: tuple[Ending, ...]  # its own, and then its subagents' if one of them could be blocked
+    endings: tuple[Ending, ...]  # the session's own, then its subagents' if any could be blocked
 
     @property
     def summary_tokens(self) -> int:
@@ -60,9 +64,9 @@ def session_window(evidence: Evidence) -> int | None:
 
 
 def session_limit(evidence: Evidence, window: int | None) -> int | None:
-    """Return the context size at which the client will compact, or None if nothing says.
+    """Return the context size at which the client will compact, or None if that is unknown.
 
-    What the session did outranks any setting.
+    Where the session was seen to compact, or to go on without compacting, outranks any earlier setting.
     """
     thread, status_input = evidence.thread, _status_input_for_model(evidence)
     if (last := thread.meter.last) is None:

@@ -1,4 +1,4 @@
-"""What a live context holds: by kind, and as the single items that have cost the most rent."""
+"""Breaks a live session's context down by category, and lists the single items with the most rent."""
 
 from collections import defaultdict
 
@@ -12,9 +12,9 @@ _LEAST_TOKENS = 50
 
 
 def holdings(stack: Stack, token_usd: float | None) -> tuple[Holding, ...]:
-    """Split the context by the top two levels of the tree, largest first.
+    """Split the context into categories and their subcategories, largest first.
 
-    `token_usd` is what every call pays for a token of it.
+    `token_usd` is what each call pays for one token of context.
     """
     sizes = defaultdict[str, defaultdict[str, float]](lambda: defaultdict(float))
     sizes[STARTUP[0]][""] = stack.startup

@@ -1,4 +1,4 @@
-"""Picks the words that matter from a turn's last reply: its question, or else what it ends by saying."""
+"""Picks the words to show from an agent's last reply: the question that it asks, or its closing statement."""
 
 import re
 from collections.abc import Iterator
@@ -110,7 +110,7 @@ def _lines_of(reply: str) -> Iterator[tuple[str, bool]]:
 
 
 def _question_in(lines: list[tuple[str, bool]]) -> str:
-    """Return the last question that nothing much follows, apart from its options."""
+    """Return the last question, unless more than a few lines of prose follow it."""
     prose_after = 0
     for index, (line, is_prose) in reversed(list(enumerate(lines))):
         is_answered = prose_after and line.startswith("Why ")

@@ -27,7 +27,10 @@ def window_of(model: str, largest: int, book: PriceBook) -> int | None:
 
 
 def limit_of(candidates: Sequence[int], survived: int, window: int | None) -> int | None:
-    """Return the strongest candidate that the session has not disproved by going on from a larger context."""
+    """Return the first candidate limit that is not disproved, or else the window.
+
+    `survived` is the largest context from which the session went on without compacting.
+    """
     return next((min(tokens, window or tokens) for tokens in candidates if tokens >= survived), window)
 
 

@@ -1,4 +1,4 @@
-"""Scheduled wake-ups: what each firing costs, here and in a fresh session."""
+"""Prices scheduled wake-ups, such as those of `/loop`, against running each in a fresh session."""
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -70,7 +70,7 @@ def _carry_price(step: Step, previous: Call) -> float:
 def loop_of(firings: Sequence[Firing], subagents: Sequence[tuple[float, float]]) -> Loop | None:
     """Average the latest firings into a loop's figures.
 
-    `subagents` says when each began and what it cost. They cost the same from a fresh session.
+    `subagents` has each subagent's start time and cost, which would be the same from a fresh session.
     """
     firings = firings[-_AVERAGED_FIRINGS:]
     if not firings:

@@ -1,4 +1,4 @@
-"""The cost model as a fold: a ledger's calls go in one by one, and each comes out as a priced step."""
+"""Turns a ledger's calls, in order, into steps that have a cost, a rent and any cache miss."""
 
 from collections.abc import Container, Iterable
 from copy import copy
@@ -39,10 +39,13 @@ class Meter(Struct, gc=False):
         return price.rates(at, context)
 
     def steps(self, calls: Iterable[Call], pricing: Pricing, copies: Container[str] = ()) -> list[Step]:
-        """Price the next calls. `copies` has the keys of the unmarked calls that another ledger owns."""
+        """Price the next calls.
+
+        `copies` has the keys of the calls that another ledger owns, though `Call.copied` does not say so.
+        """
         steps, kind, price, flat = [], None, None, None
         for call in calls:
-            if (call.model, call.fast, call.tier, call.us_only) != kind:  # once for a run of like calls
+            if (call.model, call.fast, call.tier, call.us_only) != kind:  # else the price is unchanged
                 kind, price = (call.model, call.fast, call.tier, call.us_only), pricing.price_for(call)
                 flat = self.rates(price, call.at, call.context) if price and price.is_flat else None
             billed = pricing.restate(call, self.ttl is not None) if pricing.as_model else call

@@ -1,4 +1,4 @@
-"""Calls that had to pay again for context that had been cached, and why."""
+"""Detects cache misses, where a call pays again for context that had been cached, and finds their causes."""
 
 from ctxwatch.economics.step import Step
 from ctxwatch.ledger.call import Call
@@ -14,7 +14,7 @@ MAY_BE_COLD_SECONDS, PROBABLY_COLD_SECONDS = 300, 600
 def miss_of(number: int, previous: Call, step: Step, ttl: int | None, writes: bool) -> Miss | None:
     """Return the cache miss that a step suffered, if any.
 
-    `ttl` is the lifetime that `previous` left the cache with, and `writes` whether any are reported.
+    `ttl` is the cache's lifetime after `previous`, and `writes` whether the provider reports cache writes.
     """
     call = step.call
     # Where writes are reported, uncached input never entered the cache, so it cannot have been lost.

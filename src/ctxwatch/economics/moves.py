@@ -1,4 +1,4 @@
-"""What each way forward costs now, saves for each later call, and when it has paid back."""
+"""Prices what a user can do next: carry on, clear, compact, rewind, or change model or speed."""
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -20,7 +20,7 @@ _LEAST_REWIND_TOKENS, _LEAST_REWIND_SHARE = 2_000, 0.02
 
 
 class Outlook(Struct, frozen=True):
-    """The sizes and rates of a session's next request, from which each move is priced."""
+    """The token counts and prices expected for a session's next request, from which each `Move` is priced."""
 
     context: int  # the last call's context and output
     floor: int
@@ -52,15 +52,17 @@ class Outlook(Struct, frozen=True):
         return price_cold_prompt(self.context, self.rates, self.floor, self.floor_rates, self.ttl)
 
     def rebuild(self, tokens: int, cold: bool) -> float:
+        """Return the cost of sending a new context of `tokens` after a restart."""
         read = 0 if cold else min(tokens, self.still_cached)
         return (tokens - read) * self.floor_rates.write(self.ttl) + read * self.floor_rates.read
 
     def steady_call(self, rates: Rates) -> float:
+        """Return the cost at `rates` of an average call with a warm cache."""
         return self.context * rates.read + self.growth * rates.write(self.ttl) + self.output * rates.output
 
 
 def price_cold_prompt(context: int, rates: Rates, floor: int, floor_rates: Rates, ttl: int) -> ColdPrompt:
-    """Price a prompt to an expired cache. Carrying on writes the whole context, and clearing the floor."""
+    """Price a prompt to an expired cache. Carrying on writes the whole context; a clear, only the floor."""
     return ColdPrompt(context * rates.write(ttl), floor * floor_rates.write(ttl), rates.write(ttl))
 
 

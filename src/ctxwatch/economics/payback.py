@@ -1,4 +1,4 @@
-"""Whether a restart paid: what it cost, against what the old context would have cost to carry since."""
+"""Works out a restart's payback: what it cost, against what carrying the old context would have cost."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
@@ -19,22 +19,26 @@ from ctxwatch.snapshot import Restart
 
 
 class Aftermath(Struct, array_like=True):
-    """What the steps say of one restart. The compaction's own call can be in another ledger."""
+    """A running record of one restart and the calls since, from which its cost and saving are worked out.
+
+    It holds no total, because the compaction's own call can be in another ledger: `priced_restarts` brings
+    the two together.
+    """
 
     first: Step  # the call that opened the cycle
-    number: int
+    number: int  # of that call, counted from 1
     last: Call | None  # the call ahead of the compaction; None for a clear
-    before: int
+    before: int  # the tokens of the old context
     limit: int | None  # where the client would have compacted the old context by default
-    read_prices: list[tuple[int, float]] = []  # of the later calls, as runs of a count and a price
-    is_open: bool = True
-    reached_limit: bool = False  # the old context would have, with all that was added since
+    read_prices: list[tuple[int, float]] = []  # of the later calls, as a count in a row and their price
+    is_open: bool = True  # later calls still add to the saving
+    reached_limit: bool = False  # the old context, with all that was added since, would be at `limit`
 
 
 def aftermath_of(
     step: Step, number: int, last: Call | None, meter: Meter, pricing: Pricing
 ) -> Aftermath | None:
-    """Start an aftermath at a cycle's first step, or return None if no restart began the cycle.
+    """Start the record of a restart at a cycle's first step, or return None if no restart began the cycle.
 
     `last` is the call before that step.
     """
@@ -133,7 +137,7 @@ def _compaction_usd(aftermath: Aftermath, was_cold: bool = False, recorded_usd: 
 
 
 def _savings(aftermath: Aftermath, dropped: int, cost: float) -> tuple[float, int | None]:
-    """Return the dollars saved so far, and the calls that it took them to reach `cost`."""
+    """Return the dollars saved so far, and the number of calls after which the saving reached `cost`."""
     saved, calls, paid_back_after = 0.0, 0, 0 if cost <= 0 else None
     for count, price in aftermath.read_prices:
         if paid_back_after is None and saved + count * dropped * price >= cost:

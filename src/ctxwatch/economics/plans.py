@@ -1,4 +1,7 @@
-"""A subscription's allowances. The provider's meter is the only truth, so forecasts use its own slope."""
+"""Forecasts whether a subscription's usage limits, or allowances, will last until they reset.
+
+Only the provider knows how much is used, so a forecast extends the trend of the provider's own readings.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -12,7 +15,7 @@ STALE_AFTER_SECONDS = 1_800
 _DAY = 86_400
 LOOK_BACK_SECONDS = 8 * _DAY
 _RECENT_SECONDS = 1_800  # the slope of a window shorter than a day is taken over this long
-_LEAST_SPAN_SECONDS = 240  # meters move in whole points, so less than this is noise
+_LEAST_SPAN_SECONDS = 240  # usage is reported in whole points, so less than this is noise
 _LEAST_SHARE_ELAPSED = 0.05  # a week's first hours say nothing of its nights and weekends
 _RESET_JITTER_SECONDS = 600
 _RISES, _LEAST_RISE, _AGREEMENT = 5, 0.05, 1.5
@@ -96,7 +99,7 @@ def began_at(reading: PlanReading) -> float | None:
 
 
 def latest_rises(series: Sequence[PlanReading]) -> list[Rise]:
-    """Return the last few stretches in which the meter rose enough to measure, or none if too few did."""
+    """Return the last few stretches in which the usage rose enough to measure, or none if too few did."""
     rises, start = [], series[0]
     for reading in series:
         if not _same_window(start, reading):
@@ -110,7 +113,8 @@ def latest_rises(series: Sequence[PlanReading]) -> list[Rise]:
 def points_per_usd(rises: Sequence[Rise], spent: Sequence[float]) -> float | None:
     """Return the share of the allowance that a dollar uses, or None if the rises disagree.
 
-    They must all have taken about the same dollars, since the meter also counts use on other machines.
+    Every rise must have taken about the same dollars a point, since the provider also counts use on other
+    machines.
     """
     costs = [usd / (end.used - start.used) for (start, end), usd in zip(rises, spent, strict=True)]
     if not costs or not min(costs) or max(costs) > _AGREEMENT * min(costs):

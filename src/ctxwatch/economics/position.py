@@ -1,4 +1,4 @@
-"""The current cycle's place in the valley, and where steady growth would take it."""
+"""Works out how overdue a restart is in the current cycle, and forecasts the calls until it is costly."""
 
 from bisect import bisect_left
 from math import sqrt
@@ -15,7 +15,7 @@ _FORECAST_CALLS = 100_000
 
 
 def position(meter: Meter, last: Call, pricing: Pricing, pain: float, limit: int | None) -> Position:
-    """Work out where the current cycle stands in the valley."""
+    """Build the current cycle's `Position`. `limit` is the context at which the client will compact."""
     cycle, price = meter.cycles[-1], pricing.price_for(last)
     rates = meter.rates(price, last.at, last.context)
     ratio = rates.ratio(meter.written_ttl)

@@ -1,4 +1,4 @@
-"""What the figures depend on, besides the calls."""
+"""The prices and settings under which calls are priced, and the thresholds for advice and alerts."""
 
 from collections.abc import Callable
 
@@ -14,7 +14,7 @@ from ctxwatch.prices.names import canonical
 
 
 class Pricing(Struct, frozen=True):
-    """The prices and settings under which calls are priced. If any changes, they are priced again."""
+    """Everything besides the calls that a ledger's cost depends on. Any change reprices the ledger."""
 
     book: PriceBook
     as_model: str | None = None
@@ -68,17 +68,17 @@ class Pricing(Struct, frozen=True):
 
 
 class AlertLevels(Struct, frozen=True):
-    """The levels at which a figure raises advice or an alert."""
+    """The user's thresholds at which a figure raises advice or an alert."""
 
-    pain: float = 0.25
-    tail_excess_usd: float = 1.0
-    stake_usd: float = 1.0
+    pain: float = 0.25  # the premium at which a cycle enters the tail, where a restart is overdue
+    tail_excess_usd: float = 1.0  # what the delay must have cost before the tail raises an alert
+    stake_usd: float = 1.0  # the least that an expiring cache, or a day of a loop, must waste
     warning_seconds: float | None = None  # None: a fifth of the TTL, and five minutes at most
     rate_usd_per_hour: float | None = None
 
 
 def learnt_input_price(model: str, info: LedgerInfo) -> float | None:
-    """Return the input price at which the usual ratios give the client's total."""
+    """Infer a model's input price from the total cost that the client recorded, at the usual ratios."""
     name = canonical(model)
     totals = [
         total for other, total in info.client_totals.items() if total.is_vouched and canonical(other) == name

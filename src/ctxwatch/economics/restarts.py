@@ -1,4 +1,7 @@
-"""What a restart takes, as measured on public Claude Code sessions. docs/reference/model.md has the sizes."""
+"""The typical token counts of a compaction, and their adjustment to the user's own compactions.
+
+The counts were measured on public Claude Code sessions: see docs/reference/model.md.
+"""
 
 from collections.abc import Iterable
 
@@ -24,7 +27,7 @@ class Calibration(Struct, frozen=True):
 def calibrate(rebuilds: Iterable[Rebuild]) -> Calibration:
     """Learn a calibration from the user's latest compactions.
 
-    The usual values get a few votes, so one oddity moves nothing.
+    Each median also counts the usual value a few times, so that one odd compaction changes nothing.
     """
     by_time = {rebuild.at: rebuild for rebuild in rebuilds}
     latest = [by_time[at] for at in sorted(by_time)[-LEARNT_FROM:]]

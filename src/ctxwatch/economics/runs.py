@@ -17,7 +17,7 @@ _WINDING_DOWN_SECONDS = 60  # the main thread can be in mid-call when a subagent
 
 
 class RunPart(Struct, array_like=True, frozen=True):
-    """What one ledger adds to a run."""
+    """One session's or subagent's part of a run: its spending, and its tool calls that keep failing."""
 
     spend: Spend
     failing: tuple[tuple[int, str], ...]  # the count and label of each streak that still stands
@@ -75,7 +75,10 @@ def runaway_breach(session: Session, limits: GuardLimits, now: float) -> Breach 
 
 
 def is_working(session: Session, now: float) -> bool:
-    """Tell whether it is spending, or soon will be, with nobody typing. An idle client can have subagents."""
+    """Tell whether a session is spending, or soon will be, with nobody typing.
+
+    An idle session counts if it has a busy subagent or a running loop.
+    """
     if session.status == "closed" or session.is_stopped:
         return False
     if (run := session.run) is None:

@@ -1,4 +1,4 @@
-"""Puts one session's figures together: first those that its calls fix, then those that move with the time."""
+"""Builds one session's figures: first the ones that depend only on its calls, then on the time too."""
 
 from operator import attrgetter
 from typing import assert_never
@@ -141,7 +141,8 @@ def _has_move(dialect: Dialect, name: MoveName) -> bool:
 def steady_until(session: Session, evidence: Evidence, alert_levels: AlertLevels, now: float) -> float:
     """Return the time until which the result of `as_of` can be kept.
 
-    Only the rate drifts between the cache's own deadlines, and the time at which a tool call proves blocked.
+    The result changes at the cache's deadlines, and when a tool call proves blocked. In between, only the
+    hourly rate drifts.
     """
     is_quiet = now - session.last_active_at > _QUIET_AFTER_SECONDS
     refresh_at = now + (_QUIET_REFRESH_SECONDS if is_quiet else _REFRESH_SECONDS)
@@ -150,7 +151,7 @@ def steady_until(session: Session, evidence: Evidence, alert_levels: AlertLevels
 
 
 def _context_and_position(evidence: Evidence, pain: float, limit: int | None) -> tuple[int, Position]:
-    """Return the context, and the place in the valley."""
+    """Return the context's size and the cycle's position. After a compaction, the size is an estimate."""
     meter = evidence.thread.meter
     if meter.last is None:
         return 0, Position()
@@ -175,7 +176,7 @@ def _subagents(subagent_totals: SubagentTotals, inline: Spend) -> tuple[Subagent
 
 
 def _with_blocker(session: Session, ending: Ending, now: float) -> Session:
-    """Mark a session as blocked if no client speaks for it, and its transcript shows that it is."""
+    """Mark a session as blocked if its transcript shows that, and no client reports its status."""
     blocking = (
         request for request in ending.requests if request.blocks_at is not None and request.blocks_at <= now
     )

@@ -1,4 +1,4 @@
-"""A thread's context as a stack of layers, oldest first, and what each has cost to carry."""
+"""Tracks what a context is made of, as a stack of layers from the oldest up, and what each layer has cost."""
 
 from heapq import nlargest
 
@@ -14,7 +14,7 @@ _LEAST_TOKENS = 1e-6  # less is a rounding error
 
 
 class Layer(Struct, array_like=True, frozen=True, gc=False):
-    """Some tokens of the context that have one origin."""
+    """The tokens of a context that have one origin, such as one tool result or one reply's text."""
 
     place: Place
     item: Item | None  # as in `Share`
@@ -25,20 +25,21 @@ class Layer(Struct, array_like=True, frozen=True, gc=False):
 
 
 class StackChange(Struct, frozen=True, gc=False):
-    """What one call did to the stack."""
+    """The layers that one call added to a context, and the layers that it removed."""
 
     arrived: list[Layer]
     gone: list[Layer]  # they hold no tokens any more, so their cost is final
 
 
 class Stack(Struct):
-    """The layers above the start-up context, with their costs, kept without visiting each at every call.
+    """The layers of a context above its start-up part, and what each layer has cost so far.
 
     `carry_price` is what one token would have paid by now, had it been there from the start and always been
-    priced like the oldest layer. So a call has to visit only the layers that the cache did not hold.
+    priced like the oldest layer. A layer's cost is an offset from that, so a call has to update only the
+    layers that the cache did not hold.
     """
 
-    most_layers: int  # past this they are merged, so that a call's cost in time stays flat
+    most_layers: int  # past this they are merged, so that the time to add a call stays flat
     startup: int = 0  # tokens
     context: int = 0
     carry_price: float = 0.0
@@ -52,7 +53,7 @@ class Stack(Struct):
         return layer.tokens * self.carry_price + layer.offset_usd
 
     def add(self, step: Step, first_context: int, is_paid: bool) -> StackChange:
-        """Follow a step of the thread. One that is not paid for shapes the stack, and costs nothing."""
+        """Update the layers for the next step. Unless `is_paid`, the step changes them but adds no cost."""
         call, previous = step.call, step.previous
         shares: list[Share] = []
         gone: list[Layer] = []

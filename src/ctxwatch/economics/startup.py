@@ -1,4 +1,4 @@
-"""What the first call's context is made of. Every later call carries it too."""
+"""Splits a session's first context, which every later call carries, into parts such as the system prompt."""
 
 from collections.abc import Container
 
@@ -11,7 +11,11 @@ NOT_RECORDED = "not recorded"
 
 
 def tokens_per_character(ledger: Ledger, first_context: int) -> float:
-    """Lengths are scaled to the first context only if the client recorded all of it."""
+    """Estimate the tokens in one character of the start-up context.
+
+    The recorded parts are scaled up to fill the first context only if the client recorded all of that
+    context.
+    """
     characters = sum(piece.characters for piece in ledger.startup)
     is_whole = any(piece.part == "system" for piece in ledger.startup)
     scale = first_context / characters if characters else 0

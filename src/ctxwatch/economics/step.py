@@ -1,4 +1,4 @@
-"""A priced call, and totals of many. The monitor folds steps and the report sums them."""
+"""`Step`, a call with its cost, and `Spend`, the token and dollar totals of many steps."""
 
 from collections.abc import Iterable, Sequence
 from operator import attrgetter
@@ -21,7 +21,7 @@ class Step(Struct, gc=False):
     call: Call
     rates: Rates
     priced: bool
-    own: bool  # if not, it is a copy: it shapes the context and u, and another ledger pays
+    own: bool  # if not, it is a copy: it counts in the context and the cycle, but another ledger pays
     input: float
     write: float
     read: float

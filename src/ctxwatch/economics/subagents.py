@@ -1,4 +1,4 @@
-"""What a session's other ledgers add to it: its subagents', and the record of its compaction calls."""
+"""Adds up a session's subagents, and any compaction calls that its client records in a separate ledger."""
 
 from collections.abc import Sequence
 from itertools import chain
@@ -16,9 +16,10 @@ from ctxwatch.snapshot import Subagent
 
 
 class SubagentTotals(Struct, frozen=True, kw_only=True):
-    """The totals of a session's subagents and compaction records.
+    """The totals of a session's subagents, and of its separately recorded compaction calls.
 
-    Sums of these add up in any grouping, so one subagent's new call need not revisit all the others.
+    Totals can be added to each other in any grouping, so a new call of one subagent does not recount the
+    others.
     """
 
     threads: Spend = Spend()

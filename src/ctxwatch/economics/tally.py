@@ -1,4 +1,4 @@
-"""What a ledger's steps add up to. The monitor extends a tally call by call, and a report at once."""
+"""Adds up a ledger's steps, call by call for the monitor and all at once for a report."""
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
@@ -38,7 +38,11 @@ class Slice(Struct, array_like=True, frozen=True, gc=False):
 
 
 class Tally(Struct, array_like=True, gc=False):
-    """The sums over the calls that the ledger owns, and that the selection takes if there is one."""
+    """The totals of one ledger: its spending by day and model, cache misses, restarts and scheduled wake-ups.
+
+    The monitor and the reports both take their figures from a tally, so they agree. It leaves out calls
+    copied from another ledger, and calls that a report's filter rejects.
+    """
 
     slices: list[Slice] = []
     misses: list[Miss] = []
@@ -55,7 +59,7 @@ class Tally(Struct, array_like=True, gc=False):
     firings: list[Firing] = []
     compaction_calls: list[tuple[float, float]] = []  # the time and cost of each
     summary_tokens: int = 0  # what the latest of those wrote
-    # The rest is what it takes to go on adding.
+    # The rest is state that the next `add` needs.
     is_firing: bool = False
     open_rents: dict[int, tuple[float, float]] = {}  # see `_add_excess`
 
@@ -159,12 +163,11 @@ class Tally(Struct, array_like=True, gc=False):
         return added
 
     def _add_excess(self, added: dict[int, list[Step]], cycles: Sequence[Cycle], open_cycle: int) -> None:
-        """Update each slice's excess.
+        """Update each slice's excess: the rent that restarting on time would have saved.
 
-        A share of a cycle's rent is excess, and that share moves until the cycle ends.
-
-        So for each slice with calls in the open cycle, `open_rents` has its excess from earlier cycles, and
-        the rent that it has paid in this one.
+        The excess is a share of a cycle's rent, and that share changes until the cycle ends. So for each
+        slice with calls in the open cycle, `open_rents` has the excess from earlier cycles, and the rent paid
+        in the open cycle.
         """
         was_open, self.open_rents = self.open_rents, {}
         for index in was_open.keys() | added.keys():

@@ -1,4 +1,4 @@
-"""What the monitor keeps of one ledger: its tally, and what only a live view shows. It can be extended."""
+"""The running totals of one live session or subagent, which each new call extends."""
 
 from collections.abc import Container, Iterable
 from typing import Self
@@ -15,20 +15,24 @@ from ctxwatch.ledger.call import Call
 
 
 class CallsOnModel(Struct, array_like=True, gc=False):
-    """The main thread's calls since it last changed model."""
+    """The largest contexts since a conversation last changed model, which hint at its window and limit."""
 
     model: str = ""
     began_at: float = 0.0
     largest: int = 0
-    survived: int = 0  # as in `Cycle`
+    survived: int = 0  # the largest context that another call followed, with no compaction between
 
 
 class Thread(Struct):
-    """The running figures of one live ledger, extended call by call."""
+    """The running totals of one live conversation, a session's own or a subagent's. Not an OS thread.
+
+    It has the `Meter` that prices the next call, the `Tally` that reports use too, and what only a live view
+    needs, such as the cost curve and the recent spending.
+    """
 
     meter: Meter = field(default_factory=Meter)
     tally: Tally = field(default_factory=Tally)
-    unpriced: frozenset[str] = frozenset()  # copies included, since u rests on their assumed prices too
+    unpriced: frozenset[str] = frozenset()  # copies included, since a cycle's figures rest on them too
     recent: RecentSpending = field(default_factory=RecentSpending)
     trace: Trace = field(default_factory=Trace)
     on_model: CallsOnModel = field(default_factory=CallsOnModel)

@@ -1,4 +1,4 @@
-"""Two records of bounded size, however long the session: its curve, and its recent spending."""
+"""Records a session's cost curve and its recent spending, in bounded space however long the session."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
@@ -14,7 +14,11 @@ _MAX_POINTS = 512
 
 
 class Trace(Struct):
-    """The points of a session's cost curve: every `stride`-th one, and the latest."""
+    """Collects the points of a session's cost curve, and keeps fewer of them as the session grows.
+
+    It keeps the point of every `stride`-th call, and of the latest. When the list is full, the stride
+    doubles.
+    """
 
     points: list[Point] = []
     stride: int = 1
@@ -43,7 +47,7 @@ class Trace(Struct):
 
 
 class RecentSpending(Struct):
-    """The dollars spent in each recent second."""
+    """The dollars that one ledger spent in each second of about the last quarter of an hour."""
 
     by_second: dict[int, float] = {}
     previous: int = 0
@@ -67,7 +71,10 @@ class RecentSpending(Struct):
 
 
 class Pace(Struct, frozen=True):
-    """Recent spending in time order."""
+    """One ledger's recent spending, sorted by time, from which `usd_per_hour` works out the rate.
+
+    `usd[i]` was spent in the epoch second `seconds[i]`.
+    """
 
     seconds: list[int]
     usd: list[float]

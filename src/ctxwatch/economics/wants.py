@@ -1,4 +1,4 @@
-"""What a session wants of its user, and which session should have their attention first."""
+"""Works out why a session needs its user: it is blocked, runs away, was stopped, failed, asks or is done."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,11 @@ _NOT_FOR_A_TOOL = "dialog open"
 
 
 def want_of(session: Session, endings: Sequence[Ending], visit: Visit | None, now: float) -> Want | None:
-    """Return what a session wants. `endings` has its own first, and then those of its subagents."""
+    """Return why a session needs its user, or None if it does not.
+
+    `endings` has the end of the session's own transcript first, and then its subagents'. `visit` is what the
+    user last looked at.
+    """
     want = _want(session, endings, now)
     return replace(want, is_seen=True) if want and want.visit == visit else want
 
@@ -37,13 +41,17 @@ def _want(session: Session, endings: Sequence[Ending], now: float) -> Want | Non
 
     asks, words = last_words(ending)
     if not asks and run and has_busy_subagent(session, run, now):
-        return None  # their reports will wake it
+        return None  # a subagent's report will wake the session
     will_wake = not asks and session.loop is not None and loops.is_running(session.loop, now)
     return Want("asks" if asks else "done", ending.at, clean(words), reply=ending.reply, is_seen=will_wake)
 
 
 def _blocked(session: Session, endings: Sequence[Ending]) -> Want:
-    """Name the tool call that the prompt is for: the first open one of the thread that made one last."""
+    """Describe a blocked session, with the tool call that most likely awaits permission.
+
+    Each conversation, the session's or a subagent's, waits on its first open tool call. The latest of those
+    is taken.
+    """
     since = session.status_since or session.last_active_at
     typed_at = session.run.began_at if session.run else 0
     # A subagent that was interrupted leaves its call open for good.

@@ -1,1 +1,1 @@
-"""The guard's rules, one in each file. The monitor, the hooks and the trial on past sessions all ask them."""
+"""The guard's rules, one in each file, shared by the monitor, the hooks and the replay of past sessions."""

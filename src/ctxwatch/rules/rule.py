@@ -1,4 +1,4 @@
-"""What every guard rule has: a setting, a measure to compare with that limit, and words for the result.
+"""The base classes of the guard's rules. A rule has a setting, a figure to compare with it, and messages.
 
 A rule extends `RunRule`, `DayRule` or `ColdPromptRule`, according to what it measures.
 """
@@ -88,7 +88,7 @@ class RunRule(Rule[Run]):
 
 
 class DayRule(Rule[Day]):
-    """A rule on what all agents have done today. The guard stops each session until a person sends it on."""
+    """A rule on what all agents have done today. The guard stops each session until a person continues it."""
 
     @abstractmethod
     def reason(self, cost_usd: float | None, limit: float | None) -> str:

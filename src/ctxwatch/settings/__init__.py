@@ -1,0 +1,1 @@
+"""ctxwatch's own settings, and the reader of its config.toml."""

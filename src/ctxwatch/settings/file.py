@@ -123,7 +123,8 @@ def _book(prices: _Table, aliases: _Table) -> PriceBook:
 def _price(model: str, entry: _Table) -> ModelPrice:
     """Parse the user's price for a model.
 
-    The rates replace the bundled ones for every date. What is not a rate is kept unless given.
+    The rates replace the bundled rates for every date. Other fields, such as the window, keep their bundled
+    values unless given.
     """
     base, factors = bundled_price(model) or ModelPrice(()), entry.table("tiers")
     tiers = base.tiers | {

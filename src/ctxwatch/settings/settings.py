@@ -1,4 +1,4 @@
-"""The settings file's values, and the command line's on top of them."""
+"""The settings that a command runs with, and checks on the names of models that a user types."""
 
 import os
 from collections.abc import Mapping
@@ -33,7 +33,7 @@ class Delivery(Struct, frozen=True):
 
 
 class Settings(Struct, frozen=True):
-    """Every setting that a command runs with."""
+    """Every setting of a command: the defaults, overridden by config.toml and then by the command line."""
 
     path: str | None = None  # of the file that was read
     since: float = 2 * 3_600
@@ -41,7 +41,7 @@ class Settings(Struct, frozen=True):
     floor: int | None = None
     project_floors: dict[str, int] = {}  # by folder, or by the folder's name
     guard: GuardLimits = field(default_factory=lambda: DEFAULT_LIMITS)
-    project_limits: dict[str, dict[str, float | None]] = {}  # by the rule's name, and then as the floors are
+    project_limits: dict[str, dict[str, float | None]] = {}  # by the rule's name, and then by folder
     as_model: str | None = None
     folders: tuple[str, ...] = ()
     theme: Theme = "dark"
@@ -81,7 +81,7 @@ def require_price(book: PriceBook, model: str, where: str) -> None:
 
 
 def model_meant(book: PriceBook, typed: str, where: str) -> str:
-    """Return the full name of the model to price calls as, given any name that a screen has for it."""
+    """Return a model's full name, given that name or a short one that ctxwatch shows for the model."""
     meanings = book.meanings(typed)
     if len(meanings) > 1:
         raise UserError(f"{where}: {typed!r} could be {' or '.join(meanings)}, whose prices differ")

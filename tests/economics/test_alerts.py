@@ -9,13 +9,14 @@ from tests.builders import engine_on, snapshot_of
 
 class Listener:
     def __init__(self, writer, **alert_levels):
-        self.writer, limits = writer, AlertLevels(**alert_levels)
-        self.engine, self.gate = engine_on(writer.home, alert_levels=limits), AlertGate(limits)
+        self.writer, levels = writer, AlertLevels(**alert_levels)
+        self.engine, self.gate = engine_on(writer.home, alert_levels=levels), AlertGate(levels)
         self.at_start_up = self.hear()
 
     def hear(self, after=0, muted=False):
         snapshot = snapshot_of(self.engine, self.writer.at + after)
-        return [alert.kind for alert in self.gate.due(snapshot, [f"claude:{self.writer.id}"] * muted)]
+        muted_keys = [f"claude:{self.writer.id}"] if muted else []
+        return [alert.kind for alert in self.gate.due(snapshot, muted_keys)]
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Whether a session gives its user anything to do, and how many dollars that could still save."""
+"""Decides whether a session's cost calls for action, such as a restart, and what acting could save."""
 
 from collections.abc import Iterable
 
@@ -10,21 +10,21 @@ from ctxwatch.economics.limit import is_near
 from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.economics.runs import is_working, runaway_breach
 from ctxwatch.rules.rule import GuardLimits
-from ctxwatch.snapshot import Advice, Session
+from ctxwatch.snapshot import Advice, CacheClock, Session
 
 HORIZON_CALLS = 50  # savings that recur are counted this far ahead, to rank them beside one-off ones
 
 
 def advise(session: Session, alert_levels: AlertLevels, limits: GuardLimits, now: float) -> Advice | None:
     """Return the most pressing advice for a session, or None if there is nothing to do."""
-    advice = _on_context(session, alert_levels, now)
+    advice = _context_advice(session, alert_levels, now)
     if breach := runaway_breach(session, limits, now):
         return replace(advice or Advice("runaway", 0.0), kind="runaway", breach=breach)
     return advice
 
 
-def _on_context(session: Session, alert_levels: AlertLevels, now: float) -> Advice | None:
-    """Return the advice on what the session carries."""
+def _context_advice(session: Session, alert_levels: AlertLevels, now: float) -> Advice | None:
+    """Return the advice on a session's loop, cache or size of context, leaving the guard's rules aside."""
     clear, cache = session.move("clear"), session.cache
     if session.status == "closed" or session.just_compacted or clear is None:
         return None
@@ -37,24 +37,22 @@ def _on_context(session: Session, alert_levels: AlertLevels, now: float) -> Advi
 
     if (loop_saving := _loop_saving(session, alert_levels, now)) is not None:
         return Advice("loop", max(loop_saving, recurring), near_window)
-    at_stake = cache.stake_usd > 0 and cache.stake_usd >= alert_levels.stake_usd
-    idle = session.status != "busy" and not _wakes_in_time(session, now)
-    if at_stake and idle and is_expiring(cache, alert_levels, now):
+    if _needs_expiry_warning(session, alert_levels, now):
         return Advice("expiring", cache.stake_usd + recurring, near_window)
-    if cache.state == "cold" and clear_saves and (at_stake or in_tail):
+    if cache.state == "cold" and clear_saves and (in_tail or _has_enough_at_stake(cache, alert_levels)):
         stake_usd = session.cold_prompt.stake_usd if session.cold_prompt else 0
         advice = Advice("cold", stake_usd + (rent_ahead if in_tail else 0), near_window)
-    elif in_tail or near_window:
-        advice = Advice("tail" if in_tail else "window", restart_saving, near_window)
+    elif in_tail:
+        advice = Advice("tail", restart_saving, near_window)
+    elif near_window:
+        advice = Advice("window", restart_saving, near_window)
     else:
         return None
-    excess = session.cycle.excess_usd
-    is_cheap = excess is not None and excess < alert_levels.tail_excess_usd and not at_stake
-    return replace(advice, is_minor=is_cheap and not is_working(session, now))
+    return replace(advice, is_minor=_is_minor(session, alert_levels, now))
 
 
 def cannot_wait(session: Session) -> bool:
-    """Tell whether its advice loses money by the minute. Only such advice comes before a plan in trouble."""
+    """Tell whether a session loses money by the minute. Only such advice outranks a plan in trouble."""
     return session.advice is not None and session.advice.kind in ("runaway", "expiring")
 
 
@@ -70,6 +68,21 @@ def by_urgency(sessions: Iterable[Session]) -> list[Session]:
         sessions,
         key=lambda session: (*advice_rank(session), session.status == "closed", -session.cycle.premium),
     )
+
+
+def _has_enough_at_stake(cache: CacheClock, alert_levels: AlertLevels) -> bool:
+    return cache.stake_usd > 0 and cache.stake_usd >= alert_levels.stake_usd
+
+
+def _needs_expiry_warning(session: Session, alert_levels: AlertLevels, now: float) -> bool:
+    cache, is_idle = session.cache, session.status != "busy" and not _wakes_in_time(session, now)
+    return is_idle and _has_enough_at_stake(cache, alert_levels) and is_expiring(cache, alert_levels, now)
+
+
+def _is_minor(session: Session, alert_levels: AlertLevels, now: float) -> bool:
+    excess = session.cycle.excess_usd
+    is_cheap = excess is not None and excess < alert_levels.tail_excess_usd
+    return is_cheap and not _has_enough_at_stake(session.cache, alert_levels) and not is_working(session, now)
 
 
 def _is_near_window(session: Session) -> bool:

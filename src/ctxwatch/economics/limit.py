@@ -21,12 +21,16 @@ def window_of(model: str, largest: int, book: PriceBook) -> int | None:
     price = book.find(model)
     usual = price.window if price else None
     if asks_for_long_window(model) or largest > (usual or SHORT_WINDOW):
-        return max(LONG_WINDOW, usual or 0) if largest <= max(LONG_WINDOW, usual or 0) else None
+        long_window = max(LONG_WINDOW, usual or 0)
+        return long_window if largest <= long_window else None
     return usual
 
 
 def limit_of(candidates: Sequence[int], survived: int, window: int | None) -> int | None:
-    """Return the strongest candidate that the session has not disproved by going on from a larger context."""
+    """Return the first candidate limit that is not disproved, or else the window.
+
+    `survived` is the largest context from which the session went on without compacting.
+    """
     return next((min(tokens, window or tokens) for tokens in candidates if tokens >= survived), window)
 
 

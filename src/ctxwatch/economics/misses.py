@@ -1,4 +1,4 @@
-"""Calls that had to pay again for context that had been cached, and why."""
+"""Detects cache misses, where a call pays again for context that had been cached, and finds their causes."""
 
 from ctxwatch.economics.step import Step
 from ctxwatch.ledger.call import Call
@@ -14,7 +14,7 @@ MAY_BE_COLD_SECONDS, PROBABLY_COLD_SECONDS = 300, 600
 def miss_of(number: int, previous: Call, step: Step, ttl: int | None, writes: bool) -> Miss | None:
     """Return the cache miss that a step suffered, if any.
 
-    `ttl` is the lifetime that `previous` left the cache with, and `writes` whether any are reported.
+    `ttl` is the cache's lifetime after `previous`, and `writes` whether the provider reports cache writes.
     """
     call = step.call
     # Where writes are reported, uncached input never entered the cache, so it cannot have been lost.
@@ -34,7 +34,7 @@ def is_loss(lost: int, kept: int) -> bool:
 
 
 def _cause(previous: Call, call: Call, ttl: int | None) -> Cause:
-    lasts = ttl or (PROBABLY_COLD_SECONDS if fades(previous.model) else None)
+    lasts = ttl or (PROBABLY_COLD_SECONDS if expires_at_no_set_time(previous.model) else None)
     if lasts and call.started - previous.started > lasts and not previous.untimed:
         return "idle"
     if call.model != previous.model:
@@ -50,7 +50,7 @@ def _cause(previous: Call, call: Call, ttl: int | None) -> Cause:
     return "resume" if call.resumed else "skill" if call.loaded_skill else "unknown"
 
 
-def fades(model: str) -> bool:
+def expires_at_no_set_time(model: str) -> bool:
     """Tell whether a model's cache expires at no set time.
 
     Where OpenAI promises no lifetime, the cache mostly lasts five minutes and seldom ten.

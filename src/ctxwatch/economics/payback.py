@@ -1,4 +1,4 @@
-"""Whether a restart paid: what it cost, against what the old context would have cost to carry since."""
+"""Works out a restart's payback: what it cost, against what carrying the old context would have cost."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
@@ -19,22 +19,26 @@ from ctxwatch.snapshot import Restart
 
 
 class Aftermath(Struct, array_like=True):
-    """What the steps say of one restart. The compaction's own call can be in another ledger."""
+    """A running record of one restart and the calls since, from which its cost and saving are worked out.
+
+    It holds no total, because the compaction's own call can be in another ledger: `priced_restarts` brings
+    the two together.
+    """
 
     first: Step  # the call that opened the cycle
-    number: int
+    number: int  # of that call, counted from 1
     last: Call | None  # the call ahead of the compaction; None for a clear
-    before: int
+    before: int  # the tokens of the old context
     limit: int | None  # where the client would have compacted the old context by default
-    read_prices: list[tuple[int, float]] = []  # of the later calls, as runs of a count and a price
-    is_open: bool = True
-    reached_limit: bool = False  # the old context would have, with all that was added since
+    read_prices: list[tuple[int, float]] = []  # of the later calls, as a count in a row and their price
+    is_open: bool = True  # later calls still add to the saving
+    reached_limit: bool = False  # the old context, with all that was added since, would be at `limit`
 
 
 def aftermath_of(
     step: Step, number: int, last: Call | None, meter: Meter, pricing: Pricing
 ) -> Aftermath | None:
-    """Start an aftermath at a cycle's first step, or return None if no restart began the cycle.
+    """Start the record of a restart at a cycle's first step, or return None if no restart began the cycle.
 
     `last` is the call before that step.
     """
@@ -48,11 +52,12 @@ def aftermath_of(
     return Aftermath(first, number, last and replace(last, items=()), before, limit)
 
 
-def restart(aftermaths: list[Aftermath], opened: Aftermath | None) -> None:
+def begin_cycle(aftermaths: list[Aftermath], opened: Aftermath | None) -> None:
     """Close the latest aftermath, since a new cycle has begun, and add `opened` if there is one."""
-    for earlier in aftermaths[-1:]:
-        earlier.is_open = False
-    aftermaths += [opened] if opened else []
+    if aftermaths:
+        aftermaths[-1].is_open = False
+    if opened:
+        aftermaths.append(opened)
 
 
 def follow(aftermaths: list[Aftermath], step: Step) -> None:
@@ -62,12 +67,12 @@ def follow(aftermaths: list[Aftermath], step: Step) -> None:
     if latest.before + step.call.context - latest.first.call.context >= (latest.limit or inf):
         latest.is_open, latest.reached_limit = False, True
     elif step.priced:
-        runs = latest.read_prices
-        count = runs.pop()[0] if runs and runs[-1][1] == step.rates.read else 0
-        runs.append((count + 1, step.rates.read))
+        prices = latest.read_prices
+        count = prices.pop()[0] if prices and prices[-1][1] == step.rates.read else 0
+        prices.append((count + 1, step.rates.read))
 
 
-def copied(aftermaths: list[Aftermath]) -> list[Aftermath]:
+def copy_aftermaths(aftermaths: list[Aftermath]) -> list[Aftermath]:
     """Copy a list of aftermaths. Only the last can still change."""
     return aftermaths[:-1] + [replace(last, read_prices=list(last.read_prices)) for last in aftermaths[-1:]]
 
@@ -132,7 +137,7 @@ def _compaction_usd(aftermath: Aftermath, was_cold: bool = False, recorded_usd: 
 
 
 def _savings(aftermath: Aftermath, dropped: int, cost: float) -> tuple[float, int | None]:
-    """Return the dollars saved so far, and the calls that it took them to reach `cost`."""
+    """Return the dollars saved so far, and the number of calls after which the saving reached `cost`."""
     saved, calls, paid_back_after = 0.0, 0, 0 if cost <= 0 else None
     for count, price in aftermath.read_prices:
         if paid_back_after is None and saved + count * dropped * price >= cost:

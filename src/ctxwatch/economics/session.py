@@ -1,22 +1,24 @@
-"""Puts one session's figures together: first those that its calls fix, then those that move with the time."""
+"""Builds one session's figures: first the ones that depend only on its calls, then on the time too."""
 
 from operator import attrgetter
+from typing import assert_never
 
 from msgspec.structs import replace
 
 from ctxwatch.economics.advice import advise
 from ctxwatch.economics.clock import cache_clock, deadlines
-from ctxwatch.economics.evidence import Evidence, limit_in, window_in
+from ctxwatch.economics.evidence import Evidence, session_limit, session_window
 from ctxwatch.economics.loops import loop_of
-from ctxwatch.economics.moves import moves, outlook
+from ctxwatch.economics.moves import moves, outlook_of
 from ctxwatch.economics.position import position
 from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.economics.step import Spend
 from ctxwatch.economics.subagents import SubagentTotals
 from ctxwatch.economics.trace import usd_per_hour
+from ctxwatch.ledger.dialect import Dialect
 from ctxwatch.ledger.ending import Ending
 from ctxwatch.safe_text import clean
-from ctxwatch.snapshot import Curve, Position, Session, Status, Subagent
+from ctxwatch.snapshot import Curve, MoveName, Position, Session, Status, Subagent
 
 _REFRESH_SECONDS, _QUIET_REFRESH_SECONDS = 10, 60
 _QUIET_AFTER_SECONDS = 2 * 3_600  # by then no cache is warm and the rate is zero
@@ -31,9 +33,9 @@ def measure(evidence: Evidence, pain: float) -> Session:
     compactions = Spend.total((tally.spent("compaction"), subagent_totals.compactions))
     total = Spend.total((main, subagents, compactions))
     is_priced = not meter.cycles or any(cycle.priced_calls for cycle in meter.cycles)
-    status, window = _status(evidence), window_in(evidence)
-    limit = limit_in(evidence, window)
-    context, cycle = _standing(evidence, pain, limit or window)
+    status, window = _status(evidence), session_window(evidence)
+    limit = session_limit(evidence, window)
+    context, cycle = _context_and_position(evidence, pain, limit or window)
     return Session(
         key=info.key,
         id=clean(info.id),
@@ -88,11 +90,11 @@ def measure(evidence: Evidence, pain: float) -> Session:
 
 def as_of(measured: Session, evidence: Evidence, alert_levels: AlertLevels, now: float) -> Session:
     """Add the figures that depend on the time: the rate, the cache clock, the moves and the advice."""
-    session = _with_blocker(_priced(measured, evidence, now), evidence.endings[0], now)
+    session = _with_blocker(_with_rate_cache_and_moves(measured, evidence, now), evidence.endings[0], now)
     return replace(session, advice=advise(session, alert_levels, evidence.guard_limits, now))
 
 
-def _priced(measured: Session, evidence: Evidence, now: float) -> Session:
+def _with_rate_cache_and_moves(measured: Session, evidence: Evidence, now: float) -> Session:
     thread, last = evidence.thread, evidence.thread.meter.last
     paces = (thread.recent.pace(), *evidence.subagent_totals.paces)
     rate = None if measured.cost_usd is None else usd_per_hour(paces, now)
@@ -101,7 +103,7 @@ def _priced(measured: Session, evidence: Evidence, now: float) -> Session:
     )
     if last is None:
         return measured
-    view = outlook(
+    outlook = outlook_of(
         thread.meter,
         thread.context_before_prompt,
         last,
@@ -111,19 +113,36 @@ def _priced(measured: Session, evidence: Evidence, now: float) -> Session:
         now,
     )
     idle = None if measured.status == "closed" else evidence.idle_compaction
-    clock = cache_clock(thread.meter, evidence.ledger, view, idle, evidence.status_input, now)
-    offered = () if measured.just_compacted else moves(view, clock.state == "cold" or not thread.meter.caches)
-    priced_moves = tuple(move for move in offered if getattr(evidence.dialect, move.name, "continue"))
-    meets_cold_cache = clock.state == "cold" and view.priced and not measured.just_compacted
-    return replace(
-        measured, cache=clock, moves=priced_moves, cold_prompt=view.cold_prompt if meets_cold_cache else None
+    clock = cache_clock(thread.meter, evidence.ledger, outlook, idle, evidence.status_input, now)
+    offered = (
+        () if measured.just_compacted else moves(outlook, clock.state == "cold" or not thread.meter.caches)
     )
+    priced_moves = tuple(move for move in offered if _has_move(evidence.dialect, move.name))
+    meets_cold_cache = clock.state == "cold" and outlook.priced and not measured.just_compacted
+    return replace(
+        measured,
+        cache=clock,
+        moves=priced_moves,
+        cold_prompt=outlook.cold_prompt if meets_cold_cache else None,
+    )
+
+
+def _has_move(dialect: Dialect, name: MoveName) -> bool:
+    """Tell whether an agent has a command for a move."""
+    match name:
+        case "continue":
+            return True
+        case "clear" | "compact" | "rewind" | "model" | "fast":
+            return bool(getattr(dialect, name))
+        case _:
+            assert_never(name)
 
 
 def steady_until(session: Session, evidence: Evidence, alert_levels: AlertLevels, now: float) -> float:
     """Return the time until which the result of `as_of` can be kept.
 
-    Only the rate drifts between the cache's own deadlines, and the time at which a tool call proves blocked.
+    The result changes at the cache's deadlines, and when a tool call proves blocked. In between, only the
+    hourly rate drifts.
     """
     is_quiet = now - session.last_active_at > _QUIET_AFTER_SECONDS
     refresh_at = now + (_QUIET_REFRESH_SECONDS if is_quiet else _REFRESH_SECONDS)
@@ -131,16 +150,16 @@ def steady_until(session: Session, evidence: Evidence, alert_levels: AlertLevels
     return min([refresh_at, *(at for at in (*deadlines(session.cache, alert_levels), *blocks) if at > now)])
 
 
-def _standing(evidence: Evidence, pain: float, limit: int | None) -> tuple[int, Position]:
-    """Return the context, and the place in the valley."""
+def _context_and_position(evidence: Evidence, pain: float, limit: int | None) -> tuple[int, Position]:
+    """Return the context's size and the cycle's position. After a compaction, the size is an estimate."""
     meter = evidence.thread.meter
     if meter.last is None:
         return 0, Position()
-    now = position(meter, meter.last, evidence.pricing, pain, limit)
+    current = position(meter, meter.last, evidence.pricing, pain, limit)
     if not evidence.ledger.just_compacted:
-        return meter.last.context, now
+        return meter.last.context, current
     estimate = min(meter.cycles[-1].floor + evidence.summary_tokens, meter.last.context)
-    return estimate, Position(ratio=now.ratio, assumed_prices=now.assumed_prices)
+    return estimate, Position(ratio=current.ratio, assumed_prices=current.assumed_prices)
 
 
 def _status(evidence: Evidence) -> Status:
@@ -157,7 +176,7 @@ def _subagents(subagent_totals: SubagentTotals, inline: Spend) -> tuple[Subagent
 
 
 def _with_blocker(session: Session, ending: Ending, now: float) -> Session:
-    """Mark a session as blocked if no client speaks for it, and its transcript shows that it is."""
+    """Mark a session as blocked if its transcript shows that, and no client reports its status."""
     blocking = (
         request for request in ending.requests if request.blocks_at is not None and request.blocks_at <= now
     )

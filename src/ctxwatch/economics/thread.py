@@ -1,4 +1,4 @@
-"""What the monitor keeps of one ledger: its tally, and what only a live view shows. It can be extended."""
+"""The running totals of one live session or subagent, which each new call extends."""
 
 from collections.abc import Container, Iterable
 from typing import Self
@@ -14,24 +14,28 @@ from ctxwatch.economics.trace import RecentSpending, Trace
 from ctxwatch.ledger.call import Call
 
 
-class ModelRun(Struct, array_like=True, gc=False):
-    """The main thread's calls since it last changed model."""
+class CallsOnModel(Struct, array_like=True, gc=False):
+    """The largest contexts since a conversation last changed model, which hint at its window and limit."""
 
     model: str = ""
     began_at: float = 0.0
     largest: int = 0
-    survived: int = 0  # as in `Cycle`
+    survived: int = 0  # the largest context that another call followed, with no compaction between
 
 
 class Thread(Struct):
-    """The running figures of one live ledger, extended call by call."""
+    """The running totals of one live conversation, a session's own or a subagent's. Not an OS thread.
+
+    It has the `Meter` that prices the next call, the `Tally` that reports use too, and what only a live view
+    needs, such as the cost curve and the recent spending.
+    """
 
     meter: Meter = field(default_factory=Meter)
     tally: Tally = field(default_factory=Tally)
-    unpriced: frozenset[str] = frozenset()  # copies included, since u rests on their assumed prices too
+    unpriced: frozenset[str] = frozenset()  # copies included, since a cycle's figures rest on them too
     recent: RecentSpending = field(default_factory=RecentSpending)
     trace: Trace = field(default_factory=Trace)
-    on_model: ModelRun = field(default_factory=ModelRun)
+    on_model: CallsOnModel = field(default_factory=CallsOnModel)
     context_before_prompt: int = 0
 
     def copy(self) -> Self:
@@ -55,12 +59,12 @@ class Thread(Struct):
                 self._follow(step)
 
     def _follow(self, step: Step) -> None:
-        call, previous, run = step.call, step.previous, self.on_model
-        if run.model != call.model:
-            run = self.on_model = ModelRun(call.model, call.at)
+        call, previous, on_model = step.call, step.previous, self.on_model
+        if on_model.model != call.model:
+            on_model = self.on_model = CallsOnModel(call.model, call.at)
         elif previous:
-            run.survived = max(run.survived, previous.context)
-        run.largest = max(run.largest, call.context)
+            on_model.survived = max(on_model.survived, previous.context)
+        on_model.largest = max(on_model.largest, call.context)
         self.trace.add(step)
         if previous is None:
             self.context_before_prompt = 0

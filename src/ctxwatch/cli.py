@@ -42,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8", errors="replace")
     for ending in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, ending):
-            signal.signal(getattr(signal, ending), _unwind)
+            signal.signal(getattr(signal, ending), _exit_on_signal)
     try:
         status = _run(words)
         sys.stdout.flush()
@@ -50,7 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains at exit
         if isinstance(error, BrokenPipeError) or words[:1] == ["statusline"]:
             return 0
-        _complain(error)
+        _print_error(error)
         return 1
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
@@ -68,9 +68,9 @@ def _run(words: list[str]) -> int:
         from ctxwatch.guard import hook_entry
 
         return hook_entry.run()
-    given = None
+    client_input = None
     if words == ["statusline"]:
-        given, line = load_line()
+        client_input, line = load_line()
         if line is not None:
             print(line)
             return 0
@@ -78,8 +78,8 @@ def _run(words: list[str]) -> int:
 
     import_msgspec()
     try:
-        if given is not None:
-            return int(import_module("ctxwatch.statusline.command").run(given=given))
+        if client_input is not None:
+            return int(import_module("ctxwatch.statusline.command").run(client_input=client_input))
         from ctxwatch.commands.arguments import parse
 
         command, options = parse(words)
@@ -94,16 +94,16 @@ def _run(words: list[str]) -> int:
         if words[:1] == ["statusline"]:
             import_module("ctxwatch.statusline.command").print_note(str(error))
             return 0
-        _complain(error)
+        _print_error(error)
         return USAGE_ERROR
 
 
-def _complain(error: Exception) -> None:
+def _print_error(error: Exception) -> None:
     from ctxwatch.safe_text import clean
 
     print(f"ctxwatch: {clean(str(error))}", file=sys.stderr)
 
 
-def _unwind(number: int, _frame: object) -> None:
+def _exit_on_signal(number: int, _frame: object) -> None:
     """Turn a signal into `SystemExit`, so that workers and temporary folders are cleaned up."""
     raise SystemExit(128 + number)

@@ -43,6 +43,6 @@ def test_an_ambiguous_prefix_lists_the_candidates(claude, run, home):
     assert run("abc") == (2, "", "ctxwatch: abc could be abc1 (tabc1), abc2 (tabc2)\n")
 
 
-def test_an_unknown_one_says_where_ids_are_listed(writer, run):
+def test_an_unknown_id_says_where_ids_are_listed(writer, run):
     status, _, err = run("0000")
     assert (status, "report --by session" in err) == (2, True)

@@ -105,7 +105,7 @@ def test_a_reading_that_names_no_login_is_shown_only_if_it_can_be_nobody_elses(h
     assert plans() == {"claude": 0.3}
 
 
-def test_nor_is_it_shown_if_another_login_is_there_but_not_watched(home, plans):
+def test_a_reading_that_names_no_login_is_hidden_if_an_unwatched_login_exists(home, plans):
     claude_in(home / "claude")
     (home / ".claude-work").mkdir()
     History(history_path()).add([], [PlanReading("claude", 300, 0.91, RESETS_AT, time.time())])

@@ -55,7 +55,7 @@ def test_a_live_fork_does_not_pay_for_a_parent_that_is_too_old_to_show(parent):
     assert (session.id, session.cost_usd) == (fork.id, approx(own))
 
 
-def test_nor_for_one_that_only_the_history_has(parent, run, report):
+def test_a_live_fork_does_not_pay_for_a_parent_that_only_the_history_has(parent, run, report):
     own, fork = next_call_usd(parent), parent.fork().call()
     report()
     parent.path.unlink()
@@ -74,9 +74,9 @@ def test_a_fork_that_appears_while_the_monitor_runs(parent):
 
 def test_a_flat_subagent_file_that_repeats_its_parents_calls(claude, run):
     parent = claude().calls(4)
-    alone, helper = parent.seen().cost_usd, parent.subagent("0", parent.path.parent).call(10_000)
+    alone, subagent = parent.seen().cost_usd, parent.subagent("0", parent.path.parent).call(10_000)
     for line in parent.path.read_text().splitlines()[1:3]:
-        helper.write(json.loads(line) | helper.common)
+        subagent.write(json.loads(line) | subagent.common)
     assert agreed_costs(run) == approx({parent.id: alone + 10_000 * WRITE})
     assert parent.seen().main_cost_usd == approx(alone)
 
@@ -103,7 +103,7 @@ def test_a_thread_that_goes_on_in_a_second_rollout(codex, run, tmp_path):
 
 
 @pytest.mark.parametrize("pile", [2, 99])
-def test_a_ledger_is_not_its_own_rival(monkeypatch, pile):
+def test_a_ledger_does_not_overlap_itself(monkeypatch, pile):
     monkeypatch.setattr(overlaps, "_HASHES_IN_A_PILE", pile)
     call_hashes = {"a": b"1111" + b"2222", "b": b"3333" + b"2222", "c": b"4444" * 2}
     found = overlaps.Overlaps()
@@ -112,7 +112,7 @@ def test_a_ledger_is_not_its_own_rival(monkeypatch, pile):
 
 
 @pytest.mark.parametrize("name", ["a", "b", "c"])
-def test_the_verdict_stands_when_the_parent_is_resumed_or_forgotten(parent, run, name):
+def test_a_stored_decision_stands_when_the_parent_is_resumed_or_forgotten(parent, run, name):
     own, fork = next_call_usd(parent), parent.fork(name).call()
     assert agreed_costs(run)[fork.id] == approx(own)
     parent.calls(5)
@@ -122,7 +122,7 @@ def test_the_verdict_stands_when_the_parent_is_resumed_or_forgotten(parent, run,
 
 
 @pytest.mark.parametrize("name", ["a", "b", "c"])
-def test_one_that_only_the_path_gave_does_not(parent, run, name):
+def test_a_decision_that_only_the_path_made_is_not_stored(parent, run, name):
     fork, own = parent.fork(name), next_call_usd(parent)
     assert sum(agreed_costs(run).values()) == approx(parent.seen().cost_usd)
     fork.call()
@@ -140,10 +140,10 @@ def test_subagents_with_one_id_and_different_lost_parents_are_two_sessions(claud
 @pytest.mark.parametrize("names", [("a", "b"), ("b", "a")])
 def test_a_copied_subagent_goes_with_the_owner_of_its_parents_calls(claude, run, names):
     parent = claude(names[0]).calls(3)
-    subagent = parent.subagent("helper").calls(4)
+    subagent = parent.subagent("explorer").calls(4)
     whole = parent.call(after=60).seen().cost_usd
     fork = parent.fork(names[1]).call()
-    fork.subagent("helper").raw(subagent.path.read_bytes().replace(parent.id.encode(), fork.id.encode()))
+    fork.subagent("explorer").raw(subagent.path.read_bytes().replace(parent.id.encode(), fork.id.encode()))
     assert agreed_costs(run)[parent.id] == approx(whole)
     run("forget", "--yes", parent.id)
     assert agreed_costs(run)[fork.id] == approx(fork.context * READ + GROWTH * (WRITE - READ))

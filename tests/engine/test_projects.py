@@ -133,7 +133,7 @@ class TestEveryCommand:
         assert "Forgot 2 sessions" in run("forget", "--yes", "--project", typed).out
 
 
-def test_the_first_run_of_all_knows_a_namesake_in_an_old_rollout(codex, run):
+def test_the_first_command_of_all_knows_a_namesake_in_an_old_rollout(codex, run):
     old = time.time() - 9e5
     os.utime(codex("old", at=old, cwd="/gone/blog/api").call().path, (old, old))
     codex("live", at=time.time() - 100, cwd="/gone/shop/api").call()

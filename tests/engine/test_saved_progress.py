@@ -46,13 +46,13 @@ def saved_files():
     return sorted(Path(cache_folder()).iterdir())
 
 
-def test_a_second_run_decodes_nothing_and_says_the_same(writer, figures, lines_decoded):
+def test_a_second_command_decodes_nothing_and_says_the_same(writer, figures, lines_decoded):
     first = figures()
     lines_decoded.clear()
     assert (figures(), lines_decoded) == (first, [])
 
 
-def test_it_is_private_to_the_user(writer, figures):
+def test_the_cache_is_private_to_the_user(writer, figures):
     figures()
     modes = {stat.S_IMODE(path.stat().st_mode) for path in saved_files()}
     assert (modes, stat.S_IMODE(os.stat(cache_folder()).st_mode)) == ({0o600}, 0o700)
@@ -68,7 +68,7 @@ def test_damage_is_ignored(writer, figures, damage):
     assert figures() == first
 
 
-def test_another_versions_is_ignored(monkeypatch):
+def test_another_versions_cache_is_ignored(monkeypatch):
     cache = Cache(cache_folder())
     cache.save("name", 5)
     cache.flush()

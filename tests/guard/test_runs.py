@@ -48,13 +48,13 @@ class TestARun:
         )
 
     @pytest.mark.parametrize(
-        ("after", "marks", "calls"),
+        ("after", "fields", "calls"),
         [(3, {}, 3), (60, {"scheduledFireId": "a"}, 3), (3, {"origin": {"kind": "human"}}, 1), (60, {}, 1)],
     )
-    def test_goes_on_past_a_scheduled_command_that_slow_hooks_delayed(self, claude, after, marks, calls):
+    def test_goes_on_past_a_scheduled_command_that_slow_hooks_delayed(self, claude, after, fields, calls):
         writer = claude().prompt().calls(2).line("system", 60, subtype="scheduled_task_fire")
         assert (
-            writer.prompt("<command-name>/tick</command-name>", after, **marks).call().seen().run.calls
+            writer.prompt("<command-name>/tick</command-name>", after, **fields).call().seen().run.calls
             == calls
         )
 

@@ -74,7 +74,7 @@ def test_the_page_fits_and_says_at_most(past, run, monkeypatch, columns):
     assert "Stopped 2 of 5 runs. At most $4.06 was spent past the stops." in " ".join(page.split())
 
 
-def test_receipts_say_what_the_person_did_next(session, hook, guard, run):
+def test_follow_ups_say_what_the_person_did_next(session, hook, guard, run):
     def now(writer):
         writer.at = time.time()
         return writer
@@ -90,7 +90,7 @@ def test_receipts_say_what_the_person_did_next(session, hook, guard, run):
     now(held["compacted"]).compact(after=0)
     now(stopped).prompt(after=0).call(after=0.001)
     time.sleep(0.002)
-    assert {receipt["title"]: (receipt["kind"], receipt["next"]) for receipt in guard()["receipts"]} == {
+    assert {each["title"]: (each["kind"], each["next"]) for each in guard()["receipts"]} == {
         "sent": ("held", "sent it"),
         "compacted": ("held", "compacted"),
         "left": ("held", "nothing"),

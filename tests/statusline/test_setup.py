@@ -198,7 +198,7 @@ def test_the_users_line_gets_the_same_input_and_the_row_below(path, run):
     [("echo half; exit 1", ""), ("no-such-program", ""), ("echo early; sleep 60 | cat", "early\n")],
 )
 def test_ours_shows_if_theirs_fails_or_hangs(run, monkeypatch, command, theirs):
-    monkeypatch.setattr(beside, "PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr(beside, "TIMEOUT_SECONDS", 0.5)
     assert run("statusline", "--beside", command, stdin=b'{"a": 1}') == (
         0,
         f"ctxwatch: no calls yet\n{theirs}",

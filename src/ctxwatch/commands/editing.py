@@ -51,13 +51,13 @@ def show(file: SettingsFile, changes: Iterable[Change]) -> None:
         before, after = change.before, change.after
         if change.added or (isinstance(before, list) and isinstance(after, list)):
             before = before or []
-            by_place[change.keys] += [f"- {_spell(item)}" for item in before if item not in after]
-            by_place[change.keys] += [f"+ {_spell(item)}" for item in after if item not in before]
+            by_place[change.keys] += [f"- {_as_json(item)}" for item in before if item not in after]
+            by_place[change.keys] += [f"+ {_as_json(item)}" for item in after if item not in before]
             continue
         label = f"{change.keys[-1]} =" if file.syntax == "toml" else f'"{change.keys[-1]}":'
         sides = (("-", before), ("+", after))
         by_place[change.keys[:-1]] += [
-            f"{sign} {label} {_spell(value)}" for sign, value in sides if value is not UNSET
+            f"{sign} {label} {_as_json(value)}" for sign, value in sides if value is not UNSET
         ]
     for place, lines in by_place.items():
         print(clean(f"In {file.name}, under {' > '.join(place)}:" if place else f"In {file.name}:"))
@@ -76,7 +76,7 @@ def say_done(file: SettingsFile, backup: str | None) -> None:
     print(f"Done. The file as it was: {clean(tilde(backup))}" if backup else clean(f"Done: {file.name}"))
 
 
-def _spell(value: object) -> str:
+def _as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 

@@ -19,7 +19,7 @@ from ctxwatch.system.files import tilde
 from ctxwatch.system.folders import settings_path, state_folder
 
 _FIRST_WITH_HOOKS = "0.3"
-_AGAIN = "run `ctxwatch guard --on`"
+_TURN_ON_AGAIN = "run `ctxwatch guard --on`"
 
 
 def guard_state(settings: Settings) -> GuardState:
@@ -40,10 +40,12 @@ def guard_state(settings: Settings) -> GuardState:
     managed = {path: SettingsFile(path, files[-1].syntax).read() for path in hooks.MANAGED_FILES}
     switch = hooks.switched_off_by(values, managed) or (hooks.is_exempt(os.environ) and "CTXWATCH_GUARD")
     problems = [f"it is switched off by {switch}"] if switch else []
-    problems += [f"its {event} hook is missing: {_AGAIN}" for event in hooks.EVENTS if event not in programs]
+    problems += [
+        f"its {event} hook is missing: {_TURN_ON_AGAIN}" for event in hooks.EVENTS if event not in programs
+    ]
     own = {event for found in values.values() for event in hooks.written_by_user(found)}
     problems += [
-        f"{problem}: {f'mend your own {event} hook' if event in own else _AGAIN}"
+        f"{problem}: {f'mend your own {event} hook' if event in own else _TURN_ON_AGAIN}"
         for program, event in sorted({program: event for event, program in programs.items()}.items())
         if (problem := _problem_with(program))
     ]
@@ -72,11 +74,11 @@ def _problem_with(program: str) -> str | None:
     if os.path.realpath(program) == os.path.realpath(sys.argv[0]):
         return None
     try:
-        said = subprocess.run(
+        version = subprocess.run(
             [program, "--version"], input="", capture_output=True, text=True, timeout=10
         ).stdout
     except (OSError, ValueError, subprocess.TimeoutExpired):
-        said = ""
-    if said.startswith("ctxwatch ") and release(said.split()[1]) >= release(_FIRST_WITH_HOOKS):
+        version = ""
+    if version.startswith("ctxwatch ") and release(version.split()[1]) >= release(_FIRST_WITH_HOOKS):
         return None
     return f"{tilde(program)} does not run, or is too old to have the guard"

@@ -41,10 +41,10 @@ def read_input(most_bytes: int = MAX_INPUT_BYTES) -> dict[str, object]:
     if sys.stdin is None or sys.stdin.isatty():
         return {}
     try:
-        given = json.loads(sys.stdin.buffer.read(most_bytes).decode("utf-8-sig", errors="replace"))
+        client_input = json.loads(sys.stdin.buffer.read(most_bytes).decode("utf-8-sig", errors="replace"))
     except (ValueError, RecursionError):
         return {}
-    return given if isinstance(given, dict) else {}
+    return client_input if isinstance(client_input, dict) else {}
 
 
 def import_msgspec() -> None:

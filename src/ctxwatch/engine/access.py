@@ -52,7 +52,7 @@ class LedgerAccess:
         if as_used:
             pricing = replace(pricing, as_model=None)
         for model in [model for model in _models(manifests) if not pricing.own_price(model)]:
-            if price := self._price_shown_elsewhere(model, info):
+            if price := self._price_from_other_ledgers(model, info):
                 pricing = replace(pricing, learnt=pricing.learnt | {model: price})
         if (cleared := self.index.predecessors.get(key)) is None:
             return pricing
@@ -60,7 +60,7 @@ class LedgerAccess:
         _, context = min(closings, key=lambda closing: abs(closing[0] - info.cleared_at))
         return replace(pricing, cleared_tokens=context)
 
-    def _price_shown_elsewhere(self, model: str, info: LedgerInfo) -> float | None:
+    def _price_from_other_ledgers(self, model: str, info: LedgerInfo) -> float | None:
         """Infer an unlisted model's input price from what the client charged a parent or other session."""
         parent = self.index.infos.get(info.parent_key or "")
         from_parent = learnt_input_price(model, parent) if parent else None

@@ -11,9 +11,9 @@ def is_ours_to_send(event: AlertEvent, gate: AlertGate | None = None) -> bool:
     """Claim an alert. If another process has sent it, `gate` counts the next doubling from that one."""
     if event.kind == "stopped":  # the hook that did it has claimed the runaway's or the day's
         return False
-    unnamed = replace(event, subject="")  # so that a forgotten session leaves no id behind
+    without_subject = replace(event, subject="")  # so that a forgotten session leaves no id behind
     try:
-        sent = Claims(state_folder()).claim((event.kind, event.subject), unnamed, event.is_news)
+        sent = Claims(state_folder()).claim((event.kind, event.subject), without_subject, event.is_news)
     except OSError:
         return True  # two alerts are better than none
     if sent and gate and sent.episode == event.episode:

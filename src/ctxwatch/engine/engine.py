@@ -129,8 +129,8 @@ class Engine(SessionEngine):
     def _paths_to_check(self, now: float) -> Collection[str]:
         """Return the open sources that were hinted at, or all of them with no hint and once a second."""
         hinted, readers = {self._hints.get() for _ in range(self._hints.qsize())}, self.sources.readers
-        has_news = any(self.catalog.would_list(path) for path in hinted if path not in readers)
-        if has_news or time.monotonic() >= self._rescan_at:
+        has_new_source = any(self.catalog.would_list(path) for path in hinted if path not in readers)
+        if has_new_source or time.monotonic() >= self._rescan_at:
             self._scan(now)
         elif time.monotonic() < self._sweep_at and (paths := [path for path in hinted if path in readers]):
             return paths

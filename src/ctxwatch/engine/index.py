@@ -42,7 +42,7 @@ class Index:
         self.paths: dict[str, list[str]] = {}  # where each ledger can be read now
         self.families: dict[str, list[str]] = {}  # each session's key, then its subagents'
         self.predecessors: dict[str, str] = {}
-        self.outline = (
+        self.structure_version = (
             0  # the cache key for whatever depends on the ledgers' outlines, and not on their calls
         )
         self._catalog = catalog
@@ -68,24 +68,26 @@ class Index:
         """Take in changes from the sources and the history, and return the keys of the changed ledgers."""
         from_history = self._stored.take_changed()
         changed = self._sources.take_changed() | from_history
-        is_reshaped = False
+        has_new_structure = False
         for key in changed:
-            before = None if is_reshaped else self._outline_of(key)
-            self._enter(key)
-            is_reshaped = is_reshaped or before != self._outline_of(key)
-        if is_reshaped:
+            before = None if has_new_structure else self._structure_of(key)
+            self._update_entry(key)
+            has_new_structure = has_new_structure or before != self._structure_of(key)
+        if has_new_structure:
             self.families, self.predecessors = families(self.infos), predecessors(self.infos)
-            self.outline += 1
+            self.structure_version += 1
         call_hashes = {
             key: _hashes_of(self.manifests[key]) if key in self.manifests else None for key in changed
         }
         if (
             self._overlaps.update(call_hashes)
-            or is_reshaped
+            or has_new_structure
             or not from_history.isdisjoint(self._stored.stored_copies)
         ):
-            contested = self.infos.keys() & (self._overlaps.by_key.keys() | self._stored.stored_copies.keys())
-            ownership = {key: self._ownership_of(key) for key in contested}
+            may_have_copies = self.infos.keys() & (
+                self._overlaps.by_key.keys() | self._stored.stored_copies.keys()
+            )
+            ownership = {key: self._ownership_of(key) for key in may_have_copies}
             changed |= {key for key, _ in ownership.items() ^ self._ownership.items()}
             self._ownership = ownership
         for key in changed:
@@ -138,7 +140,7 @@ class Index:
         """Count a ledger's calls, copies included, without opening it."""
         return max(len(manifest.call_hashes) for manifest in self.manifests[key]) // HASH_BYTES
 
-    def contested(self) -> list[str]:
+    def keys_with_overlaps(self) -> list[str]:
         """List the ledgers that have rivals."""
         return list(self._overlaps.by_key)
 
@@ -157,7 +159,7 @@ class Index:
         deciding = {key, *self.overlapping_parents(key).values()}
         return deciding.union(*map(self.overlapping, deciding))
 
-    def grounds(self, key: str) -> int:
+    def evidence_checksum(self, key: str) -> int:
         """Return a checksum of the evidence for a verdict on its calls."""
         keys = sorted(self.deciding_ledgers(key))
         return _checksum(
@@ -167,11 +169,13 @@ class Index:
     def _ownership_of(self, key: str) -> int:
         stored_copies = map(self._stored.stored_copies.get, sorted(self.deciding_ledgers(key)))
         return (
-            _checksum([self.grounds(key), *(copies.copies if copies else b"" for copies in stored_copies)])
+            _checksum(
+                [self.evidence_checksum(key), *(copies.copies if copies else b"" for copies in stored_copies)]
+            )
             or 1
         )
 
-    def _enter(self, key: str) -> None:
+    def _update_entry(self, key: str) -> None:
         stored, in_sources = self._stored.manifests.get(key), self._sources.manifests.get(key, {})
         paths = [
             path
@@ -189,7 +193,7 @@ class Index:
         else:
             self.paths.pop(key, None)
 
-    def _outline_of(self, key: str) -> object:
+    def _structure_of(self, key: str) -> object:
         """Return all of a ledger that bears on other ledgers' figures.
 
         An ordinary call changes none of it.

@@ -32,14 +32,14 @@ class Ledgers:
         readers = [reader for reader in readers if key in reader.ledgers]
         parts, stored = [reader.ledgers[key] for reader in readers], self._stored.manifests.get(key)
         for reader in readers if stored else ():
-            if stored and stored.version in (reader.manifests[key].version, reader.includes.get(key)):
-                reader.includes[key] = stored.version
+            if stored and stored.version in (reader.manifests[key].version, reader.covers_stored.get(key)):
+                reader.covers_stored[key] = stored.version
                 return joined(parts)
         if not stored or not (from_history := self._stored.ledger(key)):
             return joined(parts) if parts else Ledger(self._index.infos[key])
         whole = joined([from_history, *parts])
         if len(readers) == 1 and manifest_of(whole).version == readers[0].manifests[key].version:
-            readers[0].includes[key] = stored.version
+            readers[0].covers_stored[key] = stored.version
         return whole
 
     def ending(self, key: str, until: float) -> Ending:
@@ -72,16 +72,16 @@ class Ledgers:
     def settle_ownership(self) -> None:
         """Puts the verdicts on copied calls in the history. No source may be half read."""
         index, stored, stored_copies = self._index, self._stored, {}
-        for key in index.contested() if stored.can_add else ():
-            grounds, known = index.grounds(key), stored.stored_copies.get(key)
-            if not (known and known.grounds == grounds) and not stored.is_forgotten(index.infos[key]):
+        for key in index.keys_with_overlaps() if stored.can_add else ():
+            evidence, known = index.evidence_checksum(key), stored.stored_copies.get(key)
+            if not (known and known.grounds == evidence) and not stored.is_forgotten(index.infos[key]):
                 firm = sorted(hash_of(call) for call, is_firm in self.copies(key).items() if is_firm)
-                if stored.is_whole(index.deciding_ledgers(key)):
-                    stored_copies[key] = StoredCopies(grounds, b"".join(firm))
+                if stored.were_readable(index.deciding_ledgers(key)):
+                    stored_copies[key] = StoredCopies(evidence, b"".join(firm))
         stored.add_copies(stored_copies)
 
     def _copied_start(self, parent: str) -> CopiedStart | None:
-        cache_key = self._index.ownership_key(parent), self._index.outline
+        cache_key = self._index.ownership_key(parent), self._index.structure_version
         return self._copied_starts.get(parent, cache_key, partial(self._find_copied_start, parent))
 
     def _find_copied_start(self, parent: str) -> CopiedStart | None:

@@ -53,7 +53,7 @@ class LiveSessions:
         """Make the next read choose the sessions again, as when the catalog has changed."""
         self._chosen_for = None
 
-    def also_know(self, since: float) -> bool:
+    def extend_index_to(self, since: float) -> bool:
         """Make the index cover every session active since then. Returns whether that takes another `read`."""
         is_earlier, self._needed_since = since < self._needed_since, since
         if is_earlier:
@@ -70,7 +70,7 @@ class LiveSessions:
         is_settled, self._running = earliest < since <= latest and not sources.loading, running
         self._advance([sources.readers[path] for path in {*paths, *sources.loading}], deadline)
         changed = index.refresh()
-        if is_settled and self._chosen_for == (index.outline, running) and changed <= self.ledgers:
+        if is_settled and self._chosen_for == (index.structure_version, running) and changed <= self.ledgers:
             return bool(changed)
         while opened := self._choose(since):
             self._advance(opened, deadline, are_new=True)
@@ -78,7 +78,7 @@ class LiveSessions:
         self.ledgers = {key for session in self.sessions for key in index.families[session]}
         ends = (max(index.infos[key].last_at for key in index.families[session]) for session in self.sessions)
         self._settled_between = since - 1, min((end for end in ends if end >= since), default=math.inf)
-        self._chosen_for = index.outline, running
+        self._chosen_for = index.structure_version, running
         return True
 
     def _advance(self, readers: list[Reader], deadline: float, are_new: bool = False) -> None:
@@ -99,16 +99,16 @@ class LiveSessions:
     def _choose(self, since: float) -> list[Reader]:
         """Updates `sessions`, and opens whatever more has to be read to be sure of them and their figures."""
         index, sources, listed = self._index, self._sources, self._catalog.sources
-        recent = sources.outdated(source for source in listed.values() if self._could_count(source, since))
+        recent = sources.outdated(source for source in listed.values() if self._could_be_live(source, since))
         self.read_backlog(recent)
         if unknown := sources.outdated(recent):
             return [sources.open(source, with_items=True) for source in unknown]
         index.refresh()
         while True:
-            self.sessions = [session for session in index.in_scope() if self._counts(session, since)]
+            self.sessions = [session for session in index.in_scope() if self._is_live(session, since)]
             if opened := self._open_relatives():
                 return opened
-            self._peek_at_namesakes()
+            self._peek_at_same_named_projects()
             self._stored.load_since(self._began_at())
             if not index.refresh():
                 break
@@ -136,28 +136,28 @@ class LiveSessions:
                 sources.peek(source)
         return [sources.open(source, with_items=False) for source in unknown if not source.needs_peek]
 
-    def _peek_at_namesakes(self) -> None:
+    def _peek_at_same_named_projects(self) -> None:
         """Read the first lines of sources that may be from another project of the same name.
 
         Such a project changes this one's name. Most clients name a folder after each project. Codex names
         them after the day, so its latest sources are all read once.
         """
-        names = {_letters(own_name(self._index.infos[session].checkout)) for session in self.sessions}
+        names = {_alphanumeric(own_name(self._index.infos[session].checkout)) for session in self.sessions}
         if not self._catalog.folders or not (new := tuple(names - self._names_sought - {""})):
             return
         self._names_sought |= names
         listed = self._catalog.sources
         by_folder = {os.path.dirname(path): source for path, source in listed.items()}
         known = {os.path.dirname(path) for path in self._sources.contents}
-        namesakes = [
-            by_folder[folder] for folder in by_folder.keys() - known if _letters(folder).endswith(new)
+        candidates = [
+            by_folder[folder] for folder in by_folder.keys() - known if _alphanumeric(folder).endswith(new)
         ]
-        if not self._projects.are_listed:
+        if not self._projects.has_saved_checkouts:
             dated = [
                 source for path, source in listed.items() if os.path.basename(os.path.dirname(path)).isdigit()
             ]
-            namesakes += heapq.nlargest(_DATED_PEEKS, dated, key=lambda source: source.modified_at)
-        for source in self._sources.outdated(namesakes):
+            candidates += heapq.nlargest(_DATED_PEEKS, dated, key=lambda source: source.modified_at)
+        for source in self._sources.outdated(candidates):
             self._sources.peek(source)
 
     def _needed_paths(self) -> set[str]:
@@ -168,11 +168,11 @@ class LiveSessions:
         starts = [self._index.infos[session].first_at or math.inf for session in self.sessions]
         return min([self._needed_since, *starts]) - SAME_MOMENT_SECONDS
 
-    def _could_count(self, source: Source, since: float) -> bool:
+    def _could_be_live(self, source: Source, since: float) -> bool:
         is_recent = source.modified_at >= since or source.session in self._running
         return not source.subagents_only and (is_recent or source.path in self._catalog.files)
 
-    def _counts(self, session: str, since: float) -> bool:
+    def _is_live(self, session: str, since: float) -> bool:
         """Tell whether the monitor shows a session. One that only the history has is left to the report."""
         index = self._index
         on_disk = (index.infos[key] for key in index.families[session] if key in index.paths)
@@ -181,7 +181,7 @@ class LiveSessions:
         )
 
 
-def _letters(name: str) -> str:
+def _alphanumeric(name: str) -> str:
     """Strip a name to its letters and digits.
 
     Each client has its own way to turn a path's other characters into dashes.

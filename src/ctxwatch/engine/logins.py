@@ -44,7 +44,7 @@ def logins_in_use(catalog: Catalog) -> set[Login]:
     return {(agent.dialect.name, login_in(home)) for agent, home in catalog.homes}
 
 
-def attributed(readings: list[PlanReading], in_use: Collection[Login]) -> list[PlanReading]:
+def with_logins(readings: list[PlanReading], in_use: Collection[Login]) -> list[PlanReading]:
     """Give a reading that names no login to its agent's only one. With several, it is nobody's."""
     named = [reading for reading in readings if reading.login]
     for agent in {reading.agent for reading in readings} - {reading.agent for reading in named}:

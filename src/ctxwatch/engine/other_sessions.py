@@ -20,10 +20,10 @@ _FOR_PRICES, _FOR_LIMITS, _FOR_COMPACTIONS = 200, 50, 20
 # The call that sets off a compaction can pass the limit, so only a context well past it disproves it.
 _OUTGROWN_BY = 1.1
 
-Variant = tuple[str, str, bool]
+AgentModelWindow = tuple[str, str, bool]
 
 
-def variant_of(agent: str, model: str) -> Variant:
+def agent_model_window(agent: str, model: str) -> AgentModelWindow:
     """Identify the sessions that share a limit: those of one agent and model, with the same window."""
     return agent, canonical(model), asks_for_long_window(model)
 
@@ -47,7 +47,7 @@ class OtherSessions:
         self._refreshes = 0
         self._stored_manifests = Memo[list[Manifest]]()
         self._calibration = Memo[Calibration]()
-        self._limits = Memo[dict[Variant, ObservedLimit]]()
+        self._limits = Memo[dict[AgentModelWindow, ObservedLimit]]()
         self._priced_by_client = Memo[LedgerInfo | None]()
 
     def refresh(self) -> None:
@@ -61,7 +61,7 @@ class OtherSessions:
 
         return self._calibration.get(None, (self._cache_key, self._refreshes, until), learn)
 
-    def limits(self, until: float) -> dict[Variant, ObservedLimit]:
+    def limits(self, until: float) -> dict[AgentModelWindow, ObservedLimit]:
         cache_key = self._cache_key, self._refreshes, until
         return self._limits.get(None, cache_key, lambda: _latest_limits(self._known_manifests(), until))
 
@@ -72,7 +72,7 @@ class OtherSessions:
 
     @property
     def _cache_key(self) -> object:
-        return self._index.outline, self._stored.changes_by_others
+        return self._index.structure_version, self._stored.changes_by_others
 
     def _known_manifests(self) -> list[Manifest]:
         """Return one manifest for each ledger of the index, and for the history's latest."""
@@ -85,7 +85,7 @@ class OtherSessions:
 
         stored = self._stored_manifests.get(None, self._stored.changes_by_others, latest_stored)
         manifests = [manifest for manifest in stored if manifest.info.key not in self._index.manifests]
-        return manifests + [_furthest_last(own)[-1] for own in self._index.manifests.values()]
+        return manifests + [_sorted_by_reach(own)[-1] for own in self._index.manifests.values()]
 
     def _find_priced_by_client(self, model: str) -> LedgerInfo | None:
         stored = (manifest.info for manifest in self._stored.latest("last_at", _FOR_PRICES, subagents=True))
@@ -94,13 +94,13 @@ class OtherSessions:
         return max(priced, key=lambda info: info.last_at, default=None)
 
 
-def _latest_limits(manifests: list[Manifest], until: float) -> dict[Variant, ObservedLimit]:
+def _latest_limits(manifests: list[Manifest], until: float) -> dict[AgentModelWindow, ObservedLimit]:
     """Find the latest limit seen for each variant, unless a session has since gone well past it."""
     found = [
         (seen, manifest.info) for manifest in manifests for seen in manifest.limits_seen if seen.at <= until
     ]
-    latest: dict[Variant, tuple[LimitSeen, LedgerInfo]] = {
-        variant_of(info.agent, seen.model): (seen, info)
+    latest: dict[AgentModelWindow, tuple[LimitSeen, LedgerInfo]] = {
+        agent_model_window(info.agent, seen.model): (seen, info)
         for seen, info in sorted(found, key=lambda pair: pair[0].at)
     }
     smallest = min((seen.compacted_at for seen, _ in latest.values() if seen.compacted_at), default=math.inf)
@@ -108,27 +108,27 @@ def _latest_limits(manifests: list[Manifest], until: float) -> dict[Variant, Obs
         later = manifest.info
         if later.last_context <= smallest or later.parent_id or len(manifest.models) != 1:
             continue
-        variant = variant_of(later.agent, manifest.models[0])
-        seen, _ = latest.get(variant, (None, None))
+        group = agent_model_window(later.agent, manifest.models[0])
+        seen, _ = latest.get(group, (None, None))
         if not (seen and seen.compacted_at and seen.at < later.last_at <= until):
             continue
         if later.last_context > _OUTGROWN_BY * seen.compacted_at:
-            del latest[variant]
+            del latest[group]
             if later.last_context > SHORT_WINDOW:
-                latest[variant] = LimitSeen(seen.model, later.last_at, None), later
+                latest[group] = LimitSeen(seen.model, later.last_at, None), later
     return {
-        variant: ObservedLimit(
+        group: ObservedLimit(
             seen.compacted_at,
             info.path,
             info.cwd,
             info.client_version,
             info.providers.get(seen.model, ""),
         )
-        for variant, (seen, info) in latest.items()
+        for group, (seen, info) in latest.items()
     }
 
 
-def _furthest_last(manifests: list[Manifest]) -> list[Manifest]:
+def _sorted_by_reach(manifests: list[Manifest]) -> list[Manifest]:
     """Sort one ledger's manifests by how far in time they reach.
 
     In a tie the fuller manifest is last, since a source can have been cut short.

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.economics import plans
 from ctxwatch.engine.index import Index
-from ctxwatch.engine.logins import Login, attributed, login_of, logins_in_use, watched_logins
+from ctxwatch.engine.logins import Login, login_of, logins_in_use, watched_logins, with_logins
 from ctxwatch.engine.memo import Memo
 from ctxwatch.engine.spending import SpanSpending
 from ctxwatch.ledger.readings import PlanReading
@@ -53,7 +53,7 @@ class PlanReadings:
         self, read: list[list[PlanReading]], now: float, until: float
     ) -> tuple[list[_Series], dict[plans.PlanOwner, str]]:
         known = [reading for batch in (self._stored, *read) for reading in batch if reading.seen_at <= until]
-        current = plans.by_allowance(attributed(known, logins_in_use(self._catalog)), now)
+        current = plans.by_allowance(with_logins(known, logins_in_use(self._catalog)), now)
         watched = watched_logins(self._catalog) | {_login(batch) for batch in read}
         return (
             [series for series in current if _login(series) in watched or not series[-1].login],

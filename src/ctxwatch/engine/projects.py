@@ -18,39 +18,39 @@ class Projects:
         self._index = index
         self._stored = stored
         self._cache = cache
-        self._saved_as = f"checkouts {sorted(catalog.folders)}" if catalog.folders else None
+        self._name_in_cache = f"checkouts {sorted(catalog.folders)}" if catalog.folders else None
         self._saved: set[Checkout] | None = None
-        self._elsewhere: set[Checkout] = set()
+        self._seen_before: set[Checkout] = set()
         self._names = Memo[dict[Checkout, str]]()
 
     @property
-    def are_listed(self) -> bool:
+    def has_saved_checkouts(self) -> bool:
         """Whether an earlier command has saved the checkouts that it saw."""
         return self._saved is not None
 
     def names(self) -> dict[Checkout, str]:
-        cache_key = self._index.outline, self._elsewhere
+        cache_key = self._index.structure_version, self._seen_before
         return self._names.get(
-            None, cache_key, lambda: project_names(self._index.checkouts() | self._elsewhere)
+            None, cache_key, lambda: project_names(self._index.checkouts() | self._seen_before)
         )
 
     def load(self) -> None:
         """Load the checkouts seen before, for an index that holds only the latest sessions."""
-        if self._saved_as is None:
+        if self._name_in_cache is None:
             return
-        self._saved = self._cache.load(self._saved_as, set[Checkout])
+        self._saved = self._cache.load(self._name_in_cache, set[Checkout])
         if self._saved is not None:
-            self._elsewhere = self._saved
-        elif not self._elsewhere:
+            self._seen_before = self._saved
+        elif not self._seen_before:
             infos = (manifest.info for manifest in self._stored.every_manifest())
-            self._elsewhere = {info.checkout for info in infos if not info.parent_id}
+            self._seen_before = {info.checkout for info in infos if not info.parent_id}
 
-    def unlist(self) -> None:
+    def drop_saved(self) -> None:
         """Drop the saved list, so that the next command makes it again from the history."""
-        if self._saved_as:
-            self._cache.drop(self._saved_as)
+        if self._name_in_cache:
+            self._cache.drop(self._name_in_cache)
 
     def save(self) -> None:
-        if self._saved_as and (checkouts := set(self.names())) != self._saved:
+        if self._name_in_cache and (checkouts := set(self.names())) != self._saved:
             self._saved = checkouts
-            self._cache.save(self._saved_as, checkouts)
+            self._cache.save(self._name_in_cache, checkouts)

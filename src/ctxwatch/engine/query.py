@@ -63,7 +63,7 @@ class Query(LedgerAccess):
 
     def note_import(self) -> None:
         """Have the projects named anew, since other machines' projects can change the names of this one's."""
-        self.projects.unlist()
+        self.projects.drop_saved()
 
     def session_ids(self) -> list[str]:
         return [self.index.infos[session].id for session in self.index.families]

@@ -22,14 +22,14 @@ SavedCursor = tuple[str, msgspec.Raw]  # an agent's name, and a cursor of that a
 _LITTLE_BYTES = 200_000
 
 
-class Contents(Struct, array_like=True, frozen=True):
+class SourceContents(Struct, array_like=True, frozen=True):
     """What a source held when it had this stamp. It spares opening the sources that have not changed."""
 
     stamp: Stamp | None  # None if only its opening was read
     manifests: dict[str, Manifest]  # by key
     latest: float = 0.0  # its greatest timestamp
     understood: bool = True
-    withheld: tuple[str, ...] = ()  # forgotten sessions, of which nothing else is saved
+    forgotten: tuple[str, ...] = ()  # forgotten sessions, of which nothing else is saved
     good_until: float = math.inf
 
 
@@ -40,14 +40,14 @@ class Reader:
         self.source = source
         self.problem: OSError | None = None
         self.is_unsaved = False
-        self.includes: dict[str, int] = {}  # by key, a version in the history of which it lacks nothing
+        self.covers_stored: dict[str, int] = {}  # by key, a version in the history of which it lacks nothing
         self._agent = source.agent
         self._with_items = with_items
         self._ledgers: dict[str, Ledger] = {}
         self._manifests: dict[str, Manifest] = {}
         self._are_manifests_current = False
         self._changed: set[str] = set()
-        self._lost: list[Ledger] = []
+        self._dropped: list[Ledger] = []
         self.cursor = self._new_cursor()
         if saved:
             agent = AGENTS[saved[0]]
@@ -71,7 +71,7 @@ class Reader:
         return theirs > self.cursor.offset and theirs != self._resumed_at
 
     @property
-    def complaint(self) -> str | None:
+    def error_message(self) -> str | None:
         """Why the source cannot be read. It is None if the source is fine, or has simply gone."""
         problem = self.problem
         return (
@@ -97,13 +97,13 @@ class Reader:
     def readings(self, keys: Iterable[str]) -> list[PlanReading]:
         return [reading for key in keys for reading in self.ledgers[key].readings.values()]
 
-    def contents(self) -> Contents:
+    def contents(self) -> SourceContents:
         cursor = self.cursor
         stamp, good_until = (
             cursor.stamp if cursor.finished else None,
             min(cursor.reread_at, cursor.recheck_at),
         )
-        return Contents(stamp, self.manifests, cursor.latest, cursor.understood, good_until=good_until)
+        return SourceContents(stamp, self.manifests, cursor.latest, cursor.understood, good_until=good_until)
 
     def saved(self) -> SavedCursor:
         self._update_manifests()
@@ -126,14 +126,14 @@ class Reader:
             ):
                 return False
             if not (resumable and cursor.offset and self._read(stamp, now, until, max_bytes)):
-                self._let_go()
+                self._drop_ledgers()
                 self._agent = agent_of(self.source)
-                self.cursor, self.includes = self._new_cursor(), {}
+                self.cursor, self.covers_stored = self._new_cursor(), {}
                 self._read(stamp, now, until, max_bytes)
             self.is_unsaved = True
         except OSError as error:
             self.problem = error
-            self._let_go()
+            self._drop_ledgers()
             if had_failed:
                 return False
         self._are_manifests_current = False
@@ -145,13 +145,13 @@ class Reader:
         changed, self._changed = self._changed, set()
         return changed
 
-    def take_lost(self) -> list[Ledger]:
+    def take_dropped(self) -> list[Ledger]:
         """Return what the source held, if the last advance found it rewritten or gone."""
-        lost, self._lost = self._lost, []
-        return lost
+        dropped, self._dropped = self._dropped, []
+        return dropped
 
-    def _let_go(self) -> None:
-        self._lost += self._ledgers.values()
+    def _drop_ledgers(self) -> None:
+        self._dropped += self._ledgers.values()
         self._ledgers, self._manifests, self._changed = {}, {}, set()
 
     def _update_manifests(self) -> None:

@@ -76,13 +76,13 @@ class CachedResults(Generic[T]):
     def _compute_in_worker(self, keys: list[str]) -> dict[str, bytes]:
         """Leave out any ledger that proves damaged. The parent computes that again, and so can report it."""
         results = {key: msgspec.msgpack.encode(self._compute(key)) for key in keys}
-        return {key: encoded for key, encoded in results.items() if self._is_whole(key)}
+        return {key: encoded for key, encoded in results.items() if self._was_readable(key)}
 
     def _can_be_cached(self, key: str) -> bool:
-        return self._is_whole(key) and not self._is_cut_short(key)
+        return self._was_readable(key) and not self._is_cut_short(key)
 
-    def _is_whole(self, key: str) -> bool:
-        return self._access.stored.is_whole(self._access.index.deciding_ledgers(key))
+    def _was_readable(self, key: str) -> bool:
+        return self._access.stored.were_readable(self._access.index.deciding_ledgers(key))
 
     def _is_cut_short(self, key: str) -> bool:
         """Tell whether `--at` leaves out some of the ledger's calls."""

@@ -36,7 +36,9 @@ class Runs:
         keys = [key for key in index.families[session] if index.infos[key].last_at >= since]
         parts = [
             self._parts.get(
-                key, (cache_key, index.outline, since, until), partial(self._part, key, session, since, until)
+                key,
+                (cache_key, index.structure_version, since, until),
+                partial(self._part, key, session, since, until),
             )
             for key, cache_key in zip(keys, index.cache_key(*keys), strict=True)
         ]
@@ -48,7 +50,7 @@ class Runs:
         self._spending.keep_only(keys)
 
     def _part(self, key: str, session: str, since: float, until: float) -> RunPart:
-        (spend,) = self._spending.of(key, _from(since, until))
+        (spend,) = self._spending.of(key, _span_from(since, until))
         return RunPart.of(self._ledgers.open(key).until(until), spend, since, is_subagent=key != session)
 
 
@@ -58,7 +60,7 @@ class Days:
     def __init__(self, access: LedgerAccess, spending: SpanSpending) -> None:
         self._limits = access.settings.guard
         # With only some folders, the sum is a lower bound on what counts toward a budget.
-        self._has_all = access.catalog.is_default or not limits_the_day(self._limits)
+        self._covers_the_machine = access.catalog.is_default or not limits_the_day(self._limits)
         self._index = access.index
         self._spending = spending
         self._day = Memo[Day]()
@@ -69,16 +71,16 @@ class Days:
 
         def add_up() -> Day:
             self._spending.keep_only(set(keys))
-            spend = Spend.total(self._spending.of(key, _from(began_at, until))[0] for key in keys)
-            is_lower_bound = spend.priced_calls < spend.calls or not self._has_all
+            spend = Spend.total(self._spending.of(key, _span_from(began_at, until))[0] for key in keys)
+            is_lower_bound = spend.priced_calls < spend.calls or not self._covers_the_machine
             day = Day(began_at, spend.priced_usd, self._limits["day"], is_lower_bound)
             return replace(day, breach=first_breach(DAY_RULES.values(), day, self._limits))
 
         return self._day.get(
-            None, (self._index.cache_key(*keys), self._index.outline, began_at, until), add_up
+            None, (self._index.cache_key(*keys), self._index.structure_version, began_at, until), add_up
         )
 
 
-def _from(start: float, until: float) -> Spans:
+def _span_from(start: float, until: float) -> Spans:
     """Return the span that includes `start` itself."""
     return ((math.nextafter(start, -math.inf), until),)

@@ -108,7 +108,7 @@ class SessionEngine(LedgerAccess):
         """Write what has been read to the history, and the progress to the cache."""
         self._threads.save()
         self.projects.save()
-        self.sources.keep(self.sources.readers.values())
+        self.sources.save_readers(self.sources.readers.values())
         if not self.sources.loading:
             self.ledgers.settle_ownership()
 
@@ -129,7 +129,7 @@ class SessionEngine(LedgerAccess):
         running = frozenset(self._clients)
         since, deadline = now - self.settings.since, time.monotonic() + SLICE_SECONDS
         has_changed = self._live.read(paths, since, running, deadline)
-        if self._live.also_know(self._totals_begin_at(now, until)):
+        if self._live.extend_index_to(self._totals_begin_at(now, until)):
             has_changed = self._live.read((), since, running, deadline)
         return has_changed
 

@@ -59,7 +59,7 @@ class SessionFigures:
         """Notice what changes with no new call: the clients' settings, and what other sessions show."""
         self._other_sessions.refresh()
         places = self._settings_saved_at.items()
-        if any(_saved_at(*place) != saved_at for place, saved_at in places):
+        if any(_settings_last_saved(*place) != saved_at for place, saved_at in places):
             self._settings_saved_at = {}
             self._measured.keep_only(())
 
@@ -76,13 +76,13 @@ class SessionFigures:
             other_sessions.limits(until),
             self._access.projects.names(),
         )
-        shared, shown = (index.outline, learnt, self.floors, until), {}
+        shared, shown = (index.structure_version, learnt, self.floors, until), {}
         for key, is_loading in keys.items():
             if not is_loading:
                 client = clients.get(index.infos[key].id)
                 # A client's prompt can be for a subagent's tool call.
-                askers = index.families[key] if client and client.waiting_for else [key]
-                endings = tuple(self._access.ledgers.ending(asker, until) for asker in askers)
+                ending_keys = index.families[key] if client and client.waiting_for else [key]
+                endings = tuple(self._access.ledgers.ending(member, until) for member in ending_keys)
                 cache_key = (
                     index.cache_key(*index.families[key]),
                     endings,
@@ -136,12 +136,12 @@ class SessionFigures:
         home, version = agent.home_of(os.path.dirname(info.path)), info.client_version
         limits = Limits(self._other_sessions, self._settings, until)
         place = info.agent, home, info.cwd
-        saved_at = _saved_at(*place)
+        saved_at = _settings_last_saved(*place)
         self._settings_saved_at.setdefault(place, saved_at)
-        at = LimitInputs(home=home, cwd=info.cwd, version=version, startup=thread.meter.first_context)
+        inputs = LimitInputs(home=home, cwd=info.cwd, version=version, startup=thread.meter.first_context)
 
-        def on(model: str, window: int = 0) -> LimitInputs:
-            return replace(at, provider=ledger.info.providers.get(model, ""), model=model, window=window)
+        def inputs_for(model: str, window: int = 0) -> LimitInputs:
+            return replace(inputs, provider=ledger.info.providers.get(model, ""), model=model, window=window)
 
         compaction_calls = [*thread.tally.compaction_calls, *subagent_totals.compaction_calls]
         evidence = Evidence(
@@ -153,10 +153,10 @@ class SessionFigures:
             project=self._access.projects.names().get(info.checkout, ""),
             restarts=priced_restarts(thread.tally.aftermaths, ledger.compactions, compaction_calls),
             client=client,
-            idle_compaction=agent.idle_compaction(self._settings.environment, at) if version else None,
+            idle_compaction=agent.idle_compaction(self._settings.environment, inputs) if version else None,
             has_transcript=key in index.paths,
-            window_for=lambda model, largest: limits.window(agent, on(model), largest),
-            limits_for=lambda model, window: limits.candidates(agent, on(model, window)),
+            window_for=lambda model, largest: limits.window(agent, inputs_for(model), largest),
+            limits_for=lambda model, window: limits.candidates(agent, inputs_for(model, window)),
             settings_saved_at=saved_at,
             status_input=self.status_input.get(key),
             calibration=self._other_sessions.calibration(until) if agent.dialect.restarts_measured else None,
@@ -174,7 +174,12 @@ class SessionFigures:
         def total(
             name: int | None, members: list[str], add_up: Callable[[], list[SubagentTotals]]
         ) -> SubagentTotals:
-            cache_key = index.cache_key(*members), index.outline, index.infos[session].client_totals, until
+            cache_key = (
+                index.cache_key(*members),
+                index.structure_version,
+                index.infos[session].client_totals,
+                until,
+            )
             return memo.get(name, cache_key, lambda: SubagentTotals.total(add_up()))
 
         def batch(start: int) -> SubagentTotals:
@@ -199,6 +204,6 @@ class SessionFigures:
         return memo.get(key, (self._index.cache_key(key), pricing.fingerprint, until), add_up)
 
 
-def _saved_at(agent: str, home: str | None, cwd: str) -> float:
+def _settings_last_saved(agent: str, home: str | None, cwd: str) -> float:
     paths = AGENTS[agent].settings_files(home, cwd)
     return max((os.path.getmtime(path) for path in paths if os.path.isfile(path)), default=0.0)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ctxwatch.agents.agent import Source
 from ctxwatch.agents.catalog import Catalog
-from ctxwatch.engine.reader import Contents, Reader, SavedCursor
+from ctxwatch.engine.reader import Reader, SavedCursor, SourceContents
 from ctxwatch.engine.stored import StoredLedgers
 from ctxwatch.ledger.manifest import Manifest, manifest_of, pack
 from ctxwatch.ledger.readings import PlanReading
@@ -17,7 +17,7 @@ from ctxwatch.store.history import forgotten_keys
 from ctxwatch.store.store import Store
 
 _PEEK_LINES = 4
-_NOTHING = Contents(None, {})
+_NO_CONTENTS = SourceContents(None, {})
 
 
 class Sources:
@@ -32,7 +32,7 @@ class Sources:
         self.readers: dict[str, Reader] = {}  # the sources that are held open
         self.loading: set[str] = set()  # of those, the ones with more to read
         self.readings: dict[tuple[str, str], list[PlanReading]] = {}  # theirs, by path and key
-        self.contents: dict[str, Contents] = {}
+        self.contents: dict[str, SourceContents] = {}
         self.manifests: dict[str, dict[str, Manifest]] = {}  # by key, then by path
         self.unreadable: dict[str, str] = {}
         self._catalog = catalog
@@ -52,7 +52,7 @@ class Sources:
         listed = self._catalog.sources
         self.close([path for path in self.readers if path not in listed])
         for path in self.contents.keys() - listed.keys():
-            self.note_contents(path, _NOTHING)
+            self.note_contents(path, _NO_CONTENTS)
             del self.contents[path]
 
     def take_changed(self) -> set[str]:
@@ -64,9 +64,9 @@ class Sources:
         """Return the sources that must be read to know what they hold. The cache is asked about the rest."""
         unsure = [source for source in sources if not self._is_known(source)]
         names = {f"contents {source.path}": source.path for source in unsure}
-        for name, contents in self._cache.load_many(names, Contents).items():
+        for name, contents in self._cache.load_many(names, SourceContents).items():
             if contents.latest <= self.until and all(
-                key in self._stored.forgotten for key in contents.withheld
+                key in self._stored.forgotten for key in contents.forgotten
             ):
                 self.note_contents(names[name], contents)
         return [source for source in unsure if not self._is_known(source)]
@@ -74,7 +74,8 @@ class Sources:
     def peek(self, source: Source) -> None:
         """Reads the first lines of a source to find its session's id and folder, unless those are known."""
         if any(
-            manifest.info.first_at for manifest in self.contents.get(source.path, _NOTHING).manifests.values()
+            manifest.info.first_at
+            for manifest in self.contents.get(source.path, _NO_CONTENTS).manifests.values()
         ):
             return
         reader = Reader(source, with_items=False)
@@ -83,9 +84,9 @@ class Sources:
                 manifest.info.first_at for manifest in reader.manifests.values()
             ):
                 reader.advance(self.now, self.until, max_bytes=1)
-        self.note_contents(source.path, reader.contents(), reader.complaint)
+        self.note_contents(source.path, reader.contents(), reader.error_message)
         if not reader.cursor.held_back:
-            self.save(source.path, replace(reader.contents(), stamp=None), None)
+            self.cache_contents(source.path, replace(reader.contents(), stamp=None), None)
 
     def saved_cursor(self, source: Source) -> SavedCursor | None:
         return self._cache.load(f"cursor {source.path}", tuple[str, Raw])
@@ -100,30 +101,34 @@ class Sources:
         What a source held before it was rewritten or deleted goes to the history first.
         """
         changed = reader.advance(self.now, self.until, max_bytes)
-        if lost := reader.take_lost():
-            pairs = ((manifest_of(ledger), ledger) for ledger in lost)
+        if dropped := reader.take_dropped():
+            pairs = ((manifest_of(ledger), ledger) for ledger in dropped)
             self._stored.add(
-                [(manifest, pack(ledger)) for manifest, ledger in pairs if self._stored.lacks(manifest)]
+                [
+                    (manifest, pack(ledger))
+                    for manifest, ledger in pairs
+                    if self._stored.needs_storing(manifest)
+                ]
             )
         return changed
 
     def note(self, reader: Reader) -> None:
         """Takes in what an open source has gained."""
         path, changed = reader.source.path, reader.take_changed()
-        self.note_contents(path, reader.contents(), reader.complaint, changed)
+        self.note_contents(path, reader.contents(), reader.error_message, changed)
         for key in changed:
             if readings := reader.readings([key]):
                 self.readings[path, key] = readings
         (self.loading.add if reader.is_loading else self.loading.discard)(path)
 
     def note_contents(
-        self, path: str, contents: Contents, problem: str | None = None, changed: Iterable[str] = ()
+        self, path: str, contents: SourceContents, problem: str | None = None, changed: Iterable[str] = ()
     ) -> None:
         """Record the manifests that a source holds.
 
         `changed` is needed only for manifests that an open reader has changed in place.
         """
-        before, self.contents[path] = self.contents.get(path, _NOTHING).manifests, contents
+        before, self.contents[path] = self.contents.get(path, _NO_CONTENTS).manifests, contents
         for key in changed if before is contents.manifests else before.keys() | contents.manifests.keys():
             by_path = self.manifests.setdefault(key, {})
             if (manifest := contents.manifests.get(key)) != by_path.get(path):
@@ -138,38 +143,38 @@ class Sources:
 
     def close(self, paths: Collection[str]) -> None:
         if paths:
-            self.keep([self.readers.pop(path) for path in paths])
+            self.save_readers([self.readers.pop(path) for path in paths])
             self.loading.difference_update(paths)
             self.readings = {name: kept for name, kept in self.readings.items() if name[0] in self.readers}
 
-    def keep(self, readers: Collection[Reader]) -> None:
+    def save_readers(self, readers: Collection[Reader]) -> None:
         """Save what these readers have read to the history, and their progress to the cache."""
         for reader in readers:
             if self._is_frequent and reader.has_gained_little:
                 continue
             if reader.is_unsaved and not reader.problem and not reader.cursor.held_back:
                 if not (reader.is_loading and reader.is_overtaken_by(self.saved_cursor(reader.source))):
-                    self.save(reader.source.path, reader.contents(), reader.saved())
+                    self.cache_contents(reader.source.path, reader.contents(), reader.saved())
                 reader.is_unsaved = False
         finished = (reader for reader in readers if reader.cursor.finished)
-        news = [
+        unstored = [
             (reader, key)
             for reader in finished
             for key, manifest in reader.manifests.items()
-            if self._stored.lacks(manifest)
+            if self._stored.needs_storing(manifest)
         ]
         self._stored.add(
-            [(reader.manifests[key], pack(reader.ledgers[key])) for reader, key in news],
-            [reading for reader, key in news for reading in reader.readings([key])],
+            [(reader.manifests[key], pack(reader.ledgers[key])) for reader, key in unstored],
+            [reading for reader, key in unstored for reading in reader.readings([key])],
         )
-        for reader, key in news:
+        for reader, key in unstored:
             if (stored := self._stored.manifests.get(key)) and stored.version == reader.manifests[
                 key
             ].version:
-                reader.includes[key] = reader.manifests[key].version
+                reader.covers_stored[key] = reader.manifests[key].version
         self._cache.flush()
 
-    def save(self, path: str, contents: Contents, cursor: SavedCursor | None) -> None:
+    def cache_contents(self, path: str, contents: SourceContents, cursor: SavedCursor | None) -> None:
         """Cache a source's contents and cursor.
 
         Of a forgotten session that has not been used since, nothing is saved but its key.
@@ -179,8 +184,8 @@ class Sources:
         }:
             shown = {key: manifest for key, manifest in contents.manifests.items() if key not in hidden}
             infos, forgotten = (contents.manifests[key].info for key in hidden), self._stored.forgotten
-            withheld = tuple(sorted({key for each in infos for key in forgotten_keys(each, forgotten)}))
-            contents, cursor = replace(contents, manifests=shown, withheld=withheld), None
+            keys = tuple(sorted({key for info in infos for key in forgotten_keys(info, forgotten)}))
+            contents, cursor = replace(contents, manifests=shown, forgotten=keys), None
         self._cache.save(f"contents {path}", contents)
         if cursor:
             self._cache.save(f"cursor {path}", cursor)
@@ -195,7 +200,7 @@ class Sources:
         return reader
 
     def _is_known(self, source: Source) -> bool:
-        contents = self.contents.get(source.path, _NOTHING)
+        contents = self.contents.get(source.path, _NO_CONTENTS)
         return source.path in self.readers or (
             contents.stamp == source.stamp and self.now <= contents.good_until
         )

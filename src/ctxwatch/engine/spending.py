@@ -57,7 +57,7 @@ class SpanSpending:
 
     def of(self, key: str, spans: Spans) -> list[Spend]:
         """Return what the ledger's own calls cost in each span."""
-        cache_key = self._index.cache_key(key), self._index.outline, spans
+        cache_key = self._index.cache_key(key), self._index.structure_version, spans
         return self._sums.get(key, cache_key, partial(self._add_up, key, spans))
 
     def keep_only(self, keys: Container[object]) -> None:

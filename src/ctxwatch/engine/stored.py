@@ -11,7 +11,7 @@ from ctxwatch.ledger.readings import PlanReading
 from ctxwatch.store.history import StoredCopies, forgotten_at
 from ctxwatch.store.store import Store
 
-_JOINED = "joined"
+_JOINED_VERSIONS = "joined"
 
 
 class StoredLedgers:
@@ -29,12 +29,12 @@ class StoredLedgers:
         self._history = history
         self._cache = store.cache
         # By key: the version of a source's ledger, and that of the fuller stored one that it was joined to.
-        joined = store.cache.load(_JOINED, dict[str, tuple[int, int]]) if self.can_add else None
-        self._joined = joined or {}
+        joined = store.cache.load(_JOINED_VERSIONS, dict[str, tuple[int, int]]) if self.can_add else None
+        self._joined_versions = joined or {}
         self._until = until
         self._changed: set[str] = set()
         self._loaded_since = math.inf if only is None else -math.inf
-        self._take(history.manifests_of(only or ()))
+        self._note_manifests(history.manifests_of(only or ()))
 
     @property
     def problems(self) -> dict[str, str]:
@@ -46,7 +46,7 @@ class StoredLedgers:
         why = history.problem or damage
         return {history.path: why} if history.path and why else {}
 
-    def is_whole(self, keys: Iterable[str]) -> bool:
+    def were_readable(self, keys: Iterable[str]) -> bool:
         """Tell whether all that was asked for of these ledgers could be read."""
         return not self._history.problem and self._history.damaged.isdisjoint(keys)
 
@@ -55,20 +55,20 @@ class StoredLedgers:
         if active_since >= self._loaded_since:
             return False
         self._loaded_since, known = active_since, len(self.manifests)
-        self._take(self._history.manifests(active_since))
+        self._note_manifests(self._history.manifests(active_since))
         return len(self.manifests) > known
 
     def load_all(self) -> None:
         """Bring in every manifest, each checked against its checksum."""
         if self._loaded_since > -math.inf:
             self._loaded_since = -math.inf
-            self._take(self._history.checked_manifests())
+            self._note_manifests(self._history.checked_manifests())
 
     def catch_up(self) -> None:
         """Takes in the verdicts of other processes."""
         if (changes := self._history.changes_by_others()) != self.changes_by_others:
             self.changes_by_others = changes
-            self._take_copies(self._history.stored_copies())
+            self._note_copies(self._history.stored_copies())
 
     def take_changed(self) -> set[str]:
         """Return the keys whose manifest or verdict has changed since this was last asked."""
@@ -82,24 +82,26 @@ class StoredLedgers:
         return [
             manifest
             for manifest in self._history.latest(by, count, subagents).values()
-            if _is_known(manifest)
+            if _has_known_agent(manifest)
         ]
 
     def every_manifest(self) -> list[Manifest]:
-        return [manifest for manifest in self._history.manifests(-math.inf).values() if _is_known(manifest)]
+        return [
+            manifest for manifest in self._history.manifests(-math.inf).values() if _has_known_agent(manifest)
+        ]
 
     def ledger(self, key: str) -> Ledger | None:
         ledger = self._history.ledger(key)
         return ledger and ledger.until(self._until)
 
-    def lacks(self, manifest: Manifest) -> bool:
+    def needs_storing(self, manifest: Manifest) -> bool:
         """Tell whether the history may lack some of this ledger, and can be given it."""
         if not self.can_add or self.is_forgotten(manifest.info):
             return False
         stored = self.manifests.get(key := manifest.info.key)
         if stored is None or key in self._history.damaged:
             return True
-        return stored.version != manifest.version and self._joined.get(key) != (
+        return stored.version != manifest.version and self._joined_versions.get(key) != (
             manifest.version,
             stored.version,
         )
@@ -107,7 +109,7 @@ class StoredLedgers:
     def add(self, packed: Sequence[tuple[Manifest, bytes]], readings: Sequence[PlanReading] = ()) -> bool:
         """Store packed ledgers and plan readings, and return whether the history now has them."""
         manifests = self._history.add(packed, readings) if packed or readings else {}
-        self._take(manifests or {})
+        self._note_manifests(manifests or {})
         pairs = ((manifest.info.key, manifest.version) for manifest, _ in packed)
         if manifests and (
             fuller := {
@@ -116,13 +118,13 @@ class StoredLedgers:
                 if key in manifests and manifests[key].version != own
             }
         ):
-            self._joined |= fuller
-            self._cache.save(_JOINED, self._joined)
+            self._joined_versions |= fuller
+            self._cache.save(_JOINED_VERSIONS, self._joined_versions)
         return manifests is not None
 
     def add_copies(self, stored_copies: dict[str, StoredCopies]) -> None:
         self._history.add_copies(stored_copies)
-        self._take_copies(stored_copies)
+        self._note_copies(stored_copies)
 
     def is_forgotten(self, info: LedgerInfo) -> bool:
         return bool(self.forgotten) and forgotten_at(info, self.forgotten) is not None
@@ -134,20 +136,20 @@ class StoredLedgers:
         """
         return bool(self.forgotten) and (forgotten_at(info, self.forgotten) or -1) >= info.last_at
 
-    def _take(self, manifests: dict[str, Manifest]) -> None:
+    def _note_manifests(self, manifests: dict[str, Manifest]) -> None:
         for key, manifest in manifests.items():
-            if not _is_known(manifest):
+            if not _has_known_agent(manifest):
                 self.unknown_agents[key] = manifest.info.agent
             elif manifest.info.first_at <= self._until and manifest != self.manifests.get(key):
                 self.manifests[key] = manifest
                 self._changed.add(key)
 
-    def _take_copies(self, stored_copies: dict[str, StoredCopies]) -> None:
+    def _note_copies(self, stored_copies: dict[str, StoredCopies]) -> None:
         self._changed.update(
             key for key, copies in stored_copies.items() if copies != self.stored_copies.get(key)
         )
         self.stored_copies |= stored_copies
 
 
-def _is_known(manifest: Manifest) -> bool:
+def _has_known_agent(manifest: Manifest) -> bool:
     return manifest.info.agent in AGENTS

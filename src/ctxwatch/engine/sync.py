@@ -12,7 +12,7 @@ from msgspec import Struct
 from ctxwatch.agents.agent import Source
 from ctxwatch.engine.access import LedgerAccess
 from ctxwatch.engine.batches import batches_of
-from ctxwatch.engine.reader import Contents, Reader, SavedCursor
+from ctxwatch.engine.reader import Reader, SavedCursor, SourceContents
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.ledger.manifest import Manifest, pack
 from ctxwatch.ledger.readings import PlanReading
@@ -26,11 +26,11 @@ Derive = Callable[[Ledger, Manifest], Mapping[str, object]]
 """Computes results from a ledger while it is in memory, and returns them by their names in the cache."""
 
 
-class _Read(Struct, array_like=True):
+class _SourceResult(Struct, array_like=True):
     """All that a worker learnt from one source."""
 
     problem: str | None
-    contents: Contents
+    contents: SourceContents
     cursor: SavedCursor | None
     packed: dict[str, bytes]  # the ledgers that the history lacks, by key
     readings: list[PlanReading]
@@ -64,15 +64,15 @@ class Sync:
         self._stored.catch_up()
         self._stored.load_all()
         outdated = sources.outdated(self._access.catalog.sources.values())
-        doubtful = [source for source in outdated if source.needs_peek]
+        to_peek_at = [source for source in outdated if source.needs_peek]
         wanted = [source for source in outdated if not source.needs_peek]
-        if doubtful:
-            for source in doubtful:
+        if to_peek_at:
+            for source in to_peek_at:
                 sources.peek(source)
             self.read(wanted)
             index.refresh()
             related = {path for session in index.in_scope() for path in index.paths_of(session)}
-            wanted = [source for source in doubtful if source.path in related]
+            wanted = [source for source in to_peek_at if source.path in related]
         self.read(wanted + self._unstored({source.path for source in wanted}))
         index.refresh()
         return self._has_forked
@@ -87,7 +87,7 @@ class Sync:
             for path, contents in self._sources.contents.items()
             if path not in besides
             and contents.stamp
-            and any(map(self._stored.lacks, contents.manifests.values()))
+            and any(map(self._stored.needs_storing, contents.manifests.values()))
         ]
 
     def read(self, wanted: list[Source]) -> None:
@@ -99,7 +99,7 @@ class Sync:
             for source, read in zip(wanted, results, strict=True):
                 self._sources.note_contents(source.path, read.contents, read.problem)
                 if read.cursor:
-                    self._sources.save(source.path, read.contents, read.cursor)
+                    self._sources.cache_contents(source.path, read.contents, read.cursor)
                 for name, value in read.derived.items():
                     self._cache.save(name, value)
                 packed += [(read.contents.manifests[key], ledger) for key, ledger in read.packed.items()]
@@ -111,7 +111,7 @@ class Sync:
                     self._cache.flush()
                     packed, readings, committed = [], [], done
 
-    def _read_all(self, wanted: list[Source], parallel: bool) -> Generator[_Read, None, None]:
+    def _read_all(self, wanted: list[Source], parallel: bool) -> Generator[_SourceResult, None, None]:
         # A worker must not use the parent's database connection, so the saved cursors are fetched first.
         known = (source for source in wanted if source.path in self._sources.contents)
         read = partial(
@@ -128,12 +128,12 @@ class Sync:
             batches = (read([source]) for source in wanted)
         with closing(batches):
             for batch in batches:
-                yield from msgspec.msgpack.decode(batch, type=list[_Read])
+                yield from msgspec.msgpack.decode(batch, type=list[_SourceResult])
 
     def _read_batch(self, saved: dict[str, SavedCursor | None], batch: list[Source]) -> bytes:
         return msgspec.msgpack.encode([self._read(source, saved.get(source.path)) for source in batch])
 
-    def _read(self, source: Source, saved: SavedCursor | None) -> _Read:
+    def _read(self, source: Source, saved: SavedCursor | None) -> _SourceResult:
         reader = Reader(source, self._with_items, saved=saved)
         reader.advance(time.time(), self._sources.until, math.inf)
         before = self._sources.contents.get(source.path)  # of a database's ledgers, few have changed
@@ -144,13 +144,13 @@ class Sync:
         for key, manifest in reader.manifests.items():
             if manifest.version not in summed and not self._stored.is_forgotten(manifest.info):
                 derived |= self._derive(reader.ledgers[key], manifest)
-        news = [key for key, manifest in reader.manifests.items() if self._stored.lacks(manifest)]
-        return _Read(
-            reader.complaint,
+        unstored = [key for key, manifest in reader.manifests.items() if self._stored.needs_storing(manifest)]
+        return _SourceResult(
+            reader.error_message,
             reader.contents(),
             reader.saved() if reader.cursor.finished and not reader.problem else None,
-            {key: pack(reader.ledgers[key]) for key in news},
-            reader.readings(news),
+            {key: pack(reader.ledgers[key]) for key in unstored},
+            reader.readings(unstored),
             {name: msgspec.Raw(msgspec.msgpack.encode(value)) for name, value in derived.items()},
         )
 

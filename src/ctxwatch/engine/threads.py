@@ -51,8 +51,8 @@ class Checkpoints:
             for pages, checkpoint in sorted(self._checkpoints.items(), reverse=True)
             if pages <= len(checksums) and checkpoint.cache_key == cache_key(pages)
         )
-        folded, thread = next(usable, (0, self.shape()))
-        for pages, page in enumerate(log.pages[folded:], start=folded + 1):
+        pages_done, thread = next(usable, (0, self.shape()))
+        for pages, page in enumerate(log.pages[pages_done:], start=pages_done + 1):
             thread.extend(unpack(page).values(), pricing, copies)
             if pages == len(checksums) or self._is_kept(pages):
                 self._checkpoints = {at: kept for at, kept in self._checkpoints.items() if self._is_kept(at)}

@@ -27,8 +27,8 @@ def run(options: Options) -> int:
             if session.has_calls:
                 ledgers = list(map(query.opened, query.index.families[session.info.key]))
                 trial.add(session, ledgers, settings.guard_limits_for(session.info))
-        done = query.store.guard.since(past.since or 0)
-        follow_ups = follow_ups_of(query, (each for each in done if each.at <= past.at))
+        interventions = query.store.guard.since(past.since or 0)
+        follow_ups = follow_ups_of(query, (each for each in interventions if each.at <= past.at))
         ids = short_ids(query.session_ids())
     if options.json:
         print(dump(guard_json(guard_state(settings), trial, follow_ups, past)))

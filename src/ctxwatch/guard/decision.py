@@ -28,7 +28,7 @@ _BUSY_SECONDS = 3  # the prompt itself makes the client busy
 class Decision(Struct, frozen=True):
     """What the guard does, with the run that it stops and the alert to send."""
 
-    done: tuple[Intervention, ...]  # a prompt can be held for two reasons at once
+    interventions: tuple[Intervention, ...]  # a prompt can be held for two reasons at once
     run: Run | None = None
     alert: AlertEvent | None = None
 
@@ -72,22 +72,22 @@ class Guard:
             raise OSError(
                 "a session has no transcript, as with --no-session-persistence, so it is not guarded"
             )
-        decision = self._stop("stopped")
+        decision = self._stop_if_over_limit("stopped")
         if decision is None and self.headroom.failures == 1:  # the deciding failure may not be written yet
             time.sleep(max(0, self._now + _WRITE_DELAY_SECONDS - time.time()))
-            decision = self._stop("stopped")
+            decision = self._stop_if_over_limit("stopped")
         return decision
 
     def before_prompt(self, prompt: str, presence: Presence) -> Decision | None:
         key = self.info.key
         if presence != "headless" and self._log.is_sent_again(key, prompt, self._now):
-            if not self._agent.is_automatic(prompt, ()) and (day := self._spent_day()):
+            if not self._agent.is_automatic(prompt, ()) and (day := self._day_over_limit()):
                 self._log.exempt(key, day.began_at)
             return None
         session = self._open(alone=True)
         scheduled = session.engine.ledgers.open(session.key).scheduled if session else ()
         if self._agent.is_automatic(prompt, scheduled):
-            if decision := self._stop("turned away"):
+            if decision := self._stop_if_over_limit("turned away"):
                 self._log.note_refusal(key, prompt, self._now)
             return decision
         if presence == "headless":
@@ -100,7 +100,7 @@ class Guard:
 
     def _hold(self, key: str, session: OpenSession | None) -> Decision | None:
         """Hold a person's prompt, once for each reason. Sending it past a spent day exempts the session."""
-        day = self._spent_day()
+        day = self._day_over_limit()
         if self._client_is_busy():  # the client would not show why a prompt was held
             if day and self._log.has(self._for_day("stopped", day, key)):
                 self._log.exempt(key, day.began_at)
@@ -122,23 +122,23 @@ class Guard:
             and (client.since or 0) < self._called_at - _BUSY_SECONDS
         )
 
-    def _stop(self, kind: InterventionKind) -> Decision | None:
+    def _stop_if_over_limit(self, kind: InterventionKind) -> Decision | None:
         """Stop the session if its run or the day breaks a rule."""
         if (session := self._open(alone=False)) and (run := session.engine.runs.current(session.key)):
             self.checked, self._run = session, run
             if run.breach:
-                done = self._for_run(kind, run, run.breach, session.key)
-                self._log.add_stop(done)
-                return Decision((done,), run, AlertEvent.of_run(session.key, run, self._now))
+                intervention = self._for_run(kind, run, run.breach, session.key)
+                self._log.add_stop(intervention)
+                return Decision((intervention,), run, AlertEvent.of_run(session.key, run, self._now))
         return self._stop_for_day(kind, self.info.key)
 
     def _stop_for_day(self, kind: InterventionKind, session_key: str) -> Decision | None:
-        if (day := self._spent_day()) is None:
+        if (day := self._day_over_limit()) is None:
             return None
         self._log.check_writable()  # or the prompt that lets the session go on could not be recorded
-        done = self._for_day(kind, day, session_key)
-        self._log.add_stop(done)
-        return Decision((done,), alert=AlertEvent.of_day(day, self._now))
+        intervention = self._for_day(kind, day, session_key)
+        self._log.add_stop(intervention)
+        return Decision((intervention,), alert=AlertEvent.of_day(day, self._now))
 
     def _for_run(self, kind: InterventionKind, run: Run, breach: Breach, session_key: str) -> Intervention:
         repeat_limit = self._limits["repeats"]
@@ -178,7 +178,7 @@ class Guard:
             "held", breach.rule, self._now, key, idle_since, prompt.carry_on_usd, prompt.clear_usd
         )
 
-    def _spent_day(self) -> Day | None:
+    def _day_over_limit(self) -> Day | None:
         """Return the day if it breaks a rule, unless a person has sent this session on past that."""
         if not limits_the_day(self._settings.guard) or self._log.is_exempt(
             self.info.key, start_of_day(self._now)

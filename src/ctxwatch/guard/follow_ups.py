@@ -9,8 +9,14 @@ from ctxwatch.snapshot import Intervention
 
 def follow_ups_of(query: Query, interventions: Iterable[Intervention]) -> list[FollowUp]:
     index, follow_ups = query.index, []
-    for done in interventions:
-        heirs = (index.infos[heir] for heir, cleared in index.predecessors.items() if cleared == done.session)
-        ledger = query.ledgers.open(done.session) if done.session in index.infos else None
-        follow_ups.append(follow_up_of(done, ledger, [heir.cleared_at for heir in heirs]))
+    for intervention in interventions:
+        successors = (
+            index.infos[successor]
+            for successor, cleared in index.predecessors.items()
+            if cleared == intervention.session
+        )
+        ledger = query.ledgers.open(intervention.session) if intervention.session in index.infos else None
+        follow_ups.append(
+            follow_up_of(intervention, ledger, [successor.cleared_at for successor in successors])
+        )
     return follow_ups

@@ -10,7 +10,7 @@ from ctxwatch.engine.claims import is_ours_to_send
 from ctxwatch.errors import UserError
 from ctxwatch.guard.decision import Decision, Guard
 from ctxwatch.guard.headroom import save_headroom
-from ctxwatch.guard.text.client_messages import to_the_client
+from ctxwatch.guard.text.client_messages import client_message
 from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.prices.model import WEB_SEARCH_USD, Rates
 from ctxwatch.render import runs
@@ -18,11 +18,11 @@ from ctxwatch.settings.settings import Settings
 from ctxwatch.store.guard_log import GuardLog
 
 
-def check(given: dict[str, object], environment: Mapping[str, str], began_at: float) -> None:
+def check(client_input: dict[str, object], environment: Mapping[str, str], began_at: float) -> None:
     """`began_at` is a monotonic time. Any exception is a fault."""
     if hooks.is_exempt(environment):
         return
-    match given:
+    match client_input:
         case {"hook_event_name": str(event), "session_id": str(session), "transcript_path": str(path)}:
             pass
         case _:
@@ -32,18 +32,18 @@ def check(given: dict[str, object], environment: Mapping[str, str], began_at: fl
         guard = Guard(AGENTS["claude"], session, path, settings, store, began_at)
         if event == hooks.TOOLS:
             decision = guard.after_tools()
-        elif event == hooks.PROMPT and isinstance(prompt := given.get("prompt"), str):
+        elif event == hooks.PROMPT and isinstance(prompt := client_input.get("prompt"), str):
             decision = guard.before_prompt(prompt, hooks.presence(environment))
         else:
             raise UserError(f"a hook was run for {event[:40]}, which it does not handle, or with no prompt")
         if decision:
-            told = to_the_client(
-                decision.done, decision.run, session, hooks.presence(environment) == "headless"
+            message = client_message(
+                decision.interventions, decision.run, session, hooks.presence(environment) == "headless"
             )
-            print(hooks.answer(event, told), flush=True)
+            print(hooks.answer(event, message), flush=True)
             _alert(decision, guard.info, settings, store.guard)
         elif event == hooks.TOOLS:
-            _note_headroom(guard, path, checked_at, store.guard)
+            _save_headroom(guard, path, checked_at, store.guard)
 
 
 def _alert(decision: Decision, info: LedgerInfo, settings: Settings, log: GuardLog) -> None:
@@ -53,12 +53,12 @@ def _alert(decision: Decision, info: LedgerInfo, settings: Settings, log: GuardL
 
         name = runs.session_name(info.name, runs.project_of(info))
         if failure := start_alert_command(
-            delivery.command, runs.stop_alert(decision.done[-1], name, decision.run)
+            delivery.command, runs.stop_alert(decision.interventions[-1], name, decision.run)
         ):
             log.note_fault(f"the alert command {delivery.command[0]} failed: {failure}")
 
 
-def _note_headroom(guard: Guard, path: str, checked_at: float, log: GuardLog) -> None:
+def _save_headroom(guard: Guard, path: str, checked_at: float, log: GuardLog) -> None:
     """Leave the next tool hooks what they need to skip the full check while the run is far from a limit."""
     if guard.checked is None:
         return

@@ -13,15 +13,15 @@ _SLOW_SECONDS = 2  # a hook that is ended sooner has not timed out: its user pre
 def run() -> int:
     began_at = time.monotonic()
     try:
-        given = read_input(_MAX_INPUT_BYTES)
-        path = given.get("transcript_path")
-        if given.get("hook_event_name") != "PostToolBatch" or not (
+        client_input = read_input(_MAX_INPUT_BYTES)
+        path = client_input.get("transcript_path")
+        if client_input.get("hook_event_name") != "PostToolBatch" or not (
             isinstance(path, str) and has_headroom(path)
         ):
             import_msgspec()
             from ctxwatch.guard.hook import check
 
-            check(given, os.environ, began_at)
+            check(client_input, os.environ, began_at)
     except SystemExit:  # the client has ended it
         if time.monotonic() - began_at > _SLOW_SECONDS:
             _note_fault("a hook took too long, and the client ended it")

@@ -60,7 +60,7 @@ async def _watch(feed: Feed, settings: Settings, as_json: bool) -> None:
             task.add_done_callback(sending.discard)
         for alert in alerts:
             print(
-                dump(alert_json(alert, snapshot), indent=0) if as_json else _logged(alert, snapshot),
+                dump(alert_json(alert, snapshot), indent=0) if as_json else _log_line(alert, snapshot),
                 flush=True,
             )
         if sys.stdout.isatty():
@@ -68,7 +68,7 @@ async def _watch(feed: Feed, settings: Settings, as_json: bool) -> None:
     await asyncio.gather(*sending)
 
 
-def _logged(alert: Alert, snapshot: Snapshot) -> str:
+def _log_line(alert: Alert, snapshot: Snapshot) -> str:
     session_id = id_of(alert)
     line = f"{local_time(snapshot.at, '%Y-%m-%d %H:%M:%S')} {alert.kind}: {alert_line(alert, snapshot)}"
     return f"{line} [{session_id}]" if session_id else line

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 
-PATIENCE_SECONDS = 3  # the client shows nothing until we exit, and starts again every five seconds
+TIMEOUT_SECONDS = 3  # the client shows nothing until we exit, and starts again every five seconds
 _MAX_INPUT_BYTES = 1 << 20
 
 
@@ -29,16 +29,16 @@ def split(words: list[str]) -> tuple[list[str], list[str]]:
 
 
 def run(commands: list[str], print_our_line: Callable[[], object]) -> int:
-    given = sys.stdin.buffer.read(_MAX_INPUT_BYTES) if sys.stdin and not sys.stdin.isatty() else b""
-    sys.stdin = io.TextIOWrapper(io.BytesIO(given))
+    client_input = sys.stdin.buffer.read(_MAX_INPUT_BYTES) if sys.stdin and not sys.stdin.isatty() else b""
+    sys.stdin = io.TextIOWrapper(io.BytesIO(client_input))
     print_our_line()
     sys.stdout.flush()
     for command in commands:
-        sys.stdout.buffer.write(_output_of(command, given))
+        sys.stdout.buffer.write(_output_of(command, client_input))
     return 0
 
 
-def _output_of(command: str, given: bytes) -> bytes:
+def _output_of(command: str, client_input: bytes) -> bytes:
     """Run the user's command and return its output.
 
     A failure gives nothing, as in the client, and a hang gives what was printed so far.
@@ -52,7 +52,7 @@ def _output_of(command: str, given: bytes) -> bytes:
         return b""
     with child:
         try:
-            output, _ = child.communicate(given, PATIENCE_SECONDS)
+            output, _ = child.communicate(client_input, TIMEOUT_SECONDS)
         except subprocess.TimeoutExpired as late:
             return late.output or b""
         finally:

@@ -30,13 +30,13 @@ _CLIENT = AGENTS["claude"]
 _REUSE_SECONDS = (300, 55, 15, 5)  # a saved line lasts the longest of these that leaves it unchanged
 
 
-def run(options: Options | None = None, given: dict[str, object] | None = None) -> int:
+def run(options: Options | None = None, client_input: dict[str, object] | None = None) -> int:
     """Print the status line.
 
     With no options, `given` has been read already, and the line is saved for the next run.
     """
     try:
-        print(_line(options, read_input() if given is None else given))
+        print(_line(options, read_input() if client_input is None else client_input))
     except BrokenPipeError:
         raise
     except Exception as error:  # noqa: BLE001 - a failure here would blank the user's status line
@@ -48,20 +48,20 @@ def print_note(note: str) -> None:
     print(status_line(None, f"ctxwatch: {clean(note)}", (), 0, _columns(), colour=False))
 
 
-def _line(options: Options | None, given: dict[str, object]) -> str:
+def _line(options: Options | None, client_input: dict[str, object]) -> str:
     began_at = time.time()
     try:
         settings, note = (options or Options()).settings(), ""
     except UserError:
         settings = Settings(at=options.at if options else None, environment=dict(os.environ))
         note = "bad settings: run ctxwatch doctor"
-    now, path = settings.at or began_at, given.get("transcript_path")
+    now, path = settings.at or began_at, client_input.get("transcript_path")
     catalog = Catalog(_transcripts(path), agent=_CLIENT)
     with open_store(settings, is_frequent=True) as store:
         engine = SessionEngine(catalog, settings, store)
         for file in catalog.files:
             if status_input := _CLIENT.status_input(
-                given, settings.environment, _CLIENT.home_of(os.path.dirname(file)), now
+                client_input, settings.environment, _CLIENT.home_of(os.path.dirname(file)), now
             ):
                 engine.note_status_input(catalog.named_source(file), status_input)
         engine.read_all(now)
@@ -69,10 +69,12 @@ def _line(options: Options | None, given: dict[str, object]) -> str:
         session = _latest(engine.sessions(now, engine.until))
         engine.save()
         # The client repeats what it heard with its last reply, so that is how old the figures are.
-        readings = _own_readings(given, store, min(now, (session and session.last_call_at) or now), now)
+        readings = _plan_readings(
+            client_input, store, min(now, (session and session.last_call_at) or now), now
+        )
     colour = not os.environ.get("NO_COLOR")
     if session is None or not session.calls:
-        note = note or f"ctxwatch: {_why_no_session(given)}"
+        note = note or f"ctxwatch: {_why_no_session(client_input)}"
         return status_line(None, note, current_plans(readings, now), now, _columns(), colour)
 
     def line_at(at: float, shown: Session | None) -> str:
@@ -85,7 +87,9 @@ def _line(options: Options | None, given: dict[str, object]) -> str:
     if options is None:
         template = template_at(now)
         lasts = next((seconds for seconds in _REUSE_SECONDS if template_at(now + seconds) == template), 0)
-        save_line(given, template, [settings_path(), *engine.depends_on()], (now, now + lasts, expires_at))
+        save_line(
+            client_input, template, [settings_path(), *engine.depends_on()], (now, now + lasts, expires_at)
+        )
     return line_at(now, session)
 
 
@@ -101,26 +105,30 @@ def _latest(sessions: list[Session]) -> Session | None:
     return max(sessions, key=lambda session: session.last_active_at, default=None)
 
 
-def _own_readings(given: dict[str, object], store: Store, seen_at: float, now: float) -> list[PlanReading]:
+def _plan_readings(
+    client_input: dict[str, object], store: Store, seen_at: float, now: float
+) -> list[PlanReading]:
     """Store the plan readings that were given, and return them with the earlier ones of the same login."""
-    if not (told := _CLIENT.plan_readings(given, seen_at)):
+    if not (readings := _CLIENT.plan_readings(client_input, seen_at)):
         return []
-    path = given.get("transcript_path")
+    path = client_input.get("transcript_path")
     if isinstance(path, str) and path and "\0" not in path:  # the file need not exist yet
         login = login_at(_CLIENT, os.path.dirname(os.path.abspath(os.path.expanduser(path))))
     else:
         login = login_in(_CLIENT.default_home())
-    told = [replace(reading, login=login) for reading in told]
-    store.add_readings(told)
-    earlier, owner = store.readings(now - 2 * STALE_AFTER_SECONDS), owner_of(told[0])
-    return told + [reading for reading in earlier if owner_of(reading) == owner and reading.seen_at <= now]
+    readings = [replace(reading, login=login) for reading in readings]
+    store.add_readings(readings)
+    earlier, owner = store.readings(now - 2 * STALE_AFTER_SECONDS), owner_of(readings[0])
+    return readings + [
+        reading for reading in earlier if owner_of(reading) == owner and reading.seen_at <= now
+    ]
 
 
-def _why_no_session(given: dict[str, object]) -> str:
-    match given:
+def _why_no_session(client_input: dict[str, object]) -> str:
+    match client_input:
         case {"transcript_path": str(path), "cost": {"total_cost_usd": float(usd)}} if usd > 0:
             return "no calls yet" if os.path.isfile(path) else "transcript not found"
-    return "no calls yet" if given else "no status line JSON on stdin"
+    return "no calls yet" if client_input else "no status line JSON on stdin"
 
 
 def _columns() -> int:

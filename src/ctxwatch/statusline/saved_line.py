@@ -26,20 +26,22 @@ ENVIRONMENT = (
 
 def load_line() -> tuple[dict[str, object], str | None]:
     """Return the client's input, and the saved line for it if that is still valid."""
-    given, now = read_input(), time.time()
+    client_input, now = read_input(), time.time()
     try:
-        with open(path_for(given.get("transcript_path"), "line"), "rb") as file:
-            question, stamps, made_at, good_until, expires_at, template = json.loads(file.read())
-        unchanged = question == _question(given) and stamps == {path: stamp_of(path) for path in stamps}
+        with open(path_for(client_input.get("transcript_path"), "line"), "rb") as file:
+            checksum, stamps, made_at, good_until, expires_at, template = json.loads(file.read())
+        unchanged = checksum == _input_checksum(client_input) and stamps == {
+            path: stamp_of(path) for path in stamps
+        }
         if unchanged and made_at <= now < good_until:
-            return given, template.replace(COUNTDOWN, countdown(expires_at - now))
+            return client_input, template.replace(COUNTDOWN, countdown(expires_at - now))
     except (OSError, ValueError, TypeError):
         pass
-    return given, None
+    return client_input, None
 
 
 def save_line(
-    given: dict[str, object], template: str, paths: list[str], times: tuple[float, float, float]
+    client_input: dict[str, object], template: str, paths: list[str], times: tuple[float, float, float]
 ) -> None:
     """Save a line for the next run.
 
@@ -48,14 +50,14 @@ def save_line(
     """
     stamps, path = (
         {path: stamp_of(path) for path in [__file__, *paths]},
-        path_for(given.get("transcript_path"), "line"),
+        path_for(client_input.get("transcript_path"), "line"),
     )
     if any(stamp and stamp[0] / 1e9 >= times[0] for stamp in stamps.values()):
         return  # it changed while the line was being made
-    save_json(path, [_question(given), stamps, *times, template])
+    save_json(path, [_input_checksum(client_input), stamps, *times, template])
 
 
-def _question(given: dict[str, object]) -> int:
+def _input_checksum(client_input: dict[str, object]) -> int:
     """Hash all the input that could change the line. `cost` is left out: it holds a running stopwatch."""
-    asked = [given | {"cost": None}, [os.environ.get(name) for name in ENVIRONMENT]]
-    return zlib.crc32(json.dumps(asked).encode())
+    relevant = [client_input | {"cost": None}, [os.environ.get(name) for name in ENVIRONMENT]]
+    return zlib.crc32(json.dumps(relevant).encode())

@@ -65,11 +65,11 @@ def _undo(file: SettingsFile, agreed: bool) -> bool:
 
 
 def _before_setup(
-    line: SettingsTable, settings: SettingsTable, overtaken: Sequence[JournalEntry], file: SettingsFile
+    line: SettingsTable, settings: SettingsTable, edited_since: Sequence[JournalEntry], file: SettingsFile
 ) -> SettingsTable:
     """Find a setup behind `line`, in the entries that the user's edits have `overtaken`, or in backups."""
     saved = [values for _, values in backups(file)]
-    recorded = [line_in({status_line.KEY: entry.change.before}) for entry in overtaken]
+    recorded = [line_in({status_line.KEY: entry.change.before}) for entry in edited_since]
     if (found := status_line.before_setup(line, recorded or list(map(line_in, saved)))) != line:
         return found
     if recorded:

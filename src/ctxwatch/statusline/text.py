@@ -10,22 +10,22 @@ _SEPARATOR = " · "
 _RED, _YELLOW = "1;31", "33"
 _ANSI_COLOURS = {"valley": "32", "climbing": _YELLOW, "tail": _RED}
 _LEAST_U = 0.05
-_VITAL = 4  # parts up to this rank are worth more than the prices in the advice
-_PLAN = 6  # and up to this one, more than a longer wording of the place in the valley
+_VITAL_RANK = 4  # parts up to this rank are worth more than the prices in the advice
+_PLAN_RANK = 6  # and up to this one, more than a longer wording of the place in the valley
 
 
 def status_line(
-    session: Session | None, note: str, limits: Sequence[Plan], now: float, width: int, colour: bool
+    session: Session | None, note: str, plan_limits: Sequence[Plan], now: float, width: int, colour: bool
 ) -> str:
     """Build Claude Code's status line.
 
     `note` says what is amiss, such as why there is no session. Parts with a higher rank are dropped first.
     """
-    trouble, warnings = _warnings(session, limits, now)
+    trouble, warnings = _warnings(session, plan_limits, now)
     parts = [*(_facts(session, now) if session else []), (1, note)]
     parts += [
-        (3 if plans.is_nearly_used(plan) else _PLAN, plans.use(plan, now)[-1])
-        for plan in limits
+        (3 if plans.is_nearly_used(plan) else _PLAN_RANK, plans.use(plan, now)[-1])
+        for plan in plan_limits
         if plan is not trouble
     ]
     standings, actions = phrases.standing(session) if session else [""], _actions(session)
@@ -34,15 +34,15 @@ def status_line(
         return width - sum(cell_width(other) + len(_SEPARATOR) for other in others if other)
 
     # The last variant of each is a last resort: the figures go before it comes to that.
-    wordy, vital = actions[:-1] or actions, [text for rank, text in parts if rank <= _VITAL]
+    wordy, vital = actions[:-1] or actions, [text for rank, text in parts if rank <= _VITAL_RANK]
     warning = phrases.first_fitting(room(standings[-1], wordy[-1]), warnings[:-1] or warnings)
     warning = phrases.first_fitting(width, [warning, warnings[-1]])
     action = phrases.first_fitting(room(warning, standings[-1], *vital), wordy)
     action = phrases.first_fitting(room(warning), [action, actions[-1], ""])
-    kept_texts = [text for rank, text in parts if rank <= _PLAN]
+    kept_texts = [text for rank, text in parts if rank <= _PLAN_RANK]
     standing = phrases.first_fitting(room(warning, action, *kept_texts), standings)
     place = phrases.first_fitting(
-        room(warning, action, standing, *(text for _, text in parts)), _places(session)
+        room(warning, action, standing, *(text for _, text in parts)), _u_wordings(session)
     )
     kept = phrases.keep_fitting(
         width, [(0, warning), (1, standing), (8, place), *parts, (0, action)], len(_SEPARATOR)
@@ -54,13 +54,15 @@ def status_line(
     return line
 
 
-def _warnings(session: Session | None, limits: Sequence[Plan], now: float) -> tuple[Plan | None, list[str]]:
+def _warnings(
+    session: Session | None, plan_limits: Sequence[Plan], now: float
+) -> tuple[Plan | None, list[str]]:
     """Word the warning that opens the line, and return with it the plan that it is about, if any."""
     if session and session.is_stopped:
         return None, ["■ stopped by the guard: type to go on", "■ stopped"]
     if session and session.is_runaway:
         return None, [f"▲ {text}" for text in runs.in_brief(session)]
-    trouble = next(iter(plans.in_trouble(limits)), None)
+    trouble = next(iter(plans.in_trouble(plan_limits)), None)
     return trouble, [f"▲ {text}" for text in plans.warning(trouble, now)] if trouble else [""]
 
 
@@ -74,7 +76,7 @@ def _facts(session: Session, now: float) -> list[tuple[int, str]]:
     left = phrases.time_left(session, now)
     explains_advice = phrases.is_at_risk(session, now) or (session.advice and left == "cold")
     return [
-        (_VITAL, phrases.cost(session)),
+        (_VITAL_RANK, phrases.cost(session)),
         (7, phrases.context(session)),
         (2 if explains_advice else 5, f"cache {left}" if left else session.cache.doubt or ""),
         (9, phrases.skipped(session.skipped_lines)),
@@ -82,7 +84,7 @@ def _facts(session: Session, now: float) -> list[tuple[int, str]]:
     ]
 
 
-def _places(session: Session | None) -> list[str]:
+def _u_wordings(session: Session | None) -> list[str]:
     """Give u, with its meaning if there is room. It says nothing until there is a length to compare."""
     if session is None or session.cycle.u < _LEAST_U:
         return [""]

@@ -32,56 +32,64 @@ class GuardLog:
     def __init__(self, state_folder: str | None = None) -> None:
         self._is_kept = state_folder is not None
         self._state = Records(state_folder or "")
-        self._done = Records(os.path.join(state_folder or "", "guard"))
-        self.folder = self._done.folder
+        self._interventions = Records(os.path.join(state_folder or "", "guard"))
+        self.folder = self._interventions.folder
         self._notes = Records(os.path.join(state_folder or "", "prompts"))
         self._latest: tuple[int, list[Intervention]] = (0, [])  # with the folder's time when they were read
 
-    def add(self, done: Intervention) -> bool:
+    def add(self, intervention: Intervention) -> bool:
         """Record an intervention once, however many hooks make it, and return whether this call did."""
-        if is_first := self._done.add(_name_of(done), done):
-            self._done.remove_older(_KEEP_SECONDS)
+        if is_first := self._interventions.add(_name_of(intervention), intervention):
+            self._interventions.remove_older(_KEEP_SECONDS)
             self._notes.remove_older(_NOTES_KEEP_SECONDS)
         return is_first
 
-    def add_stop(self, done: Intervention) -> None:
+    def add_stop(self, intervention: Intervention) -> None:
         """Record a stop, or if it is on record already, that it has been made again."""
-        if not self.add(done) and (first := self._done.get(_name_of(done), Intervention)):
+        if not self.add(intervention) and (
+            first := self._interventions.get(_name_of(intervention), Intervention)
+        ):
             with suppress(OSError):  # the threads must agree even if the disk has filled since
-                self._done.put(_name_of(done), replace(first, again_at=done.at))
+                self._interventions.put(_name_of(intervention), replace(first, again_at=intervention.at))
 
-    def has(self, done: Intervention) -> bool:
-        return self._done.get(_name_of(done), Intervention) is not None
+    def has(self, intervention: Intervention) -> bool:
+        return self._interventions.get(_name_of(intervention), Intervention) is not None
 
     def check_writable(self) -> None:
         self._notes.put("check", True)
 
     def since(self, at: float) -> list[Intervention]:
         """List the interventions from that time on, oldest first."""
-        names = self._done.written_since(at - 1) if self._is_kept else []
-        found = (self._done.get(name, Intervention) for name in names if not name.startswith("."))
+        names = self._interventions.written_since(at - 1) if self._is_kept else []
+        found = (self._interventions.get(name, Intervention) for name in names if not name.startswith("."))
         return sorted(
-            (done for done in found if done and done.at >= at and done.rule in RULE_NAMED),
-            key=lambda done: done.at,
+            (
+                intervention
+                for intervention in found
+                if intervention and intervention.at >= at and intervention.rule in RULE_NAMED
+            ),
+            key=lambda intervention: intervention.at,
         )
 
     def latest_stops(self, now: float) -> dict[str, Intervention]:
         """Return each session's latest stop in the last day. The files are read only after a change."""
         try:
-            changed_at = os.stat(self._done.folder).st_mtime_ns if self._is_kept else 0
+            changed_at = os.stat(self._interventions.folder).st_mtime_ns if self._is_kept else 0
         except OSError:
             changed_at = 0
         if changed_at != self._latest[0]:
             self._latest = changed_at, self.since(now - _LATEST_SECONDS)
-        recent = (done for done in self._latest[1] if done.at >= now - _LATEST_SECONDS)
-        return {done.session: done for done in recent if done.kind != "held"}
+        recent = (
+            intervention for intervention in self._latest[1] if intervention.at >= now - _LATEST_SECONDS
+        )
+        return {intervention.session: intervention for intervention in recent if intervention.kind != "held"}
 
     def forget(self, sessions: Container[str] | None) -> None:
         """Remove what was done to these sessions, or with None to any."""
-        for name in self._done.names() if self._is_kept else ():
-            done = self._done.get(name, Intervention)
-            if sessions is None or (done and done.session in sessions):
-                self._done.remove(name)
+        for name in self._interventions.names() if self._is_kept else ():
+            intervention = self._interventions.get(name, Intervention)
+            if sessions is None or (intervention and intervention.session in sessions):
+                self._interventions.remove(name)
 
     def note_refusal(self, session: str, prompt: str, now: float) -> None:
         self._notes.put(name_for(session, prompt.strip()), now)
@@ -104,6 +112,8 @@ class GuardLog:
         return self._state.get(_FAULT, Fault) if self._is_kept else None
 
 
-def _name_of(done: Intervention) -> str:
+def _name_of(intervention: Intervention) -> str:
     """Name an intervention. A stop at a raised limit is a new one, but a cold prompt is held only once."""
-    return name_for(done.session, done.kind, done.rule, done.began_at, done.limit)
+    return name_for(
+        intervention.session, intervention.kind, intervention.rule, intervention.began_at, intervention.limit
+    )

@@ -8,7 +8,7 @@ from msgspec import Struct
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.snapshot import Intervention
 
-Next = Literal["sent it", "went on", "cleared", "compacted", "nothing"]
+NextAction = Literal["sent it", "went on", "cleared", "compacted", "nothing"]
 
 
 class FollowUp(Struct, frozen=True):
@@ -16,7 +16,7 @@ class FollowUp(Struct, frozen=True):
 
     done: Intervention
     title: str
-    next: Next
+    next: NextAction
     next_at: float | None
 
 
@@ -33,7 +33,7 @@ def follow_up_of(done: Intervention, ledger: Ledger | None, cleared_at: Iterable
 
 def _what_followed(
     done: Intervention, ledger: Ledger | None, cleared_at: Iterable[float]
-) -> Iterator[tuple[float, Next]]:
+) -> Iterator[tuple[float, NextAction]]:
     yield from ((at, "cleared") for at in cleared_at)
     if ledger is None:
         return

@@ -25,7 +25,7 @@ from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import Breach, Day, Run
 
 BUDGETS = (2.0, 5.0, 10.0, 25.0, 50.0, 100.0)
-Opened = tuple[Ledger, Copies, Pricing]
+OpenedLedger = tuple[Ledger, Copies, Pricing]
 
 
 class Stop(Struct, frozen=True):
@@ -73,7 +73,7 @@ class Trial:
         self._since = since
         self._days = defaultdict[date, list[_Charge]](list)
 
-    def add(self, session: PastSession, ledgers: Sequence[Opened], limits: GuardLimits) -> None:
+    def add(self, session: PastSession, ledgers: Sequence[OpenedLedger], limits: GuardLimits) -> None:
         """Try the rules on a session. `ledgers` has the main one first, and `limits` are its project's."""
         (main, _, main_pricing), has_hooks = ledgers[0], session.dialect.has_hooks
         starts = starts_of(main, session.has_transcript)

@@ -10,10 +10,12 @@ from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import Intervention, Run
 
 
-def to_the_client(done: Sequence[Intervention], run: Run | None, session_id: str, is_headless: bool) -> str:
+def client_message(
+    interventions: Sequence[Intervention], run: Run | None, session_id: str, is_headless: bool
+) -> str:
     """Say what the guard did, why, and how to go on. Only a held prompt can have several reasons."""
-    explanations = [_explanation(each, run, session_id, is_headless) for each in done]
-    match done[0].kind:
+    explanations = [_explanation(each, run, session_id, is_headless) for each in interventions]
+    match interventions[0].kind:
         case "held":
             return "\n".join(["ctxwatch held this prompt. Press Enter to send it anyway.", *explanations])
         case "stopped":
@@ -26,27 +28,28 @@ def to_the_client(done: Sequence[Intervention], run: Run | None, session_id: str
                 "If you typed this, send it again now."
             )
         case _:
-            assert_never(done[0].kind)
+            assert_never(interventions[0].kind)
 
 
-def _explanation(done: Intervention, run: Run | None, session_id: str, is_headless: bool) -> str:
+def _explanation(intervention: Intervention, run: Run | None, session_id: str, is_headless: bool) -> str:
     """Give the rule's reason, and then the way to go on."""
-    match rule := RULE_NAMED[done.rule]:
+    match rule := RULE_NAMED[intervention.rule]:
         case RunRule():
-            reason = rule.reason(done, run)
+            reason = rule.reason(intervention, run)
             if run and run.subagent_busy_at:
                 reason += " Its subagents may be unfinished, though they are reported as completed."
             way_on = "A new prompt starts a new run." if is_headless else "Type anything to go on."
             return f"{reason[0].upper()}{reason[1:]} {way_on}"
         case DayRule():
-            return f"{rule.reason(done.usd, done.limit_usd)} {_way_past_the_day(done, is_headless)}"
+            reason = rule.reason(intervention.usd, intervention.limit_usd)
+            return f"{reason} {_way_past_the_day(intervention, is_headless)}"
         case ColdPromptRule():
-            return rule.reason(done, clean(session_id)[:8])
+            return rule.reason(intervention, clean(session_id)[:8])
         case _:
             assert_never(rule)
 
 
-def _way_past_the_day(done: Intervention, is_headless: bool) -> str:
-    if done.kind == "held":
+def _way_past_the_day(intervention: Intervention, is_headless: bool) -> str:
+    if intervention.kind == "held":
         return "Once sent, this session goes on under the budget for a run."
     return HEADLESS_WAYS if is_headless else "Type anything to go on, and press Enter again when it is held."

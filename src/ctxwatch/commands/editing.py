@@ -5,6 +5,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from typing import assert_never
 
 from msgspec import UNSET
 
@@ -13,6 +14,7 @@ from ctxwatch.clients.change import Change, Keys
 from ctxwatch.clients.editor import Wanted
 from ctxwatch.clients.journal import Journal, JournalEntry, Purpose
 from ctxwatch.clients.settings_file import SettingsFile
+from ctxwatch.clients.syntax import Syntax
 from ctxwatch.errors import UserError
 from ctxwatch.safe_text import clean
 from ctxwatch.system.files import tilde
@@ -54,7 +56,7 @@ def show(file: SettingsFile, changes: Iterable[Change]) -> None:
             by_place[change.keys] += [f"- {_as_json(item)}" for item in before if item not in after]
             by_place[change.keys] += [f"+ {_as_json(item)}" for item in after if item not in before]
             continue
-        label = f"{change.keys[-1]} =" if file.syntax == "toml" else f'"{change.keys[-1]}":'
+        label = _label(change.keys[-1], file.syntax)
         sides = (("-", before), ("+", after))
         by_place[change.keys[:-1]] += [
             f"{sign} {label} {_as_json(value)}" for sign, value in sides if value is not UNSET
@@ -74,6 +76,16 @@ def consents(agreed: bool, what: str) -> bool:
 
 def say_done(file: SettingsFile, backup: str | None) -> None:
     print(f"Done. The file as it was: {clean(tilde(backup))}" if backup else clean(f"Done: {file.name}"))
+
+
+def _label(key: str, syntax: Syntax) -> str:
+    match syntax:
+        case "toml":
+            return f"{key} ="
+        case "json" | "jsonc":
+            return f'"{key}":'
+        case _:
+            assert_never(syntax)
 
 
 def _as_json(value: object) -> str:

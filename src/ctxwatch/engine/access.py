@@ -69,10 +69,8 @@ class LedgerAccess:
 
 def pricing_alone(info: LedgerInfo, manifests: list[Manifest], settings: Settings) -> Pricing:
     """Return a ledger's pricing as if there were no other ledger."""
-    book, window = (
-        settings.book,
-        max((manifest.window for manifest in manifests if manifest.window), default=None),
-    )
+    book = settings.book
+    window = max((manifest.window for manifest in manifests if manifest.window), default=None)
     learnt = {model: learnt_input_price(model, info) for model in _models(manifests) if not book.find(model)}
     return Pricing(
         book,

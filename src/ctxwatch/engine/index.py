@@ -167,13 +167,9 @@ class Index:
         )
 
     def _ownership_of(self, key: str) -> int:
-        stored_copies = map(self._stored.stored_copies.get, sorted(self.deciding_ledgers(key)))
-        return (
-            _checksum(
-                [self.evidence_checksum(key), *(copies.copies if copies else b"" for copies in stored_copies)]
-            )
-            or 1
-        )
+        decisions = map(self._stored.stored_copies.get, sorted(self.deciding_ledgers(key)))
+        copies = [decision.copies if decision else b"" for decision in decisions]
+        return _checksum([self.evidence_checksum(key), *copies]) or 1
 
     def _update_entry(self, key: str) -> None:
         stored, in_sources = self._stored.manifests.get(key), self._sources.manifests.get(key, {})
@@ -231,13 +227,7 @@ def _hashes_of(manifests: list[Manifest]) -> bytes:
     Marks may repeat. Usually the last manifest's go on from the others', and are enough.
     """
     last = manifests[-1].call_hashes
-    return b"".join(
-        [
-            *(
-                manifest.call_hashes
-                for manifest in manifests[:-1]
-                if not last.startswith(manifest.call_hashes)
-            ),
-            last,
-        ]
-    )
+    earlier = [
+        manifest.call_hashes for manifest in manifests[:-1] if not last.startswith(manifest.call_hashes)
+    ]
+    return b"".join([*earlier, last])

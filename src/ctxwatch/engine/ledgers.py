@@ -31,10 +31,11 @@ class Ledgers:
         readers = [self._sources.reader_of(path, with_items) for path in self._index.paths.get(key, ())]
         readers = [reader for reader in readers if key in reader.ledgers]
         parts, stored = [reader.ledgers[key] for reader in readers], self._stored.manifests.get(key)
-        for reader in readers if stored else ():
-            if stored and stored.version in (reader.manifests[key].version, reader.covers_stored.get(key)):
-                reader.covers_stored[key] = stored.version
-                return joined(parts)
+        if stored:
+            for reader in readers:
+                if stored.version in (reader.manifests[key].version, reader.covers_stored.get(key)):
+                    reader.covers_stored[key] = stored.version
+                    return joined(parts)
         if not stored or not (from_history := self._stored.ledger(key)):
             return joined(parts) if parts else Ledger(self._index.infos[key])
         whole = joined([from_history, *parts])
@@ -72,7 +73,9 @@ class Ledgers:
     def settle_ownership(self) -> None:
         """Puts the verdicts on copied calls in the history. No source may be half read."""
         index, stored, stored_copies = self._index, self._stored, {}
-        for key in index.keys_with_overlaps() if stored.can_add else ():
+        if not stored.can_add:
+            return
+        for key in index.keys_with_overlaps():
             evidence, known = index.evidence_checksum(key), stored.stored_copies.get(key)
             if not (known and known.grounds == evidence) and not stored.is_forgotten(index.infos[key]):
                 firm = sorted(hash_of(call) for call, is_firm in self.copies(key).items() if is_firm)

@@ -133,8 +133,6 @@ def _sorted_by_reach(manifests: list[Manifest]) -> list[Manifest]:
 
     In a tie the fuller manifest is last, since a source can have been cut short.
     """
-    return (
-        manifests
-        if len(manifests) == 1
-        else sorted(manifests, key=lambda manifest: (manifest.info.last_at, len(manifest.call_hashes)))
-    )
+    if len(manifests) == 1:
+        return manifests
+    return sorted(manifests, key=lambda manifest: (manifest.info.last_at, len(manifest.call_hashes)))

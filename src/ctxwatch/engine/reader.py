@@ -73,12 +73,9 @@ class Reader:
     @property
     def error_message(self) -> str | None:
         """Why the source cannot be read. It is None if the source is fine, or has simply gone."""
-        problem = self.problem
-        return (
-            None
-            if not problem or isinstance(problem, FileNotFoundError)
-            else problem.strerror or str(problem)
-        )
+        if self.problem is None or isinstance(self.problem, FileNotFoundError):
+            return None
+        return self.problem.strerror or str(self.problem)
 
     @property
     def ledgers(self) -> dict[str, Ledger]:
@@ -99,10 +96,8 @@ class Reader:
 
     def contents(self) -> SourceContents:
         cursor = self.cursor
-        stamp, good_until = (
-            cursor.stamp if cursor.finished else None,
-            min(cursor.reread_at, cursor.recheck_at),
-        )
+        stamp = cursor.stamp if cursor.finished else None
+        good_until = min(cursor.reread_at, cursor.recheck_at)
         return SourceContents(stamp, self.manifests, cursor.latest, cursor.understood, good_until=good_until)
 
     def saved(self) -> SavedCursor:

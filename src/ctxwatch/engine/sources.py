@@ -73,16 +73,11 @@ class Sources:
 
     def peek(self, source: Source) -> None:
         """Reads the first lines of a source to find its session's id and folder, unless those are known."""
-        if any(
-            manifest.info.first_at
-            for manifest in self.contents.get(source.path, _NO_CONTENTS).manifests.values()
-        ):
+        if _has_start_time(self.contents.get(source.path, _NO_CONTENTS).manifests):
             return
         reader = Reader(source, with_items=False)
         for _ in range(_PEEK_LINES):
-            if reader.is_loading and not any(
-                manifest.info.first_at for manifest in reader.manifests.values()
-            ):
+            if reader.is_loading and not _has_start_time(reader.manifests):
                 reader.advance(self.now, self.until, max_bytes=1)
         self.note_contents(source.path, reader.contents(), reader.error_message)
         if not reader.cursor.held_back:
@@ -119,7 +114,10 @@ class Sources:
         for key in changed:
             if readings := reader.readings([key]):
                 self.readings[path, key] = readings
-        (self.loading.add if reader.is_loading else self.loading.discard)(path)
+        if reader.is_loading:
+            self.loading.add(path)
+        else:
+            self.loading.discard(path)
 
     def note_contents(
         self, path: str, contents: SourceContents, problem: str | None = None, changed: Iterable[str] = ()
@@ -129,7 +127,9 @@ class Sources:
         `changed` is needed only for manifests that an open reader has changed in place.
         """
         before, self.contents[path] = self.contents.get(path, _NO_CONTENTS).manifests, contents
-        for key in changed if before is contents.manifests else before.keys() | contents.manifests.keys():
+        if before is not contents.manifests:
+            changed = before.keys() | contents.manifests.keys()
+        for key in changed:
             by_path = self.manifests.setdefault(key, {})
             if (manifest := contents.manifests.get(key)) != by_path.get(path):
                 self._changed.add(key)
@@ -150,12 +150,19 @@ class Sources:
     def save_readers(self, readers: Collection[Reader]) -> None:
         """Save what these readers have read to the history, and their progress to the cache."""
         for reader in readers:
-            if self._is_frequent and reader.has_gained_little:
-                continue
-            if reader.is_unsaved and not reader.problem and not reader.cursor.held_back:
-                if not (reader.is_loading and reader.is_overtaken_by(self.saved_cursor(reader.source))):
-                    self.cache_contents(reader.source.path, reader.contents(), reader.saved())
-                reader.is_unsaved = False
+            self._cache_progress(reader)
+        self._store_ledgers(readers)
+        self._cache.flush()
+
+    def _cache_progress(self, reader: Reader) -> None:
+        if self._is_frequent and reader.has_gained_little:
+            return
+        if reader.is_unsaved and not reader.problem and not reader.cursor.held_back:
+            if not (reader.is_loading and reader.is_overtaken_by(self.saved_cursor(reader.source))):
+                self.cache_contents(reader.source.path, reader.contents(), reader.saved())
+            reader.is_unsaved = False
+
+    def _store_ledgers(self, readers: Collection[Reader]) -> None:
         finished = (reader for reader in readers if reader.cursor.finished)
         unstored = [
             (reader, key)
@@ -168,20 +175,19 @@ class Sources:
             [reading for reader, key in unstored for reading in reader.readings([key])],
         )
         for reader, key in unstored:
-            if (stored := self._stored.manifests.get(key)) and stored.version == reader.manifests[
-                key
-            ].version:
-                reader.covers_stored[key] = reader.manifests[key].version
-        self._cache.flush()
+            stored, version = self._stored.manifests.get(key), reader.manifests[key].version
+            if stored and stored.version == version:
+                reader.covers_stored[key] = version
 
     def cache_contents(self, path: str, contents: SourceContents, cursor: SavedCursor | None) -> None:
         """Cache a source's contents and cursor.
 
         Of a forgotten session that has not been used since, nothing is saved but its key.
         """
-        if hidden := {
+        hidden = {
             key for key, manifest in contents.manifests.items() if self._stored.is_hidden(manifest.info)
-        }:
+        }
+        if hidden:
             shown = {key: manifest for key, manifest in contents.manifests.items() if key not in hidden}
             infos, forgotten = (contents.manifests[key].info for key in hidden), self._stored.forgotten
             keys = tuple(sorted({key for info in infos for key in forgotten_keys(info, forgotten)}))
@@ -204,3 +210,7 @@ class Sources:
         return source.path in self.readers or (
             contents.stamp == source.stamp and self.now <= contents.good_until
         )
+
+
+def _has_start_time(manifests: dict[str, Manifest]) -> bool:
+    return any(manifest.info.first_at for manifest in manifests.values())

@@ -40,23 +40,22 @@ class StoredLedgers:
     def problems(self) -> dict[str, str]:
         """What is wrong with the history, by its path."""
         history, count = self._history, len(self._history.damaged)
-        damage = (
-            f"{count:,} damaged session{'s' * (count != 1)}, which `ctxwatch doctor` names" if count else None
-        )
-        why = history.problem or damage
+        why = history.problem
+        if count and not why:
+            why = (
+                f"{count:,} damaged {'session' if count == 1 else 'sessions'}, which `ctxwatch doctor` names"
+            )
         return {history.path: why} if history.path and why else {}
 
     def were_readable(self, keys: Iterable[str]) -> bool:
         """Tell whether all that was asked for of these ledgers could be read."""
         return not self._history.problem and self._history.damaged.isdisjoint(keys)
 
-    def load_since(self, active_since: float) -> bool:
-        """Brings in the manifests from that time on. Returns whether any were new."""
-        if active_since >= self._loaded_since:
-            return False
-        self._loaded_since, known = active_since, len(self.manifests)
-        self._note_manifests(self._history.manifests(active_since))
-        return len(self.manifests) > known
+    def load_since(self, active_since: float) -> None:
+        """Load the manifests of the ledgers that were active at that time or later."""
+        if active_since < self._loaded_since:
+            self._loaded_since = active_since
+            self._note_manifests(self._history.manifests(active_since))
 
     def load_all(self) -> None:
         """Bring in every manifest, each checked against its checksum."""
@@ -101,26 +100,24 @@ class StoredLedgers:
         stored = self.manifests.get(key := manifest.info.key)
         if stored is None or key in self._history.damaged:
             return True
-        return stored.version != manifest.version and self._joined_versions.get(key) != (
-            manifest.version,
-            stored.version,
-        )
+        versions = manifest.version, stored.version
+        return stored.version != manifest.version and self._joined_versions.get(key) != versions
 
-    def add(self, packed: Sequence[tuple[Manifest, bytes]], readings: Sequence[PlanReading] = ()) -> bool:
-        """Store packed ledgers and plan readings, and return whether the history now has them."""
-        manifests = self._history.add(packed, readings) if packed or readings else {}
-        self._note_manifests(manifests or {})
-        pairs = ((manifest.info.key, manifest.version) for manifest, _ in packed)
-        if manifests and (
-            fuller := {
-                key: (own, manifests[key].version)
-                for key, own in pairs
-                if key in manifests and manifests[key].version != own
-            }
-        ):
-            self._joined_versions |= fuller
+    def add(self, packed: Sequence[tuple[Manifest, bytes]], readings: Sequence[PlanReading] = ()) -> None:
+        """Store packed ledgers and plan readings in the history."""
+        if not (packed or readings):
+            return
+        stored = self._history.add(packed, readings) or {}
+        self._note_manifests(stored)
+        added = ((manifest.info.key, manifest.version) for manifest, _ in packed)
+        joined = {
+            key: (version, stored[key].version)
+            for key, version in added
+            if key in stored and stored[key].version != version
+        }
+        if joined:
+            self._joined_versions |= joined
             self._cache.save(_JOINED_VERSIONS, self._joined_versions)
-        return manifests is not None
 
     def add_copies(self, stored_copies: dict[str, StoredCopies]) -> None:
         self._history.add_copies(stored_copies)

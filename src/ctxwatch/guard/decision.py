@@ -2,6 +2,7 @@
 
 import os
 import time
+from typing import assert_never
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -90,9 +91,15 @@ class Guard:
             if decision := self._stop_if_over_limit("turned away"):
                 self._log.note_refusal(key, prompt, self._now)
             return decision
-        if presence == "headless":
-            return self._stop_for_day("turned away", session_key="")
-        return self._hold(key, session if presence == "keyboard" else None)
+        match presence:
+            case "headless":
+                return self._stop_for_day("turned away", session_key="")
+            case "keyboard":
+                return self._hold(key, session)
+            case "unknown":  # the client may not give a held prompt back, so a cold cache is no reason
+                return self._hold(key, None)
+            case _:
+                assert_never(presence)
 
     @property
     def _limits(self) -> GuardLimits:
@@ -143,15 +150,15 @@ class Guard:
     def _for_run(self, kind: InterventionKind, run: Run, breach: Breach, session_key: str) -> Intervention:
         repeat_limit = self._limits["repeats"]
         return Intervention(
-            kind,
-            breach.rule,
-            self._now,
-            session_key,
-            run.began_at,
-            run.cost_usd,
-            run.budget_usd,
-            run.repeats,
-            None if repeat_limit is None else int(repeat_limit),
+            kind=kind,
+            rule=breach.rule,
+            at=self._now,
+            session=session_key,
+            began_at=run.began_at,
+            usd=run.cost_usd,
+            limit_usd=run.budget_usd,
+            repeats=run.repeats,
+            repeat_limit=None if repeat_limit is None else int(repeat_limit),
             limit=breach.limit,
         )
 
@@ -159,7 +166,7 @@ class Guard:
         assert day.breach, "only a day that breaks a rule is acted on"
         rule, limit = day.breach.rule, day.breach.limit
         return Intervention(
-            kind, rule, self._now, session_key, day.began_at, day.cost_usd, limit, limit=limit
+            kind, rule, self._now, session_key, day.began_at, usd=day.cost_usd, limit_usd=limit, limit=limit
         )
 
     def _cold_hold(self, session: OpenSession) -> Intervention | None:
@@ -175,7 +182,13 @@ class Guard:
             return None
         idle_since = figures.last_call_at or 0
         return Intervention(
-            "held", breach.rule, self._now, key, idle_since, prompt.carry_on_usd, prompt.clear_usd
+            "held",
+            breach.rule,
+            self._now,
+            key,
+            idle_since,
+            usd=prompt.carry_on_usd,
+            limit_usd=prompt.clear_usd,
         )
 
     def _day_over_limit(self) -> Day | None:

@@ -18,27 +18,34 @@ _MOST_BYTES = 2 << 20
 
 def save_headroom(
     transcript: str,
+    *,
     made_at: float,
-    seconds: float,
-    left: tuple[float, float],
-    offsets: dict[str, tuple[int, int]],
+    seconds_left: float,
+    usd_left: float,
+    failures_left: float,
+    read_up_to: dict[str, tuple[int, int]],
     models: list[str],
     rates: dict[str, float],
 ) -> None:
-    """`left` is in dollars and failures, `offsets` has each file's inode, and `rates` is by usage field."""
-    settings = _settings_stamp()
-    if settings[0] / 1e9 >= made_at:
-        return  # it changed during the check
-    saved = [
-        transcript,
-        settings,
-        made_at,
-        made_at + min(seconds, LONGEST_WAIT_SECONDS),
-        left,
-        offsets,
-        models,
-        rates,
-    ]
+    """Save how far a full check found the run to be from its limits.
+
+    `read_up_to` has each file's inode and offset, by path. `rates` has the highest price among `models` for
+    each field of a call's usage.
+    """
+    settings_stamp = _settings_stamp()
+    if settings_stamp[0] / 1e9 >= made_at:
+        return  # the settings changed during the check
+    saved = {
+        "transcript": transcript,
+        "settings_stamp": settings_stamp,
+        "made_at": made_at,
+        "good_until": made_at + min(seconds_left, LONGEST_WAIT_SECONDS),
+        "usd_left": usd_left,
+        "failures_left": failures_left,
+        "read_up_to": read_up_to,
+        "models": models,
+        "rates": rates,
+    }
     save_json(path_for(transcript, "headroom"), saved)
 
 
@@ -46,27 +53,30 @@ def has_headroom(transcript: str) -> bool:
     """Tell whether the run is certainly still within its limits."""
     try:
         with open(path_for(transcript, "headroom"), "rb") as file:
-            path, settings, made_at, good_until, left, offsets, models, rates = json.loads(file.read())
-        if (path, settings) != (transcript, _settings_stamp()) or not made_at <= time.time() < good_until:
+            saved = json.loads(file.read())
+        if saved["transcript"] != transcript or saved["settings_stamp"] != _settings_stamp():
             return False
-        added = _added_bytes(offsets, transcript)
-        known = {model.encode() for model in models}
+        if not saved["made_at"] <= time.time() < saved["good_until"]:
+            return False
+        added, rates = _added_bytes(saved["read_up_to"], transcript), saved["rates"]
+        known = {model.encode() for model in saved["models"]}
         if added is None or not known.issuperset(re.findall(rb'"model": ?"([^"]*)"', added)):
             return False
         counts = re.findall(rb'"(\w+_(?:tokens|requests))": ?(\d+)', added)
         usd = sum(rates.get(field.decode(), 0) * int(count) for field, count in counts)
         failures = added.count(b'"is_error":true') + added.count(b'"is_error": true')
-        return bool(usd < left[0] and failures + 1 < left[1])  # the last may not be written yet
+        failures += 1  # the latest may not be written yet
+        return bool(usd < saved["usd_left"] and failures < saved["failures_left"])
     except (OSError, ValueError, TypeError, LookupError, AttributeError):
         return False
 
 
-def _added_bytes(offsets: dict[str, list[int]], transcript: str) -> bytes | None:
+def _added_bytes(read_up_to: dict[str, list[int]], transcript: str) -> bytes | None:
     """Return what the session's files have gained, or None if that is too much, or one was rewritten."""
     added = b""
-    for path in {*offsets, *_files_under(os.path.join(transcript.removesuffix(".jsonl"), "subagents"))}:
+    for path in {*read_up_to, *_files_under(os.path.join(transcript.removesuffix(".jsonl"), "subagents"))}:
         found = os.stat(path)
-        inode, offset = offsets.get(path) or (found.st_ino, 0)
+        inode, offset = read_up_to.get(path) or (found.st_ino, 0)
         if inode != found.st_ino or not offset <= found.st_size <= offset + _MOST_BYTES - len(added):
             return None
         if found.st_size > offset:

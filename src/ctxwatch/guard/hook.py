@@ -27,18 +27,18 @@ def check(client_input: dict[str, object], environment: Mapping[str, str], began
             pass
         case _:
             raise UserError("a hook's input was not the JSON that Claude Code sends")
-    checked_at, settings = time.time(), load_settings()
+    checked_at, settings, presence = time.time(), load_settings(), hooks.presence(environment)
     with open_store(settings, is_frequent=True) as store:
         guard = Guard(AGENTS["claude"], session, path, settings, store, began_at)
         if event == hooks.TOOLS:
             decision = guard.after_tools()
         elif event == hooks.PROMPT and isinstance(prompt := client_input.get("prompt"), str):
-            decision = guard.before_prompt(prompt, hooks.presence(environment))
+            decision = guard.before_prompt(prompt, presence)
         else:
             raise UserError(f"a hook was run for {event[:40]}, which it does not handle, or with no prompt")
         if decision:
             message = client_message(
-                decision.interventions, decision.run, session, hooks.presence(environment) == "headless"
+                decision.interventions, decision.run, session, is_headless=presence == "headless"
             )
             print(hooks.answer(event, message), flush=True)
             _alert(decision, guard.info, settings, store.guard)
@@ -70,18 +70,27 @@ def _save_headroom(guard: Guard, path: str, checked_at: float, log: GuardLog) ->
     prices = {model: engine.pricing(key, as_used=True).price_of(model) for model, key in models.items()}
     if unpriced := sorted(model for model, price in prices.items() if price is None):
         log.note_fault(f"there is no price for {unpriced[0]}, so its calls count toward no budget")
-    dearest = Rates.dearest(price.highest_rates() for price in prices.values() if price)
-    cursors = {path: reader.cursor for path, reader in engine.sources.readers.items()}
-    rates = {
-        "input_tokens": dearest.input,
-        "cache_creation_input_tokens": dearest.write_1h,
-        "ephemeral_5m_input_tokens": dearest.write_5m,  # some relays give these two and no total
-        "ephemeral_1h_input_tokens": dearest.write_1h,
-        "cache_read_input_tokens": dearest.read,
-        "output_tokens": dearest.output,
+    readers = engine.sources.readers.items()
+    save_headroom(
+        path,
+        made_at=checked_at,
+        seconds_left=headroom.seconds,
+        usd_left=headroom.usd,
+        failures_left=headroom.failures,
+        read_up_to={file: (reader.cursor.stamp.inode, reader.cursor.offset) for file, reader in readers},
+        models=list(models),
+        rates=_by_usage_field(Rates.dearest(price.highest_rates() for price in prices.values() if price)),
+    )
+
+
+def _by_usage_field(rates: Rates) -> dict[str, float]:
+    """Name each rate by the field of a transcript's `usage` that it prices."""
+    return {
+        "input_tokens": rates.input,
+        "cache_creation_input_tokens": rates.write_1h,
+        "ephemeral_5m_input_tokens": rates.write_5m,  # some relays give these two and no total
+        "ephemeral_1h_input_tokens": rates.write_1h,
+        "cache_read_input_tokens": rates.read,
+        "output_tokens": rates.output,
         "web_search_requests": WEB_SEARCH_USD,
     }
-    offsets = {path: (cursor.stamp.inode, cursor.offset) for path, cursor in cursors.items()}
-    save_headroom(
-        path, checked_at, headroom.seconds, (headroom.usd, headroom.failures), offsets, list(models), rates
-    )

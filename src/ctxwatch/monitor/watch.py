@@ -82,6 +82,7 @@ async def _send(delivery: Delivery, text: str) -> None:
 def _ring(delivery: Delivery, text: str) -> None:
     """Ring the terminal's bell, and send its desktop notification."""
     write = partial(print, end="", flush=True)
-    write("\a" * delivery.bell)
+    if delivery.bell:
+        write("\a")
     if delivery.notification:
         desktop.notify(text, write, delivery.command)

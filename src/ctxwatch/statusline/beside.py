@@ -8,8 +8,9 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 
+from ctxwatch.commands.quick_start import MAX_INPUT_BYTES
+
 TIMEOUT_SECONDS = 3  # the client shows nothing until we exit, and starts again every five seconds
-_MAX_INPUT_BYTES = 1 << 20
 
 
 def split(words: list[str]) -> tuple[list[str], list[str]]:
@@ -29,7 +30,7 @@ def split(words: list[str]) -> tuple[list[str], list[str]]:
 
 
 def run(commands: list[str], print_our_line: Callable[[], object]) -> int:
-    client_input = sys.stdin.buffer.read(_MAX_INPUT_BYTES) if sys.stdin and not sys.stdin.isatty() else b""
+    client_input = sys.stdin.buffer.read(MAX_INPUT_BYTES) if sys.stdin and not sys.stdin.isatty() else b""
     sys.stdin = io.TextIOWrapper(io.BytesIO(client_input))
     print_our_line()
     sys.stdout.flush()

@@ -88,7 +88,12 @@ def _line(options: Options | None, client_input: dict[str, object]) -> str:
         template = template_at(now)
         lasts = next((seconds for seconds in _REUSE_SECONDS if template_at(now + seconds) == template), 0)
         save_line(
-            client_input, template, [settings_path(), *engine.depends_on()], (now, now + lasts, expires_at)
+            client_input,
+            template,
+            depends_on=[settings_path(), *engine.depends_on()],
+            made_at=now,
+            good_until=now + lasts,
+            cache_expires_at=expires_at,
         )
     return line_at(now, session)
 

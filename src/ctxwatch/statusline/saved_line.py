@@ -29,32 +29,44 @@ def load_line() -> tuple[dict[str, object], str | None]:
     client_input, now = read_input(), time.time()
     try:
         with open(path_for(client_input.get("transcript_path"), "line"), "rb") as file:
-            checksum, stamps, made_at, good_until, expires_at, template = json.loads(file.read())
-        unchanged = checksum == _input_checksum(client_input) and stamps == {
-            path: stamp_of(path) for path in stamps
-        }
-        if unchanged and made_at <= now < good_until:
-            return client_input, template.replace(COUNTDOWN, countdown(expires_at - now))
-    except (OSError, ValueError, TypeError):
+            saved = json.loads(file.read())
+        if (
+            saved["input"] == _input_checksum(client_input)
+            and saved["stamps"] == {path: stamp_of(path) for path in saved["stamps"]}
+            and saved["made_at"] <= now < saved["good_until"]
+        ):
+            time_left = countdown(saved["cache_expires_at"] - now)
+            return client_input, saved["template"].replace(COUNTDOWN, time_left)
+    except (OSError, ValueError, TypeError, KeyError):
         pass
     return client_input, None
 
 
 def save_line(
-    client_input: dict[str, object], template: str, paths: list[str], times: tuple[float, float, float]
+    client_input: dict[str, object],
+    template: str,
+    *,
+    depends_on: list[str],
+    made_at: float,
+    good_until: float,
+    cache_expires_at: float,
 ) -> None:
-    """Save a line for the next run.
+    """Save a line, to be printed again until the input or a file that it `depends_on` changes.
 
-    `paths` are the files that it depends on, and `times` are when it was made, when it stops being valid and
-    when the prompt cache expires.
+    `template` has `COUNTDOWN` in place of the time left on the prompt cache.
     """
-    stamps, path = (
-        {path: stamp_of(path) for path in [__file__, *paths]},
-        path_for(client_input.get("transcript_path"), "line"),
-    )
-    if any(stamp and stamp[0] / 1e9 >= times[0] for stamp in stamps.values()):
-        return  # it changed while the line was being made
-    save_json(path, [_input_checksum(client_input), stamps, *times, template])
+    stamps = {path: stamp_of(path) for path in [__file__, *depends_on]}
+    if any(stamp and stamp[0] / 1e9 >= made_at for stamp in stamps.values()):
+        return  # a file changed while the line was being made
+    saved = {
+        "input": _input_checksum(client_input),
+        "stamps": stamps,
+        "made_at": made_at,
+        "good_until": good_until,
+        "cache_expires_at": cache_expires_at,
+        "template": template,
+    }
+    save_json(path_for(client_input.get("transcript_path"), "line"), saved)
 
 
 def _input_checksum(client_input: dict[str, object]) -> int:

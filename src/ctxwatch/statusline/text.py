@@ -1,14 +1,14 @@
 """Words a session's figures and advice as one line that fits Claude Code's status line."""
 
 from collections.abc import Sequence
+from typing import assert_never
 
 from ctxwatch.render import advice, phrases, plans, runs
 from ctxwatch.safe_text import cell_width, shorten
 from ctxwatch.snapshot import Plan, Session
 
 _SEPARATOR = " · "
-_RED, _YELLOW = "1;31", "33"
-_ANSI_COLOURS = {"valley": "32", "climbing": _YELLOW, "tail": _RED}
+_RED, _YELLOW, _GREEN = "1;31", "33", "32"  # ANSI codes
 _LEAST_U = 0.05
 _VITAL_RANK = 4  # parts up to this rank are worth more than the prices in the advice
 _PLAN_RANK = 6  # and up to this one, more than a longer wording of the place in the valley
@@ -93,4 +93,16 @@ def _u_wordings(session: Session | None) -> list[str]:
 
 def _colour(session: Session, now: float) -> str | None:
     zone = session.cycle.zone
-    return _YELLOW if zone != "tail" and phrases.is_at_risk(session, now) else _ANSI_COLOURS.get(zone)
+    if zone != "tail" and phrases.is_at_risk(session, now):
+        return _YELLOW
+    match zone:
+        case "warming":
+            return None
+        case "valley":
+            return _GREEN
+        case "climbing":
+            return _YELLOW
+        case "tail":
+            return _RED
+        case _:
+            assert_never(zone)

@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from datetime import date
 from functools import cache, partial
 
 from msgspec import Struct
@@ -30,19 +29,15 @@ class Profiler(Struct, frozen=True):
         """Profile the calls that make up `parts`, which were selected from that period."""
         bill, sessions = Bill(), split(parts, "session")
         calls = {key: sum([part.slice.spend.calls for part in own]) for key, own in sessions.items()}
-        families, done, everything = self.query.index.families, 0, sum(calls.values())
+        calls_done, all_calls = 0, sum(calls.values())
         for key, profiles in self._whole_sessions(calls):
-            own = sessions[key]
-            if sum([profile.calls for profile in profiles]) > calls[key]:
-                selects = partial(
-                    _selects,
-                    {(part.slice.day, part.slice.model, part.slice.branch) for part in own},
-                    since,
-                    until,
-                )
-                profiles = [self._profile(ledger, selects) for ledger in families[key]]
-            bill.add(own[0].session.info, own[0].session.project, profiles)
-            self.progress((done := done + calls[key]) / everything)
+            own_parts, session = sessions[key], sessions[key][0].session
+            if sum([profile.calls for profile in profiles]) > calls[key]:  # only some of it is selected
+                selects = _call_filter(own_parts, since, until)
+                profiles = [self._profile(ledger, selects) for ledger in self.query.index.families[key]]
+            bill.add(session.info, session.project, profiles)
+            calls_done += calls[key]
+            self.progress(calls_done / all_calls)
         costliest = next((agent.name for agent in groups(parts, "agent")), next(iter(AGENTS)))
         return why_of(bill, parts, AGENTS[costliest].dialect)
 
@@ -66,14 +61,19 @@ class Profiler(Struct, frozen=True):
     def _profile(self, key: str, selects: Callable[[Call], bool] | None) -> Profile:
         ledgers, info = self.query.ledgers, self.query.index.infos[key]
         ledger = ledgers.open(key, with_items=True).until(info.last_at)  # it may have grown since the sync
-        file_name = partial(path_within, info.root, info.cwd)
-        profile = profile_of(
-            ledger, ledgers.copies(key, ledger), self.query.pricing(key), selects, cache(file_name)
-        )
+        copies, pricing = ledgers.copies(key, ledger), self.query.pricing(key)
+        file_name = cache(partial(path_within, info.root, info.cwd))
+        profile = profile_of(ledger, copies, pricing, selects, file_name)
         if info.parent_id:
             profile.kind, profile.batch = AGENTS[info.agent].subagent_origin(info)
         return profile
 
 
-def _selects(names: set[tuple[date, str, str]], since: float, until: float, call: Call) -> bool:
-    return since <= call.at <= until and (local_day(call.at), undated(call.model), call.branch) in names
+def _call_filter(parts: Iterable[Part], since: float, until: float) -> Callable[[Call], bool]:
+    """Return a test for the calls in the period that have the day, model and branch of one of `parts`."""
+    slices = {(part.slice.day, part.slice.model, part.slice.branch) for part in parts}
+
+    def selects(call: Call) -> bool:
+        return since <= call.at <= until and (local_day(call.at), undated(call.model), call.branch) in slices
+
+    return selects

@@ -1,7 +1,7 @@
 """Finds what the user did next after each time that the guard held a prompt or stopped a run."""
 
 from collections.abc import Iterable, Iterator
-from typing import Literal
+from typing import Literal, assert_never
 
 from msgspec import Struct
 
@@ -22,13 +22,12 @@ class FollowUp(Struct, frozen=True):
 
 def follow_up_of(done: Intervention, ledger: Ledger | None, cleared_at: Iterable[float]) -> FollowUp:
     """Find what followed. `cleared_at` has when any session took this one's place."""
-    later = [(at, word) for at, word in _what_followed(done, ledger, cleared_at) if at > done.at]
+    later = [(at, action) for at, action in _what_followed(done, ledger, cleared_at) if at > done.at]
     title = ledger.info.name if ledger else ""
-    return (
-        FollowUp(done, title, min(later)[1], min(later)[0])
-        if later
-        else FollowUp(done, title, "nothing", None)
-    )
+    if not later:
+        return FollowUp(done, title, "nothing", None)
+    next_at, action = min(later)
+    return FollowUp(done, title, action, next_at)
 
 
 def _what_followed(
@@ -38,8 +37,11 @@ def _what_followed(
     if ledger is None:
         return
     yield from ((event.started, "compacted") for event in ledger.compactions if not event.automatic)
-    if done.kind == "held":
-        yield from ((call.at, "sent it") for call in ledger.calls if call.role == "thread")
-    else:
-        last_call_at = max((call.at for call in ledger.calls.recent.values()), default=0)
-        yield from ((at, "went on") for at in ledger.typed_at if at <= last_call_at)
+    match done.kind:
+        case "held":
+            yield from ((call.at, "sent it") for call in ledger.calls if call.role == "thread")
+        case "stopped" | "turned away":
+            last_call_at = max((call.at for call in ledger.calls.recent.values()), default=0)
+            yield from ((at, "went on") for at in ledger.typed_at if at <= last_call_at)
+        case _:
+            assert_never(done.kind)

@@ -50,6 +50,12 @@ def _explanation(intervention: Intervention, run: Run | None, session_id: str, i
 
 
 def _way_past_the_day(intervention: Intervention, is_headless: bool) -> str:
-    if intervention.kind == "held":
-        return "Once sent, this session goes on under the budget for a run."
-    return HEADLESS_WAYS if is_headless else "Type anything to go on, and press Enter again when it is held."
+    match intervention.kind:
+        case "held":
+            return "Once sent, this session goes on under the budget for a run."
+        case "stopped" | "turned away":
+            if is_headless:
+                return HEADLESS_WAYS
+            return "Type anything to go on, and press Enter again when it is held."
+        case _:
+            assert_never(intervention.kind)

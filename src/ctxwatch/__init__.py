@@ -1,0 +1,1 @@
+"""A terminal monitor of what coding-agent sessions cost."""

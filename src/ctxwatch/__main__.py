@@ -1,3 +1,5 @@
+"""Lets `python -m ctxwatch` run the program."""
+
 from ctxwatch.cli import main
 
 raise SystemExit(main())

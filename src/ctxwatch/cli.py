@@ -1,4 +1,7 @@
-"""The entry point. It imports little, because the status line comes through here every few seconds."""
+"""The program's entry point, which runs the command that was named.
+
+It imports little, because the status line comes through here every few seconds.
+"""
 
 import atexit
 import gc

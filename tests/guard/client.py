@@ -1,4 +1,4 @@
-"""What Claude Code gives a hook."""
+"""Builds the JSON input that Claude Code gives a hook."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""What `ctxwatch guard` says it would have done, and what it did."""
+"""`ctxwatch guard` reports what the guard would have done in past sessions, and what it did."""
 
 import json
 import shutil

@@ -1,4 +1,4 @@
-"""`ctxwatch watch`, and one alert for one event."""
+"""`ctxwatch watch` alerts, and each event runs the alert command once however many processes see it."""
 
 import json
 import os

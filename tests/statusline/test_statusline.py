@@ -16,7 +16,7 @@ def no_colour(monkeypatch):
     monkeypatch.setenv("NO_COLOR", "1")
 
 
-# A line is saved for the next run only if its files are older than the clock.
+# A line is saved for reuse only if its files are older than the clock.
 pytestmark = pytest.mark.usefixtures("kernel_clock")
 
 

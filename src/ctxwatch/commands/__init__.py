@@ -1,0 +1,1 @@
+"""What several commands share: the parser and options, selecting calls, printing, and asking consent."""

@@ -1,4 +1,4 @@
-"""The commands and their options."""
+"""Parses the command line. Every command's options and help text are declared here."""
 
 import argparse
 import math
@@ -72,11 +72,15 @@ def _refuse_misspelt_command(word: str) -> None:
 
 
 class _Parser(Parser):
+    """A parser that raises `UserError` instead of printing its usage and exiting."""
+
     def error(self, message: str) -> NoReturn:
         raise UserError(message.removeprefix("argument "))
 
 
 class _Version(argparse.Action):
+    """The `--version` option. It looks the version up only when asked, because that is slow."""
+
     def __call__(self, parser: Parser, *_: object, **__: object) -> NoReturn:
         from importlib.metadata import version
 
@@ -146,7 +150,7 @@ def _filters(parser: Parser) -> None:
 
 
 def _by(parser: Parser) -> None:
-    from ctxwatch.commands import by  # it loads the reports, which the status line has no time for
+    from ctxwatch.commands import by  # slow to import, and the status line has no need of it
 
     parser.add_argument("--by", type=_typed(by.groupings), metavar="GROUP", help=by.HELP)
 
@@ -203,7 +207,7 @@ def _handoff(parser: Parser) -> None:
 
 
 def _beside(parser: Parser) -> None:
-    """Only for the help and the errors: `beside.split` has already taken out any that has a command."""
+    """Declare `--beside` for the help and the errors. `beside.split` has taken out every valid use."""
     about = "also run your own status line, and print its output after ours"
     parser.add_argument("--beside", default=argparse.SUPPRESS, metavar="COMMAND", help=about)
 

@@ -1,4 +1,4 @@
-"""The value of `--by`: one grouping, or a pair."""
+"""Parses the value of `--by`: one grouping, such as `project`, or a pair, such as `project,branch`."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Shows a change to a client's settings, asks whether to make it, and says what became of it."""
+"""Shows a change to a client's settings, asks whether to make it, and reports the result."""
 
 import json
 import sys
@@ -67,7 +67,7 @@ def show(file: SettingsFile, changes: Iterable[Change]) -> None:
 
 
 def consents(agreed: bool, what: str) -> bool:
-    """Ask whether to make what has been shown, unless that is `agreed` already."""
+    """Ask whether to make the change that was shown, unless the user has `agreed` with `--yes`."""
     if agreed or _ask(what):
         return True
     print(UNTOUCHED)

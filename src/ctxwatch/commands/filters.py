@@ -1,4 +1,4 @@
-"""The period and the filters of `report` and `history`."""
+"""Turns options such as `--since` and `--project` into the period and filters that select past calls."""
 
 import os
 

@@ -57,7 +57,7 @@ def guard_state(settings: Settings) -> GuardState:
 
 
 def settings_for_checkup(options: Options) -> Settings:
-    """Load the settings. If they are broken, say also that this keeps the guard from acting."""
+    """Load the settings without `--as`. If they are broken, the error adds that the guard cannot act."""
     try:
         return replace(options.settings(), as_model=None)
     except UserError as error:

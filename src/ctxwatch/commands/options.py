@@ -1,4 +1,4 @@
-"""The command line's options, laid over the settings file."""
+"""The parsed options of any command, and the settings and store that a command opens with them."""
 
 import math
 import os

@@ -1,4 +1,4 @@
-"""Writing to the terminal, or to a pipe."""
+"""Prints styled lines to a terminal or a pipe, and finds the width to draw them at."""
 
 import shutil
 import sys

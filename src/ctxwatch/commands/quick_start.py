@@ -1,6 +1,6 @@
-"""What the status line and the hooks use first: the client's input, and small saved answers in the cache.
+"""Reads the client's input, and saves small JSON files in the cache, for the status line and the hooks.
 
-They run every few seconds, and mostly need nothing more, so this imports almost nothing.
+Those run every few seconds and mostly need nothing more, so this module imports almost nothing.
 """
 
 import json

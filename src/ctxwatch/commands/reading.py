@@ -1,4 +1,4 @@
-"""How the commands that look back get their `Query`."""
+"""Opens an up-to-date `Query` for the commands on past sessions, and shows progress while it reads."""
 
 import sys
 from collections.abc import Callable, Iterator
@@ -25,7 +25,7 @@ _LONG_READ_BYTES = 50_000_000
 def synced(paths: tuple[str, ...], settings: Settings, adds: bool = True) -> Iterator[Query]:
     """Yield a `Query` that is up to date with the sources.
 
-    With `paths`, it covers what is there now and leaves the history alone. Without `adds`, it reads the
+    With `paths`, it covers only those paths and leaves the history alone. Without `adds`, it reads the
     history but adds nothing to it.
     """
     catalog = Catalog.of(paths, settings.folders)

@@ -1,4 +1,4 @@
-"""Which calls `report`, `why` and `tune` cover. The same options select the same calls in each."""
+"""Selects the past calls that a command's options ask for, so that all commands cover the same calls."""
 
 import math
 import time
@@ -22,7 +22,7 @@ from ctxwatch.settings.settings import Settings
 
 @contextmanager
 def selected(options: Options, settings: Settings) -> Iterator[tuple[Past, Query]]:
-    """Yield the past that the options select, and the means to ask for more."""
+    """Yield the past sessions that the options select, and the query that found them."""
     period, filters = period_of(options), filters_of(options)
     with synced(options.paths, settings) as query:
         selection = query.narrowed(period, filters)
@@ -32,7 +32,7 @@ def selected(options: Options, settings: Settings) -> Iterator[tuple[Past, Query
 
 
 def scope_of(options: Options) -> Scope:
-    """Record the options as they were typed, for the commands that are advised."""
+    """Record the options as they were typed, so that a suggested command can repeat them."""
     return Scope(
         now=options.at or time.time(),
         since=None if options.since is None else options.period_start(),

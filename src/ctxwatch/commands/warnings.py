@@ -1,4 +1,4 @@
-"""What went wrong on the way to a result, on stderr."""
+"""Warns on stderr of sources that could not be read, and of trouble with the history."""
 
 import sys
 

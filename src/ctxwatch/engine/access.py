@@ -1,4 +1,4 @@
-"""Wires up the objects through which the monitor, the hooks and the reports all reach the ledgers."""
+"""Connects the objects through which the monitor, the hooks and the reports all reach the ledgers."""
 
 import math
 import time
@@ -26,9 +26,9 @@ from ctxwatch.store.store import Store
 
 
 class LedgerAccess:
-    """The ledgers of a catalog's transcripts and of the history, with their index and their prices.
+    """Gives access to every ledger in a catalog's transcripts or in the history, and to its pricing.
 
-    Given a `bundle`, it covers only the sessions in that.
+    Given a `bundle`, it covers only the bundle's sessions.
     """
 
     def __init__(
@@ -68,7 +68,7 @@ class LedgerAccess:
 
 
 def pricing_alone(info: LedgerInfo, manifests: list[Manifest], settings: Settings) -> Pricing:
-    """Return a ledger's pricing as if there were no other ledger."""
+    """Return a ledger's pricing, using nothing that has been learnt from other ledgers."""
     book = settings.book
     window = max((manifest.window for manifest in manifests if manifest.window), default=None)
     learnt = {model: learnt_input_price(model, info) for model in _models(manifests) if not book.find(model)}
@@ -90,7 +90,10 @@ def _models(manifests: Iterable[Manifest]) -> set[str]:
 def _default_limit(
     info: LedgerInfo, book: PriceBook, stated_window: int | None, call: Call, context: int, survived: int
 ) -> int | None:
-    """Return the client's default limit, ignoring settings and environment so that receipts never change."""
+    """Return the context size at which the client compacts by default.
+
+    Today's settings and environment are ignored, so that the figures for past compactions never change.
+    """
     window = stated_window or window_of(call.model, context, book)
     version = call.version or info.client_version
     provider = info.providers.get(call.model, "")

@@ -8,8 +8,11 @@ from ctxwatch.system.folders import state_folder
 
 
 def is_ours_to_send(event: AlertEvent, gate: AlertGate | None = None) -> bool:
-    """Claim an alert. If another process has sent it, `gate` counts the next doubling from that one."""
-    if event.kind == "stopped":  # the hook that did it has claimed the runaway's or the day's
+    """Claim an alert, and tell whether this process is the one to send it.
+
+    If another process has sent the alert, `gate` is given its cost, and alerts again only when that doubles.
+    """
+    if event.kind == "stopped":  # the hook that made the stop has claimed its alert
         return False
     without_subject = replace(event, subject="")  # so that a forgotten session leaves no id behind
     try:

@@ -12,7 +12,7 @@ from ctxwatch.snapshot import Session
 
 
 class DetailedFigures(SessionFigures):
-    """Also gives each session's contents, activity, want, login and the command that resumes it."""
+    """Adds what a session's context holds, what it is doing or waiting for, and how to resume it."""
 
     main_thread = DetailedThread
 

@@ -29,7 +29,7 @@ _SWEEP_SECONDS = 1.0
 
 
 class Engine(SessionEngine):
-    """Makes snapshots of the live sessions in full detail, with the plans and the day's total.
+    """Makes snapshots of the live sessions in full detail, with plan usage and the day's total.
 
     One thread may poll while another calls `hint`, `set_floor`, `bundle_of` and `visits.note`.
     """
@@ -44,7 +44,7 @@ class Engine(SessionEngine):
         super().__init__(catalog, settings, store or Store(), bundle, DetailedFigures)
         self.visits = Visits(self.store.cache)
         self._readings = PlanReadings(catalog)
-        # A share is of all that the machine spent, which a few named sessions cannot show.
+        # A session's share of a plan needs all of the machine's spending, not just that of named files.
         wants_shares = catalog.folders and not self.store.is_frequent
         self._shares = (
             PlanShares(self.index, SpanSpending(self, self._threads, "plan")) if wants_shares else None
@@ -93,7 +93,10 @@ class Engine(SessionEngine):
             return snapshot
 
     def bundle_of(self, session: str) -> SessionBundle | None:
-        """Return what it takes to open a session elsewhere, unless it has gone. It waits out a poll."""
+        """Return the bundle that opens a session in another engine, or None if the session has gone.
+
+        It waits for any poll in progress.
+        """
         with self._polling:
             return self.index.bundle([session]) if session in self.index.families else None
 
@@ -127,7 +130,11 @@ class Engine(SessionEngine):
         self._save_at = time.monotonic() + SAVE_SECONDS
 
     def _paths_to_check(self, now: float) -> Collection[str]:
-        """Return the open sources that were hinted at, or all of them with no hint and once a second."""
+        """Return the open sources to check in this poll.
+
+        These are the hinted ones, or all of them if there is no hint or a second has passed since all were
+        checked.
+        """
         hinted, readers = {self._hints.get() for _ in range(self._hints.qsize())}, self.sources.readers
         has_new_source = any(self.catalog.would_list(path) for path in hinted if path not in readers)
         if has_new_source or time.monotonic() >= self._rescan_at:

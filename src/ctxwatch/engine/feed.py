@@ -1,4 +1,4 @@
-"""An engine together with the clock that it runs on."""
+"""Pairs an engine with a clock, so that a screen can ask for snapshots without knowing the time."""
 
 import time
 from collections.abc import Callable
@@ -23,7 +23,7 @@ class Feed:
         return self.engine.poll(self._at, until=self._at)
 
     def snapshot(self) -> Snapshot:
-        """Read to the end, however long that takes."""
+        """Poll until every source has been read to its end, and return the last snapshot."""
         while (snapshot := self.poll()).loading:
             pass
         return snapshot

@@ -1,4 +1,4 @@
-"""The index of every ledger that the sources and the history hold. It reads manifests, never calls."""
+"""An index of every ledger in the transcripts and the history, built from manifests without opening calls."""
 
 import zlib
 from collections.abc import Iterable
@@ -18,33 +18,34 @@ from ctxwatch.ledger.relations import families, predecessors
 
 
 class SessionBundle(Struct, frozen=True):
-    """Some sessions, with all that their figures depend on, so that they open without the rest."""
+    """Some sessions, with all the ledgers and files that their figures depend on.
+
+    An engine that is given a bundle reads nothing else.
+    """
 
     sessions: list[str]
-    ledgers: list[str]  # theirs, their rivals', and those that were cleared to start them
+    ledgers: list[str]  # their own, any that share calls with them, and any cleared to start them
     paths: list[str]
-    checkouts: set[Checkout]  # everyone's, so that their projects keep their names
+    checkouts: set[Checkout]  # of all sessions, since a project's name depends on the other projects
 
 
 class Index:
     """Every known ledger's manifests, info and paths, and how the ledgers relate.
 
-    `refresh` brings it up to date. When a ledger has only grown, that touches no other.
+    `refresh` brings the index up to date. A ledger that has only gained calls costs no work on any other.
     """
 
     def __init__(
         self, catalog: Catalog, sources: Sources, stored: StoredLedgers, bundle: SessionBundle | None = None
     ) -> None:
-        self.manifests: dict[
-            str, list[Manifest]
-        ] = {}  # a ledger has one for each place that holds some of it
+        self.manifests: dict[str, list[Manifest]] = {}  # one from the history, and one from each source
         self.infos: dict[str, LedgerInfo] = {}
         self.paths: dict[str, list[str]] = {}  # where each ledger can be read now
-        self.families: dict[str, list[str]] = {}  # each session's key, then its subagents'
-        self.predecessors: dict[str, str] = {}
-        self.structure_version = (
-            0  # the cache key for whatever depends on the ledgers' outlines, and not on their calls
-        )
+        self.families: dict[str, list[str]] = {}  # by session: its own key, then its subagents'
+        self.predecessors: dict[str, str] = {}  # by session: the one that was cleared to start it
+        # Rises when a ledger comes or goes, or changes in a way that can affect others (see `_structure_of`).
+        # It is the cache key for results that an ordinary new call leaves valid.
+        self.structure_version = 0
         self._catalog = catalog
         self._sources = sources
         self._stored = stored
@@ -56,12 +57,12 @@ class Index:
     def cache_key(self, *keys: str) -> tuple[int, ...]:
         """Return a value that changes whenever these ledgers' steps could.
 
-        All processes agree on it, so it can be saved.
+        All processes compute the same value, so it can be saved beside a result in the cache.
         """
         return tuple(map(self._cache_keys.__getitem__, keys))
 
     def ownership_key(self, key: str) -> int:
-        """Return the part of the cache key that says which calls are copies. It is 0 if none can be."""
+        """Return a checksum of what decides which of a ledger's calls are copies, or 0 if none can be."""
         return self._ownership.get(key, 0)
 
     def refresh(self) -> set[str]:
@@ -100,7 +101,10 @@ class Index:
         return changed
 
     def in_scope(self) -> list[str]:
-        """List every session, except those met only in the search for a named file's subagents."""
+        """List the sessions to show: all, or only those of the bundle or of the files that the user named.
+
+        A session that was read only in the search for a named file's subagents is left out.
+        """
         if self._bundle:
             return [session for session in self._bundle.sessions if session in self.families]
         if not self._catalog.files:
@@ -141,26 +145,26 @@ class Index:
         return max(len(manifest.call_hashes) for manifest in self.manifests[key]) // HASH_BYTES
 
     def keys_with_overlaps(self) -> list[str]:
-        """List the ledgers that have rivals."""
+        """List the ledgers that seem to share a call with another ledger."""
         return list(self._overlaps.by_key)
 
     def overlapping(self, key: str) -> set[str]:
         return self._overlaps.of(key)
 
     def overlapping_parents(self, key: str) -> dict[str, str]:
-        """Map a subagent and its rivals to their parents, unless all have the same one."""
+        """Map a subagent and the subagents that overlap it to their parents, unless all have one parent."""
         parents = {claimant: self.infos[claimant].parent_key for claimant in {key, *self.overlapping(key)}}
         if len(set(filter(None, parents.values()))) < 2:
             return {}
         return {claimant: parent for claimant, parent in parents.items() if parent and parent in self.infos}
 
     def deciding_ledgers(self, key: str) -> set[str]:
-        """List the ledgers that decide which of its calls it owns, itself included."""
+        """List the ledgers needed to decide which of a ledger's calls are copies, itself included."""
         deciding = {key, *self.overlapping_parents(key).values()}
         return deciding.union(*map(self.overlapping, deciding))
 
     def evidence_checksum(self, key: str) -> int:
-        """Return a checksum of the evidence for a verdict on its calls."""
+        """Return a checksum of the evidence on which a ledger's calls are judged to be copies."""
         keys = sorted(self.deciding_ledgers(key))
         return _checksum(
             (other, self.infos[other].path, self._overlaps.shared_calls.get(other)) for other in keys
@@ -190,9 +194,9 @@ class Index:
             self.paths.pop(key, None)
 
     def _structure_of(self, key: str) -> object:
-        """Return all of a ledger that bears on other ledgers' figures.
+        """Return the facts about a ledger that can affect other ledgers' figures.
 
-        An ordinary call changes none of it.
+        An ordinary new call changes none of them.
         """
         if (info := self.infos.get(key)) is None:
             return None
@@ -222,9 +226,9 @@ def _info_of(manifests: list[Manifest]) -> LedgerInfo:
 
 
 def _hashes_of(manifests: list[Manifest]) -> bytes:
-    """Join the call hashes of a ledger's manifests.
+    """Join the call hashes of a ledger's manifests. A hash may appear twice in the result.
 
-    Marks may repeat. Usually the last manifest's go on from the others', and are enough.
+    Usually the last manifest's hashes begin with all of the others', and so are enough.
     """
     last = manifests[-1].call_hashes
     earlier = [

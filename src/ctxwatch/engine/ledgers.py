@@ -1,4 +1,4 @@
-"""Opens a ledger, joined from every place that holds some of it, and says which of its calls are copies."""
+"""Opens a ledger by joining its parts from transcripts and the history, and finds its copied calls."""
 
 from functools import partial
 
@@ -15,7 +15,7 @@ from ctxwatch.store.history import StoredCopies
 
 
 class Ledgers:
-    """Opens whole ledgers, and decides which of their calls are copies."""
+    """Opens whole ledgers, and decides which of their calls are copies that another ledger pays for."""
 
     def __init__(self, index: Index, sources: Sources, stored: StoredLedgers) -> None:
         self._index = index
@@ -24,9 +24,10 @@ class Ledgers:
         self._copied_starts = Memo[CopiedStart | None]()
 
     def open(self, key: str, with_items: bool = False) -> Ledger:
-        """Return a ledger, joined from all its parts. Its calls need have content only `with_items`.
+        """Return a ledger, joined from all its parts.
 
-        The history's part is read only if the sources may lack some of it.
+        Only `with_items` are its calls sure to list what entered the context. The history's part is read only
+        if it may hold something that the sources do not.
         """
         readers = [self._sources.reader_of(path, with_items) for path in self._index.paths.get(key, ())]
         readers = [reader for reader in readers if key in reader.ledgers]
@@ -44,7 +45,7 @@ class Ledgers:
         return whole
 
     def ending(self, key: str, until: float) -> Ending:
-        """Return how a ledger's transcript ends. No cache key covers this."""
+        """Return a transcript's last words or tool calls. These can change while the cache key does not."""
         readers = self._sources.readers
         parts = (readers[path].ledgers.get(key) for path in self._index.paths.get(key, ()) if path in readers)
         latest = max(filter(None, parts), key=lambda part: part.info.last_at, default=None)
@@ -53,7 +54,7 @@ class Ledgers:
     def copies(self, key: str, ledger: Ledger | None = None) -> Copies:
         """Return a ledger's calls that another ledger owns.
 
-        `ledger` is the one with that key, if it is already open.
+        Pass the `ledger` if it is already open, to save opening it again.
         """
         index, stored_copies = self._index, self._stored.stored_copies
         if not index.ownership_key(key):
@@ -71,7 +72,7 @@ class Ledgers:
         return copies_in(ledger or self.open(key), list(map(self.open, overlapping)), known, copied_subagents)
 
     def settle_ownership(self) -> None:
-        """Puts the verdicts on copied calls in the history. No source may be half read."""
+        """Store in the history which calls are copies. Call it only when no source is half read."""
         index, stored, stored_copies = self._index, self._stored, {}
         if not stored.can_add:
             return

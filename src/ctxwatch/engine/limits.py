@@ -1,4 +1,4 @@
-"""Where a client would compact today, from its settings and from what the user's latest session showed."""
+"""Works out a model's context window, and the context size at which a client would compact today."""
 
 import os
 from functools import cache
@@ -16,7 +16,7 @@ from ctxwatch.settings.settings import Settings
 
 
 class Limits:
-    """Works out windows and compaction limits.
+    """Finds windows and compaction limits, from a client's settings and from the user's other sessions.
 
     The monitor and `tune` both ask here, so they cannot disagree.
     """
@@ -42,7 +42,7 @@ class Limits:
     def candidates(self, agent: Agent, inputs: LimitInputs) -> list[Limit]:
         """List the possible limits, strongest first.
 
-        What a session showed comes after any setting, and before the defaults.
+        The size of the user's latest automatic compaction ranks below any setting, and above the defaults.
         """
         limits, observed = self.configured(agent, inputs), self._observed(agent, inputs)
         if not observed or not (tokens := observed.compacted_at) or _has_setting(limits):
@@ -51,7 +51,7 @@ class Limits:
         theirs = self.configured(
             agent, replace(inputs, home=home, cwd=observed.cwd, version=observed.client_version)
         )
-        # Under a setting, or on a client with other defaults, it says nothing about this session.
+        # A compaction under a setting, or on a client with other defaults, says nothing about this session.
         if _has_setting(theirs) or (theirs != limits and limits and tokens > limits[0].tokens):
             return limits
         return [Limit(min(tokens, inputs.window), "your latest automatic compaction", "default"), *limits]

@@ -19,19 +19,20 @@ _DATED_PEEKS = 200
 
 
 class LiveSessions:
-    """The sessions that the monitor shows, and the reading that keeps them current."""
+    """Chooses the sessions that are running or recent, and reads their sources as they grow."""
 
     def __init__(self, access: LedgerAccess) -> None:
         self.sessions: list[str] = []  # keys of `Index.families`
-        self.ledgers: set[str] = set()  # theirs, and their subagents'
-        # It may read the recently changed sources in some quicker way. The rest are read in slices.
+        self.ledgers: set[str] = set()  # the keys of those sessions and of their subagents
+        # Can be replaced to read many changed sources at once. Whatever it leaves is read in slices.
         self.read_backlog: Callable[[list[Source]], None] = lambda _: None
         self._catalog = access.catalog
         self._sources = access.sources
         self._stored = access.stored
         self._index = access.index
         self._projects = access.projects
-        self._chosen_for: tuple[int, frozenset[str]] | None = None  # the index's outline, and who was running
+        # The index's `structure_version`, and the running sessions' ids, when `sessions` was last chosen.
+        self._chosen_for: tuple[int, frozenset[str]] | None = None
         self._running: frozenset[str] = frozenset()
         self._needed_since = math.inf
         self._settled_between = (math.inf, -math.inf)  # no session ages in or out while `since` stays here
@@ -54,16 +55,17 @@ class LiveSessions:
         self._chosen_for = None
 
     def extend_index_to(self, since: float) -> bool:
-        """Make the index cover every session active since then. Returns whether that takes another `read`."""
+        """Have the index cover every session active since then, and tell whether that needs a `read`."""
         is_earlier, self._needed_since = since < self._needed_since, since
         if is_earlier:
             self.reconsider()
         return is_earlier
 
     def read(self, paths: Collection[str], since: float, running: frozenset[str], deadline: float) -> bool:
-        """Reads on in these open sources until `deadline`, a monotonic time. Returns whether any changed.
+        """Read more of these open sources until `deadline`, a monotonic time.
 
-        Sessions count if they are running, or were active `since`.
+        A session is live if its id is in `running`, or if it was active `since`. Return whether any ledger,
+        or the choice of sessions, may have changed.
         """
         index, sources = self._index, self._sources
         earliest, latest = self._settled_between
@@ -97,7 +99,7 @@ class LiveSessions:
             sources.note(reader)
 
     def _choose(self, since: float) -> list[Reader]:
-        """Updates `sessions`, and opens whatever more has to be read to be sure of them and their figures."""
+        """Update `sessions`, and return newly opened sources that must be read before choosing again."""
         index, sources, listed = self._index, self._sources, self._catalog.sources
         recent = sources.outdated(source for source in listed.values() if self._could_be_live(source, since))
         self.read_backlog(recent)
@@ -137,10 +139,10 @@ class LiveSessions:
         return [sources.open(source, with_items=False) for source in unknown if not source.needs_peek]
 
     def _peek_at_same_named_projects(self) -> None:
-        """Read the first lines of sources that may be from another project of the same name.
+        """Read the first lines of sources that may be from another project with a live project's name.
 
-        Such a project changes this one's name. Most clients name a folder after each project. Codex names
-        them after the day, so its latest sources are all read once.
+        Two such projects need longer names to tell them apart. Most clients name a folder after each project.
+        Codex names its folders after the day, so its latest sources are all looked at once.
         """
         names = {_alphanumeric(own_name(self._index.infos[session].checkout)) for session in self.sessions}
         if not self._catalog.folders or not (new := tuple(names - self._names_sought - {""})):
@@ -164,7 +166,11 @@ class LiveSessions:
         return {path for session in self.sessions for path in self._index.paths_of(session)}
 
     def _began_at(self) -> float:
-        """Return when the oldest session began, less a moment to take in one that was cleared to start it."""
+        """Return the time from which the index must be complete.
+
+        It is a moment before the oldest live session began, to take in a session that was cleared to start
+        it.
+        """
         starts = [self._index.infos[session].first_at or math.inf for session in self.sessions]
         return min([self._needed_since, *starts]) - SAME_MOMENT_SECONDS
 
@@ -173,7 +179,7 @@ class LiveSessions:
         return not source.subagents_only and (is_recent or source.path in self._catalog.files)
 
     def _is_live(self, session: str, since: float) -> bool:
-        """Tell whether the monitor shows a session. One that only the history has is left to the report."""
+        """Tell whether the monitor shows a session. Unless named, a session must still have a transcript."""
         index = self._index
         on_disk = (index.infos[key] for key in index.families[session] if key in index.paths)
         return index.is_named(session) or any(

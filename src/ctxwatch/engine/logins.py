@@ -1,4 +1,4 @@
-"""Whose plan a source draws on. Each folder of a client is a login, with plan readings of its own."""
+"""Tells which account's plan a session uses. Each client folder, such as `~/.claude`, is one login."""
 
 import os
 from collections.abc import Collection
@@ -18,12 +18,12 @@ Login = tuple[str, str]  # an agent's name and its client's folder
 
 @lru_cache(maxsize=4096)
 def login_at(agent: Agent, folder: str) -> str:
-    """Return the login of the sources in a folder. Outside any client's folder, it stands for itself."""
+    """Return the login of the sources in a folder: the client's folder above it, or else that folder."""
     return login_in(agent.home_of(folder) or folder)
 
 
 def login_in(home: str) -> str:
-    """Name the login in a client's folder, the same by whichever link it was reached."""
+    """Return the login for a client's folder: its real path, so that links to it are the same login."""
     return clean(os.path.realpath(home))
 
 
@@ -45,7 +45,10 @@ def logins_in_use(catalog: Catalog) -> set[Login]:
 
 
 def with_logins(readings: list[PlanReading], in_use: Collection[Login]) -> list[PlanReading]:
-    """Give a reading that names no login to its agent's only one. With several, it is nobody's."""
+    """Return the plan readings that name a login, and those whose login can be inferred.
+
+    If none of an agent's readings names a login and the agent has at most one, they are all given that login.
+    """
     named = [reading for reading in readings if reading.login]
     for agent in {reading.agent for reading in readings} - {reading.agent for reading in named}:
         own = {login for name, login in in_use if name == agent}

@@ -1,4 +1,4 @@
-"""The one way to tell that a result is stale: it is kept with a cache key of all that it was made from."""
+"""An in-memory cache in which each result is kept with a key of its inputs, so staleness is detected."""
 
 from collections.abc import Callable, Container, Hashable
 from typing import Generic, TypeVar
@@ -9,7 +9,7 @@ T = TypeVar("T")
 class Memo(Generic[T]):
     """A cache of results by name, each computed again when its cache key changes.
 
-    A cache key is any value that can be compared, and is mostly from `Index.cache key`.
+    A cache key is any value that can be compared, and is mostly from `Index.cache_key`.
     """
 
     def __init__(self) -> None:

@@ -1,4 +1,4 @@
-"""What the user's other sessions have shown: a model's price, its limit, and what a compaction leaves."""
+"""Learns from the user's other sessions a model's price, its limit, and the context left by a compaction."""
 
 import math
 from functools import partial
@@ -20,18 +20,18 @@ _FOR_PRICES, _FOR_LIMITS, _FOR_COMPACTIONS = 200, 50, 20
 # The call that sets off a compaction can pass the limit, so only a context well past it disproves it.
 _OUTGROWN_BY = 1.1
 
-AgentModelWindow = tuple[str, str, bool]
+AgentModelWindow = tuple[str, str, bool]  # the last is whether the long window was asked for
 
 
 def agent_model_window(agent: str, model: str) -> AgentModelWindow:
-    """Identify the sessions that share a limit: those of one agent and model, with the same window."""
+    """Return the key under which sessions share a compaction limit."""
     return agent, canonical(model), asks_for_long_window(model)
 
 
 class ObservedLimit(Struct, frozen=True):
-    """A limit that an earlier session showed, and where that session ran."""
+    """The compaction limit that an earlier session showed, and where that session ran."""
 
-    compacted_at: int | None  # as in `LimitSeen`
+    compacted_at: int | None  # the context size; None if it only showed that the window is the long one
     path: str
     cwd: str
     client_version: str
@@ -51,7 +51,7 @@ class OtherSessions:
         self._priced_by_client = Memo[LedgerInfo | None]()
 
     def refresh(self) -> None:
-        """Look at the open sessions again. Doing so at every call would cost time for each one of them."""
+        """Make the next look-up take in the live sessions' new calls. Doing so at every call is too slow."""
         self._refreshes += 1
 
     def calibration(self, until: float) -> Calibration:
@@ -95,7 +95,7 @@ class OtherSessions:
 
 
 def _latest_limits(manifests: list[Manifest], until: float) -> dict[AgentModelWindow, ObservedLimit]:
-    """Find the latest limit seen for each variant, unless a session has since gone well past it."""
+    """Find the latest limit seen for each agent, model and window, unless a session has outgrown it."""
     found = [
         (seen, manifest.info) for manifest in manifests for seen in manifest.limits_seen if seen.at <= until
     ]

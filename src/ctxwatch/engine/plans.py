@@ -1,4 +1,4 @@
-"""The plans' readings, and what each session has spent of their windows."""
+"""Tracks how much of each subscription plan's allowance is used, and each session's share of that use."""
 
 import math
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ from ctxwatch.engine.spending import SpanSpending
 from ctxwatch.ledger.readings import PlanReading
 from ctxwatch.snapshot import Plan, PlanShare, Session
 
-_Series = list[PlanReading]
+_Series = list[PlanReading]  # the readings of one allowance, oldest first
 
 
 class _Window(Struct, frozen=True):
@@ -25,11 +25,11 @@ class _Window(Struct, frozen=True):
     minutes: int
     by_ledger: dict[str, float]
     total: float
-    points_per_usd: float | None
+    points_per_usd: float | None  # how much of the allowance a dollar uses
 
 
 class PlanReadings:
-    """The readings of each allowance of the watched logins that has not been reset since."""
+    """Groups the watched logins' plan readings by allowance, leaving out allowances that have been reset."""
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog = catalog
@@ -39,11 +39,11 @@ class PlanReadings:
         self._names: dict[plans.PlanOwner, str] = {}
 
     def take_stored(self, readings: Iterable[PlanReading]) -> None:
-        """Take what the store holds, apart from the readings of other machines."""
+        """Take in the history's readings, apart from those imported from other machines."""
         self._stored = [reading for reading in readings if not reading.source]
 
     def update(self, read: list[list[PlanReading]], now: float, until: float) -> None:
-        """`read` has the readings of the open sources."""
+        """Group the stored readings together with `read`, the readings of the open sources."""
         cache_key = self._stored, read, self._catalog.homes, until, now // 10
         self._current, self._names = self._grouped.get(
             None, cache_key, partial(self._group, read, now, until)
@@ -66,9 +66,10 @@ class PlanReadings:
         )
 
     def measured(self, now: float) -> list[_Series]:
-        """Return the windows to share out: each login's shortest, then any other of its own in trouble.
+        """Return the allowances for which sessions' shares are worked out.
 
-        A week's shares take a week's sessions to add up, so they wait until they matter.
+        These are each login's shortest, and any other that is full or forecast to run out. A week's shares
+        take a week's sessions to add up, so they wait until they matter.
         """
         chosen: list[_Series] = []
         for series in self._current:

@@ -1,4 +1,4 @@
-"""The projects' names. A name depends on every other project, also those that a monitor has not opened."""
+"""Names the projects. Each name must differ from all others, even of projects that were not opened."""
 
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.index import Index
@@ -9,9 +9,9 @@ from ctxwatch.store.cache import Cache
 
 
 class Projects:
-    """Names the projects.
+    """Gives each checkout its project's name.
 
-    The cache lists the checkouts that any command has seen in these folders, so all name them alike.
+    The cache lists the checkouts that any command has seen in these folders, so all commands name them alike.
     """
 
     def __init__(self, catalog: Catalog, index: Index, stored: StoredLedgers, cache: Cache) -> None:

@@ -1,4 +1,4 @@
-"""Adds up past sessions for the commands that look back, from cached summaries where it can."""
+"""Adds up past sessions for `report`, `history`, `why` and `tune`, from cached summaries where it can."""
 
 import math
 import os
@@ -62,14 +62,14 @@ class Query(LedgerAccess):
             self.sync()
 
     def note_import(self) -> None:
-        """Have the projects named anew, since other machines' projects can change the names of this one's."""
+        """Have the projects named again after an import, whose projects can clash with local names."""
         self.projects.drop_saved()
 
     def session_ids(self) -> list[str]:
         return [self.index.infos[session].id for session in self.index.families]
 
     def opened(self, key: str) -> tuple[Ledger, Copies, Pricing]:
-        """Open a ledger, with all that it takes to price its own calls."""
+        """Open a ledger, and return it with its copied calls and its pricing."""
         ledger = self.ledgers.open(key)
         return ledger, self.ledgers.copies(key, ledger), self.pricing(key)
 
@@ -186,7 +186,8 @@ class Query(LedgerAccess):
     def _results_alone(self, ledger: Ledger, manifest: Manifest) -> dict[str, SavedResult]:
         """Compute a ledger's results while it is being read, as if there were no other ledger.
 
-        Nearly every ledger has one source and shares no call. For the others, the cache key will not match.
+        Nearly every ledger has one source and shares no call. For any other, the saved cache key will not
+        match, so the results are computed again.
         """
         info = manifest.info
         pricing, cache_key = pricing_alone(info, [manifest], self.settings), (cache_key_of([manifest], info),)
@@ -198,7 +199,7 @@ class Query(LedgerAccess):
 
 
 def _remote_at(project: str) -> str:
-    """Return the remote of a project that is given by its folder, since it is also known by that."""
+    """Return the git remote of a project that is given as a folder, so that its other clones match too."""
     return remote_of(project) if os.path.isabs(project) else ""
 
 
@@ -211,7 +212,7 @@ def _called_name(key: str) -> str:
 
 
 def _narrowed(whole: Summary, selection: Selection) -> Summary | None:
-    """Apply a selection to a ledger's summary, or return None if it splits the ledger.
+    """Apply a selection to a ledger's summary, or return None if it takes only some of the calls.
 
     The ledger then has to be summed again.
     """

@@ -1,4 +1,4 @@
-"""One source, held open: its cursor, and what it was last seen to hold."""
+"""Reads one source (a transcript or a client's database) as it grows, and notices if it is rewritten."""
 
 import math
 import os
@@ -23,14 +23,14 @@ _LITTLE_BYTES = 200_000
 
 
 class SourceContents(Struct, array_like=True, frozen=True):
-    """What a source held when it had this stamp. It spares opening the sources that have not changed."""
+    """The manifests of the ledgers in a source. It is cached, so that an unchanged source is not opened."""
 
-    stamp: Stamp | None  # None if only its opening was read
+    stamp: Stamp | None  # the source's size and times when read; None if only its start was read
     manifests: dict[str, Manifest]  # by key
     latest: float = 0.0  # its greatest timestamp
-    understood: bool = True
-    forgotten: tuple[str, ...] = ()  # forgotten sessions, of which nothing else is saved
-    good_until: float = math.inf
+    understood: bool = True  # some record was of a kind that its agent writes
+    forgotten: tuple[str, ...] = ()  # the keys of forgotten sessions, whose manifests are left out
+    good_until: float = math.inf  # after this, the source must be read again even if it is unchanged
 
 
 class Reader:
@@ -40,7 +40,8 @@ class Reader:
         self.source = source
         self.problem: OSError | None = None
         self.is_unsaved = False
-        self.covers_stored: dict[str, int] = {}  # by key, a version in the history of which it lacks nothing
+        # By key: a version of the ledger in the history that is known to add nothing to this source's.
+        self.covers_stored: dict[str, int] = {}
         self._agent = source.agent
         self._with_items = with_items
         self._ledgers: dict[str, Ledger] = {}
@@ -66,7 +67,7 @@ class Reader:
         return 0 <= self.cursor.offset - self._resumed_at < min(_LITTLE_BYTES, self._resumed_at // 100)
 
     def is_overtaken_by(self, saved: SavedCursor | None) -> bool:
-        """Tell whether another process has saved a cursor that is further on, since this one was opened."""
+        """Tell whether `saved`, from another process, has read further than this reader."""
         theirs = Reader(self.source, self._with_items, saved).cursor.offset
         return theirs > self.cursor.offset and theirs != self._resumed_at
 
@@ -86,7 +87,8 @@ class Reader:
     def manifests(self) -> dict[str, Manifest]:
         """The manifests by key.
 
-        It stays the same dictionary as long as `take_changed` reports all its changes.
+        The same dictionary is updated in place for as long as `take_changed` reports all its changes. A new
+        dictionary means that any manifest may have changed or gone.
         """
         self._update_manifests()
         return self._manifests
@@ -105,7 +107,7 @@ class Reader:
         return self._agent.dialect.name, msgspec.Raw(msgspec.msgpack.encode(self.cursor))
 
     def advance(self, now: float, until: float, max_bytes: float) -> bool:
-        """Read about `max_bytes` more. Returns whether anything may have changed."""
+        """Read about `max_bytes` more, and return whether anything may have changed."""
         had_failed, self.problem = self.problem is not None, None
         try:
             stamp = self._agent.stamp(self.source.path, os.stat(self.source.path))
@@ -141,7 +143,7 @@ class Reader:
         return changed
 
     def take_dropped(self) -> list[Ledger]:
-        """Return what the source held, if the last advance found it rewritten or gone."""
+        """Return the ledgers that the source held before `advance` found it rewritten or gone."""
         dropped, self._dropped = self._dropped, []
         return dropped
 
@@ -166,7 +168,7 @@ class Reader:
             self._changed.add(key)
 
     def _name_login(self, ledger: Ledger) -> None:
-        """Say whose a ledger's plan readings are, which only its source's path shows."""
+        """Set the login on a ledger's plan readings. Only the source's path shows which login it is."""
         login = login_at(self._agent, os.path.dirname(self.source.path)) if ledger.readings else ""
         for slot in [slot for slot, reading in ledger.readings.items() if reading.login != login]:
             named = replace(ledger.readings.pop(slot), login=login)

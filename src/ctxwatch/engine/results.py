@@ -26,7 +26,7 @@ def saved_result(cache_key: tuple[int, ...], result: object) -> SavedResult:
 
 
 class CachedResults(Generic[T]):
-    """One kind of result. `compute` makes it from a ledger's key, and `shape` is its type."""
+    """Caches one kind of result. `compute` makes it from a ledger's key, and `shape` is its type."""
 
     def __init__(
         self, access: LedgerAccess, shape: type[T], compute: Callable[[str], T], may_fork: bool
@@ -74,7 +74,7 @@ class CachedResults(Generic[T]):
                     yield key, self._decode(results[key]) if key in results else self._compute(key)
 
     def _compute_in_worker(self, keys: list[str]) -> dict[str, bytes]:
-        """Leave out any ledger that proves damaged. The parent computes that again, and so can report it."""
+        """Compute a batch, less any damaged ledger, which the parent computes again and so can report."""
         results = {key: msgspec.msgpack.encode(self._compute(key)) for key in keys}
         return {key: encoded for key, encoded in results.items() if self._was_readable(key)}
 

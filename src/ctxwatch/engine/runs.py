@@ -1,4 +1,4 @@
-"""Each session's current run, and what the whole machine has spent today."""
+"""Adds up what each session has spent since its user last typed (its run), and what today has cost."""
 
 import math
 from bisect import bisect_right
@@ -29,7 +29,7 @@ class Runs:
         self._parts = Memo[RunPart]()
 
     def current(self, session: str, until: float = math.inf) -> Run | None:
-        """Return the session's latest run. Until something has been typed, all of the session is one."""
+        """Return the session's latest run. If nothing has been typed, the whole session is one run."""
         index, info = self._index, self._index.infos[session]
         starts = starts_of(self._ledgers.open(session), has_transcript=session in index.paths)
         since = starts[place - 1] if (place := bisect_right(starts, until)) else 0.0
@@ -55,7 +55,7 @@ class Runs:
 
 
 class Days:
-    """Adds up the local day over every ledger in the index."""
+    """Adds up what every ledger in the index has spent since local midnight."""
 
     def __init__(self, access: LedgerAccess, spending: SpanSpending) -> None:
         self._limits = access.settings.guard
@@ -82,5 +82,5 @@ class Days:
 
 
 def _span_from(start: float, until: float) -> Spans:
-    """Return the span that includes `start` itself."""
+    """Return the one span from `start` to `until`, with both ends included."""
     return ((math.nextafter(start, -math.inf), until),)

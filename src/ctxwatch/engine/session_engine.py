@@ -27,7 +27,7 @@ SLICE_SECONDS = 0.1
 class SessionEngine(LedgerAccess):
     """Reads the live sessions, and gives their costs, advice and runs.
 
-    `Engine` extends it with all that only the monitor needs, which is slow to load and to work out.
+    `Engine` adds what only the monitor needs, which is slow to load and to work out.
     """
 
     def __init__(
@@ -43,7 +43,7 @@ class SessionEngine(LedgerAccess):
         self._threads = Threads(self, figures.main_thread)
         self.runs = Runs(self, SpanSpending(self, self._threads, "run"))
         self._figures = figures(self, self._threads, self.runs)
-        # The day is all that the machine spent, which a few named sessions cannot show.
+        # The day's total needs all of the machine's spending, not just that of named files.
         wants_day = catalog.folders and (limits_the_day(settings.guard) or not store.is_frequent)
         self.days = Days(self, SpanSpending(self, self._threads, "day")) if wants_day else None
         self._clients: dict[str, ClientProcess] = {}
@@ -74,7 +74,7 @@ class SessionEngine(LedgerAccess):
                 return None
 
     def find_clients(self, until: float) -> None:
-        """Look for the clients that are running. At a past time, none is known to have been."""
+        """Look for the clients that are running. With an `until` in the past, none counts as running."""
         homes = self.catalog.homes if until == math.inf else ()
         self._clients = {
             session_id: client
@@ -113,7 +113,7 @@ class SessionEngine(LedgerAccess):
             self.ledgers.settle_ownership()
 
     def _set_clock(self, now: float, until: float) -> None:
-        """Tell the readers the real time, by which they know a timestamp in the future."""
+        """Give the readers the real time, even in a replay, so that they can spot future timestamps."""
         self.sources.now = now if until == math.inf else time.time()
 
     def _scan(self, now: float) -> None:

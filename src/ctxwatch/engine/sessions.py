@@ -29,15 +29,17 @@ _SUBAGENTS_IN_A_BATCH = 24
 
 
 class _Measured(Struct):
+    """A session's figures that do not depend on the time, with the evidence that they were made from."""
+
     evidence: Evidence
     session: Session
-    shown_between: tuple[float, float] = (math.inf, 0)  # while the figures that move with the time hold
+    shown_between: tuple[float, float] = (math.inf, 0)  # when the last shown figures stay right
 
 
 class SessionFigures:
     """Works out and caches the figures of the live sessions."""
 
-    main_thread: type[Thread] = Thread  # the running totals that it needs for a session
+    main_thread: type[Thread] = Thread  # the class of running totals to keep for a session
 
     def __init__(self, access: LedgerAccess, threads: Threads, runs: Runs) -> None:
         self.floors: dict[str, int] = {}  # by session key, as set in the monitor
@@ -68,7 +70,7 @@ class SessionFigures:
     ) -> list[Session]:
         """Return the figures of the sessions in `keys`, which says whether each is still loading.
 
-        One that is loading stays as it was, because half-read figures are wrong.
+        A session that is loading keeps its previous figures, because half-read figures are wrong.
         """
         index, other_sessions = self._index, self._other_sessions
         learnt = (
@@ -80,7 +82,7 @@ class SessionFigures:
         for key, is_loading in keys.items():
             if not is_loading:
                 client = clients.get(index.infos[key].id)
-                # A client's prompt can be for a subagent's tool call.
+                # A client that waits for permission may be asking about a subagent's tool call.
                 ending_keys = index.families[key] if client and client.waiting_for else [key]
                 endings = tuple(self._access.ledgers.ending(member, until) for member in ending_keys)
                 cache_key = (

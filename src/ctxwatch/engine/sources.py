@@ -1,4 +1,4 @@
-"""What each source holds. It keeps the cache and the history in step with what is read."""
+"""Tracks which ledgers are in each source (a transcript or a client's database), and saves what is read."""
 
 import math
 import time
@@ -21,7 +21,10 @@ _NO_CONTENTS = SourceContents(None, {})
 
 
 class Sources:
-    """The open readers, and the manifests that each source was last seen to hold."""
+    """The open readers, and every source's manifests.
+
+    What is read goes to the history, and the progress to the cache, so that no source is read twice.
+    """
 
     def __init__(
         self, catalog: Catalog, store: Store, stored: StoredLedgers, until: float = math.inf
@@ -30,24 +33,24 @@ class Sources:
         self.until = until
         self.now = time.time()
         self.readers: dict[str, Reader] = {}  # the sources that are held open
-        self.loading: set[str] = set()  # of those, the ones with more to read
-        self.readings: dict[tuple[str, str], list[PlanReading]] = {}  # theirs, by path and key
-        self.contents: dict[str, SourceContents] = {}
+        self.loading: set[str] = set()  # the open sources with more to read
+        self.readings: dict[tuple[str, str], list[PlanReading]] = {}  # of open sources, by path and key
+        self.contents: dict[str, SourceContents] = {}  # by path
         self.manifests: dict[str, dict[str, Manifest]] = {}  # by key, then by path
-        self.unreadable: dict[str, str] = {}
+        self.unreadable: dict[str, str] = {}  # the reason, by path
         self._catalog = catalog
         self._cache = store.cache
         self._is_frequent = store.is_frequent
         self._stored = stored
         self._changed: set[str] = set()
-        self._last_read: Reader | None = None  # a database is asked for one ledger after another
+        self._last_read: Reader | None = None  # kept, as one database serves many ledgers in turn
 
     @property
     def problems(self) -> tuple[str, ...]:
         return self._catalog.problems_with(self.unreadable | self._stored.problems)
 
     def scan(self) -> None:
-        """Lists the sources again, and lets go of those that have gone."""
+        """List the sources again, and drop those that have gone."""
         self._catalog.scan()
         listed = self._catalog.sources
         self.close([path for path in self.readers if path not in listed])
@@ -61,7 +64,7 @@ class Sources:
         return changed
 
     def outdated(self, sources: Iterable[Source]) -> list[Source]:
-        """Return the sources that must be read to know what they hold. The cache is asked about the rest."""
+        """Return the sources that must be read, because neither memory nor the cache is current for them."""
         unsure = [source for source in sources if not self._is_known(source)]
         names = {f"contents {source.path}": source.path for source in unsure}
         for name, contents in self._cache.load_many(names, SourceContents).items():
@@ -72,7 +75,7 @@ class Sources:
         return [source for source in unsure if not self._is_known(source)]
 
     def peek(self, source: Source) -> None:
-        """Reads the first lines of a source to find its session's id and folder, unless those are known."""
+        """Read the first lines of a source to find its session's id and folder, unless those are known."""
         if _has_start_time(self.contents.get(source.path, _NO_CONTENTS).manifests):
             return
         reader = Reader(source, with_items=False)
@@ -91,9 +94,9 @@ class Sources:
         return self.readers[source.path]
 
     def advance(self, reader: Reader, max_bytes: float) -> bool:
-        """Read more of a source.
+        """Read more of a source, and return whether anything may have changed.
 
-        What a source held before it was rewritten or deleted goes to the history first.
+        If the source was rewritten or deleted, the ledgers that it held before are stored in the history.
         """
         changed = reader.advance(self.now, self.until, max_bytes)
         if dropped := reader.take_dropped():
@@ -108,7 +111,7 @@ class Sources:
         return changed
 
     def note(self, reader: Reader) -> None:
-        """Takes in what an open source has gained."""
+        """Record the manifests and plan readings that an open reader has gained."""
         path, changed = reader.source.path, reader.take_changed()
         self.note_contents(path, reader.contents(), reader.error_message, changed)
         for key in changed:
@@ -182,7 +185,7 @@ class Sources:
     def cache_contents(self, path: str, contents: SourceContents, cursor: SavedCursor | None) -> None:
         """Cache a source's contents and cursor.
 
-        Of a forgotten session that has not been used since, nothing is saved but its key.
+        For a forgotten session that has not been used since, only its key is saved, and no cursor.
         """
         hidden = {
             key for key, manifest in contents.manifests.items() if self._stored.is_hidden(manifest.info)

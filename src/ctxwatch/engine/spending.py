@@ -1,4 +1,4 @@
-"""What a ledger has spent between two times: in a run, a day, or a plan's window."""
+"""Adds up what a ledger spent between two times: in a run, a day, or a plan's window."""
 
 import math
 from collections.abc import Container, Iterable
@@ -14,10 +14,12 @@ from ctxwatch.engine.threads import Threads
 from ctxwatch.ledger.call import Call
 from ctxwatch.ledger.call_log import CallPage, unpack
 
-Spans = tuple[tuple[float, float], ...]  # each is after its first time, up to and including its second
+Spans = tuple[tuple[float, float], ...]  # each excludes its start and includes its end
 
 
 class _PageSum(Struct, frozen=True, gc=False):
+    """What one whole page of a ledger's calls cost, and when its earliest call was made."""
+
     page: CallPage
     earliest: float
     spend: Spend
@@ -29,7 +31,7 @@ class _PageSums(Struct):
     pages: list[CallPage] = []
     spans: Spans = ()
     sums: list[Spend] = []
-    by_page: dict[int, _PageSum] = {}  # these outlast a change of spans, as at each step of a replay
+    by_page: dict[int, _PageSum] = {}  # kept when the spans change, as they do throughout a replay
 
 
 class _SavedSums(Struct, array_like=True, frozen=True):
@@ -44,7 +46,8 @@ class _SavedSums(Struct, array_like=True, frozen=True):
 class SpanSpending:
     """Adds up what a ledger spent between two times, at the prices of the models that it really used.
 
-    It remembers each ledger's latest spans, so each `purpose`, such as the run or the day, needs its own.
+    Only the latest spans asked for are cached, so each `purpose`, such as the run or the day, needs an
+    instance of its own.
     """
 
     def __init__(self, access: LedgerAccess, threads: Threads, purpose: str) -> None:
@@ -65,7 +68,7 @@ class SpanSpending:
         self._page_sums.keep_only(keys)
 
     def _add_up(self, key: str, spans: Spans) -> list[Spend]:
-        """Price the calls that are not packed yet, and only those pages that are new."""
+        """Price the latest calls and any new pages, and add the sums that were kept for earlier pages."""
         log, pricing = self._access.ledgers.open(key).calls, self._access.pricing(key, as_used=True)
         copies, ownership = self._threads.copies(key)
 

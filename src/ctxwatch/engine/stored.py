@@ -1,4 +1,4 @@
-"""The history as one process sees it: the manifests loaded so far, and what it must not add."""
+"""Loads ledgers from the history as they are needed, and adds new ones to it."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -15,7 +15,10 @@ _JOINED_VERSIONS = "joined"
 
 
 class StoredLedgers:
-    """The manifests and verdicts loaded from the history, and the way to add to it."""
+    """The history's manifests that have been loaded, with its decisions on which calls are copies.
+
+    It also knows which ledgers need storing, and which sessions the user has had forgotten.
+    """
 
     def __init__(self, store: Store, until: float = math.inf, only: Iterable[str] | None = None) -> None:
         """Calls after `until` are left out. Given `only`, it takes just the ledgers with those keys."""
@@ -24,11 +27,12 @@ class StoredLedgers:
         self.stored_copies: dict[str, StoredCopies] = {}
         self.forgotten = history.forgotten()
         self.unknown_agents: dict[str, str] = {}  # by key; a newer ctxwatch stored these, and they stay
-        self.changes_by_others: int | None = None
+        self.changes_by_others: int | None = None  # moves when another process writes to the history
         self.can_add = history.keeps_ledgers and until == math.inf
         self._history = history
         self._cache = store.cache
-        # By key: the version of a source's ledger, and that of the fuller stored one that it was joined to.
+        # A stored ledger can hold more than its source, so their versions differ though nothing is new.
+        # This has the source's version and the history's after they were joined, by key.
         joined = store.cache.load(_JOINED_VERSIONS, dict[str, tuple[int, int]]) if self.can_add else None
         self._joined_versions = joined or {}
         self._until = until
@@ -48,7 +52,7 @@ class StoredLedgers:
         return {history.path: why} if history.path and why else {}
 
     def were_readable(self, keys: Iterable[str]) -> bool:
-        """Tell whether all that was asked for of these ledgers could be read."""
+        """Tell whether the history has met no error or damage in reading these ledgers."""
         return not self._history.problem and self._history.damaged.isdisjoint(keys)
 
     def load_since(self, active_since: float) -> None:
@@ -58,19 +62,19 @@ class StoredLedgers:
             self._note_manifests(self._history.manifests(active_since))
 
     def load_all(self) -> None:
-        """Bring in every manifest, each checked against its checksum."""
+        """Load every manifest, each checked against its checksum."""
         if self._loaded_since > -math.inf:
             self._loaded_since = -math.inf
             self._note_manifests(self._history.checked_manifests())
 
     def catch_up(self) -> None:
-        """Takes in the verdicts of other processes."""
+        """Load the decisions on copied calls again, if another process has written to the history."""
         if (changes := self._history.changes_by_others()) != self.changes_by_others:
             self.changes_by_others = changes
             self._note_copies(self._history.stored_copies())
 
     def take_changed(self) -> set[str]:
-        """Return the keys whose manifest or verdict has changed since this was last asked."""
+        """Return the keys whose manifest or stored copies have changed since this was last asked."""
         changed, self._changed = self._changed, set()
         return changed
 
@@ -94,7 +98,7 @@ class StoredLedgers:
         return ledger and ledger.until(self._until)
 
     def needs_storing(self, manifest: Manifest) -> bool:
-        """Tell whether the history may lack some of this ledger, and can be given it."""
+        """Tell whether a ledger may hold something that the history does not, and may be stored."""
         if not self.can_add or self.is_forgotten(manifest.info):
             return False
         stored = self.manifests.get(key := manifest.info.key)

@@ -27,12 +27,12 @@ Derive = Callable[[Ledger, Manifest], Mapping[str, object]]
 
 
 class _SourceResult(Struct, array_like=True):
-    """All that a worker learnt from one source."""
+    """All that reading one source produced, in a form that a worker process can send back."""
 
     problem: str | None
     contents: SourceContents
     cursor: SavedCursor | None
-    packed: dict[str, bytes]  # the ledgers that the history lacks, by key
+    packed: dict[str, bytes]  # the ledgers to store in the history, by key
     readings: list[PlanReading]
     derived: dict[str, msgspec.Raw]
 
@@ -78,9 +78,9 @@ class Sync:
         return self._has_forked
 
     def _unstored(self, besides: set[str]) -> list[Source]:
-        """List the sources with ledgers that the history lacks.
+        """List the sources, other than `besides`, with ledgers that still need storing in the history.
 
-        The cache can be ahead of the history: after a crash, or a run that kept none.
+        The cache can be ahead of the history: after a crash, or after a command that stored nothing.
         """
         return [
             self._access.catalog.sources[path]

@@ -1,4 +1,4 @@
-"""Keeps each live ledger's running totals, with checkpoints, so that a new call is added to saved work."""
+"""Keeps each live ledger's running totals, with checkpoints, so a new call replays only the last page."""
 
 import math
 import zlib
@@ -30,7 +30,7 @@ class Checkpoint(Struct, Generic[ThreadT], array_like=True, frozen=True):
 
 
 class Checkpoints:
-    """One ledger's checkpoints. Its totals are built from the latest that is still valid."""
+    """One ledger's checkpoints. Its running totals are built from the latest checkpoint that is valid."""
 
     def __init__(self, shape: type[Thread], saved: Checkpoint[Thread] | None, keeps_earlier: bool) -> None:
         """Start from a saved checkpoint. `keeps_earlier` spends memory to make going back in time quick."""
@@ -40,7 +40,7 @@ class Checkpoints:
         self._keeps_earlier = keeps_earlier
 
     def thread(self, log: CallLog, copies: Container[str], ownership: int, pricing: Pricing) -> Thread:
-        """Return the thread after all the calls in `log`. `ownership` must change whenever `copies` does."""
+        """Return the totals after all the calls in `log`. `ownership` must change whenever `copies` does."""
         checksums = array("I", [page.checksum ^ len(page.content) for page in log.pages])
 
         def cache_key(pages: int) -> tuple[int, int, str]:
@@ -65,10 +65,10 @@ class Checkpoints:
 
 
 class Threads:
-    """Builds and caches the running totals of each live ledger."""
+    """Builds and caches the running totals (a `Thread`) of each live ledger."""
 
     def __init__(self, access: LedgerAccess, main_thread: type[Thread]) -> None:
-        """`main_thread` is the class of totals to keep for a session. A subagent always has the plain one."""
+        """`main_thread` is the class of totals to keep for a session. A subagent's is always `Thread`."""
         self._main_thread = main_thread
         self._index = access.index
         self._ledgers = access.ledgers
@@ -79,7 +79,7 @@ class Threads:
         self._copies = Memo[tuple[Copies, int]]()
 
     def of(self, key: str, pricing: Pricing, until: float) -> tuple[Ledger, Thread]:
-        """Return the ledger as it stood at `until`, and its thread."""
+        """Return the ledger as it stood at `until`, and its running totals."""
         info = self._index.infos[key]
         cache_key = (
             self._index.cache_key(key),
@@ -90,7 +90,7 @@ class Threads:
         return self._threads.get(key, cache_key, partial(self._build, key, pricing, until))
 
     def copies(self, key: str) -> tuple[Copies, int]:
-        """Return the ledger's copies, and a checksum of them."""
+        """Return the ledger's calls that another ledger owns, and a checksum of them."""
 
         def find() -> tuple[Copies, int]:
             copies = self._ledgers.copies(key)

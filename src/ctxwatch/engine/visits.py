@@ -1,4 +1,4 @@
-"""Which wants their user has seen. The cache shares them with other monitors, and with the next one."""
+"""Remembers which questions and prompts the user has already looked at. Monitors share this in the cache."""
 
 from queue import SimpleQueue
 
@@ -10,7 +10,10 @@ _KEPT = 500
 
 
 class Visits:
-    """The latest visit to each session. Any thread may `note` one, and the one that polls does the rest."""
+    """The user's latest visit to each session.
+
+    Any thread may call `note`. Only the thread that polls may call `load` and `save`.
+    """
 
     def __init__(self, cache: Cache) -> None:
         self.latest: dict[str, Visit] = {}  # by session key

@@ -1,4 +1,4 @@
-"""`ctxwatch guard [PATH...]`"""
+"""`ctxwatch guard`: shows what the guard did and would have done, or turns it on or off."""
 
 from ctxwatch.commands.guard_state import guard_state, settings_for_checkup
 from ctxwatch.commands.options import Options

@@ -23,11 +23,11 @@ from ctxwatch.store.store import Store
 
 _READING_SECONDS = TIMEOUT_SECONDS / 2
 _WRITE_DELAY_SECONDS = 0.15  # the client writes a tool's result about 0.1 s after it starts the hook
-_BUSY_SECONDS = 3  # the prompt itself makes the client busy
+_BUSY_SECONDS = 3  # a client that became busy this recently is busy with the prompt itself
 
 
 class Decision(Struct, frozen=True):
-    """What the guard does, with the run that it stops and the alert to send."""
+    """A decision to hold a prompt or stop a session, with the run at fault and the alert to send."""
 
     interventions: tuple[Intervention, ...]  # a prompt can be held for two reasons at once
     run: Run | None = None
@@ -42,14 +42,14 @@ class OpenSession(Struct, frozen=True):
 
 
 class Guard:
-    """Makes the decision for one call of a hook. It may raise anything, and the work must then go on."""
+    """Makes the decision for one call of a hook. If it raises, the caller must let the work go on."""
 
     def __init__(
         self, agent: Agent, session_id: str, path: str, settings: Settings, store: Store, began_at: float
     ) -> None:
         """`began_at` is the monotonic time at which the hook started."""
         self.info = LedgerInfo(agent.dialect.name, session_id)
-        self.checked: OpenSession | None = None  # once its run has been judged
+        self.checked: OpenSession | None = None  # set once the session's run has been checked
         self._run: Run | None = None
         self._day: Day | None = None
         self._agent = agent
@@ -106,7 +106,11 @@ class Guard:
         return self._settings.guard_limits_for(self.info)
 
     def _hold(self, key: str, session: OpenSession | None) -> Decision | None:
-        """Hold a person's prompt, once for each reason. Sending it past a spent day exempts the session."""
+        """Hold a person's prompt, once for each reason.
+
+        Sending a prompt again after a hold for the daily budget exempts the session for that day. With no
+        `session`, the prompt is not held for an expired cache.
+        """
         day = self._day_over_limit()
         if self._client_is_busy():  # the client would not show why a prompt was held
             if day and self._log.has(self._for_day("stopped", day, key)):
@@ -170,11 +174,12 @@ class Guard:
         )
 
     def _cold_hold(self, session: OpenSession) -> Intervention | None:
+        """Return a hold if the session's prompt cache has expired, and going on would break a rule."""
         engine, key, limits = session.engine, session.key, self._limits
         latest = next(reversed(engine.ledgers.open(key).calls.recent.values()), None)
         is_off = all(limits[rule.name] is None for rule in COLD_PROMPT_RULES)
         if is_off or latest is None or self._now - latest.started < FIVE_MINUTES:
-            return None  # no cache lasts less, and the figures take time to make
+            return None  # no prompt cache expires sooner, and the figures take time to make
         figures = next(each for each in engine.sessions(self._now) if each.key == key)
         engine.save()
         prompt = figures.cold_prompt
@@ -192,7 +197,7 @@ class Guard:
         )
 
     def _day_over_limit(self) -> Day | None:
-        """Return the day if it breaks a rule, unless a person has sent this session on past that."""
+        """Return today's spending if it breaks a rule, unless a person has exempted this session."""
         if not limits_the_day(self._settings.guard) or self._log.is_exempt(
             self.info.key, start_of_day(self._now)
         ):

@@ -1,7 +1,8 @@
-"""Lets the tool hook skip pricing a run that is far under its budget. It loads next to nothing.
+"""Lets the hook after each batch of tools skip pricing a run that is far from its limits.
 
-A full check leaves how many dollars and failures were still to go, and how far each file had been read. Until
-the next, the new bytes are only searched for token counts, which gives a sum that cannot be too low.
+A full check saves the headroom: how many dollars and failures were still to go, and how far each file had
+been read. Until the next full check, the new bytes are only searched for token counts, which gives a sum that
+cannot be too low. This module imports next to nothing, so that the hook starts quickly.
 """
 
 import json

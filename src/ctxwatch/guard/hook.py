@@ -19,7 +19,10 @@ from ctxwatch.store.guard_log import GuardLog
 
 
 def check(client_input: dict[str, object], environment: Mapping[str, str], began_at: float) -> None:
-    """`began_at` is a monotonic time. Any exception is a fault."""
+    """Check one hook event, and print the answer if the guard acts.
+
+    `began_at` is the monotonic time at which the hook started. The caller records any exception as a fault.
+    """
     if hooks.is_exempt(environment):
         return
     match client_input:
@@ -59,7 +62,7 @@ def _alert(decision: Decision, info: LedgerInfo, settings: Settings, log: GuardL
 
 
 def _save_headroom(guard: Guard, path: str, checked_at: float, log: GuardLog) -> None:
-    """Leave the next tool hooks what they need to skip the full check while the run is far from a limit."""
+    """Save what later hooks need to skip the full check while the run is far from its limits."""
     if guard.checked is None:
         return
     engine, session, headroom = guard.checked.engine, guard.checked.key, guard.headroom

@@ -6,7 +6,7 @@ import time
 from ctxwatch.commands.quick_start import import_msgspec, read_input
 from ctxwatch.guard.headroom import has_headroom
 
-_MAX_INPUT_BYTES = 64 << 20  # it holds the output of every tool in the batch
+_MAX_INPUT_BYTES = 64 << 20  # the input holds the output of every tool in the batch
 _SLOW_SECONDS = 2  # a hook that is ended sooner has not timed out: its user pressed Esc
 
 
@@ -22,7 +22,7 @@ def run() -> int:
             from ctxwatch.guard.hook import check
 
             check(client_input, os.environ, began_at)
-    except SystemExit:  # the client has ended it
+    except SystemExit:  # the client has ended the hook
         if time.monotonic() - began_at > _SLOW_SECONDS:
             _note_fault("a hook took too long, and the client ended it")
         raise

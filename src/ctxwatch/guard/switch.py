@@ -1,4 +1,4 @@
-"""`ctxwatch guard --on` and `--off`, and whether the hooks that are there would work."""
+"""`ctxwatch guard --on` and `--off`: add the guard's hooks to Claude Code's settings, or remove them."""
 
 from ctxwatch.clients import hooks
 from ctxwatch.clients.settings_file import SettingsError

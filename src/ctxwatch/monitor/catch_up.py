@@ -1,4 +1,4 @@
-"""Keeps the history whole while the monitor runs, in a process of its own that yields to every other."""
+"""Stores every session in the history while the monitor runs, from a child process at the lowest priority."""
 
 import os
 import subprocess
@@ -10,7 +10,7 @@ from threading import Event, Thread
 from ctxwatch.commands.options import load_settings
 from ctxwatch.commands.reading import synced
 
-_FIRST_AFTER_SECONDS = 1  # the first frame goes ahead of it
+_FIRST_AFTER_SECONDS = 1  # so that the monitor's first frame is drawn first
 _EVERY_SECONDS = 1_800
 _LOWEST_PRIORITY = 19
 
@@ -23,7 +23,7 @@ def catching_up() -> Iterator[None]:
     def repeat() -> None:
         pause, quiet = _FIRST_AFTER_SECONDS, subprocess.DEVNULL
         while not stopping.wait(pause):
-            # -P keeps the working directory, which is anyone's, off the module path.
+            # -P keeps the working directory, which may be untrusted, off the module path.
             command = [sys.executable, "-P", "-m", __name__]
             children[:] = [subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)]
             if not stopping.is_set():
@@ -36,7 +36,7 @@ def catching_up() -> Iterator[None]:
     finally:
         stopping.set()
         for child in children:
-            child.kill()  # each step is a transaction, so nothing is lost
+            child.kill()  # each write is a transaction, so nothing is lost
             child.wait()
 
 

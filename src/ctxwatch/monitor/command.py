@@ -1,4 +1,4 @@
-"""`ctxwatch [PATH...]`"""
+"""`ctxwatch`: opens the monitor on the live sessions, or prints one snapshot of them."""
 
 from collections.abc import Callable
 

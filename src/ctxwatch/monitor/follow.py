@@ -1,4 +1,4 @@
-"""Polls a feed for as long as it is wanted: once a second, and at once when a file changes."""
+"""Polls the engine for snapshots: once a second, and at once when a transcript changes."""
 
 import asyncio
 import time
@@ -13,6 +13,8 @@ _WATCH_AFTER_SECONDS = 0.2  # setting the watches takes a while on a large histo
 
 
 class Follower:
+    """Turns a feed into an asynchronous stream of snapshots, and watches its files for changes."""
+
     def __init__(self, feed: Feed, tick_seconds: float = 1.0) -> None:
         self._tick = tick_seconds
         self._feed = feed

@@ -1,4 +1,4 @@
-"""One snapshot on stdout."""
+"""Prints one snapshot of the live sessions: as a page, as JSON, or as a line for tmux."""
 
 import sys
 
@@ -6,7 +6,7 @@ from ctxwatch.commands.options import Options
 from ctxwatch.commands.warnings import warn_of
 from ctxwatch.engine.feed import Feed
 
-IN_THE_TAIL = 3
+IN_THE_TAIL = 3  # the exit status of --check when an open session is well past its best length
 
 
 def print_snapshot(feed: Feed, options: Options) -> int:

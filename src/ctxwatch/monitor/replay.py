@@ -1,4 +1,4 @@
-"""`ctxwatch replay FILE|ID`"""
+"""`ctxwatch replay`: plays a past session through the monitor, or prints it as it stood at one time."""
 
 from collections.abc import Callable
 

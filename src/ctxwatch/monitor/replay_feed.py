@@ -1,4 +1,4 @@
-"""A past session on a clock that the user controls."""
+"""Makes snapshots of a past session, on a clock that the user can pause, move and speed up."""
 
 import math
 import time
@@ -16,9 +16,9 @@ _SEEKS_END_TO_END = 20
 
 
 def moments_of(engine: Engine) -> list[float]:
-    """List the times at which a session's calls were made.
+    """List the times that a replay can stop at: each call's, and the session's end.
 
-    Timestamps can step back, and calls keep their order.
+    A call that is stamped earlier than the call before it takes that call's time, so the order is kept.
     """
     Feed(engine, at=time.time()).snapshot()
     sessions = engine.index.in_scope()
@@ -45,7 +45,7 @@ class Replay(Feed):
         self.speed = speed
         self._moments = moments
         self._playing = True
-        self._anchor = (moments[0] if start is None else start, clock())  # transcript time, and our own
+        self._anchor = (moments[0] if start is None else start, clock())  # a position, and when it was
 
     @property
     def position(self) -> float:

@@ -1,4 +1,4 @@
-"""`ctxwatch watch [PATH...]`: the monitor's alerts, with no screen."""
+"""`ctxwatch watch`: prints and sends the monitor's alerts, with no screen."""
 
 import asyncio
 import sys

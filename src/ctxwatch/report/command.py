@@ -1,4 +1,4 @@
-"""`ctxwatch report [PATH...]`"""
+"""`ctxwatch report`: prints where past spending went and what would save the most, as text, JSON or CSV."""
 
 import math
 import sys

@@ -1,4 +1,4 @@
-"""`ctxwatch statusline --beside COMMAND`: our line, then that of the status line that the user had before."""
+"""`ctxwatch statusline --beside COMMAND`: prints ctxwatch's line, then the user's own status line."""
 
 import io
 import os
@@ -14,9 +14,9 @@ TIMEOUT_SECONDS = 3  # the client shows nothing until we exit, and starts again 
 
 
 def split(words: list[str]) -> tuple[list[str], list[str]]:
-    """Return the user's commands, and the other words.
+    """Return the commands given with `--beside`, and the other arguments.
 
-    This comes before the parser, so that a mistake in our options cannot cost the user their own line.
+    This comes before the parser, so that a mistake in ctxwatch's options cannot cost the user their own line.
     """
     commands, others, rest = [], [], iter(words)
     for word in rest:

@@ -1,4 +1,4 @@
-"""`ctxwatch statusline`: Claude Code's status line JSON in, one line out, whatever happens."""
+"""`ctxwatch statusline`: reads Claude Code's JSON on stdin, and prints one line even if something fails."""
 
 import os
 import time
@@ -25,7 +25,7 @@ from ctxwatch.system.files import open_regular
 from ctxwatch.system.folders import settings_path
 
 _DEFAULT_COLUMNS = 120
-_CLIENTS_MARGIN = 4  # it shows this many cells fewer than it says that there are
+_CLIENTS_MARGIN = 4  # Claude Code shows this many cells fewer than its COLUMNS says
 _CLIENT = AGENTS["claude"]
 _REUSE_SECONDS = (300, 55, 15, 5)  # a saved line lasts the longest of these that leaves it unchanged
 
@@ -33,7 +33,7 @@ _REUSE_SECONDS = (300, 55, 15, 5)  # a saved line lasts the longest of these tha
 def run(options: Options | None = None, client_input: dict[str, object] | None = None) -> int:
     """Print the status line.
 
-    With no options, `given` has been read already, and the line is saved for the next run.
+    With no options, the caller has read `client_input` already, and the line is saved for reuse.
     """
     try:
         print(_line(options, read_input() if client_input is None else client_input))
@@ -68,7 +68,7 @@ def _line(options: Options | None, client_input: dict[str, object]) -> str:
         engine.find_clients(engine.until)
         session = _latest(engine.sessions(now, engine.until))
         engine.save()
-        # The client repeats what it heard with its last reply, so that is how old the figures are.
+        # The client repeats the plan usage that came with its last reply, so the readings date from then.
         readings = _plan_readings(
             client_input, store, min(now, (session and session.last_call_at) or now), now
         )

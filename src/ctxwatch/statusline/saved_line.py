@@ -1,4 +1,4 @@
-"""The status line's last output, good until a file changes. Loading the real pipeline takes far longer."""
+"""Saves the status line, and reuses it while nothing has changed, since loading the engine is far slower."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from ctxwatch.commands.quick_start import path_for, read_input, save_json, stamp
 from ctxwatch.countdown import countdown
 
 COUNTDOWN = "\0"  # stands for the time left on the cache, the one part that changes each second
-ENVIRONMENT = (
+ENVIRONMENT = (  # the variables that can change the line
     "COLUMNS",
     "NO_COLOR",
     "TZ",

@@ -1,4 +1,4 @@
-"""`ctxwatch setup [--undo]`: the status line, installed beside whatever is there."""
+"""`ctxwatch setup`: installs Claude Code's status line, keeping any that the user has, or undoes that."""
 
 import shlex
 from collections.abc import Sequence
@@ -67,7 +67,11 @@ def _undo(file: SettingsFile, agreed: bool) -> bool:
 def _before_setup(
     line: SettingsTable, settings: SettingsTable, edited_since: Sequence[JournalEntry], file: SettingsFile
 ) -> SettingsTable:
-    """Find a setup behind `line`, in the entries that the user's edits have `overtaken`, or in backups."""
+    """Work out what `line` was before a `setup` that the journal cannot simply take back.
+
+    The evidence is the journal's entries for a line that the user has `edited_since`, or else the file's
+    backups, which are all that release 0.2.0 left.
+    """
     saved = [values for _, values in backups(file)]
     recorded = [line_in({status_line.KEY: entry.change.before}) for entry in edited_since]
     if (found := status_line.before_setup(line, recorded or list(map(line_in, saved)))) != line:

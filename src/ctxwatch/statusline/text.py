@@ -10,8 +10,8 @@ from ctxwatch.snapshot import Plan, Session
 _SEPARATOR = " · "
 _RED, _YELLOW, _GREEN = "1;31", "33", "32"  # ANSI codes
 _LEAST_U = 0.05
-_VITAL_RANK = 4  # parts up to this rank are worth more than the prices in the advice
-_PLAN_RANK = 6  # and up to this one, more than a longer wording of the place in the valley
+_VITAL_RANK = 4  # parts up to this rank are kept in preference to the prices in the advice
+_PLAN_RANK = 6  # parts up to this rank are kept in preference to a longer wording of the cycle's zone
 
 
 def status_line(
@@ -33,7 +33,7 @@ def status_line(
     def room(*others: str) -> int:
         return width - sum(cell_width(other) + len(_SEPARATOR) for other in others if other)
 
-    # The last variant of each is a last resort: the figures go before it comes to that.
+    # The shortest warning and action are a last resort: the figures are dropped before those are used.
     wordy, vital = actions[:-1] or actions, [text for rank, text in parts if rank <= _VITAL_RANK]
     warning = phrases.first_fitting(room(standings[-1], wordy[-1]), warnings[:-1] or warnings)
     warning = phrases.first_fitting(width, [warning, warnings[-1]])
@@ -85,7 +85,7 @@ def _facts(session: Session, now: float) -> list[tuple[int, str]]:
 
 
 def _u_wordings(session: Session | None) -> list[str]:
-    """Give u, with its meaning if there is room. It says nothing until there is a length to compare."""
+    """Word u, the cycle's length over its best length, long and short. Early in a cycle, it is left out."""
     if session is None or session.cycle.u < _LEAST_U:
         return [""]
     return [f"{phrases.place(session)}× the best length", phrases.place(session)]

@@ -1,4 +1,4 @@
-"""Disposable saved work in the user's cache folder. Every failure here only costs time."""
+"""The cache: saved work that can be deleted at any time. A failure here is ignored, and only costs time."""
 
 import os
 import sqlite3
@@ -25,7 +25,7 @@ _SELECT = "SELECT slot, checksum, value FROM saved WHERE slot IN (SELECT value F
 
 
 class Cache:
-    """A store of values by name. With no folder, it keeps nothing."""
+    """Values by name, in an SQLite file in `folder`. With no folder, nothing is kept."""
 
     def __init__(self, folder: str | None = None, lock_wait: float = 0) -> None:
         self.folder = folder
@@ -50,7 +50,7 @@ class Cache:
         return {}
 
     def save(self, name: str, value: object) -> None:
-        """Save a value. Others see it after the next `flush`."""
+        """Save a value. Other processes see it after the next `flush`."""
         if self.folder:
             self._unwritten[name] = msgspec.msgpack.encode(value)
 
@@ -136,7 +136,10 @@ def _checksum(name: str, value: bytes) -> int:
 
 @cache
 def _build() -> int:
-    """Checksum the files of the prices and the figures' code. Unlike a version, it changes with any edit."""
+    """Checksum the sizes and times of the program's files, less the folders in `_NEVER_CACHED_FROM`.
+
+    Unlike a version number, this changes with any edit to the prices or to the code behind a cached figure.
+    """
     stamps = []
     folders = [os.path.dirname(os.path.dirname(__file__))]
     for folder in folders:

@@ -1,4 +1,4 @@
-"""The little that the guard must remember: what it did, whom it let through, and its last fault."""
+"""Records the guard's holds and stops, the prompts and sessions that it lets through, and its last fault."""
 
 import os
 import time
@@ -27,7 +27,10 @@ class Fault(Struct, frozen=True):
 
 
 class GuardLog:
-    """With no folder, it has nothing and must not be written. Writing raises `OSError`."""
+    """The guard's records, as small files in the state folder.
+
+    With no folder, the log is empty and must not be written. A failed write raises `OSError`.
+    """
 
     def __init__(self, state_folder: str | None = None) -> None:
         self._is_kept = state_folder is not None
@@ -49,7 +52,7 @@ class GuardLog:
         if not self.add(intervention) and (
             first := self._interventions.get(_name_of(intervention), Intervention)
         ):
-            with suppress(OSError):  # the threads must agree even if the disk has filled since
+            with suppress(OSError):  # the stop must still be made if the disk has filled since
                 self._interventions.put(_name_of(intervention), replace(first, again_at=intervention.at))
 
     def has(self, intervention: Intervention) -> bool:
@@ -85,7 +88,7 @@ class GuardLog:
         return {intervention.session: intervention for intervention in recent if intervention.kind != "held"}
 
     def forget(self, sessions: Container[str] | None) -> None:
-        """Remove what was done to these sessions, or with None to any."""
+        """Remove the interventions in these sessions, or with None in every session."""
         for name in self._interventions.names() if self._is_kept else ():
             intervention = self._interventions.get(name, Intervention)
             if sessions is None or (intervention and intervention.session in sessions):
@@ -99,7 +102,7 @@ class GuardLog:
         return refused_at is not None and abs(now - refused_at) <= RESEND_SECONDS
 
     def exempt(self, session: str, day: float) -> None:
-        """Let a session go on past the budget of the day that began then."""
+        """Let a session go on past the daily budget. `day` is the time at which the day began."""
         self._notes.add(name_for(session, day), True)
 
     def is_exempt(self, session: str, day: float) -> bool:
@@ -113,7 +116,10 @@ class GuardLog:
 
 
 def _name_of(intervention: Intervention) -> str:
-    """Name an intervention. A stop at a raised limit is a new one, but a cold prompt is held only once."""
+    """Return an intervention's file name, which is the same for repeats of one intervention.
+
+    A stop at a raised limit counts as new, but a prompt to an expired cache is held only once.
+    """
     return name_for(
         intervention.session, intervention.kind, intervention.rule, intervention.began_at, intervention.limit
     )

@@ -20,7 +20,7 @@ from ctxwatch.why.logic.why import Why, why_of
 
 
 class Profiler(Struct, frozen=True):
-    """Profiles the sessions of a query that is up to date."""
+    """Breaks down the cost of sessions by turn and by content. `query` must have been synced."""
 
     query: Query
     progress: Callable[[float], None] = lambda _: None
@@ -55,7 +55,7 @@ class Profiler(Struct, frozen=True):
                 yield session, [profiles[key] for key in families[session]]
 
     def _name_in_cache(self, key: str) -> str:
-        # With the paths in the name, a transcript that has gone takes its words with it.
+        # A profile quotes its transcript. With the paths in the name, it is not reused once that is deleted.
         return f"profile {key} {self.query.pricing(key).fingerprint} {self.query.index.paths.get(key)}"
 
     def _profile(self, key: str, selects: Callable[[Call], bool] | None) -> Profile:

@@ -21,7 +21,7 @@ class FollowUp(Struct, frozen=True):
 
 
 def follow_up_of(done: Intervention, ledger: Ledger | None, cleared_at: Iterable[float]) -> FollowUp:
-    """Find what followed. `cleared_at` has when any session took this one's place."""
+    """Find the user's first action after an intervention. `cleared_at` has when its session was cleared."""
     later = [(at, action) for at, action in _what_followed(done, ledger, cleared_at) if at > done.at]
     title = ledger.info.name if ledger else ""
     if not later:

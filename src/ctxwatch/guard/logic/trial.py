@@ -60,11 +60,11 @@ class MostSaved(Struct):
 
 
 class Trial:
-    """The guard's rules, tried on one past session after another."""
+    """Totals of what the guard's rules would have done, to which past sessions are added one by one."""
 
     def __init__(self, since: float, limits: GuardLimits) -> None:
         self.limits = limits
-        self.run_costs: list[float] = []  # these five are of the agents that have hooks
+        self.run_costs: list[float] = []  # this and the next four count only agents that have hooks
         self.prompts = 0
         self.held = MostSaved()
         self.stops: list[Stop] = []

@@ -1,4 +1,4 @@
-"""What a hook tells the user, in the client, when it holds a prompt or stops a run."""
+"""Words the message that a hook shows in the client when it holds a prompt or stops a run."""
 
 from collections.abc import Sequence
 from typing import assert_never

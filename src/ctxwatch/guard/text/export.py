@@ -1,4 +1,4 @@
-"""What `ctxwatch guard --json` prints. The field names are a public interface."""
+"""Builds what `ctxwatch guard --json` prints. The field names are a public interface."""
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
@@ -18,7 +18,6 @@ from ctxwatch.snapshot import GuardState
 def guard_json(
     state: GuardState, trial: Trial, follow_ups: Sequence[FollowUp], past: Past
 ) -> dict[str, object]:
-    """Return what `guard --json` prints. The field names are a public interface."""
     costs = trial.run_costs
     return {
         "schema": 1,

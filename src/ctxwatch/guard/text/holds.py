@@ -1,4 +1,4 @@
-"""What the guard has saved, in words that `guard` and the report share."""
+"""Words what the guard's held prompts have saved, for `guard` and the report."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""`ctxwatch guard`: whether it is on, what it would have done, and what it did."""
+"""Draws the page of `ctxwatch guard`: whether the guard is on, what it did, and what it would have done."""
 
 from collections.abc import Mapping, Sequence
 from statistics import median

@@ -1,10 +1,11 @@
-"""Shows a change to a client's settings, asks whether to make it, and says what became of it."""
+"""Shows a change to a client's settings, asks whether to make it, and reports the result."""
 
 import json
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from typing import assert_never
 
 from msgspec import UNSET
 
@@ -13,6 +14,7 @@ from ctxwatch.clients.change import Change, Keys
 from ctxwatch.clients.editor import Wanted
 from ctxwatch.clients.journal import Journal, JournalEntry, Purpose
 from ctxwatch.clients.settings_file import SettingsFile
+from ctxwatch.clients.syntax import Syntax
 from ctxwatch.errors import UserError
 from ctxwatch.safe_text import clean
 from ctxwatch.system.files import tilde
@@ -51,13 +53,13 @@ def show(file: SettingsFile, changes: Iterable[Change]) -> None:
         before, after = change.before, change.after
         if change.added or (isinstance(before, list) and isinstance(after, list)):
             before = before or []
-            by_place[change.keys] += [f"- {_spell(item)}" for item in before if item not in after]
-            by_place[change.keys] += [f"+ {_spell(item)}" for item in after if item not in before]
+            by_place[change.keys] += [f"- {_as_json(item)}" for item in before if item not in after]
+            by_place[change.keys] += [f"+ {_as_json(item)}" for item in after if item not in before]
             continue
-        label = f"{change.keys[-1]} =" if file.syntax == "toml" else f'"{change.keys[-1]}":'
+        label = _label(change.keys[-1], file.syntax)
         sides = (("-", before), ("+", after))
         by_place[change.keys[:-1]] += [
-            f"{sign} {label} {_spell(value)}" for sign, value in sides if value is not UNSET
+            f"{sign} {label} {_as_json(value)}" for sign, value in sides if value is not UNSET
         ]
     for place, lines in by_place.items():
         print(clean(f"In {file.name}, under {' > '.join(place)}:" if place else f"In {file.name}:"))
@@ -65,7 +67,7 @@ def show(file: SettingsFile, changes: Iterable[Change]) -> None:
 
 
 def consents(agreed: bool, what: str) -> bool:
-    """Ask whether to make what has been shown, unless that is `agreed` already."""
+    """Ask whether to make the change that was shown, unless the user has `agreed` with `--yes`."""
     if agreed or _ask(what):
         return True
     print(UNTOUCHED)
@@ -76,7 +78,17 @@ def say_done(file: SettingsFile, backup: str | None) -> None:
     print(f"Done. The file as it was: {clean(tilde(backup))}" if backup else clean(f"Done: {file.name}"))
 
 
-def _spell(value: object) -> str:
+def _label(key: str, syntax: Syntax) -> str:
+    match syntax:
+        case "toml":
+            return f"{key} ="
+        case "json" | "jsonc":
+            return f'"{key}":'
+        case _:
+            assert_never(syntax)
+
+
+def _as_json(value: object) -> str:
     return json.dumps(value, ensure_ascii=False, default=str)
 
 

@@ -1,6 +1,6 @@
-"""What the status line and the hooks use first: the client's input, and small saved answers in the cache.
+"""Reads the client's input, and saves small JSON files in the cache, for the status line and the hooks.
 
-They run every few seconds, and mostly need nothing more, so this imports almost nothing.
+Those run every few seconds and mostly need nothing more, so this module imports almost nothing.
 """
 
 import json
@@ -41,10 +41,10 @@ def read_input(most_bytes: int = MAX_INPUT_BYTES) -> dict[str, object]:
     if sys.stdin is None or sys.stdin.isatty():
         return {}
     try:
-        given = json.loads(sys.stdin.buffer.read(most_bytes).decode("utf-8-sig", errors="replace"))
+        client_input = json.loads(sys.stdin.buffer.read(most_bytes).decode("utf-8-sig", errors="replace"))
     except (ValueError, RecursionError):
         return {}
-    return given if isinstance(given, dict) else {}
+    return client_input if isinstance(client_input, dict) else {}
 
 
 def import_msgspec() -> None:

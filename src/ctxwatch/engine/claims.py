@@ -8,12 +8,15 @@ from ctxwatch.system.folders import state_folder
 
 
 def is_ours_to_send(event: AlertEvent, gate: AlertGate | None = None) -> bool:
-    """Claim an alert. If another process has sent it, `gate` counts the next doubling from that one."""
-    if event.kind == "stopped":  # the hook that did it has claimed the runaway's or the day's
+    """Claim an alert, and tell whether this process is the one to send it.
+
+    If another process has sent the alert, `gate` is given its cost, and alerts again only when that doubles.
+    """
+    if event.kind == "stopped":  # the hook that made the stop has claimed its alert
         return False
-    unnamed = replace(event, subject="")  # so that a forgotten session leaves no id behind
+    without_subject = replace(event, subject="")  # so that a forgotten session leaves no id behind
     try:
-        sent = Claims(state_folder()).claim((event.kind, event.subject), unnamed, event.is_news)
+        sent = Claims(state_folder()).claim((event.kind, event.subject), without_subject, event.is_news)
     except OSError:
         return True  # two alerts are better than none
     if sent and gate and sent.episode == event.episode:

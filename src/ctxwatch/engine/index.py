@@ -1,4 +1,4 @@
-"""The index of every ledger that the sources and the history hold. It reads manifests, never calls."""
+"""An index of every ledger in the transcripts and the history, built from manifests without opening calls."""
 
 import zlib
 from collections.abc import Iterable
@@ -18,33 +18,34 @@ from ctxwatch.ledger.relations import families, predecessors
 
 
 class SessionBundle(Struct, frozen=True):
-    """Some sessions, with all that their figures depend on, so that they open without the rest."""
+    """Some sessions, with all the ledgers and files that their figures depend on.
+
+    An engine that is given a bundle reads nothing else.
+    """
 
     sessions: list[str]
-    ledgers: list[str]  # theirs, their rivals', and those that were cleared to start them
+    ledgers: list[str]  # their own, any that share calls with them, and any cleared to start them
     paths: list[str]
-    checkouts: set[Checkout]  # everyone's, so that their projects keep their names
+    checkouts: set[Checkout]  # of all sessions, since a project's name depends on the other projects
 
 
 class Index:
     """Every known ledger's manifests, info and paths, and how the ledgers relate.
 
-    `refresh` brings it up to date. When a ledger has only grown, that touches no other.
+    `refresh` brings the index up to date. A ledger that has only gained calls costs no work on any other.
     """
 
     def __init__(
         self, catalog: Catalog, sources: Sources, stored: StoredLedgers, bundle: SessionBundle | None = None
     ) -> None:
-        self.manifests: dict[
-            str, list[Manifest]
-        ] = {}  # a ledger has one for each place that holds some of it
+        self.manifests: dict[str, list[Manifest]] = {}  # one from the history, and one from each source
         self.infos: dict[str, LedgerInfo] = {}
         self.paths: dict[str, list[str]] = {}  # where each ledger can be read now
-        self.families: dict[str, list[str]] = {}  # each session's key, then its subagents'
-        self.predecessors: dict[str, str] = {}
-        self.outline = (
-            0  # the cache key for whatever depends on the ledgers' outlines, and not on their calls
-        )
+        self.families: dict[str, list[str]] = {}  # by session: its own key, then its subagents'
+        self.predecessors: dict[str, str] = {}  # by session: the one that was cleared to start it
+        # Rises when a ledger comes or goes, or changes in a way that can affect others (see `_structure_of`).
+        # It is the cache key for results that an ordinary new call leaves valid.
+        self.structure_version = 0
         self._catalog = catalog
         self._sources = sources
         self._stored = stored
@@ -56,36 +57,38 @@ class Index:
     def cache_key(self, *keys: str) -> tuple[int, ...]:
         """Return a value that changes whenever these ledgers' steps could.
 
-        All processes agree on it, so it can be saved.
+        All processes compute the same value, so it can be saved beside a result in the cache.
         """
         return tuple(map(self._cache_keys.__getitem__, keys))
 
     def ownership_key(self, key: str) -> int:
-        """Return the part of the cache key that says which calls are copies. It is 0 if none can be."""
+        """Return a checksum of what decides which of a ledger's calls are copies, or 0 if none can be."""
         return self._ownership.get(key, 0)
 
     def refresh(self) -> set[str]:
         """Take in changes from the sources and the history, and return the keys of the changed ledgers."""
         from_history = self._stored.take_changed()
         changed = self._sources.take_changed() | from_history
-        is_reshaped = False
+        has_new_structure = False
         for key in changed:
-            before = None if is_reshaped else self._outline_of(key)
-            self._enter(key)
-            is_reshaped = is_reshaped or before != self._outline_of(key)
-        if is_reshaped:
+            before = None if has_new_structure else self._structure_of(key)
+            self._update_entry(key)
+            has_new_structure = has_new_structure or before != self._structure_of(key)
+        if has_new_structure:
             self.families, self.predecessors = families(self.infos), predecessors(self.infos)
-            self.outline += 1
+            self.structure_version += 1
         call_hashes = {
             key: _hashes_of(self.manifests[key]) if key in self.manifests else None for key in changed
         }
         if (
             self._overlaps.update(call_hashes)
-            or is_reshaped
+            or has_new_structure
             or not from_history.isdisjoint(self._stored.stored_copies)
         ):
-            contested = self.infos.keys() & (self._overlaps.by_key.keys() | self._stored.stored_copies.keys())
-            ownership = {key: self._ownership_of(key) for key in contested}
+            may_have_copies = self.infos.keys() & (
+                self._overlaps.by_key.keys() | self._stored.stored_copies.keys()
+            )
+            ownership = {key: self._ownership_of(key) for key in may_have_copies}
             changed |= {key for key, _ in ownership.items() ^ self._ownership.items()}
             self._ownership = ownership
         for key in changed:
@@ -98,7 +101,10 @@ class Index:
         return changed
 
     def in_scope(self) -> list[str]:
-        """List every session, except those met only in the search for a named file's subagents."""
+        """List the sessions to show: all, or only those of the bundle or of the files that the user named.
+
+        A session that was read only in the search for a named file's subagents is left out.
+        """
         if self._bundle:
             return [session for session in self._bundle.sessions if session in self.families]
         if not self._catalog.files:
@@ -138,40 +144,38 @@ class Index:
         """Count a ledger's calls, copies included, without opening it."""
         return max(len(manifest.call_hashes) for manifest in self.manifests[key]) // HASH_BYTES
 
-    def contested(self) -> list[str]:
-        """List the ledgers that have rivals."""
+    def keys_with_overlaps(self) -> list[str]:
+        """List the ledgers that seem to share a call with another ledger."""
         return list(self._overlaps.by_key)
 
     def overlapping(self, key: str) -> set[str]:
         return self._overlaps.of(key)
 
     def overlapping_parents(self, key: str) -> dict[str, str]:
-        """Map a subagent and its rivals to their parents, unless all have the same one."""
+        """Map a subagent and the subagents that overlap it to their parents, unless all have one parent."""
         parents = {claimant: self.infos[claimant].parent_key for claimant in {key, *self.overlapping(key)}}
         if len(set(filter(None, parents.values()))) < 2:
             return {}
         return {claimant: parent for claimant, parent in parents.items() if parent and parent in self.infos}
 
     def deciding_ledgers(self, key: str) -> set[str]:
-        """List the ledgers that decide which of its calls it owns, itself included."""
+        """List the ledgers needed to decide which of a ledger's calls are copies, itself included."""
         deciding = {key, *self.overlapping_parents(key).values()}
         return deciding.union(*map(self.overlapping, deciding))
 
-    def grounds(self, key: str) -> int:
-        """Return a checksum of the evidence for a verdict on its calls."""
+    def evidence_checksum(self, key: str) -> int:
+        """Return a checksum of the evidence on which a ledger's calls are judged to be copies."""
         keys = sorted(self.deciding_ledgers(key))
         return _checksum(
             (other, self.infos[other].path, self._overlaps.shared_calls.get(other)) for other in keys
         )
 
     def _ownership_of(self, key: str) -> int:
-        stored_copies = map(self._stored.stored_copies.get, sorted(self.deciding_ledgers(key)))
-        return (
-            _checksum([self.grounds(key), *(copies.copies if copies else b"" for copies in stored_copies)])
-            or 1
-        )
+        decisions = map(self._stored.stored_copies.get, sorted(self.deciding_ledgers(key)))
+        copies = [decision.copies if decision else b"" for decision in decisions]
+        return _checksum([self.evidence_checksum(key), *copies]) or 1
 
-    def _enter(self, key: str) -> None:
+    def _update_entry(self, key: str) -> None:
         stored, in_sources = self._stored.manifests.get(key), self._sources.manifests.get(key, {})
         paths = [
             path
@@ -189,10 +193,10 @@ class Index:
         else:
             self.paths.pop(key, None)
 
-    def _outline_of(self, key: str) -> object:
-        """Return all of a ledger that bears on other ledgers' figures.
+    def _structure_of(self, key: str) -> object:
+        """Return the facts about a ledger that can affect other ledgers' figures.
 
-        An ordinary call changes none of it.
+        An ordinary new call changes none of them.
         """
         if (info := self.infos.get(key)) is None:
             return None
@@ -222,18 +226,12 @@ def _info_of(manifests: list[Manifest]) -> LedgerInfo:
 
 
 def _hashes_of(manifests: list[Manifest]) -> bytes:
-    """Join the call hashes of a ledger's manifests.
+    """Join the call hashes of a ledger's manifests. A hash may appear twice in the result.
 
-    Marks may repeat. Usually the last manifest's go on from the others', and are enough.
+    Usually the last manifest's hashes begin with all of the others', and so are enough.
     """
     last = manifests[-1].call_hashes
-    return b"".join(
-        [
-            *(
-                manifest.call_hashes
-                for manifest in manifests[:-1]
-                if not last.startswith(manifest.call_hashes)
-            ),
-            last,
-        ]
-    )
+    earlier = [
+        manifest.call_hashes for manifest in manifests[:-1] if not last.startswith(manifest.call_hashes)
+    ]
+    return b"".join([*earlier, last])

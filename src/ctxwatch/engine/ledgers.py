@@ -1,4 +1,4 @@
-"""Opens a ledger, joined from every place that holds some of it, and says which of its calls are copies."""
+"""Opens a ledger by joining its parts from transcripts and the history, and finds its copied calls."""
 
 from functools import partial
 
@@ -15,7 +15,7 @@ from ctxwatch.store.history import StoredCopies
 
 
 class Ledgers:
-    """Opens whole ledgers, and decides which of their calls are copies."""
+    """Opens whole ledgers, and decides which of their calls are copies that another ledger pays for."""
 
     def __init__(self, index: Index, sources: Sources, stored: StoredLedgers) -> None:
         self._index = index
@@ -24,26 +24,28 @@ class Ledgers:
         self._copied_starts = Memo[CopiedStart | None]()
 
     def open(self, key: str, with_items: bool = False) -> Ledger:
-        """Return a ledger, joined from all its parts. Its calls need have content only `with_items`.
+        """Return a ledger, joined from all its parts.
 
-        The history's part is read only if the sources may lack some of it.
+        Only `with_items` are its calls sure to list what entered the context. The history's part is read only
+        if it may hold something that the sources do not.
         """
         readers = [self._sources.reader_of(path, with_items) for path in self._index.paths.get(key, ())]
         readers = [reader for reader in readers if key in reader.ledgers]
         parts, stored = [reader.ledgers[key] for reader in readers], self._stored.manifests.get(key)
-        for reader in readers if stored else ():
-            if stored and stored.version in (reader.manifests[key].version, reader.includes.get(key)):
-                reader.includes[key] = stored.version
-                return joined(parts)
+        if stored:
+            for reader in readers:
+                if stored.version in (reader.manifests[key].version, reader.covers_stored.get(key)):
+                    reader.covers_stored[key] = stored.version
+                    return joined(parts)
         if not stored or not (from_history := self._stored.ledger(key)):
             return joined(parts) if parts else Ledger(self._index.infos[key])
         whole = joined([from_history, *parts])
         if len(readers) == 1 and manifest_of(whole).version == readers[0].manifests[key].version:
-            readers[0].includes[key] = stored.version
+            readers[0].covers_stored[key] = stored.version
         return whole
 
     def ending(self, key: str, until: float) -> Ending:
-        """Return how a ledger's transcript ends. No cache key covers this."""
+        """Return a transcript's last words or tool calls. These can change while the cache key does not."""
         readers = self._sources.readers
         parts = (readers[path].ledgers.get(key) for path in self._index.paths.get(key, ()) if path in readers)
         latest = max(filter(None, parts), key=lambda part: part.info.last_at, default=None)
@@ -52,7 +54,7 @@ class Ledgers:
     def copies(self, key: str, ledger: Ledger | None = None) -> Copies:
         """Return a ledger's calls that another ledger owns.
 
-        `ledger` is the one with that key, if it is already open.
+        Pass the `ledger` if it is already open, to save opening it again.
         """
         index, stored_copies = self._index, self._stored.stored_copies
         if not index.ownership_key(key):
@@ -70,18 +72,20 @@ class Ledgers:
         return copies_in(ledger or self.open(key), list(map(self.open, overlapping)), known, copied_subagents)
 
     def settle_ownership(self) -> None:
-        """Puts the verdicts on copied calls in the history. No source may be half read."""
+        """Store in the history which calls are copies. Call it only when no source is half read."""
         index, stored, stored_copies = self._index, self._stored, {}
-        for key in index.contested() if stored.can_add else ():
-            grounds, known = index.grounds(key), stored.stored_copies.get(key)
-            if not (known and known.grounds == grounds) and not stored.is_forgotten(index.infos[key]):
+        if not stored.can_add:
+            return
+        for key in index.keys_with_overlaps():
+            evidence, known = index.evidence_checksum(key), stored.stored_copies.get(key)
+            if not (known and known.grounds == evidence) and not stored.is_forgotten(index.infos[key]):
                 firm = sorted(hash_of(call) for call, is_firm in self.copies(key).items() if is_firm)
-                if stored.is_whole(index.deciding_ledgers(key)):
-                    stored_copies[key] = StoredCopies(grounds, b"".join(firm))
+                if stored.were_readable(index.deciding_ledgers(key)):
+                    stored_copies[key] = StoredCopies(evidence, b"".join(firm))
         stored.add_copies(stored_copies)
 
     def _copied_start(self, parent: str) -> CopiedStart | None:
-        cache_key = self._index.ownership_key(parent), self._index.outline
+        cache_key = self._index.ownership_key(parent), self._index.structure_version
         return self._copied_starts.get(parent, cache_key, partial(self._find_copied_start, parent))
 
     def _find_copied_start(self, parent: str) -> CopiedStart | None:

@@ -1,4 +1,4 @@
-"""One source, held open: its cursor, and what it was last seen to hold."""
+"""Reads one source (a transcript or a client's database) as it grows, and notices if it is rewritten."""
 
 import math
 import os
@@ -22,15 +22,15 @@ SavedCursor = tuple[str, msgspec.Raw]  # an agent's name, and a cursor of that a
 _LITTLE_BYTES = 200_000
 
 
-class Contents(Struct, array_like=True, frozen=True):
-    """What a source held when it had this stamp. It spares opening the sources that have not changed."""
+class SourceContents(Struct, array_like=True, frozen=True):
+    """The manifests of the ledgers in a source. It is cached, so that an unchanged source is not opened."""
 
-    stamp: Stamp | None  # None if only its opening was read
+    stamp: Stamp | None  # the source's size and times when read; None if only its start was read
     manifests: dict[str, Manifest]  # by key
     latest: float = 0.0  # its greatest timestamp
-    understood: bool = True
-    withheld: tuple[str, ...] = ()  # forgotten sessions, of which nothing else is saved
-    good_until: float = math.inf
+    understood: bool = True  # some record was of a kind that its agent writes
+    forgotten: tuple[str, ...] = ()  # the keys of forgotten sessions, whose manifests are left out
+    good_until: float = math.inf  # after this, the source must be read again even if it is unchanged
 
 
 class Reader:
@@ -40,14 +40,15 @@ class Reader:
         self.source = source
         self.problem: OSError | None = None
         self.is_unsaved = False
-        self.includes: dict[str, int] = {}  # by key, a version in the history of which it lacks nothing
+        # By key: a version of the ledger in the history that is known to add nothing to this source's.
+        self.covers_stored: dict[str, int] = {}
         self._agent = source.agent
         self._with_items = with_items
         self._ledgers: dict[str, Ledger] = {}
         self._manifests: dict[str, Manifest] = {}
         self._are_manifests_current = False
         self._changed: set[str] = set()
-        self._lost: list[Ledger] = []
+        self._dropped: list[Ledger] = []
         self.cursor = self._new_cursor()
         if saved:
             agent = AGENTS[saved[0]]
@@ -66,19 +67,16 @@ class Reader:
         return 0 <= self.cursor.offset - self._resumed_at < min(_LITTLE_BYTES, self._resumed_at // 100)
 
     def is_overtaken_by(self, saved: SavedCursor | None) -> bool:
-        """Tell whether another process has saved a cursor that is further on, since this one was opened."""
+        """Tell whether `saved`, from another process, has read further than this reader."""
         theirs = Reader(self.source, self._with_items, saved).cursor.offset
         return theirs > self.cursor.offset and theirs != self._resumed_at
 
     @property
-    def complaint(self) -> str | None:
+    def error_message(self) -> str | None:
         """Why the source cannot be read. It is None if the source is fine, or has simply gone."""
-        problem = self.problem
-        return (
-            None
-            if not problem or isinstance(problem, FileNotFoundError)
-            else problem.strerror or str(problem)
-        )
+        if self.problem is None or isinstance(self.problem, FileNotFoundError):
+            return None
+        return self.problem.strerror or str(self.problem)
 
     @property
     def ledgers(self) -> dict[str, Ledger]:
@@ -89,7 +87,8 @@ class Reader:
     def manifests(self) -> dict[str, Manifest]:
         """The manifests by key.
 
-        It stays the same dictionary as long as `take_changed` reports all its changes.
+        The same dictionary is updated in place for as long as `take_changed` reports all its changes. A new
+        dictionary means that any manifest may have changed or gone.
         """
         self._update_manifests()
         return self._manifests
@@ -97,20 +96,18 @@ class Reader:
     def readings(self, keys: Iterable[str]) -> list[PlanReading]:
         return [reading for key in keys for reading in self.ledgers[key].readings.values()]
 
-    def contents(self) -> Contents:
+    def contents(self) -> SourceContents:
         cursor = self.cursor
-        stamp, good_until = (
-            cursor.stamp if cursor.finished else None,
-            min(cursor.reread_at, cursor.recheck_at),
-        )
-        return Contents(stamp, self.manifests, cursor.latest, cursor.understood, good_until=good_until)
+        stamp = cursor.stamp if cursor.finished else None
+        good_until = min(cursor.reread_at, cursor.recheck_at)
+        return SourceContents(stamp, self.manifests, cursor.latest, cursor.understood, good_until=good_until)
 
     def saved(self) -> SavedCursor:
         self._update_manifests()
         return self._agent.dialect.name, msgspec.Raw(msgspec.msgpack.encode(self.cursor))
 
     def advance(self, now: float, until: float, max_bytes: float) -> bool:
-        """Read about `max_bytes` more. Returns whether anything may have changed."""
+        """Read about `max_bytes` more, and return whether anything may have changed."""
         had_failed, self.problem = self.problem is not None, None
         try:
             stamp = self._agent.stamp(self.source.path, os.stat(self.source.path))
@@ -126,14 +123,14 @@ class Reader:
             ):
                 return False
             if not (resumable and cursor.offset and self._read(stamp, now, until, max_bytes)):
-                self._let_go()
+                self._drop_ledgers()
                 self._agent = agent_of(self.source)
-                self.cursor, self.includes = self._new_cursor(), {}
+                self.cursor, self.covers_stored = self._new_cursor(), {}
                 self._read(stamp, now, until, max_bytes)
             self.is_unsaved = True
         except OSError as error:
             self.problem = error
-            self._let_go()
+            self._drop_ledgers()
             if had_failed:
                 return False
         self._are_manifests_current = False
@@ -145,13 +142,13 @@ class Reader:
         changed, self._changed = self._changed, set()
         return changed
 
-    def take_lost(self) -> list[Ledger]:
-        """Return what the source held, if the last advance found it rewritten or gone."""
-        lost, self._lost = self._lost, []
-        return lost
+    def take_dropped(self) -> list[Ledger]:
+        """Return the ledgers that the source held before `advance` found it rewritten or gone."""
+        dropped, self._dropped = self._dropped, []
+        return dropped
 
-    def _let_go(self) -> None:
-        self._lost += self._ledgers.values()
+    def _drop_ledgers(self) -> None:
+        self._dropped += self._ledgers.values()
         self._ledgers, self._manifests, self._changed = {}, {}, set()
 
     def _update_manifests(self) -> None:
@@ -171,7 +168,7 @@ class Reader:
             self._changed.add(key)
 
     def _name_login(self, ledger: Ledger) -> None:
-        """Say whose a ledger's plan readings are, which only its source's path shows."""
+        """Set the login on a ledger's plan readings. Only the source's path shows which login it is."""
         login = login_at(self._agent, os.path.dirname(self.source.path)) if ledger.readings else ""
         for slot in [slot for slot, reading in ledger.readings.items() if reading.login != login]:
             named = replace(ledger.readings.pop(slot), login=login)

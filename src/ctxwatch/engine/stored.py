@@ -1,4 +1,4 @@
-"""The history as one process sees it: the manifests loaded so far, and what it must not add."""
+"""Loads ledgers from the history as they are needed, and adds new ones to it."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -11,11 +11,14 @@ from ctxwatch.ledger.readings import PlanReading
 from ctxwatch.store.history import StoredCopies, forgotten_at
 from ctxwatch.store.store import Store
 
-_JOINED = "joined"
+_JOINED_VERSIONS = "joined"
 
 
 class StoredLedgers:
-    """The manifests and verdicts loaded from the history, and the way to add to it."""
+    """The history's manifests that have been loaded, with its decisions on which calls are copies.
+
+    It also knows which ledgers need storing, and which sessions the user has had forgotten.
+    """
 
     def __init__(self, store: Store, until: float = math.inf, only: Iterable[str] | None = None) -> None:
         """Calls after `until` are left out. Given `only`, it takes just the ledgers with those keys."""
@@ -24,54 +27,54 @@ class StoredLedgers:
         self.stored_copies: dict[str, StoredCopies] = {}
         self.forgotten = history.forgotten()
         self.unknown_agents: dict[str, str] = {}  # by key; a newer ctxwatch stored these, and they stay
-        self.changes_by_others: int | None = None
+        self.changes_by_others: int | None = None  # moves when another process writes to the history
         self.can_add = history.keeps_ledgers and until == math.inf
         self._history = history
         self._cache = store.cache
-        # By key: the version of a source's ledger, and that of the fuller stored one that it was joined to.
-        joined = store.cache.load(_JOINED, dict[str, tuple[int, int]]) if self.can_add else None
-        self._joined = joined or {}
+        # A stored ledger can hold more than its source, so their versions differ though nothing is new.
+        # This has the source's version and the history's after they were joined, by key.
+        joined = store.cache.load(_JOINED_VERSIONS, dict[str, tuple[int, int]]) if self.can_add else None
+        self._joined_versions = joined or {}
         self._until = until
         self._changed: set[str] = set()
         self._loaded_since = math.inf if only is None else -math.inf
-        self._take(history.manifests_of(only or ()))
+        self._note_manifests(history.manifests_of(only or ()))
 
     @property
     def problems(self) -> dict[str, str]:
         """What is wrong with the history, by its path."""
         history, count = self._history, len(self._history.damaged)
-        damage = (
-            f"{count:,} damaged session{'s' * (count != 1)}, which `ctxwatch doctor` names" if count else None
-        )
-        why = history.problem or damage
+        why = history.problem
+        if count and not why:
+            why = (
+                f"{count:,} damaged {'session' if count == 1 else 'sessions'}, which `ctxwatch doctor` names"
+            )
         return {history.path: why} if history.path and why else {}
 
-    def is_whole(self, keys: Iterable[str]) -> bool:
-        """Tell whether all that was asked for of these ledgers could be read."""
+    def were_readable(self, keys: Iterable[str]) -> bool:
+        """Tell whether the history has met no error or damage in reading these ledgers."""
         return not self._history.problem and self._history.damaged.isdisjoint(keys)
 
-    def load_since(self, active_since: float) -> bool:
-        """Brings in the manifests from that time on. Returns whether any were new."""
-        if active_since >= self._loaded_since:
-            return False
-        self._loaded_since, known = active_since, len(self.manifests)
-        self._take(self._history.manifests(active_since))
-        return len(self.manifests) > known
+    def load_since(self, active_since: float) -> None:
+        """Load the manifests of the ledgers that were active at that time or later."""
+        if active_since < self._loaded_since:
+            self._loaded_since = active_since
+            self._note_manifests(self._history.manifests(active_since))
 
     def load_all(self) -> None:
-        """Bring in every manifest, each checked against its checksum."""
+        """Load every manifest, each checked against its checksum."""
         if self._loaded_since > -math.inf:
             self._loaded_since = -math.inf
-            self._take(self._history.checked_manifests())
+            self._note_manifests(self._history.checked_manifests())
 
     def catch_up(self) -> None:
-        """Takes in the verdicts of other processes."""
+        """Load the decisions on copied calls again, if another process has written to the history."""
         if (changes := self._history.changes_by_others()) != self.changes_by_others:
             self.changes_by_others = changes
-            self._take_copies(self._history.stored_copies())
+            self._note_copies(self._history.stored_copies())
 
     def take_changed(self) -> set[str]:
-        """Return the keys whose manifest or verdict has changed since this was last asked."""
+        """Return the keys whose manifest or stored copies have changed since this was last asked."""
         changed, self._changed = self._changed, set()
         return changed
 
@@ -82,47 +85,47 @@ class StoredLedgers:
         return [
             manifest
             for manifest in self._history.latest(by, count, subagents).values()
-            if _is_known(manifest)
+            if _has_known_agent(manifest)
         ]
 
     def every_manifest(self) -> list[Manifest]:
-        return [manifest for manifest in self._history.manifests(-math.inf).values() if _is_known(manifest)]
+        return [
+            manifest for manifest in self._history.manifests(-math.inf).values() if _has_known_agent(manifest)
+        ]
 
     def ledger(self, key: str) -> Ledger | None:
         ledger = self._history.ledger(key)
         return ledger and ledger.until(self._until)
 
-    def lacks(self, manifest: Manifest) -> bool:
-        """Tell whether the history may lack some of this ledger, and can be given it."""
+    def needs_storing(self, manifest: Manifest) -> bool:
+        """Tell whether a ledger may hold something that the history does not, and may be stored."""
         if not self.can_add or self.is_forgotten(manifest.info):
             return False
         stored = self.manifests.get(key := manifest.info.key)
         if stored is None or key in self._history.damaged:
             return True
-        return stored.version != manifest.version and self._joined.get(key) != (
-            manifest.version,
-            stored.version,
-        )
+        versions = manifest.version, stored.version
+        return stored.version != manifest.version and self._joined_versions.get(key) != versions
 
-    def add(self, packed: Sequence[tuple[Manifest, bytes]], readings: Sequence[PlanReading] = ()) -> bool:
-        """Store packed ledgers and plan readings, and return whether the history now has them."""
-        manifests = self._history.add(packed, readings) if packed or readings else {}
-        self._take(manifests or {})
-        pairs = ((manifest.info.key, manifest.version) for manifest, _ in packed)
-        if manifests and (
-            fuller := {
-                key: (own, manifests[key].version)
-                for key, own in pairs
-                if key in manifests and manifests[key].version != own
-            }
-        ):
-            self._joined |= fuller
-            self._cache.save(_JOINED, self._joined)
-        return manifests is not None
+    def add(self, packed: Sequence[tuple[Manifest, bytes]], readings: Sequence[PlanReading] = ()) -> None:
+        """Store packed ledgers and plan readings in the history."""
+        if not (packed or readings):
+            return
+        stored = self._history.add(packed, readings) or {}
+        self._note_manifests(stored)
+        added = ((manifest.info.key, manifest.version) for manifest, _ in packed)
+        joined = {
+            key: (version, stored[key].version)
+            for key, version in added
+            if key in stored and stored[key].version != version
+        }
+        if joined:
+            self._joined_versions |= joined
+            self._cache.save(_JOINED_VERSIONS, self._joined_versions)
 
     def add_copies(self, stored_copies: dict[str, StoredCopies]) -> None:
         self._history.add_copies(stored_copies)
-        self._take_copies(stored_copies)
+        self._note_copies(stored_copies)
 
     def is_forgotten(self, info: LedgerInfo) -> bool:
         return bool(self.forgotten) and forgotten_at(info, self.forgotten) is not None
@@ -134,20 +137,20 @@ class StoredLedgers:
         """
         return bool(self.forgotten) and (forgotten_at(info, self.forgotten) or -1) >= info.last_at
 
-    def _take(self, manifests: dict[str, Manifest]) -> None:
+    def _note_manifests(self, manifests: dict[str, Manifest]) -> None:
         for key, manifest in manifests.items():
-            if not _is_known(manifest):
+            if not _has_known_agent(manifest):
                 self.unknown_agents[key] = manifest.info.agent
             elif manifest.info.first_at <= self._until and manifest != self.manifests.get(key):
                 self.manifests[key] = manifest
                 self._changed.add(key)
 
-    def _take_copies(self, stored_copies: dict[str, StoredCopies]) -> None:
+    def _note_copies(self, stored_copies: dict[str, StoredCopies]) -> None:
         self._changed.update(
             key for key, copies in stored_copies.items() if copies != self.stored_copies.get(key)
         )
         self.stored_copies |= stored_copies
 
 
-def _is_known(manifest: Manifest) -> bool:
+def _has_known_agent(manifest: Manifest) -> bool:
     return manifest.info.agent in AGENTS

@@ -2,6 +2,7 @@
 
 import os
 import time
+from typing import assert_never
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -22,13 +23,13 @@ from ctxwatch.store.store import Store
 
 _READING_SECONDS = TIMEOUT_SECONDS / 2
 _WRITE_DELAY_SECONDS = 0.15  # the client writes a tool's result about 0.1 s after it starts the hook
-_BUSY_SECONDS = 3  # the prompt itself makes the client busy
+_BUSY_SECONDS = 3  # a client that became busy this recently is busy with the prompt itself
 
 
 class Decision(Struct, frozen=True):
-    """What the guard does, with the run that it stops and the alert to send."""
+    """A decision to hold a prompt or stop a session, with the run at fault and the alert to send."""
 
-    done: tuple[Intervention, ...]  # a prompt can be held for two reasons at once
+    interventions: tuple[Intervention, ...]  # a prompt can be held for two reasons at once
     run: Run | None = None
     alert: AlertEvent | None = None
 
@@ -41,14 +42,14 @@ class OpenSession(Struct, frozen=True):
 
 
 class Guard:
-    """Makes the decision for one call of a hook. It may raise anything, and the work must then go on."""
+    """Makes the decision for one call of a hook. If it raises, the caller must let the work go on."""
 
     def __init__(
         self, agent: Agent, session_id: str, path: str, settings: Settings, store: Store, began_at: float
     ) -> None:
         """`began_at` is the monotonic time at which the hook started."""
         self.info = LedgerInfo(agent.dialect.name, session_id)
-        self.checked: OpenSession | None = None  # once its run has been judged
+        self.checked: OpenSession | None = None  # set once the session's run has been checked
         self._run: Run | None = None
         self._day: Day | None = None
         self._agent = agent
@@ -72,35 +73,45 @@ class Guard:
             raise OSError(
                 "a session has no transcript, as with --no-session-persistence, so it is not guarded"
             )
-        decision = self._stop("stopped")
+        decision = self._stop_if_over_limit("stopped")
         if decision is None and self.headroom.failures == 1:  # the deciding failure may not be written yet
             time.sleep(max(0, self._now + _WRITE_DELAY_SECONDS - time.time()))
-            decision = self._stop("stopped")
+            decision = self._stop_if_over_limit("stopped")
         return decision
 
     def before_prompt(self, prompt: str, presence: Presence) -> Decision | None:
         key = self.info.key
         if presence != "headless" and self._log.is_sent_again(key, prompt, self._now):
-            if not self._agent.is_automatic(prompt, ()) and (day := self._spent_day()):
+            if not self._agent.is_automatic(prompt, ()) and (day := self._day_over_limit()):
                 self._log.exempt(key, day.began_at)
             return None
         session = self._open(alone=True)
         scheduled = session.engine.ledgers.open(session.key).scheduled if session else ()
         if self._agent.is_automatic(prompt, scheduled):
-            if decision := self._stop("turned away"):
+            if decision := self._stop_if_over_limit("turned away"):
                 self._log.note_refusal(key, prompt, self._now)
             return decision
-        if presence == "headless":
-            return self._stop_for_day("turned away", session_key="")
-        return self._hold(key, session if presence == "keyboard" else None)
+        match presence:
+            case "headless":
+                return self._stop_for_day("turned away", session_key="")
+            case "keyboard":
+                return self._hold(key, session)
+            case "unknown":  # the client may not give a held prompt back, so a cold cache is no reason
+                return self._hold(key, None)
+            case _:
+                assert_never(presence)
 
     @property
     def _limits(self) -> GuardLimits:
         return self._settings.guard_limits_for(self.info)
 
     def _hold(self, key: str, session: OpenSession | None) -> Decision | None:
-        """Hold a person's prompt, once for each reason. Sending it past a spent day exempts the session."""
-        day = self._spent_day()
+        """Hold a person's prompt, once for each reason.
+
+        Sending a prompt again after a hold for the daily budget exempts the session for that day. With no
+        `session`, the prompt is not held for an expired cache.
+        """
+        day = self._day_over_limit()
         if self._client_is_busy():  # the client would not show why a prompt was held
             if day and self._log.has(self._for_day("stopped", day, key)):
                 self._log.exempt(key, day.began_at)
@@ -122,36 +133,36 @@ class Guard:
             and (client.since or 0) < self._called_at - _BUSY_SECONDS
         )
 
-    def _stop(self, kind: InterventionKind) -> Decision | None:
+    def _stop_if_over_limit(self, kind: InterventionKind) -> Decision | None:
         """Stop the session if its run or the day breaks a rule."""
         if (session := self._open(alone=False)) and (run := session.engine.runs.current(session.key)):
             self.checked, self._run = session, run
             if run.breach:
-                done = self._for_run(kind, run, run.breach, session.key)
-                self._log.add_stop(done)
-                return Decision((done,), run, AlertEvent.of_run(session.key, run, self._now))
+                intervention = self._for_run(kind, run, run.breach, session.key)
+                self._log.add_stop(intervention)
+                return Decision((intervention,), run, AlertEvent.of_run(session.key, run, self._now))
         return self._stop_for_day(kind, self.info.key)
 
     def _stop_for_day(self, kind: InterventionKind, session_key: str) -> Decision | None:
-        if (day := self._spent_day()) is None:
+        if (day := self._day_over_limit()) is None:
             return None
         self._log.check_writable()  # or the prompt that lets the session go on could not be recorded
-        done = self._for_day(kind, day, session_key)
-        self._log.add_stop(done)
-        return Decision((done,), alert=AlertEvent.of_day(day, self._now))
+        intervention = self._for_day(kind, day, session_key)
+        self._log.add_stop(intervention)
+        return Decision((intervention,), alert=AlertEvent.of_day(day, self._now))
 
     def _for_run(self, kind: InterventionKind, run: Run, breach: Breach, session_key: str) -> Intervention:
         repeat_limit = self._limits["repeats"]
         return Intervention(
-            kind,
-            breach.rule,
-            self._now,
-            session_key,
-            run.began_at,
-            run.cost_usd,
-            run.budget_usd,
-            run.repeats,
-            None if repeat_limit is None else int(repeat_limit),
+            kind=kind,
+            rule=breach.rule,
+            at=self._now,
+            session=session_key,
+            began_at=run.began_at,
+            usd=run.cost_usd,
+            limit_usd=run.budget_usd,
+            repeats=run.repeats,
+            repeat_limit=None if repeat_limit is None else int(repeat_limit),
             limit=breach.limit,
         )
 
@@ -159,15 +170,16 @@ class Guard:
         assert day.breach, "only a day that breaks a rule is acted on"
         rule, limit = day.breach.rule, day.breach.limit
         return Intervention(
-            kind, rule, self._now, session_key, day.began_at, day.cost_usd, limit, limit=limit
+            kind, rule, self._now, session_key, day.began_at, usd=day.cost_usd, limit_usd=limit, limit=limit
         )
 
     def _cold_hold(self, session: OpenSession) -> Intervention | None:
+        """Return a hold if the session's prompt cache has expired, and going on would break a rule."""
         engine, key, limits = session.engine, session.key, self._limits
         latest = next(reversed(engine.ledgers.open(key).calls.recent.values()), None)
         is_off = all(limits[rule.name] is None for rule in COLD_PROMPT_RULES)
         if is_off or latest is None or self._now - latest.started < FIVE_MINUTES:
-            return None  # no cache lasts less, and the figures take time to make
+            return None  # no prompt cache expires sooner, and the figures take time to make
         figures = next(each for each in engine.sessions(self._now) if each.key == key)
         engine.save()
         prompt = figures.cold_prompt
@@ -175,11 +187,17 @@ class Guard:
             return None
         idle_since = figures.last_call_at or 0
         return Intervention(
-            "held", breach.rule, self._now, key, idle_since, prompt.carry_on_usd, prompt.clear_usd
+            "held",
+            breach.rule,
+            self._now,
+            key,
+            idle_since,
+            usd=prompt.carry_on_usd,
+            limit_usd=prompt.clear_usd,
         )
 
-    def _spent_day(self) -> Day | None:
-        """Return the day if it breaks a rule, unless a person has sent this session on past that."""
+    def _day_over_limit(self) -> Day | None:
+        """Return today's spending if it breaks a rule, unless a person has exempted this session."""
         if not limits_the_day(self._settings.guard) or self._log.is_exempt(
             self.info.key, start_of_day(self._now)
         ):

@@ -10,7 +10,7 @@ from ctxwatch.engine.claims import is_ours_to_send
 from ctxwatch.errors import UserError
 from ctxwatch.guard.decision import Decision, Guard
 from ctxwatch.guard.headroom import save_headroom
-from ctxwatch.guard.text.client_messages import to_the_client
+from ctxwatch.guard.text.client_messages import client_message
 from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.prices.model import WEB_SEARCH_USD, Rates
 from ctxwatch.render import runs
@@ -18,32 +18,35 @@ from ctxwatch.settings.settings import Settings
 from ctxwatch.store.guard_log import GuardLog
 
 
-def check(given: dict[str, object], environment: Mapping[str, str], began_at: float) -> None:
-    """`began_at` is a monotonic time. Any exception is a fault."""
+def check(client_input: dict[str, object], environment: Mapping[str, str], began_at: float) -> None:
+    """Check one hook event, and print the answer if the guard acts.
+
+    `began_at` is the monotonic time at which the hook started. The caller records any exception as a fault.
+    """
     if hooks.is_exempt(environment):
         return
-    match given:
+    match client_input:
         case {"hook_event_name": str(event), "session_id": str(session), "transcript_path": str(path)}:
             pass
         case _:
             raise UserError("a hook's input was not the JSON that Claude Code sends")
-    checked_at, settings = time.time(), load_settings()
+    checked_at, settings, presence = time.time(), load_settings(), hooks.presence(environment)
     with open_store(settings, is_frequent=True) as store:
         guard = Guard(AGENTS["claude"], session, path, settings, store, began_at)
         if event == hooks.TOOLS:
             decision = guard.after_tools()
-        elif event == hooks.PROMPT and isinstance(prompt := given.get("prompt"), str):
-            decision = guard.before_prompt(prompt, hooks.presence(environment))
+        elif event == hooks.PROMPT and isinstance(prompt := client_input.get("prompt"), str):
+            decision = guard.before_prompt(prompt, presence)
         else:
             raise UserError(f"a hook was run for {event[:40]}, which it does not handle, or with no prompt")
         if decision:
-            told = to_the_client(
-                decision.done, decision.run, session, hooks.presence(environment) == "headless"
+            message = client_message(
+                decision.interventions, decision.run, session, is_headless=presence == "headless"
             )
-            print(hooks.answer(event, told), flush=True)
+            print(hooks.answer(event, message), flush=True)
             _alert(decision, guard.info, settings, store.guard)
         elif event == hooks.TOOLS:
-            _note_headroom(guard, path, checked_at, store.guard)
+            _save_headroom(guard, path, checked_at, store.guard)
 
 
 def _alert(decision: Decision, info: LedgerInfo, settings: Settings, log: GuardLog) -> None:
@@ -53,13 +56,13 @@ def _alert(decision: Decision, info: LedgerInfo, settings: Settings, log: GuardL
 
         name = runs.session_name(info.name, runs.project_of(info))
         if failure := start_alert_command(
-            delivery.command, runs.stop_alert(decision.done[-1], name, decision.run)
+            delivery.command, runs.stop_alert(decision.interventions[-1], name, decision.run)
         ):
             log.note_fault(f"the alert command {delivery.command[0]} failed: {failure}")
 
 
-def _note_headroom(guard: Guard, path: str, checked_at: float, log: GuardLog) -> None:
-    """Leave the next tool hooks what they need to skip the full check while the run is far from a limit."""
+def _save_headroom(guard: Guard, path: str, checked_at: float, log: GuardLog) -> None:
+    """Save what later hooks need to skip the full check while the run is far from its limits."""
     if guard.checked is None:
         return
     engine, session, headroom = guard.checked.engine, guard.checked.key, guard.headroom
@@ -70,18 +73,27 @@ def _note_headroom(guard: Guard, path: str, checked_at: float, log: GuardLog) ->
     prices = {model: engine.pricing(key, as_used=True).price_of(model) for model, key in models.items()}
     if unpriced := sorted(model for model, price in prices.items() if price is None):
         log.note_fault(f"there is no price for {unpriced[0]}, so its calls count toward no budget")
-    dearest = Rates.dearest(price.highest_rates() for price in prices.values() if price)
-    cursors = {path: reader.cursor for path, reader in engine.sources.readers.items()}
-    rates = {
-        "input_tokens": dearest.input,
-        "cache_creation_input_tokens": dearest.write_1h,
-        "ephemeral_5m_input_tokens": dearest.write_5m,  # some relays give these two and no total
-        "ephemeral_1h_input_tokens": dearest.write_1h,
-        "cache_read_input_tokens": dearest.read,
-        "output_tokens": dearest.output,
+    readers = engine.sources.readers.items()
+    save_headroom(
+        path,
+        made_at=checked_at,
+        seconds_left=headroom.seconds,
+        usd_left=headroom.usd,
+        failures_left=headroom.failures,
+        read_up_to={file: (reader.cursor.stamp.inode, reader.cursor.offset) for file, reader in readers},
+        models=list(models),
+        rates=_by_usage_field(Rates.dearest(price.highest_rates() for price in prices.values() if price)),
+    )
+
+
+def _by_usage_field(rates: Rates) -> dict[str, float]:
+    """Name each rate by the field of a transcript's `usage` that it prices."""
+    return {
+        "input_tokens": rates.input,
+        "cache_creation_input_tokens": rates.write_1h,
+        "ephemeral_5m_input_tokens": rates.write_5m,  # some relays give these two and no total
+        "ephemeral_1h_input_tokens": rates.write_1h,
+        "cache_read_input_tokens": rates.read,
+        "output_tokens": rates.output,
         "web_search_requests": WEB_SEARCH_USD,
     }
-    offsets = {path: (cursor.stamp.inode, cursor.offset) for path, cursor in cursors.items()}
-    save_headroom(
-        path, checked_at, headroom.seconds, (headroom.usd, headroom.failures), offsets, list(models), rates
-    )

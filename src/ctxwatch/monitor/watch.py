@@ -1,4 +1,4 @@
-"""`ctxwatch watch [PATH...]`: the monitor's alerts, with no screen."""
+"""`ctxwatch watch`: prints and sends the monitor's alerts, with no screen."""
 
 import asyncio
 import sys
@@ -60,7 +60,7 @@ async def _watch(feed: Feed, settings: Settings, as_json: bool) -> None:
             task.add_done_callback(sending.discard)
         for alert in alerts:
             print(
-                dump(alert_json(alert, snapshot), indent=0) if as_json else _logged(alert, snapshot),
+                dump(alert_json(alert, snapshot), indent=0) if as_json else _log_line(alert, snapshot),
                 flush=True,
             )
         if sys.stdout.isatty():
@@ -68,7 +68,7 @@ async def _watch(feed: Feed, settings: Settings, as_json: bool) -> None:
     await asyncio.gather(*sending)
 
 
-def _logged(alert: Alert, snapshot: Snapshot) -> str:
+def _log_line(alert: Alert, snapshot: Snapshot) -> str:
     session_id = id_of(alert)
     line = f"{local_time(snapshot.at, '%Y-%m-%d %H:%M:%S')} {alert.kind}: {alert_line(alert, snapshot)}"
     return f"{line} [{session_id}]" if session_id else line
@@ -82,6 +82,7 @@ async def _send(delivery: Delivery, text: str) -> None:
 def _ring(delivery: Delivery, text: str) -> None:
     """Ring the terminal's bell, and send its desktop notification."""
     write = partial(print, end="", flush=True)
-    write("\a" * delivery.bell)
+    if delivery.bell:
+        write("\a")
     if delivery.notification:
         desktop.notify(text, write, delivery.command)

@@ -1,4 +1,4 @@
-"""The status line's last output, good until a file changes. Loading the real pipeline takes far longer."""
+"""Saves the status line, and reuses it while nothing has changed, since loading the engine is far slower."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from ctxwatch.commands.quick_start import path_for, read_input, save_json, stamp
 from ctxwatch.countdown import countdown
 
 COUNTDOWN = "\0"  # stands for the time left on the cache, the one part that changes each second
-ENVIRONMENT = (
+ENVIRONMENT = (  # the variables that can change the line
     "COLUMNS",
     "NO_COLOR",
     "TZ",
@@ -26,36 +26,50 @@ ENVIRONMENT = (
 
 def load_line() -> tuple[dict[str, object], str | None]:
     """Return the client's input, and the saved line for it if that is still valid."""
-    given, now = read_input(), time.time()
+    client_input, now = read_input(), time.time()
     try:
-        with open(path_for(given.get("transcript_path"), "line"), "rb") as file:
-            question, stamps, made_at, good_until, expires_at, template = json.loads(file.read())
-        unchanged = question == _question(given) and stamps == {path: stamp_of(path) for path in stamps}
-        if unchanged and made_at <= now < good_until:
-            return given, template.replace(COUNTDOWN, countdown(expires_at - now))
-    except (OSError, ValueError, TypeError):
+        with open(path_for(client_input.get("transcript_path"), "line"), "rb") as file:
+            saved = json.loads(file.read())
+        if (
+            saved["input"] == _input_checksum(client_input)
+            and saved["stamps"] == {path: stamp_of(path) for path in saved["stamps"]}
+            and saved["made_at"] <= now < saved["good_until"]
+        ):
+            time_left = countdown(saved["cache_expires_at"] - now)
+            return client_input, saved["template"].replace(COUNTDOWN, time_left)
+    except (OSError, ValueError, TypeError, KeyError):
         pass
-    return given, None
+    return client_input, None
 
 
 def save_line(
-    given: dict[str, object], template: str, paths: list[str], times: tuple[float, float, float]
+    client_input: dict[str, object],
+    template: str,
+    *,
+    depends_on: list[str],
+    made_at: float,
+    good_until: float,
+    cache_expires_at: float,
 ) -> None:
-    """Save a line for the next run.
+    """Save a line, to be printed again until the input or a file that it `depends_on` changes.
 
-    `paths` are the files that it depends on, and `times` are when it was made, when it stops being valid and
-    when the prompt cache expires.
+    `template` has `COUNTDOWN` in place of the time left on the prompt cache.
     """
-    stamps, path = (
-        {path: stamp_of(path) for path in [__file__, *paths]},
-        path_for(given.get("transcript_path"), "line"),
-    )
-    if any(stamp and stamp[0] / 1e9 >= times[0] for stamp in stamps.values()):
-        return  # it changed while the line was being made
-    save_json(path, [_question(given), stamps, *times, template])
+    stamps = {path: stamp_of(path) for path in [__file__, *depends_on]}
+    if any(stamp and stamp[0] / 1e9 >= made_at for stamp in stamps.values()):
+        return  # a file changed while the line was being made
+    saved = {
+        "input": _input_checksum(client_input),
+        "stamps": stamps,
+        "made_at": made_at,
+        "good_until": good_until,
+        "cache_expires_at": cache_expires_at,
+        "template": template,
+    }
+    save_json(path_for(client_input.get("transcript_path"), "line"), saved)
 
 
-def _question(given: dict[str, object]) -> int:
+def _input_checksum(client_input: dict[str, object]) -> int:
     """Hash all the input that could change the line. `cost` is left out: it holds a running stopwatch."""
-    asked = [given | {"cost": None}, [os.environ.get(name) for name in ENVIRONMENT]]
-    return zlib.crc32(json.dumps(asked).encode())
+    relevant = [client_input | {"cost": None}, [os.environ.get(name) for name in ENVIRONMENT]]
+    return zlib.crc32(json.dumps(relevant).encode())

@@ -89,20 +89,20 @@ def ratio(pairs: list[tuple[float, float]], noun: str) -> str:
 def before_compactions(runs: list[Run]) -> Iterator[tuple[Moment, Restart]]:
     for run in runs:
         by_number = {moment.seen.calls: moment for moment in run.moments}
-        for receipt in run.end.restarts:
-            if receipt.kind != "clear" and receipt.call - 1 in by_number:
-                yield by_number[receipt.call - 1], receipt
+        for restart in run.end.restarts:
+            if restart.kind != "clear" and restart.call - 1 in by_number:
+                yield by_number[restart.call - 1], restart
 
 
 def compact_price(runs: list[Run]) -> str:
-    """Compare the forecast price of compacting with its receipt.
+    """Compare the forecast price of compacting with its payback.
 
-    A receipt leaves out the one call that carrying on would have cost, so that is added back.
+    A payback leaves out the one call that carrying on would have cost, so that is added back.
     """
     pairs = [
-        (move.cost_usd, receipt.cost_usd + receipt.before_tokens * last.step.rates.read)
-        for last, receipt in before_compactions(runs)
-        if (move := last.seen.move("compact")) and move.cost_usd and receipt.cost_usd is not None
+        (move.cost_usd, restart.cost_usd + restart.before_tokens * last.step.rates.read)
+        for last, restart in before_compactions(runs)
+        if (move := last.seen.move("compact")) and move.cost_usd and restart.cost_usd is not None
     ]
     return ratio(pairs, "compaction")
 
@@ -127,8 +127,8 @@ def clear_price(runs: list[Run]) -> str:
 def limit_warning(runs: list[Run]) -> str:
     warned = [
         bool(last.seen.advice and last.seen.advice.near_window)
-        for last, receipt in before_compactions(runs)
-        if receipt.kind == "auto"
+        for last, restart in before_compactions(runs)
+        if restart.kind == "auto"
     ]
     return (
         f"came before {sum(warned)} of {counted(len(warned), 'automatic compaction')}"

@@ -479,3 +479,13 @@ class GuardState(Struct, frozen=True):
     problem: str | None = None
     fault_at: float | None = None  # the last time that a hook let the work go on unchecked
     fault: str | None = None
+
+
+class AlertLevels(Struct, frozen=True):
+    """The user's thresholds at which a figure raises advice or an alert."""
+
+    pain: float = 0.25  # the premium at which a cycle enters the tail, where a restart is overdue
+    tail_excess_usd: float = 1.0  # what the delay must have cost before the tail raises an alert
+    stake_usd: float = 1.0  # the least that an expiring cache, or a day of a loop, must waste
+    warning_seconds: float | None = None  # None: a fifth of the TTL, and five minutes at most
+    rate_usd_per_hour: float | None = None

@@ -2,8 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from ctxwatch.economics.alerts import AlertGate
-from ctxwatch.economics.pricing import AlertLevels
-from ctxwatch.snapshot import Plan, Snapshot
+from ctxwatch.snapshot import AlertLevels, Plan, Snapshot
 from tests.builders import engine_on, snapshot_of
 
 

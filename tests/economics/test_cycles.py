@@ -4,7 +4,7 @@ import pytest
 from pytest import approx
 
 from ctxwatch.economics import theory
-from ctxwatch.economics.pricing import AlertLevels
+from ctxwatch.snapshot import AlertLevels
 from tests.builders import FLOOR, GROWTH, READ, WRITE, engine_on, snapshot_of
 
 

@@ -6,9 +6,8 @@ import pytest
 
 from ctxwatch.economics.alerts import AlertGate
 from ctxwatch.economics.plans import current_plans
-from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.ledger.readings import PlanReading
-from ctxwatch.snapshot import Snapshot
+from ctxwatch.snapshot import AlertLevels, Snapshot
 from ctxwatch.store.history import History
 from ctxwatch.system.folders import history_path
 from tests.builders import PRESENT, Claude, Codex

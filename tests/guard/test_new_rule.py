@@ -1,4 +1,4 @@
-"""The manual's recipe for a guard rule, followed in a copy of the source: one file, and one line in a list."""
+"""The manual's recipe for a guard rule, followed in a copy of the source: one file, and one line."""
 
 import json
 import os

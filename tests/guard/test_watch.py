@@ -12,8 +12,8 @@ import time
 import pytest
 
 from ctxwatch.economics.alerts import AlertEvent, AlertGate
-from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.engine.claims import is_ours_to_send
+from ctxwatch.snapshot import AlertLevels
 from tests.builders import PROGRAM, look
 from tests.economics.test_alerts import Listener
 

@@ -7,10 +7,9 @@ from msgspec.structs import replace
 from ctxwatch.economics import loops
 from ctxwatch.economics.clock import is_expiring
 from ctxwatch.economics.limit import is_near
-from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.economics.runs import is_working, runaway_breach
 from ctxwatch.rules.rule import GuardLimits
-from ctxwatch.snapshot import Advice, CacheClock, Session
+from ctxwatch.snapshot import Advice, AlertLevels, CacheClock, Session
 
 HORIZON_CALLS = 50  # savings that recur are counted this far ahead, to rank them beside one-off ones
 

@@ -5,9 +5,8 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.economics.trace import RATE_SECONDS
-from ctxwatch.snapshot import Day, Intervention, Plan, Run, Session, Snapshot
+from ctxwatch.snapshot import AlertLevels, Day, Intervention, Plan, Run, Session, Snapshot
 
 AlertKind = Literal["blocked", "runaway", "stopped", "day", "plan", "tail", "expiring", "rate"]
 BLOCKED_SECONDS = 60

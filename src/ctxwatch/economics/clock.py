@@ -5,11 +5,10 @@ from msgspec.structs import replace
 from ctxwatch.economics.meter import Meter
 from ctxwatch.economics.misses import MAY_BE_COLD_SECONDS, PROBABLY_COLD_SECONDS, expires_at_no_set_time
 from ctxwatch.economics.moves import Outlook
-from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.ledger.call import FIVE_MINUTES, Call
 from ctxwatch.ledger.dialect import IdleCompaction, StatusInput
 from ctxwatch.ledger.ledger import Ledger
-from ctxwatch.snapshot import CacheClock
+from ctxwatch.snapshot import AlertLevels, CacheClock
 
 
 def cache_clock(

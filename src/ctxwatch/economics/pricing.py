@@ -23,7 +23,7 @@ class Pricing(Struct, frozen=True):
     cleared_tokens: int = 0  # the context of the session that was cleared to start this one
     # Where the client would compact by default, given a call, its context and `Cycle.survived`.
     default_limit: Callable[[Call, int, int], int | None] = lambda *_: None
-    circumstances: str = ""  # the time zone, and all that `default_limit` was made from
+    other_inputs: str = ""  # the time zone, and all that `default_limit` was made from
     routed: dict[str, str] = {}  # the book's name for a model whose provider charges otherwise
 
     @property
@@ -31,7 +31,7 @@ class Pricing(Struct, frozen=True):
         prices = (
             f"{self.book.fingerprint}:{self.as_model}:{sorted(self.learnt.items())}:{sorted(self.routed)}"
         )
-        return f"{prices}:{self.floor}:{self.cleared_tokens}:{self.circumstances}"
+        return f"{prices}:{self.floor}:{self.cleared_tokens}:{self.other_inputs}"
 
     @property
     def client_priced(self) -> list[str]:
@@ -65,16 +65,6 @@ class Pricing(Struct, frozen=True):
         if target.bills_writes:
             return replace(call, input=0, write=call.input + call.write, write_1h=0)
         return replace(call, input=call.input + call.write, write=0, write_1h=0)
-
-
-class AlertLevels(Struct, frozen=True):
-    """The user's thresholds at which a figure raises advice or an alert."""
-
-    pain: float = 0.25  # the premium at which a cycle enters the tail, where a restart is overdue
-    tail_excess_usd: float = 1.0  # what the delay must have cost before the tail raises an alert
-    stake_usd: float = 1.0  # the least that an expiring cache, or a day of a loop, must waste
-    warning_seconds: float | None = None  # None: a fifth of the TTL, and five minutes at most
-    rate_usd_per_hour: float | None = None
 
 
 def learnt_input_price(model: str, info: LedgerInfo) -> float | None:

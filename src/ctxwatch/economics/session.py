@@ -11,14 +11,13 @@ from ctxwatch.economics.evidence import Evidence, session_limit, session_window
 from ctxwatch.economics.loops import loop_of
 from ctxwatch.economics.moves import moves, outlook_of
 from ctxwatch.economics.position import position
-from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.economics.step import Spend
 from ctxwatch.economics.subagents import SubagentTotals
 from ctxwatch.economics.trace import usd_per_hour
 from ctxwatch.ledger.dialect import Dialect
 from ctxwatch.ledger.ending import Ending
 from ctxwatch.safe_text import clean
-from ctxwatch.snapshot import Curve, MoveName, Position, Session, Status, Subagent
+from ctxwatch.snapshot import AlertLevels, Curve, MoveName, Position, Session, Status, Subagent
 
 _REFRESH_SECONDS, _QUIET_REFRESH_SECONDS = 10, 60
 _QUIET_AFTER_SECONDS = 2 * 3_600  # by then no cache is warm and the rate is zero

@@ -78,7 +78,7 @@ def pricing_alone(info: LedgerInfo, manifests: list[Manifest], settings: Setting
         settings.floor_for(info),
         learnt={model: price for model, price in learnt.items() if price},
         default_limit=partial(_default_limit, info, book, window),
-        circumstances=f"{time.tzname}:{time.timezone}:{time.altzone}:{window}:{info.client_version}",
+        other_inputs=f"{time.tzname}:{time.timezone}:{time.altzone}:{window}:{info.client_version}",
         routed=routed_names(info.providers),
     )
 

@@ -78,7 +78,9 @@ class Ledgers:
             return
         for key in index.keys_with_overlaps():
             evidence, known = index.evidence_checksum(key), stored.stored_copies.get(key)
-            if not (known and known.grounds == evidence) and not stored.is_forgotten(index.infos[key]):
+            if not (known and known.evidence_checksum == evidence) and not stored.is_forgotten(
+                index.infos[key]
+            ):
                 firm = sorted(hash_of(call) for call, is_firm in self.copies(key).items() if is_firm)
                 if stored.were_readable(index.deciding_ledgers(key)):
                     stored_copies[key] = StoredCopies(evidence, b"".join(firm))

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from ctxwatch.agents.registry import AGENTS
 from ctxwatch.engine.query import Query
-from ctxwatch.history.text.imported import Outcome
+from ctxwatch.history.text.imported import ImportOutcome
 from ctxwatch.ledger.labels import labelled, labelled_reading, source_of
 from ctxwatch.ledger.ledger import Ledger, LedgerInfo
 from ctxwatch.ledger.manifest import Manifest, manifest_of, pack, unpack
@@ -52,11 +52,11 @@ class Spool:
 
 def import_ledgers(
     ledgers: Iterator[Ledger], readings: list[PlanReading], label: str | None, query: Query
-) -> Counter[Outcome]:
+) -> Counter[ImportOutcome]:
     """Import all or nothing, and count the sessions that had each outcome. Raises `OSError`."""
     history = query.store.history
     infos: dict[str, LedgerInfo] = {}  # with only what `families` needs, to save memory
-    outcomes: dict[str, Outcome] = {}
+    outcomes: dict[str, ImportOutcome] = {}
 
     def packed(ledger: Ledger) -> tuple[Manifest, bytes]:
         ledger.info = labelled(ledger.info, label, _known(ledger.info, query), query.catalog.folders)
@@ -78,10 +78,10 @@ def import_ledgers(
     )
 
 
-def _outcome(before: Manifest | None, after: Manifest | None) -> Outcome:
+def _outcome(before: Manifest | None, after: Manifest | None) -> ImportOutcome:
     was, now = (source_of(manifest.info) if manifest else None for manifest in (before, after))
     grew = after is not None and (before is None or len(before.call_hashes) < len(after.call_hashes))
-    return Outcome(was, now, grew)
+    return ImportOutcome(was, now, grew)
 
 
 def _known(imported: LedgerInfo, query: Query) -> LedgerInfo | None:

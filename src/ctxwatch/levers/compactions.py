@@ -39,7 +39,7 @@ class AssumedCompaction(Struct, frozen=True):
         return cls(remains, start_up * usual.cached_share, SUMMARY_OUTPUT, extra_calls=0)
 
 
-class Outcome(NamedTuple):
+class Simulated(NamedTuple):
     """What one simulation saved, and how many restarts it added."""
 
     saves_usd: float = 0.0
@@ -64,9 +64,9 @@ class RecordedCycles:
         late = (list(dropwhile(is_early, cycle)) for _, cycle in thread)
         self.cycles = [_RecordedCycle(cycle, pricing, held, cold_usd) for cycle in late if cycle]
 
-    def simulate(self, threshold: float, restart: AssumedCompaction) -> Outcome:
+    def simulate(self, threshold: float, restart: AssumedCompaction) -> Simulated:
         touched = (cycle for cycle in self.cycles if cycle.largest >= threshold or cycle.held)
-        return Outcome(
+        return Simulated(
             *map(sum, zip(*(cycle.simulate(threshold, restart) for cycle in touched), strict=True))
         )
 
@@ -84,7 +84,7 @@ def simulate_thresholds(steps: Sequence[Step], first_context: int, pricing: Pric
     return [rerun_result(*pair) for pair in pairs] if recorded.cycles else []
 
 
-def rerun_result(typical: Outcome, cautious: Outcome) -> RerunResult:
+def rerun_result(typical: Simulated, cautious: Simulated) -> RerunResult:
     return RerunResult(typical.saves_usd, cautious.saves_usd, typical.compactions, typical.clears)
 
 
@@ -121,7 +121,7 @@ class _RecordedCycle:
             or at in self.held
         ] + [len(steps)]
 
-    def simulate(self, threshold: float, restart: AssumedCompaction) -> Outcome:
+    def simulate(self, threshold: float, restart: AssumedCompaction) -> Simulated:
         kept, remains = self._kept, restart.remains
         trigger = max(threshold, remains + _LEAST_DROPPED)
         saved, compactions, clears, dropped, at = 0.0, 0, 0, 0, 0
@@ -149,7 +149,7 @@ class _RecordedCycle:
                     saved += dropped * (self._read_prices[stop] - self._read_prices[at])
                     saved += self._losses[stop] - self._losses[at]
                 at = stop
-        return Outcome(saved, compactions, clears)
+        return Simulated(saved, compactions, clears)
 
     def _cost(self, step: Step, context: int, reads: float, output: int) -> float:
         """Price a call at another context size.

@@ -9,12 +9,12 @@ from typing import Any, TypeVar, get_args
 from msgspec.structs import replace
 
 from ctxwatch import quantities
-from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.errors import UserError
 from ctxwatch.prices.book import PriceBook, bundled_price
 from ctxwatch.prices.model import MILLION, DatedRates, ModelPrice, Rates, always
 from ctxwatch.rules.registry import RULE_NAMED, RULES, AnyRule
 from ctxwatch.settings.settings import Delivery, Settings, Theme, model_meant, require_price, suggestion
+from ctxwatch.snapshot import AlertLevels
 from ctxwatch.system.files import read_small
 
 T = TypeVar("T")

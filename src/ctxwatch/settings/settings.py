@@ -6,7 +6,6 @@ from typing import Literal, TypeVar
 
 from msgspec import Struct, field
 
-from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.errors import UserError
 from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.ledger.projects import own_name
@@ -14,6 +13,7 @@ from ctxwatch.prices.book import PriceBook
 from ctxwatch.prices.names import short_name
 from ctxwatch.rules.registry import DEFAULT_LIMITS
 from ctxwatch.rules.rule import GuardLimits
+from ctxwatch.snapshot import AlertLevels
 
 T = TypeVar("T")
 Theme = Literal["dark", "light", "terminal"]

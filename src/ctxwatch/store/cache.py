@@ -18,7 +18,20 @@ T = TypeVar("T")
 KEEP_SECONDS = 30 * 86_400  # Claude Code keeps transcripts no longer
 MAX_BYTES = 256 << 20
 _FILE = "cache.db"
-_NEVER_CACHED_FROM = ("__pycache__", "commands", "monitor", "render", "text", "widgets")
+_NEVER_CACHED_FROM = (
+    "__pycache__",
+    "commands",
+    "doctor",
+    "guard",
+    "handoff",
+    "history",
+    "monitor",
+    "render",
+    "report",
+    "statusline",
+    "text",
+    "widgets",
+)
 _PRUNE_SECONDS = 86_400
 _SCHEMA = "CREATE TABLE IF NOT EXISTS saved (slot INTEGER PRIMARY KEY, at REAL, checksum INTEGER, value BLOB)"
 _SELECT = "SELECT slot, checksum, value FROM saved WHERE slot IN (SELECT value FROM json_each(?))"

@@ -30,7 +30,7 @@ _ADD_READING = (
 class StoredCopies(Struct, frozen=True):
     """The stored decision on which of a ledger's calls are copies that other ledgers pay for."""
 
-    grounds: int  # a checksum of the evidence, which shows when to decide again
+    evidence_checksum: int  # a checksum of the evidence, which shows when to decide again
     copies: bytes  # the hashes of the copied calls
 
 
@@ -133,7 +133,10 @@ class History(HistoryFile):
     def stored_copies(self) -> dict[str, StoredCopies]:
         with self._guarded():
             rows = self._select("SELECT key, basis, CAST(marks AS BLOB) FROM ceded")
-            return {key: StoredCopies(grounds, call_hashes) for key, grounds, call_hashes in rows}
+            return {
+                key: StoredCopies(evidence_checksum, call_hashes)
+                for key, evidence_checksum, call_hashes in rows
+            }
         return {}
 
     def add_copies(self, stored_copies: dict[str, StoredCopies]) -> None:

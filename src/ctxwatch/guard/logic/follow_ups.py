@@ -14,34 +14,38 @@ NextAction = Literal["sent it", "went on", "cleared", "compacted", "nothing"]
 class FollowUp(Struct, frozen=True):
     """Something that the guard did, and what the person did next."""
 
-    done: Intervention
+    intervention: Intervention
     title: str
     next: NextAction
     next_at: float | None
 
 
-def follow_up_of(done: Intervention, ledger: Ledger | None, cleared_at: Iterable[float]) -> FollowUp:
+def follow_up_of(intervention: Intervention, ledger: Ledger | None, cleared_at: Iterable[float]) -> FollowUp:
     """Find the user's first action after an intervention. `cleared_at` has when its session was cleared."""
-    later = [(at, action) for at, action in _what_followed(done, ledger, cleared_at) if at > done.at]
+    later = [
+        (at, action)
+        for at, action in _what_followed(intervention, ledger, cleared_at)
+        if at > intervention.at
+    ]
     title = ledger.info.name if ledger else ""
     if not later:
-        return FollowUp(done, title, "nothing", None)
+        return FollowUp(intervention, title, "nothing", None)
     next_at, action = min(later)
-    return FollowUp(done, title, action, next_at)
+    return FollowUp(intervention, title, action, next_at)
 
 
 def _what_followed(
-    done: Intervention, ledger: Ledger | None, cleared_at: Iterable[float]
+    intervention: Intervention, ledger: Ledger | None, cleared_at: Iterable[float]
 ) -> Iterator[tuple[float, NextAction]]:
     yield from ((at, "cleared") for at in cleared_at)
     if ledger is None:
         return
     yield from ((event.started, "compacted") for event in ledger.compactions if not event.automatic)
-    match done.kind:
+    match intervention.kind:
         case "held":
             yield from ((call.at, "sent it") for call in ledger.calls if call.role == "thread")
         case "stopped" | "turned away":
             last_call_at = max((call.at for call in ledger.calls.recent.values()), default=0)
             yield from ((at, "went on") for at in ledger.typed_at if at <= last_call_at)
         case _:
-            assert_never(done.kind)
+            assert_never(intervention.kind)

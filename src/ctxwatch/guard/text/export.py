@@ -41,10 +41,10 @@ def guard_json(
 
 
 def _follow_up_json(follow_up: FollowUp) -> dict[str, object]:
-    fields = with_times(follow_up.done, "at", "again_at", "began_at")
+    fields = with_times(follow_up.intervention, "at", "again_at", "began_at")
     del fields["limit"]  # `limit_usd` or `repeat_limit` gives it
     return fields | {
-        "session": id_in(follow_up.done.session) or None,
+        "session": id_in(follow_up.intervention.session) or None,
         "title": follow_up.title or None,
         "next": follow_up.next,
         "next_at": iso_time(follow_up.next_at),

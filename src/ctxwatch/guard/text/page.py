@@ -163,11 +163,22 @@ def _stops(trial: Trial, ids: Mapping[str, str], width: int) -> Lines:
 def _follow_ups(follow_ups: Sequence[FollowUp], width: int) -> Lines:
     rows = [titles("when", "session", "the guard", "then you")]
     for follow_up in follow_ups[: -_FOLLOW_UPS_SHOWN - 1 : -1]:
-        done = follow_up.done
-        name = follow_up.title or clean(id_in(done.session))[:8] or "headless jobs"
-        then = f"{follow_up.next}, {span(follow_up.next_at - done.at)} later" if follow_up.next_at else "–"
-        did = "refused" if done.kind == "turned away" else done.kind
-        rows.append([local_time(done.at), name, f"{did}: {RULE_NAMED[done.rule].figure(done)}", then])
+        intervention = follow_up.intervention
+        name = follow_up.title or clean(id_in(intervention.session))[:8] or "headless jobs"
+        then = (
+            f"{follow_up.next}, {span(follow_up.next_at - intervention.at)} later"
+            if follow_up.next_at
+            else "–"
+        )
+        did = "refused" if intervention.kind == "turned away" else intervention.kind
+        rows.append(
+            [
+                local_time(intervention.at),
+                name,
+                f"{did}: {RULE_NAMED[intervention.rule].figure(intervention)}",
+                then,
+            ]
+        )
     lines = table(rows, width, "<<<<", flexible=1)
     if (earlier := len(follow_ups) - _FOLLOW_UPS_SHOWN) > 0:
         lines.append(Text(f"{earlier:,} earlier ones are in --json", MUTED))

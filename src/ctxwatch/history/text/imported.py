@@ -11,7 +11,7 @@ _MOST_SOURCES = 100
 _NEW, _GROWN, _KNOWN, _FORGOTTEN = "new", "with new calls", "already known", "forgotten here and left out"
 
 
-class Outcome(NamedTuple):
+class ImportOutcome(NamedTuple):
     """What an import did to one ledger or session."""
 
     was: str | None  # its source before, or None if the history did not have it
@@ -19,7 +19,7 @@ class Outcome(NamedTuple):
     grew: bool  # it gained calls
 
 
-def import_summary(outcomes: Counter[Outcome], label: str | None) -> Iterator[str]:
+def import_summary(outcomes: Counter[ImportOutcome], label: str | None) -> Iterator[str]:
     """Say how many sessions were new, and which sources they are under or have left."""
     kinds = dict.fromkeys((_NEW, _GROWN, _KNOWN, _FORGOTTEN), 0)
     under, left = Counter[str](), Counter[str]()

@@ -5,12 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ctxwatch.agents.catalog import Catalog
-from ctxwatch.economics.pricing import AlertLevels
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
 from ctxwatch.monitor.demo.script import SESSIONS
 from ctxwatch.settings.settings import Settings, Theme
-from ctxwatch.snapshot import Snapshot
+from ctxwatch.snapshot import AlertLevels, Snapshot
 
 
 def demo_settings(theme: Theme) -> Settings:

@@ -39,7 +39,7 @@ def title(report: Report, extras: ReportExtras, covered: Sequence[str], width: i
 
 
 def guard_lines(extras: ReportExtras, width: int) -> Lines:
-    held = sum(follow_up.done.kind == "held" for follow_up in extras.guard)
+    held = sum(follow_up.intervention.kind == "held" for follow_up in extras.guard)
     stopped = len(extras.guard) - held
     acts = [f"stopped {counted(stopped, 'run')}"] if stopped else []
     if held:

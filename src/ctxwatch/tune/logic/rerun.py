@@ -9,7 +9,7 @@ from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.runs import starts_of
 from ctxwatch.economics.step import Step
 from ctxwatch.ledger.call import ONE_HOUR, Call
-from ctxwatch.levers.compactions import AssumedCompaction, Outcome, RecordedCycles, rerun_result
+from ctxwatch.levers.compactions import AssumedCompaction, RecordedCycles, Simulated, rerun_result
 from ctxwatch.levers.lifetime import has_choice, newly_written
 from ctxwatch.levers.scenario import RerunResult, Scenario, Switch
 from ctxwatch.past.cold_prompts import cold_prompts
@@ -29,7 +29,7 @@ def rerun(priced: PricedLedger, scenario: Scenario) -> RerunResult:
         cautious = _billed(priced, scenario, cautiously=True)
     as_it_was = _billed(priced, Scenario(limit=scenario.limit), cautiously=False)
 
-    def outcome(billed: _Billed, cautiously: bool) -> Outcome:
+    def outcome(billed: _Billed, cautiously: bool) -> Simulated:
         before = as_it_was.cycles.simulate(
             scenario.limit or inf, AssumedCompaction.assumed(priced.first_context, cautiously)
         )

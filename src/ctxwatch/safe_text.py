@@ -17,6 +17,8 @@ def clean(text: str) -> str:
 
 def printable(text: str) -> str:
     """Drop the characters that a terminal would obey or could not place."""
+    if text.isprintable() and not any(selector in text for selector in _VARIATION_SELECTORS):
+        return text
     spaced = (" " if char.isspace() else char for char in text)
     kept = (char for char in spaced if char.isprintable() or char in _JOINERS)
     return "".join(char for char in kept if char not in _VARIATION_SELECTORS)

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import stat
 import time
 from pathlib import Path
@@ -7,11 +8,12 @@ from pathlib import Path
 import pytest
 
 from ctxwatch.engine import engine as engine_module
-from ctxwatch.engine import live
+from ctxwatch.engine import live, spending
+from ctxwatch.ledger.call_log import unpack
 from ctxwatch.store import cache as cache_module
 from ctxwatch.store.cache import Cache
 from ctxwatch.system.folders import cache_folder
-from tests.builders import cache_only, engine_on, snapshot_of
+from tests.builders import START, cache_only, engine_on, iso, snapshot_of
 from tests.mutation import busy_claude
 
 
@@ -130,3 +132,35 @@ def test_pruning_drops_the_old_and_the_excess(monkeypatch):
     os.utime(abandoned, (0, 0))
     cache.prune()
     assert (sorted(cache.load_many(saved, bytes)), abandoned.exists()) == (["new", "older"], False)
+
+
+def test_a_backlog_read_on_several_cores_gives_the_same_snapshot(
+    claude, run, home, monkeypatch, lines_decoded
+):
+    for number in range(5):
+        busy_claude(claude(str(number))).subagent("scout").calls(2)
+    flags = "--json", "--all", "--at", iso(START + 86_400)
+    serial = run(*flags)
+    for folder in ("cache", "data"):
+        shutil.rmtree(home / folder, ignore_errors=True)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1}, raising=False)
+    monkeypatch.setattr("ctxwatch.engine.sync._PARALLEL_FROM_BYTES", 0)
+    lines_decoded.clear()
+    assert (run(*flags), lines_decoded) == (serial, [])
+
+
+def test_a_long_run_is_not_priced_from_its_start_again(claude, monkeypatch, configure, run):
+    writer = claude().prompt().calls(600, 100)
+
+    def run_cost():
+        return json.loads(run("--json", writer.path).out)["sessions"][0]["run"]["cost_usd"]
+
+    run_cost()
+    writer.calls(70, 100)
+    with monkeypatch.context() as patch:
+        unpacked = []
+        patch.setattr(spending, "unpack", lambda page: unpacked.append(page) or unpack(page))
+        cost = run_cost()
+    assert (cost, len(unpacked)) == (pytest.approx(writer.seen().cost_usd), 1)
+    configure(f'[prices."{writer.model}"]\ninput = 1\noutput = 1\nread = 1')
+    assert run_cost() == pytest.approx(json.loads(run("--json", writer.path).out)["cost_usd"])

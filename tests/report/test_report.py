@@ -1,5 +1,6 @@
 import errno
 import json
+import shutil
 import sys
 import time
 
@@ -207,3 +208,13 @@ def test_a_cost_that_lacks_final_output_counts_says_so(claude, run, report, stop
     found, lacking = report(), stop_reason is None
     assert found["totals"]["cost_is_lower_bound"] == found["sessions"][0]["cost_is_lower_bound"] == lacking
     assert ("never recorded" in " ".join(run("report", "--all").out.split())) == lacking
+
+
+def test_a_first_report_made_on_several_cores_reads_the_same(claude, run, home, monkeypatch):
+    for number in range(5):
+        busy_claude(claude(str(number)).calls(40, 9_000))
+    serial = run("report", "--all", "--full")
+    for folder in ("cache", "data"):
+        shutil.rmtree(home / folder)
+    monkeypatch.setattr(sync, "_PARALLEL_FROM_BYTES", 0)
+    assert run("report", "--all", "--full") == serial

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from ctxwatch.system.parallel import map_on_every_core
+from ctxwatch.system.parallel import in_background, map_on_every_core
 
 
 @pytest.fixture(autouse=True)
@@ -39,3 +39,14 @@ def test_stopping_early_leaves_no_worker():
     next(results)
     results.close()
     assert multiprocessing.active_children() == []
+
+
+def test_background_work_is_done_by_another_process():
+    with in_background(os.getpid) as result:
+        assert result() != os.getpid()
+    assert multiprocessing.active_children() == []
+
+
+def test_background_work_that_fails_is_done_here_with_its_error():
+    with in_background(lambda: 1 / 0) as result, pytest.raises(ZeroDivisionError):
+        result()

@@ -38,6 +38,9 @@ class Tail(Cursor, kw_only=True):
         if stamp is None:
             return self.ledger.info.last_at
         at = (stamp if stamp.tzinfo else stamp.replace(tzinfo=UTC)).timestamp()
+        if self.latest <= at <= self.now and at <= self.until:  # nearly every line, so it is worth a shortcut
+            self.latest, self.in_future = at, False
+            return at
         return self.time_of(at, self.ledger.info)
 
     def read(self, path: str, previous: Stamp, max_bytes: float) -> bool:

@@ -76,12 +76,8 @@ class Meter(Struct, gc=False):
         previous = None if self._restarts(call) else self.last
         cycle = self.cycles[-1] if previous else self._open_cycle(call)
         cycle.count(step, pricing.floor)
-        step.cycle, step.floor, step.ttl, step.previous = (
-            len(self.cycles),
-            cycle.floor,
-            self.written_ttl,
-            previous,
-        )
+        step.cycle, step.floor = len(self.cycles), cycle.floor
+        step.ttl, step.previous = self.written_ttl, previous
         if previous:
             if cycle.calls > WARM_UP_CALLS:
                 rates = step.rates if is_flat else self.rates(price, call.at, cycle.floor)

@@ -76,10 +76,10 @@ class Query(LedgerAccess):
     def results(self, shape: type[T], compute: Callable[[str], T]) -> CachedResults[T]:
         return CachedResults(self, shape, compute, self._may_fork)
 
-    def warming_cache(self, work: Callable[[], object]) -> AbstractContextManager[None]:
-        """After a large sync, do `work` on another core during the block, so that its results are cached."""
+    def in_background(self, work: Callable[[], T]) -> AbstractContextManager[Callable[[], T]]:
+        """Yield a function that returns `work`'s result. After a large sync, another core works on it."""
         if not self._has_forked:
-            return nullcontext()
+            return nullcontext(work)
         from ctxwatch.system.parallel import in_background
 
         self.store.close()  # a worker must open connections of its own

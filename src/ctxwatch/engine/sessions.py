@@ -14,6 +14,7 @@ from ctxwatch.economics.payback import priced_restarts
 from ctxwatch.economics.runs import with_stop
 from ctxwatch.economics.session import as_of, measure, steady_until
 from ctxwatch.economics.subagents import SubagentTotals
+from ctxwatch.economics.tally import Tally
 from ctxwatch.economics.thread import Thread
 from ctxwatch.engine.access import LedgerAccess
 from ctxwatch.engine.limits import Limits
@@ -22,8 +23,9 @@ from ctxwatch.engine.runs import Runs
 from ctxwatch.engine.threads import Threads
 from ctxwatch.ledger.dialect import ClientProcess, StatusInput
 from ctxwatch.ledger.ending import Ending
+from ctxwatch.ledger.ledger import Compaction
 from ctxwatch.ledger.setting import LimitInputs
-from ctxwatch.snapshot import Intervention, Session, Visit
+from ctxwatch.snapshot import Intervention, Restart, Session, Visit
 
 _SUBAGENTS_IN_A_BATCH = 24
 
@@ -54,6 +56,7 @@ class SessionFigures:
         self._runs = runs
         self._measured = Memo[_Measured]()
         self._subagent_memos: dict[str, Memo[SubagentTotals]] = {}  # by session
+        self._settled_restarts = Memo[tuple[Restart, ...]]()
         self._shown: dict[str, Session] = {}
         self._settings_saved_at: dict[tuple[str, str | None, str], float] = {}  # by agent, home and folder
 
@@ -102,6 +105,7 @@ class SessionFigures:
                 shown[key] = self._shown[key]
         if self._shown.keys() - shown.keys():
             self._measured.keep_only(keys)
+            self._settled_restarts.keep_only(keys)
             self._subagent_memos = {key: memo for key, memo in self._subagent_memos.items() if key in keys}
             members = {member for key in keys for member in index.families[key]}
             self._threads.keep_only(members)
@@ -153,7 +157,7 @@ class SessionFigures:
             pricing=pricing,
             subagent_totals=subagent_totals,
             project=self._access.projects.names().get(info.checkout, ""),
-            restarts=priced_restarts(thread.tally.aftermaths, ledger.compactions, compaction_calls),
+            restarts=self._restarts(key, thread.tally, ledger.compactions, compaction_calls),
             client=client,
             idle_compaction=agent.idle_compaction(self._settings.environment, inputs) if version else None,
             has_transcript=key in index.paths,
@@ -168,6 +172,19 @@ class SessionFigures:
             endings=endings,
         )
         return _Measured(evidence, self._measure(evidence))
+
+    def _restarts(
+        self,
+        key: str,
+        tally: Tally,
+        compactions: list[Compaction],
+        compaction_calls: list[tuple[float, float]],
+    ) -> tuple[Restart, ...]:
+        """Price a session's restarts. Only the latest can change with an ordinary call."""
+        settled, latest = tally.aftermaths[:-1], tally.aftermaths[-1:]
+        inputs = settled, list(compactions), compaction_calls
+        earlier = self._settled_restarts.get(key, inputs, partial(priced_restarts, *inputs))
+        return earlier + priced_restarts(latest, compactions, compaction_calls)
 
     def _subagent_totals(self, session: str, memo: Memo[SubagentTotals], until: float) -> SubagentTotals:
         """Add up a session's subagents in batches, so a call in one of hundreds redoes only its batch."""

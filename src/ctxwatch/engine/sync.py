@@ -19,8 +19,8 @@ from ctxwatch.ledger.readings import PlanReading
 from ctxwatch.snapshot import Progress
 
 _PARALLEL_FROM_BYTES = 24 << 20  # below this, starting the workers takes longer than they save
-_BATCH_BYTES = 4 << 20
-_COMMIT_BYTES = 128 << 20
+_BATCH_BYTES = 8 << 20
+_COMMIT_BYTES = 64 << 20
 
 Derive = Callable[[Ledger, Manifest], Mapping[str, object]]
 """Computes results from a ledger while it is in memory, and returns them by their names in the cache."""
@@ -56,6 +56,7 @@ class Sync:
         self._derive = derive
         self._with_items = with_items
         self._has_forked = False
+        self._likely_costliest: Source | None = None
 
     def run(self) -> bool:
         """Read every source that has changed, and return whether that took worker processes."""
@@ -91,6 +92,8 @@ class Sync:
         ]
 
     def read(self, wanted: list[Source]) -> None:
+        # The large ones go first, or a worker could be left to finish one alone.
+        wanted = sorted(wanted, key=lambda source: source.stamp.size < _BATCH_BYTES)
         done = committed = 0
         size = sum(source.stamp.size for source in wanted)
         packed: list[tuple[Manifest, bytes]] = []
@@ -121,8 +124,13 @@ class Sync:
             from ctxwatch.system.parallel import map_on_every_core  # slow to import, and seldom needed
 
             self._has_forked = True
+            for agent in {source.agent for source in wanted}:
+                _ = agent.cursor  # imports its decoder once, and not again in every worker
+            # A report's findings need the items of the costliest session, which is usually the largest.
+            self._likely_costliest = max(wanted, key=lambda source: source.stamp.size, default=None)
             batches = map_on_every_core(
-                read, list(batches_of(wanted, lambda source: source.stamp.size, _BATCH_BYTES))
+                read,
+                list(batches_of(wanted, lambda source: source.stamp.size, _BATCH_BYTES)),
             )
         else:
             batches = (read([source]) for source in wanted)
@@ -134,7 +142,8 @@ class Sync:
         return msgspec.msgpack.encode([self._read(source, saved.get(source.path)) for source in batch])
 
     def _read(self, source: Source, saved: SavedCursor | None) -> _SourceResult:
-        reader = Reader(source, self._with_items, saved=saved)
+        with_items = self._with_items or (source is self._likely_costliest and saved is None)
+        reader = Reader(source, with_items, saved)
         reader.advance(time.time(), self._sources.until, math.inf)
         before = self._sources.contents.get(source.path)  # of a database's ledgers, few have changed
         summed = (

@@ -1,5 +1,6 @@
 """Holds a ledger's calls in order, mostly compressed, and finds one by its key without unpacking the rest."""
 
+import sys
 import zlib
 from array import array
 from bisect import bisect_left
@@ -169,7 +170,7 @@ class CallLog(Struct, array_like=True, dict=True):
 
     def _page_of(self, key: str) -> int | None:
         call_hash, position = hash_of(key), -1
-        if array("I", call_hash)[0] in self._packed_hashes:
+        if int.from_bytes(call_hash, sys.byteorder) in self._packed_hashes:
             while (position := self.call_hashes.find(call_hash, position + 1)) >= 0:
                 number = position // HASH_BYTES // PAGE_CALLS
                 if number < len(self.pages) and key in unpack(self.pages[number]):

@@ -105,18 +105,11 @@ class ModelPrice(Struct, frozen=True, omit_defaults=True, dict=True):
     cheaper: str | None = None  # the model to price a switch to
     tiers: dict[str, Factors] = {}  # the other service tiers, such as flex
 
-    @cached_property
-    def _flat(self) -> Rates | None:
-        """The model's only rates, or None if they vary.
-
-        Most models have the same rates at any time and size, and a report asks for them at every call.
-        """
-        first, *others = self.periods
-        return None if others or first.long or first.peak else first.rates
-
     @property
     def is_flat(self) -> bool:
-        return self._flat is not None
+        """Whether the rates are the same at any time and size, so that one call's serve for all."""
+        first, *others = self.periods
+        return not (others or first.long or first.peak)
 
     def highest_rates(self) -> Rates:
         """Return rates that no call on this model can exceed."""
@@ -127,7 +120,8 @@ class ModelPrice(Struct, frozen=True, omit_defaults=True, dict=True):
         return Rates.dearest(every).times(max(1, self.fast or 1, *factors) * REGIONAL_FACTOR)
 
     def rates(self, at: float, context: int) -> Rates:
-        return self._flat or self.period_at(at).rates_for(at, context)
+        latest = self.periods[0]
+        return (latest if at >= latest.start else self.period_at(at)).rates_for(at, context)
 
     def times(self, factor: float) -> "ModelPrice":
         return replace(self, periods=tuple(period.times(factor) for period in self.periods))

@@ -104,6 +104,7 @@ class HistoryFile:
                         database.execute(statement)
                 database.execute(f"PRAGMA user_version = {VERSION}")
         database.execute("PRAGMA synchronous = NORMAL")
+        database.execute("PRAGMA wal_autocheckpoint = 100")  # pages; or a first read waits for all at its end
         return database
 
     @contextmanager

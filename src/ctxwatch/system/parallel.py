@@ -44,25 +44,26 @@ def map_on_every_core(work: Callable[[T], R], items: Sequence[T]) -> Generator[R
 
 
 @contextmanager
-def in_background(work: Callable[[], object]) -> Iterator[None]:
-    """Run `work` in a worker process during the block, and then wait for it.
+def in_background(work: Callable[[], R]) -> Iterator[Callable[[], R]]:
+    """Start `work` in a worker process, and yield a function that waits for its result.
 
-    Only its side effects count, and the caller must do without them if it fails or there is no other core.
+    If the worker is lost, or there is no other core, that function does the work here, errors and all.
     """
-
-    def without_result(_: int) -> None:
-        work()
-
     workers: dict[Connection, BaseProcess] = {}
-    try:
-        if _most_workers():
-            _start_worker(without_result, workers)
-        for pipe in workers:
-            pipe.send(0)
-        yield
+
+    def result() -> R:
         with suppress(EOFError, OSError):
             for pipe in workers:
-                pipe.recv()
+                answer: dict[int, R] = pipe.recv()
+                return answer[0]
+        return work()
+
+    try:
+        if _most_workers():
+            _start_worker(lambda _: work(), workers)
+        for pipe in workers:
+            pipe.send(0)
+        yield result
     finally:
         _end(workers.values())
 

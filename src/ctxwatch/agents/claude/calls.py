@@ -27,7 +27,7 @@ def call_of(key: str, at: float, model: str | None, counts: Counts) -> Call | No
     if isinstance(counts, Usage):
         call.fast = counts.speed == "fast"
         call.us_only = counts.inference_geo == "us"
-        if counts.server_tool_use:
+        if counts.server_tool_use and counts.server_tool_use.web_search_requests:
             call.searches = count_of(counts.server_tool_use.web_search_requests) or 0
         if counts.iterations and len(counts.iterations) > 1:
             _note_iterations(call, counts.iterations)

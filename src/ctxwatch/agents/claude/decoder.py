@@ -102,7 +102,8 @@ class ClaudeDecoder(Tail, kw_only=True):
 
     def _reply(self, line: Line, message: Message, at: float) -> None:
         billing = (line.request_id, message.id, bytes(message.usage), bool(message.stop_reason))
-        if billing == self.last_billing and not message.diagnostics and not self._is_side(line):
+        is_side = self._is_side(line)
+        if billing == self.last_billing and not message.diagnostics and not is_side:
             self._continue_reply(message, at)
             return
         usage = parse_usage(message.usage) or Usage()
@@ -120,7 +121,7 @@ class ClaudeDecoder(Tail, kw_only=True):
         self._note_origin(call, line)
         if message.diagnostics:
             call.changed = _miss_cause(message.diagnostics)
-        if self._is_side(line):
+        if is_side:
             call.role = "side"
         else:
             call.edits, call.loads_tools = self._note_turn(message)

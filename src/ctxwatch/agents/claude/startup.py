@@ -62,13 +62,16 @@ def add_piece(pieces: list[Piece], piece: Piece) -> None:
 
 def note_use(ledger: Ledger, tool: str, arguments: msgspec.Raw) -> None:
     """Record the skill, server, kind of subagent or optional tool that a tool call used."""
-    if tool not in _CALLS_BY_ARGUMENT:
-        note_called(ledger, tool if tool in _OPTIONAL_TOOLS else server_of(tool))
-        return
-    with suppress(msgspec.ValidationError):
-        target = _decode_target(arguments)
-        skill = text_of(target.skill or target.command).removeprefix("/").partition(" ")[0]
-        note_called(ledger, skill or text_of(target.subagent_type) or _in_tool_names(text_of(target.server)))
+    if tool in _OPTIONAL_TOOLS:
+        note_called(ledger, tool)
+    elif tool in _CALLS_BY_ARGUMENT:
+        with suppress(msgspec.ValidationError):
+            target = _decode_target(arguments)
+            skill = text_of(target.skill or target.command).removeprefix("/").partition(" ")[0]
+            server = _in_tool_names(text_of(target.server))
+            note_called(ledger, skill or text_of(target.subagent_type) or server)
+    elif server_name := server_of(tool):
+        note_called(ledger, server_name)
 
 
 def note_called(ledger: Ledger, name: str | None) -> None:

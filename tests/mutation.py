@@ -9,12 +9,12 @@ from pytest import approx
 
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.agents.registry import AGENTS
-from ctxwatch.doctor.logic.audit import audit
+from ctxwatch.doctor.logic.price_audit import audit
 from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.query import Query
 from ctxwatch.handoff.text.note import handoff_note
 from ctxwatch.monitor.text.details import details_body, what_to_do
-from ctxwatch.monitor.text.export import snapshot_json
+from ctxwatch.monitor.text.json_output import snapshot_json
 from ctxwatch.monitor.text.overview import whole_page
 from ctxwatch.monitor.text.tmux_line import tmux_line
 from ctxwatch.past.grouping import parts_of
@@ -29,7 +29,7 @@ from ctxwatch.statusline.text import status_line
 from ctxwatch.store.store import Store
 from ctxwatch.tune.tuner import tune
 from ctxwatch.why.profiler import Profiler
-from ctxwatch.why.text.export import folded_stacks, why_json
+from ctxwatch.why.text.json_output import folded_stacks, why_json
 from ctxwatch.why.text.page import why_page
 from tests.builders import START, look
 

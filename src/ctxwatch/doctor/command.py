@@ -14,8 +14,8 @@ from ctxwatch.commands.installation import status_line_problem
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.output import print_lines, terminal_width
 from ctxwatch.commands.reading import synced
-from ctxwatch.doctor.logic.audit import audit
 from ctxwatch.doctor.logic.checkup import Checkup, DamagedLedger, HarmfulLimit
+from ctxwatch.doctor.logic.price_audit import audit
 from ctxwatch.doctor.text import doctor_page
 from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.limits import limit_inputs_today

@@ -5,8 +5,8 @@ from typing import assert_never
 
 from rich.text import Text
 
-from ctxwatch.doctor.logic.audit import TOLERANCE, Agreement, ModelAudit
 from ctxwatch.doctor.logic.checkup import Checkup, DamagedLedger, HarmfulLimit
+from ctxwatch.doctor.logic.price_audit import TOLERANCE, Agreement, ModelAudit
 from ctxwatch.figures import counted, local_time, percent
 from ctxwatch.render import phrases
 from ctxwatch.render.guard_state import state_lines

@@ -8,7 +8,7 @@ from ctxwatch.errors import UserError
 from ctxwatch.guard.follow_ups import follow_ups_of
 from ctxwatch.guard.logic.trial import Trial
 from ctxwatch.guard.switch import turn_off, turn_on
-from ctxwatch.guard.text.export import guard_json
+from ctxwatch.guard.text.json_output import guard_json
 from ctxwatch.guard.text.page import guard_page
 from ctxwatch.past.lookup import short_ids
 from ctxwatch.render.json_output import dump

@@ -17,7 +17,7 @@ def print_snapshot(feed: Feed, options: Options) -> int:
     feed.engine.use_every_core()
     snapshot = feed.snapshot()
     if options.json:
-        from ctxwatch.monitor.text.export import snapshot_json
+        from ctxwatch.monitor.text.json_output import snapshot_json
         from ctxwatch.render.json_output import dump
 
         print(dump(snapshot_json(snapshot)))

@@ -47,7 +47,7 @@ def _print_csv(options: Options, by: By) -> None:
 def _print_json(options: Options, by: By | None) -> None:
     from ctxwatch.render.json_output import dump
     from ctxwatch.report.savings import report_with_savings
-    from ctxwatch.tune.text.export import agents_json
+    from ctxwatch.tune.text.json_output import agents_json
 
     with selected(options, options.settings()) as (past, query):
         report = report_with_savings(query, past, options)

@@ -22,7 +22,7 @@ from ctxwatch.settings.settings import Settings
 from ctxwatch.tune import changes
 from ctxwatch.tune.applied import with_receipts
 from ctxwatch.tune.logic.tune import Tune
-from ctxwatch.tune.text.export import tune_json
+from ctxwatch.tune.text.json_output import tune_json
 from ctxwatch.tune.text.page import tune_page
 from ctxwatch.tune.tuner import Kept, tune, with_together
 

@@ -27,7 +27,7 @@ def run(options: Options) -> int:
         ids = query.session_ids()
     if options.json:
         from ctxwatch.render.json_output import dump
-        from ctxwatch.why.text.export import why_json
+        from ctxwatch.why.text.json_output import why_json
 
         print(dump(why_json(why) | {"priced_as": past.priced_as}))
     elif not why.whole.calls:
@@ -37,7 +37,7 @@ def run(options: Options) -> int:
 
         print(no_bill(why), file=sys.stderr if options.folded else sys.stdout)
     elif options.folded:
-        from ctxwatch.why.text.export import folded_stacks
+        from ctxwatch.why.text.json_output import folded_stacks
 
         sys.stdout.writelines(f"{line}\n" for line in folded_stacks(why.parts))
     else:

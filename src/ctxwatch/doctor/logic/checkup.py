@@ -4,7 +4,7 @@ from datetime import date
 
 from msgspec import Struct
 
-from ctxwatch.doctor.logic.audit import ModelAudit
+from ctxwatch.doctor.logic.price_audit import ModelAudit
 from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.ledger.setting import Setting
 from ctxwatch.past.sessions import Past

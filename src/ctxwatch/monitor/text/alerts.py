@@ -5,7 +5,7 @@ from typing import assert_never
 from ctxwatch.economics.alerts import Alert
 from ctxwatch.figures import usd
 from ctxwatch.ledger.ledger import id_in
-from ctxwatch.monitor.text.export import run_json
+from ctxwatch.monitor.text.json_output import run_json
 from ctxwatch.render import advice, plans, runs
 from ctxwatch.render.json_output import iso_time
 from ctxwatch.safe_text import clean

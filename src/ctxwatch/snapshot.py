@@ -37,9 +37,9 @@ class Tokens(Struct, frozen=True):
 class Position(Struct, frozen=True, cache_hash=True):
     """How overdue a restart is in the current cycle, and what the delay has cost.
 
-    Restarting often pays to rebuild the floor again and again, and restarting seldom pays rent on a large
-    context. So the mean cost of a call, plotted against the cycle's length, forms a valley. These figures
-    give the cycle's position in that valley.
+    Frequent restarts keep paying to rebuild the floor: the context that a fresh start needs. Rare ones pay
+    rent: each call's charge for old context above the floor. So the mean cost of a call, plotted against the
+    cycle's length, forms a valley. These figures give the cycle's position in that valley.
     """
 
     calls: int = 0

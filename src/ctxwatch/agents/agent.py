@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Source(Struct, gc=False):
-    """A file or database that holds calls. Its path only hints at their session; its contents decide."""
+    """A transcript or database that holds calls. Their session is read from it; its path is only a hint."""
 
     path: str
     agent: "Agent"

@@ -26,7 +26,7 @@ def injected_subject(opener: Opener) -> str:
 
 
 class Pending(Struct, array_like=True, gc=False):
-    """The items that have entered the context since the last call, and what triggers the next."""
+    """What has entered the context since the last call, and the next call's cause, such as a prompt."""
 
     trigger: Trigger = "unknown"
     items: list[Item] = []

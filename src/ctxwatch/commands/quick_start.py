@@ -1,6 +1,6 @@
-"""Reads the client's input, and saves small JSON files in the cache, for the status line and the hooks.
+"""Helps the status line and the hooks read Claude Code's JSON on stdin, and cache small JSON files.
 
-Those run every few seconds and mostly need nothing more, so this module imports almost nothing.
+They run every few seconds and mostly need nothing more, so this module imports almost nothing.
 """
 
 import json

@@ -1,4 +1,4 @@
-"""Breaks a live session's context down by category, and lists the single items with the most rent."""
+"""Breaks a live session's context down by category, and lists the items that have cost most to keep."""
 
 from collections import defaultdict
 

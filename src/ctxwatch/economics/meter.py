@@ -1,4 +1,7 @@
-"""Turns a ledger's calls, in order, into steps that have a cost, a rent and any cache miss."""
+"""Turns a ledger's calls, in order, into steps: each has a cost, any cache miss, and a rent.
+
+Rent is what a call paid for old context that a restart would have dropped.
+"""
 
 from collections.abc import Container, Iterable
 from copy import copy

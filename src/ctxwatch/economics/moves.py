@@ -20,7 +20,7 @@ _LEAST_REWIND_TOKENS, _LEAST_REWIND_SHARE = 2_000, 0.02
 
 
 class Outlook(Struct, frozen=True):
-    """The token counts and prices expected for a session's next request, from which each `Move` is priced."""
+    """The expected token counts and prices used to estimate the cost of carrying on, `/clear` and so on."""
 
     context: int  # the last call's context and output
     floor: int

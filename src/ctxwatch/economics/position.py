@@ -1,4 +1,4 @@
-"""Works out how overdue a restart is in the current cycle, and forecasts the calls until it is costly."""
+"""Works out how overdue a restart is, and how many more calls it will take for the delay to be costly."""
 
 from bisect import bisect_left
 from math import sqrt

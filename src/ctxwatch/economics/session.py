@@ -1,4 +1,4 @@
-"""Builds one session's figures: first the ones that depend only on its calls, then on the time too."""
+"""Builds a session's figures: first those fixed by its calls, then those that change as time passes."""
 
 from operator import attrgetter
 from typing import assert_never

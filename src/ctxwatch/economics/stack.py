@@ -32,10 +32,10 @@ class StackChange(Struct, frozen=True, gc=False):
 
 
 class Stack(Struct):
-    """The layers of a context above its start-up part, and what each layer has cost so far.
+    """What entered a context after start-up, as layers such as one tool result, and what each has cost.
 
-    `carry_price` is what one token would have paid by now, had it been there from the start and always been
-    priced like the oldest layer. A layer's cost is an offset from that, so a call has to update only the
+    `carry_price` is the running cost of one token that was there from the start, priced like the oldest
+    layer. A layer costs its tokens times that, plus its own `offset_usd`, so a call has to update only the
     layers that the cache did not hold.
     """
 

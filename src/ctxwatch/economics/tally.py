@@ -26,7 +26,10 @@ _key_of = attrgetter("day", "model", "branch", "role")
 
 
 class Slice(Struct, array_like=True, frozen=True, gc=False):
-    """The totals for one day, model, branch and role: the smallest unit that a report groups by."""
+    """The totals for one day, model, branch and role: the smallest unit that a report groups by.
+
+    The role says whether the calls were the conversation's own, side calls or compactions.
+    """
 
     day: date  # local
     model: str

@@ -1,4 +1,7 @@
-"""The economic order quantity, as Longju Cheng maps it onto prompt caching in "Context Is Inventory"."""
+"""The formulas for the cheapest number of calls between restarts, and for the cost of restarting later.
+
+They are the economic order quantity, as Longju Cheng maps it onto prompt caching in "Context Is Inventory".
+"""
 
 from math import sqrt
 

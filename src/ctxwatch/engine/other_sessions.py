@@ -1,4 +1,4 @@
-"""Learns from the user's other sessions a model's price, its limit, and the context left by a compaction."""
+"""Learns from the user's other sessions a model's price, and context sizes before and after compactions."""
 
 import math
 from functools import partial

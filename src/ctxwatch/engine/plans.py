@@ -20,7 +20,7 @@ _Series = list[PlanReading]  # the readings of one allowance, oldest first
 
 
 class _Window(Struct, frozen=True):
-    """What was spent in one window of a login's plan."""
+    """What one account spent in one time window of its subscription, such as five hours."""
 
     minutes: int
     by_ledger: dict[str, float]

@@ -1,4 +1,4 @@
-"""Names the projects. Each name must differ from all others, even of projects that were not opened."""
+"""Gives each project a name that no other has, even a project whose sessions this command did not read."""
 
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.index import Index
@@ -9,9 +9,10 @@ from ctxwatch.store.cache import Cache
 
 
 class Projects:
-    """Gives each checkout its project's name.
+    """Gives each git checkout its project's name.
 
-    The cache lists the checkouts that any command has seen in these folders, so all commands name them alike.
+    The cache lists every checkout that a command has met in the same transcript folders, so that all commands
+    choose the same names.
     """
 
     def __init__(self, catalog: Catalog, index: Index, stored: StoredLedgers, cache: Cache) -> None:

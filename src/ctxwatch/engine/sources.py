@@ -1,4 +1,4 @@
-"""Tracks which ledgers are in each source (a transcript or a client's database), and saves what is read."""
+"""Tracks which ledgers each transcript or client's database holds, and stores them in the history."""
 
 import math
 import time
@@ -23,7 +23,7 @@ _NO_CONTENTS = SourceContents(None, {})
 class Sources:
     """The open readers, and every source's manifests.
 
-    What is read goes to the history, and the progress to the cache, so that no source is read twice.
+    Ledgers go to the history, and each source's cursor to the cache, so that no source is read twice.
     """
 
     def __init__(

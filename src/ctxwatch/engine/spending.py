@@ -26,7 +26,7 @@ class _PageSum(Struct, frozen=True, gc=False):
 
 
 class _PageSums(Struct):
-    """What a ledger's first pages of calls cost in each span."""
+    """What the calls in a ledger's first `CallPage`s cost in each span of time, such as a run or a day."""
 
     pages: list[CallPage] = []
     spans: Spans = ()

@@ -15,9 +15,9 @@ _JOINED_VERSIONS = "joined"
 
 
 class StoredLedgers:
-    """The history's manifests that have been loaded, with its decisions on which calls are copies.
+    """The manifests loaded from the history so far, and the history's decisions on which calls are copies.
 
-    It also knows which ledgers need storing, and which sessions the user has had forgotten.
+    It also knows which ledgers need storing, and which sessions `ctxwatch forget` has removed.
     """
 
     def __init__(self, store: Store, until: float = math.inf, only: Iterable[str] | None = None) -> None:

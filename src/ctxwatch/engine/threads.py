@@ -1,4 +1,4 @@
-"""Keeps each live ledger's running totals, with checkpoints, so a new call replays only the last page."""
+"""Keeps each live ledger's running totals, with checkpoints, so that only its latest calls are repriced."""
 
 import math
 import zlib

@@ -1,4 +1,4 @@
-"""Moves the ledgers of a checked export into the history, one at a time, and labels each with its source."""
+"""Moves a checked export's ledgers into the history one by one, labelled by origin, such as `laptop`."""
 
 import tempfile
 from collections import Counter

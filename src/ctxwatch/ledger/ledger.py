@@ -42,7 +42,7 @@ class Rebuild(Struct, array_like=True, frozen=True, gc=False):
 
 
 class Offer(Struct, array_like=True, frozen=True, gc=False):
-    """A tool, skill, server or kind of subagent that the start-up context lists, with the entry's size."""
+    """A tool, skill, server or kind of subagent announced to the model at start-up, and that text's size."""
 
     kind: str  # "tool", "skill", "server" or "agent"
     name: str  # as `Ledger.called` would have it

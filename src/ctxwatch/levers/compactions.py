@@ -50,8 +50,8 @@ class Simulated(NamedTuple):
 class RecordedCycles:
     """A main thread's real cycles, ready to be simulated with more restarts.
 
-    `steps` are those that the session paid for. `held` has the prompts that the guard would have held.
-    Each becomes a clear if, after the restarts added before it, it still has `cold_usd` at stake.
+    `steps` are those that the session paid for, and `held` has the prompts that the guard would have held. A
+    held prompt is simulated as a clear if, after earlier simulated restarts, `cold_usd` is still at stake.
     """
 
     def __init__(
@@ -89,11 +89,11 @@ def rerun_result(typical: Simulated, cautious: Simulated) -> RerunResult:
 
 
 class _RecordedCycle:
-    """One real cycle, from its first held prompt or the lowest threshold, to simulate at any threshold.
+    """One real cycle, less its calls before a prompt is held or the context reaches the lowest threshold.
 
-    Dropping `d` tokens saves an ordinary call `d` reads, and the little that it failed to read. So a stretch
-    of such calls is priced from two running sums. Only a restart, a miss, a context that shrank or a call in
-    a long-context tier is priced by itself.
+    With `d` fewer tokens of context, an ordinary call saves `d` cache reads, and the extra that it paid for a
+    few uncached tokens. So a stretch of such calls is priced from two running sums, at any threshold. Only a
+    restart, a miss, a context that shrank or a call in a long-context tier is priced by itself.
     """
 
     def __init__(

@@ -29,7 +29,7 @@ Verdict = Literal["set", "held", "nothing", "unknown"]
 class InstalledClient(Protocol):
     """What a lever may ask about one agent's client, as it is installed and set today.
 
-    The implementation fills in the home, version and start-up context of any `LimitInputs`.
+    A lever need not set the home, version or start-up context in a `LimitInputs`: they are filled in for it.
     """
 
     @property
@@ -66,7 +66,7 @@ class Rerun(Protocol):
 
 
 class Usage(Struct, frozen=True, kw_only=True):
-    """All that a lever is given about one agent: its sessions in the period, its client, and the prices."""
+    """All that a lever is given about one agent: the past sessions to judge, its client, and the prices."""
 
     sessions: list[PastSession]
     client: InstalledClient

@@ -22,7 +22,7 @@ _GIVES_UP = {
 
 
 class Repriced(Struct, array_like=True, frozen=True, gc=False):
-    """The cost of the calls whose lifetime could be chosen, and what either lifetime would have added."""
+    """What calls with a choice of cache lifetime cost, and the change in cost at five minutes or an hour."""
 
     actual_usd: float
     extra_5m_usd: float

@@ -24,7 +24,7 @@ _IN_USE_SECONDS = _WEEK  # a model is in use if a session ended on it this near 
 
 
 class ThresholdResults(Struct, array_like=True, frozen=True, gc=False):
-    """What each threshold would have saved one main thread, whose context reached at least the lowest."""
+    """What each threshold would have saved one main thread. A thread that reached no threshold has none."""
 
     by_threshold: list[RerunResult]
     largest_contexts: dict[str, int]  # by model

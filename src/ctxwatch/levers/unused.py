@@ -53,7 +53,10 @@ class UnusedProposal(Proposal, frozen=True, kw_only=True):
 
 
 class UnusedLever(Lever[SessionOffers, UnusedProposal]):
-    """Prices main threads without the things that were listed for long enough, and never called."""
+    """Prices main threads without the tools, skills, plugins and servers that were offered but never called.
+
+    Each must have been offered in `LEAST_SESSIONS` sessions or more, over at least `LEAST_DAYS` days.
+    """
 
     name = "unused"
     writes = "by name"  # it takes abilities away

@@ -48,7 +48,8 @@ class Part(Struct, frozen=True, gc=False):
 class Group(Struct, frozen=True, gc=False):
     """The totals of one row of a grouping, such as one day or one project.
 
-    Dollars are None if none of the row's calls has a price. Excess and misses are the main threads'.
+    Dollars are None if none of the row's calls has a price. `excess_usd` (the cost of overdue restarts) and
+    `miss_usd` (that of cache misses) count main threads only.
     """
 
     name: str

@@ -1,4 +1,4 @@
-"""Builds the report together with what `tune` would advise, and with what its past changes have done."""
+"""Builds the report, with `tune`'s advice and the results of the changes that `tune` has already applied."""
 
 from ctxwatch.clients.journal import Journal
 from ctxwatch.commands.options import Options

@@ -8,7 +8,7 @@ from ctxwatch.snapshot import Run
 
 
 class SpendingPace(RunRule):
-    """Reports a fast run as a runaway, and stops nothing."""
+    """Flags a run as a runaway when it spends too many dollars an hour. It only alerts, and stops nothing."""
 
     name = "pace"
     default = 100.0

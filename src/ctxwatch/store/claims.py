@@ -13,7 +13,8 @@ _KEEP_SECONDS = 30 * 86_400
 class Claims:
     """Lets processes claim alert events without a lock.
 
-    Each subject has a numbered series of records, and the process that writes the next record has the claim.
+    Alerts of one kind about one session, plan or day are numbered files. The process that creates the next
+    file has the claim.
     """
 
     def __init__(self, state_folder: str) -> None:

@@ -1,4 +1,7 @@
-"""Opens the SQLite files of the cache and the history, which are private and used by many processes."""
+"""Opens the SQLite files of the cache and the history, for several ctxwatch processes to use at once.
+
+A new file can be read only by its owner.
+"""
 
 import os
 import sqlite3

@@ -1,4 +1,7 @@
-"""Validates imported sessions against the limits that apply to transcripts, since every report reads them."""
+"""Checks imported sessions as strictly as transcripts, since every report will read them.
+
+Overlong names are cut, and numbers out of range are refused.
+"""
 
 import zlib
 from operator import attrgetter

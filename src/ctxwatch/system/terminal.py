@@ -1,4 +1,4 @@
-"""Builds each terminal's escape sequence for a desktop notification, and exits cleanly when it closes."""
+"""Builds each terminal's desktop notification sequence, and lets ctxwatch exit if its terminal closes."""
 
 import io
 import os

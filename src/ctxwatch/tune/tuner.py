@@ -24,7 +24,7 @@ from ctxwatch.tune.logic.tune import Tune, ask_levers
 
 
 class Kept(Struct, frozen=True):
-    """What the `unused` lever must not drop, besides all that the query's own sessions called."""
+    """What the `unused` lever must keep even if the selected sessions never called it."""
 
     named: tuple[str, ...] = ()  # by the person
     called_in: Query | None = None  # a wider query, whose sessions' calls also count

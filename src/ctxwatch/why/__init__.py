@@ -1,1 +1,1 @@
-"""`ctxwatch why`: explains a bill by its costliest turns, the content paid for, and what to change."""
+"""`ctxwatch why`: shows which turns, files and commands a bill went on, and what to change."""

@@ -1,4 +1,7 @@
-"""The monitor's app. It opens the history browser and `why`, whose modules import the monitor's screen."""
+"""The monitor's app. It opens the history browser and `why` for the monitor's screen.
+
+That screen cannot open them itself, because they import it.
+"""
 
 from functools import partial
 

@@ -1,4 +1,7 @@
-"""The user's arrangement of the sessions: their numbers, order, selection, mutes and floors."""
+"""The user's choices in the monitor: sessions' numbers, order, selection, muting and hand-set floors.
+
+A floor is the size of the context that a session needs after a restart.
+"""
 
 from collections.abc import Callable
 from itertools import count

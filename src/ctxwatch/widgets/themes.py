@@ -1,4 +1,4 @@
-"""The dark and light themes, which give a value to each terminal colour that the text names."""
+"""The dark and light themes, which set the exact shade of each named colour, such as "red"."""
 
 from typing import assert_never
 

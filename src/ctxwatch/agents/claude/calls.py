@@ -104,7 +104,10 @@ def _input_counts(lines: list[Call], default: Call) -> tuple[int, int, int, int]
 
 
 class RelayKeys(Struct, array_like=True):
-    """Keys for replies that have no request id. Some relays give every reply the same message id."""
+    """Makes keys that tell replies apart when they have no request id.
+
+    The message id is not enough, since some API proxies (relays) give every reply the same one.
+    """
 
     latest: dict[str, tuple[str, _InputCounts, bool]] = {}  # by message: key, counts, and if still open
 

@@ -24,7 +24,7 @@ _NOTES = "client notes and skills"
 
 
 class ToolUse(Struct, array_like=True, frozen=True, gc=False):
-    """A tool call that awaits its result. Its item sizes the arguments, and labels the result too."""
+    """A tool call that awaits its result. `item` has its arguments' size, and the label for its result."""
 
     name: str
     identity: int

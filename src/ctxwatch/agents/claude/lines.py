@@ -158,7 +158,7 @@ class ModelUsage(Struct, gc=False, rename="camel"):
 class Line(Struct, gc=False, rename="camel"):
     """One line of a transcript, of any type.
 
-    The decoder seeks each key from the last one that it found, so the fields are in the client's order.
+    The fields are in the order that Claude Code writes them, since msgspec matches keys fastest that way.
     """
 
     is_sidechain: bool | None = None
@@ -188,7 +188,7 @@ class Line(Struct, gc=False, rename="camel"):
 
 
 class Event(Line, gc=False):
-    """A `system` or `cost-state` line. Its fields are apart, as each one in `Line` slows every line."""
+    """A `system` or `cost-state` line. Putting these fields in `Line` would slow down reading every line."""
 
     subtype: str | None = None
     prompt: object = None
@@ -218,7 +218,7 @@ class _BareAttachment(Attachment, gc=False):
 
 
 class _BareLine(Line, gc=False):
-    """A line without the bulky text that only the items need. Decoding that takes a fifth of a read."""
+    """A `Line` that skips the bulky text needed only for an `Item`, which takes a fifth of the read time."""
 
     message: _BareMessage | None = None
     attachment: _BareAttachment | None = None

@@ -23,7 +23,7 @@ _CALLS_BY_ARGUMENT = frozenset(
 
 
 class _Target(Struct, gc=False):
-    """The arguments by which a tool call names something else that it uses."""
+    """The arguments of a tool call that name the skill, kind of subagent or server that it uses."""
 
     skill: object = None
     command: object = None  # older clients name a skill here, with its arguments

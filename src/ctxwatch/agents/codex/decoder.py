@@ -40,7 +40,10 @@ _FAST_TIERS, _USUAL_TIERS = ("priority", "fast"), ("default", "auto", "standard"
 
 
 class _Billed(Struct, array_like=True, gc=False):
-    """The latest call. Under a custom provider, only the next line shows that it made a compaction."""
+    """The latest call, kept in case it turns out to have written a compaction's summary.
+
+    With a custom model provider, only the transcript's next line shows that.
+    """
 
     key: str
     response: str

@@ -1,4 +1,4 @@
-"""Finds the session id, client folder and title of a Codex transcript (a rollout) from its path."""
+"""Finds a Codex transcript's session id, title and Codex home (such as `~/.codex`), given its path."""
 
 import os
 from functools import lru_cache

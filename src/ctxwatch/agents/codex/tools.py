@@ -1,4 +1,4 @@
-"""Describes Codex's tool calls. In code mode each is named `exec`, and holds a script that calls tools."""
+"""Describes Codex's tool calls. In Codex's "code mode", each is an `exec` of a script that calls tools."""
 
 import re
 

@@ -93,7 +93,7 @@ class Invocation(NamedTuple):
 
 
 class ChainLink(NamedTuple):
-    """An invocation within a shell command, with the operator before it and its words."""
+    """One program in a command: its `Invocation`, its words, and the operator before it, such as `&&`."""
 
     joint: str  # ";", "&&", "||" or "|"
     invocation: Invocation

@@ -26,7 +26,7 @@ _DAY_NS = 86_400 * 10**9
 
 
 class OpenCode(Agent):
-    """The agent for OpenCode, whose sources are databases, and the files of sessions from before those."""
+    """The agent for OpenCode, which keeps sessions in databases or, in older versions, in JSON files."""
 
     dialect = Dialect(
         name=NAME,

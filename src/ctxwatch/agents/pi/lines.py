@@ -41,7 +41,7 @@ class Billed(Struct, rename="camel", gc=False):
 
 
 class Child(Billed, rename="camel"):
-    """One subagent's totals, as an extension repeats them in its tool's result."""
+    """One subagent's totals, as reported in the result of the pi extension's tool that ran the subagent."""
 
     session_file: object = None
 

@@ -49,7 +49,7 @@ class _Charge(NamedTuple):
 
 
 class MostSaved(Struct):
-    """How often something would have happened, and the most that it could have saved."""
+    """How often the guard would have acted, as by holding a prompt, and the most that it could have saved."""
 
     count: int = 0
     at_most_usd: float = 0.0

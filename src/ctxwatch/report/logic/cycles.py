@@ -1,6 +1,6 @@
-"""Works out how late the user's cycles ended, and which cycle length would be cheapest.
+"""Works out how overdue the user's restarts were, and how many calls between restarts would be cheapest.
 
-Lateness is u, which is 1 for a restart at the best moment and higher for a later one.
+The measure is u, a cycle's length over the cheapest length: 1 is on time, and 2 is twice as long.
 """
 
 from bisect import bisect_right

@@ -1,4 +1,4 @@
-"""Totals what restarts cost and saved over a period, and what the floor that each rebuilds is made of."""
+"""Totals what past restarts cost and saved, and itemises the start-up context that each loads again."""
 
 from collections import defaultdict
 from collections.abc import Sequence

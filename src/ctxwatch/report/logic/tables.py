@@ -1,4 +1,4 @@
-"""The classes of a report. `report --json` prints exactly these, with `tuning` as `tune --json` has it."""
+"""The classes that `report --json` prints exactly, with the `tuning` field in the form of `tune --json`."""
 
 from datetime import date, datetime
 from typing import Literal
@@ -127,7 +127,7 @@ class BestLength(Struct, frozen=True):
 
 
 class TypicalCycle(Struct, frozen=True):
-    """The user's usual floor and growth, and the cycle lengths that suit them."""
+    """The user's median context just after a restart, its growth per call, and the cheapest cycle lengths."""
 
     median_floor_tokens: float | None
     median_growth_tokens: float | None

@@ -1,4 +1,4 @@
-"""Draws the default, one-screen report: the total, what to change, what has paid, and where money went."""
+"""Draws the default, one-screen report: the total, what to change, savings so far, and where money went."""
 
 from collections.abc import Mapping, Sequence
 

@@ -1,4 +1,4 @@
-"""Draws the report's sections on restarts: whether they paid, and the floor that each has to rebuild."""
+"""Draws the report's sections on restarts: whether they saved money, and what each has to load again."""
 
 from typing import assert_never
 

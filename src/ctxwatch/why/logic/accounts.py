@@ -61,9 +61,10 @@ def subtotal_of(subtotals: dict[K, Subtotal], name: K) -> Subtotal:
 
 
 class ContentCosts:
-    """Follows one conversation's context from step to step, and adds up what each piece of it cost.
+    """Follows one conversation from step to step, and adds up what each thing in its context cost.
 
-    A piece is a layer of the `Stack`. Its cost is final once it leaves the context, or at `close`.
+    A file that was read, say, is paid for by each later call, until it leaves the context or `close` is
+    called.
     """
 
     def __init__(self) -> None:

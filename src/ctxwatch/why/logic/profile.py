@@ -1,4 +1,4 @@
-"""Breaks one ledger's cost down in two ways: by the turn that spent it, and by the content paid for."""
+"""Breaks one ledger's cost down twice: by turn, and by what the tokens were, such as a file or a reply."""
 
 from collections.abc import Callable, Container
 from typing import assert_never
@@ -24,8 +24,8 @@ _INLINE = (*SUBAGENTS, "inline subagents and advisors")
 class Profile(Struct, array_like=True, gc=False):
     """The cost breakdown of a ledger's selected calls.
 
-    The turns sum to their cost, and so do `places` and `side_places` together. A place is a path in the
-    tree of content, such as `("tools", "Read", "a.py")`.
+    `turns` sums to the whole cost, and so do `places` and `side_places` together. A place is a path that says
+    what the tokens were, such as `("tools", "Read", "a.py")`.
     """
 
     turns: list[Turn] = []  # those with no selected call too, since a subagent's launch may fall in one

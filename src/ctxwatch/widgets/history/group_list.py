@@ -1,4 +1,7 @@
-"""The history browser's table. Textual's measures every row, which takes seconds for a year of sessions."""
+"""The history browser's table.
+
+Textual's own table measures every row, which takes seconds for a year of sessions.
+"""
 
 from functools import partial
 

@@ -33,6 +33,11 @@ def test_every_module_and_public_class_has_a_docstring():
 
 
 def test_every_path_on_the_page_exists():
-    paths = set(re.findall(r"`([\w/]+(?:\.py|/))`", PAGE)) - {"logic/", "text/", "json_output.py", "decoder.py"}
+    paths = set(re.findall(r"`([\w/]+(?:\.py|/))`", PAGE)) - {
+        "logic/",
+        "text/",
+        "json_output.py",
+        "decoder.py",
+    }
     assert len(paths) > 50
     assert [path for path in paths if not (SOURCE / path).exists() and not (ROOT / path).exists()] == []

@@ -84,3 +84,7 @@ def test_the_command_builtin_is_passed_over():
 def test_a_redirection_needs_no_space_before_it():
     programs = programs_in("pytest a>log 2>&1 && grep b\\> <log")
     assert [program.words for program in programs] == [["pytest", "a"], ["grep", "b\\>"]]
+
+
+def test_the_text_of_a_long_quotation_is_never_taken_for_a_program():
+    assert command_name(f'echo "{"x" * 500}; private {"y" * 500}"') == ("echo", False)

@@ -109,6 +109,25 @@ class TestDamage:
         assert (len(found["sessions"]) >= 20, "damaged" in found["problems"][0]) == (True, True)
         assert path.read_bytes() == data
 
+    def test_a_large_damaged_history_can_still_be_exported(
+        self, stored, run, report, home, tmp_path, monkeypatch
+    ):
+        calls = report()["totals"]["calls"]
+        drop(home, "claude", "cache")
+        ((page,),), ((size,),) = (
+            sql("SELECT rootpage FROM sqlite_master WHERE name = 'cards_by_compaction'"),
+            sql("PRAGMA page_size"),
+        )
+        with open(history_path(), "r+b") as file:
+            file.seek((page - 1) * size)
+            file.write(b"\xff" * size)
+        monkeypatch.setattr("ctxwatch.engine.results._CALLS_WORTH_FORKING", 0)
+        monkeypatch.setattr("ctxwatch.engine.results._CALLS_IN_A_BATCH", 1)
+        assert "damaged" in run("history", "--export", tmp_path / "rescued").err
+        drop(home, "data")
+        run("history", "--import", tmp_path / "rescued")
+        assert report()["totals"]["calls"] == calls
+
     def test_forgetting_the_session_ends_it(self, stored, run, report, home):
         flip_a_bit(f"claude:{stored[1].id}")
         drop(home, "claude", "cache")

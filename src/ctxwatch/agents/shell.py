@@ -83,7 +83,7 @@ def command_name(command: str) -> tuple[str, bool]:
     script = _without_here_documents(command)
     names: list[str] = []
     last_words, follows_inline_text = [""], False
-    for program in programs_in(script[:_LOOKED_AT]):
+    for program in programs_in(_opening_of(script)):
         words = program.words
         if words[0] == "command":
             words = list(dropwhile(_is_preface, words)) or words
@@ -95,6 +95,14 @@ def command_name(command: str) -> tuple[str, bool]:
     if not names:
         return _name(*last_words), False
     return names[0], len(set(names)) == 1 and len(script) <= _LOOKED_AT
+
+
+def _opening_of(script: str) -> str:
+    """Cut a long script after a whole word, since the text of a cut quotation would read as commands."""
+    if len(script) <= _LOOKED_AT:
+        return script
+    ends = (word.end() for word in _TOKEN.finditer(script, 0, _LONGEST_SCRIPT))
+    return script[: next((end for end in ends if end >= _LOOKED_AT), _LOOKED_AT)]
 
 
 def _without_here_documents(command: str) -> str:

@@ -22,18 +22,20 @@ _LONG_READ_BYTES = 50_000_000
 
 
 @contextmanager
-def synced(paths: tuple[str, ...], settings: Settings, adds: bool = True) -> Iterator[Query]:
+def synced(
+    paths: tuple[str, ...], settings: Settings, adds: bool = True, for_findings: bool = False
+) -> Iterator[Query]:
     """Yield a `Query` that is up to date with the sources.
 
     With `paths`, it covers only those paths and leaves the history alone. Without `adds`, it reads the
-    history but adds nothing to it.
+    history but adds nothing to it. `for_findings` says that the costliest session will be profiled.
     """
     catalog = Catalog.of(paths, settings.folders)
     with open_store(settings, with_history=not paths) as store:
         store.history.keeps_ledgers &= adds
         query = Query(catalog, store, settings)
         with progress_meter() as show:
-            query.sync(lambda progress: show(_if_long(progress)))
+            query.sync(lambda progress: show(_if_long(progress)), for_findings=for_findings)
         yield query
         warn_if_unsaved(store)
 

@@ -21,10 +21,12 @@ from ctxwatch.settings.settings import Settings
 
 
 @contextmanager
-def selected(options: Options, settings: Settings) -> Iterator[tuple[Past, Query]]:
+def selected(
+    options: Options, settings: Settings, for_findings: bool = False
+) -> Iterator[tuple[Past, Query]]:
     """Yield the past sessions that the options select, and the query that found them."""
     period, filters = period_of(options), filters_of(options)
-    with synced(options.paths, settings) as query:
+    with synced(options.paths, settings, for_findings=for_findings) as query:
         selection = query.narrowed(period, filters)
         past = query.past(selection, named_files_whole=options.since is None)
         yield past, query

@@ -1,4 +1,7 @@
-"""Prices scheduled wake-ups, such as those of `/loop`, against running each in a fresh session."""
+"""Prices a session that wakes itself on a schedule, as under `/loop`.
+
+Each wake-up is priced as it ran, and as it would be in a new session.
+"""
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise

@@ -15,7 +15,8 @@ from ctxwatch.snapshot import Miss, Tokens
 class Step(Struct, gc=False):
     """A call with its cost.
 
-    If `priced` is false, the amounts come from assumed ratios and must never be shown as dollars.
+    For a model with no known price, `priced` is false, and the amounts only keep the usual proportions
+    between kinds of token. They must never be shown as dollars.
     """
 
     call: Call

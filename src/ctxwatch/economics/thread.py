@@ -15,7 +15,10 @@ from ctxwatch.ledger.call import Call
 
 
 class CallsOnModel(Struct, array_like=True, gc=False):
-    """The largest contexts since a conversation last changed model, which hint at its window and limit."""
+    """How large a conversation has grown since it last changed model.
+
+    The model's context window must be at least that large.
+    """
 
     model: str = ""
     began_at: float = 0.0

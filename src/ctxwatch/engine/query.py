@@ -43,13 +43,20 @@ class Query(LedgerAccess):
         self._may_fork = self._has_forked = False
         self._whole_summaries: dict[tuple[str, bool], Summary] = {}  # by ledger and `as_used`, until a sync
 
-    def sync(self, progress: Callable[[Progress], None] = lambda _: None, parallel: bool = True) -> None:
+    def sync(
+        self,
+        progress: Callable[[Progress], None] = lambda _: None,
+        parallel: bool = True,
+        for_findings: bool = False,
+    ) -> None:
         """Read every source that has changed.
 
         `parallel` forks, so it is only for a process that has no other threads.
         """
         self._may_fork, self._whole_summaries = parallel, {}
-        self._has_forked = Sync(self, parallel, progress, derive=self._results_alone).run()
+        self._has_forked = Sync(
+            self, parallel, progress, derive=self._results_alone, for_findings=for_findings
+        ).run()
         self.ledgers.settle_ownership()
         self.index.refresh()
         if self.until == math.inf:
@@ -73,12 +80,17 @@ class Query(LedgerAccess):
         ledger = self.ledgers.open(key)
         return ledger, self.ledgers.copies(key, ledger), self.pricing(key)
 
+    @property
+    def _can_reopen_store(self) -> bool:
+        """The store is closed for a fork, and a history that is known to be damaged is not opened again."""
+        return self.store.history.problem is None
+
     def results(self, shape: type[T], compute: Callable[[str], T]) -> CachedResults[T]:
-        return CachedResults(self, shape, compute, self._may_fork)
+        return CachedResults(self, shape, compute, may_fork=self._may_fork and self._can_reopen_store)
 
     def in_background(self, work: Callable[[], T]) -> AbstractContextManager[Callable[[], T]]:
         """Yield a function that returns `work`'s result. After a large sync, another core works on it."""
-        if not self._has_forked:
+        if not (self._has_forked and self._can_reopen_store):
             return nullcontext(work)
         from ctxwatch.system.parallel import in_background
 

@@ -47,14 +47,19 @@ class Sync:
         progress: Callable[[Progress], None] = lambda _: None,
         derive: Derive = lambda *_: {},
         with_items: bool = False,
+        for_findings: bool = False,
     ) -> None:
-        """`parallel` forks, so it is only for a process that has no other threads."""
+        """`parallel` forks, so it is only for a process that has no other threads.
+
+        `for_findings` reads the largest source with its items, as it is usually the costliest session's.
+        """
         self._access = access
         self._sources, self._stored, self._cache = access.sources, access.stored, access.store.cache
         self._parallel = parallel
         self._progress = progress
         self._derive = derive
         self._with_items = with_items
+        self._for_findings = for_findings
         self._has_forked = False
         self._likely_costliest: Source | None = None
 
@@ -126,8 +131,8 @@ class Sync:
             self._has_forked = True
             for agent in {source.agent for source in wanted}:
                 _ = agent.cursor  # imports its decoder once, and not again in every worker
-            # A report's findings need the items of the costliest session, which is usually the largest.
-            self._likely_costliest = max(wanted, key=lambda source: source.stamp.size, default=None)
+            if self._for_findings:
+                self._likely_costliest = max(wanted, key=lambda source: source.stamp.size, default=None)
             batches = map_on_every_core(
                 read,
                 list(batches_of(wanted, lambda source: source.stamp.size, _BATCH_BYTES)),

@@ -49,7 +49,10 @@ class Setting(Struct, frozen=True):
 
 
 class Forecast(Struct, frozen=True):
-    """What a change of settings was expected to save when it was made, as shares of a call's cost."""
+    """The saving that `tune` predicted for a change of settings, as a fraction of what an average call cost.
+
+    It has a typical estimate and a cautious one.
+    """
 
     share: float
     cautious_share: float

@@ -14,7 +14,7 @@ _WIDEST = 80
 
 
 def print_page(options: Options) -> None:
-    with selected(options, options.settings()) as (past, query):
+    with selected(options, options.settings(), for_findings=True) as (past, query):
         make_report = partial(report_with_savings, query, past, options)
         with query.in_background(make_report) as finished_report:
             from ctxwatch.commands.output import print_lines, terminal_width  # slow, so done meanwhile

@@ -32,7 +32,7 @@ class WhyAsked(Message):
 
 
 class Details(Page):
-    """A page with all of one session's figures and plots, as they were at one time."""
+    """A page with one session's figures and plots, from the snapshot that it was last given."""
 
     BINDINGS = [Binding("enter", "app.pop_screen", show=False), COPY]
 

@@ -79,7 +79,7 @@ class Payload(Struct, gc=False):
 
 
 class Line(Struct, gc=False):
-    """One line of a rollout."""
+    """One line of a Codex transcript."""
 
     type: str | None = None
     timestamp: datetime | None = None

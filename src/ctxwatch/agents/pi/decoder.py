@@ -36,7 +36,7 @@ _VITAL_LINES = ("session", "message", "compaction", "usage", "branch_summary")
 
 
 class PiDecoder(Tail, kw_only=True):
-    """The cursor for one pi session file."""
+    """Decodes one pi transcript into a ledger, and remembers how far it has read."""
 
     folder_name: str = ""
     forked_at: float = 0.0  # what is stamped before this was copied from the parent

@@ -12,7 +12,7 @@ _NEW, _GROWN, _KNOWN, _FORGOTTEN = "new", "with new calls", "already known", "fo
 
 
 class ImportOutcome(NamedTuple):
-    """What an import did to one ledger or session."""
+    """Whether an imported ledger was new, added calls, changed its label, or was left out as forgotten."""
 
     was: str | None  # its source before, or None if the history did not have it
     now: str | None  # its source after, or None if it had been forgotten here

@@ -36,7 +36,7 @@ class Saving(Struct, frozen=True):
 
 
 class RestartTotals(Struct, frozen=True):
-    """What the restarts of one kind cost and saved."""
+    """What all the `/clear`s, manual compactions or automatic ones cost, and saved against carrying on."""
 
     kind: RestartKind
     count: int

@@ -7,7 +7,7 @@ missing prices; and the settings lines that price a model. Several wordings of a
 
 from collections.abc import Sequence
 from math import ceil
-from typing import TypeVar, assert_never
+from typing import Literal, TypeVar, assert_never
 
 from ctxwatch import figures
 from ctxwatch.figures import about, counted, percent, span
@@ -190,8 +190,8 @@ def latest_restart(session: Session) -> Restart | None:
     return session.restarts[-1] if session.restarts and not session.just_compacted else None
 
 
-def restarted(restart: Restart) -> str:
-    match restart.kind:
+def restarted(kind: Literal["compact", "auto", "clear"]) -> str:
+    match kind:
         case "compact":
             return "compacted"
         case "auto":
@@ -199,7 +199,7 @@ def restarted(restart: Restart) -> str:
         case "clear":
             return "cleared"
         case _:
-            assert_never(restart.kind)
+            assert_never(kind)
 
 
 def outcome(restart: Restart, may_recover: bool) -> str:
@@ -215,7 +215,7 @@ def outcome(restart: Restart, may_recover: bool) -> str:
 
 
 def restart_result(session: Session, restart: Restart) -> list[str]:
-    did, result = restarted(restart), outcome(restart, session.status != "closed")
+    did, result = restarted(restart.kind), outcome(restart, session.status != "closed")
     ago = f"{did} {counted(max(1, session.calls - restart.call + 1), 'call')} ago: {result}"
     paid = f", paid back after {restart.paid_back_after_calls}" if restart.paid_back_after_calls else ""
     return [ago + paid, ago, f"{did}: {result}"]

@@ -84,7 +84,7 @@ def restarts(session: Session, width: int) -> Lines:
     lines: Lines = []
     for restart in session.restarts[: -_RESTARTS_SHOWN - 1 : -1]:
         result = phrases.outcome(restart, restart is session.restarts[-1] and session.status != "closed")
-        top = f"{figures.local_time(restart.at)} {phrases.restarted(restart)}: "
+        top = f"{figures.local_time(restart.at)} {phrases.restarted(restart.kind)}: "
         lines += wrap(
             Text.assemble(top, (result, "bold green" if (restart.net_usd or 0) > 0 else "bold")), width
         )

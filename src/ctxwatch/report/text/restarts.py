@@ -1,12 +1,11 @@
 """Draws the report's sections on restarts: whether they saved money, and what each has to load again."""
 
-from typing import assert_never
-
 from rich.text import Text
 
 from ctxwatch.figures import about, counted, tokens, usd
 from ctxwatch.render.lines import DANGER, MUTED, Lines, table, titles, wrap
-from ctxwatch.report.logic.tables import Report, RestartKind, RestartTotals
+from ctxwatch.render.phrases import restarted
+from ctxwatch.report.logic.tables import Report, RestartTotals
 from ctxwatch.safe_text import shorten_path
 
 _HOW_TO_DROP = "`ctxwatch tune --lever unused` says which of them can go, and drops them with --apply."
@@ -46,7 +45,7 @@ def _by_kind(kinds: list[RestartTotals], width: int) -> Lines:
     rows = [titles("", "times", "cost", "net saved", "losses")]
     rows += [
         [
-            _kind_name(row.kind),
+            restarted(row.kind),
             f"{row.count - row.forced:,}",
             usd(row.cost_usd - row.forced_usd),
             Text(usd(row.net_usd), "green" if row.net_usd >= 0 else DANGER),
@@ -55,18 +54,6 @@ def _by_kind(kinds: list[RestartTotals], width: int) -> Lines:
         for row in kinds
     ]
     return table(rows, width, "<>>>>")
-
-
-def _kind_name(kind: RestartKind) -> str:
-    match kind:
-        case "compact":
-            return "compacted"
-        case "auto":
-            return "auto-compacted"
-        case "clear":
-            return "cleared"
-        case _:
-            assert_never(kind)
 
 
 def floor(report: Report, width: int) -> Lines:

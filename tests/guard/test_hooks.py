@@ -254,12 +254,16 @@ class TestAFault:
         assert hook(writer, may_fault=True) is None
         assert "--no-session-persistence" in last_fault()
 
-    def test_and_a_damaged_history(self, session, hook, report, last_fault):
-        writer = session().spend(26)
+    def test_in_the_history_leaves_the_rules_that_need_only_the_transcript(
+        self, session, hook, report, last_fault
+    ):
+        dear, looping, modest = session().spend(26), session("two").fails(10), session("three").spend(1)
         report()
         with open(history_path(), "r+b") as file:
             file.write(b"not a database")
-        assert hook(writer, may_fault=True) is None
+        assert "the budget for a run" in hook(dear, may_fault=True)
+        assert "failed 10 times" in hook(looping, may_fault=True)
+        assert hook(modest, may_fault=True) is None
         assert "history.db" in last_fault()
 
     def test_a_prompt_is_not_held_if_that_cannot_be_remembered(self, session, hook, home):

@@ -1,6 +1,8 @@
-"""Calendar days in the user's time zone."""
+"""Calendar days in the user's time zone, and which sessions count toward a day's spending."""
 
 from datetime import UTC, date, datetime, time
+
+from ctxwatch.ledger.ledger import LedgerInfo
 
 DAY_SECONDS = 86_400
 
@@ -16,3 +18,8 @@ def midnight(day: date) -> float:
 
 def start_of_day(at: float) -> float:
     return midnight(local_day(at))
+
+
+def counts_toward_the_day(info: LedgerInfo, has_transcript: bool) -> bool:
+    """Tell whether a ledger was spent on this machine. One that is only known from an import was not."""
+    return has_transcript or not info.source

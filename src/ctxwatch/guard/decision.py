@@ -225,9 +225,8 @@ class Guard:
             engine = SessionEngine(catalog, self._settings, self._store)
             sessions = engine.read_all(self._now, self._deadline)
             engine.save()
-            # The history knows which of a fork's calls are copies, so without it a run can look dearer.
             if history.problem:
-                raise OSError(f"{history.path}: {history.problem}")
+                self._log.note_fault(f"{history.path}: {history.problem}, so only transcripts are counted")
             if sessions is not None:
                 return engine, sessions
         raise TimeoutError("the transcripts were too long to read in time; the next hook goes on from there")

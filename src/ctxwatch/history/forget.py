@@ -10,8 +10,13 @@ from msgspec.structs import replace
 from ctxwatch.commands.filters import filters_of
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.reading import sessions_with, synced
+from ctxwatch.economics.days import start_of_day
 from ctxwatch.economics.selection import Selection
+from ctxwatch.economics.thread import Thread
 from ctxwatch.engine.query import Query
+from ctxwatch.engine.runs import Days
+from ctxwatch.engine.spending import SpanSpending
+from ctxwatch.engine.threads import Threads
 from ctxwatch.errors import UserError
 from ctxwatch.figures import counted, local_time, usd
 from ctxwatch.past.lookup import short_ids
@@ -46,6 +51,7 @@ def run(options: Options) -> int:
         if not options.yes and not _confirmed():
             print("Nothing was removed." + ("" if sys.stdin.isatty() else " Add --yes to go ahead."))
             return 1
+        _keep_todays_spending(keys, query)
         if settings.history and not history.forget(keys, readings_before, time.time()):
             raise OSError(f"{history.path}: {history.problem or history.unsaved}")
         query.store.guard.forget(None if options.everything else keys)
@@ -74,6 +80,14 @@ def _removable(
     if only is not None:
         keys &= only
     return keys, [each for each in sessions if each.info.key in keys and query.index.has_calls(each.info.key)]
+
+
+def _keep_todays_spending(keys: set[str], query: Query) -> None:
+    today = start_of_day(time.time())
+    spent = Days(query, SpanSpending(query, Threads(query, Thread), "day")).by_ledger(today)
+    query.store.guard.note_forgotten_spending(
+        today, {key: spent[key].priced_usd for key in keys & spent.keys()}
+    )
 
 
 def _announce(sessions: list[PastSession], unreadable: int, with_readings: bool) -> None:

@@ -94,6 +94,15 @@ class GuardLog:
             if sessions is None or (intervention and intervention.session in sessions):
                 self._interventions.remove(name)
 
+    def note_forgotten_spending(self, day: float, usd_by_ledger: dict[str, float]) -> None:
+        """Keep what forgotten ledgers cost on the day that began then, since its budget must still hold."""
+        if self._is_kept and usd_by_ledger:
+            self._notes.remove_older(_NOTES_KEEP_SECONDS)
+            self._notes.put(name_for("forgotten", day), self.forgotten_spending(day) | usd_by_ledger)
+
+    def forgotten_spending(self, day: float) -> dict[str, float]:
+        return (self._is_kept and self._notes.get(name_for("forgotten", day), dict[str, float])) or {}
+
     def note_refusal(self, session: str, prompt: str, now: float) -> None:
         self._notes.put(name_for(session, prompt.strip()), now)
 

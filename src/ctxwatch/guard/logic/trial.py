@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from ctxwatch.economics.days import local_day, midnight
+from ctxwatch.economics.days import counts_toward_the_day, local_day, midnight
 from ctxwatch.economics.meter import Meter
 from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.runs import starts_of
@@ -87,7 +87,7 @@ class Trial:
             in_run = charges[bisect_left(times, start) : bisect_left(times, end)]
             if in_run and in_run[-1].at >= self._since:
                 self._add_run(session, in_run, _repeats_reached_at(streaks, start, end), limits)
-        if limits_the_day(self.limits):
+        if limits_the_day(self.limits) and counts_toward_the_day(session.info, session.has_transcript):
             for charge in charges[bisect_left(times, self._since) :]:
                 self._days[local_day(charge.at)].append(charge)
 

@@ -92,5 +92,13 @@ def period(since: float | None) -> str:
 
 
 def rough(amount: float | None) -> str:
-    """Format dollars without the cents where they say nothing."""
+    """Format dollars spent, without the cents where they say nothing. A limit takes `exact`."""
     return usd(amount) if amount is None or (amount < 10 and amount % 1) else f"${amount:,.0f}"
+
+
+def exact(limit: float | None) -> str:
+    """Format a limit in dollars as it was set, with no rounding."""
+    if limit is None:
+        return usd(limit)
+    dollars, _, cents = f"{limit:,.8f}".rstrip("0").partition(".")
+    return f"${dollars}.{cents:0<2}" if cents else f"${dollars}"

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 
 from ctxwatch.engine.query import Query
-from ctxwatch.guard.logic.follow_ups import FollowUp, follow_up_of
+from ctxwatch.guard.logic.follow_ups import FollowUp, distinct, follow_up_of
 from ctxwatch.snapshot import Intervention
 
 
 def follow_ups_of(query: Query, interventions: Iterable[Intervention]) -> list[FollowUp]:
     index, follow_ups = query.index, []
-    for intervention in interventions:
+    for intervention in distinct(interventions):
         successors = (
             index.infos[successor]
             for successor, cleared in index.predecessors.items()

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, assert_never
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.snapshot import Intervention
@@ -18,6 +19,30 @@ class FollowUp(Struct, frozen=True):
     title: str
     next: NextAction
     next_at: float | None
+
+
+def distinct(interventions: Iterable[Intervention]) -> list[Intervention]:
+    """Join the records of one stop into the first of them. They must come oldest first.
+
+    A stopped run is recorded again when its subagents' reports are turned away, or when its last calls break
+    a second rule. Only a changed limit makes a new stop of the same run.
+    """
+    joined: list[Intervention] = []
+    places: dict[tuple[str, float], int] = {}  # of the latest stop of each session's run or day
+    limits: dict[tuple[str, float, str], float | None] = {}
+    for each in interventions:
+        if each.kind == "held":
+            joined.append(each)
+            continue
+        run = each.session, each.began_at
+        if run in places and limits.get((*run, each.rule), each.limit) == each.limit:
+            first = joined[places[run]]
+            joined[places[run]] = replace(first, again_at=max(first.again_at or 0, each.again_at or each.at))
+        else:
+            places[run] = len(joined)
+            joined.append(each)
+        limits[*run, each.rule] = each.limit
+    return joined
 
 
 def follow_up_of(intervention: Intervention, ledger: Ledger | None, cleared_at: Iterable[float]) -> FollowUp:

@@ -2,9 +2,11 @@
 
 from msgspec import Struct
 
+from ctxwatch.economics.selection import Selection
 from ctxwatch.guard.logic.follow_ups import FollowUp
+from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.past.grouping import Part, split, total
-from ctxwatch.snapshot import Plan
+from ctxwatch.snapshot import Intervention, Plan
 from ctxwatch.why.logic.why import Why
 
 # Profiling reads transcripts again, so on a large history the report leaves most of it to `why`.
@@ -19,6 +21,13 @@ class ReportExtras(Struct, frozen=True):
     plans: tuple[Plan, ...]
     guard: tuple[FollowUp, ...]
     why: Why  # of the sessions that `to_profile` picks
+
+
+def is_selected(intervention: Intervention, ledger: Ledger, names: Selection) -> bool:
+    """Tell whether the guard acted on a selected branch and model: those of the session's call before."""
+    calls = [call for call in ledger.calls if call.role == "thread"]
+    earlier = [call for call in calls if call.at <= intervention.at]
+    return any(map(names.takes, earlier[-1:] or calls[:1]))
 
 
 def to_profile(parts: list[Part]) -> list[Part]:

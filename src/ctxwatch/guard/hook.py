@@ -14,6 +14,7 @@ from ctxwatch.guard.text.client_messages import client_message
 from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.prices.model import WEB_SEARCH_USD, Rates
 from ctxwatch.render import runs
+from ctxwatch.safe_text import clean
 from ctxwatch.settings.settings import Settings
 from ctxwatch.store.guard_log import GuardLog
 
@@ -44,20 +45,33 @@ def check(client_input: dict[str, object], environment: Mapping[str, str], began
                 decision.interventions, decision.run, session, is_headless=presence == "headless"
             )
             print(hooks.answer(event, message), flush=True)
-            _alert(decision, guard.info, settings, store.guard)
+            _alert(decision, guard.info, presence, settings, store.guard)
         elif event == hooks.TOOLS:
             _save_headroom(guard, path, checked_at, store.guard)
 
 
-def _alert(decision: Decision, info: LedgerInfo, settings: Settings, log: GuardLog) -> None:
+def _alert(
+    decision: Decision, info: LedgerInfo, presence: hooks.Presence, settings: Settings, log: GuardLog
+) -> None:
     delivery = settings.delivery
     if decision.alert and delivery.runs_command and is_ours_to_send(decision.alert):
+        from ctxwatch.agents.resume import resume_command
+        from ctxwatch.commands.disclosure import disclosed
         from ctxwatch.system.notifier import start_alert_command
 
-        name = runs.session_name(info.name, runs.project_of(info))
-        if failure := start_alert_command(
-            delivery.command, runs.stop_alert(decision.interventions[-1], name, decision.run)
-        ):
+        agent = AGENTS[info.agent]
+        job = runs.Job(
+            id=clean(info.id),
+            title=info.name,
+            project=runs.project_of(info),
+            dialect=agent.dialect,
+            run=decision.run,
+            resume=resume_command(agent, info) if info.path else (),
+            is_open=None if presence == "unknown" else presence == "keyboard",
+        )
+        stop = decision.interventions[-1]
+        text = runs.stop_alert(disclosed(stop, delivery), disclosed(job, delivery))
+        if failure := start_alert_command(delivery.command, runs.with_id(text, stop.session and job.id)):
             log.note_fault(f"the alert command {delivery.command[0]} failed: {failure}")
 
 

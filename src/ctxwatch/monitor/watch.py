@@ -8,15 +8,16 @@ from functools import partial
 from ctxwatch.commands.options import Options, open_store
 from ctxwatch.commands.warnings import warn_of
 from ctxwatch.economics.alerts import Alert, AlertGate
-from ctxwatch.engine.claims import is_ours_to_send
 from ctxwatch.engine.feed import Feed
 from ctxwatch.errors import UserError
 from ctxwatch.figures import local_time
 from ctxwatch.monitor.catch_up import catching_up
 from ctxwatch.monitor.command import open_engine
 from ctxwatch.monitor.follow import Follower
+from ctxwatch.monitor.outgoing import claim_for_command
 from ctxwatch.monitor.text.alerts import alert_json, alert_line, id_of
 from ctxwatch.render.json_output import dump
+from ctxwatch.render.runs import with_id
 from ctxwatch.safe_text import clean
 from ctxwatch.settings.settings import Delivery, Settings
 from ctxwatch.snapshot import Snapshot
@@ -49,14 +50,8 @@ async def _watch(feed: Feed, settings: Settings, as_json: bool) -> None:
         problems = set(snapshot.problems)
         if not (alerts := gate.due(snapshot, muted=())):
             continue
-        lines = {alert_line(alert, snapshot): alert for alert in alerts}
-        ours = [
-            line
-            for line, alert in lines.items()
-            if delivery.runs_command and is_ours_to_send(alert.event, gate)
-        ]
-        if ours:
-            sending.add(task := asyncio.create_task(_send(delivery, " ".join(ours))))
+        if outgoing := claim_for_command(alerts, snapshot, gate, delivery):
+            sending.add(task := asyncio.create_task(_send(delivery, outgoing)))
             task.add_done_callback(sending.discard)
         for alert in alerts:
             print(
@@ -64,14 +59,13 @@ async def _watch(feed: Feed, settings: Settings, as_json: bool) -> None:
                 flush=True,
             )
         if sys.stdout.isatty():
-            _ring(delivery, " ".join(lines))
+            _ring(delivery, " ".join(alert_line(alert, snapshot) for alert in alerts))
     await asyncio.gather(*sending)
 
 
 def _log_line(alert: Alert, snapshot: Snapshot) -> str:
-    session_id = id_of(alert)
     line = f"{local_time(snapshot.at, '%Y-%m-%d %H:%M:%S')} {alert.kind}: {alert_line(alert, snapshot)}"
-    return f"{line} [{session_id}]" if session_id else line
+    return with_id(line, id_of(alert))
 
 
 async def _send(delivery: Delivery, text: str) -> None:

@@ -3,11 +3,15 @@
 Several wordings of a phrase come longest first.
 """
 
+import re
 from typing import assert_never
+
+from msgspec import Struct
 
 from ctxwatch import figures
 from ctxwatch.economics.trace import RATE_SECONDS
-from ctxwatch.figures import rough, span
+from ctxwatch.figures import exact, rough, span, usd
+from ctxwatch.ledger.dialect import Dialect
 from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.ledger.projects import own_name
 from ctxwatch.rules.registry import DAY_RULES, RULE_NAMED, RUN_RULES
@@ -18,6 +22,26 @@ from ctxwatch.snapshot import QUIET_SECONDS, Day, Intervention, Run, Session
 HEADLESS_WAYS = (
     "Raise `day` under [guard], or set CTXWATCH_GUARD=off for a job, to let headless prompts through."
 )
+
+
+class Job(Struct, frozen=True):
+    """What an alert about a stop says of the session. A hook has no time to work out a whole `Session`."""
+
+    id: str
+    title: str
+    project: str
+    dialect: Dialect | None = None
+    run: Run | None = None
+    resume: tuple[str, ...] = ()
+    is_open: bool | None = None  # whether a person can type in it after a stop, if that is known
+
+    @classmethod
+    def of(cls, session: Session) -> "Job":
+        # A headless job looks like any other busy session until it has exited.
+        is_open = {"closed": False, "waiting": True}.get(session.status)
+        return cls(
+            session.id, session.title, session.project, session.dialect, session.run, session.resume, is_open
+        )
 
 
 def spent(session: Session, run: Run, now: float) -> list[str]:
@@ -62,8 +86,9 @@ def how_to_stop(session: Session) -> str:
 
 
 def day_use(day: Day) -> str:
-    budget = "" if day.budget_usd is None else f" of {rough(day.budget_usd)}"
-    return f"{'≥' if day.is_lower_bound else ''}{rough(day.cost_usd)}{budget} today"
+    budget = "" if day.budget_usd is None else f" of {exact(day.budget_usd)}"
+    cost = usd if (day.budget_usd or 0) % 1 else rough  # or rounding could carry it across the budget
+    return f"{'≥' if day.is_lower_bound else ''}{cost(day.cost_usd)}{budget} today"
 
 
 def day_alert(day: Day) -> str:
@@ -71,8 +96,13 @@ def day_alert(day: Day) -> str:
     return f"{reason} With the guard on, sessions stop until you type. {HEADLESS_WAYS}"
 
 
-def session_name(title: str, project: str) -> str:
-    return f"{title} ({project})" if project else title
+def session_name(session: Session | Job) -> str:
+    title = session.title or f"session {session.id}"
+    return f"{title} ({session.project})" if session.project else title
+
+
+def with_id(alert: str, session_id: str | None) -> str:
+    return f"{alert} [{session_id}]" if session_id and session_id not in alert else alert
 
 
 def project_of(info: LedgerInfo) -> str:
@@ -80,19 +110,38 @@ def project_of(info: LedgerInfo) -> str:
     return clean(own_name(info.checkout))
 
 
-def stop_alert(stop: Intervention, name: str, run: Run | None = None) -> str:
+def stop_alert(stop: Intervention, job: Job) -> str:
     """Say that the guard has stopped a session, to someone who is elsewhere."""
+    name = session_name(job)
     match rule := RULE_NAMED[stop.rule]:
         case RunRule():
-            return f"The guard stopped {name}: {rule.reason(stop, run)} Type anything there to go on."
+            return f"The guard stopped {name}: {rule.reason(stop, job.run)} {way_on(job)}"
         case DayRule():
-            way_on = " A person can type there to go on." if stop.session else ""
+            way = f" {way_on(job)}" if stop.session else ""
             reason = rule.reason(stop.usd, stop.limit_usd)
-            return f"The guard {_action(stop, name)}. {reason}{way_on} {HEADLESS_WAYS}"
+            return f"The guard {_action(stop, name)}. {reason}{way} {HEADLESS_WAYS}"
         case ColdPromptRule():
             return f"The guard {_action(stop, name)}."
         case _:
             assert_never(rule)
+
+
+def way_on(job: Job) -> str:
+    """Say how to go on after a stop: by typing in a session that is open, or by resuming one that is not."""
+    if job.is_open:
+        return "Type anything there to go on."
+    resume = f"it with `{' '.join(job.resume)}`" if job.resume else _resume_by_id(job)
+    if job.is_open is None:
+        return f"If it is still open, type there to go on. If not, resume {resume}."
+    return f"Resume {resume}."
+
+
+def _resume_by_id(job: Job) -> str:
+    """Give the command with no path in it, if the id is enough and needs no quoting."""
+    command = " ".join(job.dialect.resume) if job.dialect else ""
+    if "{id}" in command and re.fullmatch(r"\w[\w-]*", job.id):
+        return f"it in its folder with `{command.format(id=job.id)}`"
+    return "it"
 
 
 def _action(stop: Intervention, name: str) -> str:

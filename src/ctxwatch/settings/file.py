@@ -69,7 +69,7 @@ class _Table:
 def _settings(values: dict[str, Any]) -> Settings:
     top = _Table("", values, "since pain floor as folders theme history alerts guard projects prices aliases")
     alerts = top.table(
-        "alerts", "enabled bell notification command tail_excess cache_stake cache_warning rate"
+        "alerts", "enabled bell notification command detail tail_excess cache_stake cache_warning rate"
     )
     guard, listed, usual = top.table("guard", " ".join(RULE_NAMED)), top.table("projects"), Settings()
     per_project = [rule for rule in RULES if rule.is_per_project]
@@ -103,6 +103,7 @@ def _settings(values: dict[str, Any]) -> Settings:
             bell=alerts.get("bell", _switch, True),
             notification=alerts.get("notification", _switch, True),
             command=alerts.get("command", _command, ()),
+            detail=alerts.get("detail", _switch, False),
         ),
         book=_book(top.table("prices"), top.table("aliases")),
     )

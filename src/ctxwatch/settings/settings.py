@@ -26,6 +26,7 @@ class Delivery(Struct, frozen=True):
     bell: bool = True
     notification: bool = True
     command: tuple[str, ...] = ()
+    detail: bool = False  # the command also gets titles, commands and paths
 
     @property
     def runs_command(self) -> bool:

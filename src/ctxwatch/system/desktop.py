@@ -12,7 +12,10 @@ _NOTIFY_SEND = "notify-send"
 
 
 def notify(text: str, write: Callable[[str], object], alert_command: Sequence[str]) -> None:
-    """Notify the desktop, unless the user's alert command does. `write` writes to this terminal."""
+    """Notify the desktop, unless the user's alert command does. `write` writes to this terminal.
+
+    The text can quote a session, so it must never be handed to `alert_command`.
+    """
     name = terminal.terminal_name()
     if tmux.is_inside():
         with suppress(UserError):

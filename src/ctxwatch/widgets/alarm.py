@@ -6,7 +6,7 @@ from collections.abc import Callable, Container
 from textual.widget import Widget
 
 from ctxwatch.economics.alerts import Alert, AlertGate
-from ctxwatch.engine.claims import is_ours_to_send
+from ctxwatch.monitor.outgoing import claim_for_command
 from ctxwatch.monitor.text.alerts import alert_line
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Snapshot
@@ -37,14 +37,8 @@ class Alarm:
             self._owner.app.bell()
         if self._delivery.notification:
             self._owner.run_worker(self._notify_terminal(" ".join(lines)))
-        if self._delivery.runs_command:
-            ours = [
-                line
-                for line, alert in zip(lines, alerts, strict=True)
-                if is_ours_to_send(alert.event, self._gate)
-            ]
-            if ours:
-                self._owner.run_worker(self._run_command(" ".join(ours)))
+        if outgoing := claim_for_command(alerts, snapshot, self._gate, self._delivery):
+            self._owner.run_worker(self._run_command(outgoing))
 
     async def _notify_terminal(self, text: str) -> None:
         if driver := self._owner.app._driver:  # Textual has no public way to write a sequence

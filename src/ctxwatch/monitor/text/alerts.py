@@ -5,6 +5,7 @@ from typing import assert_never
 from ctxwatch.economics.alerts import Alert
 from ctxwatch.figures import usd
 from ctxwatch.ledger.ledger import id_in
+from ctxwatch.monitor.text import wants
 from ctxwatch.monitor.text.json_output import run_json
 from ctxwatch.render import advice, plans, runs
 from ctxwatch.render.json_output import iso_time
@@ -19,12 +20,11 @@ def alert_line(alert: Alert, snapshot: Snapshot) -> str:
         case Day():
             return runs.day_alert(about)
         case Intervention():
-            if session := session_of(alert, snapshot):
-                return runs.stop_alert(about, runs.session_name(session.title, session.project), session.run)
-            return runs.stop_alert(about, f"session {id_of(alert)}")
+            session = session_of(alert, snapshot)
+            job = runs.Job.of(session) if session else runs.Job(id_of(alert) or "", "", "")
+            return runs.stop_alert(about, job)
         case Session():
-            name = runs.session_name(about.title, about.project)
-            return f"{name} {_session_alert(alert, about, snapshot.at)}"
+            return f"{runs.session_name(about)} {_session_alert(alert, about, snapshot.at)}"
         case _:
             assert_never(about)
 
@@ -64,14 +64,17 @@ def _session_alert(alert: Alert, session: Session, now: float) -> str:
     its_advice = session.advice
     match alert.kind:
         case "blocked":
-            return f"needs you: {session.waiting_for}."
+            state, request = session.waiting_for or "it is blocked", wants.words(session)
+            return f"needs you: {state}" + ("." if request in ("", state) else f" ({request}).")
         case "rate":
             return f"is spending {usd(session.usd_per_hour)} an hour, over your limit."
         case "runaway" if its_advice:
             reason = advice.reasons(session, its_advice, now)[0]
             seen = f"{reason}. {advice.afterthoughts(session, its_advice)[0]}"
-            can_be_stopped = alert.event.rule is not None and session.dialect.has_hooks
-            return f"{seen} With the guard on, it stops there until you type." if can_be_stopped else seen
+            if alert.event.rule is None or not session.dialect.has_hooks:
+                return seen
+            # The stop is the same event, so the alert command will hear no more of it.
+            return f"{seen} With the guard on, it stops there. {runs.way_on(runs.Job.of(session))}"
         case "expiring" if its_advice:
             reason = advice.reasons(session, its_advice, now)[0]
         case "tail" | "runaway" | "expiring" | "stopped" | "day" | "plan":  # the last three never come here

@@ -102,3 +102,13 @@ def exact(limit: float | None) -> str:
         return usd(limit)
     dollars, _, cents = f"{limit:,.8f}".rstrip("0").partition(".")
     return f"${dollars}.{cents:0<2}" if cents else f"${dollars}"
+
+
+def beside_budget(amount: float, budget: float | None) -> str:
+    """Format dollars spent roughly, unless rounding could carry them across a budget that has cents."""
+    return usd(amount) if (budget or 0) % 1 else rough(amount)
+
+
+def window_name(minutes: int) -> str:
+    """Name a window of a subscription by its length, which Codex does not always give."""
+    return span(minutes * 60) if minutes else "usage"

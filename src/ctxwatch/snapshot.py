@@ -267,6 +267,15 @@ class Breach(Struct, frozen=True):
     limit: float
 
 
+class PlanWindow(Struct, frozen=True):
+    """A time window of a subscription, such as five hours, whose use has reached the guard's limit."""
+
+    minutes: int
+    percent_used: float  # as the provider reported it
+    resets_at: float | None
+    ends_at: float  # the reset, or if that is unknown, the latest that it could be
+
+
 class Run(Struct, frozen=True):
     """A session's spending and repeated tool failures, subagents included, since a person last typed."""
 
@@ -282,6 +291,7 @@ class Run(Struct, frozen=True):
     subagent_busy_at: float = 0.0  # the latest line of a subagent that is in mid-turn
     stopped_by: str | None = None  # the name of the rule, if the guard has stopped it
     usd_per_hour: float | None = None  # its session's recent pace, which the hooks do not work out
+    plan_windows: tuple[PlanWindow, ...] = ()  # apart from those in which a person has chosen to go on
 
 
 class Day(Struct, frozen=True):
@@ -311,6 +321,7 @@ class Intervention(Struct, frozen=True):
     repeat_limit: int | None = None
     again_at: float | None = None  # when it last stopped another thread, or the same one again
     limit: float | None = None  # at which the rule stopped the work, so that a raised limit is told apart
+    plan_windows: tuple[PlanWindow, ...] = ()
 
 
 class Advice(Struct, frozen=True):

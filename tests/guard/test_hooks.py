@@ -47,7 +47,7 @@ class TestARun:
             assert "the budget for a run is $5. Its subagents may be unfinished" in told
             assert told.endswith("Type anything to go on.")
         (alert,) = sent()
-        assert alert.startswith("ctxwatch: The guard stopped Upgrade (api): $5.29")
+        assert alert.startswith(f"ctxwatch: The guard stopped session {writer.id} (api): $5.29")
 
     def test_stops_at_the_tenth_failure(self, session, hook):
         writer = session()

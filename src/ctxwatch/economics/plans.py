@@ -36,7 +36,7 @@ def by_allowance(readings: Iterable[PlanReading], now: float) -> list[list[PlanR
     return [
         allowance
         for ((agent, source, login), *_), allowance in sorted(series.items())
-        if now < _ends_at(allowance[-1]) and (login or (agent, source) not in named)
+        if now < ends_at(allowance[-1]) and (login or (agent, source) not in named)
     ]
 
 
@@ -77,7 +77,7 @@ def plan_of(series: Sequence[PlanReading], owner: str, now: float) -> Plan:
     )
     if last.used >= 1:
         full_since = next(
-            reading.seen_at for reading in series if reading.used >= 1 and _same_window(reading, last)
+            reading.seen_at for reading in series if reading.used >= 1 and same_window(reading, last)
         )
         return replace(plan, forecast="full", full_at=full_since)
     if now - last.seen_at > STALE_AFTER_SECONDS:
@@ -102,7 +102,7 @@ def latest_rises(series: Sequence[PlanReading]) -> list[Rise]:
     """Return the last few stretches in which the usage rose enough to measure, or none if too few did."""
     rises, start = [], series[0]
     for reading in series:
-        if not _same_window(start, reading):
+        if not same_window(start, reading):
             start = reading
         elif round(reading.used - start.used, 6) >= _LEAST_RISE:
             rises.append((start, reading))
@@ -132,19 +132,19 @@ def _slope(series: Sequence[PlanReading]) -> float | None:
     first = next(
         reading
         for reading in series
-        if reading.seen_at >= last.seen_at - _RECENT_SECONDS and _same_window(reading, last)
+        if reading.seen_at >= last.seen_at - _RECENT_SECONDS and same_window(reading, last)
     )
     span = last.seen_at - first.seen_at
     return (last.used - first.used) / span if span >= _LEAST_SPAN_SECONDS else None
 
 
-def _same_window(earlier: PlanReading, later: PlanReading) -> bool:
+def same_window(earlier: PlanReading, later: PlanReading) -> bool:
     if earlier.resets_at is None or later.resets_at is None:
-        return earlier.used <= later.used and later.seen_at <= _ends_at(earlier)
+        return earlier.used <= later.used and later.seen_at <= ends_at(earlier)
     return abs(later.resets_at - earlier.resets_at) <= _RESET_JITTER_SECONDS
 
 
-def _ends_at(reading: PlanReading) -> float:
+def ends_at(reading: PlanReading) -> float:
     """Return when a reading's window ends.
 
     Codex can leave out a window's length, and then a day is as long as a reading is believed.

@@ -11,7 +11,7 @@ from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.rules.registry import RUN_RULES, STOPPING_RUN_RULES
 from ctxwatch.rules.rule import GuardLimits, first_breach
 from ctxwatch.safe_text import clean
-from ctxwatch.snapshot import QUIET_SECONDS, Breach, Intervention, Run, Session
+from ctxwatch.snapshot import QUIET_SECONDS, Breach, Intervention, PlanWindow, Run, Session
 
 _WINDING_DOWN_SECONDS = 60  # the main thread can be in mid-call when a subagent is stopped
 
@@ -40,7 +40,9 @@ def starts_of(ledger: Ledger, has_transcript: bool) -> Sequence[float]:
     )
 
 
-def run_of(began_at: float, parts: Sequence[RunPart], limits: GuardLimits) -> Run:
+def run_of(
+    began_at: float, parts: Sequence[RunPart], plan_windows: tuple[PlanWindow, ...], limits: GuardLimits
+) -> Run:
     spend = Spend.total([part.spend for part in parts])
     streaks = [(*streak, part.is_subagent) for part in parts for streak in part.failing]
     repeats, label, _ = max(streaks, default=(0, "", False))
@@ -55,6 +57,7 @@ def run_of(began_at: float, parts: Sequence[RunPart], limits: GuardLimits) -> Ru
         failing_subagents=sum(is_subagent for _, is_subagent in alike),
         budget_usd=limits["run"],
         subagent_busy_at=max([part.busy_at for part in parts if part.is_subagent], default=0.0),
+        plan_windows=plan_windows,
     )
     return replace(run, breach=first_breach(STOPPING_RUN_RULES, run, limits))
 

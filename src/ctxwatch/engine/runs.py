@@ -27,6 +27,11 @@ class Runs:
         self._settings = access.settings
         self._spending = spending
         self._parts = Memo[RunPart]()
+        self.plan = None
+        if (limit := access.settings.guard["plan"]) is not None:
+            from ctxwatch.engine.plan_windows import PlanWindows  # the rule is off by default
+
+            self.plan = PlanWindows(access, limit)
 
     def current(self, session: str, until: float = math.inf) -> Run | None:
         """Return the session's latest run. If nothing has been typed, the whole session is one run."""
@@ -42,8 +47,10 @@ class Runs:
             )
             for key, cache_key in zip(keys, index.cache_key(*keys), strict=True)
         ]
-        began_at = since or info.first_at
-        return run_of(began_at, parts, self._settings.guard_limits_for(info)) if began_at else None
+        if not (began_at := since or info.first_at):
+            return None
+        plan_windows = self.plan.against_run(session, began_at) if self.plan else ()
+        return run_of(began_at, parts, plan_windows, self._settings.guard_limits_for(info))
 
     def keep_only(self, keys: Container[object]) -> None:
         self._parts.keep_only(keys)

@@ -81,7 +81,8 @@ class SessionFigures:
             other_sessions.limits(until),
             self._access.projects.names(),
         )
-        shared, shown = (index.structure_version, learnt, self.floors, until), {}
+        plans_at_limit = self._runs.plan.refresh(now) if self._runs.plan else None
+        shared, shown = (index.structure_version, learnt, self.floors, plans_at_limit, until), {}
         for key, is_loading in keys.items():
             if not is_loading:
                 client = clients.get(index.infos[key].id)

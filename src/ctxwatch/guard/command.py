@@ -4,6 +4,8 @@ from ctxwatch.commands.guard_state import guard_state, settings_for_checkup
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.output import print_lines, terminal_width
 from ctxwatch.commands.selected import selected
+from ctxwatch.economics.plan_meter import meters_by_login
+from ctxwatch.engine.logins import login_of
 from ctxwatch.errors import UserError
 from ctxwatch.guard.follow_ups import follow_ups_of
 from ctxwatch.guard.logic.trial import Trial
@@ -23,10 +25,13 @@ def run(options: Options) -> int:
     settings = settings_for_checkup(options)
     with selected(options, settings) as (past, query):
         trial = Trial(past.since or 0, settings.guard)
+        plan_limit = settings.guard["plan"]
+        meters = meters_by_login(query.store.readings(since=0), plan_limit) if plan_limit else {}
         for session in past.sessions:
             if session.has_calls:
                 ledgers = list(map(query.opened, query.index.families[session.info.key]))
-                trial.add(session, ledgers, settings.guard_limits_for(session.info))
+                plan = meters.get((session.info.agent, login_of(session.info) or ""))
+                trial.add(session, ledgers, settings.guard_limits_for(session.info), plan)
         interventions = query.store.guard.since(past.since or 0)
         follow_ups = follow_ups_of(query, (each for each in interventions if each.at <= past.at))
         ids = short_ids(query.session_ids())

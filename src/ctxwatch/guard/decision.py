@@ -12,6 +12,8 @@ from ctxwatch.agents.catalog import Catalog
 from ctxwatch.clients.hooks import TIMEOUT_SECONDS, Presence
 from ctxwatch.economics.alerts import AlertEvent
 from ctxwatch.economics.days import start_of_day
+from ctxwatch.economics.plans import STALE_AFTER_SECONDS
+from ctxwatch.engine.logins import login_at
 from ctxwatch.engine.session_engine import SessionEngine
 from ctxwatch.ledger.call import FIVE_MINUTES
 from ctxwatch.ledger.ledger import LedgerInfo
@@ -93,7 +95,7 @@ class Guard:
             return decision
         match presence:
             case "headless":
-                return self._stop_for_day("turned away", session_key="")
+                return self._stop_for_day("turned away", session_key="") or self._refuse_for_plan()
             case "keyboard":
                 return self._hold(key, session)
             case "unknown":  # the client may not give a held prompt back, so a cold cache is no reason
@@ -135,7 +137,10 @@ class Guard:
 
     def _stop_if_over_limit(self, kind: InterventionKind) -> Decision | None:
         """Stop the session if its run or the day breaks a rule."""
-        if (session := self._open(alone=False)) and (run := session.engine.runs.current(session.key)):
+        session = self._open(alone=False)
+        if session and session.engine.runs.plan:
+            session.engine.runs.plan.refresh(self._now)
+        if session and (run := session.engine.runs.current(session.key)):
             self.checked, self._run = session, run
             if run.breach:
                 intervention = self._for_run(kind, run, run.breach, session.key)
@@ -151,6 +156,23 @@ class Guard:
         self._log.add_stop(intervention)
         return Decision((intervention,), alert=AlertEvent.of_day(day, self._now))
 
+    def _refuse_for_plan(self) -> Decision | None:
+        """Turn a headless prompt away at the plan's limit. Nobody typed it, so it cannot mean "go on"."""
+        if (limit := self._limits["plan"]) is None:
+            return None
+        from ctxwatch.economics.plan_meter import meters_by_login
+
+        login = self._agent.dialect.name, login_at(self._agent, os.path.dirname(os.path.abspath(self._path)))
+        meter = meters_by_login(self._store.readings(self._now - STALE_AFTER_SECONDS), limit).get(login)
+        if not (windows := meter and meter.reached(self._now)):
+            return None
+        began_at = min(window.ends_at - 60 * window.minutes for window in windows)  # one alert for a window
+        run = Run(began_at, calls=0, cost_usd=None, repeats=0, plan_windows=windows)
+        breach = Breach("plan", limit)
+        intervention = self._for_run("turned away", run, breach, session_key="")
+        self._log.add_stop(intervention)
+        return Decision((intervention,), alert=AlertEvent.of_run("", replace(run, breach=breach), self._now))
+
     def _for_run(self, kind: InterventionKind, run: Run, breach: Breach, session_key: str) -> Intervention:
         repeat_limit = self._limits["repeats"]
         return Intervention(
@@ -164,6 +186,7 @@ class Guard:
             repeats=run.repeats,
             repeat_limit=None if repeat_limit is None else int(repeat_limit),
             limit=breach.limit,
+            plan_windows=run.plan_windows,
         )
 
     def _for_day(self, kind: InterventionKind, day: Day, session_key: str) -> Intervention:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from ctxwatch.figures import local_time, percent, span
+from ctxwatch.figures import local_time, percent, span, window_name
 from ctxwatch.snapshot import Plan, PlanShare, Session
 
 _NEARLY_USED = 0.8
@@ -32,7 +32,7 @@ def is_nearly_used(plan: Plan) -> bool:
 
 
 def name(plan: Plan) -> str:
-    return " ".join(filter(None, (plan.owner, plan.limit_id, _window(plan.window_minutes))))
+    return " ".join(filter(None, (plan.owner, plan.limit_id, window_name(plan.window_minutes))))
 
 
 def use(plan: Plan, now: float) -> list[str]:
@@ -61,7 +61,7 @@ def warning(plan: Plan, now: float) -> list[str]:
 
 
 def share(plan: PlanShare) -> list[str]:
-    window, part = _window(plan.window_minutes), percent(plan.share)
+    window, part = window_name(plan.window_minutes), percent(plan.share)
     return [f"{part} of this machine's use of the {window} limit", f"{part} of this machine's {window} use"]
 
 
@@ -69,13 +69,9 @@ def points(plan: PlanShare | None) -> list[str]:
     """Say how much of the plan a call on a cold cache would use, if the user's own readings show that."""
     if plan is None or plan.cold_call_points is None:
         return []
-    window = _window(plan.window_minutes)
+    window = window_name(plan.window_minutes)
     price = f"~{percent(plan.cold_call_points)}" if plan.cold_call_points >= 0.01 else "under 1%"
     return [f"coming back cold: {price} of the {window} limit", f"cold: {price} of the {window} limit"]
-
-
-def _window(minutes: int) -> str:
-    return span(minutes * 60) if minutes else "usage"  # Codex does not always give the length
 
 
 def _clock(at: float, now: float) -> str:

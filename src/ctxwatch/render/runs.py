@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from ctxwatch import figures
 from ctxwatch.economics.trace import RATE_SECONDS
-from ctxwatch.figures import exact, rough, span, usd
+from ctxwatch.figures import beside_budget, exact, rough, span
 from ctxwatch.ledger.dialect import Dialect
 from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.ledger.projects import own_name
@@ -18,10 +18,6 @@ from ctxwatch.rules.registry import DAY_RULES, RULE_NAMED, RUN_RULES
 from ctxwatch.rules.rule import ColdPromptRule, DayRule, RunRule, run_cost
 from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import QUIET_SECONDS, Day, Intervention, Run, Session
-
-HEADLESS_WAYS = (
-    "Raise `day` under [guard], or set CTXWATCH_GUARD=off for a job, to let headless prompts through."
-)
 
 
 class Job(Struct, frozen=True):
@@ -87,13 +83,19 @@ def how_to_stop(session: Session) -> str:
 
 def day_use(day: Day) -> str:
     budget = "" if day.budget_usd is None else f" of {exact(day.budget_usd)}"
-    cost = usd if (day.budget_usd or 0) % 1 else rough  # or rounding could carry it across the budget
-    return f"{'≥' if day.is_lower_bound else ''}{cost(day.cost_usd)}{budget} today"
+    return f"{'≥' if day.is_lower_bound else ''}{beside_budget(day.cost_usd, day.budget_usd)}{budget} today"
 
 
 def day_alert(day: Day) -> str:
-    reason = DAY_RULES[day.breach.rule].reason(day.cost_usd, day.breach.limit) if day.breach else ""
-    return f"{reason} With the guard on, sessions stop until you type. {HEADLESS_WAYS}"
+    assert day.breach, "only a day that breaks a rule raises an alert"
+    reason = DAY_RULES[day.breach.rule].reason(day.cost_usd, day.breach.limit)
+    return f"{reason} With the guard on, sessions stop until you type. {headless_ways(day.breach.rule)}"
+
+
+def headless_ways(rule: str) -> str:
+    return (
+        f"Raise `{rule}` under [guard], or set CTXWATCH_GUARD=off for a job, to let headless prompts through."
+    )
 
 
 def session_name(session: Session | Job) -> str:
@@ -114,12 +116,14 @@ def stop_alert(stop: Intervention, job: Job) -> str:
     """Say that the guard has stopped a session, to someone who is elsewhere."""
     name = session_name(job)
     match rule := RULE_NAMED[stop.rule]:
+        case RunRule() if not stop.session:
+            return f"The guard {_action(stop, name)}. {rule.reason(stop, None)} {headless_ways(rule.name)}"
         case RunRule():
             return f"The guard stopped {name}: {rule.reason(stop, job.run)} {way_on(job)}"
         case DayRule():
             way = f" {way_on(job)}" if stop.session else ""
             reason = rule.reason(stop.usd, stop.limit_usd)
-            return f"The guard {_action(stop, name)}. {reason}{way} {HEADLESS_WAYS}"
+            return f"The guard {_action(stop, name)}. {reason}{way} {headless_ways(rule.name)}"
         case ColdPromptRule():
             return f"The guard {_action(stop, name)}."
         case _:

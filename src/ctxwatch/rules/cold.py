@@ -1,6 +1,6 @@
 """The guard's `cold` rule: a pause before a prompt that would pay to write an expired cache again."""
 
-from ctxwatch.figures import about, rough
+from ctxwatch.figures import about, exact
 from ctxwatch.rules.rule import ColdPromptRule
 from ctxwatch.snapshot import ColdPrompt, Intervention
 
@@ -15,7 +15,7 @@ class ColdCache(ColdPromptRule):
         return prompt.stake_usd
 
     def description(self, limit: float) -> str:
-        return f"Hold a prompt once if a cold cache makes it {rough(limit)} dearer than /clear"
+        return f"Hold a prompt once if a cold cache makes it {exact(limit)} dearer than /clear"
 
     def figure(self, done: Intervention) -> str:
         return f"cold, {about(done.usd)}"

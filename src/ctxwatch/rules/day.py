@@ -1,6 +1,6 @@
 """The guard's `day` rule: a budget for what all agents together spend between two local midnights."""
 
-from ctxwatch.figures import rough, usd
+from ctxwatch.figures import exact, usd
 from ctxwatch.rules.rule import DayRule, Headroom
 from ctxwatch.snapshot import Day
 
@@ -21,7 +21,7 @@ class DayBudget(DayRule):
         return Headroom(usd=left_usd, seconds=left_usd / _USD_PER_SECOND)
 
     def description(self, limit: float) -> str:
-        return f"Stop every session once all agents have spent {rough(limit)} in a day"
+        return f"Stop every session once all agents have spent {exact(limit)} in a day"
 
     def reason(self, cost_usd: float | None, limit: float | None) -> str:
-        return f"Today has cost {usd(cost_usd)}, and the budget for a day is {rough(limit)}."
+        return f"Today has cost {usd(cost_usd)}, and the budget for a day is {exact(limit)}."

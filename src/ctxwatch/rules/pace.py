@@ -2,7 +2,7 @@
 
 import math
 
-from ctxwatch.figures import rough
+from ctxwatch.figures import exact, rough
 from ctxwatch.rules.rule import RunRule, failing_call
 from ctxwatch.snapshot import Run
 
@@ -18,7 +18,7 @@ class SpendingPace(RunRule):
         return run.usd_per_hour or 0
 
     def description(self, limit: float) -> str:
-        return f"Alert, and stop nothing, at {rough(limit)} an hour"
+        return f"Alert, and stop nothing, at {exact(limit)} an hour"
 
     def in_monitor(self, run: Run, limit: float) -> list[str]:
         return [*failing_call(run), f"A pace of {rough(run.usd_per_hour)}/h is over the limit"]

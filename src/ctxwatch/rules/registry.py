@@ -3,6 +3,7 @@
 from ctxwatch.rules.cold import ColdCache
 from ctxwatch.rules.day import DayBudget
 from ctxwatch.rules.pace import SpendingPace
+from ctxwatch.rules.plan import PlanReserve
 from ctxwatch.rules.repeats import RepeatedFailures
 from ctxwatch.rules.rule import ColdPromptRule, DayRule, GuardLimits, RunRule
 from ctxwatch.rules.run import RunBudget
@@ -12,6 +13,7 @@ AnyRule = RunRule | DayRule | ColdPromptRule
 RULES: list[AnyRule] = [  # where several are broken at once, the first is the one that is reported
     RunBudget(),
     RepeatedFailures(),
+    PlanReserve(),
     SpendingPace(),
     DayBudget(),
     ColdCache(),

@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct
 
-from ctxwatch.figures import counted, rough, span, usd
+from ctxwatch.figures import beside_budget, counted, exact, span, usd
 from ctxwatch.safe_text import shorten
 from ctxwatch.snapshot import Breach, ColdPrompt, Day, Intervention, Run
 
@@ -52,7 +52,7 @@ class Rule(ABC, Generic[Subject]):
 
     def amount(self, limit: float) -> str:
         """Spell a limit, as `parse` would read it."""
-        return rough(limit)
+        return exact(limit)
 
     @abstractmethod
     def measure(self, subject: Subject) -> float:
@@ -73,6 +73,8 @@ class Rule(ABC, Generic[Subject]):
 
 class RunRule(Rule[Run]):
     """A rule that makes one session's run a runaway. The guard stops the run until a person types."""
+
+    ends_with_the_run = True  # its measure starts again from nothing in the next run
 
     @abstractmethod
     def in_monitor(self, run: Run, limit: float) -> list[str]:
@@ -120,7 +122,7 @@ def least_headroom(rules: Iterable[Rule[Subject]], subject: Subject, limits: Gua
 
 
 def run_cost(run: Run) -> str:
-    return counted(run.calls, "call") if run.cost_usd is None else rough(run.cost_usd)
+    return counted(run.calls, "call") if run.cost_usd is None else beside_budget(run.cost_usd, run.budget_usd)
 
 
 def spent_since_typing(done: Intervention) -> str:

@@ -1,6 +1,6 @@
 """The guard's `run` rule: a budget for what a session spends between two things that a person types."""
 
-from ctxwatch.figures import rough
+from ctxwatch.figures import exact
 from ctxwatch.rules.rule import Headroom, RunRule, failing_call, sentences, spent_since_typing
 from ctxwatch.snapshot import Intervention, Run
 
@@ -19,11 +19,11 @@ class RunBudget(RunRule):
         return Headroom(usd=limit - self.measure(run))
 
     def description(self, limit: float) -> str:
-        return f"Stop a run at {rough(limit)} since you last typed"
+        return f"Stop a run at {exact(limit)} since you last typed"
 
     def in_monitor(self, run: Run, limit: float) -> list[str]:
-        return [*failing_call(run), f"That is over the {rough(limit)} budget for a run"]
+        return [*failing_call(run), f"That is over the {exact(limit)} budget for a run"]
 
     def reason(self, done: Intervention, run: Run | None) -> str:
-        over_budget = f"{spent_since_typing(done)}, and the budget for a run is {rough(done.limit_usd)}"
+        over_budget = f"{spent_since_typing(done)}, and the budget for a run is {exact(done.limit_usd)}"
         return sentences(over_budget, *failing_call(run)[:1])

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
 from itertools import accumulate, pairwise, zip_longest
 from typing import NamedTuple
@@ -12,6 +12,7 @@ from msgspec import Struct
 
 from ctxwatch.economics.days import counts_toward_the_day, local_day, midnight
 from ctxwatch.economics.meter import Meter
+from ctxwatch.economics.plan_meter import PlanMeter
 from ctxwatch.economics.pricing import Pricing
 from ctxwatch.economics.runs import starts_of
 from ctxwatch.economics.step import Step
@@ -64,7 +65,8 @@ class Trial:
 
     def __init__(self, since: float, limits: GuardLimits) -> None:
         self.limits = limits
-        self.run_costs: list[float] = []  # this and the next four count only agents that have hooks
+        self.run_costs: list[float] = []  # this and the next five count only agents that have hooks
+        self.runs_with_readings = 0  # of the plan, at their end
         self.prompts = 0
         self.held = MostSaved()
         self.stops: list[Stop] = []
@@ -73,8 +75,17 @@ class Trial:
         self._since = since
         self._days = defaultdict[date, list[_Charge]](list)
 
-    def add(self, session: PastSession, ledgers: Sequence[OpenedLedger], limits: GuardLimits) -> None:
-        """Try the rules on a session. `ledgers` has the main one first, and `limits` are its project's."""
+    def add(
+        self,
+        session: PastSession,
+        ledgers: Sequence[OpenedLedger],
+        limits: GuardLimits,
+        plan: PlanMeter | None,
+    ) -> None:
+        """Try the rules on a session.
+
+        `ledgers` has the main one first, `limits` are its project's, and `plan` has its login's readings.
+        """
         (main, _, main_pricing), has_hooks = ledgers[0], session.dialect.has_hooks
         starts = starts_of(main, session.has_transcript)
         threads = [Meter().steps(ledger.calls, pricing, copies) for ledger, copies, pricing in ledgers]
@@ -84,9 +95,16 @@ class Trial:
         streaks = [streak.failed_at for ledger, *_ in ledgers for streak in ledger.streaks.all()]
         times = [charge.at for charge in charges]
         for start, end in pairwise([-math.inf, *starts, math.inf]):
-            in_run = charges[bisect_left(times, start) : bisect_left(times, end)]
+            first = bisect_left(times, start)
+            in_run = charges[first : bisect_left(times, end)]
             if in_run and in_run[-1].at >= self._since:
-                self._add_run(session, in_run, _repeats_reached_at(streaks, start, end), limits)
+                last_run_ended_at = times[first - 1] if first else 0
+                states = _after_each_call(
+                    in_run, _repeats_reached_at(streaks, start, end), plan, last_run_ended_at
+                )
+                self._add_run(session, in_run, _first_stop(states, limits))
+                if has_hooks and plan and plan.has_reading(in_run[-1].at):
+                    self.runs_with_readings += 1
         if limits_the_day(self.limits) and counts_toward_the_day(session.info, session.has_transcript):
             for charge in charges[bisect_left(times, self._since) :]:
                 self._days[local_day(charge.at)].append(charge)
@@ -121,11 +139,8 @@ class Trial:
                 if prompt and first_breach(COLD_PROMPT_RULES, prompt, limits):
                     self.held.add(prompt.stake_usd)
 
-    def _add_run(
-        self, session: PastSession, charges: list[_Charge], repeats_at: list[float], limits: GuardLimits
-    ) -> None:
+    def _add_run(self, session: PastSession, charges: list[_Charge], stop: tuple[int, Breach] | None) -> None:
         costs = list(accumulate(charge.usd for charge in charges))
-        stop = _first_stop(charges, costs, repeats_at, limits)
         if not session.dialect.has_hooks:
             if stop:
                 self.alert_only.add(costs[-1] - costs[stop[0]])
@@ -146,13 +161,27 @@ def _charge_of(step: Step, has_hooks: bool) -> _Charge:
     return _Charge(step.call.at, step.total if step.priced else 0.0, has_hooks)
 
 
-def _first_stop(
-    charges: list[_Charge], costs: list[float], repeats_at: list[float], limits: GuardLimits
-) -> tuple[int, Breach] | None:
-    """Ask the rules after each call's tools, as the hook does, and find the call that stops the run."""
+def _after_each_call(
+    charges: list[_Charge], repeats_at: list[float], plan: PlanMeter | None, last_run_ended_at: float
+) -> Iterator[Run]:
+    """Yield a run as the hook would have found it after each call's tools."""
     next_calls_at = [*(charge.at for charge in charges[1:]), math.inf]
-    for place, (so_far, next_call_at) in enumerate(zip(costs, next_calls_at, strict=True)):
-        run = Run(charges[0].at, place + 1, so_far, repeats=bisect_left(repeats_at, next_call_at))
+    costs = accumulate(charge.usd for charge in charges)
+    for calls, (charge, so_far, next_call_at) in enumerate(
+        zip(charges, costs, next_calls_at, strict=True), 1
+    ):
+        yield Run(
+            charges[0].at,
+            calls,
+            so_far,
+            repeats=bisect_left(repeats_at, next_call_at),
+            plan_windows=plan.reached(charge.at, last_run_ended_at) if plan else (),
+        )
+
+
+def _first_stop(states: Iterable[Run], limits: GuardLimits) -> tuple[int, Breach] | None:
+    """Find the call after which a run breaks a rule, by its place in the run."""
+    for place, run in enumerate(states):
         if breach := first_breach(STOPPING_RUN_RULES, run, limits):
             return place, breach
     return None

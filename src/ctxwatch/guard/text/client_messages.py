@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import assert_never
 
-from ctxwatch.render.runs import HEADLESS_WAYS
+from ctxwatch.render.runs import headless_ways
 from ctxwatch.rules.registry import RULE_NAMED
 from ctxwatch.rules.rule import ColdPromptRule, DayRule, RunRule
 from ctxwatch.safe_text import clean
@@ -38,7 +38,7 @@ def _explanation(intervention: Intervention, run: Run | None, session_id: str, i
             reason = rule.reason(intervention, run)
             if run and run.subagent_busy_at:
                 reason += " Its subagents may be unfinished, though they are reported as completed."
-            way_on = "A new prompt starts a new run." if is_headless else "Type anything to go on."
+            way_on = _headless_way_on(rule) if is_headless else "Type anything to go on."
             return f"{reason[0].upper()}{reason[1:]} {way_on}"
         case DayRule():
             reason = rule.reason(intervention.usd, intervention.limit_usd)
@@ -49,13 +49,17 @@ def _explanation(intervention: Intervention, run: Run | None, session_id: str, i
             assert_never(rule)
 
 
+def _headless_way_on(rule: RunRule) -> str:
+    return "A new prompt starts a new run." if rule.ends_with_the_run else headless_ways(rule.name)
+
+
 def _way_past_the_day(intervention: Intervention, is_headless: bool) -> str:
     match intervention.kind:
         case "held":
             return "Once sent, this session goes on under the budget for a run."
         case "stopped" | "turned away":
             if is_headless:
-                return HEADLESS_WAYS
+                return headless_ways(intervention.rule)
             return "Type anything to go on, and press Enter again when it is held."
         case _:
             assert_never(intervention.kind)

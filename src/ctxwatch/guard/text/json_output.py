@@ -42,8 +42,15 @@ def guard_json(
 
 def _follow_up_json(follow_up: FollowUp) -> dict[str, object]:
     fields = with_times(follow_up.intervention, "at", "again_at", "began_at")
-    del fields["limit"]  # `limit_usd` or `repeat_limit` gives it
     return fields | {
+        "plan_windows": [
+            {
+                "window_minutes": window.minutes,
+                "used": window.percent_used / 100,
+                "resets_at": iso_time(window.resets_at),
+            }
+            for window in follow_up.intervention.plan_windows
+        ],
         "session": id_in(follow_up.intervention.session) or None,
         "title": follow_up.title or None,
         "next": follow_up.next,

@@ -5,7 +5,7 @@ from statistics import median
 
 from rich.text import Text
 
-from ctxwatch.figures import counted, local_time, rough, span, usd
+from ctxwatch.figures import counted, exact, local_time, span, usd
 from ctxwatch.guard.logic.follow_ups import FollowUp
 from ctxwatch.guard.logic.trial import MostSaved, Trial
 from ctxwatch.guard.text.holds import saved_by_holds
@@ -15,6 +15,7 @@ from ctxwatch.render.guard_state import NO_ALERT_COMMAND, state_lines
 from ctxwatch.render.lines import (
     ACCENT,
     MUTED,
+    WARNING,
     Cells,
     Lines,
     bar,
@@ -24,13 +25,14 @@ from ctxwatch.render.lines import (
     titles,
     wrap,
 )
-from ctxwatch.render.runs import HEADLESS_WAYS
+from ctxwatch.render.runs import headless_ways
 from ctxwatch.rules.registry import RULE_NAMED, RULES, limits_the_day
 from ctxwatch.safe_text import clean
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import GuardState
 
 _STOPS_SHOWN, _FOLLOW_UPS_SHOWN = 5, 10
+_PLAN_READINGS = "`plan` acts only on a reading that the status line took in the last half hour."
 _CAVEAT = (
     "Each sum is the most that the guard could have saved on the spot: you may have gone on anyway. "
     "Dollars are API list prices. Set the rules under [guard] in {}."
@@ -61,10 +63,12 @@ def before_turning_on(settings: Settings, width: int) -> Lines:
     notes = [
         "A stopped subagent is reported to its parent as completed.",
         "A stopped `claude -p` job exits 0 and reports no error.",
-        f"Past `day`, headless prompts are refused. {HEADLESS_WAYS}",
+        f"Past `day`, headless prompts are refused. {headless_ways('day')}",
         "A job with --no-session-persistence has no transcript, so it is neither counted nor stopped.",
         "CTXWATCH_GUARD=off exempts a job from every rule.",
     ]
+    if settings.guard["plan"] is not None:
+        notes.append(f"Past `plan`, headless prompts are refused too. {_PLAN_READINGS}")
     if not settings.delivery.runs_command:
         notes.append(NO_ALERT_COMMAND)
     bullets = [
@@ -108,6 +112,9 @@ def _would_have(trial: Trial, ids: Mapping[str, str], width: int) -> Lines:
         ]
         if limits_the_day(trial.limits):
             said.append(_finding(f"Cut {counted(days.count, 'day')} short", days, "was spent after that"))
+    if trial.limits["plan"] is not None:
+        tried = f"{trial.runs_with_readings:,} of {counted(runs, 'run')} had one."
+        said.append(Text(f"{_PLAN_READINGS} {tried}", "" if trial.runs_with_readings else WARNING))
     if trial.alert_only.count:
         others = counted(trial.alert_only.count, "run")
         said.append(
@@ -133,7 +140,7 @@ def _budgets(trial: Trial, width: int) -> Lines:
     for budget, found in trial.by_budget.items():
         is_set = budget == trial.limits["run"]
         cells = [
-            f"{'▸ ' if is_set else ''}{rough(budget)}",
+            f"{'▸ ' if is_set else ''}{exact(budget)}",
             f"{found.count:,}",
             usd(found.at_most_usd) if found.count else "–",
         ]

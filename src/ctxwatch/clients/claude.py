@@ -16,9 +16,11 @@ from ctxwatch.ledger.setting import Extra, Limit, LimitInputs, Rank, Setting
 from ctxwatch.prices.names import canonical
 from ctxwatch.safe_text import clean
 from ctxwatch.system.files import tilde
+from ctxwatch.system.repositories import repository_of
 
 LIFETIMES = {"5m": FIVE_MINUTES, "1h": ONE_HOUR}
 
+_LOCAL_FILE = "settings.local.json"
 _WINDOW = "autoCompactWindow"
 _WINDOW_VARIABLE = "CLAUDE_CODE_AUTO_COMPACT_WINDOW"
 _PERCENT_VARIABLE = "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"
@@ -150,9 +152,14 @@ class ClaudeSettings(ClientSettings):
         return [(tilde(path), rank, self.file(path).read()) for path, rank in ranks if os.path.exists(path)]
 
     def _ranks(self, home: str | None, cwd: str) -> dict[str, Rank]:
-        """Rank each settings file, strongest first."""
-        names = ("settings.local.json", "settings.json") if os.path.isabs(cwd) else ()
-        ranks: dict[str, Rank] = {os.path.join(cwd, ".claude", name): "stronger" for name in names}
+        """Rank each settings file, strongest first.
+
+        Of a repository's root, only the local file counts. A worktree's root is the main checkout.
+        """
+        places = [(repository_of(cwd) or cwd, _LOCAL_FILE), (cwd, _LOCAL_FILE), (cwd, "settings.json")]
+        ranks: dict[str, Rank] = {
+            os.path.join(folder, ".claude", name): "stronger" for folder, name in places if os.path.isabs(cwd)
+        }
         if home:
             ranks[self.user_path(home)] = "user"  # in the home folder, it is the project's file too
         return ranks

@@ -2,16 +2,21 @@ import errno
 import json
 import os
 import random
+import re
+import shutil
 from pathlib import Path
 
 import pytest
 from msgspec import UNSET
 
 from ctxwatch.clients import editor
-from ctxwatch.clients.backups import backups
+from ctxwatch.clients.backups import KEPT, backups
 from ctxwatch.clients.change import with_value
-from ctxwatch.clients.journal import Journal, Purpose
+from ctxwatch.clients.editor import Intent
+from ctxwatch.clients.journal import Journal
 from ctxwatch.clients.settings_file import SettingsError, SettingsFile
+from ctxwatch.commands.editing import recorded_as
+from ctxwatch.system import locks
 from tests.kills import killed_after
 
 KEY, DEEP = ("key",), ("outer", "inner", "key")
@@ -33,17 +38,21 @@ def journal(tmp_path):
     return Journal(str(tmp_path / "state" / "journal"))
 
 
+def write(file, intent, journal):
+    return editor.write(file, lambda _: intent, journal, editor.plan(file, lambda _: intent).changes)
+
+
 @pytest.fixture
 def apply(journal):
-    return lambda file, wanted: editor.apply(file, wanted, journal, dict.fromkeys(wanted, Purpose("test")))
+    return lambda file, wanted: write(file, recorded_as("test", wanted), journal)
 
 
 @pytest.fixture
 def undo(journal):
     def take_back(file):
         entries = journal.entries("test", file)
-        planned = editor.plan_undo(file, entries)
-        editor.undo(file, planned.wanted, journal, entries)
+        planned = editor.plan_undo(file.load(), entries)
+        write(file, Intent(planned.wanted, undoes=entries), journal)
         return planned.left
 
     return take_back
@@ -104,7 +113,7 @@ def test_any_layout_takes_any_change_and_keeps_the_comments_around_it(settings):
     for _ in range(1_500):
         file = settings(gap() + table(1) + gap())
         keys, value = (choose("abc"), choose("abc")), choose([UNSET, 2, {"x": [1]}])
-        edit = editor.plan(file, {keys: value})
+        edit = editor.plan(file, lambda _, wanted={keys: value}: Intent(wanted))
         assert file.parse(edit.after) == with_value(file.load(), keys, value)
         assert all(edit.after.count(opener) == edit.before.count(opener) for opener in ("//", "/*"))
 
@@ -116,6 +125,59 @@ def test_toml_keeps_its_comments_and_gets_the_key_above_its_tables(settings, app
     apply(file, {KEY: 7, ("profiles", "x", "key"): 2})
     assert file.text().split(newline) == [*lines[:2], "key = 7", *lines[2:4], "key = 2  # low", ""]
     assert (undo(file), file.text()) == ([], newline.join(lines))
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "a = 1\n<key = 7\n>\n# about t\n[t]\nb = 2\n",
+        "a = 1\n<key = 7\n># about t\n[t]\n",
+        "<key = 7\n\n># about t\n# and more\n[t]\n",
+        "# mine\n\n<key = 7\n\n># about t\n[[t]]\n[u]\n[[t]]",
+        "#:schema x\n<key = 7\n\n>[t]\n",
+        'a = """\n[t]\n# no comment\n"""\n"b=" = [\n  [1],\n]\n<key = 7\n>\n\n[t]\n',
+        "a = 1<\nkey = 7>",
+        "# only this\n<key = 7\n>",
+        "<key = 7\n>",
+    ],
+)
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("has_backup", [True, False])
+def test_toml_gets_a_key_clear_of_comments_and_undo_restores_every_byte(
+    settings, apply, undo, home, marked, newline, has_backup
+):
+    before = re.sub(r"<[^>]*>", "", marked).replace("\n", newline)
+    file = settings(before, "toml")
+    apply(file, {KEY: 7})
+    assert file.text() == re.sub(r"[<>]", "", marked).replace("\n", newline if "\n" in before else "\n")
+    if not has_backup:
+        shutil.rmtree(home / "state/ctxwatch/backups")
+    assert (undo(file), file.text()) == ([], before)
+
+
+@pytest.mark.parametrize(
+    ("syntax", "before"),
+    [("toml", "key=0xFF # mine"), ("json", '{"key": 2e5}'), ("json", "{ }"), ("json", "")],
+)
+def test_undo_restores_the_users_spelling(settings, apply, undo, syntax, before):
+    file = settings(before, syntax)
+    apply(file, {KEY: 7})
+    assert (undo(file), file.text()) == ([], before)
+
+
+def test_undo_keeps_a_comment_that_no_backup_has(settings, apply, undo):
+    file = settings("key = 200_000\n", "toml")
+    apply(file, {KEY: 150_000})
+    settings(file.text() + "# new\n")
+    assert (undo(file), file.text()) == ([], "key = 200_000\n# new\n")
+
+
+def test_undo_takes_out_the_blank_line_that_0_3_0_added(settings, apply, undo, home):
+    file = settings(before := "a = 1\n\n# about t\n[t]\n", "toml")
+    apply(file, {KEY: 7})
+    next(home.rglob("*.bak")).rename(f"{file.path}.ctxwatch-20260101-000000-01.bak")
+    settings("a = 1\n\n# about t\nkey = 7\n\n[t]\n")
+    assert (undo(file), file.text()) == ([], before)
 
 
 @pytest.mark.parametrize("syntax", ["jsonc", "toml"])
@@ -134,16 +196,20 @@ def test_a_file_of_only_comments_keeps_them(settings, apply):
     assert file.text() == '// to do\n{\n  "key": 7\n}\n'
 
 
-def test_it_writes_through_a_link_and_keeps_the_mode_and_every_backup(tmp_path, settings, apply):
+def test_it_writes_through_a_link_and_keeps_the_mode_and_a_few_private_backups(
+    tmp_path, home, settings, apply
+):
     target, link = Path(settings('{"key": 1}').path), tmp_path / "settings.json"
     target.chmod(0o640)
     link.symlink_to(target)
     file = SettingsFile(str(link), "json")
-    for value in (2, 3):
+    for value in range(2, 10):
         apply(file, {KEY: value})
-    assert (link.is_symlink(), target.read_text()) == (True, '{"key": 3}')
-    assert [values for _, values in backups(file)] == [{"key": 2}, {"key": 1}]
-    assert {path.stat().st_mode & 0o777 for path in [target, *tmp_path.glob("*.bak")]} == {0o640}
+    assert (link.is_symlink(), target.read_text()) == (True, '{"key": 9}')
+    assert [backup.values["key"] for backup in backups(file)] == [8, 7, 6, 5, 4]
+    modes = [path.stat().st_mode & 0o777 for path in (home / "state/ctxwatch/backups").rglob("*")]
+    assert (target.stat().st_mode & 0o777, modes) == (0o640, [0o700, *[0o600] * KEPT])
+    assert list(tmp_path.glob("*.bak")) == []
     assert os.listdir(target.parent) == ["settings"]
 
 
@@ -179,18 +245,19 @@ def test_undo_leaves_and_names_a_key_that_the_user_has_changed(settings, apply, 
     assert journal.entries() == []
 
 
-@pytest.mark.parametrize("steps", range(9))
+@pytest.mark.parametrize("steps", range(10))
 def test_a_kill_at_any_step_leaves_the_file_whole_and_undoable(settings, apply, undo, steps):
-    """The steps are two entries, a backup and the file, then a backup, the file and two removals."""
+    """The steps are the first record, two entries, a backup and the file, then the undo's four."""
     file = settings(before := '{"a": 1}')
     with killed_after(steps):
         apply(file, {("a",): 2, DEEP: 7})
         undo(file)
+    assert os.listdir(os.path.dirname(file.path)) == ["settings"]
     assert file.load() in ({"a": 1}, {"a": 2, "outer": {"inner": {"key": 7}}})
     assert (undo(file), file.text()) == ([], before)
 
 
-@pytest.mark.parametrize("writes", range(3))
+@pytest.mark.parametrize("writes", range(5))
 def test_a_full_disk_changes_nothing(settings, apply, journal, monkeypatch, writes):
     file, remaining = settings('{"a": 1}'), iter(range(writes))
 
@@ -202,16 +269,46 @@ def test_a_full_disk_changes_nothing(settings, apply, journal, monkeypatch, writ
     with pytest.raises(SettingsError, match="No space left"):
         apply(file, {KEY: 7})
     assert (file.text(), journal.entries()) == ('{"a": 1}', [])
+    assert (os.listdir(os.path.dirname(file.path)), list(backups(file))) == (["settings"], [])
+
+
+def test_a_state_folder_on_another_file_system_works_too(settings, apply, monkeypatch):
+    file, replace = settings("{}"), os.replace
+
+    def within_one(draft, path):
+        if path == file.path and os.path.dirname(draft) != os.path.dirname(path):
+            raise OSError(errno.EXDEV, "Invalid cross-device link")
+        replace(draft, path)
+
+    monkeypatch.setattr(os, "replace", within_one)
+    apply(file, {KEY: 7})
+    assert (file.load(), os.listdir(os.path.dirname(file.path))) == ({"key": 7}, ["settings"])
+
+
+def test_a_save_in_the_middle_of_the_write_is_kept(settings, apply, journal, monkeypatch):
+    file, saves = settings("{}"), iter(['{"a": 1}'])
+    monkeypatch.setattr(os, "fsync", lambda _: [settings(text) for text in saves])
+    apply(file, {KEY: 7})
+    assert (file.load(), len(journal.entries())) == ({"a": 1, "key": 7}, 1)
+    assert [backup.values for backup in backups(file)] == [{"a": 1}]
+
+
+def test_no_other_command_writes_between_the_reading_and_the_writing(settings, apply, journal, monkeypatch):
+    file = settings("{}")
+    monkeypatch.setattr(locks, "WAIT_SECONDS", 0)
+    with pytest.raises(SettingsError, match="another ctxwatch"):
+        editor.write(file, lambda _: apply(file, {KEY: 7}), journal, [])
+    assert apply(file, {KEY: 7}).is_made
 
 
 def test_the_journal_is_private_and_skips_but_keeps_what_it_cannot_read(settings, apply, undo, journal):
     file, folder = settings("{}"), Path(journal.folder)
     apply(file, {KEY: 7})
-    (written,) = folder.iterdir()
+    (written,) = folder.glob("*.json")
     assert [path.stat().st_mode & 0o777 for path in (folder, written)] == [0o700, 0o600]
     (folder / "1.json").write_text(written.read_text()[:40])
     (folder / "2.json").write_text(json.dumps(json.loads(written.read_text()) | {"format": 2, "number": 2}))
-    assert (undo(file), file.load(), sorted(os.listdir(folder))) == ([], {}, ["1.json", "2.json"])
+    assert (undo(file), file.load(), sorted(os.listdir(folder))) == ([], {}, ["1.json", "2.json", "began"])
 
 
 def test_an_entry_in_the_first_format_can_be_undone(settings, undo, journal):

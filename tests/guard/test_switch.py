@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from ctxwatch.clients import claude_managed
 from tests.builders import PROGRAM
 from tests.guard.client import given_by
 
@@ -137,3 +138,36 @@ def test_doctor_names_a_setting_that_switches_it_off(path, run, state, tmp_path,
     page = " ".join(run("doctor").out.split())
     assert f"switched off by {next(iter(setting))}" in page
     assert "settings.local.json" in state()["problem"]
+
+
+def test_the_git_roots_local_file_switches_off_both_in_a_subfolder(path, run, state, tmp_path, monkeypatch):
+    assert "in open sessions too" in run("guard", "--on", "--yes").out
+    for name in (".git", ".claude", "src"):
+        (tmp_path / "repo" / name).mkdir(parents=True)
+    (tmp_path / "repo/.claude/settings.local.json").write_text('{"disableAllHooks": true}')
+    monkeypatch.chdir(tmp_path / "repo/src")
+    assert "switched off by disableAllHooks" in state()["problem"]
+    assert "will not show: switched off by disableAllHooks" in run("setup", "--yes").out
+
+
+@pytest.mark.parametrize(
+    ("key", "values", "by"),
+    [
+        ("disableAllHooks", [False, False, True], "20.json"),
+        ("disableAllHooks", [True, True, False], None),
+        ("allowManagedHooksOnly", [False, True], "10.json"),
+        ("strictPluginOnlyCustomization", [["hooks"], ["mcp"]], "managed-settings.json"),
+        ("strictPluginOnlyCustomization", [["mcp"], True], "10.json"),
+        ("strictPluginOnlyCustomization", [["skills"]], None),
+        ("strictPluginOnlyCustomization", [True, False], None),
+    ],
+)
+def test_an_administrators_files_can_switch_it_off(path, run, state, tmp_path, monkeypatch, key, values, by):
+    monkeypatch.setattr(claude_managed, "FOLDERS", [str(tmp_path)])
+    (tmp_path / "managed-settings.d").mkdir()
+    names = ["managed-settings.json", "managed-settings.d/10.json", "managed-settings.d/20.json"]
+    for name, value in zip(names, values, strict=False):
+        (tmp_path / name).write_text(json.dumps({key: value}))
+    run("guard", "--on", "--yes")
+    problem = state()["problem"]
+    assert (key in problem and problem.endswith(by)) if by else problem is None

@@ -4,10 +4,8 @@ import json
 
 import pytest
 
-from ctxwatch.clients import editor
-from ctxwatch.clients.journal import Purpose
 from ctxwatch.clients.settings_file import SettingsFile
-from ctxwatch.commands.editing import open_journal
+from ctxwatch.commands.editing import offer, recorded_as
 from tests.agents.writers import OpenCode, OpenCode1, Pi
 from tests.clients.test_limits import put
 from tests.tune.histories import OPUS
@@ -35,7 +33,7 @@ def reserve(size):
 
 def files(home):
     paths = [*home.glob("config/opencode/*.json*"), *home.glob(".pi/agent/*.json")]
-    found = {str(path.relative_to(home)): path for path in paths if path.suffix != ".bak"}
+    found = {str(path.relative_to(home)): path for path in paths}
     return {name: values for name, path in found.items() if (values := json.loads(path.read_text()))}
 
 
@@ -111,8 +109,8 @@ def test_doctor_finds_an_older_versions_limit_and_its_remedy_works(
     home, run, tune, writer, name, keys, value
 ):
     writer(home, model=OPUS).call().calls(390, 1_500)
-    file, journal = SettingsFile(str(home / name), "jsonc"), open_journal()
-    editor.apply(file, {keys: value}, journal, {keys: Purpose("threshold")})
+    file = SettingsFile(str(home / name), "jsonc")
+    offer(file, lambda _: recorded_as("threshold", {keys: value}), agreed=True)
     page = run("doctor").out
     assert (" > ".join(keys) in page, "ctxwatch tune --undo --lever threshold" in page) == (True, True)
     run(*UNDO, "--lever", "threshold")

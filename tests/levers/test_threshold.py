@@ -2,7 +2,6 @@ import json
 import os
 import re
 import shlex
-import shutil
 import time
 import tomllib
 from pathlib import Path
@@ -11,8 +10,10 @@ import pytest
 from pytest import approx
 
 from ctxwatch.levers.threshold import Threshold, choose
+from ctxwatch.system.folders import journal_folder
 from tests.agents.writers import OpenCode, Pi
 from tests.builders import READ, START, WRITE, iso
+from tests.clients.releases import as_if_by_0_2_0
 from tests.test_samples import SAMPLES
 
 OPUS = "claude-opus-5-6"
@@ -194,10 +195,10 @@ def test_before_and_after_waits_for_200_calls_and_outlasts_other_edits(
         patch.setattr(time, "time", lambda: changed)
         run("tune", "--all", "--apply", "--yes")
     if is_journalled:
-        next(path.parent.glob("*.bak")).unlink()
+        next(home.rglob("*.bak")).unlink()
     else:
-        shutil.rmtree(home / "state")
-        os.utime(next(path.parent.glob("*.bak")), (changed, changed))
+        as_if_by_0_2_0(path, changed)
+        run("guard", "--on", "--yes")
     settings(json.loads(path.read_text()) | {"theme": "dark"})
     later = claude("later", model="claude-sonnet-4-6", at=changed).call(50_000).calls(198, 0)
     assert "391 before and 199 after" in say("tune")
@@ -206,6 +207,28 @@ def test_before_and_after_waits_for_200_calls_and_outlasts_other_edits(
     assert seen["call_before_usd"] == approx(heavy.seen().cost_usd / 391)
     assert seen["call_after_usd"] == approx(50_000 * (WRITE + 199 * READ) / 200)
     assert "an observation, not a proof" in say("tune")
+
+
+@pytest.mark.parametrize("commands", [[], [("guard", "--on")], [("setup",), ("setup", "--undo")]])
+@pytest.mark.parametrize("is_by_hand", [False, True])
+def test_other_commands_neither_hide_an_old_receipt_nor_make_one(
+    heavy, run, tune, settings, commands, is_by_hand
+):
+    path = settings({})
+    run("tune", "--all", "--apply", "--yes", "--lever", "threshold")
+    if is_by_hand:  # after an undo by 0.3.0, which leaves its backups and an empty journal
+        applied = json.loads(path.read_text())
+        run("tune", "--undo", "--yes")
+    as_if_by_0_2_0(path, START)
+    if is_by_hand:
+        os.makedirs(journal_folder())
+        os.utime(journal_folder(), (START, START))
+        settings(applied)
+    for command in commands * 4:
+        run(*command, "--yes")
+    assert [each["changed_at"] for each in tune()["receipts"]] == (
+        [] if is_by_hand else ["2026-12-01T12:00:00Z"]
+    )
 
 
 def test_the_period_is_the_reports(claude, run):

@@ -1,6 +1,5 @@
 import json
 import shlex
-import shutil
 import subprocess
 import sys
 
@@ -9,6 +8,7 @@ import pytest
 from ctxwatch.commands.installation import status_line_problem
 from ctxwatch.statusline import beside
 from tests.builders import PROGRAM
+from tests.clients.releases import as_if_by_0_2_0
 
 
 @pytest.fixture
@@ -87,9 +87,7 @@ OWN_COMMANDS = [
 @pytest.mark.parametrize("program", [PROGRAM, "/full/path/ctxwatch"], ids=["same", "other"])
 @pytest.mark.parametrize("others", [{}, {"refreshInterval": 5}], ids=["plain", "refreshed"])
 @pytest.mark.parametrize("has_journal", [True, False])
-def test_the_users_own_call_of_ctxwatch_outlasts_any_undo(
-    path, run, home, command, program, others, has_journal
-):
+def test_the_users_own_call_of_ctxwatch_outlasts_any_undo(path, run, command, program, others, has_journal):
     path.write_text("{}")
     run("guard", "--on", "--yes")  # leaves a backup with no line in it
     before = json.loads(path.read_text()) | line(command.format(program), **others)
@@ -97,17 +95,17 @@ def test_the_users_own_call_of_ctxwatch_outlasts_any_undo(
     assert ("nothing to undo" in run("setup", "--undo", "--yes").out, path.read_text()) == (True, text)
     run("setup", "--yes")
     if not has_journal:
-        shutil.rmtree(home / "state")
+        as_if_by_0_2_0(path)
     for _ in range(2):
         assert (run("setup", "--undo", "--yes").status, path.read_text()) == (0, text)
 
 
 @pytest.mark.parametrize(("before", "flags"), [(None, ""), ({}, " --pain 30"), (line("date"), " --pain 30")])
-def test_a_setup_with_no_journal_is_undone_with_no_backup_or_with_new_flags(path, run, home, before, flags):
+def test_a_setup_with_no_journal_is_undone_with_no_backup_or_with_new_flags(path, run, before, flags):
     if before is not None:
         path.write_text(json.dumps(before))
     run("setup", "--yes")
-    shutil.rmtree(home / "state")
+    as_if_by_0_2_0(path)
     settings = json.loads(path.read_text())
     settings["statusLine"]["command"] += flags
     path.write_text(json.dumps(settings))
@@ -137,18 +135,18 @@ def test_a_program_that_moved_is_followed_and_undo_needs_no_backup(path, run):
 @pytest.mark.parametrize(
     "before", [{"theme": "dark"}, line("date +%H"), line("ctxwatch statusline | cut -c1-9")]
 )
-def test_a_setup_that_left_only_a_backup_is_undone(path, run, home, before):
+def test_a_setup_that_left_only_a_backup_is_undone(path, run, before):
     path.write_text(text := json.dumps(before, indent=2))
     run("setup", "--yes")
-    shutil.rmtree(home / "state")
+    as_if_by_0_2_0(path)
     assert (run("setup", "--undo", "--yes").status, path.read_text()) == (0, text)
 
 
-def test_the_journal_is_enough_to_undo_and_outlasts_forget(path, run, configure):
+def test_the_journal_is_enough_to_undo_and_outlasts_forget(path, run, home, configure):
     configure("history = false")
     path.write_text(text := '{"statusLine": {"type": "command", "command": "date"}}')
     run("setup", "--yes")
-    next(path.parent.glob("*.bak")).unlink()
+    next(home.rglob("*.bak")).unlink()
     assert run("forget", "--all", "--yes").status == 0
     assert (run("setup", "--undo", "--yes").status, path.read_text()) == (0, text)
 

@@ -122,6 +122,19 @@ def test_what_is_saved_while_a_question_is_open_is_kept(unused, settings, at_a_t
     assert json.loads(path.read_text()) == mine | {"skillOverrides": {"mine": "off"}}
 
 
+def test_a_key_that_is_set_while_a_question_is_open_is_not_overwritten_unasked(
+    history, run, settings, at_a_terminal, capsys
+):
+    path, mine, replies = settings({}), {"autoCompactWindow": 150_000}, iter("yn")
+    status, asked = at_a_terminal(lambda: settings(mine) and next(replies), *APPLY[:-1])
+    assert (status, len(asked), json.loads(path.read_text())) == (1, 2, mine)
+    settings({})
+    run(*APPLY)
+    status, asked = at_a_terminal(lambda: settings(APPLIED | mine) and "y", *UNDO[:-1])
+    assert (status, len(asked), json.loads(path.read_text())) == (0, 1, mine)
+    assert "Left as it is" in capsys.readouterr().out
+
+
 def test_an_undo_that_is_declined_or_cannot_read_the_file_can_be_run_again(
     history, run, settings, at_a_terminal
 ):
@@ -142,15 +155,15 @@ def test_a_list_that_is_something_else_is_named_and_left(unused, run, settings):
     assert (json.loads(path.read_text()), open_journal().entries()) == ({"deniedMcpServers": "db"}, [])
 
 
-@pytest.mark.parametrize("operations", range(11))
+@pytest.mark.parametrize("operations", range(13))
 def test_a_kill_at_any_operation_leaves_the_file_whole_and_undoable(unused, run, settings, operations):
-    """The operations are three entries, a backup and the file, then a backup, the file and three removals."""
+    """The operations are the first record, three entries, a backup and the file, then the undo's five."""
     path = settings(before := '{"deniedMcpServers": [{"serverName": "x"}]}')
     run("tune", "--all")
     with killed_after(operations):
         run(*APPLY, "--lever", "unused")
         run(*UNDO)
-    assert ("skillOverrides" in json.loads(path.read_text())) == (5 <= operations < 7)
+    assert ("skillOverrides" in json.loads(path.read_text())) == (6 <= operations < 8)
     status, out, _ = run(*UNDO)
     assert (status, "Left as" in out, path.read_text(), open_journal().entries()) == (0, False, before, [])
 

@@ -1,47 +1,74 @@
-"""Replaces a client's settings file atomically, and keeps a backup of the old file beside it."""
+"""Keeps the last few versions of a client's settings file, privately, in the state folder.
+
+Settings can hold keys, and a copy beside them would get past a dotfile repository's `.gitignore`.
+Releases up to 0.3.0 put theirs there. Those are read, and never deleted.
+"""
 
 import glob
 import os
-import stat
-import time
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import count
+
+from msgspec import Struct
 
 from ctxwatch.clients.settings_file import SettingsError, SettingsFile
 from ctxwatch.clients.syntax import SettingsTable
-from ctxwatch.system.drafts import written_privately
+from ctxwatch.system.drafts import drafts_in, make_private_folder, written_privately
+from ctxwatch.system.folders import backups_folder
+
+KEPT = 5
 
 
-def replace_text(path: str, before: str, after: str) -> str | None:
-    """Replace a file's text, following any symlink. Return the backup's path, or None for a new file.
+class Backup(Struct, frozen=True):
+    """What a settings file held before one of ctxwatch's changes."""
 
-    Raises `OSError`.
-    """
-    target = os.path.realpath(path)
-    os.makedirs(os.path.dirname(target), exist_ok=True)
-    if not os.path.exists(target):
-        _write(target, after, None)
-        return None
-    original, stamp = os.stat(target), time.strftime("%Y%m%d-%H%M%S", time.gmtime())
-    names = (f"{path}.ctxwatch-{stamp}-{number:02}.bak" for number in count(1))
-    backup = next(name for name in names if not os.path.lexists(name))
-    _write(backup, before, original)
-    _write(target, after, original)
-    return backup
+    at: float
+    text: str
+    values: SettingsTable
+    is_beside: bool  # it lies beside the file, where an earlier release put it
 
 
-def backups(file: SettingsFile) -> Iterator[tuple[float, SettingsTable]]:
-    """Yield the time of each of ctxwatch's changes and what the file held before it, latest first."""
-    for path in sorted(glob.glob(f"{glob.escape(file.path)}.ctxwatch-*.bak"), reverse=True):
+def backups(file: SettingsFile) -> Iterator[Backup]:
+    """Yield the backups that can be read, latest first."""
+    beside = _beside(file)
+    for path in _kept(file) + beside:
         with suppress(SettingsError, OSError):
-            yield os.path.getmtime(path), SettingsFile(path, file.syntax).load()
+            text = SettingsFile(path, file.syntax).text()
+            yield Backup(os.path.getmtime(path), text, file.parse(text), path in beside)
 
 
-def _write(path: str, text: str, original: os.stat_result | None) -> None:
-    with written_privately(path) as draft:
+def back_up(file: SettingsFile, text: str) -> str:
+    """Keep a file's text, and return the backup's path. Raises `OSError`."""
+    number = max((int(os.path.basename(path).removesuffix(".bak")) for path in _kept(file)), default=0) + 1
+    make_private_folder(_folder(file))
+    path = os.path.join(_folder(file), f"{number:06}.bak")
+    with written_privately(path, backups_folder()) as draft:
         draft.write(text.encode(errors="surrogateescape"))
-        if original and hasattr(os, "fchown"):  # Windows has neither owners nor modes of this kind
-            with suppress(PermissionError):
-                os.fchown(draft.fileno(), original.st_uid, original.st_gid)
-            os.fchmod(draft.fileno(), stat.S_IMODE(original.st_mode))
+    return path
+
+
+def prune(file: SettingsFile) -> None:
+    """Remove all but the latest backups, and the drafts of killed commands. Call it under the lock."""
+    for path in _kept(file)[KEPT:] + drafts_in(backups_folder()):
+        with suppress(OSError):
+            os.unlink(path)
+
+
+def copies_beside(file: SettingsFile) -> list[str]:
+    """List the backups and drafts that were left in the client's folder, or where a link there leads."""
+    return _beside(file) + drafts_in(os.path.dirname(os.path.realpath(file.path)))
+
+
+def _folder(file: SettingsFile) -> str:
+    name = f"{os.path.basename(file.path)}-{zlib.crc32(os.fsencode(file.path)):08x}"
+    return os.path.join(backups_folder(), name)
+
+
+def _kept(file: SettingsFile) -> list[str]:
+    pattern = os.path.join(glob.escape(_folder(file)), "[0-9]" * 6 + ".bak")
+    return sorted(glob.glob(pattern), reverse=True)
+
+
+def _beside(file: SettingsFile) -> list[str]:
+    return sorted(glob.glob(f"{glob.escape(file.path)}.ctxwatch-*.bak"), reverse=True)

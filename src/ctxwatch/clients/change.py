@@ -1,9 +1,12 @@
 """Describes, makes and reverses a change to one key in a client's parsed settings. No file is touched."""
 
+import json
+from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from typing import Any
 
 from msgspec import UNSET, Struct
+from msgspec.structs import replace
 
 from ctxwatch.clients.settings_file import table
 from ctxwatch.clients.syntax import SettingsTable
@@ -15,6 +18,7 @@ class Added(Struct, frozen=True):
     """A new value for a list that means: keep the items already there, and add these."""
 
     items: list[Any]
+    to: list[Any] | None = None  # the items that stay, if not all do
 
 
 class Change(Struct, frozen=True):
@@ -24,7 +28,7 @@ class Change(Struct, frozen=True):
     before: Any = UNSET
     after: Any = UNSET
     new_tables: int = 0  # how many of the innermost tables around the key were made for it
-    added: list[Any] = []  # the items that a list gained, if that is all. Its other items are not ours
+    added: list[Any] = []  # the items that a list gained. Its other items are not ours
 
 
 def value_at(values: SettingsTable, keys: Keys) -> Any:
@@ -54,8 +58,34 @@ def change_to(values: SettingsTable, keys: Keys, value: object) -> Change:
         return Change(keys, before, value, new_tables)
     if not isinstance(held := [] if before is UNSET else before, list):
         raise ValueError(f'"{keys[-1]}" is not a list')
+    held = held if value.to is None else value.to
     added = [item for item in value.items if item not in held]
     return Change(keys, before, held + added, new_tables, added)
+
+
+def without_others(change: Change) -> Change:
+    """Leave out a list's other items. Undoing does not need them, and they can hold the user's secrets."""
+    if not change.added:
+        return change
+    return replace(change, before=UNSET if change.before is UNSET else [], after=change.added)
+
+
+def substance(changes: Iterable[Change]) -> set[tuple[str, Keys, str]]:
+    """Return the single values and list items that go ("-") or come ("+"), whatever is around them."""
+    found = set[tuple[str, Keys, str]]()
+    for change in changes:
+        before, after = set(_leaves(change.keys, change.before)), set(_leaves(change.keys, change.after))
+        found |= {("-", *leaf) for leaf in before - after} | {("+", *leaf) for leaf in after - before}
+    return found
+
+
+def _leaves(keys: Keys, value: object) -> Iterator[tuple[Keys, str]]:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _leaves((*keys, key), inner)
+    elif value is not UNSET:
+        for item in value if isinstance(value, list) else [value]:
+            yield keys, json.dumps(item, sort_keys=True, default=str)
 
 
 def stands(values: SettingsTable, change: Change) -> bool:

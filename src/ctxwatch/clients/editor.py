@@ -2,31 +2,61 @@
 
 A change is recorded in the journal before the file is replaced, and is removed only after it is undone.
 So a killed process can leave a spare entry, which is harmless, but never an unrecorded change.
+
+A command gives a function that works out its `Intent` from the file's values. That is called once to show the
+change, and again under a lock to write it, so nothing that was saved in between is lost.
 """
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from typing import assert_never
 
 from msgspec import Struct
 
 from ctxwatch.clients import json_text
-from ctxwatch.clients.backups import replace_text
-from ctxwatch.clients.change import Added, Change, Keys, change_to, is_taken_back, reversal, with_value
+from ctxwatch.clients.backups import back_up, backups, prune
+from ctxwatch.clients.change import Change, Keys, change_to, is_taken_back, reversal, substance, with_value
 from ctxwatch.clients.journal import Journal, JournalEntry, Purpose
+from ctxwatch.clients.replacing import SavedMeanwhileError, replace_text
 from ctxwatch.clients.settings_file import SettingsError, SettingsFile
-from ctxwatch.clients.syntax import BYTE_ORDER_MARK, Syntax
+from ctxwatch.clients.syntax import BYTE_ORDER_MARK, SettingsTable, Syntax
+from ctxwatch.system.folders import state_folder
+from ctxwatch.system.locks import locked
 
 Wanted = Mapping[Keys, object]  # the new value of each key; `UNSET` removes it, and `Added` extends it
 
 
-class Edit(Struct, frozen=True):
-    """A planned edit: a file's text before and after some changes. Nothing has been written."""
+_ATTEMPTS = 5
 
+
+class Intent(Struct, frozen=True):
+    """What a command wants of a file: values that are recorded under their `purposes`, or else an undo."""
+
+    wanted: Wanted
+    purposes: Mapping[Keys, Purpose] = {}
+    undoes: Sequence[JournalEntry] = ()
+
+
+WorkOut = Callable[[SettingsTable], Intent]  # it may raise `ValueError`
+
+
+class Edit(Struct, frozen=True):
+    """A file's text before and after some changes."""
+
+    intent: Intent
     before: str
     after: str
     changes: list[Change]
+
+
+class Outcome(Struct, frozen=True):
+    """The edit that a file needed when its turn came, and whether that was made."""
+
+    changes: list[Change]
+    is_made: bool
+    backup: str | None = None
 
 
 class Undo(Struct, frozen=True):
@@ -36,45 +66,48 @@ class Undo(Struct, frozen=True):
     left: list[Keys]  # the keys that someone else has changed since
 
 
-def plan(file: SettingsFile, wanted: Wanted) -> Edit:
+def plan(file: SettingsFile, work_out: WorkOut) -> Edit:
     """Work out an edit, or raise `SettingsError` with the reason why the file cannot take it."""
     text = before = file.text()
     values, changes = file.parse(text), []
-    if os.path.exists(file.path) and not os.access(file.path, os.W_OK):
-        raise SettingsError(f"{file.name} is read-only")
     try:
-        for keys, value in wanted.items():
+        intent = work_out(values)
+        for keys, value in intent.wanted.items():
             change = change_to(values, keys, value)
-            if change.added or not isinstance(value, Added):
+            if change.after != change.before:
                 changes.append(change)
                 text = _edited(text, file.syntax, keys, change.after)
                 values = with_value(values, keys, change.after)
     except (ValueError, RecursionError) as error:
         raise SettingsError(f"{file.name}: {error}") from None
+    if changes and os.path.exists(file.path) and not os.access(file.path, os.W_OK):
+        raise SettingsError(f"{file.name} is read-only")
     if file.parse(text) != values:
         raise SettingsError(f"{file.name} cannot be edited without changing other keys")
-    return Edit(before, text, changes)
+    edit = Edit(intent, before, text, changes)
+    return _as_it_was(file, edit) if changes and intent.undoes else edit
 
 
-def apply(
-    file: SettingsFile, wanted: Wanted, journal: Journal, purposes: Mapping[Keys, Purpose]
-) -> str | None:
-    """Make the changes and record them. Return the backup's path, if there was a file to back up."""
-    edit = plan(file, wanted)
+def write(file: SettingsFile, work_out: WorkOut, journal: Journal, shown: Sequence[Change]) -> Outcome:
+    """Work the edit out on the file as it is now, and make it unless it does more than what was `shown`."""
     try:
-        entries = journal.record(file, [(purposes[change.keys], change) for change in edit.changes])
-    except OSError as error:
-        raise SettingsError(f"cannot record the change in {journal.folder}: {error.strerror}") from None
-    try:
-        return _save(file, edit)
-    except SettingsError:
-        journal.remove(entries)
-        raise
+        with locked(os.path.join(state_folder(), "settings.lock")):
+            for _ in range(_ATTEMPTS):
+                edit = plan(file, work_out)
+                if not substance(edit.changes) <= substance(shown):
+                    return Outcome(edit.changes, is_made=False)
+                with suppress(SavedMeanwhileError):
+                    backup = _save(file, edit, journal) if edit.changes else None
+                    journal.remove(edit.intent.undoes)
+                    return Outcome(edit.changes, is_made=True, backup=backup)
+    except TimeoutError:
+        raise SettingsError(f"cannot write {file.name}: another ctxwatch is changing settings") from None
+    raise SettingsError(f"cannot write {file.name}: another program keeps saving it")
 
 
-def plan_undo(file: SettingsFile, entries: Sequence[JournalEntry]) -> Undo:
+def plan_undo(values: SettingsTable, entries: Sequence[JournalEntry]) -> Undo:
     """Work out how to take back a file's entries, which come latest first."""
-    values, wanted, settled = file.load(), dict[Keys, object](), set[Keys]()
+    wanted, settled = dict[Keys, object](), set[Keys]()
     for change in (entry.change for entry in entries):
         if restored := reversal(values, change):
             keys, value = restored
@@ -86,18 +119,48 @@ def plan_undo(file: SettingsFile, entries: Sequence[JournalEntry]) -> Undo:
     return Undo(wanted, [keys for keys in changed if keys not in settled])
 
 
-def undo(file: SettingsFile, wanted: Wanted, journal: Journal, entries: Sequence[JournalEntry]) -> str | None:
-    """Write the values that reverse `entries`, and remove the entries. Return any backup's path."""
-    backup = _save(file, plan(file, wanted)) if wanted else None
-    journal.remove(entries)
+def _save(file: SettingsFile, edit: Edit, journal: Journal) -> str | None:
+    """Record the edit, back the file up and replace it, or do none of it. Return any backup's path."""
+    backup, purposes = None, edit.intent.purposes
+    with ExitStack() as on_failure:
+        try:
+            if purposes:
+                entries = journal.record(file, [(purposes[change.keys], change) for change in edit.changes])
+                on_failure.callback(journal.remove, entries)
+            if os.path.exists(file.path):
+                backup = back_up(file, edit.before)
+                on_failure.callback(os.unlink, backup)
+        except OSError as error:
+            if purposes:  # taking a change back must work without a state folder
+                raise SettingsError(
+                    f"cannot record the change in {state_folder()}: {error.strerror}"
+                ) from None
+        try:
+            replace_text(file, edit.before, edit.after)
+        except OSError as error:
+            raise SettingsError(f"cannot write {file.name}: {error.strerror}") from None
+        except (KeyboardInterrupt, SystemExit):
+            on_failure.pop_all()  # the file may have been replaced already
+            raise
+        on_failure.pop_all()
+    prune(file)
     return backup
 
 
-def _save(file: SettingsFile, edit: Edit) -> str | None:
-    try:
-        return replace_text(file.path, edit.before, edit.after)
-    except OSError as error:
-        raise SettingsError(f"cannot write {file.name}: {error.strerror}") from None
+def _as_it_was(file: SettingsFile, undo: Edit) -> Edit:
+    """Make an undo end in a backup's very bytes, if the file is that backup plus only what is undone."""
+    values, pairs = file.parse(undo.after), zip(undo.before, undo.after, strict=False)
+    cut = next((index for index, (old, new) in enumerate(pairs) if old != new), len(undo.after))
+    # In TOML, release 0.3.0 could put a blank line after its key.
+    tidied = undo.after[:cut] + re.sub(r"\A\r?\n", "", undo.after[cut:])
+    for backup in backups(file):
+        if backup.values == values:
+            redone = backup.text
+            for change in reversed(undo.changes):
+                redone = _edited(redone, file.syntax, change.keys, change.before)
+            if redone == undo.before or (backup.is_beside and backup.text == tidied):
+                return Edit(undo.intent, undo.before, backup.text, undo.changes)
+    return undo
 
 
 def _edited(text: str, syntax: Syntax, keys: Keys, value: object) -> str:

@@ -8,17 +8,14 @@ from typing import Any, Literal
 
 from msgspec import UNSET
 
-from ctxwatch.clients.change import Change, Keys
+from ctxwatch.clients.change import Added, Change, Keys
 from ctxwatch.clients.settings_file import table
 from ctxwatch.clients.syntax import SettingsTable
 
 PROMPT, TOOLS = EVENTS = ("UserPromptSubmit", "PostToolBatch")
 TIMEOUT_SECONDS = 5
-MANAGED_FILES = (
-    "/etc/claude-code/managed-settings.json",
-    "/Library/Application Support/ClaudeCode/managed-settings.json",
-)
 _KEY = "hooks"
+_PLUGINS_ONLY = "strictPluginOnlyCustomization"
 # An older ctxwatch refuses the flag with exit status 2, which would block every prompt.
 _ARGUMENTS = " guard --hook 2>/dev/null || true"
 
@@ -72,7 +69,7 @@ def to_add(settings: SettingsTable, program: str) -> dict[Keys, object]:
         if not isinstance(table(settings, _KEY).get(event, []), list):
             raise ValueError(f'"{event}" is not a list')
         if programs(settings).get(event) != program and event not in written_by_user(settings):
-            wanted[_KEY, event] = [*_without_ours(_groups(settings, event)), {_KEY: [hook]}]
+            wanted[_KEY, event] = Added([{_KEY: [hook]}], to=_without_ours(_groups(settings, event)))
     return wanted
 
 
@@ -92,20 +89,38 @@ def to_remove(settings: SettingsTable, made: Sequence[Change]) -> dict[Keys, obj
 
 def switched_off_by(files: Mapping[str, SettingsTable], managed: Mapping[str, SettingsTable]) -> str | None:
     """Name the setting that keeps the guard from acting, if any. Files are by name, strongest first."""
-    if only := next(
-        (name for name, values in managed.items() if values.get("allowManagedHooksOnly") is True), None
-    ):
-        return f"allowManagedHooksOnly in {only}"
     every = {**managed, **files}
-    switches = (name for name, values in every.items() if isinstance(values.get("disableAllHooks"), bool))
-    if (name := next(switches, None)) and every[name]["disableAllHooks"]:
-        return f"disableAllHooks in {name}"
+    if switch := (
+        _switch("allowManagedHooksOnly", managed) or _left_to_plugins(managed) or all_disabled_by(every)
+    ):
+        return switch
     name = next((name for name, values in every.items() if "CTXWATCH_GUARD" in table(values, "env")), None)
     return f"env.CTXWATCH_GUARD in {name}" if name and is_exempt(table(every[name], "env")) else None
 
 
+def all_disabled_by(files: Mapping[str, SettingsTable]) -> str | None:
+    """Name the setting that turns off every hook and the status line too, if any."""
+    return _switch("disableAllHooks", files)
+
+
 def is_exempt(environment: Mapping[str, object]) -> bool:
     return str(environment.get("CTXWATCH_GUARD", "")).strip().lower() in ("off", "0", "false", "no")
+
+
+def _switch(key: str, files: Mapping[str, SettingsTable]) -> str | None:
+    """Name a switch and its file, if the strongest file that sets it turns it on."""
+    name = next((name for name, values in files.items() if isinstance(values.get(key), bool)), None)
+    return f"{key} in {name}" if name and files[name][key] else None
+
+
+def _left_to_plugins(managed: Mapping[str, SettingsTable]) -> str | None:
+    """Name the policy that lets only plugins add hooks. Its lists add up, and `true` stands for all."""
+    for name, values in managed.items():
+        if (locked := values.get(_PLUGINS_ONLY)) is False:
+            break
+        if _KEY in locked if isinstance(locked, list) else locked is not None:
+            return f"{_PLUGINS_ONLY} in {name}"
+    return None
 
 
 def _groups(settings: SettingsTable, event: str) -> list[Any]:

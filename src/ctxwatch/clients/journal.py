@@ -1,6 +1,6 @@
 """The record of ctxwatch's own changes to clients' settings, from which each can be undone.
 
-Each entry is its own file, written atomically. So processes need no lock, and damage costs one entry.
+Each entry is its own file, written atomically. So readers need no lock, and damage costs one entry.
 """
 
 import json
@@ -12,13 +12,14 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
-from ctxwatch.clients.change import Change
+from ctxwatch.clients.change import Change, without_others
 from ctxwatch.clients.settings_file import SettingsFile
 from ctxwatch.ledger.setting import Forecast
-from ctxwatch.system.drafts import written_privately
+from ctxwatch.system.drafts import make_private_folder, written_privately
 from ctxwatch.system.files import read_small
 
 FORMAT = 1
+_BEGAN = "began"
 
 
 class Purpose(Struct, frozen=True):
@@ -65,11 +66,10 @@ class Journal:
         first = max([time.time_ns() // 1_000, *(entry.number + 1 for entry in self.entries()[:1])])
         now = time.time()
         entries = [
-            JournalEntry(FORMAT, number, now, purpose.name, file, change, purpose.forecast)
+            JournalEntry(FORMAT, number, now, purpose.name, file, without_others(change), purpose.forecast)
             for number, (purpose, change) in enumerate(changes, first)
         ]
-        os.makedirs(os.path.dirname(self.folder), mode=0o700, exist_ok=True)
-        os.makedirs(self.folder, mode=0o700, exist_ok=True)
+        self._keep_beginning()
         try:
             for entry in entries:
                 with written_privately(self._path(entry)) as draft:
@@ -82,8 +82,25 @@ class Journal:
 
     def remove(self, entries: Iterable[JournalEntry]) -> None:
         for entry in entries:
+            with suppress(OSError):
+                self._keep_beginning()
             with suppress(OSError):  # an entry that stays is harmless: its key no longer holds its value
                 os.unlink(self._path(entry))
+
+    def began_at(self) -> float:
+        """Return the time of the first change known to have been recorded, or now if there was none."""
+        with suppress(OSError, ValueError):
+            return float(read_small(os.path.join(self.folder, _BEGAN)))
+        if entries := self.entries():  # release 0.3.0 did not note it
+            return min(entry.at for entry in entries)
+        return os.path.getmtime(self.folder) if os.path.isdir(self.folder) else time.time()
+
+    def _keep_beginning(self) -> None:
+        if not os.path.exists(path := os.path.join(self.folder, _BEGAN)):
+            began_at = self.began_at()
+            make_private_folder(self.folder)
+            with written_privately(path) as draft:
+                draft.write(str(began_at).encode())
 
     def _path(self, entry: JournalEntry) -> str:
         return os.path.join(self.folder, f"{entry.number}.json")

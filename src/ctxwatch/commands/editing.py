@@ -3,16 +3,15 @@
 import json
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Iterable, Sequence
 from typing import assert_never
 
 from msgspec import UNSET
 
 from ctxwatch.clients import editor
 from ctxwatch.clients.change import Change, Keys
-from ctxwatch.clients.editor import Wanted
-from ctxwatch.clients.journal import Journal, JournalEntry, Purpose
+from ctxwatch.clients.editor import Intent, Wanted, WorkOut
+from ctxwatch.clients.journal import Journal, Purpose
 from ctxwatch.clients.settings_file import SettingsFile
 from ctxwatch.clients.syntax import Syntax
 from ctxwatch.errors import UserError
@@ -27,22 +26,29 @@ def open_journal() -> Journal:
     return Journal(journal_folder())
 
 
-def offer_change(file: SettingsFile, wanted: Wanted, purpose: str, agreed: bool) -> bool:
+def recorded_as(purpose: str, wanted: Wanted) -> Intent:
+    return Intent(wanted, dict.fromkeys(wanted, Purpose(purpose)))
+
+
+def offer(file: SettingsFile, work_out: WorkOut, agreed: bool) -> bool:
     """Make the change if the user agrees, and return whether they did. Raises `SettingsError`."""
-    purposes = dict.fromkeys(wanted, Purpose(purpose))
-    return _offer(file, wanted, agreed, partial(editor.apply, file, wanted, open_journal(), purposes))
+    show(file, shown := editor.plan(file, work_out).changes)
+    return consents(agreed, "this change") and carry_out(file, work_out, shown, agreed)
 
 
-def offer_undo(file: SettingsFile, wanted: Wanted, entries: Sequence[JournalEntry], agreed: bool) -> bool:
-    """Take back the journal's `entries` if the user agrees, and return whether they did."""
-    return _offer(file, wanted, agreed, partial(editor.undo, file, wanted, open_journal(), entries))
-
-
-def _offer(file: SettingsFile, wanted: Wanted, agreed: bool, write: Callable[[], str | None]) -> bool:
-    show(file, editor.plan(file, wanted).changes)
-    if not consents(agreed, "this change"):
-        return False
-    say_done(file, write())  # it reads the file again, since the client may have saved in the meantime
+def carry_out(file: SettingsFile, work_out: WorkOut, shown: Sequence[Change], agreed: bool) -> bool:
+    """Write what was `shown`, asking again if it has become another change. Return False on a no."""
+    while not (outcome := editor.write(file, work_out, open_journal(), shown)).is_made:
+        print(clean(f"{file.name} has been saved meanwhile, so the change is now this."))
+        show(file, shown := outcome.changes)
+        if not consents(agreed, "this change"):
+            return False
+    if not outcome.changes:
+        print(clean(f"{file.name} has been saved meanwhile, and nothing is left to change in it."))
+    elif outcome.backup:
+        print(clean(f"Done. The file as it was: {tilde(outcome.backup)}"))
+    else:
+        print(clean(f"Done: {file.name}"))
     return True
 
 
@@ -72,10 +78,6 @@ def consents(agreed: bool, what: str) -> bool:
         return True
     print(UNTOUCHED)
     return False
-
-
-def say_done(file: SettingsFile, backup: str | None) -> None:
-    print(f"Done. The file as it was: {clean(tilde(backup))}" if backup else clean(f"Done: {file.name}"))
 
 
 def _label(key: str, syntax: Syntax) -> str:

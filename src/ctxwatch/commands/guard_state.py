@@ -7,7 +7,8 @@ import sys
 from msgspec.structs import replace
 
 from ctxwatch.clients import hooks
-from ctxwatch.clients.settings_file import SettingsError, SettingsFile
+from ctxwatch.clients.claude_managed import managed_settings
+from ctxwatch.clients.settings_file import SettingsError
 from ctxwatch.clients.versions import release
 from ctxwatch.commands.installation import claude_files
 from ctxwatch.commands.options import Options
@@ -37,7 +38,7 @@ def guard_state(settings: Settings) -> GuardState:
     }
     if not programs:
         return state
-    managed = {path: SettingsFile(path, files[-1].syntax).read() for path in hooks.MANAGED_FILES}
+    managed = managed_settings()
     switch = hooks.switched_off_by(values, managed) or (hooks.is_exempt(os.environ) and "CTXWATCH_GUARD")
     problems = [f"it is switched off by {switch}"] if switch else []
     problems += [

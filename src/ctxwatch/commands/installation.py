@@ -4,7 +4,8 @@ import os
 import sys
 
 from ctxwatch.agents.registry import AGENTS
-from ctxwatch.clients import status_line
+from ctxwatch.clients import hooks, status_line
+from ctxwatch.clients.claude_managed import managed_settings
 from ctxwatch.clients.settings_file import SettingsError, SettingsFile
 from ctxwatch.clients.status_line import line_in
 from ctxwatch.errors import UserError
@@ -18,6 +19,8 @@ def status_line_problem() -> str | None:
         lines = {file: line_in(file.load()) for file in files}
     except SettingsError as error:
         return str(error)
+    if switch := hooks.all_disabled_by(managed_settings() | {file.name: file.read() for file in files}):
+        return f"switched off by {switch}"
     source = next((file for file in files if lines[file]), files[-1])
     if (program := status_line.program_of(lines[source])) is None:
         if status_line.mentions_ctxwatch(lines[source]):

@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime
 
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.agents.registry import AGENTS
+from ctxwatch.clients.backups import copies_beside
 from ctxwatch.clients.change import stands
 from ctxwatch.commands.editing import open_journal
 from ctxwatch.commands.guard_state import guard_state, settings_for_checkup
@@ -57,6 +58,7 @@ def run(options: Options) -> int:
         status_line_problem=status_line_problem(),
         guard=guard_state(settings),
         harmful_limits=tuple(_harmful_limits(query)),
+        stray_copies=_stray_copies(),
         book=settings.book,
         prices_date=table_date,
         prices_source=table.source,
@@ -74,6 +76,15 @@ def _harmful_limits(query: Query) -> Iterator[HarmfulLimit]:
             changes = [entry.change for entry in open_journal().entries(file=file)]
             can_undo = any(change.keys == setting.keys and stands(file.read(), change) for change in changes)
             yield HarmfulLimit(agent.dialect.product, setting, can_undo)
+
+
+def _stray_copies() -> tuple[str, ...]:
+    files = {entry.file for entry in open_journal().entries()} | {
+        agent.settings.file(path)
+        for agent in AGENTS.values()
+        for path in agent.settings_files(agent.default_home(), "")
+    }
+    return tuple(sorted({path for file in files for path in copies_beside(file)}))
 
 
 def _sources_in(path: str, catalog: Catalog) -> int | None:

@@ -30,6 +30,7 @@ def doctor_page(checkup: Checkup, width: int) -> Lines:
             "Limits that do harm",
             [line for limit in checkup.harmful_limits for line in _harmful_limit(limit, width)],
         ),
+        ("Old copies of your settings", _stray_copies(checkup.stray_copies, width)),
         ("Prices", _prices(checkup, width)),
         ("Against the client's own totals", _audits(checkup.audits, width)),
     )
@@ -131,6 +132,21 @@ def _harmful_limit(limit: HarmfulLimit, width: int) -> Lines:
     found = wrap(Text(f"{limit.product}: {setting.cost}", WARNING), width)
     again = "To compact early again, run this. If it knows no harmless setting, it says so before it asks:"
     return [*found, *place, *remedy, *wrap(again, width), Text("  ctxwatch tune --apply")]
+
+
+def _stray_copies(paths: tuple[str, ...], width: int) -> Lines:
+    if not paths:
+        return []
+    found = "These backups or drafts hold any keys that your settings did, and a .gitignore may miss them:"
+    remedy = (
+        "ctxwatch leaves them to you to delete. Only a change made by 0.2.0 needs its backup, "
+        "for its receipt and for `setup --undo`."
+    )
+    return [
+        *wrap(Text(found, WARNING), width),
+        *(Text(f"  {clean(path)}") for path in paths),
+        *wrap(remedy, width),
+    ]
 
 
 def _prices(checkup: Checkup, width: int) -> Lines:

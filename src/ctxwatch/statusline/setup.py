@@ -2,16 +2,18 @@
 
 import shlex
 from collections.abc import Sequence
+from functools import partial
 
 from msgspec import UNSET
 
 from ctxwatch.clients import editor, status_line
 from ctxwatch.clients.backups import backups
+from ctxwatch.clients.editor import Intent
 from ctxwatch.clients.journal import JournalEntry
 from ctxwatch.clients.settings_file import SettingsError, SettingsFile
 from ctxwatch.clients.status_line import line_in
 from ctxwatch.clients.syntax import SettingsTable
-from ctxwatch.commands.editing import UNTOUCHED, offer_change, offer_undo, open_journal
+from ctxwatch.commands.editing import UNTOUCHED, offer, open_journal, recorded_as
 from ctxwatch.commands.installation import claude_files, own_program, status_line_problem
 from ctxwatch.commands.options import Options
 from ctxwatch.errors import UserError
@@ -36,7 +38,7 @@ def _install(file: SettingsFile, agreed: bool) -> bool:
     else:
         if status_line.command_beside(wanted):
             print("Your own status line stays, on the row below ctxwatch's.")
-        if not offer_change(file, {_KEYS: wanted}, _PURPOSE, agreed):
+        if not offer(file, partial(_setting_up, program), agreed):
             return False
         print("`ctxwatch setup --undo` takes it out again.")
     if problem := status_line_problem():
@@ -47,21 +49,30 @@ def _install(file: SettingsFile, agreed: bool) -> bool:
     return True
 
 
+def _setting_up(program: str, settings: SettingsTable) -> Intent:
+    return recorded_as(_PURPOSE, {_KEYS: status_line.with_ctxwatch(line_in(settings), program)})
+
+
 def _undo(file: SettingsFile, agreed: bool) -> bool:
-    entries, settings = open_journal().entries(_PURPOSE, file), file.load()
-    current, journalled = settings.get(status_line.KEY, UNSET), editor.plan_undo(file, entries)
-    restored = journalled.wanted.get(_KEYS, current)
-    if line := line_in({status_line.KEY: restored}):
-        restored = _before_setup(line, settings, () if journalled.wanted else entries, file) or UNSET
-    if restored != current:
-        return offer_undo(file, {_KEYS: restored}, entries, agreed)
+    settings = file.load()
+    if _undoing(file, settings).wanted:
+        return offer(file, partial(_undoing, file), agreed)
     why = (
         "has been changed since setup, and is left as it is"
-        if journalled.left
+        if editor.plan_undo(settings, open_journal().entries(_PURPOSE, file)).left
         else "is not one that setup wrote"
     )
     print(f"There is nothing to undo: the status line in {clean(file.name)} {why}.")
     return True
+
+
+def _undoing(file: SettingsFile, settings: SettingsTable) -> Intent:
+    entries = open_journal().entries(_PURPOSE, file)
+    current, journalled = settings.get(status_line.KEY, UNSET), editor.plan_undo(settings, entries)
+    restored = journalled.wanted.get(_KEYS, current)
+    if line := line_in({status_line.KEY: restored}):
+        restored = _before_setup(line, settings, () if journalled.wanted else entries, file) or UNSET
+    return Intent({}) if restored == current else Intent({_KEYS: restored}, undoes=entries)
 
 
 def _before_setup(
@@ -72,7 +83,7 @@ def _before_setup(
     The evidence is the journal's entries for a line that the user has `edited_since`, or else the file's
     backups, which are all that release 0.2.0 left.
     """
-    saved = [values for _, values in backups(file)]
+    saved = [backup.values for backup in backups(file)]
     recorded = [line_in({status_line.KEY: entry.change.before}) for entry in edited_since]
     if (found := status_line.before_setup(line, recorded or list(map(line_in, saved)))) != line:
         return found

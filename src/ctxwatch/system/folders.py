@@ -23,6 +23,10 @@ def journal_folder() -> str:
     return os.path.join(state_folder(), "journal")
 
 
+def backups_folder() -> str:
+    return os.path.join(state_folder(), "backups")
+
+
 def _own_folder(variable: str, default: str) -> str:
     base = os.environ.get(variable, "")
     return os.path.join(base if os.path.isabs(base) else os.path.expanduser(default), "ctxwatch")

@@ -1,6 +1,5 @@
 """Finds the changes that `tune --apply` made and that still stand, and compares costs before and after."""
 
-import os
 from collections.abc import Callable, Iterator
 from functools import cache
 
@@ -17,6 +16,8 @@ from ctxwatch.past.sessions import Past, PastSession
 from ctxwatch.tune.logic.receipts import BEFORE_SECONDS, Applied, receipt
 from ctxwatch.tune.logic.tune import AgentRecommendations, Tune
 
+_SAME_CHANGE_SECONDS = 0.2  # how far a backup can precede the journal's trace of the same change
+
 
 def with_receipts(tune: Tune, past_of: Callable[[Selection], Past], journal: Journal) -> Tune:
     """Add a receipt for each change that still stands, found in the journal of edits to clients' settings."""
@@ -28,19 +29,16 @@ def with_receipts(tune: Tune, past_of: Callable[[Selection], Past], journal: Jou
             for period in (Selection(at - BEFORE_SECONDS, at), Selection(at))
         ]
 
-    has_journal = os.path.isdir(journal.folder)
     receipts = (
         receipt(writing_levers()[applied.lever], applied, *sides(applied.dialect.name, applied.at))
         for recommended in tune.by_agent
-        for applied in (
-            _in_journal(recommended, journal, tune.at) if has_journal else _in_backups(recommended)
-        )
+        for applied in _standing(recommended, journal, tune.at)
         if tune.only in (None, applied.lever)
     )
     return replace(tune, receipts=tuple(receipts))
 
 
-def _in_journal(recommended: AgentRecommendations, journal: Journal, now: float) -> list[Applied]:
+def _standing(recommended: AgentRecommendations, journal: Journal, now: float) -> list[Applied]:
     """List the latest change of each lever that the agent's files still hold."""
     dialect, latest, read = recommended.threshold.dialect, dict[str, Applied](), cache(SettingsFile.read)
     agent, levers = AGENTS[dialect.name], writing_levers()
@@ -49,15 +47,21 @@ def _in_journal(recommended: AgentRecommendations, journal: Journal, now: float)
         is_its_own = entry.purpose in levers and entry.file.path in paths and entry.at <= now
         if is_its_own and stands(read(entry.file), entry.change):
             latest.setdefault(entry.purpose, Applied(entry.purpose, dialect, entry.at, entry.forecast))
+    for applied in _in_backups(recommended, journal):
+        latest.setdefault(applied.lever, applied)
     return sorted(latest.values(), key=lambda applied: (applied.at, list(levers).index(applied.lever)))
 
 
-def _in_backups(recommended: AgentRecommendations) -> Iterator[Applied]:
+def _in_backups(recommended: AgentRecommendations, journal: Journal) -> Iterator[Applied]:
     """Date a threshold set by version 0.2.0, which kept no journal but left a backup at each change."""
     threshold = recommended.threshold
     if setting := threshold.proposal.limit_setting:
         file = AGENTS[threshold.dialect.name].settings.file_of(setting)
-        for at, earlier in backups(file):
-            if value_at(earlier, setting.keys) != setting.value:
-                yield Applied(threshold.lever, threshold.dialect, at, None)
+        until, held_next = journal.began_at() - _SAME_CHANGE_SECONDS, setting.value
+        for backup in backups(file):
+            held = value_at(backup.values, setting.keys)
+            if backup.is_beside and backup.at < until and held != setting.value:
+                if held_next == setting.value:  # or else it was set by hand, later
+                    yield Applied(threshold.lever, threshold.dialect, backup.at, None)
                 return
+            held_next = held

@@ -2,17 +2,19 @@
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from ctxwatch.agents.registry import AGENTS
 from ctxwatch.clients import editor
 from ctxwatch.clients.change import Added, Keys
-from ctxwatch.clients.editor import Wanted
+from ctxwatch.clients.editor import Intent, WorkOut
 from ctxwatch.clients.journal import JournalEntry, Purpose
 from ctxwatch.clients.settings_file import SettingsError, SettingsFile
-from ctxwatch.commands.editing import consents, open_journal, say_done, show
+from ctxwatch.clients.syntax import SettingsTable
+from ctxwatch.commands.editing import carry_out, consents, open_journal, show
 from ctxwatch.commands.output import print_lines, terminal_width
 from ctxwatch.levers.lever import Proposal, Recommendation
 from ctxwatch.levers.registry import writing_levers
@@ -41,28 +43,31 @@ class _Batch:
 
     def offer(
         self,
-        wanted: Mapping[SettingsFile, Wanted],
+        wanted: Mapping[SettingsFile, WorkOut],
         agreed: bool,
-        write: Callable[[SettingsFile], str | None],
         costs: Iterable[str] = (),
     ) -> list[SettingsFile]:
         """Show the changes and then their side effects (`costs`), ask, and return the files written."""
-        shown, count, written = [], 0, []
-        for file, values in wanted.items():
+        shown, written = {}, []
+        for file, work_out in wanted.items():
             with self.reporting_errors():
-                changes = editor.plan(file, values).changes
-                show(file, changes)
-                shown.append(file)
-                count += len(changes)
+                if changes := editor.plan(file, work_out).changes:
+                    show(file, changes)
+                    shown[file] = changes
+                else:
+                    editor.write(file, work_out, open_journal(), [])  # drops entries that no longer stand
+        count = sum(map(len, shown.values()))
         for cost in costs:
             _say(cost)
         if shown and not consents(agreed, "this change" if count == 1 else "these changes"):
             self.status = self.status or _DECLINED
             return []
-        for file in shown:
+        for file, changes in shown.items():
             with self.reporting_errors():
-                say_done(file, write(file))
-                written.append(file)
+                if carry_out(file, wanted[file], changes, agreed):
+                    written.append(file)
+                else:
+                    self.status = self.status or _DECLINED
         return written
 
 
@@ -86,9 +91,8 @@ def apply(tune: Tune, agreed: bool) -> int:
         )
     batch = _Batch()
     written = batch.offer(
-        wanted,
+        {file: partial(_applying, Intent(wanted[file], purposes[file])) for file in wanted},
         agreed,
-        lambda file: editor.apply(file, wanted[file], open_journal(), purposes[file]),
         [setting.cost for each in tune.to_write for setting in each.changes if setting.cost],
     )
     if written:
@@ -101,35 +105,37 @@ def apply(tune: Tune, agreed: bool) -> int:
     return batch.status
 
 
+def _applying(intent: Intent, values: SettingsTable) -> Intent:
+    """The advice is the same whatever the file holds by now."""
+    return intent
+
+
 def undo(lever: str | None, agreed: bool) -> int:
-    journal, by_file, wanted = open_journal(), defaultdict[SettingsFile, list[JournalEntry]](list), {}
-    for entry in journal.entries(lever):
-        if entry.purpose in writing_levers():
-            by_file[entry.file].append(entry)
-    batch = _Batch()
-    for file, entries in by_file.items():
-        with batch.reporting_errors():
-            planned = editor.plan_undo(file, entries)
-            for keys in planned.left:
+    named = set[tuple[SettingsFile, Keys]]()
+
+    def undoing(file: SettingsFile, values: SettingsTable) -> Intent:
+        entries = _entries(lever, file)
+        planned = editor.plan_undo(values, entries)
+        for keys in planned.left:
+            if (file, keys) not in named:
+                named.add((file, keys))
                 _say(
                     f"Left as it is, since it has been changed after tune: {' > '.join(keys)} in {file.name}."
                 )
-            if planned.wanted:
-                wanted[file] = planned.wanted
-            else:
-                journal.remove(entries)
+        return Intent(planned.wanted, undoes=entries)
 
-    def take_back(file: SettingsFile) -> str | None:
-        # Planned again, since the client may have saved while the question was open.
-        return editor.undo(file, editor.plan_undo(file, by_file[file]).wanted, journal, by_file[file])
-
-    if batch.offer(wanted, agreed, take_back):
+    batch = _Batch()
+    if batch.offer({entry.file: partial(undoing, entry.file) for entry in _entries(lever)}, agreed):
         _say("Restart any session that is open, to be sure that it follows.")
     elif not batch.status:
         _say("There is nothing to undo.")
         if lever == "guard":
             _say("`ctxwatch guard --off` turns the guard off.")
     return batch.status
+
+
+def _entries(lever: str | None, file: SettingsFile | None = None) -> list[JournalEntry]:
+    return [entry for entry in open_journal().entries(lever, file) if entry.purpose in writing_levers()]
 
 
 def files_of(recommendation: Recommendation[Proposal]) -> list[SettingsFile]:

@@ -46,6 +46,7 @@ class Checkup(Struct, frozen=True):
     status_line_problem: str | None
     guard: GuardState
     harmful_limits: tuple[HarmfulLimit, ...]
+    stray_copies: tuple[str, ...]  # the paths of backups and drafts that lie beside a client's settings
     book: PriceBook
     prices_date: date
     prices_source: str

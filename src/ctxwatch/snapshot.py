@@ -18,6 +18,7 @@ Status = Literal["busy", "waiting", "closed", "unknown"]
 Cause = Literal["idle", "model", "fast", "effort", "tools", "prefix", "resume", "skill", "unknown"]
 MoveName = Literal["continue", "clear", "compact", "rewind", "model", "fast"]
 AdviceKind = Literal["runaway", "loop", "expiring", "cold", "tail", "window"]
+Unguarded = Literal["no hook", "no price"]  # why the guard, though it is on, would not stop a session
 InterventionKind = Literal["held", "stopped", "turned away"]
 WantKind = Literal["blocked", "runaway", "stopped", "failed", "asks", "done"]  # the most urgent first
 Visit = tuple[WantKind, float]  # the kind and start time of a `Want` that the user has looked at
@@ -481,6 +482,14 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     stops: tuple[Intervention, ...] = ()  # the guard's latest for each session, within the last day
 
 
+class UnguardedSession(Struct, frozen=True):
+    """A session of the last day that the guard did not protect, although it was on."""
+
+    id: str
+    title: str
+    why: Unguarded
+
+
 class GuardState(Struct, frozen=True):
     """Whether the guard is installed, and what may be keeping it from acting."""
 
@@ -490,6 +499,7 @@ class GuardState(Struct, frozen=True):
     problem: str | None = None
     fault_at: float | None = None  # the last time that a hook let the work go on unchecked
     fault: str | None = None
+    unguarded: tuple[UnguardedSession, ...] = ()  # the latest first
 
 
 class AlertLevels(Struct, frozen=True):

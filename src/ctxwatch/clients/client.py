@@ -80,6 +80,10 @@ class ClientSettings(ABC):
     def has_guard(self, home: str) -> bool:
         return False
 
+    def guard_on_since(self, home: str | None, cwd: str) -> float | None:
+        """Return a time since which a session's settings have had the guard's hooks, if they have them."""
+        return None
+
 
 def json_setting(path: str, keys: tuple[str, ...], value: SettingValue, **details: str) -> Setting:
     """Describe a key in a JSON file, with the text that a person would paste."""

@@ -6,15 +6,8 @@ They run every few seconds and mostly need nothing more, so this module imports 
 import json
 import os
 import sys
-import zlib
-
-from ctxwatch.system.folders import cache_folder
 
 MAX_INPUT_BYTES = 1 << 20
-
-
-def path_for(transcript: object, suffix: str) -> str:
-    return os.path.join(cache_folder(), f"{zlib.crc32(ascii(transcript).encode()):08x}.{suffix}")
 
 
 def save_json(path: str, value: object) -> None:

@@ -10,7 +10,7 @@ from ctxwatch.agents.registry import AGENTS
 from ctxwatch.clients.backups import copies_beside
 from ctxwatch.clients.change import stands
 from ctxwatch.commands.editing import open_journal
-from ctxwatch.commands.guard_state import guard_state, settings_for_checkup
+from ctxwatch.commands.guard_state import guard_state, settings_for_checkup, with_unguarded
 from ctxwatch.commands.installation import status_line_problem
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.output import print_lines, terminal_width
@@ -37,6 +37,7 @@ def run(options: Options) -> int:
         history = query.store.history
         query.check_history()
         past = query.past(Selection())
+        guard = with_unguarded(guard_state(settings), query)
     catalog, table = query.catalog, bundled_table()
     table_date = date.fromisoformat(table.date)
     checkup = Checkup(
@@ -56,7 +57,7 @@ def run(options: Options) -> int:
         unknown_agents=Counter(query.stored.unknown_agents.values()),
         history_unsaved=history.unsaved,
         status_line_problem=status_line_problem(),
-        guard=guard_state(settings),
+        guard=guard,
         harmful_limits=tuple(_harmful_limits(query)),
         stray_copies=_stray_copies(),
         book=settings.book,

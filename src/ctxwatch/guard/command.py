@@ -1,6 +1,6 @@
 """`ctxwatch guard`: shows what the guard did and would have done, or turns it on or off."""
 
-from ctxwatch.commands.guard_state import guard_state, settings_for_checkup
+from ctxwatch.commands.guard_state import guard_state, settings_for_checkup, with_unguarded
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.output import print_lines, terminal_width
 from ctxwatch.commands.selected import selected
@@ -34,11 +34,10 @@ def run(options: Options) -> int:
                 trial.add(session, ledgers, settings.guard_limits_for(session.info), plan)
         interventions = query.store.guard.since(past.since or 0)
         follow_ups = follow_ups_of(query, (each for each in interventions if each.at <= past.at))
+        state = with_unguarded(guard_state(settings), query)
         ids = short_ids(query.session_ids())
     if options.json:
-        print(dump(guard_json(guard_state(settings), trial, follow_ups, past)))
+        print(dump(guard_json(state, trial, follow_ups, past)))
     else:
-        print_lines(
-            guard_page(guard_state(settings), settings, trial, follow_ups, past, ids, terminal_width(most=80))
-        )
+        print_lines(guard_page(state, settings, trial, follow_ups, past, ids, terminal_width(most=80)))
     return 0

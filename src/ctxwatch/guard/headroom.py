@@ -10,8 +10,8 @@ import os
 import re
 import time
 
-from ctxwatch.commands.quick_start import path_for, save_json, stamp_of
-from ctxwatch.system.folders import settings_path
+from ctxwatch.commands.quick_start import save_json, stamp_of
+from ctxwatch.system.folders import cache_file_for, settings_path
 
 LONGEST_WAIT_SECONDS = 120  # in case the client starts to write something that the search misses
 _MOST_BYTES = 2 << 20
@@ -47,13 +47,13 @@ def save_headroom(
         "models": models,
         "rates": rates,
     }
-    save_json(path_for(transcript, "headroom"), saved)
+    save_json(cache_file_for(transcript, "headroom"), saved)
 
 
 def has_headroom(transcript: str) -> bool:
     """Tell whether the run is certainly still within its limits."""
     try:
-        with open(path_for(transcript, "headroom"), "rb") as file:
+        with open(cache_file_for(transcript, "headroom"), "rb") as file:
             saved = json.loads(file.read())
         if saved["transcript"] != transcript or saved["settings_stamp"] != _settings_stamp():
             return False

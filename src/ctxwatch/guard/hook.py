@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 
 from ctxwatch.agents.registry import AGENTS
 from ctxwatch.clients import hooks
@@ -17,6 +18,7 @@ from ctxwatch.render import runs
 from ctxwatch.safe_text import clean
 from ctxwatch.settings.settings import Settings
 from ctxwatch.store.guard_log import GuardLog
+from ctxwatch.system.folders import state_folder
 
 
 def check(client_input: dict[str, object], environment: Mapping[str, str], began_at: float) -> None:
@@ -24,14 +26,17 @@ def check(client_input: dict[str, object], environment: Mapping[str, str], began
 
     `began_at` is the monotonic time at which the hook started. The caller records any exception as a fault.
     """
-    if hooks.is_exempt(environment):
-        return
     match client_input:
         case {"hook_event_name": str(event), "session_id": str(session), "transcript_path": str(path)}:
             pass
         case _:
             raise UserError("a hook's input was not the JSON that Claude Code sends")
-    checked_at, settings, presence = time.time(), load_settings(), hooks.presence(environment)
+    checked_at = time.time()
+    with suppress(OSError):  # a stop that is on record must still be made on a full disk
+        GuardLog(state_folder()).note_hook_ran(session, checked_at)
+    if hooks.is_exempt(environment):
+        return
+    settings, presence = load_settings(), hooks.presence(environment)
     with open_store(settings, is_frequent=True) as store:
         guard = Guard(AGENTS["claude"], session, path, settings, store, began_at)
         if event == hooks.TOOLS:

@@ -17,7 +17,7 @@ from ctxwatch.ledger.projects import own_name
 from ctxwatch.rules.registry import DAY_RULES, RULE_NAMED, RUN_RULES
 from ctxwatch.rules.rule import ColdPromptRule, DayRule, RunRule, run_cost
 from ctxwatch.safe_text import clean
-from ctxwatch.snapshot import QUIET_SECONDS, Day, Intervention, Run, Session
+from ctxwatch.snapshot import QUIET_SECONDS, Day, Intervention, Run, Session, Unguarded
 
 
 class Job(Struct, frozen=True):
@@ -68,6 +68,25 @@ def in_brief(session: Session) -> list[str]:
     """Sum up a runaway for a status line. It is empty if the session's run breaks no rule."""
     run, breach = session.run, session.breach
     return RUN_RULES[breach.rule].in_status_line(run) if run and breach else []
+
+
+def why_unguarded(why: Unguarded) -> list[str]:
+    """Say why the guard would not stop a session, and what to do about it."""
+    match why:
+        case "no hook":
+            return [
+                "The client ran tools there without the guard's hook. Type /hooks in it to see why.",
+                "Its client does not run the guard's hook: see /hooks there.",
+                "No hook runs: see /hooks.",
+            ]
+        case "no price":
+            return [
+                "The model has no price, so no budget can stop it. Add one under [prices].",
+                "No budget applies: its model has no price.",
+                "Its model has no price.",
+            ]
+        case _:
+            assert_never(why)
 
 
 def per_hour(session: Session) -> str:

@@ -12,6 +12,7 @@ class PlanReserve(RunRule):
 
     name = "plan"
     default = None
+    is_in_dollars = False
     ends_with_the_run = False
 
     def parse(self, value: object) -> float:

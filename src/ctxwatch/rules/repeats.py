@@ -10,6 +10,7 @@ class RepeatedFailures(RunRule):
 
     name = "repeats"
     default = 10
+    is_in_dollars = False
 
     def parse(self, value: object) -> float:
         if not str(value).strip().isdecimal() or (count := int(str(value))) < 2:

@@ -39,6 +39,7 @@ class Rule(ABC, Generic[Subject]):
 
     name: str  # its key under [guard] in the settings
     default: float | None
+    is_in_dollars = True  # so it cannot act on a model that has no price
     is_per_project = False  # the key can also stand under [projects.NAME]
     only_alerts = False  # the monitor reports it, and the hooks do nothing
 

@@ -5,8 +5,9 @@ import os
 import time
 import zlib
 
-from ctxwatch.commands.quick_start import path_for, read_input, save_json, stamp_of
+from ctxwatch.commands.quick_start import read_input, save_json, stamp_of
 from ctxwatch.countdown import countdown
+from ctxwatch.system.folders import cache_file_for
 
 COUNTDOWN = "\0"  # stands for the time left on the cache, the one part that changes each second
 ENVIRONMENT = (  # the variables that can change the line
@@ -28,7 +29,7 @@ def load_line() -> tuple[dict[str, object], str | None]:
     """Return the client's input, and the saved line for it if that is still valid."""
     client_input, now = read_input(), time.time()
     try:
-        with open(path_for(client_input.get("transcript_path"), "line"), "rb") as file:
+        with open(cache_file_for(client_input.get("transcript_path"), "line"), "rb") as file:
             saved = json.loads(file.read())
         if (
             saved["input"] == _input_checksum(client_input)
@@ -66,7 +67,7 @@ def save_line(
         "cache_expires_at": cache_expires_at,
         "template": template,
     }
-    save_json(path_for(client_input.get("transcript_path"), "line"), saved)
+    save_json(cache_file_for(client_input.get("transcript_path"), "line"), saved)
 
 
 def _input_checksum(client_input: dict[str, object]) -> int:

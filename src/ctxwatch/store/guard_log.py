@@ -38,6 +38,7 @@ class GuardLog:
         self._interventions = Records(os.path.join(state_folder or "", "guard"))
         self.folder = self._interventions.folder
         self._notes = Records(os.path.join(state_folder or "", "prompts"))
+        self._hook_runs = Records(os.path.join(state_folder or "", "hooks"))
         self._latest: tuple[int, list[Intervention]] = (0, [])  # with the folder's time when they were read
 
     def add(self, intervention: Intervention) -> bool:
@@ -116,6 +117,14 @@ class GuardLog:
 
     def is_exempt(self, session: str, day: float) -> bool:
         return bool(self._notes.get(name_for(session, day), bool))
+
+    def note_hook_ran(self, session_id: str, now: float) -> None:
+        if self.hook_ran_at(session_id) is None:
+            self._hook_runs.remove_older(_NOTES_KEEP_SECONDS)
+        self._hook_runs.put(name_for(session_id), now)
+
+    def hook_ran_at(self, session_id: str) -> float | None:
+        return self._hook_runs.get(name_for(session_id), float) if self._is_kept else None
 
     def note_fault(self, reason: str) -> None:
         self._state.put(_FAULT, Fault(time.time(), reason))

@@ -1,6 +1,7 @@
-"""The paths of ctxwatch's own files. The status line loads this module, so it imports only `os`."""
+"""The paths of ctxwatch's own files. The status line loads this module, so it imports little."""
 
 import os
+import zlib
 
 
 def settings_path() -> str:
@@ -13,6 +14,10 @@ def history_path() -> str:
 
 def cache_folder() -> str:
     return _own_folder("XDG_CACHE_HOME", "~/.cache")
+
+
+def cache_file_for(transcript: object, suffix: str) -> str:
+    return os.path.join(cache_folder(), f"{zlib.crc32(ascii(transcript).encode()):08x}.{suffix}")
 
 
 def state_folder() -> str:

@@ -25,6 +25,7 @@ def guard_json(
         "since": iso_time(past.since),
         "on": state.is_on,
         "problem": state.problem,
+        "unguarded": state.unguarded,
         "last_fault": state.fault and {"at": iso_time(state.fault_at), "reason": state.fault},
         "rules": trial.limits,
         "prompts": trial.prompts,

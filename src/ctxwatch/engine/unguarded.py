@@ -1,0 +1,63 @@
+"""Finds the sessions that the guard does not protect although it is on, from evidence and not from settings.
+
+A client can skip its hooks for reasons that are in no file. So each hook notes that it ran, and a session is
+unguarded if it has gone on from its tools with no such note.
+"""
+
+import os
+import time
+from contextlib import suppress
+
+from ctxwatch.agents.registry import AGENTS
+from ctxwatch.economics.days import DAY_SECONDS
+from ctxwatch.engine.access import LedgerAccess
+from ctxwatch.ledger.ledger import LedgerInfo
+from ctxwatch.rules.registry import DAY_RULES, STOPPING_RUN_RULES
+from ctxwatch.snapshot import Unguarded
+from ctxwatch.system.folders import cache_file_for
+
+_PICK_UP_SECONDS = 5  # for an open session to notice new hooks
+_BETWEEN_NOTES_SECONDS = 130  # only a full check leaves a note, and one is made at least every two minutes
+
+
+def why_unguarded(access: LedgerAccess, key: str) -> Unguarded | None:
+    """Say why the guard would not have stopped a session in its latest calls, if the guard was on by then."""
+    info, a_day_ago = access.index.infos[key], time.time() - DAY_SECONDS
+    if info.last_at < a_day_ago or key not in access.index.paths:
+        return None
+    agent = AGENTS[info.agent]
+    if (
+        on_since := agent.settings.guard_on_since(agent.home_of(os.path.dirname(info.path)), info.cwd)
+    ) is None:
+        return None
+    if info.first_at < on_since:
+        on_since += _PICK_UP_SECONDS
+    ledger, since = access.ledgers.open(key), max(on_since, a_day_ago)
+    copies = access.ledgers.copies(key, ledger)
+    calls = [
+        call
+        for call in ledger.calls.recent.values()
+        if call.role == "thread" and call.started > since and call.key not in copies
+    ]
+    after_tools = [call.started for call in calls if call.trigger == "tool"]
+    if _has_missed_hooks(after_tools, _hook_ran_at(access, info)):
+        return "no hook"
+    is_unpriced = calls and access.pricing(key, as_used=True).price_of(calls[-1].model) is None
+    limits, stopping = access.settings.guard_limits_for(info), (*STOPPING_RUN_RULES, *DAY_RULES.values())
+    has_budget = any(rule.is_in_dollars and limits[rule.name] is not None for rule in stopping)
+    return "no price" if is_unpriced and has_budget else None
+
+
+def _has_missed_hooks(calls_after_tools: list[float], hook_ran_at: float | None) -> bool:
+    if hook_ran_at is None:
+        return bool(calls_after_tools)
+    # One miss in a session whose hooks have run proves little: the client may have cut that hook short.
+    return sum(at > hook_ran_at + _BETWEEN_NOTES_SECONDS for at in calls_after_tools) >= 2
+
+
+def _hook_ran_at(access: LedgerAccess, info: LedgerInfo) -> float | None:
+    """Return when a hook last left a trace. Those of release 0.3.0 leave only their saved headroom."""
+    traces = [access.store.guard.hook_ran_at(info.id)]
+    with suppress(OSError):
+        traces.append(os.path.getmtime(cache_file_for(info.path, "headroom")))
+    return max(filter(None, traces), default=None)

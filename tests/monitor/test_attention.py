@@ -270,6 +270,14 @@ class TestPlans:
         sessions = slow, spending(calm, PlanShare(300, 0.1), usd_per_hour=9.0)
         assert f"{calm.title} has 10% of" in banner_of(snapshot(*sessions, limits=(RUNS_OUT,)), 80)
 
+    def test_a_session_whose_pause_would_not_matter_is_not_named(self, tail, calm):
+        new = spending(calm, PlanShare(300, 0.002), usd_per_hour=9.0)
+        trickling = spending(tail, PlanShare(300, 0.9), usd_per_hour=0.1, advice=None)
+        for sessions in ([new], [new, trickling]):
+            shown = banner_of(snapshot(*sessions, limits=(RUNS_OUT,)), 80)
+            assert "full at 14:10" in shown
+            assert "pause" not in shown.lower()
+
     def test_of_two_full_windows_the_last_to_reset_is_named(self):
         hours = replace(RUNS_OUT, used=1.0, forecast="full", full_at=NOW - 600)
         week = replace(hours, window_minutes=10_080, resets_at=START + 2e5, full_at=NOW)

@@ -8,6 +8,8 @@ from ctxwatch.snapshot import Plan, PlanShare, Session
 
 _NEARLY_USED = 0.8
 _SAME_DAY_SECONDS = 20 * 3_600
+# Pausing a session matters only if it has this much of the window's use, and of the present pace.
+_LEAST_SHARE, _LEAST_SHARE_OF_PACE = 0.05, 0.1
 
 
 def in_trouble(plans: Iterable[Plan]) -> list[Plan]:
@@ -20,11 +22,13 @@ def _urgency(plan: Plan) -> tuple[int, float]:
 
 
 def spender(plan: Plan, sessions: Iterable[Session]) -> tuple[Session, PlanShare] | None:
-    """Return the session that is using a plan fastest now, with its share of that window."""
+    """Return the session that is using a plan fastest now, with its share, if pausing it would matter."""
     spending = [
         (session, part) for session in sessions if (part := session.share_of(plan)) and session.burn_rate
     ]
-    return max(spending, key=lambda pair: (pair[0].usd_per_hour, pair[1].share), default=None)
+    least_pace = _LEAST_SHARE_OF_PACE * sum(session.burn_rate for session, _ in spending)
+    notable = [pair for pair in spending if pair[1].share >= _LEAST_SHARE and pair[0].burn_rate >= least_pace]
+    return max(notable, key=lambda pair: (pair[0].usd_per_hour, pair[1].share), default=None)
 
 
 def is_nearly_used(plan: Plan) -> bool:

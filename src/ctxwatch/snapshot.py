@@ -21,7 +21,9 @@ AdviceKind = Literal["runaway", "loop", "expiring", "cold", "tail", "window"]
 InterventionKind = Literal["held", "stopped", "turned away"]
 WantKind = Literal["blocked", "runaway", "stopped", "failed", "asks", "done"]  # the most urgent first
 Visit = tuple[WantKind, float]  # the kind and start time of a `Want` that the user has looked at
+OutcomeKind = Literal["stopped", "failed", "asked", "unfinished", "finished"]  # the most urgent first
 
+LIVE_SECONDS = 2 * 3_600  # with no client to ask, a session that is silent for longer has ended
 QUIET_SECONDS = 600  # with no client to ask, a turn that is silent for this long counts as over
 
 
@@ -341,6 +343,11 @@ class Want(Struct, frozen=True):
     def visit(self) -> Visit:
         return self.kind, self.since
 
+    @property
+    def outlasts_session(self) -> bool:
+        """Whether its user must still hear of it once the session has ended."""
+        return self.kind in ("stopped", "failed", "asks")
+
 
 class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
     """All the figures of one session, its subagents included."""
@@ -422,7 +429,7 @@ class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
     @property
     def is_stopped(self) -> bool:
         """Whether the session waits for its user because the guard stopped it."""
-        return bool(self.run and self.run.stopped_by) and self.status not in ("busy", "closed")
+        return bool(self.run and self.run.stopped_by) and self.status != "busy"
 
     @property
     def plan(self) -> PlanShare | None:
@@ -439,6 +446,39 @@ class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
     @property
     def avoidable_usd(self) -> float:
         return self.advice.avoidable_usd if self.advice else 0.0
+
+
+class Outcome(Struct, frozen=True, kw_only=True):
+    """How a session that is no longer live has ended. It quotes the transcript, so it is never stored."""
+
+    key: str
+    id: str
+    agent: str
+    title: str
+    project: str
+    at: float
+    want: Want | None  # None if it ended in mid-turn
+    run: Run | None
+    stop: Intervention | None
+    reply: str
+    last_tool: str  # if it said nothing after that call
+    cost_usd: float | None  # since a person last typed in it, and within a day of its end
+    has_unpriced_calls: bool
+    resume: tuple[str, ...]
+    is_news: bool  # it ended while its user was away, who has not seen the list of outcomes since
+
+    @property
+    def kind(self) -> OutcomeKind:
+        kinds: dict[WantKind, OutcomeKind] = {"stopped": "stopped", "failed": "failed", "asks": "asked"}
+        return kinds.get(self.want.kind, "finished") if self.want else "unfinished"
+
+    @property
+    def is_trouble(self) -> bool:
+        return self.want is not None and self.want.outlasts_session
+
+    @property
+    def needs_visit(self) -> bool:
+        return self.want is not None and self.is_trouble and not self.want.is_seen
 
 
 class Progress(Struct, frozen=True):
@@ -468,6 +508,7 @@ class Snapshot(Struct, frozen=True, kw_only=True):
     loading: Progress | None = None
     day: Day | None = None  # unknown while loading, and for sessions that were named one by one
     stops: tuple[Intervention, ...] = ()  # the guard's latest for each session, within the last day
+    outcomes: tuple[Outcome, ...] = ()  # of the sessions that ended in the last day, the newest first
 
 
 class GuardState(Struct, frozen=True):

@@ -240,7 +240,7 @@ def test_a_shell_takes_an_odd_id_and_folder_as_they_are(home, tmp_path, width):
     (folder := tmp_path / "it's $(touch x) `y`; z").mkdir()
     odd = "a b;touch x"
     writer = Claude(home / "claude", path=tmp_path / "one.jsonl", cwd=str(folder), sessionId=odd).call()
-    command = "\n".join(wants.resume_lines(writer.seen(), width + len(str(tmp_path)) - 80))
+    command = "\n".join(wants.resume_lines(writer.seen().resume, width + len(str(tmp_path)) - 80))
     script = f'claude() {{ printf "%s\\n" "$PWD" "$@"; }}; {command}'
     ran = subprocess.run(["sh", "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert ran.stdout.splitlines() == [str(folder), "--resume", odd]

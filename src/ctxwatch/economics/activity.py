@@ -15,7 +15,7 @@ def activity_of(session: Session, ending: Ending, now: float) -> str | None:
         return None
     if session.is_busy(now):
         if ending.tool:
-            return _tool_call(ending.tool, session.cwd)
+            return tool_call(ending.tool, session.cwd)
         return "working" if ending == UNKNOWN_ENDING else "thinking"
     if session.run and has_busy_subagent(session, session.run, now):
         return "its subagents are working"
@@ -32,7 +32,7 @@ def within_folder(text: str, cwd: str) -> str:
     return clean(text).replace(f"{cwd}/", "", 1) if cwd else clean(text)
 
 
-def _tool_call(tool: Item, cwd: str) -> str:
+def tool_call(tool: Item, cwd: str) -> str:
     if tool.kind == "command":
         return f"Run: {command_on_one_line(tool.label)}"
     name = "Read" if tool.kind == "file" else clean(tool.tool)

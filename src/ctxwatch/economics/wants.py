@@ -9,7 +9,7 @@ from ctxwatch.economics.activity import command_on_one_line, within_folder
 from ctxwatch.economics.runs import has_busy_subagent
 from ctxwatch.ledger.ending import Ending, OpenCall
 from ctxwatch.safe_text import clean
-from ctxwatch.snapshot import Session, Visit, Want
+from ctxwatch.snapshot import Run, Session, Visit, Want
 
 _PROMPT_DELAY_SECONDS = 2  # a client can report a prompt before it has written the tool call
 _NOT_FOR_A_TOOL = "dialog open"
@@ -21,29 +21,46 @@ def want_of(session: Session, endings: Sequence[Ending], visit: Visit | None, no
     `endings` has the end of the session's own transcript first, and then its subagents'. `visit` is what the
     user last looked at.
     """
-    want = _want(session, endings, now)
+    if session.status == "closed":
+        want = final_want(session.run, endings[0], visit)
+        return want if want and want.kind != "done" else None
+    return _marked(_want(session, endings, now), visit)
+
+
+def final_want(run: Run | None, ending: Ending, visit: Visit | None) -> Want | None:
+    """Return how a session that has ended left things, unless that was in mid-turn or its user typed last."""
+    if run and run.stopped_by:
+        return _marked(Want("stopped", run.began_at), visit)
+    is_answered = run is not None and not run.calls and run.began_at > ending.at
+    return None if is_answered or not ending.words else _marked(_of_words(ending), visit)
+
+
+def _marked(want: Want | None, visit: Visit | None) -> Want | None:
     return replace(want, is_seen=True) if want and want.visit == visit else want
 
 
 def _want(session: Session, endings: Sequence[Ending], now: float) -> Want | None:
     run, ending = session.run, endings[0]
-    if session.status == "closed":
-        return None
     if session.waiting_for:
         return _blocked(session, endings)
     if run and (session.is_runaway or session.is_stopped):
         return Want("runaway" if session.is_runaway else "stopped", run.began_at)
     if not session.waits_for_user or not ending.words:
         return None
+    if (want := _of_words(ending)).kind != "done":
+        return want
+    if run and has_busy_subagent(session, run, now):
+        return None  # a subagent's report will wake the session
+    return replace(want, is_seen=session.loop is not None and loops.is_running(session.loop, now))
+
+
+def _of_words(ending: Ending) -> Want:
     if ending.is_error:
         return Want("failed", ending.at, clean(ending.words), reply=ending.words)
     from ctxwatch.economics.last_words import last_words  # slow to load, and a hook runs in mid-turn
 
     asks, words = last_words(ending)
-    if not asks and run and has_busy_subagent(session, run, now):
-        return None  # a subagent's report will wake the session
-    will_wake = not asks and session.loop is not None and loops.is_running(session.loop, now)
-    return Want("asks" if asks else "done", ending.at, clean(words), reply=ending.reply, is_seen=will_wake)
+    return Want("asks" if asks else "done", ending.at, clean(words), reply=ending.reply)
 
 
 def _blocked(session: Session, endings: Sequence[Ending]) -> Want:

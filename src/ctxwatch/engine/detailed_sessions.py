@@ -25,4 +25,7 @@ class DetailedFigures(SessionFigures):
 
     def _at_time(self, measured: Session, evidence: Evidence, now: float) -> Session:
         session = super()._at_time(measured, evidence, now)
-        return with_state(session, evidence.endings, self.visits.get(session.key), now)
+        session = with_state(session, evidence.endings, self.visits.get(session.key), now)
+        if session.want and session.status == "closed" and session.key in self._index.predecessors.values():
+            return replace(session, want=None)  # to clear a session is to answer it
+        return session

@@ -5,7 +5,7 @@ import time
 from collections.abc import Collection, Iterable
 from queue import SimpleQueue
 from threading import Lock
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from ctxwatch.agents.agent import Source
 from ctxwatch.agents.catalog import Catalog
@@ -13,13 +13,16 @@ from ctxwatch.economics.plans import LOOK_BACK_SECONDS
 from ctxwatch.engine.detailed_sessions import DetailedFigures
 from ctxwatch.engine.index import SessionBundle
 from ctxwatch.engine.plans import PlanReadings, PlanShares, measured_from
-from ctxwatch.engine.session_engine import SessionEngine
+from ctxwatch.engine.session_engine import SLICE_SECONDS, SessionEngine
 from ctxwatch.engine.spending import SpanSpending
 from ctxwatch.engine.sync import Sync, is_worth_forking
 from ctxwatch.engine.visits import Visits
 from ctxwatch.settings.settings import Settings
-from ctxwatch.snapshot import Session, Snapshot
+from ctxwatch.snapshot import Progress, Session, Snapshot
 from ctxwatch.store.store import Store
+
+if TYPE_CHECKING:
+    from ctxwatch.engine.outcomes import Outcomes
 
 SAVE_SECONDS = 20
 # Change hints get lost, so the folders are also listed again, as often as this share of a core allows.
@@ -31,7 +34,8 @@ _SWEEP_SECONDS = 1.0
 class Engine(SessionEngine):
     """Makes snapshots of the live sessions in full detail, with plan usage and the day's total.
 
-    One thread may poll while another calls `hint`, `set_floor`, `bundle_of` and `visits.note`.
+    One thread may poll while another calls `hint`, `set_floor`, `bundle_of` and `visits.note`, or
+    sets `pinned`.
     """
 
     def __init__(
@@ -43,6 +47,9 @@ class Engine(SessionEngine):
     ) -> None:
         super().__init__(catalog, settings, store or Store(), bundle, DetailedFigures)
         self.visits = Visits(self.store.cache)
+        self.pinned: str | None = None  # an ended session that stays though visited, while it is being read
+        self._outcomes: Outcomes | None = None
+        self._is_catching_up = False
         self._readings = PlanReadings(catalog)
         # A session's share of a plan needs all of the machine's spending, not just that of named files.
         wants_shares = catalog.folders and not self.store.is_frequent
@@ -62,6 +69,16 @@ class Engine(SessionEngine):
     def use_every_core(self) -> None:
         """Let a poll read a large backlog at once, in workers. The process must have no other thread."""
         self._live.read_backlog = self._read_on_every_core
+
+    def recall_outcomes(self) -> None:
+        """From now on, report how the last day's sessions ended, and keep those that need a visit.
+
+        That takes all of the machine's sessions and the present time, so it does nothing without them.
+        """
+        from ctxwatch.engine.outcomes import Outcomes  # `--line` and `watch` have no use for it
+
+        if self.catalog.folders and self.until == math.inf and not self._outcomes:
+            self._outcomes = Outcomes(self, SpanSpending(self, self._threads, "outcome"), self.visits)
 
     def hint(self, paths: Iterable[str]) -> None:
         """Tell the next poll that these files may have changed."""
@@ -85,7 +102,9 @@ class Engine(SessionEngine):
             self._set_clock(now, until)
             paths = self._paths_to_check(now)
             self.find_clients(until)
-            if self._read(paths, now, until):
+            outcomes = self._outcomes  # another thread can set it, and the read must know of it
+            has_changed = self._read(paths, now, until)
+            if self._update_outcomes(outcomes, now, until) or has_changed:
                 self._load_status_inputs(until)
             snapshot = self.snapshot(now, until)
             if time.monotonic() >= self._save_at:
@@ -119,15 +138,39 @@ class Engine(SessionEngine):
             older_files=0 if self._live.sessions else self._older_files(),
             skipped_lines=sum([self.index.infos[key].skipped_lines for key in self._live.ledgers]),
             problems=self.sources.problems,
-            loading=self._live.progress,
+            loading=self._live.progress or self._catching_up(),
             day=self.days.today(now, until) if self.days and not self.sources.loading else None,
             stops=tuple(self._figures.stops.values()),
+            outcomes=self._outcomes.latest if self._outcomes else (),
         )
 
     def save(self) -> None:
         self.visits.save()
         super().save()
         self._save_at = time.monotonic() + SAVE_SECONDS
+
+    def _update_outcomes(self, outcomes: "Outcomes | None", now: float, until: float) -> bool:
+        """Work on the outcomes for one slice of time, and return whether anything was read."""
+        if outcomes is None or until != math.inf:
+            return False
+        self.visits.save()
+        deadline, self._is_catching_up, has_read = time.monotonic() + SLICE_SECONDS, True, False
+        while not self.sources.loading and (not has_read or time.monotonic() < deadline):
+            needed_since = outcomes.needed_since(now)
+            outcomes.update(now, self._live.ledgers, self._clients, self.store.guard.latest_stops(now))
+            kept = (each.key for each in outcomes.latest if each.needs_visit or each.key == self.pinned)
+            must_read = self._live.keep(frozenset(kept), outcomes.unread)
+            if not must_read and outcomes.needed_since(now) >= needed_since:
+                self._is_catching_up = False
+                break
+            self._read((), now, until)
+            has_read = True
+        return has_read
+
+    def _catching_up(self) -> Progress | None:
+        if self._outcomes and self._is_catching_up:
+            return self._outcomes.progress or Progress(1, 1)
+        return None
 
     def _paths_to_check(self, now: float) -> Collection[str]:
         """Return the open sources to check in this poll.
@@ -156,7 +199,8 @@ class Engine(SessionEngine):
     def _totals_begin_at(self, now: float, until: float) -> float:
         self._update_readings(now, until)
         windows = self._readings.measured(now) if self._shares else []
-        return min([super()._totals_begin_at(now, until), *map(measured_from, windows)])
+        recalled = self._outcomes.needed_since(now) if self._outcomes else math.inf
+        return min([super()._totals_begin_at(now, until), recalled, *map(measured_from, windows)])
 
     def _read_on_every_core(self, unread: list[Source]) -> None:
         if len(unread) > 1 and is_worth_forking(unread):

@@ -34,6 +34,8 @@ class LiveSessions:
         # The index's `structure_version`, and the running sessions' ids, when `sessions` was last chosen.
         self._chosen_for: tuple[int, frozenset[str]] | None = None
         self._running: frozenset[str] = frozenset()
+        self._kept: frozenset[str] = frozenset()
+        self._borrowed: frozenset[str] = frozenset()
         self._needed_since = math.inf
         self._settled_between = (math.inf, -math.inf)  # no session ages in or out while `since` stays here
         self._names_sought: set[str] = set()
@@ -60,6 +62,17 @@ class LiveSessions:
         if is_earlier:
             self.reconsider()
         return is_earlier
+
+    def keep(self, shown: frozenset[str], borrowed: frozenset[str]) -> bool:
+        """Add sessions that have ended, and tell whether that needs a `read`.
+
+        Those in `shown` count as live. Of the `borrowed` ones, only the main transcript is opened.
+        """
+        has_changed = (shown, borrowed) != (self._kept, self._borrowed)
+        self._kept, self._borrowed = shown, borrowed
+        if has_changed or borrowed:
+            self.reconsider()
+        return has_changed or bool(borrowed)
 
     def read(self, paths: Collection[str], since: float, running: frozenset[str], deadline: float) -> bool:
         """Read more of these open sources until `deadline`, a monotonic time.
@@ -163,7 +176,8 @@ class LiveSessions:
             self._sources.peek(source)
 
     def _needed_paths(self) -> set[str]:
-        return {path for session in self.sessions for path in self._index.paths_of(session)}
+        borrowed = {path for session in self._borrowed for path in self._index.paths.get(session, ())}
+        return borrowed.union(*map(self._index.paths_of, self.sessions))
 
     def _began_at(self) -> float:
         """Return the time from which the index must be complete.
@@ -183,7 +197,8 @@ class LiveSessions:
         index = self._index
         on_disk = (index.infos[key] for key in index.families[session] if key in index.paths)
         return index.is_named(session) or any(
-            info.id in self._running or info.was_active_since(since) for info in on_disk
+            session in self._kept or info.id in self._running or info.was_active_since(since)
+            for info in on_disk
         )
 
 

@@ -1,34 +1,53 @@
-"""Remembers which questions and prompts the user has already looked at. Monitors share this in the cache."""
+"""Remembers what the user has looked at, and when they were at a monitor. Monitors share it in the cache."""
 
 from queue import SimpleQueue
 
 from ctxwatch.snapshot import Visit
 from ctxwatch.store.cache import Cache
 
-_NAME = "visits"
-_KEPT = 500
+_NAME, _KEYS, _LIST = "visits", "keys pressed", "away list seen"
+_KEPT = 2_000
+_KEPT_KEYS = 1_500  # over a day's, at one a minute
 
 
 class Visits:
-    """The user's latest visit to each session.
+    """The user's latest visit to each session and to the list of outcomes, and when they pressed keys.
 
-    Any thread may call `note`. Only the thread that polls may call `load` and `save`.
+    Any thread may call the `note` methods. Only the thread that polls may call `load` and `save`.
     """
 
     def __init__(self, cache: Cache) -> None:
         self.latest: dict[str, Visit] = {}  # by session key
+        self.keys_at: list[float] = []
+        self.list_seen_at = 0.0
         self._cache = cache
         self._noted: SimpleQueue[tuple[str, Visit]] = SimpleQueue()
+        self._key_at = self._saved_key_at = self._list_at = 0.0
 
     def note(self, key: str, visit: Visit) -> None:
         self._noted.put((key, visit))
 
+    def note_key(self, at: float) -> None:
+        if abs(at - self._key_at) >= 60:
+            self._key_at = at
+
+    def note_list(self, at: float) -> None:
+        self._list_at = at
+
     def load(self) -> None:
-        self.latest |= self._cache.load(_NAME, dict[str, Visit]) or {}
+        self.latest = self.latest | (self._cache.load(_NAME, dict[str, Visit]) or {})
+        self.keys_at = self._cache.load(_KEYS, list[float]) or self.keys_at
+        self.list_seen_at = self._cache.load(_LIST, float) or self.list_seen_at
 
     def save(self) -> None:
-        if noted := dict(self._noted.get() for _ in range(self._noted.qsize())):
-            self.load()
-            self.latest = dict(sorted((self.latest | noted).items(), key=lambda entry: entry[1][1])[-_KEPT:])
-            self._cache.save(_NAME, self.latest)
-            self._cache.flush()
+        noted = dict(self._noted.get() for _ in range(self._noted.qsize()))
+        key_at, list_at = self._key_at, self._list_at
+        if not (noted or key_at != self._saved_key_at or list_at > self.list_seen_at):
+            return
+        self.load()
+        self.latest = dict(sorted((self.latest | noted).items(), key=lambda entry: entry[1][1])[-_KEPT:])
+        self.keys_at = sorted({*self.keys_at, key_at})[-_KEPT_KEYS:]
+        self.list_seen_at, self._saved_key_at = max(self.list_seen_at, list_at), key_at
+        for name, value in ((_NAME, self.latest), (_KEYS, self.keys_at), (_LIST, self.list_seen_at)):
+            self._cache.save(name, value)
+        self._cache.flush()

@@ -15,6 +15,8 @@ def print_snapshot(feed: Feed, options: Options) -> int:
     Each format imports only what it needs: tmux runs `--line` every few seconds.
     """
     feed.engine.use_every_core()
+    if not (options.line or options.check):
+        feed.engine.recall_outcomes()
     snapshot = feed.snapshot()
     if options.json:
         from ctxwatch.monitor.text.json_output import snapshot_json
@@ -29,7 +31,7 @@ def print_snapshot(feed: Feed, options: Options) -> int:
         from ctxwatch.commands.output import print_lines, terminal_width
         from ctxwatch.monitor.text.overview import whole_page
 
-        print_lines(whole_page(snapshot, terminal_width()))
+        print_lines(whole_page(snapshot, terminal_width(), may_fold=not options.since))
     warn_of(snapshot.problems)
     in_tail = any(
         session.cycle.zone == "tail" and session.status != "closed" for session in snapshot.sessions

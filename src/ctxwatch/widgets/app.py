@@ -4,6 +4,9 @@ That screen cannot open them itself, because they import it.
 """
 
 from functools import partial
+from typing import cast
+
+from textual import events
 
 from ctxwatch.engine.feed import Feed
 from ctxwatch.settings.settings import Settings
@@ -21,6 +24,11 @@ class MonitorApp(BaseApp):
 
     def get_default_screen(self) -> Monitor:
         return Monitor(self._feed, self.settings)
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.MouseDown) and self.screen_stack:
+            cast(Monitor, self.screen_stack[0]).note_key()
+        await super().on_event(event)
 
     def action_history(self) -> None:
         # Slow to import, and not needed for the first frame.

@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from msgspec.structs import replace
 from textual.app import ComposeResult
 from textual.binding import Binding
 
@@ -12,18 +13,18 @@ from ctxwatch.economics.alerts import Alert
 from ctxwatch.engine.feed import Feed
 from ctxwatch.errors import UserError
 from ctxwatch.monitor.follow import Follower
-from ctxwatch.monitor.text import wants
+from ctxwatch.monitor.text import away, wants
 from ctxwatch.monitor.text.layout import GridRow, entry_below
 from ctxwatch.monitor.text.screen import order_note, screen
 from ctxwatch.render.lines import Lines
 from ctxwatch.safe_text import clean
 from ctxwatch.settings.settings import Settings
-from ctxwatch.snapshot import Day, Plan, Session, Snapshot
+from ctxwatch.snapshot import LIVE_SECONDS, Day, Outcome, Plan, Session, Snapshot
 from ctxwatch.system import tmux
 from ctxwatch.widgets.alarm import Alarm
 from ctxwatch.widgets.base_screen import BaseScreen
 from ctxwatch.widgets.board import Board
-from ctxwatch.widgets.clipboard import copy
+from ctxwatch.widgets.clipboard import copy_resume_command
 from ctxwatch.widgets.details import WHY, LiveDetails, WhyAsked
 from ctxwatch.widgets.handoff import COPY, HandOff
 from ctxwatch.widgets.line_view import LineView
@@ -64,6 +65,7 @@ class Monitor(BaseScreen[None]):
         Binding("tab", "move(1)", show=False),
         Binding("shift+tab", "move(-1)", show=False),
         COPY,
+        Binding("a", "away", "away", tooltip="List the jobs that ended while you were away"),
         Binding("v", "toggle_list", "list", tooltip="Switch between the panels and a plain list"),
         Binding("s", "sort", "sort", tooltip="Sort by urgency, number, dollars avoidable, cost or activity"),
         *(binding for binding in SHARED if binding not in (_NEXT, _GO)),
@@ -96,10 +98,18 @@ class Monitor(BaseScreen[None]):
 
     async def _follow(self) -> None:
         async for snapshot in self._follower.snapshots():
+            if self.snapshot is None:  # only now, so the first frame need not wait
+                self.call_after_refresh(self._recall_outcomes)
             self.snapshot = snapshot
             self.session_list.update(snapshot, hold=not self.is_active)
             self.redraw()
-            self._alarm.check(snapshot, self.session_list.muted, self._is_in_view)
+            # A session that is kept only for its outcome comes after start-up, and its alerts would be stale.
+            silent = {each.key for each in snapshot.outcomes if snapshot.at - each.at > LIVE_SECONDS}
+            self._alarm.check(snapshot, silent.union(self.session_list.muted), self._is_in_view)
+
+    def _recall_outcomes(self) -> None:
+        self._feed.engine.recall_outcomes()
+        self.poll_now()
 
     def _is_in_view(self, alert: Alert) -> bool:
         """Tell whether the screen already shows what an alert is about."""
@@ -138,7 +148,9 @@ class Monitor(BaseScreen[None]):
                 self._grid = drawn.grid
                 self._board.show(drawn.rows)
 
-    on_screen_resume = redraw
+    def on_screen_resume(self) -> None:
+        self._feed.engine.pinned = None
+        self.redraw()
 
     def bottom_lines(self, width: int) -> Lines:
         return order_note(self.session_list.order)
@@ -216,6 +228,7 @@ class Monitor(BaseScreen[None]):
     def action_details(self) -> None:
         if self.snapshot and (entry := self.session_list.selected):
             self.session_list.jump(entry.number)
+            self._feed.engine.pinned = entry.session.key
             self._visit(entry.session, is_glance=True)
             self.app.push_screen(LiveDetails(self, entry, self.snapshot))
 
@@ -247,17 +260,31 @@ class Monitor(BaseScreen[None]):
             self.app.exit()
 
     async def action_resume(self) -> None:
-        if (entry := self.session_list.selected) is None:
+        if entry := self.session_list.selected:
+            session = entry.session
+            price = "".join(f", and {price}" for price in wants.price_of_coming_back(session)[:1])
+            await copy_resume_command(self, session.resume, price, is_running=session.pid is not None)
+
+    def action_away(self) -> None:
+        from ctxwatch.widgets.away import AwayList  # not needed for the first frame
+
+        if not (self.snapshot and (outcomes := self.snapshot.outcomes)):
+            is_read = self.snapshot and not self.snapshot.loading
+            self.notify("No session has ended in the last day." if is_read else "Still reading.", timeout=2)
             return
-        session = entry.session
-        try:
-            if not session.resume:
-                raise UserError("it is still running" if session.pid else "no command can safely resume it")
-            await copy(self.app, command := " ".join(session.resume))
-        except UserError as error:
-            self.notify(
-                f"Not copied: {clean(str(error)).removesuffix('.')}.", severity="warning", markup=False
-            )
-            return
-        price = "".join(f", and {price}" for price in wants.price_of_coming_back(session)[:1])
-        self.notify(f"Copied{price}:\n{command}", markup=False)
+        listed = away.to_report(outcomes) if any(outcome.is_news for outcome in outcomes) else outcomes
+        self._feed.engine.visits.note_list(self.snapshot.at)
+        self.poll_now()
+        self.app.push_screen(AwayList({outcome.key: outcome for outcome in listed}, self._visit_outcome))
+
+    def _visit_outcome(self, outcome: Outcome) -> Outcome:
+        if not (outcome.want and outcome.needs_visit):
+            return outcome
+        self._feed.engine.visits.note(outcome.key, outcome.want.visit)
+        self.poll_now()
+        return replace(outcome, want=replace(outcome.want, is_seen=True))
+
+    def note_key(self) -> None:
+        """Record that the user is here."""
+        if self.snapshot:
+            self._feed.engine.visits.note_key(self.snapshot.at)

@@ -76,7 +76,8 @@ def what_to_do(session: Session, limits: Sequence[Plan], width: int, now: float,
     """Draw the details' first section. It is the only part of the body that changes with the clock."""
     said, run = _want_lines(session, width), session.run
     if session.is_stopped:
-        said.append(Text(phrases.WHY_STOPPED, f"bold {DANGER}"))
+        why = phrases.WHY_STOPPED_AND_CLOSED if session.status == "closed" else phrases.WHY_STOPPED
+        said.append(Text(why, f"bold {DANGER}"))
     if session.advice:
         said += _advice_lines(session, session.advice, now, hand_off if session.has_transcript else "")
     elif not said and not (run and run.breach):
@@ -130,7 +131,7 @@ def _want_lines(session: Session, width: int) -> Lines:
     if session.status != "closed" or not session.resume:
         return []
     price = "".join(f" ({price})" for price in wants.price_of_coming_back(session)[:1])
-    command = wants.resume_lines(session, width) or [" ".join(session.resume)]
+    command = wants.resume_lines(session.resume, width) or [" ".join(session.resume)]
     return [Text(f"It is closed. To resume it{price}:"), *(Text(line, "bold") for line in command)]
 
 

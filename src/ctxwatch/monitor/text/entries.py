@@ -10,9 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ctxwatch.economics.advice import advice_rank, by_urgency
-from ctxwatch.snapshot import Advice, Session, Want, WantKind
+from ctxwatch.snapshot import LIVE_SECONDS, Advice, Session, Want, WantKind
 
-_LIVE_SECONDS = 2 * 3_600
 _FAST_USD_PER_HOUR = 30
 _WANT_KINDS = get_args(WantKind)
 _SURELY_SHOWN = 10  # characters of a title: two that differ only later can look the same
@@ -49,6 +48,13 @@ class SessionEntry(Struct, frozen=True):
         return want if want and self.is_live and not (want.is_seen or self.muted) else None
 
     @property
+    def ended_unseen(self) -> Want | None:
+        """The stop, error or question on which the session ended, until its user has seen that."""
+        want = self.session.want
+        is_unseen = want and want.outlasts_session and not (want.is_seen or self.muted or self.is_live)
+        return want if is_unseen else None
+
+    @property
     def is_unanswered(self) -> bool:
         """Whether the session waits for an answer from its user, who may have seen the request already."""
         want = self.session.want
@@ -79,7 +85,7 @@ def is_live(session: Session, now: float) -> bool:
     If no client says, it counts as live for a while after its last line.
     """
     if session.status == "unknown":
-        return now - session.last_active_at <= _LIVE_SECONDS
+        return now - session.last_active_at <= LIVE_SECONDS
     return session.status != "closed"
 
 
@@ -115,13 +121,15 @@ def inbox_rank(entry: SessionEntry) -> tuple[float, ...]:
         return 0, _WANT_KINDS.index(want.kind), want.is_seen, -pace, want.since
     if entry.shows_activity:
         return 1, not entry.has_advice, not entry.spends_fast
+    if want and entry.ended_unseen:
+        return 3, _WANT_KINDS.index(want.kind), -want.since
     done_at = want.since if want and entry.is_done else math.inf
-    return 2, not entry.is_live, not entry.has_advice, done_at
+    return 2 if entry.is_live else 4, not entry.has_advice, done_at
 
 
 def next_in_turn(entries: Sequence[SessionEntry]) -> list[SessionEntry]:
     """List the entries that the `n` key visits: those that need their user first, and those done last."""
-    waiting = (entry for entry in entries if entry.is_unanswered or entry.is_done)
+    waiting = (entry for entry in entries if entry.is_unanswered or entry.is_done or entry.ended_unseen)
     return sorted(waiting, key=lambda entry: (not entry.needs_you, inbox_rank(entry)))
 
 

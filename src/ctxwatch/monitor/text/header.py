@@ -6,6 +6,7 @@ from functools import lru_cache
 from rich.text import Text
 
 from ctxwatch import figures
+from ctxwatch.monitor.text import away
 from ctxwatch.monitor.text.entries import SessionEntry
 from ctxwatch.render import phrases, plans, runs
 from ctxwatch.render.lines import (
@@ -38,12 +39,15 @@ def header(
     width: int,
     in_banner: Container[Plan | None] = (),
     is_short: bool = False,
+    has_away_line: bool = True,
 ) -> Lines:
     """Draw the header, without the plans that are `in_banner`.
 
-    On a screen that `is_short`, plans get a row of their own only once one is nearly used.
+    On a screen that `is_short`, plans get a row of their own only once one is nearly used. What has
+    ended unseen is counted here, unless the screen `has_away_line` for it.
     """
-    top = Text.assemble((" ctxwatch ", f"bold reverse {ACCENT}"), " ", _totals(snapshot, entries, width - 11))
+    totals = _totals(snapshot, entries, width - 11, has_away_line)
+    top = Text.assemble((" ctxwatch ", f"bold reverse {ACCENT}"), " ", totals)
     shown = [plan for plan in snapshot.limits if plan not in in_banner]
     use = _plan_use(shown, snapshot.at, width - 2)
     if top.cell_len + use.cell_len + 3 <= width or not use:
@@ -78,7 +82,7 @@ def legend(width: int) -> Text:
     return spread(start, Text(), width, Text("─", FRAME))
 
 
-def _totals(snapshot: Snapshot, entries: Sequence[SessionEntry], width: int) -> Text:
+def _totals(snapshot: Snapshot, entries: Sequence[SessionEntry], width: int, has_away_line: bool) -> Text:
     live = [entry for entry in entries if entry.is_live]
     working, done = sum(entry.shows_activity for entry in live), sum(entry.is_done for entry in live)
     closed = sum(entry.session.status == "closed" for entry in entries)
@@ -88,6 +92,7 @@ def _totals(snapshot: Snapshot, entries: Sequence[SessionEntry], width: int) -> 
     totals = [
         (4 if needing or working or done else 1, Text(f"{len(live)} live")),
         (0, Text(needing, f"bold {BLOCKED}")),
+        (0, Text() if has_away_line else away.in_brief(snapshot.outcomes)),
         (1, Text(f"{working} working" if working else "")),
         (2, Text(f"{done} done" if done else "", "green")),
         (6, Text(f"{closed} closed" if closed else "", MUTED)),

@@ -17,7 +17,7 @@ _STATES = (
     ("$12/h", "It is working, at that mean over the last 15 minutes, subagents included."),
     ("done", "Its turn ended, and asks nothing."),
     ("idle", "Its turn is over, and you have seen that."),
-    ("closed", "The client has quit, or cleared it."),
+    ("closed", "The client has quit, or cleared it. A stop, error or question shows instead."),
 )
 _FIGURES = (
     (

@@ -6,7 +6,7 @@ from ctxwatch.ledger.ledger import id_in
 from ctxwatch.render.advice import advice_line
 from ctxwatch.render.json_output import SCHEMA, iso_time, with_times
 from ctxwatch.safe_text import valid_unicode
-from ctxwatch.snapshot import Day, Miss, Plan, Run, Session, Snapshot, Want
+from ctxwatch.snapshot import Day, Miss, Outcome, Plan, Run, Session, Snapshot, Want
 
 _Json = dict[str, object]
 
@@ -26,6 +26,9 @@ def snapshot_json(snapshot: Snapshot) -> _Json:
         "problems": snapshot.problems,
         "day": _day(day) if day and day.budget_usd is not None else None,
         "today": day and {"cost_usd": day.cost_usd, "is_lower_bound": day.is_lower_bound},
+        "away": [
+            _outcome(outcome) for outcome in snapshot.outcomes if outcome.is_news or outcome.needs_visit
+        ],
     }
 
 
@@ -85,6 +88,23 @@ def _session(session: Session, now: float) -> _Json:
         "login": session.login,
         "wants": session.want and _want(session.want),
         "resume_command": " ".join(session.resume) or None,
+    }
+
+
+def _outcome(outcome: Outcome) -> _Json:
+    return {
+        "id": outcome.id,
+        "agent": outcome.agent,
+        "title": outcome.title,
+        "project": outcome.project or None,
+        "outcome": outcome.kind,
+        "ended_at": iso_time(outcome.at),
+        "stopped_by": outcome.stop and outcome.stop.rule,
+        "words": (outcome.want and outcome.want.words) or None,
+        "cost_usd": outcome.cost_usd,
+        "has_unpriced_calls": outcome.has_unpriced_calls,
+        "needs_visit": outcome.needs_visit,
+        "resume_command": " ".join(outcome.resume) or None,
     }
 
 

@@ -64,6 +64,8 @@ def arrange(grid: Sequence[GridRow], height: int) -> Layout:
         heights = [_height_of(row, size, height - min(len(grid) - 1, 1)) for row in main]
         if sum(heights) <= room:
             break
+    if sum(heights) == height:  # counting the ended sessions would cost a live one its place
+        return Layout(grid, list(zip(main, heights, strict=True)), [], [])
     spare = height - sum(heights)
     spare -= min(ended, max(1, min(spare, height // _SHARE_FOR_THE_ENDED)))
     _enlarge(main, heights, CARD if size == LINE else FULL, spare)

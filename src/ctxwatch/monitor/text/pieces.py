@@ -66,6 +66,8 @@ def name_and_state(
 def styled_state(entry: SessionEntry, state: str) -> Text:
     if want := entry.unseen_want:
         return Text(state, "green" if entry.is_done else f"bold reverse {_want_colour(want.kind)}")
+    if want := entry.ended_unseen:
+        return Text(state, f"bold {_want_colour(want.kind)}")
     if entry.session.activity and entry.is_live and not entry.muted:
         return Text(state, f"bold {WARNING}" if entry.spends_most or entry.spends_fast else "bold")
     return Text(state, MUTED)

@@ -101,7 +101,7 @@ def _row(
     cells = [spread(*pieces.name_and_state(entry, state, named), named)]
     cells += [_cell(contents.get(column, Text()), column) for column in columns]
     line = fit(Text.assemble(_flag(entry, at_risk), number, " ", Text(" ").join(cells)), width)
-    if not (entry.is_live or entry.selected):
+    if not (entry.is_live or entry.selected or entry.ended_unseen):
         line = Text(line.plain, MUTED)
     below = pieces.words(entry, width - INDENT - 1, remark=remark) if height > 1 else []
     return [line, *(fit(Text.assemble(" " * INDENT, text), width) for text in below)]

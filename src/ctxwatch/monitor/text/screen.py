@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from rich.text import Text
 
 from ctxwatch import figures
+from ctxwatch.monitor.text.away import away_line
 from ctxwatch.monitor.text.banner import MOST_ROWS, Notice, banner
 from ctxwatch.monitor.text.card import card
 from ctxwatch.monitor.text.entries import SessionEntry, advised, live_or_all
@@ -50,23 +51,28 @@ def screen(
     is_short = height < _SHORT_BELOW
     banner_rows = max(1, min(MOST_ROWS, height // 6))
 
-    def share_out(out_of_view: set[int]) -> tuple[list[list[ScreenSpan]], Layout]:
+    def share_out(out_of_view: set[int], away: Lines) -> tuple[list[list[ScreenSpan]], Layout]:
         notices = banner(entries, snapshot, width, banner_rows, out_of_view)
-        lines = header(snapshot, entries, width, [notice.plan for notice in notices], is_short)
+        lines = header(snapshot, entries, width, [notice.plan for notice in notices], is_short, bool(away))
         top = [[ScreenSpan(line, width)] for line in lines]
         top += [
             [ScreenSpan(line, width, notice.entry.number if notice.entry else 0)]
             for notice in notices
             for line in notice.lines
         ]
+        top += [[ScreenSpan(line, width)] for line in away]
         top += [[ScreenSpan(legend(width), width)]] if entries and (notices or not is_short) else []
         top += [[ScreenSpan(headings(width), width)]] if entries and as_list else []
         grid = grid_of(annotated(entries, notices), width, as_list)
         return top, (arrange_as_list if as_list else arrange)(grid, height - len(top))
 
-    rows, layout = share_out(set())
+    rows, layout = share_out(set(), away := away_line(snapshot.outcomes, width))
+    if away and any(entry.is_live for entry in layout.above + layout.below):
+        rows, layout = share_out(
+            set(), away := []
+        )  # the live sessions need the row, and the header has a word
     if hidden := {entry.number for entry in layout.above + layout.below if entry.session.waiting_for}:
-        rows, layout = share_out(hidden)
+        rows, layout = share_out(hidden, away)
     if not entries:
         rows += [[ScreenSpan(line, width)] for line in empty_state(snapshot, width, watching=True)]
         return DrawnScreen(rows, layout.grid)

@@ -1,19 +1,20 @@
 """Words a session's state, what it wants of its user, and the command and price for resuming it."""
 
+from collections.abc import Sequence
 from typing import assert_never
 
 from ctxwatch.figures import about, span
 from ctxwatch.render import phrases, runs
 from ctxwatch.safe_text import cell_width
-from ctxwatch.snapshot import Session, Want, WantKind
+from ctxwatch.snapshot import Session, Want
 
 
 def state(session: Session, now: float, is_live: bool = True) -> tuple[str, str]:
     """Give the state in full and in brief: what the session wants and since when, or its $/h if it works."""
+    pace = runs.per_hour(session) if session.burn_rate else ""
+    name = _label(session.want, is_live) if session.want else ""
     if session.status == "closed":
-        return "closed", "closed"
-    want, pace = session.want, runs.per_hour(session) if session.burn_rate else ""
-    name = _label(want.kind, is_new=is_live and not want.is_seen) if want else ""
+        return name or "closed", name or "closed"
     if session.activity and is_live:
         return " ".join(filter(None, (name, pace))) or "working", name or pace or "working"
     name = name or "idle"
@@ -24,8 +25,9 @@ def state(session: Session, now: float, is_live: bool = True) -> tuple[str, str]
     return f"{name} {span(waited)}" if shows_time else name, name
 
 
-def _label(kind: WantKind, is_new: bool) -> str:
+def _label(want: Want, is_live: bool) -> str:
     """Name a want for the state. A new one is in capitals, unless the session is only done."""
+    kind, is_new = want.kind, not want.is_seen and (is_live or want.outlasts_session)
     match kind:
         case "blocked":
             return "NEEDS YOU" if is_new else "blocked"
@@ -49,6 +51,8 @@ def words(session: Session, room: int = 10_000) -> str:
             return _request(want) or session.waiting_for or ""
         case "runaway" if session.run:
             return phrases.first_fitting(room, runs.why(session))
+        case "stopped" if session.status == "closed":
+            return phrases.WHY_STOPPED_AND_CLOSED
         case "stopped":
             return phrases.first_fitting(room, [phrases.WHY_STOPPED, "The guard stopped it. Type to go on."])
         case "failed":
@@ -76,10 +80,10 @@ def price_of_coming_back(session: Session) -> list[str]:
     return [f"coming back costs {price}", f"resume {price}"]
 
 
-def resume_lines(session: Session, width: int) -> list[str]:
+def resume_lines(command: Sequence[str], width: int) -> list[str]:
     """Break the command that resumes a session as a shell would accept. It is empty if a word cannot fit."""
     lines: list[str] = []
-    for word in session.resume:
+    for word in command:
         if lines and cell_width(f"{lines[-1]} {word} \\") <= width:
             lines[-1] += f" {word}"
         else:

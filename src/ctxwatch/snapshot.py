@@ -413,6 +413,7 @@ class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
     client_priced_models: tuple[str, ...] = ()  # missing from the table, so priced from the client's totals
     has_transcript: bool = True  # if not, it comes from the history alone
     run: Run | None = None
+    unguarded: Unguarded | None = None
     heavy: tuple[Heavy, ...] = ()
     holdings: tuple[Holding, ...] = ()
     login: str | None = None  # its client's folder, unless it was imported

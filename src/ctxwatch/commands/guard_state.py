@@ -12,12 +12,9 @@ from ctxwatch.clients.settings_file import SettingsError
 from ctxwatch.clients.versions import release
 from ctxwatch.commands.installation import claude_files
 from ctxwatch.commands.options import Options
-from ctxwatch.engine.query import Query
-from ctxwatch.engine.unguarded import why_unguarded
 from ctxwatch.errors import UserError
-from ctxwatch.safe_text import clean
 from ctxwatch.settings.settings import Settings
-from ctxwatch.snapshot import GuardState, UnguardedSession
+from ctxwatch.snapshot import GuardState
 from ctxwatch.store.guard_log import GuardLog
 from ctxwatch.system.files import tilde
 from ctxwatch.system.folders import settings_path, state_folder
@@ -58,17 +55,6 @@ def guard_state(settings: Settings) -> GuardState:
     except OSError as error:
         problems.append(f"it cannot write to {tilde(state_folder())}: {error.strerror}")
     return replace(state, is_on=True, problem=next(iter(problems), None))
-
-
-def with_unguarded(state: GuardState, query: Query) -> GuardState:
-    """Add the sessions in which the guard is seen not to act, whatever the settings say."""
-    infos = sorted((query.index.infos[key] for key in query.index.families), key=lambda info: -info.last_at)
-    found = (
-        UnguardedSession(clean(info.id), info.name, why)
-        for info in infos
-        if (why := why_unguarded(query, info.key))
-    )
-    return replace(state, unguarded=tuple(found))
 
 
 def settings_for_checkup(options: Options) -> Settings:

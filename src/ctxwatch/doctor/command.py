@@ -5,12 +5,14 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, date, datetime
 
+from msgspec.structs import replace
+
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.agents.registry import AGENTS
 from ctxwatch.clients.backups import copies_beside
 from ctxwatch.clients.change import stands
 from ctxwatch.commands.editing import open_journal
-from ctxwatch.commands.guard_state import guard_state, settings_for_checkup, with_unguarded
+from ctxwatch.commands.guard_state import guard_state, settings_for_checkup
 from ctxwatch.commands.installation import status_line_problem
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.output import print_lines, terminal_width
@@ -22,6 +24,7 @@ from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.limits import limit_inputs_today
 from ctxwatch.engine.query import Query
 from ctxwatch.engine.sources import Sources
+from ctxwatch.engine.unguarded import unguarded_sessions
 from ctxwatch.errors import UserError
 from ctxwatch.levers.compactions import THRESHOLDS
 from ctxwatch.prices.book import bundled_table
@@ -37,7 +40,7 @@ def run(options: Options) -> int:
         history = query.store.history
         query.check_history()
         past = query.past(Selection())
-        guard = with_unguarded(guard_state(settings), query)
+        guard = replace(guard_state(settings), unguarded=tuple(unguarded_sessions(query)))
     catalog, table = query.catalog, bundled_table()
     table_date = date.fromisoformat(table.date)
     checkup = Checkup(

@@ -15,7 +15,7 @@ from ctxwatch.ledger.ledger import Compaction, Ledger
 from ctxwatch.ledger.setting import Limit
 from ctxwatch.prices.names import canonical
 from ctxwatch.rules.rule import GuardLimits
-from ctxwatch.snapshot import Restart, Run
+from ctxwatch.snapshot import Restart, Run, Unguarded
 
 
 class Evidence(Struct, frozen=True, kw_only=True):
@@ -42,6 +42,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     calibration: Calibration | None
     follows: str | None  # the key of the session that was cleared to start this one
     run: Run | None
+    unguarded: Unguarded | None
     guard_limits: GuardLimits
     endings: tuple[Ending, ...]  # the session's own, then its subagents' if any could be blocked
 

@@ -78,6 +78,7 @@ def measure(evidence: Evidence, pain: float) -> Session:
         restarts=evidence.restarts,
         follows=evidence.follows,
         run=evidence.run,
+        unguarded=evidence.unguarded,
         cost_is_lower_bound=total.unfinished_calls > 0,
         client_priced_models=tuple(
             sorted(map(clean, subagent_totals.client_priced.union(evidence.pricing.client_priced)))

@@ -25,7 +25,7 @@ from ctxwatch.ledger.dialect import ClientProcess, StatusInput
 from ctxwatch.ledger.ending import Ending
 from ctxwatch.ledger.ledger import Compaction
 from ctxwatch.ledger.setting import LimitInputs
-from ctxwatch.snapshot import Intervention, Restart, Session, Visit
+from ctxwatch.snapshot import Intervention, Restart, Session, Unguarded, Visit
 
 _SUBAGENTS_IN_A_BATCH = 24
 
@@ -168,11 +168,20 @@ class SessionFigures:
             status_input=self.status_input.get(key),
             calibration=self._other_sessions.calibration(until) if agent.dialect.restarts_measured else None,
             run=with_stop(self._runs.current(key, until), self.stops.get(key), thread.tally.last_call_at),
+            unguarded=self._why_unguarded(key, home) if until == math.inf else None,
             guard_limits=self._settings.guard_limits_for(info),
             follows=index.predecessors.get(key),
             endings=endings,
         )
         return _Measured(evidence, self._measure(evidence))
+
+    def _why_unguarded(self, key: str, home: str | None) -> Unguarded | None:
+        info = self._index.infos[key]
+        if (on_since := AGENTS[info.agent].settings.guard_on_since(home, info.cwd)) is None:
+            return None
+        from ctxwatch.engine.unguarded import why_unguarded  # or the status line would load it for nothing
+
+        return why_unguarded(self._access, key, on_since)
 
     def _restarts(
         self,

@@ -6,44 +6,56 @@ unguarded if it has gone on from its tools with no such note.
 
 import os
 import time
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import takewhile
 
 from ctxwatch.agents.registry import AGENTS
 from ctxwatch.economics.days import DAY_SECONDS
 from ctxwatch.engine.access import LedgerAccess
 from ctxwatch.ledger.ledger import LedgerInfo
-from ctxwatch.rules.registry import DAY_RULES, STOPPING_RUN_RULES
-from ctxwatch.snapshot import Unguarded
+from ctxwatch.rules.registry import DAY_RULES, STOPPING_RUN_RULES, AnyRule
+from ctxwatch.safe_text import clean
+from ctxwatch.snapshot import Unguarded, UnguardedSession
 from ctxwatch.system.folders import cache_file_for
 
 _PICK_UP_SECONDS = 5  # for an open session to notice new hooks
 _BETWEEN_NOTES_SECONDS = 130  # only a full check leaves a note, and one is made at least every two minutes
 
 
-def why_unguarded(access: LedgerAccess, key: str) -> Unguarded | None:
-    """Say why the guard would not have stopped a session in its latest calls, if the guard was on by then."""
-    info, a_day_ago = access.index.infos[key], time.time() - DAY_SECONDS
-    if info.last_at < a_day_ago or key not in access.index.paths:
+def unguarded_sessions(access: LedgerAccess) -> Iterator[UnguardedSession]:
+    """Yield the sessions of the last day that were unguarded, the latest first."""
+    infos = sorted(map(access.index.infos.__getitem__, access.index.families), key=lambda info: -info.last_at)
+    for info in takewhile(lambda info: info.last_at >= time.time() - DAY_SECONDS, infos):
+        agent = AGENTS[info.agent]
+        on_since = agent.settings.guard_on_since(agent.home_of(os.path.dirname(info.path)), info.cwd)
+        if on_since is not None and (why := why_unguarded(access, info.key, on_since)):
+            yield UnguardedSession(clean(info.id), info.name, why)
+
+
+def why_unguarded(access: LedgerAccess, key: str, on_since: float) -> Unguarded | None:
+    """Say why the guard would not have stopped a session in its latest calls, though it was on by then."""
+    if key not in access.index.paths:
         return None
-    agent = AGENTS[info.agent]
-    if (
-        on_since := agent.settings.guard_on_since(agent.home_of(os.path.dirname(info.path)), info.cwd)
-    ) is None:
-        return None
+    info = access.index.infos[key]
     if info.first_at < on_since:
         on_since += _PICK_UP_SECONDS
-    ledger, since = access.ledgers.open(key), max(on_since, a_day_ago)
+    ledger, since = (
+        access.ledgers.open(key),
+        max(on_since, time.time() - DAY_SECONDS),
+    )  # older notes are removed
     copies = access.ledgers.copies(key, ledger)
     calls = [
         call
         for call in ledger.calls.recent.values()
-        if call.role == "thread" and call.started > since and call.key not in copies
+        if call.role == "thread" and call.started > since and not call.copied and call.key not in copies
     ]
     after_tools = [call.started for call in calls if call.trigger == "tool"]
     if _has_missed_hooks(after_tools, _hook_ran_at(access, info)):
         return "no hook"
     is_unpriced = calls and access.pricing(key, as_used=True).price_of(calls[-1].model) is None
-    limits, stopping = access.settings.guard_limits_for(info), (*STOPPING_RUN_RULES, *DAY_RULES.values())
+    limits = access.settings.guard_limits_for(info)
+    stopping: list[AnyRule] = [*STOPPING_RUN_RULES, *DAY_RULES.values()]
     has_budget = any(rule.is_in_dollars and limits[rule.name] is not None for rule in stopping)
     return "no price" if is_unpriced and has_budget else None
 

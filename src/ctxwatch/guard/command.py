@@ -1,11 +1,14 @@
 """`ctxwatch guard`: shows what the guard did and would have done, or turns it on or off."""
 
-from ctxwatch.commands.guard_state import guard_state, settings_for_checkup, with_unguarded
+from msgspec.structs import replace
+
+from ctxwatch.commands.guard_state import guard_state, settings_for_checkup
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.output import print_lines, terminal_width
 from ctxwatch.commands.selected import selected
 from ctxwatch.economics.plan_meter import meters_by_login
 from ctxwatch.engine.logins import login_of
+from ctxwatch.engine.unguarded import unguarded_sessions
 from ctxwatch.errors import UserError
 from ctxwatch.guard.follow_ups import follow_ups_of
 from ctxwatch.guard.logic.trial import Trial
@@ -34,7 +37,7 @@ def run(options: Options) -> int:
                 trial.add(session, ledgers, settings.guard_limits_for(session.info), plan)
         interventions = query.store.guard.since(past.since or 0)
         follow_ups = follow_ups_of(query, (each for each in interventions if each.at <= past.at))
-        state = with_unguarded(guard_state(settings), query)
+        state = replace(guard_state(settings), unguarded=tuple(unguarded_sessions(query)))
         ids = short_ids(query.session_ids())
     if options.json:
         print(dump(guard_json(state, trial, follow_ups, past)))

@@ -38,4 +38,4 @@ def _unguarded(sessions: list[UnguardedSession]) -> str:
     """Name the latest of the sessions that are unguarded for one reason, and give the reason."""
     names = [f"{shorten(each.title, 30)} ({each.id[:8]})" for each in sessions[:_SESSIONS_NAMED]]
     more = f" and {len(sessions) - len(names):,} more" if len(sessions) > len(names) else ""
-    return f"Unguarded: {', '.join(names)}{more}. {why_unguarded(sessions[0].why)[0]}"
+    return f"Unguarded: {', '.join(names)}{more}. {why_unguarded(sessions[0].why)}"

@@ -70,21 +70,23 @@ def in_brief(session: Session) -> list[str]:
     return RUN_RULES[breach.rule].in_status_line(run) if run and breach else []
 
 
-def why_unguarded(why: Unguarded) -> list[str]:
-    """Say why the guard would not stop a session, and what to do about it."""
+def unguarded(why: Unguarded) -> list[str]:
+    """Warn that the guard would not stop a session, although it is on."""
     match why:
         case "no hook":
-            return [
-                "The client ran tools there without the guard's hook. Type /hooks in it to see why.",
-                "Its client does not run the guard's hook: see /hooks there.",
-                "No hook runs: see /hooks.",
-            ]
+            return ["unguarded: no hook runs, see /hooks there", "unguarded: no hook runs", "unguarded"]
         case "no price":
-            return [
-                "The model has no price, so no budget can stop it. Add one under [prices].",
-                "No budget applies: its model has no price.",
-                "Its model has no price.",
-            ]
+            return ["unguarded: its model has no price", "unguarded: no price", "unguarded"]
+        case _:
+            assert_never(why)
+
+
+def why_unguarded(why: Unguarded) -> str:
+    match why:
+        case "no hook":
+            return "The client ran tools without the guard's hook. Type /hooks in it to see why."
+        case "no price":
+            return "No budget can stop a model that has no price. `ctxwatch doctor` shows how to set one."
         case _:
             assert_never(why)
 

@@ -61,7 +61,10 @@ def _warnings(
     if session and session.is_stopped:
         return None, ["■ stopped by the guard: type to go on", "■ stopped"]
     if session and session.is_runaway:
-        return None, [f"▲ {text}" for text in runs.in_brief(session)]
+        sign = "▲ unguarded," if session.unguarded else "▲"
+        return None, [f"{sign} {text}" for text in runs.in_brief(session)]
+    if session and session.unguarded:
+        return None, [f"▲ {text}" for text in runs.unguarded(session.unguarded)[1:]]
     trouble = next(iter(plans.in_trouble(plan_limits)), None)
     return trouble, [f"▲ {text}" for text in plans.warning(trouble, now)] if trouble else [""]
 

@@ -78,6 +78,8 @@ def what_to_do(session: Session, limits: Sequence[Plan], width: int, now: float,
     if session.is_stopped:
         why = phrases.WHY_STOPPED_AND_CLOSED if session.status == "closed" else phrases.WHY_STOPPED
         said.append(Text(why, f"bold {DANGER}"))
+    if session.unguarded:
+        said.append(Text(f"It is unguarded. {runs.why_unguarded(session.unguarded)}", f"bold {DANGER}"))
     if session.advice:
         said += _advice_lines(session, session.advice, now, hand_off if session.has_transcript else "")
     elif not said and not (run and run.breach):

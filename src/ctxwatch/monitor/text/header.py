@@ -87,11 +87,13 @@ def _totals(snapshot: Snapshot, entries: Sequence[SessionEntry], width: int, has
     working, done = sum(entry.shows_activity for entry in live), sum(entry.is_done for entry in live)
     closed = sum(entry.session.status == "closed" for entry in entries)
     older, needing = len(entries) - len(live) - closed, need_you(live)
+    unguarded = sum(entry.session.unguarded is not None for entry in entries)
     incomplete = any(session.unpriced_models for session in snapshot.sessions)
     rate = sum(entry.session.burn_rate for entry in live)
     totals = [
         (4 if needing or working or done else 1, Text(f"{len(live)} live")),
         (0, Text(needing, f"bold {BLOCKED}")),
+        (0, Text(f"{unguarded} unguarded" if unguarded else "", f"bold {DANGER}")),
         (0, Text() if has_away_line else away.in_brief(snapshot.outcomes)),
         (1, Text(f"{working} working" if working else "")),
         (2, Text(f"{done} done" if done else "", "green")),

@@ -84,6 +84,7 @@ def _session(session: Session, now: float) -> _Json:
         "has_transcript": session.has_transcript,
         "run": run_json(session.run),
         "runaway_rule": session.breach.rule if session.is_runaway and session.breach else None,
+        "unguarded": session.unguarded,
         "holdings": session.holdings,
         "login": session.login,
         "wants": session.want and _want(session.want),

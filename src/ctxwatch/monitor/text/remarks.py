@@ -1,8 +1,9 @@
 """Words and ranks the one-line notes in a session's panel, which shows as many as fit.
 
-The pressing notes cover: the cache's lifetime, the price of a resume, a recent clear, the context limit, a
-costly loop, a missing price, the fastest spender, and what restarts saved or would have saved. The other
-notes cover: a restart of unknown saving, any other loop, the next call's price, and the share of a plan.
+The pressing notes cover: a guard that does not act, the cache's lifetime, the price of a resume, a recent
+clear, the context limit, a costly loop, a missing price, the fastest spender, and what restarts saved or
+would have saved. The other notes cover: a restart of unknown saving, any other loop, the next call's price,
+and the share of a plan.
 """
 
 from collections.abc import Iterator
@@ -12,8 +13,8 @@ from ctxwatch import figures
 from ctxwatch.economics import loops
 from ctxwatch.monitor.text import wants
 from ctxwatch.monitor.text.entries import SessionEntry
-from ctxwatch.render import advice, phrases, plans
-from ctxwatch.render.lines import MUTED, WARNING
+from ctxwatch.render import advice, phrases, plans, runs
+from ctxwatch.render.lines import DANGER, MUTED, WARNING
 
 
 class Remark(NamedTuple):
@@ -43,6 +44,8 @@ def headline_remark(entry: SessionEntry, now: float) -> Remark | None:
 def pressing_remarks(entry: SessionEntry, now: float) -> Iterator[Remark]:
     """Yield the remarks that are worth some of the room for the session's own words."""
     session = entry.session
+    if session.unguarded:
+        yield Remark(tuple(runs.unguarded(session.unguarded)), f"bold {DANGER}", is_urgent=True)
     if session.status != "closed":
         for note in phrases.clock_notes(session, now):
             yield Remark((note,), WARNING if session.cache.ttl_dropped else MUTED)

@@ -52,6 +52,7 @@ def _summary(session: Session, now: float) -> str:
         phrases.cost(session),
         left and f"cache {left}",
         word,
+        "unguarded" if session.unguarded else "",
         *advice.limit_warning(session)[-1:],
     ]
     return " ".join(filter(None, parts))

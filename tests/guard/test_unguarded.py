@@ -1,0 +1,117 @@
+"""A session is shown as unguarded when the evidence says that the guard would not stop it, and only then."""
+
+import json
+import os
+import time
+
+import pytest
+
+from ctxwatch.system.folders import cache_file_for
+
+
+@pytest.fixture
+def clock(monkeypatch, run, kernel_clock):
+    """Turn the guard on, and return a function that moves the time on to just after a session's last line."""
+    assert run("guard", "--on", "--yes").status == 0
+
+    def after(writer):
+        monkeypatch.setattr(time, "time", lambda at=writer.at + 1: at)
+        return writer
+
+    return after
+
+
+@pytest.fixture
+def started(claude, clock):
+    """Make a session that begins after the guard went on."""
+    return lambda name="one", **options: claude(name, at=time.time() + 60, **options).title(name).prompt()
+
+
+@pytest.fixture
+def unguarded(run):
+    def reasons():
+        shown = [each["unguarded"] for each in json.loads(run("--once", "--json").out)["sessions"]]
+        listed = [each["why"] for each in json.loads(run("guard", "--json").out)["unguarded"]]
+        assert list(filter(None, shown)) == listed
+        return listed
+
+    return reasons
+
+
+def works(writer, calls=2):
+    for number in range(calls):
+        writer.use("Bash", command=f"step {number}")
+    return writer.call()
+
+
+def test_tool_calls_with_no_hook_show_everywhere(started, clock, run, unguarded):
+    writer = clock(works(started()))
+    given = json.dumps({"transcript_path": str(writer.path)}).encode()
+    assert unguarded() == ["no hook"]
+    assert "1 unguarded" in run("--once").out
+    assert "unguarded: no hook runs" in run("--once").out
+    assert "unguarded: no hook runs" in run("statusline", stdin=given).out
+    assert "unguarded" in run("--line").out
+    for command in ("guard", "doctor"):
+        assert "On, but 1 session went unguarded" in run(command).out
+        assert f"one ({writer.id[:8]})" in run(command).out
+
+
+def test_a_long_guarded_run_never_shows(started, clock, hook, unguarded):
+    writer = started()
+    for number in range(40):  # most of these hooks skip the full check
+        hook(clock(writer.use("Bash", took=400 if number == 20 else 1, command=f"step {number}")))
+        assert unguarded() == []
+
+
+def test_hooks_that_stop_running_show_and_clear_when_they_run_again(started, clock, hook, unguarded):
+    hook(clock(writer := works(started())))
+    clock(works(writer.prompt(after=200)))
+    assert unguarded() == ["no hook"]
+    hook(writer)
+    assert unguarded() == []
+
+
+def test_work_from_before_the_guard_went_on_is_no_evidence(session, clock, unguarded):
+    works(session(ago=200))
+    assert unguarded() == []
+
+
+def test_nor_is_a_session_that_used_no_tool(started, clock, unguarded):
+    clock(started().says("Hello.").prompt().says("Bye."))
+    assert unguarded() == []
+
+
+def test_nor_are_the_calls_that_a_fork_copied(started, clock, hook, unguarded):
+    hook(clock(writer := works(started())))
+    writer.fork()
+    assert unguarded() == []
+
+
+def test_nor_one_that_was_exempted(started, clock, hook, unguarded, monkeypatch):
+    monkeypatch.setenv("CTXWATCH_GUARD", "off")
+    hook(clock(works(started())))
+    assert unguarded() == []
+
+
+def test_nor_one_whose_hooks_leave_only_their_headroom(started, clock, run, unguarded):
+    writer = clock(works(started()))
+    run("report")
+    with open(path := cache_file_for(str(writer.path), "headroom"), "w"):
+        os.utime(path, (writer.at, writer.at))
+    assert unguarded() == []
+
+
+def test_nor_any_with_the_guard_off(started, clock, run, unguarded):
+    run("guard", "--off", "--yes")
+    clock(works(started()))
+    assert unguarded() == []
+
+
+@pytest.mark.parametrize(("rules", "expected"), [("", ["no price"]), ("run = false", [])])
+def test_a_model_with_no_price_shows_while_there_is_a_budget(
+    started, clock, hook, configure, unguarded, rules, expected
+):
+    configure(f"[guard]\n{rules}")
+    hook(clock(works(started(model="mystery-1"))), may_fault=True)
+    assert unguarded() == expected

@@ -167,6 +167,10 @@ class Claude(Transcript):
             self.use("Bash", "Exit code 1", failed=True, command=command)
         return self
 
+    def launch(self, name):
+        """Start a subagent in the background, and return its transcript."""
+        return self.use("Agent", took=0.1, prompt=name).subagent(name).prompt(name, after=0)
+
     def spend(self, usd):
         """Write a tool call that costs this much, and a little for its context."""
         return self.use("Bash", output=round(usd / OUTPUT), command="ls")

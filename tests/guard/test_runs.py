@@ -1,14 +1,22 @@
 """What a run is, and when it is a runaway."""
 
 import json
+import math
 
 import pytest
 from pytest import approx
 
+from ctxwatch.agents.claude.decoder import ClaudeDecoder
+from ctxwatch.agents.cursor import Stamp
 from ctxwatch.rules.registry import RULE_NAMED
 from tests.agents.writers import Gemini, OpenCode, OpenCode1, Pi
 from tests.builders import iso, look
 from tests.guard.client import NOTIFICATION
+
+TEAMMATE = '<teammate-message teammate_id="b">Done.</teammate-message>'
+PEER = '<cross-session-message from="api">Done.</cross-session-message>'
+BANNER = "Another Claude session sent a message:\n"
+HEARTBEAT = "<heartbeat>\n<instructions>Check the queue.</instructions>\n</heartbeat>"
 
 
 class TestARun:
@@ -38,7 +46,8 @@ class TestARun:
         assert arrives(claude().prompt().calls(2)).call().seen().run.calls == 3
 
     @pytest.mark.parametrize(
-        ("mode", "text", "calls"), [("prompt", "Use pnpm.", 1), ("task-notification", NOTIFICATION, 3)]
+        ("mode", "text", "calls"),
+        [("prompt", "Use pnpm.", 1), ("task-notification", NOTIFICATION, 3), ("prompt", PEER, 3)],
     )
     def test_ends_at_a_prompt_typed_while_the_agent_works(self, claude, mode, text, calls):
         queued = {"type": "queued_command", "commandMode": mode, "prompt": text}
@@ -91,9 +100,118 @@ class TestARun:
         assert session["run"]["began_at"][:19] == iso(began_at)[:19]
 
 
+class TestTheSender:
+    @pytest.mark.parametrize(
+        ("text", "fields"),
+        [
+            (BANNER + TEAMMATE + "\n\nHow to treat it.", {}),
+            (BANNER + PEER, {"isMeta": True, "origin": {"kind": "peer"}}),
+            (PEER, {}),
+        ],
+    )
+    def test_can_be_another_agent(self, session, hook, configure, text, fields):
+        configure("[guard]\nrun = 1")
+        writer = session().spend(2)
+        assert hook(writer, text)
+        assert writer.prompt(text, **fields).call().seen().run.calls == 2
+        last = list(decoded(writer, with_items=True).calls)[-1]
+        assert (last.opens, last.words) == ("agent", "Done.")
+
+    @pytest.mark.parametrize("text", [f"Why this?\n{BANNER}{TEAMMATE}", f"See {PEER}", f"{BANNER}Why?"])
+    def test_is_a_person_who_quotes_an_envelope(self, session, hook, configure, text):
+        configure("[guard]\nrun = 1")
+        writer = session().spend(2)
+        assert hook(writer, text) is None
+        assert writer.prompt(text).call().seen().run.calls == 1
+
+    @pytest.mark.parametrize(
+        ("first", "title"),
+        [
+            (BANNER + TEAMMATE, "Go on."),
+            ("<command-name>/clear</command-name>", "Go on."),
+            ("<ide_opened_file>a.py</ide_opened_file> Tidy up", "Tidy up"),
+            (
+                "<command-message>fix</command-message><command-name>/fix</command-name>"
+                "<command-args>47</command-args>",
+                "/fix 47",
+            ),
+        ],
+    )
+    def test_gives_the_title_only_if_a_person(self, claude, first, title):
+        assert claude().prompt(first).prompt().call().seen().title == title
+
+    @pytest.mark.parametrize(
+        ("text", "calls"),
+        [
+            (HEARTBEAT, 3),
+            ("<codex_delegation><input>Go on.</input></codex_delegation>", 3),
+            (f"What is {HEARTBEAT}?", 1),
+            (f"# Open files\n## My request:\n{HEARTBEAT}", 1),
+        ],
+    )
+    def test_in_codex(self, codex, text, calls):
+        writer = codex().event("user_message", 1, message="Watch it.").calls(2)
+        assert writer.event("user_message", 1, message=text).call().seen().run.calls == calls
+
+    def test_in_gemini(self, home):
+        assert Gemini(home).prompt().calls(2).prompt("System: Please continue.").call().seen().run.calls == 3
+
+
+def decoded(writer, with_items):
+    cursor = ClaudeDecoder.start(str(writer.path))
+    cursor.with_items = with_items
+    cursor.read(str(writer.path), Stamp(), math.inf)
+    return cursor.ledger
+
+
+def runs(command, result="done", **options):
+    """Make a step of a loop, in which `{}` stands for the number of the round."""
+    return lambda writer, n: writer.use("Bash", result.format(n), command=command.format(n), **options)
+
+
 class TestRepeats:
-    def test_other_calls_in_between_do_not_end_them(self, claude):
-        writer = claude().prompt().fails(4).use("Read", file_path="a.py").fails(3, "make").fails(2)
+    @pytest.mark.parametrize(
+        ("between", "repeats"),
+        [
+            (runs("sed -i s/bug{}/fix/ a.py"), 1),
+            (lambda writer, n: writer.use("mcp__ide__edit", [{"type": "text", "text": "ok"}], line=n), 1),
+            (runs("git checkout HEAD~1", "HEAD is now at {}"), 1),
+            (runs("sleep 60"), 1),
+            (runs("bash -c 'sleep 60; false'", failed=True), 1),
+            (lambda writer, _: writer.wake(60), 1),
+            (lambda writer, _: writer.call(), 12),
+            (runs("make {}", failed=True), 12),
+            (runs("cat test.log"), 12),
+            (runs("grep sleep test.log"), 12),
+            (runs("cat big.log", "<persisted-output>\nFull output saved to: /tmp/{}.txt\n\nFAIL"), 12),
+            (lambda writer, _: writer.use("Read", file_path="a.py").use("Read", file_path="b.py"), 12),
+        ],
+    )
+    def test_go_on_only_in_a_loop_that_goes_nowhere(self, claude, between, repeats):
+        writer = claude().prompt().fails(1)
+        for number in range(12):
+            between(writer, number).fails(1)
+        assert min(writer.seen().run.repeats, 12) == repeats
+        bare, full = (decoded(writer, with_items).streaks.lasting() for with_items in (False, True))
+        assert bare == full
+
+    def test_are_not_a_wait_for_checks(self, claude):
+        assert claude().prompt().fails(12, "sleep 60 && gh pr checks").seen().run.repeats == 1
+
+    @pytest.mark.parametrize(("calls_ago", "repeats"), [(50, 2), (51, 1)])
+    def test_remember_fifty_calls(self, claude, calls_ago, repeats):
+        writer = claude().prompt().fails(1).use("Read", file_path="a.py")
+        for number in range(calls_ago - 2):
+            writer.use("Read", file_path=f"{number}.py")
+        assert writer.fails(1).use("Read", file_path="a.py").fails(1).seen().run.repeats == repeats
+
+    def test_the_hook_remembers_calls_from_one_check_to_the_next(self, session, hook):
+        writer = session(ago=600)
+        told = [hook(writer.use("Bash", command="cat test.log").fails(1)) for _ in range(11)]
+        assert (any(told[:10]), "`npm test` failed 10 times" in told[10]) == (False, True)
+
+    def test_name_the_call_that_failed_most(self, claude):
+        writer = claude().prompt().fails(4).fails(3, "make").fails(2)
         assert (writer.seen().run.repeats, writer.seen().run.failing) == (6, "npm test")
 
     @pytest.mark.parametrize(
@@ -137,6 +255,43 @@ def test_every_agent_has_runs_and_repeats(kind, home):
     session = writer.seen()
     assert (session.run.calls, session.run.repeats, session.advice.kind) == (10, 10, "runaway")
     assert writer.use("edit", path="a.py", filePath="a.py", file_path="a.py").seen().run.repeats == 0
+
+
+@pytest.mark.parametrize("kind", [Pi, Gemini, OpenCode1, OpenCode])
+@pytest.mark.parametrize(
+    ("tool", "command", "repeats"),
+    [("bash", "cat log", 11), ("bash", "sed -i {}d a.py", 1), ("bash", "sleep 9", 1), ("task", "", 1)],
+)
+def test_every_agent_tells_progress_from_a_loop(kind, home, tool, command, repeats):
+    writer = kind(home).prompt()
+    for number in range(12):
+        writer.use(tool, command=command.format(number)).use("bash", failed=True, command="npm test")
+    assert writer.seen().run.repeats == repeats
+
+
+@pytest.mark.parametrize(
+    ("between", "repeats"),
+    [("cat log", 11), ("sed -i {}d a.py", 1), ("zsh -lc 'sleep 9'", 1), (HEARTBEAT, 1)],
+)
+def test_so_does_codex_whose_results_all_differ_in_their_headers(codex, between, repeats):
+    def use(command, code):
+        key, arguments = f"call-{writer.total}", json.dumps({"cmd": command})
+        output = (
+            f"Chunk ID: {key}\nWall time: {writer.total} seconds\nProcess exited with code {code}\nOutput:\n"
+        )
+        writer.line(
+            "response_item", type="function_call", name="exec_command", call_id=key, arguments=arguments
+        )
+        writer.call().line("response_item", 1, type="function_call_output", call_id=key, output=output)
+
+    writer = codex().event("user_message", 1, message="Mend it.")
+    for number in range(12):
+        if between == HEARTBEAT:
+            writer.event("user_message", 1, message=between)
+        else:
+            use(between.format(number), 0)
+        use("npm test", 1)
+    assert writer.seen().run.repeats == repeats
 
 
 def test_so_has_codex_where_a_slow_commands_result_comes_later(codex):

@@ -1,15 +1,26 @@
 """`misread-0.2.0.db` is what version 0.2.0 stored of these sessions. Never make it again."""
 
 import json
+import math
 import shutil
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from pytest import approx
 
+from ctxwatch.agents.claude.decoder import ClaudeDecoder
+from ctxwatch.agents.cursor import Stamp
+from ctxwatch.ledger.manifest import manifest_of, pack, unpack
+from ctxwatch.ledger.streaks import Streak, Streaks
+from ctxwatch.store.cache import Cache
+from ctxwatch.store.history import History
+from ctxwatch.store.store import Store
 from ctxwatch.system.folders import cache_folder, history_path
 from tests.agents.writers import OpenCode1, Pi
-from tests.builders import Claude, Codex
+from tests.builders import START, Claude, Codex
 
 MISREAD = Path(__file__).with_name("misread-0.2.0.db")
 FOLDERS = ("claude", "codex", ".pi", "data/opencode")
@@ -79,3 +90,23 @@ def test_an_export_of_the_old_figures_does_not_bring_them_back(right, home, run,
     remove_transcripts(home)
     assert run("history", "--import", tmp_path / "old").status == 0
     assert figures(run, "report") == approx(right[1])
+
+
+@pytest.mark.parametrize("cut", [0, 1], ids=["whole", "with its start cut off"])
+def test_a_later_edition_corrects_prompts_and_streaks(claude, report, cut):
+    writer = claude().prompt().call()
+    start, typed_at = writer.path.stat().st_size, [START + 1, writer.prompt().at]
+    message_at, failed_at = writer.prompt("<cross-session-message>Go on.</cross-session-message>").at, []
+    for number in range(12):
+        failed_at.append(writer.use("Bash", command=f"sed -i {number}d a.py").fails(1).at)
+    cursor = ClaudeDecoder.start(str(writer.path))
+    cursor.read(str(writer.path), Stamp(), math.inf)
+    streaks = Streaks([Streak(failed_at)])
+    old = replace(cursor.ledger, edition=1, typed_at=[*typed_at, message_at], streaks=streaks)
+    writer.path.write_bytes(writer.path.read_bytes()[start * cut :])
+    with Store(Cache(cache_folder()), History(history_path(), 5)) as store:
+        store.history.add([(manifest_of(old), pack(old))])
+    report()
+    with closing(sqlite3.connect(history_path())) as database:
+        stored = unpack(database.execute("SELECT * FROM ledgers").fetchone()[-1])
+    assert (stored.typed_at, stored.streaks.all(), len(stored.calls)) == (typed_at, [], 25)

@@ -112,7 +112,7 @@ class Agent(ABC):
         return []
 
     def is_automatic(self, prompt: str, scheduled: Container[int]) -> bool:
-        """Tell whether a prompt is a notification, or a scheduled text whose checksum is in `scheduled`."""
+        """Tell whether no person typed a prompt. `scheduled` has the checksums of the scheduled texts."""
         return False
 
     def state_files(self, home: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Reads counts, times and text from transcript fields, whose types cannot be trusted."""
 
 import re
+import zlib
 from datetime import datetime
 from typing import Annotated, Any, TypeVar
 
@@ -13,6 +14,12 @@ T = TypeVar("T")
 
 _KEPT_USES = 128
 _IMAGE_CHARACTERS = 4_000  # an image takes about 1,500 tokens, whatever its size on disk
+# What a client adds to a result, and changes every time: timings, process numbers and overflow files.
+_VARYING = (
+    r"(?:Chunk ID|Wall time|Process Group PGID|Background PIDs)\b.*|Full output(?: saved to)?: \S+"
+    r'|"(?:chunk_id|wall_time_seconds|duration_seconds)": ?[^,}]*'
+)
+_SIGNS_OF_VARYING = ("Wall time", "PGID", "Full output", '_seconds"')  # far quicker to search for
 
 Count = Annotated[int, Meta(le=MAX_TOKENS)] | Annotated[float, Meta(le=MAX_TOKENS, multiple_of=1)] | None
 """A count of tokens as it was written. Read it with `counted`."""
@@ -52,6 +59,13 @@ def length_of(content: object) -> int:
             case dict():
                 parts.append(part.get("text") or part.get("content"))
     return length
+
+
+def result_checksum(text: str) -> int:
+    """Return a checksum that is equal for two results of a tool if they say the same."""
+    if any(sign in text for sign in _SIGNS_OF_VARYING):
+        text = re.sub(_VARYING, "", text)
+    return zlib.crc32(text.encode(errors="replace"))
 
 
 def keep_latest(memo: dict[str, T], key: str, value: T, most: int = _KEPT_USES) -> None:

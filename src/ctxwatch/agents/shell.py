@@ -27,6 +27,7 @@ WITH_SUBCOMMANDS = frozenset(
 )
 _RUNNERS = frozenset({"run", "exec"})  # the word after these belongs to the name too
 OPTIONS_WITH_A_VALUE = frozenset({"-C", "-c", "--prefix", "--filter", "--git-dir"})
+_SHELLS = frozenset({"sh", "bash", "zsh", "dash"})
 _LONGEST_SCRIPT = 20_000
 # Escapes, quotes, arithmetic and comments match first, so that a `<<` in them starts no here-document.
 # The exception is `"$(cat <<END ...)"`, whose closing quote is matched with the here-document.
@@ -67,6 +68,17 @@ def programs_in(command: str) -> list[Program]:
         elif words or word == "command" or not _is_preface(word):
             words.append(word[1:-1] if word[0] in "\"'" and word[0] == word[-1] else word)
     return programs
+
+
+def sleeps(command: str) -> bool:
+    """Tell whether a command runs `sleep`, itself or in a shell that it starts."""
+    if "sleep" not in command and "Sleep" not in command:
+        return False
+    for _, words, _ in programs_in(command):
+        name = words[0].rpartition("/")[2].lower()
+        if name in ("sleep", "start-sleep") or (name in _SHELLS and any(map(sleeps, words[2:3]))):
+            return True
+    return False
 
 
 def here_document(command: str) -> str:

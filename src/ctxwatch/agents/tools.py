@@ -7,10 +7,10 @@ from collections.abc import Iterable
 import msgspec
 from msgspec import Struct
 
-from ctxwatch.agents.fields import first_of, text_of
-from ctxwatch.agents.shell import command_name
+from ctxwatch.agents.fields import first_of, result_checksum, text_of
+from ctxwatch.agents.shell import command_name, sleeps
 from ctxwatch.ledger.call import LABEL_LENGTH, PATH_LENGTH, Item, Reply, Trigger
-from ctxwatch.ledger.streaks import Attempt
+from ctxwatch.ledger.streaks import Attempt, Results, Streaks
 
 READING = frozenset({"read", "read_file"})
 RUNNING = frozenset({"bash", "shell", "powershell", "run_shell_command"})
@@ -32,6 +32,7 @@ class Use(Struct, array_like=True, frozen=True, gc=False):
     filed_under: str = ""  # its file, or the name of its command
     characters: int = 0  # of its arguments
     is_whole: bool = False  # its result is a whole file, or all from one program
+    waits: bool = False
 
     @classmethod
     def of(cls, name: object, arguments: object) -> "Use":
@@ -40,16 +41,17 @@ class Use(Struct, array_like=True, frozen=True, gc=False):
         if tool in RUNNING:
             command = first_of(arguments, ("command",))
             program, is_alone = command_name(command)
-            return cls(tool, command[:LABEL_LENGTH], identity_of(tool, command), program, size, is_alone)
+            identity = identity_of(tool, command)
+            return cls(tool, command[:LABEL_LENGTH], identity, program, size, is_alone, sleeps(command))
         subject = first_of(arguments, _SUBJECTS)[-LABEL_LENGTH:]
         path = first_of(arguments, PATHS)[-PATH_LENGTH:] if tool in READING or tool in EDITING else ""
         is_ranged = isinstance(arguments, dict) and any(map(arguments.get, _RANGES))
-        return cls(tool, subject, identity_of(tool, arguments), path, size, not is_ranged)
+        return cls(tool, subject, identity_of(tool, arguments), path, size, not is_ranged, tool == "sleep")
 
     @property
     def attempt(self) -> Attempt:
         label = self.subject if self.name in RUNNING else f"{self.name} {self.subject}".rstrip()
-        return Attempt(self.identity, label, self.edits)
+        return Attempt(self.identity, label, self.edits or self.name in _DELEGATING, self.waits)
 
     @property
     def edits(self) -> bool:
@@ -77,6 +79,13 @@ class Use(Struct, array_like=True, frozen=True, gc=False):
 
 def reply_of(characters: int, uses: Iterable[Use], thought: bool, reasoning: int | None) -> Reply:
     return Reply(characters, tuple(use.item for use in uses), thought, reasoning)
+
+
+def note_result(
+    results: Results, streaks: Streaks, attempt: Attempt, failed: bool, output: str, at: float
+) -> None:
+    checksum = result_checksum(output) if results.wanted and not failed else 0
+    results.note(streaks, attempt, failed, checksum, at)
 
 
 def identity_of(tool: str, arguments: object) -> int:

@@ -260,7 +260,10 @@ class Ledger(Struct, omit_defaults=True):
             events = [
                 replace(event, automatic=reread.get(event.at, event).automatic) for event in self.compactions
             ]
-            ledger = replace(ledger, compactions=events)
+            start, end = other.info.first_at, math.nextafter(other.info.last_at, math.inf)
+            typed_at = [at for at in self.typed_at if not start <= at <= end]
+            streaks = self.streaks.outside(start, end)
+            ledger = replace(ledger, compactions=events, typed_at=typed_at, streaks=streaks)
         if call_hashes := set(split_hashes(other.withdrawn)).intersection(
             split_hashes(bytes(self.calls.call_hashes))
         ):
@@ -274,10 +277,13 @@ class Ledger(Struct, omit_defaults=True):
         compactions = {event.at: event for event in self._compactions_to_keep(newer)}
         for event in newer._compactions_to_keep(self):
             compactions[event.at] = compactions.get(event.at, event).joined(event)
+        calls = self.calls.joined(newer.calls)
+        # What a later edition has read only in part stays open to correction by the other parts.
+        whole = [part.edition for part in (self, newer) if len(part.calls) == len(calls)]
         return replace(
             newer,
             info=self.info.joined(newer.info),
-            calls=self.calls.joined(newer.calls),
+            calls=calls,
             compactions=[compactions[at] for at in sorted(compactions)],
             window=newer.window or self.window,
             typed_at=sorted({*self.typed_at, *newer.typed_at}),
@@ -286,7 +292,7 @@ class Ledger(Struct, omit_defaults=True):
             startup=max(newer.startup, self.startup, key=_startup_completeness),
             called=list(dict.fromkeys([*self.called, *newer.called])),
             withdrawn=b"".join(dict.fromkeys(split_hashes(newer.withdrawn + self.withdrawn))),
-            edition=max(self.edition, newer.edition),
+            edition=max(whole, default=min(self.edition, newer.edition)),
         )
 
     def _compactions_to_keep(self, other: "Ledger") -> list[Compaction]:

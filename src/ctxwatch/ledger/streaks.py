@@ -1,13 +1,13 @@
-"""Tracks streaks: repeated failures of one tool call, with no edit and no success of that call in between."""
+"""Tracks streaks: repeated failures of one tool call, with nothing new and no waiting in between."""
 
 from bisect import bisect_left, bisect_right
-from itertools import islice
 from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 _MOST_STANDING = 256
+_CALLS_REMEMBERED = 50
 
 
 class Attempt(Struct, array_like=True, frozen=True, gc=False):
@@ -15,7 +15,8 @@ class Attempt(Struct, array_like=True, frozen=True, gc=False):
 
     identity: int  # a checksum, equal for the same tool with the same arguments
     label: str
-    edits: bool = False
+    edits: bool = False  # or it starts a subagent, which may make the edit
+    waits: bool = False  # it sleeps
 
 
 class Streak(Struct, array_like=True):
@@ -35,19 +36,23 @@ class Streaks(Struct, array_like=True):
     settled: list[Streak] = []  # those that have ended, and any that came from the history
     standing: dict[int, Streak] = {}  # by `Attempt.identity`
 
-    def note(self, attempt: Attempt, failed: bool, at: float) -> None:
-        """Take in the result of a tool call."""
-        if failed:
-            streak = self.standing.pop(attempt.identity, None) or Streak([], label=attempt.label)
-            self.standing[attempt.identity] = streak
-            if not streak.failed_at or at >= streak.failed_at[-1]:  # an earlier one is a line written again
-                streak.failed_at.append(at)
-            if len(self.standing) > _MOST_STANDING:
-                self._end(list(islice(self.standing, 1)), at)
-        elif attempt.edits:
-            self._end(list(self.standing), at)
-        elif attempt.identity in self.standing:
-            self._end([attempt.identity], at)
+    def fail(self, attempt: Attempt, at: float) -> None:
+        streak = self.standing.pop(attempt.identity, None) or Streak([], label=attempt.label)
+        self.standing[attempt.identity] = streak
+        if not (times := streak.failed_at) or at >= times[-1]:
+            times.append(at)
+        elif at not in times:  # the clock has stepped back, for this is no line written again
+            times.append(times[-1])
+        if len(self.standing) > _MOST_STANDING:
+            self.end(next(iter(self.standing)), at)
+
+    def end(self, identity: int, at: float) -> None:
+        if (streak := self.standing.pop(identity, None)) and len(streak.failed_at) > 1:
+            self.settled.append(replace(streak, ended_at=at))
+
+    def end_all(self, at: float) -> None:
+        for identity in list(self.standing):
+            self.end(identity, at)
 
     def all(self) -> list[Streak]:
         return [*self.settled, *self.standing.values()]
@@ -67,6 +72,12 @@ class Streaks(Struct, array_like=True):
             settled=[streak for streak in self.all() if known.isdisjoint(streak.failed_at)] + newer.settled,
         )
 
+    def outside(self, start: float, end: float) -> "Streaks":
+        """Return the streaks that have no failure between two times."""
+        return Streaks(
+            [streak for streak in self.all() if not any(start <= at <= end for at in streak.failed_at)]
+        )
+
     def until(self, at: float) -> "Streaks":
         return Streaks(
             [
@@ -78,7 +89,28 @@ class Streaks(Struct, array_like=True):
             ]
         )
 
-    def _end(self, identities: list[int], at: float) -> None:
-        for identity in identities:
-            if len((streak := self.standing.pop(identity)).failed_at) > 1:
-                self.settled.append(replace(streak, ended_at=at))
+
+class Results(Struct, array_like=True):
+    """A cursor's memory of a thread's latest tool calls, by which it tells progress from a loop.
+
+    Checksums take time, so results are remembered only for a while after a failure. One from before that
+    passes for new once, which delays a stop by one round of the loop.
+    """
+
+    checksums: list[int] = []  # of the tool, arguments and result
+    wanted: int = 0  # how many more results to remember
+
+    def note(self, streaks: Streaks, attempt: Attempt, failed: bool, result: int, at: float) -> None:
+        """Take in a tool call's outcome. `result` is a checksum, and matters only while any is `wanted`."""
+        if not (failed or self.wanted):
+            return
+        checksum = 0 if failed else attempt.identity << 32 | result
+        if attempt.waits or (not failed and (attempt.edits or checksum not in self.checksums)):
+            streaks.end_all(at)
+        if failed:
+            streaks.fail(attempt, at)
+        else:
+            streaks.end(attempt.identity, at)
+        self.wanted = _CALLS_REMEMBERED if streaks.standing else self.wanted - 1
+        self.checksums.append(checksum)
+        del self.checksums[: -_CALLS_REMEMBERED if self.wanted else None]

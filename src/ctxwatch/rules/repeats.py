@@ -1,4 +1,4 @@
-"""The guard's `repeats` rule: a limit on how often one tool call may fail with nothing mended in between."""
+"""The guard's `repeats` rule: a limit on how often one tool call may fail in a loop that goes nowhere."""
 
 from ctxwatch.figures import counted
 from ctxwatch.rules.rule import Headroom, RunRule, failing_call, run_cost, sentences, spent_since_typing

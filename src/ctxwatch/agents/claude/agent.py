@@ -96,7 +96,7 @@ class ClaudeCode(Agent):
         return status.readings(given, seen_at)
 
     def is_automatic(self, prompt: str, scheduled: Container[int]) -> bool:
-        return prompts.is_automatic(prompt, scheduled)
+        return prompts.sender_of(prompt, scheduled=scheduled) != "prompt"
 
     def state_files(self, home: str) -> list[str]:
         return [self.settings.user_path(home), os.path.join(home, "sessions"), *clients.client_files(home)]

@@ -21,7 +21,7 @@ from ctxwatch.agents.claude.lines import (
 )
 from ctxwatch.agents.claude.requests import requests_in
 from ctxwatch.agents.cursor import new_ledger
-from ctxwatch.agents.fields import keep_latest, text_in, text_of
+from ctxwatch.agents.fields import keep_latest, text_in, text_of, unwrapped
 from ctxwatch.agents.pending import Pending
 from ctxwatch.agents.tail import Tail
 from ctxwatch.clients.versions import release
@@ -34,11 +34,11 @@ from ctxwatch.ledger.call import (
 )
 from ctxwatch.ledger.ending import NO_ENDING, Ending
 from ctxwatch.ledger.ledger import LedgerInfo, Piece, Rebuild
+from ctxwatch.ledger.streaks import Results
 from ctxwatch.safe_text import valid_unicode
 
 _SESSIONLESS_LINES = ("assistant", "user", "summary", "file-history-snapshot")
 _INTERRUPTED = "[Request interrupted"
-_NOT_A_PROMPT = ("<", "Caveat: ", _INTERRUPTED)
 _KEPT_STARTS, _KEPT_REBUILDS = 8, 10
 _KEPT_SCHEDULED = 64
 _FIRING_SECONDS = 10  # from a scheduled task's announcement to its text, which waits for prompt hooks
@@ -57,6 +57,7 @@ class ClaudeDecoder(Tail, kw_only=True):
     path_session: str = ""  # the session that the file's name or folder stands for
     has_custom_title: bool = False
     pending: Pending = field(default_factory=Pending)
+    results: Results = field(default_factory=Results)
     starts: list[tuple[str, float]] = []  # request ids and times; a user line stands in, with no id
     uses: dict[str, items.ToolUse] = {}  # by tool use id, until the result comes
     relay: RelayKeys = field(default_factory=RelayKeys)
@@ -148,8 +149,7 @@ class ClaudeDecoder(Tail, kw_only=True):
     def _note_ending(self, line: Line, message: Message, at: float) -> None:
         """Keep what a reply says or asks for, unless it is an old one written again."""
         ledger = self.ledger
-        is_rewritten = ledger.just_compacted and at < ledger.compactions[-1].at
-        if is_rewritten or line.forked_from or self._is_side(line):
+        if self._is_rewritten(at) or line.forked_from or self._is_side(line):
             return
         for block in [message.content] if isinstance(message.content, str) else message.content or ():
             text = block if isinstance(block, str) else text_of(block.text)
@@ -287,9 +287,10 @@ class ClaudeDecoder(Tail, kw_only=True):
                 self._prompt(line, text_of(block.text), items.block_length(block), at)
 
     def _result(self, block: Block, at: float) -> None:
-        use, streaks = self.uses.pop(text_of(block.tool_use_id), None), self.ledger.streaks
-        if use and (block.is_error is True or streaks.standing):
-            streaks.note(use.attempt, block.is_error is True, at)
+        use, failed = self.uses.pop(text_of(block.tool_use_id), None), block.is_error is True
+        if use and (failed or self.results.wanted) and not self._is_rewritten(at):
+            checksum = 0 if failed else items.checksum_of(block)
+            self.results.note(self.ledger.streaks, use.attempt, failed, checksum, at)
         if self.with_items:
             self.pending.add(items.result_item(block, use))
             self.ledger.ending = self.ledger.ending.answered(text_of(block.tool_use_id))
@@ -300,7 +301,7 @@ class ClaudeDecoder(Tail, kw_only=True):
 
     def _prompt(self, line: Line, text: str, size: int, at: float) -> None:
         pending, info = self.pending, self.ledger.info
-        self._note_sender(line, text, at)
+        sender = self._note_sender(line, text, at)
         if not self.first_context and not self.assists:
             startup.add_piece(self.ledger.startup, Piece("other", "first prompt", size))
         if text.startswith("<command-"):
@@ -314,12 +315,12 @@ class ClaudeDecoder(Tail, kw_only=True):
             return
         if self.with_items:
             pending.add(items.prompt_item(text, size))
-        pending.trigger = "subagent" if text.startswith("<task-notification>") else "prompt"
+        pending.trigger = "subagent" if sender == "notification" else "prompt"
         if text.startswith(_INTERRUPTED):
             self.ledger.mid_turn, self.ledger.ending = False, NO_ENDING
-        elif not text.startswith(_NOT_A_PROMPT) or text.startswith("<pasted_content"):
+        elif sender and prompts.asks_the_model(text):
             self.ledger.mid_turn = True
-            if not info.first_prompt:
+            if not info.first_prompt and (sender == "prompt" or self.assists):
                 self._name_by_prompt(text)
 
     def _attachment(self, line: Line, data: bytes, at: float) -> None:
@@ -338,29 +339,32 @@ class ClaudeDecoder(Tail, kw_only=True):
         elif self.with_items and not self._is_side(line) and (item := items.attachment_item(line)):
             self.pending.add(item)
 
-    def _note_sender(self, line: Line, text: str, at: float) -> None:
-        """Begin a new turn if the text does, and a new run if a person typed it."""
-        if prompts.is_from_the_client(text):
-            if opener := prompts.opener_of(text):
-                self._open_turn(opener, text)
-            elif self.ledger.mid_turn and prompts.ends_a_command(text):  # the turn under way goes on
-                self.pending.cancel_turn()
-        elif self.assists:
-            if not line.is_meta:
-                self._open_turn("agent", text)
-        elif line.scheduled_fire_id or self._is_announced_firing(line, text, at):
-            self.firing_until = at
-            self._note_scheduled(text)
-            self._open_turn("wakeup", text)
-        elif not line.is_meta:
-            ending = self.ledger.ending
-            self.ledger.typed(at)
-            if text.startswith(("<command-", "<bash-input")):  # which may never reach the model
-                self.ledger.ending = ending
-            self._open_turn("prompt", text)
+    def _note_sender(self, line: Line, text: str, at: float) -> Opener:
+        """Begin a new turn if the text does, and a new run if a person typed it. Return the turn's kind."""
+        sender = prompts.sender_of(text, line.origin)
+        if sender == "prompt":
+            if self.assists:
+                sender = "" if line.is_meta else "agent"
+            elif line.scheduled_fire_id or self._is_announced_firing(line, text, at):
+                sender, self.firing_until = "wakeup", at
+                self._note_scheduled(text)
+            elif line.is_meta:
+                sender = ""
+            else:
+                ending = self.ledger.ending
+                self.ledger.typed(at)
+                if text.startswith(("<command-", "<bash-input")):  # which may never reach the model
+                    self.ledger.ending = ending
+        if sender:
+            self._open_turn(sender, text, at)
+        elif self.ledger.mid_turn and prompts.ends_a_command(text):  # the turn under way goes on
+            self.pending.cancel_turn()
+        return sender
 
-    def _open_turn(self, opener: Opener, text: str) -> None:
+    def _open_turn(self, opener: Opener, text: str, at: float) -> None:
         self.pending.open_turn(opener, prompts.words_in(text) if self.with_items else "")
+        if opener == "wakeup":  # that is waiting, not retrying
+            self.ledger.streaks.end_all(at)
 
     def _is_announced_firing(self, line: Line, text: str, at: float) -> bool:
         """Tell a scheduled task's unlabelled text from what a person typed just after a hook blocked it."""
@@ -369,16 +373,18 @@ class ClaudeDecoder(Tail, kw_only=True):
         return (
             bool(line.is_meta)
             or text.startswith("<command-")
-            or prompts.is_automatic(text, self.ledger.scheduled)
+            or prompts.is_scheduled(text, self.ledger.scheduled)
         )
 
     def _queued(self, command: Attachment, at: float) -> None:
         """Take in something that arrived while the agent was working."""
-        if command.command_mode == "prompt" and not prompts.is_automatic(
-            text := text_in(command.prompt), self.ledger.scheduled
-        ):
+        if command.command_mode != "prompt":
+            return
+        sender = prompts.sender_of(text := text_in(command.prompt), command.origin, self.ledger.scheduled)
+        if sender == "prompt":
             self.ledger.typed(at)
-            self._open_turn("prompt", text)
+        if sender:
+            self._open_turn(sender, text, at)
 
     def _note_scheduled(self, text: str) -> None:
         if text and (checksum := prompts.checksum(text)) not in self.ledger.scheduled:
@@ -398,7 +404,7 @@ class ClaudeDecoder(Tail, kw_only=True):
         elif line.subtype == "scheduled_task_fire":
             self.pending.trigger, self.firing_until = "wakeup", at + _FIRING_SECONDS
             self._note_scheduled(text_of(line.prompt))
-            self._open_turn("wakeup", text_of(line.prompt))
+            self._open_turn("wakeup", text_of(line.prompt), at)
             self.ledger.mid_turn = True
         elif line.subtype == "turn_duration":
             self.ledger.mid_turn = False
@@ -420,7 +426,7 @@ class ClaudeDecoder(Tail, kw_only=True):
     def _name_by_prompt(self, text: str) -> None:
         from ctxwatch.agents.titles import title_in
 
-        self.ledger.info.first_prompt = title_in(text)
+        self.ledger.info.first_prompt = title_in(prompts.words_in(unwrapped(text)))
 
     def _title(self, line: Line) -> None:
         """Set the session's title. The user's own title beats any that the client makes up later."""
@@ -428,6 +434,10 @@ class ClaudeDecoder(Tail, kw_only=True):
         title = ((line.custom_title if is_custom else line.ai_title) or "").strip()
         if title and (is_custom or not self.has_custom_title):
             self.ledger.info.title, self.has_custom_title = title[:LABEL_LENGTH], is_custom
+
+    def _is_rewritten(self, at: float) -> bool:
+        """Tell whether a line is an old one, written again after a compaction."""
+        return self.ledger.just_compacted and at < self.ledger.compactions[-1].at
 
     def _is_side(self, line: Line) -> bool:
         """Tell whether a line is a subagent's inside the main file, as Claude Code 1.x writes them."""

@@ -128,5 +128,5 @@ def _typed(content: object) -> str:
     texts = [text_in([block]) for block in (content if isinstance(content, list) else [content])]
     if texts and (skill := _SKILL.match(texts[0])):
         return f"{skill[1]} {texts[0].partition('<command-args>')[2].partition('</command-args>')[0]}"
-    typed = (text for text in texts if not (prompts.is_from_the_client(text) or _CLIENT_TAG.match(text)))
+    typed = (text for text in texts if prompts.sender_of(text) == "prompt" and not _CLIENT_TAG.match(text))
     return "\n".join(prompts.words_in(unwrapped(text)) for text in typed).strip()

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from ctxwatch.agents.claude import prompts
 from ctxwatch.agents.claude.lines import Block, Line, parse_input
 from ctxwatch.agents.claude.startup import server_of
-from ctxwatch.agents.fields import length_of, text_of
+from ctxwatch.agents.fields import length_of, result_checksum, text_of
 from ctxwatch.agents.pending import PROMPT_LABEL_LENGTH, injected_subject
-from ctxwatch.agents.shell import command_name
+from ctxwatch.agents.shell import command_name, sleeps
 from ctxwatch.ledger.call import LABEL_LENGTH, PATH_LENGTH, Item
 from ctxwatch.ledger.streaks import Attempt
 
@@ -21,6 +21,7 @@ DELEGATING_TOOLS = frozenset({"Agent", "Task", "TaskOutput", "Workflow"})
 SKILL_TEXT = "Base directory for this skill"
 _UNSEEN_ATTACHMENTS = frozenset({"hook_success", "hook_system_message", "prompt_snapshot"})
 _NOTES = "client notes and skills"
+_PERSISTED = b'"<persisted-output>'
 
 
 class ToolUse(Struct, array_like=True, frozen=True, gc=False):
@@ -29,13 +30,15 @@ class ToolUse(Struct, array_like=True, frozen=True, gc=False):
     name: str
     identity: int
     item: Item
+    waits: bool = False
 
     @property
     def attempt(self) -> Attempt:
         return Attempt(
             self.identity,
             f"Read {self.item.label}" if self.item.kind == "file" else self.item.label,
-            self.name in EDITING_TOOLS or self.name in DELEGATING_TOOLS,  # a subagent may make the edit
+            self.name in EDITING_TOOLS or self.name in DELEGATING_TOOLS,
+            self.waits or self.name == "Sleep",
         )
 
 
@@ -46,7 +49,7 @@ def describe_use(block: Block, labelled: bool) -> ToolUse:
     if name == "Bash" and (command := text_of(parse_input(block.input).command)):
         program, is_alone = command_name(command) if labelled else ("", False)
         item = Item("command", command[:LABEL_LENGTH], size, False, name, program, is_alone)
-        return ToolUse(name, zlib.crc32(command.encode()), item)
+        return ToolUse(name, zlib.crc32(command.encode()), item, sleeps(command))
     identity = zlib.crc32(block.input, zlib.crc32(name.encode()))
     if not labelled:
         return ToolUse(name, identity, Item("tool", name, size))
@@ -78,6 +81,15 @@ def result_item(block: Block, use: ToolUse | None) -> Item:
     return replace(use.item, characters=size, near_limit=is_near_limit)
 
 
+def checksum_of(result: Block) -> int:
+    """Return a checksum of a result as JSON, which is how a line without items holds it."""
+    content = result.content
+    data = memoryview(content if isinstance(content, msgspec.Raw) else msgspec.json.encode(content))
+    if data[: len(_PERSISTED)] == _PERSISTED:  # it names a new file each time
+        return result_checksum(str(data, errors="replace").replace("\\n", "\n"))
+    return zlib.crc32(data)
+
+
 def block_length(block: Block | str) -> int:
     if isinstance(block, str):
         return len(block)
@@ -85,15 +97,15 @@ def block_length(block: Block | str) -> int:
 
 
 def prompt_item(text: str, size: int) -> Item:
-    if not prompts.is_from_the_client(text):
+    if (sender := prompts.sender_of(text)) == "prompt":
         return Item("prompt", prompts.words_in(text)[:PROMPT_LABEL_LENGTH] or "image", size)
     tag = text[1:PROMPT_LABEL_LENGTH].partition(">")[0] if text.startswith("<") else _NOTES
-    return Item("attachment", tag, size, subject=injected_subject(prompts.opener_of(text)))
+    return Item("attachment", tag, size, subject=injected_subject(sender))
 
 
 def note_item(text: str, size: int) -> Item:
     """Describe a text that the client sent in the user's name, and does not show."""
-    subject = "skills" if text.startswith(SKILL_TEXT) else injected_subject(prompts.opener_of(text))
+    subject = "skills" if text.startswith(SKILL_TEXT) else injected_subject(prompts.sender_of(text))
     return Item("attachment", _NOTES, size, subject=subject)
 
 

@@ -128,6 +128,7 @@ class Attachment(Struct, gc=False):
     snippet: object = None
     prompt: object = None
     command_mode: object = msgspec.field(default=None, name="commandMode")
+    origin: object = None
     hook_name: object = msgspec.field(default=None, name="hookName")
     sent: Exchange | None = None
     came: Exchange | None = None
@@ -205,7 +206,7 @@ def _unread(name: str) -> Any:
 
 
 class _BareBlock(Block, gc=False):
-    content: None = _unread("content")
+    content: msgspec.Raw = msgspec.Raw(b"null")  # only ever compared
 
 
 class _BareMessage(Message, gc=False):

@@ -11,27 +11,24 @@ from msgspec.structs import asdict, replace
 from ctxwatch.agents.codex.allowances import readings_in
 from ctxwatch.agents.codex.files import NAME, given_title, session_in
 from ctxwatch.agents.codex.lines import Line, Payload, Usage, parse
+from ctxwatch.agents.codex.prompts import said_in, sender_of, words_in
 from ctxwatch.agents.codex.requests import requests_in
-from ctxwatch.agents.codex.tools import PATCH_REFUSED, describe_use, identity_in, outcome_of, typed
+from ctxwatch.agents.codex.tools import PATCH_REFUSED, attempt_in, describe_use, outcome_of
 from ctxwatch.agents.cursor import LaterRecord, Stamp, new_ledger
 from ctxwatch.agents.fields import count_of, counted, keep_latest, length_of, prompt_size, text_in, text_of
 from ctxwatch.agents.pending import PROMPT_LABEL_LENGTH, Pending, injected_subject
 from ctxwatch.agents.repair import repaired
 from ctxwatch.agents.tail import Tail
 from ctxwatch.agents.titles import title_in
-from ctxwatch.ledger.call import LABEL_LENGTH, UNKNOWN_MODEL, Call, Item, Opener, Reply
+from ctxwatch.agents.tools import note_result
+from ctxwatch.ledger.call import LABEL_LENGTH, UNKNOWN_MODEL, Call, Item, Reply
 from ctxwatch.ledger.ending import NO_ENDING, Ending
 from ctxwatch.ledger.ledger import Compaction, LedgerInfo
 from ctxwatch.ledger.projects import remote_name
-from ctxwatch.ledger.streaks import Attempt
+from ctxwatch.ledger.streaks import Attempt, Results
 from ctxwatch.safe_text import valid_unicode
 
 _REPLAY_SECONDS = 2  # an older fork writes its parent's history out again within this time of its first line
-_FROM_THE_CLIENT: dict[str, Opener] = {
-    "<subagent_notification": "notification",
-    "<hook_prompt": "hook",
-    "<turn_aborted": "",
-}
 _UNKNOWN_USE = Item("tool", "tool result", 0, tool="unknown")
 _TOOL_CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _TOOL_OUTPUTS = ("function_call_output", "custom_tool_call_output")
@@ -68,6 +65,7 @@ class CodexDecoder(Tail, kw_only=True):
     may_ask: bool = True  # for approval
     total: str = ""
     pending: Pending = field(default_factory=Pending)
+    results: Results = field(default_factory=Results)
     input_at: float = 0.0
     # A tool's output can come before the count of the call that asked for it, yet is not in its context.
     reply: Call | None = None
@@ -141,7 +139,7 @@ class CodexDecoder(Tail, kw_only=True):
         ledger = self.ledger
         match payload.type:
             case "message" if payload.role == "assistant":
-                ledger.ending = Ending.of_reply(text_in(payload.content), at)
+                ledger.ending = Ending.of_reply(said_in(text_in(payload.content)), at)
             case "task_complete" if isinstance(payload.error, dict):
                 ledger.ending = Ending.of_error(text_of(payload.error.get("message")), at)
             case "task_started" | "turn_aborted" | "thread_rolled_back":
@@ -191,21 +189,21 @@ class CodexDecoder(Tail, kw_only=True):
 
     def _prompt(self, text: str, at: float) -> None:
         self.ledger.info.saw(at)
-        self.pending.trigger, self.input_at = "prompt", at
-        words = typed(text)
-        opener = next((opener for tag, opener in _FROM_THE_CLIENT.items() if words.startswith(tag)), None)
-        if opener is None:
+        sender, words = sender_of(text), words_in(text)
+        self.pending.trigger, self.input_at = "wakeup" if sender == "wakeup" else "prompt", at
+        self.pending.open_turn(sender, words if sender in ("prompt", "wakeup") else "")
+        if sender == "prompt":
             self.ledger.typed(at)
-            self.pending.open_turn("prompt", words)
             item = Item("prompt", words[:PROMPT_LABEL_LENGTH], len(text))
+            if not self.prompted and words:
+                self.ledger.info.first_prompt = title_in(words)
+                self.prompted = not self.is_copy
         else:
-            self.pending.open_turn(opener)
-            item = Item("attachment", injected_subject(opener), len(text))
+            item = Item("attachment", injected_subject(sender), len(text))
+        if sender == "wakeup":  # that is waiting, not retrying
+            self.ledger.streaks.end_all(at)
         if item not in self.pending.items[-1:]:  # logged twice
             self.pending.add(item)
-        if not self.prompted and words:
-            self.ledger.info.first_prompt = title_in(words)
-            self.prompted = not self.is_copy
 
     def _item(self, item: Payload, at: float) -> None:
         if item.type in _TOOL_OUTPUTS:
@@ -219,14 +217,10 @@ class CodexDecoder(Tail, kw_only=True):
                 self.said = _fingerprint(text_in(item.content))
             self._wrote(Reply(thought=True) if is_thought else Reply(length_of(item.content)), at)
         elif item.type in _TOOL_CALLS:
-            given = [text_of(part) for part in (item.name, item.arguments, item.input)]
-            (use, edits), identity = describe_use(*given), identity_in(*given)
-            attempt = (
-                self.attempts.get(identity)
-                if isinstance(identity, str)
-                else Attempt(identity, use.label, edits)
-            )
-            if attempt:
+            name, arguments, script = map(text_of, (item.name, item.arguments, item.input))
+            use, edits = describe_use(name, arguments, script)
+            found = attempt_in(name, arguments, script, use, edits)
+            if attempt := self.attempts.get(found) if isinstance(found, str) else found:
                 keep_latest(self.attempts, text_of(item.call_id), attempt)
             self._wrote(Reply(uses=(use,)), at).edits |= edits
             keep_latest(self.uses, text_of(item.call_id), use)
@@ -242,7 +236,8 @@ class CodexDecoder(Tail, kw_only=True):
         if process:
             keep_latest(self.attempts, process, attempt)
         else:
-            self.ledger.streaks.note(attempt, text.startswith(PATCH_REFUSED) or any(map(int, codes)), at)
+            failed = text.startswith(PATCH_REFUSED) or any(map(int, codes))
+            note_result(self.results, self.ledger.streaks, attempt, failed, text, at)
 
     def _open_reply(self, at: float) -> Call:
         if self.reply is None:

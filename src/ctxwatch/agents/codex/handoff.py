@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 from ctxwatch.agents.codex.lineage import inherited_lines
+from ctxwatch.agents.codex.prompts import said_in, sender_of, words_in
 from ctxwatch.agents.codex.tools import (
     PATCH_REFUSED,
     STRING,
     command_in,
     outcome_of,
     script_commands,
-    typed,
     unquoted,
 )
 from ctxwatch.agents.fields import decoded, first_of, keep_latest, text_in, text_of
@@ -77,13 +77,13 @@ class _Reader:
 
     def _said(self, content: object) -> None:
         self._prompt = ""
-        self.notes.dialogue.said(text_in(content))
+        self.notes.dialogue.said(said_in(text_in(content)))
 
     def _event(self, event: dict[str, Any]) -> None:
         notes = self.notes
         match event:
             case {"type": "user_message", "message": text} | {"type": "UserMessage", "content": text}:
-                self._prompted(typed(text_in(text)))
+                self._prompted(text_in(text))
             case {"type": "thread_rolled_back", "num_turns": int(turns)} if turns > 0 and self._save_points:
                 notes.dialogue.branch_from(self._save_points[-turns:][0])
                 self._prompt, self._save_points = "", self._save_points[:-turns]
@@ -98,12 +98,13 @@ class _Reader:
                     for path in changes:
                         notes.edited(path)
 
-    def _prompted(self, prompt: str) -> None:
-        if prompt != self._prompt:
+    def _prompted(self, text: str) -> None:
+        if (prompt := words_in(text)) != self._prompt:
             self._prompt = prompt
             self._save_points.append(str(next(self._numbers)))
             self.notes.dialogue.branch_from(self._save_points[-1])
-            self.notes.prompted(prompt)
+            if sender_of(text) == "prompt":
+                self.notes.prompted(prompt)
 
     def _command_ended(self, command: str, code: int, event: dict[str, Any]) -> None:
         for use in self._uses.values():

@@ -3,9 +3,10 @@
 import re
 
 from ctxwatch.agents.fields import decoded, text_of
-from ctxwatch.agents.shell import command_name
+from ctxwatch.agents.shell import command_name, sleeps
 from ctxwatch.agents.tools import identity_of, patched_files
 from ctxwatch.ledger.call import LABEL_LENGTH, PATH_LENGTH, Item
+from ctxwatch.ledger.streaks import Attempt
 
 STRING = r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|`(?:[^`\\]|\\.)*+`)"""
 _SCRIPT_COMMAND = re.compile(rf"""\b(?:cmd|command)["']?\s*:\s*{STRING}""")
@@ -15,6 +16,7 @@ _EXIT_CODE = re.compile(
 _STILL_RUNNING = re.compile(r"^Process running with session ID (\d+)", re.MULTILINE)
 PATCH_REFUSED = ("apply_patch verification failed", "patch rejected")
 _SCRIPT_TOOL = re.compile(r"\btools\.(\w+)\s*\(")
+_DELEGATING = frozenset({"spawn_agent", "wait_agent"})
 
 
 def describe_use(name: str, arguments: str, script: str) -> tuple[Item, bool]:
@@ -51,23 +53,20 @@ def outcome_of(output: str) -> tuple[list[str], str]:
     return _EXIT_CODE.findall(header) or _EXIT_CODE.findall(output), ""
 
 
-def identity_in(name: str, arguments: str, script: str) -> int | str:
-    """Return a tool call's identity, or the number of the process that it goes back to."""
+def attempt_in(name: str, arguments: str, script: str, use: Item, edits: bool) -> Attempt | str:
+    """Return what a tool call attempts, or the number of the process that it goes back to."""
     match decoded(arguments):
-        case {"cmd": command} | {"command": command}:
-            return identity_of("command", command_in(command))
+        case {"cmd": given} | {"command": given}:
+            command = command_in(given)
+            return Attempt(identity_of("command", command), use.label, edits, sleeps(command))
         case {"session_id": process} if name == "write_stdin":
             return str(process)
-    return identity_of(name, (arguments, script))
+    waits = use.tool == "sleep" or ("sleep" in script and any(map(sleeps, script_commands(script))))
+    return Attempt(identity_of(name, (arguments, script)), use.label, edits or use.tool in _DELEGATING, waits)
 
 
 def script_commands(script: str) -> list[str]:
     return [unquoted(literal) for literal in _SCRIPT_COMMAND.findall(script)]
-
-
-def typed(prompt: str) -> str:
-    """Return a prompt without the notes that an editor puts before it."""
-    return prompt.rpartition("## My request for Codex:")[2].strip()
 
 
 def command_in(given: object) -> str:

@@ -12,7 +12,13 @@ from ctxwatch.agents.tail import MAX_LINE_BYTES
 from ctxwatch.system.files import open_regular, read_small
 
 _OPENING_BYTES = 16
-_NOT_TYPED = ("<session_context>", "<hook_context>", "This is the Gemini CLI.")
+_NOT_TYPED = (
+    "<session_context>",
+    "<hook_context>",
+    "This is the Gemini CLI.",
+    "System: Please continue.",
+    "System: Potential loop detected",
+)
 _FAILED = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
 _AFTER_A_SUMMARY = "Got it. Thanks for the additional context"
 

@@ -26,10 +26,11 @@ from ctxwatch.agents.pending import Pending
 from ctxwatch.agents.requests import is_for_plans, is_for_questions, question_request, request
 from ctxwatch.agents.tail import Tail
 from ctxwatch.agents.titles import title_in
-from ctxwatch.agents.tools import RUNNING, Use, reply_of
+from ctxwatch.agents.tools import RUNNING, Use, note_result, reply_of
 from ctxwatch.ledger.call import CHARACTERS_PER_TOKEN, LABEL_LENGTH, UNKNOWN_MODEL, Call, Item, Opener
 from ctxwatch.ledger.ending import NO_ENDING, Ending, OpenCall
 from ctxwatch.ledger.ledger import Compaction, LedgerInfo
+from ctxwatch.ledger.streaks import Results
 from ctxwatch.safe_text import valid_unicode
 
 _REWRITE_SECONDS = 0.5  # the turns that a compaction keeps are written again at once, under new ids
@@ -75,6 +76,7 @@ class GeminiDecoder(Tail, kw_only=True):
     """The cursor for one Gemini CLI session file."""
 
     pending: Pending = field(default_factory=Pending)
+    results: Results = field(default_factory=Results)
     input_at: float = 0.0
     awaits_tools: bool = False  # a compaction that comes now is the client's own
     last_text: int = 0  # the length of the last user line, which may turn out to be a summary
@@ -173,7 +175,8 @@ class GeminiDecoder(Tail, kw_only=True):
         for use, tool in uses:
             if tool.result and self._is_news(text_of(tool.id)):
                 output = chats.output_of(tool.result)
-                self.ledger.streaks.note(use.attempt, chats.has_failed(tool.name, tool.status, output), at)
+                failed = chats.has_failed(tool.name, tool.status, output)
+                note_result(self.results, self.ledger.streaks, use.attempt, failed, output, at)
                 self.pending.add(use.result(len(output)))
                 self.pending.trigger = use.trigger
 

@@ -9,10 +9,11 @@ from ctxwatch.agents.opencode.rows import Message, Part, text_in_parts
 from ctxwatch.agents.pending import Pending
 from ctxwatch.agents.requests import is_for_questions, question_request
 from ctxwatch.agents.titles import title_in
-from ctxwatch.agents.tools import Use, reply_of
+from ctxwatch.agents.tools import Use, note_result, reply_of
 from ctxwatch.ledger.call import FIVE_MINUTES, LABEL_LENGTH, Call, Item
 from ctxwatch.ledger.ending import NO_ENDING, Ending
 from ctxwatch.ledger.ledger import Compaction, Ledger
+from ctxwatch.ledger.streaks import Results
 
 _PLACEHOLDER_TITLES = ("New session - 2", "Child session - 2")
 
@@ -62,6 +63,7 @@ class SessionDecoder(Struct):
     listed: dict[str, Listing] = {}
     behind: set[str] = set()  # it has rows there that are still to be taken
     pending: Pending = field(default_factory=Pending)
+    results: Results = field(default_factory=Results)
     asked_by_client: bool = False  # for the coming compaction
     last_total: int = 0
     waits_at: Place | None = None  # the row that was last found unfinished
@@ -133,7 +135,8 @@ class SessionDecoder(Struct):
             self.pending.add(use.result(len(part.state.text)))
             self.pending.trigger = use.trigger
             if call and part.state.status in ("completed", "error"):
-                ledger.streaks.note(use.attempt, part.state.failed, call.at)
+                state = part.state
+                note_result(self.results, ledger.streaks, use.attempt, state.failed, state.text, call.at)
         ledger.mid_turn = message.finish == "tool-calls"
         return uses
 

@@ -16,7 +16,7 @@ from ctxwatch.agents.pi.lines import Billed, Child, Line, Message, decode
 from ctxwatch.agents.requests import is_for_questions, question_request
 from ctxwatch.agents.tail import Tail
 from ctxwatch.agents.titles import title_in
-from ctxwatch.agents.tools import Use, reply_of
+from ctxwatch.agents.tools import Use, note_result, reply_of
 from ctxwatch.ledger.call import (
     CHARACTERS_PER_TOKEN,
     FIVE_MINUTES,
@@ -29,6 +29,7 @@ from ctxwatch.ledger.call import (
 )
 from ctxwatch.ledger.ending import NO_ENDING, Ending
 from ctxwatch.ledger.ledger import Compaction, LedgerInfo
+from ctxwatch.ledger.streaks import Results
 from ctxwatch.safe_text import valid_unicode
 
 _NEWEST_FORMAT = 3
@@ -43,6 +44,7 @@ class PiDecoder(Tail, kw_only=True):
     model: str = UNKNOWN_MODEL
     provider: str = ""
     pending: Pending = field(default_factory=Pending)
+    results: Results = field(default_factory=Results)
     uses: dict[str, Use] = {}
 
     @classmethod
@@ -108,7 +110,8 @@ class PiDecoder(Tail, kw_only=True):
                 self.pending.trigger = use.trigger
                 ledger.ending = ledger.ending.answered(text_of(message.tool_call_id))
                 if use.identity:
-                    ledger.streaks.note(use.attempt, message.is_error is True, at)
+                    failed, output = message.is_error is True, text_in(message.content)
+                    note_result(self.results, ledger.streaks, use.attempt, failed, output, at)
                 ledger.info.saw(at)
                 self._bill_tool(entry, message, at)
             case "bashExecution" if not message.exclude_from_context:

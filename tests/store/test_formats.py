@@ -9,8 +9,9 @@ from msgspec import Struct, inspect
 from msgspec.structs import astuple
 from pytest import approx
 
-from ctxwatch.ledger.ledger import Ledger
-from ctxwatch.ledger.manifest import Manifest
+from ctxwatch.ledger.call_log import Order
+from ctxwatch.ledger.ledger import Ledger, LedgerInfo
+from ctxwatch.ledger.manifest import Manifest, pack
 from ctxwatch.store import transfer
 from ctxwatch.store.history import History
 from ctxwatch.store.history_file import VERSION
@@ -80,7 +81,7 @@ FIELD_COUNTS = {
         "Streaks": 2,
     }
 }
-NEVER_STORED = ("Item", "Reply", "Ending", "OpenCall")  # they hold a session's words
+NEVER_STORED = ("Item", "Reply", "Ending", "OpenCall", "Order", "Prompt")  # words, or places in a transcript
 
 
 def field_counts(part, counts):
@@ -97,4 +98,10 @@ def field_counts(part, counts):
 def test_a_stored_class_gains_a_field_only_with_a_new_format():
     counts = field_counts(inspect.multi_type_info([Ledger, Manifest]), {})
     stored = {name: count for name, count in counts.items() if name not in NEVER_STORED}
+    stored["Ledger"] -= 1  # its order
     assert stored == FIELD_COUNTS[VERSION, transfer.FORMAT]
+
+
+def test_a_ledgers_order_leaves_no_trace_in_the_history():
+    info = LedgerInfo("claude", "one")
+    assert pack(Ledger(info, order=Order(behind=3))) == pack(Ledger(info))

@@ -7,6 +7,7 @@ from typing import Self
 from msgspec import Struct
 
 from ctxwatch.ledger.call import LAST_PLAUSIBLE_TIME
+from ctxwatch.ledger.call_log import Order
 from ctxwatch.ledger.ledger import Ledger, LedgerInfo
 
 _CLOCK_SKEW_SECONDS = 120  # a client's clock can run this far ahead of ours
@@ -15,7 +16,7 @@ _EDITION = 2  # raise it when a decoder is corrected, so that its readings win o
 
 
 def new_ledger(info: LedgerInfo) -> Ledger:
-    return Ledger(info, edition=_EDITION)
+    return Ledger(info, edition=_EDITION, order=Order())
 
 
 class LaterRecord(Exception):  # noqa: N818 - not an error: reading resumes at this record
@@ -74,7 +75,7 @@ class Cursor(Struct, kw_only=True):
         """
         raise NotImplementedError
 
-    def time_of(self, at: float, info: LedgerInfo) -> float:
+    def time_of(self, at: float, ledger: Ledger) -> float:
         """Check a record's timestamp, and return the time to use for it.
 
         A time in the future counts as unknown: the last known time stands in for it, or else the file's.
@@ -86,6 +87,12 @@ class Cursor(Struct, kw_only=True):
                 raise LaterRecord
             self.latest = at
         self.in_future = at > self.now + _CLOCK_SKEW_SECONDS
+        info = ledger.info
+        if order := ledger.order:
+            order.latest = max(order.latest, info.last_at)
+            order.note(len(ledger.calls), at, self.in_future)
+            if self.in_future and not info.first_at:
+                order.began = at
         if not self.in_future:
             return at
         info.future_lines += 1

@@ -41,7 +41,9 @@ class Tail(Cursor, kw_only=True):
         if self.latest <= at <= self.now and at <= self.until:  # nearly every line, so it is worth a shortcut
             self.latest, self.in_future = at, False
             return at
-        return self.time_of(at, self.ledger.info)
+        if self.ledger.order:
+            self.ledger.order.latest = self.latest
+        return self.time_of(at, self.ledger)
 
     def read(self, path: str, previous: Stamp, max_bytes: float) -> bool:
         if path.endswith(".zst"):

@@ -26,7 +26,8 @@ class RunPart(Struct, array_like=True, frozen=True):
 
     @classmethod
     def of(cls, ledger: Ledger, spend: Spend, began_at: float, is_subagent: bool) -> "RunPart":
-        standing = (streak for streak in ledger.streaks.all() if not streak.ended_at)
+        streaks = ledger.streaks.standing.values() if ledger.order else ledger.streaks.all()
+        standing = (streak for streak in streaks if not streak.ended_at)
         failing = [(count, streak.label) for streak in standing if (count := streak.count_since(began_at))]
         return cls(spend, tuple(failing), is_subagent, ledger.info.last_at if ledger.mid_turn else 0.0)
 
@@ -61,7 +62,10 @@ def run_of(began_at: float, parts: Sequence[RunPart], limits: GuardLimits) -> Ru
 
 def with_stop(run: Run | None, stop: Intervention | None, last_call_at: float) -> Run | None:
     """Mark a run as stopped if the guard's latest stop came during it, and it has not gone on since."""
-    if run is None or stop is None or stop.at < run.began_at:
+    if run is None or stop is None:
+        return run
+    # A run's own stop names it, which holds even if the clock has stepped back.
+    if stop.began_at != run.began_at and (stop.rule in RUN_RULES or stop.at < run.began_at):
         return run
     has_gone_on = last_call_at >= (stop.again_at or stop.at) + _WINDING_DOWN_SECONDS
     return run if has_gone_on else replace(run, stopped_by=stop.rule)

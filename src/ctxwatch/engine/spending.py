@@ -3,6 +3,7 @@
 import math
 from collections.abc import Container, Iterable
 from functools import partial
+from itertools import islice
 
 from msgspec import Struct
 
@@ -12,9 +13,10 @@ from ctxwatch.engine.access import LedgerAccess
 from ctxwatch.engine.memo import Memo
 from ctxwatch.engine.threads import Threads
 from ctxwatch.ledger.call import Call
-from ctxwatch.ledger.call_log import CallPage, unpack
+from ctxwatch.ledger.call_log import PAGE_CALLS, CallPage, unpack
 
 Spans = tuple[tuple[float, float], ...]  # each excludes its start and includes its end
+_Basis = tuple[int, str, int]  # the calls' ownership, their prices, and how many are passed over
 
 
 class _PageSum(Struct, frozen=True, gc=False):
@@ -37,7 +39,7 @@ class _PageSums(Struct):
 class _SavedSums(Struct, array_like=True, frozen=True):
     """`_PageSums` in the cache, so that a hook or a status line need not price a long run from its start."""
 
-    cache_key: tuple[int, str]
+    cache_key: _Basis
     page_checksums: list[int]
     spans: Spans
     sums: list[Spend]
@@ -58,16 +60,16 @@ class SpanSpending:
         self._sums = Memo[list[Spend]]()
         self._page_sums = Memo[_PageSums]()
 
-    def of(self, key: str, spans: Spans) -> list[Spend]:
-        """Return what the ledger's own calls cost in each span."""
-        cache_key = self._index.cache_key(key), self._index.structure_version, spans
-        return self._sums.get(key, cache_key, partial(self._add_up, key, spans))
+    def of(self, key: str, spans: Spans, first: int = 0) -> list[Spend]:
+        """Return what the ledger's own calls cost in each span, passing over the `first` so many."""
+        cache_key = self._index.cache_key(key), self._index.structure_version, spans, first
+        return self._sums.get(key, cache_key, partial(self._add_up, key, spans, first))
 
     def keep_only(self, keys: Container[object]) -> None:
         self._sums.keep_only(keys)
         self._page_sums.keep_only(keys)
 
-    def _add_up(self, key: str, spans: Spans) -> list[Spend]:
+    def _add_up(self, key: str, spans: Spans, first: int) -> list[Spend]:
         """Price the latest calls and any new pages, and add the sums that were kept for earlier pages."""
         log, pricing = self._access.ledgers.open(key).calls, self._access.pricing(key, as_used=True)
         copies, ownership = self._threads.copies(key)
@@ -78,6 +80,8 @@ class SpanSpending:
 
         def in_page(number: int, start: float, end: float) -> Spend:
             page, whole = log.pages[number], known.by_page.get(number)
+            if (passed := first - number * PAGE_CALLS) > 0:
+                return spent(islice(unpack(page).values(), passed, None), start, end)
             if whole is None or whole.page != page:
                 calls = unpack(page).values()
                 whole = known.by_page[number] = _PageSum(page, min(call.at for call in calls), spent(calls))
@@ -85,20 +89,21 @@ class SpanSpending:
                 return whole.spend
             return spent(unpack(page).values(), start, end) if whole.earliest <= end else Spend()
 
-        cache_key = ownership, pricing.fingerprint
+        cache_key = ownership, pricing.fingerprint, first
         known = self._page_sums.get(key, cache_key, partial(self._load, key, cache_key, log.pages))
         if known.spans != spans or log.pages[: len(known.pages)] != known.pages:
             known.pages, known.spans, known.sums = [], spans, [Spend()] * len(spans)
-        if new := range(len(known.pages), len(log.pages)):
+        if new := range(max(len(known.pages), first // PAGE_CALLS), len(log.pages)):
             for place, (start, end) in enumerate(spans):
                 added = [in_page(number, start, end) for number in new if log.pages[number].latest > start]
                 known.sums[place] = Spend.total([known.sums[place], *added])
             known.pages = list(log.pages)
             self._save(key, cache_key, known)
-        recent = (spent(log.recent.values(), *span) for span in spans)
+        latest = list(log.recent.values())[max(0, first - len(log.pages) * PAGE_CALLS) :]
+        recent = (spent(latest, *span) for span in spans)
         return list(map(Spend.total, zip(known.sums, recent, strict=True)))
 
-    def _load(self, key: str, cache_key: tuple[int, str], pages: list[CallPage]) -> _PageSums:
+    def _load(self, key: str, cache_key: _Basis, pages: list[CallPage]) -> _PageSums:
         saved = self._access.store.cache.load(f"sums {self._purpose} {key}", _SavedSums) if pages else None
         if saved is None or saved.cache_key != cache_key:
             return _PageSums()
@@ -107,7 +112,7 @@ class SpanSpending:
             return _PageSums()
         return _PageSums(summed, saved.spans, saved.sums)
 
-    def _save(self, key: str, cache_key: tuple[int, str], known: _PageSums) -> None:
+    def _save(self, key: str, cache_key: _Basis, known: _PageSums) -> None:
         has_priced_a_page = bool(known.by_page)
         if has_priced_a_page and not self._access.stored.is_hidden(self._index.infos[key]):
             saved = _SavedSums(cache_key, [page.checksum for page in known.pages], known.spans, known.sums)

@@ -18,6 +18,8 @@ from ctxwatch.ledger.call import SHORT_WINDOW, Call, Content
 
 PAGE_CALLS = 64
 HASH_BYTES = 4
+STEP_SECONDS = 120  # lines are often stamped a little out of order; by more, the clock may have stepped back
+_KEPT_MARKS = 64
 _OPEN_CALLS = 8  # the newest calls stay unpacked, since later lines are expected to revise them
 
 
@@ -176,6 +178,55 @@ class CallLog(Struct, array_like=True, dict=True):
                 if number < len(self.pages) and key in unpack(self.pages[number]):
                     return number
         return None
+
+
+class Prompt(Struct, array_like=True, frozen=True, gc=False):
+    """Where a typed prompt stands in its transcript."""
+
+    place: int  # the number of calls before it
+    at: float
+    latest_before: float  # the greatest stamp before it, if that is later than its own
+
+
+class Order(Struct, array_like=True):
+    """What a transcript's order shows and its times may not, since a clock can step back.
+
+    A *place* is a number of calls. A *stamp* is a time as it was written, even if that is in the future.
+    """
+
+    prompt: Prompt | None = None  # the latest
+    moved_prompts: list[float] = []  # the stamps of those that were given another time
+    launches: list[tuple[int, float]] = []  # the places and stamps of the latest calls to start a subagent
+    ahead: dict[int, float] = {}  # by place, the stamps that were in the future
+    began: float = 0.0  # the first record's stamp, if the ledger's `first_at` may be a guess
+    behind: int = -1  # the last place with a record that is stamped well before an earlier one
+    latest: float = 0.0  # the greatest stamp, as of the last record that was ahead or behind
+
+    def note(self, place: int, stamp: float, in_future: bool) -> None:
+        if stamp < self.latest - STEP_SECONDS:
+            self.behind = place
+        self.latest = max(self.latest, stamp)
+        if in_future:
+            self.ahead[place] = stamp
+        else:
+            self.ahead.pop(place, None)
+
+    def note_prompt(self, place: int, stamp: float, at: float) -> None:
+        """Take a prompt that the ledger has at the time `at`."""
+        if at != stamp:
+            self.moved_prompts = [*self.moved_prompts, stamp][-_KEPT_MARKS:]
+        is_near = abs(at - stamp) <= STEP_SECONDS and not self.ahead
+        self.prompt = Prompt(place, at if is_near else stamp, self.latest)
+
+    def note_launch(self, place: int, stamp: float) -> None:
+        self.launches = [*self.launches, (place, stamp)][-_KEPT_MARKS:]
+
+    def stamp(self, place: int, at: float) -> float:
+        """Return the stamp of the call at a place, or of the record in hand, whose time is `at`."""
+        return max(at, self.ahead.get(place, 0))
+
+    def is_steady_from(self, place: int) -> bool:
+        return self.behind < place and not self.ahead
 
 
 def hash_of(key: str) -> bytes:

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ctxwatch.ledger.call import UNKNOWN_MODEL
-from ctxwatch.ledger.call_log import CallLog, hash_of, split_hashes
+from ctxwatch.ledger.call_log import CallLog, Order, hash_of, split_hashes
 from ctxwatch.ledger.ending import NO_ENDING, Ending
 from ctxwatch.ledger.projects import Checkout
 from ctxwatch.ledger.readings import PlanReading
@@ -225,6 +225,7 @@ class Ledger(Struct, omit_defaults=True):
     withdrawn: bytes = b""  # the call hashes of records that look like calls, and were once stored as such
     edition: int = 0  # of the decoders that read it; a later edition corrects an earlier one
     ending: Ending = NO_ENDING
+    order: Order | None = None  # known only if one transcript holds every call; the history never keeps it
 
     def withdraw(self, key: str) -> None:
         """Record that this key names no call, so that the history drops any that it holds under it."""
@@ -232,13 +233,25 @@ class Ledger(Struct, omit_defaults=True):
 
     def typed(self, at: float) -> None:
         """Record that a person typed something. It comes after every call so far, whatever its stamp says."""
-        if at in self.typed_at[bisect_left(self.typed_at, at) :][:1]:
+        order, place = self.order or Order(), len(self.calls)
+        stamp = order.stamp(place, at)
+        if stamp in self.typed_at[bisect_left(self.typed_at, stamp) :][:1] or stamp in order.moved_prompts:
             return  # an earlier prompt, written again
         self.ending = NO_ENDING
-        if last := next(reversed(self.calls.recent.values()), None):
-            at = max(at, math.nextafter(last.at, math.inf))
-        if not self.typed_at or at > self.typed_at[-1]:
-            self.typed_at.append(at)
+        self.streaks.end_all(at)
+        last = next(reversed(self.calls.recent.values()), None)
+        if before := max([last.at if last else 0, *self.typed_at[-1:]]):
+            at = max(at, math.nextafter(before, math.inf))
+        self.typed_at.append(at)
+        order.note_prompt(place, stamp, at)
+
+    def launched(self, key: str, at: float) -> None:
+        """Record that the call with this key, which is the latest or the next, starts a subagent."""
+        if self.order:
+            place = len(self.calls)
+            self.order.note_launch(
+                place - 1 if key in self.calls.recent else place, self.order.stamp(place, at)
+            )
 
     def compacted(self, compaction: Compaction) -> None:
         models = (call.model for call in reversed(self.calls.recent.values()) if call.role == "thread")
@@ -278,6 +291,7 @@ class Ledger(Struct, omit_defaults=True):
         for event in newer._compactions_to_keep(self):
             compactions[event.at] = compactions.get(event.at, event).joined(event)
         calls = self.calls.joined(newer.calls)
+        order = newer.order if len(newer.calls) == len(calls) else None
         # What a later edition has read only in part stays open to correction by the other parts.
         whole = [part.edition for part in (self, newer) if len(part.calls) == len(calls)]
         return replace(
@@ -292,6 +306,7 @@ class Ledger(Struct, omit_defaults=True):
             startup=max(newer.startup, self.startup, key=_startup_completeness),
             called=list(dict.fromkeys([*self.called, *newer.called])),
             withdrawn=b"".join(dict.fromkeys(split_hashes(newer.withdrawn + self.withdrawn))),
+            order=order and replace(order, began=order.began or newer.info.first_at),
             edition=max(whole, default=min(self.edition, newer.edition)),
         )
 
@@ -325,6 +340,7 @@ class Ledger(Struct, omit_defaults=True):
             compactions=compactions,
             typed_at=self.typed_at[: bisect_right(self.typed_at, at)],
             streaks=self.streaks.until(at),
+            order=None,
             just_compacted=opens_cycle and compacted_at >= last_call_at > 0,
             request_started=following.started if following and following.started <= at else None,
             mid_turn=following is not None and following.trigger in ("tool", "subagent"),
@@ -338,4 +354,8 @@ def joined(parts: Iterable[Ledger]) -> Ledger:
     Where they differ, the one that reaches furthest in time wins. In a tie, the one that later decoders read
     does, and then the last one given.
     """
-    return reduce(Ledger.joined, sorted(parts, key=lambda part: (part.info.last_at, part.edition)))
+    return reduce(Ledger.joined, sorted(parts, key=_reach))
+
+
+def _reach(part: Ledger) -> tuple[float, int]:
+    return max(part.info.last_at, part.order.latest if part.order else 0), part.edition

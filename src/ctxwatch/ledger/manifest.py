@@ -87,7 +87,7 @@ def unpack(packed: bytes) -> Ledger:
 
 def _encode_for_history(ledger: Ledger, calls: CallLog, typed_at: list[float]) -> bytes:
     info, streaks = ledger.info.lasting(), ledger.streaks.lasting()
-    lasting = replace(ledger, info=info, streaks=streaks, ending=NO_ENDING)
+    lasting = replace(ledger, info=info, streaks=streaks, ending=NO_ENDING, order=None)
     return msgspec.msgpack.encode(replace(lasting, calls=calls, typed_at=typed_at, readings={}, scheduled=[]))
 
 

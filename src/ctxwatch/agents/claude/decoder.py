@@ -39,6 +39,7 @@ from ctxwatch.safe_text import valid_unicode
 
 _SESSIONLESS_LINES = ("assistant", "user", "summary", "file-history-snapshot")
 _INTERRUPTED = "[Request interrupted"
+_LAUNCHING_TOOLS = frozenset({"Agent", "Task", "Workflow", "SendMessage"})
 _KEPT_STARTS, _KEPT_REBUILDS = 8, 10
 _KEPT_SCHEDULED = 64
 _FIRING_SECONDS = 10  # from a scheduled task's announcement to its text, which waits for prompt hooks
@@ -125,7 +126,7 @@ class ClaudeDecoder(Tail, kw_only=True):
         if is_side:
             call.role = "side"
         else:
-            call.edits, call.loads_tools = self._note_turn(message)
+            call.edits, call.loads_tools = self._note_turn(message, at)
             if self.with_items:
                 call.reply = self._reply_in(message, usage.reasoning)
         self._record(call, line)
@@ -170,7 +171,7 @@ class ClaudeDecoder(Tail, kw_only=True):
     def _continue_reply(self, message: Message, at: float) -> None:
         """Take another block of the call just recorded, with the same counts."""
         self.ledger.info.saw(at)
-        edits, loads_tools = self._note_turn(message)
+        edits, loads_tools = self._note_turn(message, at)
         if (edits or loads_tools or self.with_items) and (known := self.ledger.calls.find(message.id or "")):
             edits, loads_tools = known.edits or edits, known.loads_tools or loads_tools
             reply = known.reply and known.reply.and_then(self._reply_in(message))
@@ -248,9 +249,11 @@ class ClaudeDecoder(Tail, kw_only=True):
         self.ledger.request_started = next((at for name, at in later if name), None) if later else None
         return started
 
-    def _note_turn(self, message: Message) -> tuple[bool, bool]:
+    def _note_turn(self, message: Message, at: float) -> tuple[bool, bool]:
         """Record a reply's tool uses. Return whether it edits files, and whether it loads tools."""
         tools = self._note_uses(message)
+        if tools and not _LAUNCHING_TOOLS.isdisjoint(tools) and not self._is_rewritten(at):
+            self.ledger.launched(message.id or "", at)
         self.ledger.mid_turn = bool(tools) or message.stop_reason == "tool_use"
         return not items.EDITING_TOOLS.isdisjoint(tools), "ToolSearch" in tools
 

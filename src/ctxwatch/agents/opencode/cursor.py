@@ -170,11 +170,10 @@ class OpenCodeCursor(Cursor, kw_only=True, dict=True):
             session.take(call_row, reply, min(created / 1e3, at) if created > 0 else at, at, self.in_future)
 
     def _time(self, milliseconds: float, session: SessionDecoder) -> float:
-        info = session.ledger.info
         try:
-            return self.time_of(milliseconds / 1e3, info)
+            return self.time_of(milliseconds / 1e3, session.ledger)
         except ValueError:
-            return info.last_at
+            return session.ledger.info.last_at
 
 
 def _with_finality(rows: Iterable[Row], generation: Generation) -> Iterator[tuple[Row, bool]]:

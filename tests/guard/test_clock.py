@@ -116,3 +116,10 @@ def test_the_monitor_drops_the_stop_at_the_prompt(writer, check, run, set_clock)
     back(600, writer)
     set_clock(writer.prompt().call().at)
     assert "stopped" not in run("--once").out
+
+
+def test_a_long_run_is_cut_inside_a_page_of_calls(writer, check):
+    assert check(writer.calls(100, 0).spend(30))
+    back(600, writer)
+    assert check(writer.prompt().spend(10).calls(150, 0, after=1)) is None
+    assert spent(check(writer.spend(15))) == 27

@@ -9,6 +9,7 @@ from typing import BinaryIO
 from msgspec.structs import replace
 
 from ctxwatch.agents.cursor import Cursor, Stamp
+from ctxwatch.ledger.call_log import STEP_SECONDS
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.system.files import open_regular
 
@@ -41,8 +42,11 @@ class Tail(Cursor, kw_only=True):
         if self.latest <= at <= self.now and at <= self.until:  # nearly every line, so it is worth a shortcut
             self.latest, self.in_future = at, False
             return at
-        if self.ledger.order:
-            self.ledger.order.latest = self.latest
+        if order := self.ledger.order:
+            if 0 <= self.latest - STEP_SECONDS <= at < self.latest <= self.now and not order.ahead:
+                self.in_future = False
+                return at
+            order.latest = self.latest
         return self.time_of(at, self.ledger)
 
     def read(self, path: str, previous: Stamp, max_bytes: float) -> bool:

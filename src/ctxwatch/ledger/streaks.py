@@ -105,12 +105,13 @@ class Results(Struct, array_like=True):
         if not (failed or self.wanted):
             return
         checksum = 0 if failed else attempt.identity << 32 | result
-        if attempt.waits or (not failed and (attempt.edits or checksum not in self.checksums)):
-            streaks.end_all(at)
+        if streaks.standing:
+            if attempt.waits or (not failed and (attempt.edits or checksum not in self.checksums)):
+                streaks.end_all(at)
+            elif not failed:
+                streaks.end(attempt.identity, at)
         if failed:
             streaks.fail(attempt, at)
-        else:
-            streaks.end(attempt.identity, at)
         self.wanted = _CALLS_REMEMBERED if streaks.standing else self.wanted - 1
         self.checksums.append(checksum)
         del self.checksums[: -_CALLS_REMEMBERED if self.wanted else None]

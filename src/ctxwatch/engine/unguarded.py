@@ -6,14 +6,13 @@ unguarded if it has gone on from its tools with no such note.
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import takewhile
 
 from ctxwatch.agents.registry import AGENTS
 from ctxwatch.economics.days import DAY_SECONDS
 from ctxwatch.engine.access import LedgerAccess
-from ctxwatch.ledger.ledger import LedgerInfo
 from ctxwatch.rules.registry import DAY_RULES, STOPPING_RUN_RULES, AnyRule
 from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import Unguarded, UnguardedSession
@@ -44,14 +43,15 @@ def why_unguarded(access: LedgerAccess, key: str, on_since: float) -> Unguarded 
         access.ledgers.open(key),
         max(on_since, time.time() - DAY_SECONDS),
     )  # older notes are removed
-    copies = access.ledgers.copies(key, ledger)
     calls = [
         call
         for call in ledger.calls.recent.values()
-        if call.role == "thread" and call.started > since and not call.copied and call.key not in copies
+        if call.role == "thread" and call.started > since and not call.copied
     ]
     after_tools = [call.started for call in calls if call.trigger == "tool"]
-    if _has_missed_hooks(after_tools, _hook_ran_at(access, info)):
+    # Until a fork is used, its calls are those of the session that it copied, and so are their hooks.
+    hook_ran_at = _hook_ran_at(access, [key]) or _hook_ran_at(access, access.index.overlapping(key))
+    if _has_missed_hooks(after_tools, hook_ran_at):
         return "no hook"
     is_unpriced = calls and access.pricing(key, as_used=True).price_of(calls[-1].model) is None
     limits = access.settings.guard_limits_for(info)
@@ -67,9 +67,11 @@ def _has_missed_hooks(calls_after_tools: list[float], hook_ran_at: float | None)
     return sum(at > hook_ran_at + _BETWEEN_NOTES_SECONDS for at in calls_after_tools) >= 2
 
 
-def _hook_ran_at(access: LedgerAccess, info: LedgerInfo) -> float | None:
+def _hook_ran_at(access: LedgerAccess, keys: Iterable[str]) -> float | None:
     """Return when a hook last left a trace. Those of release 0.3.0 leave only their saved headroom."""
-    traces = [access.store.guard.hook_ran_at(info.id)]
-    with suppress(OSError):
-        traces.append(os.path.getmtime(cache_file_for(info.path, "headroom")))
+    traces = []
+    for info in map(access.index.infos.__getitem__, keys):
+        traces.append(access.store.guard.hook_ran_at(info.id))
+        with suppress(OSError):
+            traces.append(os.path.getmtime(cache_file_for(info.path, "headroom")))
     return max(filter(None, traces), default=None)

@@ -15,6 +15,7 @@ def clock(monkeypatch, run, kernel_clock):
     assert run("guard", "--on", "--yes").status == 0
 
     def after(writer):
+        os.utime(writer.path, (writer.at, writer.at))
         monkeypatch.setattr(time, "time", lambda at=writer.at + 1: at)
         return writer
 

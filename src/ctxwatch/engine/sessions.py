@@ -151,6 +151,7 @@ class SessionFigures:
             return replace(inputs, provider=ledger.info.providers.get(model, ""), model=model, window=window)
 
         compaction_calls = [*thread.tally.compaction_calls, *subagent_totals.compaction_calls]
+        last_call_at = thread.meter.last.at if thread.meter.last else 0  # by order: the clock can step back
         evidence = Evidence(
             dialect=agent.dialect,
             ledger=ledger,
@@ -167,7 +168,7 @@ class SessionFigures:
             settings_saved_at=saved_at,
             status_input=self.status_input.get(key),
             calibration=self._other_sessions.calibration(until) if agent.dialect.restarts_measured else None,
-            run=with_stop(self._runs.current(key, until), self.stops.get(key), thread.tally.last_call_at),
+            run=with_stop(self._runs.current(key, until), self.stops.get(key), last_call_at),
             unguarded=self._why_unguarded(key, home) if until == math.inf else None,
             guard_limits=self._settings.guard_limits_for(info),
             follows=index.predecessors.get(key),

@@ -144,7 +144,7 @@ def exercise(path):
     past = query.past(Selection())
     report = build_report(past, snapshot.pain, tune(query, past, Scope()))
     audit(past.sessions, settings.book)
-    lines, digest = whole_page(snapshot, 60), extras_of(query, past, math.inf)
+    lines, digest = whole_page(snapshot, 60), extras_of(query, past, math.inf, None)
     for page in (brief_page, full_page) if report.totals.calls else ():
         lines += page(report, digest, (), 80, {})
     why = Profiler(query).why(parts_of(past.sessions))

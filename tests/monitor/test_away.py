@@ -1,6 +1,7 @@
 """What the monitor and `--once` say of the sessions that ended while their user was away."""
 
 import json
+from datetime import datetime
 
 import pytest
 
@@ -22,7 +23,10 @@ NIGHT = PRESENT - 14 * HOUR  # before midnight
 
 
 def stop(writer):
-    made = Intervention("stopped", "run", writer.at, f"claude:{writer.id}", writer.at - 60, 1.0, 1.0, limit=1)
+    typed_at = datetime.fromisoformat(
+        json.loads(writer.path.read_text().splitlines()[0])["timestamp"]
+    ).timestamp()
+    made = Intervention("stopped", "run", writer.at, f"claude:{writer.id}", typed_at, 1.0, 1.0, limit=1)
     GuardLog(state_folder()).add_stop(made)
     return writer
 

@@ -51,7 +51,7 @@ class Edit(Struct, frozen=True):
     changes: list[Change]
 
 
-class Outcome(Struct, frozen=True):
+class EditResult(Struct, frozen=True):
     """The edit that a file needed when its turn came, and whether that was made."""
 
     changes: list[Change]
@@ -88,18 +88,18 @@ def plan(file: SettingsFile, work_out: WorkOut) -> Edit:
     return _as_it_was(file, edit) if changes and intent.undoes else edit
 
 
-def write(file: SettingsFile, work_out: WorkOut, journal: Journal, shown: Sequence[Change]) -> Outcome:
+def write(file: SettingsFile, work_out: WorkOut, journal: Journal, shown: Sequence[Change]) -> EditResult:
     """Work the edit out on the file as it is now, and make it unless it does more than what was `shown`."""
     try:
         with locked(os.path.join(state_folder(), "settings.lock")):
             for _ in range(_ATTEMPTS):
                 edit = plan(file, work_out)
                 if not substance(edit.changes) <= substance(shown):
-                    return Outcome(edit.changes, is_made=False)
+                    return EditResult(edit.changes, is_made=False)
                 with suppress(SavedMeanwhileError):
                     backup = _save(file, edit, journal) if edit.changes else None
                     journal.remove(edit.intent.undoes)
-                    return Outcome(edit.changes, is_made=True, backup=backup)
+                    return EditResult(edit.changes, is_made=True, backup=backup)
     except TimeoutError:
         raise SettingsError(f"cannot write {file.name}: another ctxwatch is changing settings") from None
     raise SettingsError(f"cannot write {file.name}: another program keeps saving it")

@@ -20,7 +20,7 @@ from ctxwatch.economics.wants import final_want
 from ctxwatch.engine.access import LedgerAccess
 from ctxwatch.engine.memo import Memo
 from ctxwatch.engine.runs import Runs
-from ctxwatch.engine.spending import SpanSpending
+from ctxwatch.engine.spending import SpanSpending, span_from
 from ctxwatch.engine.visits import Visits
 from ctxwatch.ledger.ending import Ending
 from ctxwatch.safe_text import clean
@@ -132,7 +132,7 @@ class Outcomes:
         info, typed_at = ledger.info, follow_up_times(ledger)
         typed_at = [at for at in typed_at if at >= info.last_at - _KEPT_SECONDS]
         since = max([info.first_at, info.last_at - _KEPT_SECONDS, *typed_at])
-        span = ((math.nextafter(since, -math.inf), math.inf),)
+        span = span_from(since, math.inf)
         spend = Spend.total(self._spending.of(member, span)[0] for member in self._index.families[key])
         last_call_at = max((call.at for call in ledger.calls.recent.values()), default=0.0)
         ending, run = self._access.ledgers.ending(key, math.inf), self._runs.current(key)

@@ -1,4 +1,4 @@
-"""Adds up what each session has spent since its user last typed (its run), and what today has cost."""
+"""Adds up what each session has spent since its user last typed (its run)."""
 
 import math
 from bisect import bisect_right
@@ -6,19 +6,13 @@ from collections.abc import Callable, Container
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
-from ctxwatch.economics.days import counts_toward_the_day, start_of_day
 from ctxwatch.economics.runs import RunPart, run_of, starts_of
-from ctxwatch.economics.step import Spend
 from ctxwatch.engine.access import LedgerAccess
 from ctxwatch.engine.memo import Memo
-from ctxwatch.engine.spending import Spans, SpanSpending
+from ctxwatch.engine.spending import SpanSpending, span_from
 from ctxwatch.ledger.call_log import Order, Prompt
 from ctxwatch.ledger.ledger import Ledger
-from ctxwatch.rules.registry import DAY_RULES, limits_the_day
-from ctxwatch.rules.rule import first_breach
-from ctxwatch.snapshot import Day, Run
+from ctxwatch.snapshot import Run
 
 if TYPE_CHECKING:
     from ctxwatch.economics.clock_steps import ClockSteps
@@ -96,69 +90,11 @@ class Runs:
         )
 
     def _by_time(self, key: str, is_subagent: bool, since: float, until: float) -> RunPart:
-        (spend,) = self._spending.of(key, _span_from(since, until))
+        (spend,) = self._spending.of(key, span_from(since, until))
         return RunPart.of(self._ledgers.open(key).until(until), spend, since, is_subagent)
 
     def _by_place(
         self, key: str, ledger: Ledger, is_subagent: bool, first: int, failing_since: float
     ) -> RunPart:
-        (spend,) = self._spending.of(key, _span_from(0, math.inf), first)
+        (spend,) = self._spending.of(key, span_from(0, math.inf), first)
         return RunPart.of(ledger, spend, failing_since, is_subagent)
-
-
-class Days:
-    """Adds up what this machine's sessions have spent since local midnight, forgotten ones included."""
-
-    def __init__(self, access: LedgerAccess, spending: SpanSpending) -> None:
-        self._limits = access.settings.guard
-        # With only some folders, the sum is a lower bound on what counts toward a budget.
-        self._covers_the_machine = access.catalog.is_default or not limits_the_day(self._limits)
-        self._index = access.index
-        self._forgotten = access.stored.forgotten
-        self._log = access.store.guard
-        self._spending = spending
-        self._day = Memo[Day]()
-
-    def today(self, now: float, until: float = math.inf) -> Day:
-        began_at = start_of_day(now)
-        keys = self._active_since(began_at)
-
-        def add_up() -> Day:
-            self._spending.keep_only(set(keys))
-            spend = Spend.total(self.by_ledger(began_at, until).values())
-            is_lower_bound = spend.priced_calls < spend.calls or not self._covers_the_machine
-            day = Day(
-                began_at,
-                spend.priced_usd + self._forgotten_usd(began_at, until),
-                self._limits["day"],
-                is_lower_bound,
-            )
-            return replace(day, breach=first_breach(DAY_RULES.values(), day, self._limits))
-
-        return self._day.get(
-            None, (self._index.cache_key(*keys), self._index.structure_version, began_at, until), add_up
-        )
-
-    def by_ledger(self, began_at: float, until: float = math.inf) -> dict[str, Spend]:
-        span = _span_from(began_at, until)
-        return {key: self._spending.of(key, span)[0] for key in self._active_since(began_at)}
-
-    def _active_since(self, began_at: float) -> list[str]:
-        return [
-            key
-            for key, info in self._index.infos.items()
-            if info.last_at >= began_at and counts_toward_the_day(info, key in self._index.paths)
-        ]
-
-    def _forgotten_usd(self, began_at: float, until: float) -> float:
-        """Add up the ledgers that were forgotten today, apart from any that is in use again."""
-        gone = {
-            key for key, at in self._forgotten.items() if began_at <= at <= until
-        } - self._index.infos.keys()
-        spent = self._log.forgotten_spending(began_at) if gone else {}
-        return sum(usd for key, usd in spent.items() if key in gone)
-
-
-def _span_from(start: float, until: float) -> Spans:
-    """Return the one span from `start` to `until`, with both ends included."""
-    return ((math.nextafter(start, -math.inf), until),)

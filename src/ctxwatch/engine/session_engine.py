@@ -7,11 +7,10 @@ from collections.abc import Collection
 from ctxwatch.agents.agent import Source
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.agents.registry import AGENTS
-from ctxwatch.economics.days import start_of_day
 from ctxwatch.engine.access import LedgerAccess
 from ctxwatch.engine.index import SessionBundle
 from ctxwatch.engine.live import LiveSessions
-from ctxwatch.engine.runs import Days, Runs
+from ctxwatch.engine.runs import Runs
 from ctxwatch.engine.sessions import SessionFigures
 from ctxwatch.engine.spending import SpanSpending
 from ctxwatch.engine.threads import Threads
@@ -43,9 +42,12 @@ class SessionEngine(LedgerAccess):
         self._threads = Threads(self, figures.main_thread)
         self.runs = Runs(self, SpanSpending(self, self._threads, "run"))
         self._figures = figures(self, self._threads, self.runs)
+        self.days = None
         # The day's total needs all of the machine's spending, not just that of named files.
-        wants_day = catalog.folders and (limits_the_day(settings.guard) or not store.is_frequent)
-        self.days = Days(self, SpanSpending(self, self._threads, "day")) if wants_day else None
+        if catalog.folders and (limits_the_day(settings.guard) or not store.is_frequent):
+            from ctxwatch.engine.days import Days  # the status line never needs it
+
+            self.days = Days(self, SpanSpending(self, self._threads, "day"))
         self._clients: dict[str, ClientProcess] = {}
         self._status_inputs: dict[str, StatusInput] = {}
         self._running_session: str | None = None
@@ -135,7 +137,7 @@ class SessionEngine(LedgerAccess):
 
     def _totals_begin_at(self, now: float, until: float) -> float:
         """Return the earliest time from which every session's spending is added up, live or not."""
-        return start_of_day(now) if self.days else math.inf
+        return self.days.began_at(now) if self.days else math.inf
 
     def _load_status_inputs(self, until: float) -> None:
         """Load the latest status line input of each live session."""

@@ -19,6 +19,11 @@ Spans = tuple[tuple[float, float], ...]  # each excludes its start and includes 
 _Basis = tuple[int, str, int]  # the calls' ownership, their prices, and how many are passed over
 
 
+def span_from(start: float, until: float) -> Spans:
+    """Return the one span from `start` to `until`, with both ends included."""
+    return ((math.nextafter(start, -math.inf), until),)
+
+
 class _PageSum(Struct, frozen=True, gc=False):
     """What one whole page of a ledger's calls cost, and when its earliest call was made."""
 

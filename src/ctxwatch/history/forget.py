@@ -13,8 +13,8 @@ from ctxwatch.commands.reading import sessions_with, synced
 from ctxwatch.economics.days import start_of_day
 from ctxwatch.economics.selection import Selection
 from ctxwatch.economics.thread import Thread
+from ctxwatch.engine.days import Days
 from ctxwatch.engine.query import Query
-from ctxwatch.engine.runs import Days
 from ctxwatch.engine.spending import SpanSpending
 from ctxwatch.engine.threads import Threads
 from ctxwatch.errors import UserError

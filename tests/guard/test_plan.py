@@ -83,12 +83,11 @@ def test_typing_lets_that_session_go_on_in_that_window_only(session, hook, read)
     assert "7d window" in hook(writer)
 
 
-def test_and_until_the_window_resets(session, hook, read, monkeypatch):
+def test_and_until_the_window_resets(session, hook, read, set_clock):
     read(writer := session().spend(1), 91, resets_in=60)
     assert hook(writer)
     assert hook(type_now(writer).spend(1)) is None
-    clock = time.time
-    monkeypatch.setattr(time, "time", lambda: clock() + 9_000)
+    set_clock(time.time() + 9_000)
     read(writer.call(after=8_900), 92, resets_in=18_060)
     assert hook(writer)
 

@@ -10,13 +10,13 @@ from ctxwatch.system.folders import cache_file_for
 
 
 @pytest.fixture
-def clock(monkeypatch, run, kernel_clock):
+def clock(set_clock, run, kernel_clock):
     """Turn the guard on, and return a function that moves the time on to just after a session's last line."""
     assert run("guard", "--on", "--yes").status == 0
 
     def after(writer):
         os.utime(writer.path, (writer.at, writer.at))
-        monkeypatch.setattr(time, "time", lambda at=writer.at + 1: at)
+        set_clock(writer.at + 1, os.environ["TZ"])
         return writer
 
     return after

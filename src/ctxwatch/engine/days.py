@@ -27,11 +27,8 @@ class Days:
         self._spending = spending
         self._day = Memo[Day]()
 
-    def began_at(self, now: float) -> float:
-        return start_of_day(now)
-
     def today(self, now: float, until: float = math.inf) -> Day:
-        began_at = self.began_at(now)
+        began_at = start_of_day(now)
         keys = self._active_since(began_at)
 
         def add_up() -> Day:

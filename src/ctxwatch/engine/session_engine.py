@@ -7,6 +7,7 @@ from collections.abc import Collection
 from ctxwatch.agents.agent import Source
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.agents.registry import AGENTS
+from ctxwatch.economics.days import start_of_day
 from ctxwatch.engine.access import LedgerAccess
 from ctxwatch.engine.index import SessionBundle
 from ctxwatch.engine.live import LiveSessions
@@ -137,7 +138,7 @@ class SessionEngine(LedgerAccess):
 
     def _totals_begin_at(self, now: float, until: float) -> float:
         """Return the earliest time from which every session's spending is added up, live or not."""
-        return self.days.began_at(now) if self.days else math.inf
+        return start_of_day(now) if self.days else math.inf
 
     def _load_status_inputs(self, until: float) -> None:
         """Load the latest status line input of each live session."""

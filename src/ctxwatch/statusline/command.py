@@ -10,14 +10,13 @@ from ctxwatch.agents.registry import AGENTS
 from ctxwatch.commands.options import Options, open_store
 from ctxwatch.commands.quick_start import read_input
 from ctxwatch.countdown import countdown
-from ctxwatch.economics.plans import STALE_AFTER_SECONDS, current_plans, owner_of
 from ctxwatch.engine.logins import login_at, login_in
 from ctxwatch.engine.session_engine import SessionEngine
 from ctxwatch.errors import UserError
 from ctxwatch.ledger.readings import PlanReading
 from ctxwatch.safe_text import clean
 from ctxwatch.settings.settings import Settings
-from ctxwatch.snapshot import Session
+from ctxwatch.snapshot import Plan, Session
 from ctxwatch.statusline.saved_line import COUNTDOWN, save_line
 from ctxwatch.statusline.text import status_line
 from ctxwatch.store.store import Store
@@ -75,10 +74,10 @@ def _line(options: Options | None, client_input: dict[str, object]) -> str:
     colour = not os.environ.get("NO_COLOR")
     if session is None or not session.calls:
         note = note or f"ctxwatch: {_why_no_session(client_input)}"
-        return status_line(None, note, current_plans(readings, now), now, _columns(), colour)
+        return status_line(None, note, _plans(readings, now), now, _columns(), colour)
 
     def line_at(at: float, shown: Session | None) -> str:
-        return status_line(shown, note, current_plans(readings, at), at, _columns(), colour)
+        return status_line(shown, note, _plans(readings, at), at, _columns(), colour)
 
     def template_at(at: float) -> str:
         return line_at(at, _latest(engine.sessions(at))).replace(countdown(expires_at - at), COUNTDOWN)
@@ -116,6 +115,8 @@ def _plan_readings(
     """Store the plan readings that were given, and return them with the earlier ones of the same login."""
     if not (readings := _CLIENT.plan_readings(client_input, seen_at)):
         return []
+    from ctxwatch.economics.plans import STALE_AFTER_SECONDS, owner_of  # only for a subscription
+
     path = client_input.get("transcript_path")
     if isinstance(path, str) and path and "\0" not in path:  # the file need not exist yet
         login = login_at(_CLIENT, os.path.dirname(os.path.abspath(os.path.expanduser(path))))
@@ -127,6 +128,14 @@ def _plan_readings(
     return readings + [
         reading for reading in earlier if owner_of(reading) == owner and reading.seen_at <= now
     ]
+
+
+def _plans(readings: list[PlanReading], at: float) -> tuple[Plan, ...]:
+    if not readings:
+        return ()
+    from ctxwatch.economics.plans import current_plans
+
+    return current_plans(readings, at)
 
 
 def _why_no_session(client_input: dict[str, object]) -> str:

@@ -109,7 +109,8 @@ def test_an_agent_that_cannot_be_stopped_is_flagged(codex, run):
     writer = codex(at=time.time() - 30).event("task_started").event("user_message", message="Port it.")
     writer.call(rate_limits=use)
     (shown,) = json.loads(run("--once", "--json").out)["sessions"]
-    assert "past 90% is kept for you" in shown["advice"]
+    assert shown["runaway_rule"] == "plan"
+    assert shown["advice"].startswith("It is using your plan's reserve. To keep the rest for yourself, Esc")
     assert "5h 94%" in run("--once").out
     assert json.loads(run("guard", "--json").out)["runs_alerted_only"]["count"] == 1
 

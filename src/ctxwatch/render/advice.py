@@ -27,7 +27,7 @@ def reasons(session: Session, advice: Advice, now: float) -> list[str]:
     cache, loop = session.cache, session.loop
     match advice.kind:
         case "runaway" if session.run:
-            return runs.spent(session, session.run, now)
+            return runs.headline(session, session.run, now)
         case "expiring":
             soon, stake = phrases.cold_in(session, now), about(cache.stake_usd)
             return [f"goes {soon}, {stake} at stake", f"{soon}, {stake}", soon]
@@ -85,7 +85,7 @@ def ways(
     new_task = clear and f"new task: {clear}" + (hand_off and f" ({hand_off})")
     match advice.kind:
         case "runaway":
-            found = [f"Look at it. If it is stuck, {runs.how_to_stop(session)}"]
+            found = [runs.what_to_do(session)]
         case "loop" if session.loop:
             daily = f": {about(session.loop.fresh_usd_per_day)} a day" if priced else ""
             found = [f"Run it in fresh sessions{daily}"]

@@ -58,6 +58,17 @@ def spent(session: Session, run: Run, now: float) -> list[str]:
     ]
 
 
+def headline(session: Session, run: Run, now: float) -> list[str]:
+    """Say what makes the session a runaway, to follow its name."""
+    by_rule = RUN_RULES[session.breach.rule].in_banner(run) if session.breach else []
+    return by_rule or spent(session, run, now)
+
+
+def what_to_do(session: Session) -> str:
+    rule = RUN_RULES[session.breach.rule] if session.breach else RunRule
+    return f"{rule.when_to_stop}, {how_to_stop(session)}"
+
+
 def why(session: Session) -> list[str]:
     """Say which rule the session's run breaks. It is empty if none."""
     run, breach = session.run, session.breach

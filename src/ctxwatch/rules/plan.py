@@ -14,6 +14,7 @@ class PlanReserve(RunRule):
     default = None
     is_in_dollars = False
     ends_with_the_run = False
+    when_to_stop = "To keep the rest for yourself"
 
     def parse(self, value: object) -> float:
         from ctxwatch import quantities  # the status line needs it only with a settings file
@@ -37,6 +38,9 @@ class PlanReserve(RunRule):
     def in_monitor(self, run: Run, limit: float) -> list[str]:
         use = _use(run.plan_windows)
         return [f"Your plan is at {use}, and past {self.amount(limit)} is kept for you", f"Plan at {use}"]
+
+    def in_banner(self, run: Run) -> list[str]:
+        return ["is using your plan's reserve", "uses your plan's reserve", "uses the reserve"]
 
     def in_status_line(self, run: Run) -> list[str]:
         return [f"using your plan's reserve: {_use(run.plan_windows)}", "using the reserve", "reserve"]

@@ -76,10 +76,15 @@ class RunRule(Rule[Run]):
     """A rule that makes one session's run a runaway. The guard stops the run until a person types."""
 
     ends_with_the_run = True  # its measure starts again from nothing in the next run
+    when_to_stop = "Look at it. If it is stuck"  # leads up to the key that stops it
 
     @abstractmethod
     def in_monitor(self, run: Run, limit: float) -> list[str]:
         """Say why the run is a runaway, in wordings from the longest to the shortest."""
+
+    def in_banner(self, run: Run) -> list[str]:
+        """Word what follows the session's name, longest first. With none, the run's cost stands there."""
+        return []
 
     def in_status_line(self, run: Run) -> list[str]:
         """Sum the runaway up in a few words, in wordings from the longest to the shortest."""

@@ -24,6 +24,7 @@ from ctxwatch.render.lines import (
     spread,
     wrap,
 )
+from ctxwatch.rules.registry import RUN_RULES
 from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import Advice, CacheClock, Plan, Session
 
@@ -75,6 +76,7 @@ def _cache_style(cache: CacheClock) -> str:
 def what_to_do(session: Session, limits: Sequence[Plan], width: int, now: float, hand_off: str = "") -> Lines:
     """Draw the details' first section. It is the only part of the body that changes with the clock."""
     said, run = _want_lines(session, width), session.run
+    is_suspect = run and run.breach and RUN_RULES[run.breach.rule].ends_with_the_run  # by its own doing
     if session.is_stopped:
         why = phrases.WHY_STOPPED_AND_CLOSED if session.status == "closed" else phrases.WHY_STOPPED
         said.append(Text(why, f"bold {DANGER}"))
@@ -82,11 +84,11 @@ def what_to_do(session: Session, limits: Sequence[Plan], width: int, now: float,
         said.append(Text(f"It is unguarded. {runs.why_unguarded(session.unguarded)}", f"bold {DANGER}"))
     if session.advice:
         said += _advice_lines(session, session.advice, now, hand_off if session.has_transcript else "")
-    elif not said and not (run and run.breach):
+    elif not said and not is_suspect:
         said.append(Text(_all_clear(session)))
     if session.activity:
         said.append(Text(f"Now: {session.activity}", MUTED))
-    if run and run.breach and not session.is_runaway:
+    if run and is_suspect and not session.is_runaway:
         cost, reason = runs.spent(session, run, now)[2], runs.why(session)[0]
         said.append(Text(f"Check its work: it {cost}, and is not working now. {reason}.", WARNING))
     said += _plan_lines(session, limits, now)

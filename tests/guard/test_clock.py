@@ -123,3 +123,12 @@ def test_a_long_run_is_cut_inside_a_page_of_calls(writer, check):
     back(600, writer)
     assert check(writer.prompt().spend(10).calls(150, 0, after=1)) is None
     assert spent(check(writer.spend(15))) == 27
+
+
+def test_a_step_that_shows_in_no_call_hides_no_subagent(claude, check, step):
+    writer = claude(at=PRESENT + 86_400).prompt().spend(1).line("system", step, subtype="away_summary")
+    back(step, writer)
+    background = writer.prompt(after=30).call().launch("a").spend(1)
+    writer.at = background.at
+    background.at = writer.prompt(after=30).call().at
+    assert spent(check(writer, background.spend(30).at)) == 30

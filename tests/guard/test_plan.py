@@ -131,3 +131,12 @@ def test_a_limit_that_is_no_percentage_is_refused(run, configure, value):
     outcome = run("guard")
     assert outcome.status == 2
     assert "percentage" in outcome.err
+
+
+def test_typing_lets_it_go_on_after_the_clock_has_stepped_back(session, hook, read, set_clock):
+    read(writer := session(ago=20).spend(1), 91)
+    assert hook(writer)
+    writer.at -= 600
+    set_clock(writer.prompt().spend(1).at + 1)
+    read(writer, 92)
+    assert hook(writer) is None

@@ -116,3 +116,25 @@ def test_a_model_with_no_price_shows_while_there_is_a_budget(
     configure(f"[guard]\n{rules}")
     hook(clock(works(started(model="mystery-1"))), may_fault=True)
     assert unguarded() == expected
+
+
+def test_it_still_shows_after_the_settings_are_saved_again(started, clock, unguarded, home):
+    writer = clock(works(started()))
+    os.utime(home / "claude" / "settings.json", (writer.at + 1, writer.at + 1))
+    assert unguarded() == ["no hook"]
+
+
+def test_a_step_of_the_clock_is_no_evidence(started, clock, hook, unguarded):
+    writer = started().prompt(after=3_000)
+    hook(clock(works(writer, calls=4)))
+    writer.at -= 600
+    hook(clock(works(writer.prompt())))
+    assert unguarded() == []
+
+
+def test_nor_is_a_fork_of_a_forgotten_session(started, clock, hook, run, unguarded):
+    hook(clock(writer := works(started())))
+    writer.close().fork().says("Hello.")
+    run("report")
+    assert run("forget", writer.id, "--yes").status == 0
+    assert unguarded() == []

@@ -71,12 +71,13 @@ def programs_in(command: str) -> list[Program]:
 
 
 def sleeps(command: str) -> bool:
-    """Tell whether a command runs `sleep`, itself or in a shell that it starts."""
+    """Tell whether a command runs `sleep`, itself or in a shell that it starts, here or elsewhere."""
     if "sleep" not in command and "Sleep" not in command:
         return False
     for _, words, _ in programs_in(command):
-        name = words[0].rpartition("/")[2].lower()
-        if name in ("sleep", "start-sleep") or (name in _SHELLS and any(map(sleeps, words[2:3]))):
+        names = [word.rpartition("/")[2].lower() for word in words]
+        shells = [place for place, name in enumerate(names) if name in _SHELLS or name == "ssh"]
+        if names[0] in ("sleep", "start-sleep") or (shells and any(map(sleeps, words[shells[0] + 1 :]))):
             return True
     return False
 

@@ -138,17 +138,16 @@ class ClaudeSettings(ClientSettings):
 
         return hooks.PROMPT in hooks.programs(self.file(self.user_path(home)).read())
 
-    def guard_on_since(self, home: str | None, cwd: str) -> float | None:
+    def guard_set_at(self, home: str | None, cwd: str) -> float | None:
         files = {path: self.file(path).read() for path in self.paths(home, cwd) if os.path.isfile(path)}
         if not any("hooks" in values for values in files.values()):
             return None
         from ctxwatch.clients import hooks
 
-        if not any(map(hooks.programs, files.values())):
-            return None
+        holding = [path for path, values in files.items() if hooks.programs(values)]
         # A file that was moved or linked into place keeps its old time of modification.
-        stamps = (stamp for path in files for stamp in (os.stat(path), os.lstat(path)))
-        return max(max(stamp.st_mtime, stamp.st_ctime) for stamp in stamps)
+        stamps = (stamp for path in holding for stamp in (os.stat(path), os.lstat(path)))
+        return max((max(stamp.st_mtime, stamp.st_ctime) for stamp in stamps), default=None)
 
     def idle_compaction(self, environment: Mapping[str, str], inputs: LimitInputs) -> IdleCompaction | None:
         if release(inputs.version) < _IDLE_COMPACTION_SINCE:

@@ -80,8 +80,8 @@ class ClientSettings(ABC):
     def has_guard(self, home: str) -> bool:
         return False
 
-    def guard_on_since(self, home: str | None, cwd: str) -> float | None:
-        """Return a time since which a session's settings have had the guard's hooks, if they have them."""
+    def guard_set_at(self, home: str | None, cwd: str) -> float | None:
+        """Return when the settings that give a session the guard's hooks last changed, if any do."""
         return None
 
 

@@ -14,6 +14,7 @@ from ctxwatch.clients.syntax import SettingsTable
 
 PROMPT, TOOLS = EVENTS = ("UserPromptSubmit", "PostToolBatch")
 TIMEOUT_SECONDS = 5
+PURPOSE = "guard"  # under which the journal records the hooks
 _KEY = "hooks"
 _PLUGINS_ONLY = "strictPluginOnlyCustomization"
 # An older ctxwatch refuses the flag with exit status 2, which would block every prompt.

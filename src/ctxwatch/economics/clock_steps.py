@@ -28,6 +28,8 @@ class ClockSteps:
             self._marks[step][0] for step in _steps_in([stamp for _, stamp in self._marks[: before + 1]])
         ]
         self._step_before = steps[-1] if steps else None  # its place
+        # A step that comes just after a line that is no call need not show in the calls' stamps.
+        self._steps_before = [*steps[-1:], *order.step[:1]] if order.step else steps[-1:]
         since = [stamp for _, stamp in self._marks[before:]]
         self._has_step_after = bool(_steps_in(since))
         # No subagent that was last active before this has a part in the run.
@@ -53,7 +55,7 @@ class ClockSteps:
         if prompt.latest_before <= prompt.at + STEP_SECONDS:  # the main thread saw no step before the prompt
             is_before = step and stamps[step] <= prompt.at and not self._has_step_after
             return step if is_before else 0, prompt.at
-        if step or (self._step_before is not None and launched_from >= self._step_before):
+        if step or any(launched_from >= place for place in self._steps_before):
             return step, prompt.at
         return 0, prompt.latest_before + (0 if self._step_before is None else _UNSEEN_SECONDS)
 

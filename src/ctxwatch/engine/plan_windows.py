@@ -42,7 +42,9 @@ class PlanWindows:
             last_run_ended_at=max(
                 (call.at for call in earlier.from_page(max(0, len(earlier.pages) - 1))), default=0
             ),
-            stopped_for=[window for stop in stops if stop.at < began_at for window in stop.plan_windows],
+            stopped_for=[
+                window for stop in stops if stop.began_at != began_at for window in stop.plan_windows
+            ],
         )
 
     def _meters(self, since: float) -> dict[Login, PlanMeter]:

@@ -178,11 +178,11 @@ class SessionFigures:
 
     def _why_unguarded(self, key: str, home: str | None) -> Unguarded | None:
         info = self._index.infos[key]
-        if (on_since := AGENTS[info.agent].settings.guard_on_since(home, info.cwd)) is None:
+        if (set_at := AGENTS[info.agent].settings.guard_set_at(home, info.cwd)) is None:
             return None
         from ctxwatch.engine.unguarded import why_unguarded  # or the status line would load it for nothing
 
-        return why_unguarded(self._access, key, on_since)
+        return why_unguarded(self._access, key, set_at)
 
     def _restarts(
         self,

@@ -13,15 +13,13 @@ from ctxwatch.guard.text.page import before_turning_on
 from ctxwatch.safe_text import clean
 from ctxwatch.settings.settings import Settings
 
-_PURPOSE = "guard"
-
 
 def turn_on(settings: Settings, agreed: bool) -> bool:
     """Add the hooks if the user agrees, and return whether they are there."""
     file = claude_files()[-1]
 
     def work_out(values: SettingsTable) -> Intent:
-        return recorded_as(_PURPOSE, hooks.to_add(values, own_program()))
+        return recorded_as(hooks.PURPOSE, hooks.to_add(values, own_program()))
 
     try:
         if not editor.plan(file, work_out).changes:
@@ -43,7 +41,7 @@ def turn_off(agreed: bool) -> bool:
     file = claude_files()[-1]
 
     def work_out(values: SettingsTable) -> Intent:
-        entries = open_journal().entries(_PURPOSE, file)
+        entries = open_journal().entries(hooks.PURPOSE, file)
         return Intent(hooks.to_remove(values, [entry.change for entry in entries]), undoes=entries)
 
     try:

@@ -201,10 +201,13 @@ class Order(Struct, array_like=True):
     began: float = 0.0  # the first record's stamp, if the ledger's `first_at` may be a guess
     behind: int = -1  # the last place with a record that is stamped well before an earlier one
     latest: float = 0.0  # the greatest stamp, as of the last record that was ahead or behind
+    step: tuple[int, float] | None = None  # the place of the latest step back, and the stamp that it left
 
     def note(self, place: int, stamp: float, in_future: bool) -> None:
         if stamp < self.latest - STEP_SECONDS:
             self.behind = place
+            if self.step is None or self.step[1] != self.latest:
+                self.step = place, self.latest
         self.latest = max(self.latest, stamp)
         if in_future:
             self.ahead[place] = stamp

@@ -119,9 +119,10 @@ class GuardLog:
         return bool(self._notes.get(name_for(session, day), bool))
 
     def note_hook_ran(self, session_id: str, now: float) -> None:
-        if self.hook_ran_at(session_id) is None:
+        """Note the time, unless a later one is noted: calls from before a step of the clock were seen too."""
+        if (earlier := self.hook_ran_at(session_id)) is None:
             self._hook_runs.remove_older(_NOTES_KEEP_SECONDS)
-        self._hook_runs.put(name_for(session_id), now)
+        self._hook_runs.put(name_for(session_id), max(now, earlier or 0))
 
     def hook_ran_at(self, session_id: str) -> float | None:
         return self._hook_runs.get(name_for(session_id), float) if self._is_kept else None

@@ -366,7 +366,8 @@ class ClaudeDecoder(Tail, kw_only=True):
 
     def _open_turn(self, opener: Opener, text: str, at: float) -> None:
         self.pending.open_turn(opener, prompts.words_in(text) if self.with_items else "")
-        if opener == "wakeup":  # that is waiting, not retrying
+        is_woken = opener == "wakeup" or (opener == "notification" and not self.ledger.mid_turn)
+        if is_woken:  # that is waiting, not retrying
             self.ledger.streaks.end_all(at)
 
     def _is_announced_firing(self, line: Line, text: str, at: float) -> bool:

@@ -1,6 +1,7 @@
 """What the monitor and `--once` say of the sessions that ended while their user was away."""
 
 import json
+import os
 from datetime import datetime
 
 import pytest
@@ -22,11 +23,16 @@ HOUR = 3_600
 NIGHT = PRESENT - 14 * HOUR  # before midnight
 
 
-def stop(writer):
-    typed_at = datetime.fromisoformat(
+def typed_at(writer):
+    return datetime.fromisoformat(
         json.loads(writer.path.read_text().splitlines()[0])["timestamp"]
     ).timestamp()
-    made = Intervention("stopped", "run", writer.at, f"claude:{writer.id}", typed_at, 1.0, 1.0, limit=1)
+
+
+def stop(writer):
+    made = Intervention(
+        "stopped", "run", writer.at, f"claude:{writer.id}", typed_at(writer), 1.0, 1.0, limit=1
+    )
     GuardLog(state_folder()).add_stop(made)
     return writer
 
@@ -210,3 +216,59 @@ def test_two_hundred_stopped_jobs_fit_one_screen_and_hide_no_live_session(job, r
         rows = away.list_rows(current.outcomes, width, height)
         assert sum(row.height for row in rows) <= height
         assert plain(line for row in rows for line in away.draw_row(row, width)).count("p6  28 stopped") == 1
+
+
+def outcomes():
+    found = snapshot_of(morning_engine(), PRESENT).outcomes
+    return {each.title: (each.kind, round(each.cost_usd), each.is_news) for each in found}
+
+
+def test_a_script_that_retries_all_night_is_no_person(job):
+    loop = job("loop", PRESENT - 8 * HOUR, entrypoint="sdk-cli").spend(20).says("It works now.").close()
+    for _ in range(46):
+        fail(loop.prompt(after=600)).close()
+    job("other", PRESENT - 4 * HOUR).spend(3).says("It works now.").close()
+    assert outcomes() == {"loop": ("failed", 20, True), "other": ("finished", 3, True)}
+
+
+def test_a_first_prompt_in_the_terminal_is_a_person(job):
+    for number in range(6):
+        job(f"quick {number}", PRESENT - HOUR + number * 590, entrypoint="cli").says("It works now.").close()
+    assert news() == {}
+
+
+def test_a_session_that_was_resumed_by_hand_costs_what_it_spent_since(job):
+    writer = job("old", PRESENT - 20 * HOUR, entrypoint="cli").spend(20).says("It works now.").close()
+    writer.prompt(after=12 * HOUR).spend(1).says("It works now.").close()
+    assert outcomes()["old"][:2] == ("finished", 1)
+
+
+def test_a_job_whose_retry_dies_is_still_reported(job):
+    fail(job("retried", entrypoint="sdk-cli").spend(1)).close().prompt(after=60).close()
+    assert outcomes() == {"retried": ("unfinished", 1, True)}
+
+
+def test_a_stop_that_was_recorded_without_its_limit_names_the_right_one(job):
+    writer = job("looping").fails(10).close()
+    made = Intervention(
+        "stopped", "repeats", writer.at, f"claude:{writer.id}", typed_at(writer), 1, 25, 10, 10
+    )
+    GuardLog(state_folder()).add_stop(made)
+    (outcome,) = snapshot_of(morning_engine(), PRESENT).outcomes
+    assert outcome.stop.limit == 10
+
+
+def test_a_transcript_that_can_no_longer_be_read_holds_nothing_up(night, run, monkeypatch):
+    run("report")
+    open_file = os.open
+
+    def refuse(path, *rest, **options):
+        if str(path) == str(night.path):
+            raise PermissionError(13, "Permission denied")
+        return open_file(path, *rest, **options)
+
+    monkeypatch.setattr(os, "open", refuse)
+    engine = morning_engine()
+    snapshots = [engine.poll(PRESENT) for _ in range(20)]
+    assert not snapshots[-1].loading
+    assert "fine" in [outcome.title for outcome in snapshots[-1].outcomes]

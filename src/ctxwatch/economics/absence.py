@@ -12,16 +12,18 @@ _AWAY_SECONDS = 3_600
 Absence = tuple[float, float]  # its start and its end, which is infinite if it goes on
 
 
-def follow_up_times(ledger: Ledger) -> list[float]:
+def times_at_keyboard(ledger: Ledger) -> list[float]:
     """List when a person surely typed in a session.
 
-    A headless job's prompt looks typed, but it is always the first that its client gets, new or resumed.
+    Where the transcript does not say, the first prompt that a client gets, new or resumed, is left out: a
+    headless job's looks the same.
     """
     typed = ledger.typed_at
     may_be_resumed = len(typed) > 1 and ledger.info.closings
     resumes = [call.at for call in ledger.calls if call.resumed] if may_be_resumed else []
     firsts = {0, *(bisect_right(typed, at) - 1 for at in resumes)}
-    return [at for place, at in enumerate(typed) if place not in firsts]
+    known = dict(ledger.order.at_keyboard) if ledger.order else {}
+    return [at for place, at in enumerate(typed) if known.get(at, place not in firsts)]
 
 
 def absences(present_at: Iterable[float], now: float) -> tuple[Absence, ...]:

@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from ctxwatch.agents.registry import AGENTS
 from ctxwatch.agents.resume import resume_command
-from ctxwatch.economics.absence import Absence, absences, follow_up_times
+from ctxwatch.economics.absence import Absence, absences, times_at_keyboard
 from ctxwatch.economics.activity import tool_call
 from ctxwatch.economics.runs import with_stop
 from ctxwatch.economics.step import Spend
@@ -91,12 +91,14 @@ class Outcomes:
             self.latest = tuple(sorted(kept, key=lambda outcome: (-outcome.at, outcome.key)))
 
     def _ends_since(self, since: float) -> dict[str, float]:
-        """Return when each session that has a transcript was last active, if that was since then."""
-        infos = self._index.infos
+        """Return when each session with a readable transcript was last active, if that was since then."""
+        infos, paths, unreadable = self._index.infos, self._index.paths, self._access.sources.unreadable
         return {
             key: max(infos[member].last_at for member in family)
             for key, family in self._index.families.items()
-            if key in self._index.paths and any(infos[member].was_active_since(since) for member in family)
+            if key in paths
+            and unreadable.keys().isdisjoint(paths[key])
+            and any(infos[member].was_active_since(since) for member in family)
         }
 
     def _summarise(self, keys: list[str]) -> None:
@@ -129,7 +131,7 @@ class Outcomes:
 
     def _summary(self, key: str, cache_key: tuple[int, ...], prices: str) -> _Summary:
         ledger = self._access.ledgers.open(key)
-        info, typed_at = ledger.info, follow_up_times(ledger)
+        info, typed_at = ledger.info, times_at_keyboard(ledger)
         typed_at = [at for at in typed_at if at >= info.last_at - _KEPT_SECONDS]
         since = max([info.first_at, info.last_at - _KEPT_SECONDS, *typed_at])
         span = span_from(since, math.inf)
@@ -144,11 +146,11 @@ class Outcomes:
         self._typed_at.keep_only(live)
         for key in live:
             minute = self._index.infos[key].last_at // 60  # a long session is not searched at every call
-            times += self._typed_at.get(key, minute, partial(self._follow_ups, key))
+            times += self._typed_at.get(key, minute, partial(self._times_at_keyboard, key))
         return times
 
-    def _follow_ups(self, key: str) -> list[float]:
-        return follow_up_times(self._access.ledgers.open(key))
+    def _times_at_keyboard(self, key: str) -> list[float]:
+        return times_at_keyboard(self._access.ledgers.open(key))
 
     def _outcome(
         self, key: str, at: float, stop: Intervention | None, away: tuple[Absence, ...]
@@ -156,7 +158,7 @@ class Outcomes:
         summary, info = self._summaries[key], self._index.infos[key]
         ending, run = summary.ending, with_stop(summary.run, stop, summary.last_call_at)
         want = final_want(run, ending, self._visits.latest.get(key))
-        if not (want or (run and run.calls)):
+        if not (want or summary.spend.calls):
             return None  # it never started, or its user typed something last
         return Outcome(
             key=key,

@@ -202,6 +202,8 @@ class Order(Struct, array_like=True):
     behind: int = -1  # the last place with a record that is stamped well before an earlier one
     latest: float = 0.0  # the greatest stamp, as of the last record that was ahead or behind
     step: tuple[int, float] | None = None  # the place of the latest step back, and the stamp that it left
+    # The latest prompts' times, and whether a person or a script gave each, where the transcript says.
+    at_keyboard: list[tuple[float, bool]] = []
 
     def note(self, place: int, stamp: float, in_future: bool) -> None:
         if stamp < self.latest - STEP_SECONDS:
@@ -214,8 +216,10 @@ class Order(Struct, array_like=True):
         else:
             self.ahead.pop(place, None)
 
-    def note_prompt(self, place: int, stamp: float, at: float) -> None:
+    def note_prompt(self, place: int, stamp: float, at: float, is_at_keyboard: bool | None) -> None:
         """Take a prompt that the ledger has at the time `at`."""
+        if is_at_keyboard is not None:
+            self.at_keyboard = [*self.at_keyboard, (at, is_at_keyboard)][-_KEPT_MARKS:]
         if at != stamp:
             self.moved_prompts = [*self.moved_prompts, stamp][-_KEPT_MARKS:]
         is_near = abs(at - stamp) <= STEP_SECONDS and not self.ahead

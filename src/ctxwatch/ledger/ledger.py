@@ -231,7 +231,7 @@ class Ledger(Struct, omit_defaults=True):
         """Record that this key names no call, so that the history drops any that it holds under it."""
         self.withdrawn += hash_of(key)
 
-    def typed(self, at: float) -> None:
+    def typed(self, at: float, is_at_keyboard: bool | None = None) -> None:
         """Record that a person typed something. It comes after every call so far, whatever its stamp says."""
         order, place = self.order or Order(), len(self.calls)
         stamp = order.stamp(place, at)
@@ -243,7 +243,7 @@ class Ledger(Struct, omit_defaults=True):
         if before := max([last.at if last else 0, *self.typed_at[-1:]]):
             at = max(at, math.nextafter(before, math.inf))
         self.typed_at.append(at)
-        order.note_prompt(place, stamp, at)
+        order.note_prompt(place, stamp, at, is_at_keyboard)
 
     def launched(self, key: str, at: float) -> None:
         """Record that the call with this key, which is the latest or the next, starts a subagent."""

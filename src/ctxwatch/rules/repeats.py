@@ -18,7 +18,7 @@ class RepeatedFailures(RunRule):
         return count
 
     def amount(self, limit: float) -> str:
-        return str(limit)
+        return f"{limit:.0f}"
 
     def measure(self, run: Run) -> float:
         return run.repeats
@@ -27,7 +27,7 @@ class RepeatedFailures(RunRule):
         return Headroom(failures=limit - self.measure(run))
 
     def description(self, limit: float) -> str:
-        return f"Stop a run once one tool call has failed {limit} times"
+        return f"Stop a run once one tool call has failed {self.amount(limit)} times"
 
     def figure(self, done: Intervention) -> str:
         return f"{done.repeats} failures"

@@ -68,7 +68,7 @@ class GuardLog:
         found = (self._interventions.get(name, Intervention) for name in names if not name.startswith("."))
         return sorted(
             (
-                intervention
+                _with_limit(intervention)
                 for intervention in found
                 if intervention and intervention.at >= at and intervention.rule in RULE_NAMED
             ),
@@ -132,6 +132,14 @@ class GuardLog:
 
     def last_fault(self) -> Fault | None:
         return self._state.get(_FAULT, Fault) if self._is_kept else None
+
+
+def _with_limit(intervention: Intervention) -> Intervention:
+    """Fill in a stop's limit, which release 0.3.0 recorded only in a field for each rule."""
+    if intervention.limit is not None or intervention.rule == "cold":
+        return intervention
+    is_count = intervention.rule == "repeats"
+    return replace(intervention, limit=intervention.repeat_limit if is_count else intervention.limit_usd)
 
 
 def _name_of(intervention: Intervention) -> str:

@@ -41,6 +41,7 @@ _SESSIONLESS_LINES = ("assistant", "user", "summary", "file-history-snapshot")
 _INTERRUPTED = "[Request interrupted"
 _LAUNCHING_TOOLS = frozenset({"Agent", "Task", "Workflow", "SendMessage"})
 _KEPT_STARTS, _KEPT_REBUILDS = 8, 10
+_IS_AT_KEYBOARD = {"cli": True, "sdk-cli": False}  # by entry point; an app on the SDK can be either
 _KEPT_SCHEDULED = 64
 _FIRING_SECONDS = 10  # from a scheduled task's announcement to its text, which waits for prompt hooks
 _SKILLS_RESET_THE_CACHE_UNTIL = (2, 1, 42)
@@ -355,7 +356,7 @@ class ClaudeDecoder(Tail, kw_only=True):
                 sender = ""
             else:
                 ending = self.ledger.ending
-                self.ledger.typed(at)
+                self.ledger.typed(at, _IS_AT_KEYBOARD.get(text_of(line.entrypoint)))
                 if text.startswith(("<command-", "<bash-input")):  # which may never reach the model
                     self.ledger.ending = ending
         if sender:

@@ -170,6 +170,7 @@ class Line(Struct, gc=False, rename="camel"):
     type: str | None = None
     timestamp: datetime | None = None
     first_session_id: object = msgspec.field(default=None, name="session_id")  # the process's first
+    entrypoint: object = None
     cwd: object = None
     session_id: str | None = None
     version: object = None
@@ -224,6 +225,7 @@ class _BareLine(Line, gc=False):
     message: _BareMessage | None = None
     attachment: _BareAttachment | None = None
     rendered: None = _unread("rendered")
+    entrypoint: None = _unread("entrypoint")
 
 
 _decode, _decode_bare = msgspec.json.Decoder(Line).decode, msgspec.json.Decoder(_BareLine).decode

@@ -191,8 +191,8 @@ def words(outcome: Outcome) -> str:
 
 def _why(outcome: Outcome) -> list[str]:
     assert outcome.stop
-    rule, limit = RULE_NAMED[outcome.stop.rule], outcome.stop.limit or outcome.stop.limit_usd
-    said = rule.description(int(limit) if limit.is_integer() else limit) if limit else rule.name
+    rule, limit = RULE_NAMED[outcome.stop.rule], outcome.stop.limit
+    said = rule.description(limit) if limit else rule.name
     return [*failing_call(outcome.run)[:1], f"Guard rule: {said[:1].lower()}{said[1:]}"]
 
 

@@ -413,6 +413,7 @@ class Session(Struct, frozen=True, cache_hash=True, kw_only=True):
     client_priced_models: tuple[str, ...] = ()  # missing from the table, so priced from the client's totals
     has_transcript: bool = True  # if not, it comes from the history alone
     run: Run | None = None
+    guard_is_on: bool = False  # its client's settings have the guard's hooks
     unguarded: Unguarded | None = None
     heavy: tuple[Heavy, ...] = ()
     holdings: tuple[Holding, ...] = ()
@@ -478,6 +479,7 @@ class Outcome(Struct, frozen=True, kw_only=True):
     cost_usd: float | None  # since a person last typed in it, and within a day of its end
     has_unpriced_calls: bool
     resume: tuple[str, ...]
+    unguarded: Unguarded | None
     is_news: bool  # it ended while its user was away, who has not seen the list of outcomes since
 
     @property

@@ -186,7 +186,7 @@ class TestTheWayOn:
 
     @pytest.mark.parametrize("is_safe", [True, False])
     def test_when_a_watcher_alerts_before_the_hook(self, claude, is_safe):
-        session = claude().prompt().spend(26).run_by("busy").seen()
+        session = replace(claude().prompt().spend(26).run_by("busy").seen(), guard_is_on=True)
         session = session if is_safe else replace(session, id="a; reboot")
         snapshot, gate = (
             Snapshot(at=session.last_active_at, pain=0.25, sessions=(session,)),

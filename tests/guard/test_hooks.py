@@ -43,7 +43,7 @@ class TestARun:
         assert hook(writer) is None
         subagent.spend(1)
         for told in (hook(writer), hook(writer)):
-            assert "$5.29 since you last typed" in told
+            assert "$5.29 in the 4m since you last typed" in told
             assert "the budget for a run is $5. Its subagents may be unfinished" in told
             assert told.endswith("Type anything to go on.")
         (alert,) = sent()

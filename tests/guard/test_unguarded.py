@@ -6,7 +6,13 @@ import time
 
 import pytest
 
-from ctxwatch.system.folders import cache_file_for
+from ctxwatch.economics.alerts import AlertGate
+from ctxwatch.monitor.text.alerts import alert_line
+from ctxwatch.snapshot import AlertLevels
+from ctxwatch.store.guard_log import GuardLog
+from ctxwatch.store.store import Store
+from ctxwatch.system.folders import cache_file_for, state_folder
+from tests.builders import engine_on, snapshot_of
 
 
 @pytest.fixture
@@ -138,3 +144,31 @@ def test_nor_is_a_fork_of_a_forgotten_session(started, clock, hook, run, unguard
     run("report")
     assert run("forget", writer.id, "--yes").status == 0
     assert unguarded() == []
+
+
+def test_it_is_still_told_in_the_morning(started, clock, set_clock, run):
+    writer = clock(works(started()).says("It works now.").close())
+    set_clock(writer.at + 8 * 3_600, os.environ["TZ"])
+    assert "While you were away: 1 finished · 1 unguarded" in run("--once").out
+
+
+@pytest.mark.parametrize(
+    ("case", "told"),
+    [
+        ("guarded", "The guard stops it there."),
+        ("unguarded", "It is unguarded, so"),
+        ("off", "The guard is off, so"),
+    ],
+)
+def test_the_alert_for_a_runaway_says_whether_it_will_stop(started, clock, hook, run, case, told):
+    writer = clock(works(started()))
+    if case == "guarded":
+        hook(writer)
+    if case == "off":
+        run("guard", "--off", "--yes")
+    engine, gate = engine_on(store=Store(guard=GuardLog(state_folder()))), AlertGate(AlertLevels())
+    gate.due(snapshot_of(engine, time.time()), ())
+    clock(writer.spend(26))
+    snapshot = snapshot_of(engine, time.time())
+    (alert,) = (each for each in gate.due(snapshot, ()) if each.kind == "runaway")
+    assert told in alert_line(alert, snapshot)

@@ -177,7 +177,7 @@ async def test_the_list_takes_the_line_away_and_opening_a_job_visits_it(night):
         await pilot.press("j", "a")
         await app.shows("API Error: 529")
         await pilot.press("enter", "r")
-        await app.shows("stop a run at $1 since")
+        await app.shows("the budget for a run is $1")
         await app.until(lambda: app.clipboard.endswith(night.id))
         await pilot.press("escape", "escape")
         await app.shows("2 to check (a)")
@@ -272,3 +272,14 @@ def test_a_transcript_that_can_no_longer_be_read_holds_nothing_up(night, run, mo
     snapshots = [engine.poll(PRESENT) for _ in range(20)]
     assert not snapshots[-1].loading
     assert "fine" in [outcome.title for outcome in snapshots[-1].outcomes]
+
+
+def test_a_job_whose_prompt_was_refused_has_failed_and_says_why(claude):
+    blocked = {"ending": {"kind": "blocked_by_hook", "reason": "ctxwatch refused this prompt."}}
+    for name, entrypoint in (("job", "sdk-cli"), ("held", "cli")):
+        said = f"Blocked by hook.\n\nOriginal prompt: Run the {name}"
+        writer = claude(name, at=NIGHT, entrypoint=entrypoint)
+        writer.line("system", subtype="informational", content=said, promptSubmitEnding=blocked).close()
+    (outcome,) = snapshot_of(morning_engine(), PRESENT).outcomes
+    assert (outcome.title, outcome.kind, outcome.resume) == ("Run the job", "failed", ())
+    assert away.words(outcome) == "ctxwatch refused this prompt."

@@ -42,6 +42,7 @@ class Evidence(Struct, frozen=True, kw_only=True):
     calibration: Calibration | None
     follows: str | None  # the key of the session that was cleared to start this one
     run: Run | None
+    guard_is_on: bool
     unguarded: Unguarded | None
     guard_limits: GuardLimits
     endings: tuple[Ending, ...]  # the session's own, then its subagents' if any could be blocked

@@ -78,6 +78,7 @@ def measure(evidence: Evidence, pain: float) -> Session:
         restarts=evidence.restarts,
         follows=evidence.follows,
         run=evidence.run,
+        guard_is_on=evidence.guard_is_on,
         unguarded=evidence.unguarded,
         cost_is_lower_bound=total.unfinished_calls > 0,
         client_priced_models=tuple(

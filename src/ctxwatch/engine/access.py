@@ -1,6 +1,7 @@
 """Connects the objects through which the monitor, the hooks and the reports all reach the ledgers."""
 
 import math
+import os
 import time
 from collections.abc import Iterable
 from functools import partial
@@ -59,6 +60,12 @@ class LedgerAccess:
         closings = self.index.infos[cleared].closings
         _, context = min(closings, key=lambda closing: abs(closing[0] - info.cleared_at))
         return replace(pricing, cleared_tokens=context)
+
+    def guard_set_at(self, key: str) -> float | None:
+        """Return when the settings that give a session the guard's hooks last changed, if any do."""
+        info = self.index.infos[key]
+        agent = AGENTS[info.agent]
+        return agent.settings.guard_set_at(agent.home_of(os.path.dirname(info.path)), info.cwd)
 
     def _price_from_other_ledgers(self, model: str, info: LedgerInfo) -> float | None:
         """Infer an unlisted model's input price from what the client charged a parent or other session."""

@@ -21,10 +21,11 @@ from ctxwatch.engine.access import LedgerAccess
 from ctxwatch.engine.memo import Memo
 from ctxwatch.engine.runs import Runs
 from ctxwatch.engine.spending import SpanSpending, span_from
+from ctxwatch.engine.unguarded import why_unguarded
 from ctxwatch.engine.visits import Visits
 from ctxwatch.ledger.ending import Ending
 from ctxwatch.safe_text import clean
-from ctxwatch.snapshot import LIVE_SECONDS, Intervention, Outcome, Progress, Run
+from ctxwatch.snapshot import LIVE_SECONDS, Intervention, Outcome, Progress, Run, Unguarded
 
 _KEPT_SECONDS = 86_400
 _SESSIONS_READ_AT_ONCE = 50
@@ -41,6 +42,8 @@ class _Summary(Struct, array_like=True, frozen=True):
     typed_at: list[float]  # by a person, for certain
     spent_since: float
     spend: Spend
+    has_conversation: bool  # a job whose only prompt was refused has none to resume
+    unguarded: Unguarded | None
 
 
 class Outcomes:
@@ -138,7 +141,11 @@ class Outcomes:
         spend = Spend.total(self._spending.of(member, span)[0] for member in self._index.families[key])
         last_call_at = max((call.at for call in ledger.calls.recent.values()), default=0.0)
         ending, run = self._access.ledgers.ending(key, math.inf), self._runs.current(key)
-        return _Summary(cache_key, prices, ending, run, last_call_at, typed_at, since, spend)
+        has_conversation = bool(ledger.calls or ledger.typed_at)
+        unguarded = why_unguarded(self._access, key)
+        return _Summary(
+            cache_key, prices, ending, run, last_call_at, typed_at, since, spend, has_conversation, unguarded
+        )
 
     def _present_at(self, live: set[str]) -> list[float]:
         """List the times at which the user pressed a key in a monitor, or typed in a session."""
@@ -174,6 +181,7 @@ class Outcomes:
             last_tool=tool_call(ending.tool, clean(info.cwd)) if ending.tool else "",
             cost_usd=summary.spend.usd,
             has_unpriced_calls=summary.spend.priced_calls < summary.spend.calls,
-            resume=resume_command(AGENTS[info.agent], info),
+            resume=resume_command(AGENTS[info.agent], info) if summary.has_conversation else (),
+            unguarded=summary.unguarded,
             is_news=at > self._visits.list_seen_at and any(start < at < end for start, end in away),
         )

@@ -152,6 +152,7 @@ class SessionFigures:
 
         compaction_calls = [*thread.tally.compaction_calls, *subagent_totals.compaction_calls]
         last_call_at = thread.meter.last.at if thread.meter.last else 0  # by order: the clock can step back
+        guard_is_on = until == math.inf and self._access.guard_set_at(key) is not None
         evidence = Evidence(
             dialect=agent.dialect,
             ledger=ledger,
@@ -169,20 +170,18 @@ class SessionFigures:
             status_input=self.status_input.get(key),
             calibration=self._other_sessions.calibration(until) if agent.dialect.restarts_measured else None,
             run=with_stop(self._runs.current(key, until), self.stops.get(key), last_call_at),
-            unguarded=self._why_unguarded(key, home) if until == math.inf else None,
+            guard_is_on=guard_is_on,
+            unguarded=self._why_unguarded(key) if guard_is_on else None,
             guard_limits=self._settings.guard_limits_for(info),
             follows=index.predecessors.get(key),
             endings=endings,
         )
         return _Measured(evidence, self._measure(evidence))
 
-    def _why_unguarded(self, key: str, home: str | None) -> Unguarded | None:
-        info = self._index.infos[key]
-        if (set_at := AGENTS[info.agent].settings.guard_set_at(home, info.cwd)) is None:
-            return None
-        from ctxwatch.engine.unguarded import why_unguarded  # or the status line would load it for nothing
+    def _why_unguarded(self, key: str) -> Unguarded | None:
+        from ctxwatch.engine.unguarded import why_unguarded  # the status line needs it only with the guard on
 
-        return why_unguarded(self._access, key, set_at)
+        return why_unguarded(self._access, key)
 
     def _restarts(
         self,

@@ -18,8 +18,6 @@ from ctxwatch.snapshot import CacheClock, Loop, Miss, MoveName, Progress, Restar
 
 T = TypeVar("T")
 
-WHY_STOPPED = "The guard stopped it. Type anything there to go on."
-WHY_STOPPED_AND_CLOSED = "The guard stopped it. Resume to go on."
 API_PRICES = "On a subscription, dollars are what the same calls would cost on the API."
 _AT_RISK_USD, _AT_RISK_SECONDS = 1.0, 60
 _LEAST_TAG_WIDTH = 9

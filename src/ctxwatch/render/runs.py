@@ -95,7 +95,7 @@ def unguarded(why: Unguarded) -> list[str]:
 def why_unguarded(why: Unguarded) -> str:
     match why:
         case "no hook":
-            return "The client ran tools without the guard's hook. Type /hooks in it to see why."
+            return "The client ran tools without the guard's hook. Check its flags, and what /hooks says."
         case "no price":
             return "No budget can stop a model that has no price. `ctxwatch doctor` shows how to set one."
         case _:
@@ -142,6 +142,34 @@ def with_id(alert: str, session_id: str | None) -> str:
 def project_of(info: LedgerInfo) -> str:
     """Name a session's project for a hook, which has no time to compare it with other projects' names."""
     return clean(own_name(info.checkout))
+
+
+def why_stopped(stop: Intervention, run: Run | None) -> str:
+    """Say why the guard stopped a session or refused a prompt. `run` is the session's latest, if known."""
+    match rule := RULE_NAMED[stop.rule]:
+        case RunRule():
+            reason = rule.reason(stop, run)
+            if run and run.subagent_busy_at:
+                reason += " Its subagents may be unfinished, though they are reported as completed."
+            return reason[0].upper() + reason[1:]
+        case DayRule():
+            return rule.reason(stop.usd, stop.limit_usd)
+        case ColdPromptRule():
+            return "Its cache was cold."
+        case _:
+            assert_never(rule)
+
+
+def stopped(session: Session) -> list[str]:
+    """Say that the guard has stopped a session, for what, and how to go on."""
+    rule = RULE_NAMED.get(session.run.stopped_by or "") if session.run else None
+    where = f" {rule.stops_it}" if rule else ""
+    way_on = "Resume" if session.status == "closed" else "Type there"
+    return [
+        f"The guard stopped it{where}. {way_on} to go on.",
+        f"Stopped{where}. {way_on} to go on.",
+        f"Stopped{where}.",
+    ]
 
 
 def stop_alert(stop: Intervention, job: Job) -> str:

@@ -12,6 +12,7 @@ class DayBudget(DayRule):
 
     name = "day"
     default = None
+    stops_it = "at the day's budget"
 
     def measure(self, day: Day) -> float:
         return day.cost_usd

@@ -12,6 +12,7 @@ class PlanReserve(RunRule):
 
     name = "plan"
     default = None
+    stops_it = "at the plan's reserve"
     is_in_dollars = False
     ends_with_the_run = False
     when_to_stop = "To keep the rest for yourself"

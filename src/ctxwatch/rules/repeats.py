@@ -10,6 +10,7 @@ class RepeatedFailures(RunRule):
 
     name = "repeats"
     default = 10
+    stops_it = "in a loop"
     is_in_dollars = False
 
     def parse(self, value: object) -> float:

@@ -39,6 +39,7 @@ class Rule(ABC, Generic[Subject]):
 
     name: str  # its key under [guard] in the settings
     default: float | None
+    stops_it = "at its limit"  # follows "The guard stopped it"
     is_in_dollars = True  # so it cannot act on a model that has no price
     is_per_project = False  # the key can also stand under [projects.NAME]
     only_alerts = False  # the monitor reports it, and the hooks do nothing
@@ -133,7 +134,7 @@ def run_cost(run: Run) -> str:
 
 def spent_since_typing(done: Intervention) -> str:
     cost = "unpriced calls" if done.usd is None else usd(done.usd)
-    return f"{cost} since you last typed, {span(max(0, done.at - done.began_at))} ago"
+    return f"{cost} in the {span(max(0, done.at - done.began_at))} since you last typed"
 
 
 def failing_call(run: Run | None, at_least: float = _FAILURES_WORTH_MENTION) -> list[str]:

@@ -10,6 +10,7 @@ class RunBudget(RunRule):
 
     name = "run"
     default = 25.0
+    stops_it = "at its budget"
     is_per_project = True
 
     def measure(self, run: Run) -> float:

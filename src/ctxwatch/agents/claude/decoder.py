@@ -41,7 +41,9 @@ _SESSIONLESS_LINES = ("assistant", "user", "summary", "file-history-snapshot")
 _INTERRUPTED = "[Request interrupted"
 _LAUNCHING_TOOLS = frozenset({"Agent", "Task", "Workflow", "SendMessage"})
 _KEPT_STARTS, _KEPT_REBUILDS = 8, 10
-_IS_AT_KEYBOARD = {"cli": True, "sdk-cli": False}  # by entry point; an app on the SDK can be either
+_BEFORE_REFUSED_PROMPT = "\n\nOriginal prompt: "
+_HEADLESS = "sdk-cli"
+_IS_AT_KEYBOARD = {"cli": True, _HEADLESS: False}  # by entry point; an app on the SDK can be either
 _KEPT_SCHEDULED = 64
 _FIRING_SECONDS = 10  # from a scheduled task's announcement to its text, which waits for prompt hooks
 _SKILLS_RESET_THE_CACHE_UNTIL = (2, 1, 42)
@@ -413,6 +415,22 @@ class ClaudeDecoder(Tail, kw_only=True):
             self.ledger.mid_turn = True
         elif line.subtype == "turn_duration":
             self.ledger.mid_turn = False
+        elif (
+            line.prompt_submit_ending
+            and line.entrypoint == _HEADLESS
+            and (self.resumed or not self.ledger.calls)
+        ):
+            self._refused(line, at)
+
+    def _refused(self, line: Event, at: float) -> None:
+        """Take a hook's refusal of a headless job's prompt as the job's error, though it exits with 0."""
+        match line.prompt_submit_ending:
+            case {"ending": {"kind": "blocked_by_hook", "reason": str(reason)}}:
+                self._identify(line, at)
+                if not self.ledger.info.first_prompt:
+                    self._name_by_prompt(text_of(line.content).partition(_BEFORE_REFUSED_PROMPT)[2])
+                if self.with_items:
+                    self.ledger.ending = Ending.of_error(reason, at)
 
     # The next three happen seldom in a session, so the status line is spared their imports.
 

@@ -194,6 +194,8 @@ class Event(Line, gc=False):
 
     subtype: str | None = None
     prompt: object = None
+    content: object = None
+    prompt_submit_ending: object = None
     compact_metadata: CompactMetadata | None = None
     model_usage: dict[str, ModelUsage] | None = None
     has_unknown_model_cost: object = None

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import assert_never
 
-from ctxwatch.render.runs import headless_ways
+from ctxwatch.render.runs import headless_ways, why_stopped
 from ctxwatch.rules.registry import RULE_NAMED
 from ctxwatch.rules.rule import ColdPromptRule, DayRule, RunRule
 from ctxwatch.safe_text import clean
@@ -35,14 +35,10 @@ def _explanation(intervention: Intervention, run: Run | None, session_id: str, i
     """Give the rule's reason, and then the way to go on."""
     match rule := RULE_NAMED[intervention.rule]:
         case RunRule():
-            reason = rule.reason(intervention, run)
-            if run and run.subagent_busy_at:
-                reason += " Its subagents may be unfinished, though they are reported as completed."
             way_on = _headless_way_on(rule) if is_headless else "Type anything to go on."
-            return f"{reason[0].upper()}{reason[1:]} {way_on}"
+            return f"{why_stopped(intervention, run)} {way_on}"
         case DayRule():
-            reason = rule.reason(intervention.usd, intervention.limit_usd)
-            return f"{reason} {_way_past_the_day(intervention, is_headless)}"
+            return f"{why_stopped(intervention, run)} {_way_past_the_day(intervention, is_headless)}"
         case ColdPromptRule():
             return rule.reason(intervention, clean(session_id)[:8])
         case _:

@@ -59,6 +59,15 @@ def id_of(alert: Alert) -> str | None:
     return alert.about.id if isinstance(alert.about, Session) else None
 
 
+def _whether_it_stops(session: Session) -> str:
+    if session.unguarded:
+        return "It is unguarded, so nothing will stop it."
+    if not session.guard_is_on:
+        return "The guard is off, so nothing will stop it."
+    # The stop is the same event, so the alert command will hear no more of it.
+    return f"The guard stops it there. {runs.way_on(runs.Job.of(session))}"
+
+
 def _session_alert(alert: Alert, session: Session, now: float) -> str:
     """Word an alert about a session, to follow the session's name."""
     its_advice = session.advice
@@ -71,10 +80,11 @@ def _session_alert(alert: Alert, session: Session, now: float) -> str:
         case "runaway" if its_advice:
             reason = advice.reasons(session, its_advice, now)[0]
             seen = f"{reason}. {advice.afterthoughts(session, its_advice)[0]}"
-            if alert.event.rule is None or not session.dialect.has_hooks:
-                return seen
-            # The stop is the same event, so the alert command will hear no more of it.
-            return f"{seen} With the guard on, it stops there. {runs.way_on(runs.Job.of(session))}"
+            return (
+                f"{seen} {_whether_it_stops(session)}"
+                if alert.event.rule and session.dialect.has_hooks
+                else seen
+            )
         case "expiring" if its_advice:
             reason = advice.reasons(session, its_advice, now)[0]
         case "tail" | "runaway" | "expiring" | "stopped" | "day" | "plan":  # the last three never come here

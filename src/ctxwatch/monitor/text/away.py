@@ -8,6 +8,7 @@ from rich.text import Text
 
 from ctxwatch import figures
 from ctxwatch.monitor.text import pieces, wants
+from ctxwatch.render import runs
 from ctxwatch.render.lines import (
     ACCENT,
     BLOCKED,
@@ -21,7 +22,6 @@ from ctxwatch.render.lines import (
     spread,
     wrap,
 )
-from ctxwatch.rules.registry import RULE_NAMED
 from ctxwatch.rules.rule import failing_call
 from ctxwatch.safe_text import clean, shorten
 from ctxwatch.snapshot import Outcome, OutcomeKind
@@ -132,7 +132,8 @@ def draw_row(row: ListRow, width: int, is_selected: bool = False) -> Lines:
             state, is_roomy = _state(jobs[0]), width >= _ROOMY_FROM
             left = Text.assemble("  ", state, " " * max(1, (11 if is_roomy else 9) - state.cell_len))
             left.append(figures.local_time(jobs[0].at, "%H:%M ") if is_roomy else "", MUTED)
-            title = Text(jobs[0].title, f"bold{chosen}" if is_selected else "")
+            mark = "unguarded " if jobs[0].unguarded else ""
+            title = Text.assemble((mark, DANGER), (jobs[0].title, f"bold{chosen}" if is_selected else ""))
             if width >= _WORDS_BESIDE_FROM:
                 title = Text.assemble(fit(title, width // 4), "  ", (words(jobs[0]), MUTED))
             left.append(title)
@@ -149,10 +150,15 @@ def outcome_page(outcome: Outcome, width: int) -> Lines:
     lines = wrap(Text(outcome.title, "bold"), width)
     lines += wrap(Text.assemble(_state(outcome), (f" · {' · '.join(facts)}", MUTED)), width)
     lines += heading("Press r to copy its resume command" if outcome.resume else "Resume", width)
-    for line in command if outcome.resume else ["No command can safely resume it."]:
+    for line in command if outcome.resume else ["It cannot be resumed from here. Run the job again."]:
         lines += wrap(line, width)
     if outcome.stop:
-        lines += [*heading("Why the guard stopped it", width), *wrap(". ".join(_why(outcome)) + ".", width)]
+        lines += [
+            *heading("Why the guard stopped it", width),
+            *wrap(runs.why_stopped(outcome.stop, outcome.run), width),
+        ]
+    if outcome.unguarded:
+        lines += [*heading("It was unguarded", width), *wrap(runs.why_unguarded(outcome.unguarded), width)]
     if outcome.reply or outcome.last_tool:
         lines += heading("Last words" if outcome.reply else "Last tool call", width)
         said = filter(None, map(clean, (outcome.reply or outcome.last_tool).splitlines()))
@@ -175,7 +181,7 @@ def printed(outcomes: Sequence[Outcome], width: int) -> Lines:
         command = wants.resume_lines(job.resume, width - _INDENT) or [" ".join(job.resume)]
         lines += [Text(" " * _INDENT + line) for line in command if line]
     if (rest := len(troubled) - _PRINTED_RESUMES) > 0:
-        way = f"To resume the other {rest:,}, run ctxwatch and press a, or see ctxwatch --json."
+        way = f"For {rest:,} more, run ctxwatch and press a, or see ctxwatch --json."
         lines += wrap(Text(way, MUTED), width, indent=1)
     return lines
 
@@ -183,28 +189,23 @@ def printed(outcomes: Sequence[Outcome], width: int) -> Lines:
 def words(outcome: Outcome) -> str:
     """Say why a job was stopped, or else give its error, its question, its last words or its last tool."""
     if outcome.stop:
-        return _why(outcome)[0]
+        return next(iter(failing_call(outcome.run)), None) or runs.why_stopped(outcome.stop, outcome.run)
     if outcome.want and outcome.want.words:
         return outcome.want.words if outcome.kind == "failed" else f'"{outcome.want.words}"'
     return outcome.last_tool
 
 
-def _why(outcome: Outcome) -> list[str]:
-    assert outcome.stop
-    rule, limit = RULE_NAMED[outcome.stop.rule], outcome.stop.limit
-    said = rule.description(limit) if limit else rule.name
-    return [*failing_call(outcome.run)[:1], f"Guard rule: {said[:1].lower()}{said[1:]}"]
-
-
 def _summary(outcomes: Sequence[Outcome], width: int, with_cost: bool = True) -> Text:
     """Count the outcomes in `width`. Where the kinds do not all fit, the troubled ones are counted as one."""
     cost = [Text(_cost(outcomes), "bold")] if with_cost else []
-    whole = Text.assemble((" · ", MUTED)).join([*_counts(outcomes), *cost])
+    count = sum(outcome.unguarded is not None for outcome in outcomes)
+    unguarded = [Text(f"{count:,} unguarded", DANGER)] if count else []
+    whole = Text.assemble((" · ", MUTED)).join([*_counts(outcomes), *unguarded, *cost])
     if whole.cell_len <= width:
         return whole
     troubled = _trouble([outcome for outcome in outcomes if outcome.is_trouble])
     others = _counts([outcome for outcome in outcomes if not outcome.is_trouble])
-    ranked = [(0, troubled), *((2, text) for text in others), *((1, text) for text in cost)]
+    ranked = [(0, troubled), *((2, text) for text in others), *((1, text) for text in unguarded + cost)]
     return join_fitting(width, ranked, ", ")
 
 

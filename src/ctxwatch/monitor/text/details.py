@@ -78,8 +78,7 @@ def what_to_do(session: Session, limits: Sequence[Plan], width: int, now: float,
     said, run = _want_lines(session, width), session.run
     is_suspect = run and run.breach and RUN_RULES[run.breach.rule].ends_with_the_run  # by its own doing
     if session.is_stopped:
-        why = phrases.WHY_STOPPED_AND_CLOSED if session.status == "closed" else phrases.WHY_STOPPED
-        said.append(Text(why, f"bold {DANGER}"))
+        said.append(Text(runs.stopped(session)[0], f"bold {DANGER}"))
     if session.unguarded:
         said.append(Text(f"It is unguarded. {runs.why_unguarded(session.unguarded)}", f"bold {DANGER}"))
     if session.advice:

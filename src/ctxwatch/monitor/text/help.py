@@ -5,12 +5,12 @@ from rich.text import Text
 from ctxwatch.economics.theory import VALLEY_SHARE_OF_PAIN
 from ctxwatch.figures import percent
 from ctxwatch.render.lines import ACCENT, MUTED, Lines, glossary, heading, wrap
-from ctxwatch.render.phrases import API_PRICES, WHY_STOPPED
+from ctxwatch.render.phrases import API_PRICES
 
 _STATES = (
     ("NEEDS YOU", "It cannot go on until you answer, as at a permission prompt."),
     ("RUNAWAY", "It has cost too much, or failed one command too often, since you last typed."),
-    ("STOPPED", WHY_STOPPED),
+    ("STOPPED", "The guard stopped it. Type anything there to go on."),
     ("FAILED", "Its last call ended in an error."),
     ("ASKS", "Its turn ended in a question."),
     ("asked", "Capitals go once you visit the session. Opening its details counts, unless it is blocked."),

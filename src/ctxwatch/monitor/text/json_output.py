@@ -104,6 +104,7 @@ def _outcome(outcome: Outcome) -> _Json:
         "words": (outcome.want and outcome.want.words) or None,
         "cost_usd": outcome.cost_usd,
         "has_unpriced_calls": outcome.has_unpriced_calls,
+        "unguarded": outcome.unguarded,
         "needs_visit": outcome.needs_visit,
         "resume_command": " ".join(outcome.resume) or None,
     }

@@ -51,10 +51,8 @@ def words(session: Session, room: int = 10_000) -> str:
             return _request(want) or session.waiting_for or ""
         case "runaway" if session.run:
             return phrases.first_fitting(room, runs.why(session))
-        case "stopped" if session.status == "closed":
-            return phrases.WHY_STOPPED_AND_CLOSED
         case "stopped":
-            return phrases.first_fitting(room, [phrases.WHY_STOPPED, "The guard stopped it. Type to go on."])
+            return phrases.first_fitting(room, runs.stopped(session))
         case "failed":
             return want.words
         case "asks" | "done" | "runaway":

@@ -254,10 +254,12 @@ class ClaudeDecoder(Tail, kw_only=True):
 
     def _note_turn(self, message: Message, at: float) -> tuple[bool, bool]:
         """Record a reply's tool uses. Return whether it edits files, and whether it loads tools."""
-        tools = self._note_uses(message)
-        if tools and not _LAUNCHING_TOOLS.isdisjoint(tools) and not self._is_rewritten(at):
+        if not (tools := self._note_uses(message)):
+            self.ledger.mid_turn = message.stop_reason == "tool_use"
+            return False, False
+        if not _LAUNCHING_TOOLS.isdisjoint(tools) and not self._is_rewritten(at):
             self.ledger.launched(message.id or "", at)
-        self.ledger.mid_turn = bool(tools) or message.stop_reason == "tool_use"
+        self.ledger.mid_turn = True
         return not items.EDITING_TOOLS.isdisjoint(tools), "ToolSearch" in tools
 
     def _note_uses(self, message: Message) -> list[str]:
@@ -265,7 +267,7 @@ class ClaudeDecoder(Tail, kw_only=True):
             return []
         tools = []
         for block in message.content:
-            if isinstance(block, Block) and block.type == "tool_use":
+            if not isinstance(block, str) and block.type == "tool_use":
                 use = items.describe_use(block, self.with_items)
                 keep_latest(self.uses, text_of(block.id), use)
                 tools.append(use.name)

@@ -28,7 +28,7 @@ class RepeatedFailures(RunRule):
         return Headroom(failures=limit - self.measure(run))
 
     def description(self, limit: float) -> str:
-        return f"Stop a run once one tool call has failed {self.amount(limit)} times"
+        return f"Stop a run once one tool call has failed {self.amount(limit)} times with no progress"
 
     def figure(self, done: Intervention) -> str:
         return f"{done.repeats} failures"

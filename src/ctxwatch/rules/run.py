@@ -20,7 +20,7 @@ class RunBudget(RunRule):
         return Headroom(usd=limit - self.measure(run))
 
     def description(self, limit: float) -> str:
-        return f"Stop a run at {exact(limit)} since you last typed"
+        return f"A budget: stop a run at {exact(limit)} since you last typed"
 
     def in_monitor(self, run: Run, limit: float) -> list[str]:
         return [*failing_call(run), f"That is over the {exact(limit)} budget for a run"]

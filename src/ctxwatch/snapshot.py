@@ -495,6 +495,11 @@ class Outcome(Struct, frozen=True, kw_only=True):
     def needs_visit(self) -> bool:
         return self.want is not None and self.is_trouble and not self.want.is_seen
 
+    @property
+    def is_to_report(self) -> bool:
+        """Whether its user has yet to hear of it, or to visit it."""
+        return self.is_news or self.needs_visit
+
 
 class Progress(Struct, frozen=True):
     """How many bytes of the transcripts have been read, while ctxwatch is still loading."""

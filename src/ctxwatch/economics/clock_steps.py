@@ -27,7 +27,7 @@ class ClockSteps:
         steps = [
             self._marks[step][0] for step in _steps_in([stamp for _, stamp in self._marks[: before + 1]])
         ]
-        self._step_before = steps[-1] if steps else None  # its place
+        self._calls_show_a_step = bool(steps)
         # A step that comes just after a line that is no call need not show in the calls' stamps.
         self._steps_before = [*steps[-1:], *order.step[:1]] if order.step else steps[-1:]
         since = [stamp for _, stamp in self._marks[before:]]
@@ -57,7 +57,7 @@ class ClockSteps:
             return step if is_before else 0, prompt.at
         if step or any(launched_from >= place for place in self._steps_before):
             return step, prompt.at
-        return 0, prompt.latest_before + (0 if self._step_before is None else _UNSEEN_SECONDS)
+        return 0, prompt.latest_before + (_UNSEEN_SECONDS if self._calls_show_a_step else 0)
 
     def _is_resumed_in_run(self, stamp: float) -> bool:
         return bool(near := self._launches_near(stamp)) and max(near)[1] >= self._prompt.place

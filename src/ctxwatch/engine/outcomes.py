@@ -142,7 +142,7 @@ class Outcomes:
         last_call_at = max((call.at for call in ledger.calls.recent.values()), default=0.0)
         ending, run = self._access.ledgers.ending(key, math.inf), self._runs.current(key)
         has_conversation = bool(ledger.calls or ledger.typed_at)
-        unguarded = why_unguarded(self._access, key)
+        unguarded = why_unguarded(self._access, key, self._access.guard_set_at(key))
         return _Summary(
             cache_key, prices, ending, run, last_call_at, typed_at, since, spend, has_conversation, unguarded
         )

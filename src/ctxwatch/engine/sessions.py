@@ -152,7 +152,7 @@ class SessionFigures:
 
         compaction_calls = [*thread.tally.compaction_calls, *subagent_totals.compaction_calls]
         last_call_at = thread.meter.last.at if thread.meter.last else 0  # by order: the clock can step back
-        guard_is_on = until == math.inf and self._access.guard_set_at(key) is not None
+        guard_set_at = self._access.guard_set_at(key) if until == math.inf else None
         evidence = Evidence(
             dialect=agent.dialect,
             ledger=ledger,
@@ -170,18 +170,20 @@ class SessionFigures:
             status_input=self.status_input.get(key),
             calibration=self._other_sessions.calibration(until) if agent.dialect.restarts_measured else None,
             run=with_stop(self._runs.current(key, until), self.stops.get(key), last_call_at),
-            guard_is_on=guard_is_on,
-            unguarded=self._why_unguarded(key) if guard_is_on else None,
+            guard_is_on=guard_set_at is not None,
+            unguarded=self._why_unguarded(key, guard_set_at),
             guard_limits=self._settings.guard_limits_for(info),
             follows=index.predecessors.get(key),
             endings=endings,
         )
         return _Measured(evidence, self._measure(evidence))
 
-    def _why_unguarded(self, key: str) -> Unguarded | None:
+    def _why_unguarded(self, key: str, guard_set_at: float | None) -> Unguarded | None:
+        if guard_set_at is None:
+            return None
         from ctxwatch.engine.unguarded import why_unguarded  # the status line needs it only with the guard on
 
-        return why_unguarded(self._access, key)
+        return why_unguarded(self._access, key, guard_set_at)
 
     def _restarts(
         self,

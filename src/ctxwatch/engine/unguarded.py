@@ -28,15 +28,17 @@ def unguarded_sessions(access: LedgerAccess) -> Iterator[UnguardedSession]:
     """Yield the sessions of the last day that were unguarded, the latest first."""
     infos = sorted(map(access.index.infos.__getitem__, access.index.families), key=lambda info: -info.last_at)
     for info in takewhile(lambda info: info.last_at >= time.time() - DAY_SECONDS, infos):
-        if why := why_unguarded(access, info.key):
+        if why := why_unguarded(access, info.key, access.guard_set_at(info.key)):
             yield UnguardedSession(clean(info.id), info.name, why)
 
 
-def why_unguarded(access: LedgerAccess, key: str) -> Unguarded | None:
-    """Say why the guard would not have stopped a session in its latest calls, though it was on by then."""
-    set_at = access.guard_set_at(key) if key in access.index.paths else None
+def why_unguarded(access: LedgerAccess, key: str, set_at: float | None) -> Unguarded | None:
+    """Say why the guard would not have stopped a session in its latest calls, though it was on by then.
+
+    `set_at` is from `LedgerAccess.guard_set_at`.
+    """
     a_day_ago = time.time() - DAY_SECONDS  # older notes are removed
-    if set_at is None or not _why_since(access, key, a_day_ago):
+    if set_at is None or key not in access.index.paths or not _why_since(access, key, a_day_ago):
         return None
     info = access.index.infos[key]
     on_since = min(set_at, _turned_on_at(info))

@@ -199,7 +199,7 @@ class Guard:
     def _cold_hold(self, session: OpenSession) -> Intervention | None:
         """Return a hold if the session's prompt cache has expired, and going on would break a rule."""
         engine, key, limits = session.engine, session.key, self._limits
-        latest = next(reversed(engine.ledgers.open(key).calls.recent.values()), None)
+        latest = engine.ledgers.open(key).calls.last
         is_off = all(limits[rule.name] is None for rule in COLD_PROMPT_RULES)
         if is_off or latest is None or self._now - latest.started < FIVE_MINUTES:
             return None  # no prompt cache expires sooner, and the figures take time to make

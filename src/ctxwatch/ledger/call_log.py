@@ -62,6 +62,11 @@ class CallLog(Struct, array_like=True, dict=True):
     def __iter__(self) -> Iterator[Call]:
         return self.from_page(0)
 
+    @property
+    def last(self) -> Call | None:
+        """The call that was written last, whatever its time, unless the log has been sealed."""
+        return next(reversed(self.recent.values()), None)
+
     def from_page(self, first: int) -> Iterator[Call]:
         for page in self.pages[first:]:
             yield from unpack(page).values()

@@ -239,7 +239,7 @@ class Ledger(Struct, omit_defaults=True):
             return  # an earlier prompt, written again
         self.ending = NO_ENDING
         self.streaks.end_all(at)
-        last = next(reversed(self.calls.recent.values()), None)
+        last = self.calls.last
         if before := max([last.at if last else 0, *self.typed_at[-1:]]):
             at = max(at, math.nextafter(before, math.inf))
         self.typed_at.append(at)

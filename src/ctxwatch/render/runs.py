@@ -182,8 +182,9 @@ def stop_alert(stop: Intervention, job: Job) -> str:
             return f"The guard stopped {name}: {rule.reason(stop, job.run)} {way_on(job)}"
         case DayRule():
             way = f" {way_on(job)}" if stop.session else ""
-            reason = rule.reason(stop.usd, stop.limit_usd)
-            return f"The guard {_action(stop, name)}. {reason}{way} {headless_ways(rule.name)}"
+            return (
+                f"The guard {_action(stop, name)}. {why_stopped(stop, None)}{way} {headless_ways(rule.name)}"
+            )
         case ColdPromptRule():
             return f"The guard {_action(stop, name)}."
         case _:

@@ -50,8 +50,7 @@ class ListRow(NamedTuple):
 
 
 def to_report(outcomes: Iterable[Outcome]) -> list[Outcome]:
-    """List the outcomes that the user has yet to hear of, or to visit."""
-    return [outcome for outcome in outcomes if outcome.is_news or outcome.needs_visit]
+    return [outcome for outcome in outcomes if outcome.is_to_report]
 
 
 def away_line(outcomes: Sequence[Outcome], width: int, keys: bool = True) -> Lines:
@@ -145,7 +144,7 @@ def draw_row(row: ListRow, width: int, is_selected: bool = False) -> Lines:
 
 def outcome_page(outcome: Outcome, width: int) -> Lines:
     """Draw all that is known of one job, starting with how to resume it."""
-    command = wants.resume_lines(outcome.resume, width) or [" ".join(outcome.resume)]
+    command = wants.whole_resume_lines(outcome.resume, width)
     facts = filter(None, (_cost([outcome]), figures.local_time(outcome.at, "%a %H:%M"), outcome.project))
     lines = wrap(Text(outcome.title, "bold"), width)
     lines += wrap(Text.assemble(_state(outcome), (f" · {' · '.join(facts)}", MUTED)), width)
@@ -178,7 +177,7 @@ def printed(outcomes: Sequence[Outcome], width: int) -> Lines:
         named = Text.assemble(" ", _state(job), " ", (job.title, "bold"), (f" · {job.project}", MUTED))
         lines += [Text.assemble(fit(named, width - 9), f"{_cost([job])} ".rjust(9))]
         lines += [fit(Text(" " * _INDENT + words(job), MUTED), width)]
-        command = wants.resume_lines(job.resume, width - _INDENT) or [" ".join(job.resume)]
+        command = wants.whole_resume_lines(job.resume, width - _INDENT)
         lines += [Text(" " * _INDENT + line) for line in command if line]
     if (rest := len(troubled) - _PRINTED_RESUMES) > 0:
         way = f"For {rest:,} more, run ctxwatch and press a, or see ctxwatch --json."

@@ -134,7 +134,7 @@ def _want_lines(session: Session, width: int) -> Lines:
     if session.status != "closed" or not session.resume:
         return []
     price = "".join(f" ({price})" for price in wants.price_of_coming_back(session)[:1])
-    command = wants.resume_lines(session.resume, width) or [" ".join(session.resume)]
+    command = wants.whole_resume_lines(session.resume, width)
     return [Text(f"It is closed. To resume it{price}:"), *(Text(line, "bold") for line in command)]
 
 

@@ -26,9 +26,7 @@ def snapshot_json(snapshot: Snapshot) -> _Json:
         "problems": snapshot.problems,
         "day": _day(day) if day and day.budget_usd is not None else None,
         "today": day and {"cost_usd": day.cost_usd, "is_lower_bound": day.is_lower_bound},
-        "away": [
-            _outcome(outcome) for outcome in snapshot.outcomes if outcome.is_news or outcome.needs_visit
-        ],
+        "away": [_outcome(outcome) for outcome in snapshot.outcomes if outcome.is_to_report],
     }
 
 

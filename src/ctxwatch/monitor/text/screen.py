@@ -66,11 +66,11 @@ def screen(
         grid = grid_of(annotated(entries, notices), width, as_list)
         return top, (arrange_as_list if as_list else arrange)(grid, height - len(top))
 
-    rows, layout = share_out(set(), away := away_line(snapshot.outcomes, width))
+    away = away_line(snapshot.outcomes, width)
+    rows, layout = share_out(set(), away)
     if away and any(entry.is_live for entry in layout.above + layout.below):
-        rows, layout = share_out(
-            set(), away := []
-        )  # the live sessions need the row, and the header has a word
+        away = []  # the live sessions need the row, and the header has a word
+        rows, layout = share_out(set(), away)
     if hidden := {entry.number for entry in layout.above + layout.below if entry.session.waiting_for}:
         rows, layout = share_out(hidden, away)
     if not entries:

@@ -90,6 +90,11 @@ def resume_lines(command: Sequence[str], width: int) -> list[str]:
     return lines if all(cell_width(line) <= width for line in lines) else []
 
 
+def whole_resume_lines(command: Sequence[str], width: int) -> list[str]:
+    """Break the command to fit, or give it as one long line if a word cannot fit."""
+    return resume_lines(command, width) or [" ".join(command)]
+
+
 def _request(want: Want) -> str:
     others = f" (1 of {want.other_requests + 1})" if want.other_requests else ""
     match want.action:

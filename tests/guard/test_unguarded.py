@@ -172,3 +172,14 @@ def test_the_alert_for_a_runaway_says_whether_it_will_stop(started, clock, hook,
     snapshot = snapshot_of(engine, time.time())
     (alert,) = (each for each in gate.due(snapshot, ()) if each.kind == "runaway")
     assert told in alert_line(alert, snapshot)
+
+
+def test_the_alert_for_a_loop_on_a_model_with_no_price_says_that_it_will_stop(started, clock, hook):
+    hook(clock(writer := works(started(model="mystery-1"))), may_fault=True)
+    engine, gate = engine_on(store=Store(guard=GuardLog(state_folder()))), AlertGate(AlertLevels())
+    gate.due(snapshot_of(engine, time.time()), ())
+    clock(writer.fails(10))
+    snapshot = snapshot_of(engine, time.time())
+    (alert,) = (each for each in gate.due(snapshot, ()) if each.kind == "runaway")
+    assert alert.about.unguarded == "no price"
+    assert "The guard stops it there." in alert_line(alert, snapshot)

@@ -283,3 +283,10 @@ def test_a_job_whose_prompt_was_refused_has_failed_and_says_why(claude):
     (outcome,) = snapshot_of(morning_engine(), PRESENT).outcomes
     assert (outcome.title, outcome.kind, outcome.resume) == ("Run the job", "failed", ())
     assert away.words(outcome) == "ctxwatch refused this prompt."
+
+
+def test_a_stop_that_follows_a_step_back_of_the_clock_is_still_reported(job):
+    writer = job("costly").spend(1)
+    writer.at -= 600
+    stop(writer.spend(1)).close()
+    assert outcomes()["costly"][0] == "stopped"

@@ -139,7 +139,7 @@ class Outcomes:
         since = max([info.first_at, info.last_at - _KEPT_SECONDS, *typed_at])
         span = span_from(since, math.inf)
         spend = Spend.total(self._spending.of(member, span)[0] for member in self._index.families[key])
-        last_call_at = max((call.at for call in ledger.calls.recent.values()), default=0.0)
+        last_call_at = ledger.calls.last.at if ledger.calls.last else 0.0  # by order: the clock can step back
         ending, run = self._access.ledgers.ending(key, math.inf), self._runs.current(key)
         has_conversation = bool(ledger.calls or ledger.typed_at)
         unguarded = why_unguarded(self._access, key, self._access.guard_set_at(key))

@@ -60,7 +60,7 @@ def id_of(alert: Alert) -> str | None:
 
 
 def _whether_it_stops(session: Session) -> str:
-    if session.unguarded:
+    if session.unguarded == "no hook":  # with no price, a rule that is broken all the same still stops it
         return "It is unguarded, so nothing will stop it."
     if not session.guard_is_on:
         return "The guard is off, so nothing will stop it."

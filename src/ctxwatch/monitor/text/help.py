@@ -9,8 +9,9 @@ from ctxwatch.render.phrases import API_PRICES
 
 _STATES = (
     ("NEEDS YOU", "It cannot go on until you answer, as at a permission prompt."),
-    ("RUNAWAY", "It has cost too much, or failed one command too often, since you last typed."),
+    ("RUNAWAY", "Since you last typed, it has spent too much, looped, or reached your plan's reserve."),
     ("STOPPED", "The guard stopped it. Type anything there to go on."),
+    ("unguarded", "The guard is on, but no hook runs for it, or its model has no price."),
     ("FAILED", "Its last call ended in an error."),
     ("ASKS", "Its turn ended in a question."),
     ("asked", "Capitals go once you visit the session. Opening its details counts, unless it is blocked."),

@@ -32,6 +32,7 @@ _ENTRY_POINTS = {  # the module whose `run` carries out each command
     "statusline": "statusline.command",
     "setup": "statusline.setup",
     "doctor": "doctor.command",
+    "completion": "commands.completion",
 }
 
 

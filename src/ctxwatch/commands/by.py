@@ -5,7 +5,10 @@ import os
 from ctxwatch.past.grouping import GROUPINGS
 from ctxwatch.settings.settings import suggestion
 
-HELP = f"one of {', '.join(GROUPINGS)}; or a pair, such as project,branch"
+HELP = (
+    f"split the cost by {', '.join(GROUPINGS)}; or by a pair, such as project,branch. "
+    "A pr is a pull request, and a source is the machine that a session came from"
+)
 
 
 def groupings(typed: object) -> tuple[str, ...]:

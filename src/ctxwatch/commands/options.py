@@ -55,6 +55,7 @@ class Options(Struct, frozen=True):
     undo: bool = False
     on: bool = False
     off: bool = False
+    completion: str | None = None  # the name of a shell
 
     def period_start(self) -> float:
         """Return when a report's period begins. Without --since, that is 30 days before its end."""

@@ -188,7 +188,8 @@ def test_a_missing_or_empty_file_is_started(tmp_path, settings, apply, undo, exi
     file = missing if existing is None else settings(existing, syntax)
     apply(file, {DEEP: 7})
     assert file.load() == {"outer": {"inner": {"key": 7}}}
-    assert (undo(file), file.load()) == ([], {})
+    assert (undo(file), file.text()) == ([], existing or "")
+    assert (os.path.exists(file.path), (tmp_path / "new").exists()) == (existing is not None, False)
 
 
 def test_a_file_of_only_comments_keeps_them(settings, apply):
@@ -210,7 +211,7 @@ def test_it_writes_through_a_link_and_keeps_the_mode_and_a_few_private_backups(
     assert (link.is_symlink(), target.read_text()) == (True, '{"key": 9}')
     assert [backup.values["key"] for backup in backups(file)] == [8, 7, 6, 5, 4]
     modes = [path.stat().st_mode & 0o777 for path in (home / "state/ctxwatch/backups").rglob("*")]
-    assert (target.stat().st_mode & 0o777, modes) == (0o640, [0o700, *[0o600] * KEPT])
+    assert (target.stat().st_mode & 0o777, modes) == (0o640, [0o700, *[0o600] * (KEPT + 1)])
     assert list(tmp_path.glob("*.bak")) == []
     assert os.listdir(target.parent) == ["settings"]
 
@@ -247,9 +248,9 @@ def test_undo_leaves_and_names_a_key_that_the_user_has_changed(settings, apply, 
     assert journal.entries() == []
 
 
-@pytest.mark.parametrize("steps", range(10))
+@pytest.mark.parametrize("steps", range(12))
 def test_a_kill_at_any_step_leaves_the_file_whole_and_undoable(settings, apply, undo, steps):
-    """The steps are the first record, two entries, a backup and the file, then the undo's four."""
+    """The steps: the first record, two entries, a backup, the file and its original, then the undo's five."""
     file = settings(before := '{"a": 1}')
     with killed_after(steps):
         apply(file, {("a",): 2, DEEP: 7})

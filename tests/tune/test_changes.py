@@ -157,15 +157,15 @@ def test_a_list_that_is_something_else_is_named_and_left(unused, run, settings):
     assert (json.loads(path.read_text()), open_journal().entries()) == ({"deniedMcpServers": "db"}, [])
 
 
-@pytest.mark.parametrize("operations", range(13))
+@pytest.mark.parametrize("operations", range(15))
 def test_a_kill_at_any_operation_leaves_the_file_whole_and_undoable(unused, run, settings, operations):
-    """The operations are the first record, three entries, a backup and the file, then the undo's five."""
+    """They are the first record, three entries, a backup, the file and its original, then the undo's six."""
     path = settings(before := '{"deniedMcpServers": [{"serverName": "x"}]}')
     run("tune", "--all")
     with killed_after(operations):
         run(*APPLY, "--lever", "unused")
         run(*UNDO)
-    assert ("skillOverrides" in json.loads(path.read_text())) == (6 <= operations < 8)
+    assert ("skillOverrides" in json.loads(path.read_text())) == (6 <= operations < 9)
     status, out, _ = run(*UNDO)
     assert (status, "Left as" in out, path.read_text(), open_journal().entries()) == (0, False, before, [])
 

@@ -41,8 +41,8 @@ def backups(file: SettingsFile) -> Iterator[Backup]:
 def back_up(file: SettingsFile, text: str) -> str:
     """Keep a file's text, and return the backup's path. Raises `OSError`."""
     number = max((int(os.path.basename(path).removesuffix(".bak")) for path in _kept(file)), default=0) + 1
-    make_private_folder(_folder(file))
-    path = os.path.join(_folder(file), f"{number:06}.bak")
+    make_private_folder(folder_of(file))
+    path = os.path.join(folder_of(file), f"{number:06}.bak")
     with written_privately(path, backups_folder()) as draft:
         draft.write(text.encode(errors="surrogateescape"))
     return path
@@ -60,13 +60,13 @@ def copies_beside(file: SettingsFile) -> list[str]:
     return _beside(file) + drafts_in(os.path.dirname(os.path.realpath(file.path)))
 
 
-def _folder(file: SettingsFile) -> str:
+def folder_of(file: SettingsFile) -> str:
     name = f"{os.path.basename(file.path)}-{zlib.crc32(os.fsencode(file.path)):08x}"
     return os.path.join(backups_folder(), name)
 
 
 def _kept(file: SettingsFile) -> list[str]:
-    pattern = os.path.join(glob.escape(_folder(file)), "[0-9]" * 6 + ".bak")
+    pattern = os.path.join(glob.escape(folder_of(file)), "[0-9]" * 6 + ".bak")
     return sorted(glob.glob(pattern), reverse=True)
 
 

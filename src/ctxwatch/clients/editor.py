@@ -19,7 +19,8 @@ from ctxwatch.clients import json_text
 from ctxwatch.clients.backups import back_up, backups, prune
 from ctxwatch.clients.change import Change, Keys, change_to, is_taken_back, reversal, substance, with_value
 from ctxwatch.clients.journal import Journal, JournalEntry, Purpose
-from ctxwatch.clients.replacing import SavedMeanwhileError, replace_text
+from ctxwatch.clients.originals import original_of, remember
+from ctxwatch.clients.replacing import SavedMeanwhileError, remove_file, replace_text
 from ctxwatch.clients.settings_file import SettingsError, SettingsFile
 from ctxwatch.clients.syntax import BYTE_ORDER_MARK, SettingsTable, Syntax
 from ctxwatch.system.folders import state_folder
@@ -47,7 +48,7 @@ class Edit(Struct, frozen=True):
 
     intent: Intent
     before: str
-    after: str
+    after: str | None  # None removes the file
     changes: list[Change]
 
 
@@ -84,8 +85,8 @@ def plan(file: SettingsFile, work_out: WorkOut) -> Edit:
         raise SettingsError(f"{file.name} is read-only")
     if file.parse(text) != values:
         raise SettingsError(f"{file.name} cannot be edited without changing other keys")
-    edit = Edit(intent, before, text, changes)
-    return _as_it_was(file, edit) if changes and intent.undoes else edit
+    after = _as_it_was(file, before, text, changes) if changes and intent.undoes else text
+    return Edit(intent, before, after, changes)
 
 
 def write(file: SettingsFile, work_out: WorkOut, journal: Journal, shown: Sequence[Change]) -> EditResult:
@@ -121,7 +122,7 @@ def plan_undo(values: SettingsTable, entries: Sequence[JournalEntry]) -> Undo:
 
 def _save(file: SettingsFile, edit: Edit, journal: Journal) -> str | None:
     """Record the edit, back the file up and replace it, or do none of it. Return any backup's path."""
-    backup, purposes = None, edit.intent.purposes
+    backup, purposes, original = None, edit.intent.purposes, original_of(file, edit.before)
     with ExitStack() as on_failure:
         try:
             if purposes:
@@ -136,31 +137,41 @@ def _save(file: SettingsFile, edit: Edit, journal: Journal) -> str | None:
                     f"cannot record the change in {state_folder()}: {error.strerror}"
                 ) from None
         try:
-            replace_text(file, edit.before, edit.after)
+            if edit.after is None:
+                remove_file(file, edit.before, original.missing_folders)
+            else:
+                replace_text(file, edit.before, edit.after)
         except OSError as error:
             raise SettingsError(f"cannot write {file.name}: {error.strerror}") from None
         except (KeyboardInterrupt, SystemExit):
             on_failure.pop_all()  # the file may have been replaced already
             raise
         on_failure.pop_all()
+    remember(file, original, edit.after)
     prune(file)
     return backup
 
 
-def _as_it_was(file: SettingsFile, undo: Edit) -> Edit:
-    """Make an undo end in a backup's very bytes, if the file is that backup plus only what is undone."""
-    values, pairs = file.parse(undo.after), zip(undo.before, undo.after, strict=False)
-    cut = next((index for index, (old, new) in enumerate(pairs) if old != new), len(undo.after))
+def _as_it_was(file: SettingsFile, before: str, undone: str, changes: Sequence[Change]) -> str | None:
+    """Return the text in which an undo ends, or None if there was no file before ctxwatch's changes.
+
+    It is the original's or a backup's very bytes, if the file is that plus only what is undone.
+    """
+    values, original = file.parse(undone), original_of(file, before)
+    if file.parse(original.text or "") == values:
+        return original.text
+    pairs = zip(before, undone, strict=False)
+    cut = next((index for index, (old, new) in enumerate(pairs) if old != new), len(undone))
     # In TOML, release 0.3.0 could put a blank line after its key.
-    tidied = undo.after[:cut] + re.sub(r"\A\r?\n", "", undo.after[cut:])
+    tidied = undone[:cut] + re.sub(r"\A\r?\n", "", undone[cut:])
     for backup in backups(file):
         if backup.values == values:
             redone = backup.text
-            for change in reversed(undo.changes):
+            for change in reversed(changes):
                 redone = _edited(redone, file.syntax, change.keys, change.before)
-            if redone == undo.before or (backup.is_beside and backup.text == tidied):
-                return Edit(undo.intent, undo.before, backup.text, undo.changes)
-    return undo
+            if redone == before or (backup.is_beside and backup.text == tidied):
+                return backup.text
+    return undone
 
 
 def _edited(text: str, syntax: Syntax, keys: Keys, value: object) -> str:

@@ -1,4 +1,4 @@
-"""Replaces a client's settings file in one step, unless another program has saved it meanwhile."""
+"""Replaces or removes a client's settings file in one step, unless another program has saved it meanwhile."""
 
 import os
 import stat
@@ -32,6 +32,16 @@ def replace_text(file: SettingsFile, before: str, after: str) -> None:
         write(backups_folder())  # where a kill leaves no copy beside the settings
     except OSError:  # such as that folder being on another file system
         write(None)
+
+
+def remove_file(file: SettingsFile, before: str, folders: list[str]) -> None:
+    """Remove a file, following any symlink, and those of `folders` that this leaves empty."""
+    if file.text() != before:
+        raise SavedMeanwhileError
+    os.unlink(os.path.realpath(file.path))
+    with suppress(OSError):
+        for folder in folders:
+            os.rmdir(folder)
 
 
 def _copy_access(path: str, descriptor: int) -> None:

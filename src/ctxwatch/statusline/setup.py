@@ -61,6 +61,9 @@ def _undo(file: SettingsFile, agreed: bool) -> bool:
     settings = file.load()
     if _undoing(file, settings).wanted:
         return offer(file, partial(_undoing, file), agreed)
+    if not line_in(settings):
+        print(f"There is nothing to undo: {clean(file.name)} has no status line.")
+        return True
     why = (
         "has been changed since setup, and is left as it is"
         if editor.plan_undo(settings, open_journal().entries(_PURPOSE, file)).left

@@ -1,6 +1,7 @@
 """Shows a change to a client's settings, asks whether to make it, and reports the result."""
 
 import json
+import os
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -45,6 +46,8 @@ def carry_out(file: SettingsFile, work_out: WorkOut, shown: Sequence[Change], ag
             return False
     if not outcome.changes:
         print(clean(f"{file.name} has been saved meanwhile, and nothing is left to change in it."))
+    elif not os.path.exists(file.path):
+        print(clean(f"Done. {file.name} is removed, since ctxwatch created it and it held nothing else."))
     elif outcome.backup:
         print(clean(f"Done. The file as it was: {tilde(outcome.backup)}"))
     else:

@@ -14,10 +14,12 @@ from pytest import approx
 from ctxwatch.ledger.call_log import Order
 from ctxwatch.ledger.ledger import Ledger, LedgerInfo
 from ctxwatch.ledger.manifest import Manifest, pack
+from ctxwatch.past.pull_requests import NO_PULL_REQUEST as NONE
 from ctxwatch.store import transfer
 from ctxwatch.store.history import History
 from ctxwatch.store.history_file import VERSION
 from ctxwatch.system.folders import history_path
+from tests.builders import session_id
 
 
 class Frozen(NamedTuple):
@@ -27,15 +29,32 @@ class Frozen(NamedTuple):
     title: str
     titled: list[int]  # the places of the sessions that have it
     plan_used: float
+    calls_by_pull_request: dict[str, int]
 
 
 RELEASES = {
-    "0.2.0": Frozen(6.5727225, 1.2757127, [183, 15, 1], "Fixed", [0, 2], 0.05),
-    "0.3.0": Frozen(5.87852125, 1.1642698, [180, 12, 4, 2, 2, 2], "Frozen", [0, 5], 0.12),
+    "0.2.0": Frozen(6.5727225, 1.2757127, [183, 15, 1], "Fixed", [0, 2], 0.05, {NONE: 199}),
+    "0.3.0": Frozen(5.87852125, 1.1642698, [180, 12, 4, 2, 2, 2], "Frozen", [0, 5], 0.12, {NONE: 202}),
+    "0.5.0": Frozen(
+        7.028165,
+        1.3871091,
+        [176, 40, 8, 12, 3, 2, 2, 2],
+        "Frozen",
+        [0],
+        0.21,
+        {"acme/api#12": 176, "acme/api#13": 3, NONE: 66},
+    ),
 }
 
 
-def assert_whole(found, frozen):
+def put_in_place(release):
+    Path(history_path()).parent.mkdir(parents=True)
+    shutil.copy(Path(__file__).with_name(f"history-{release}.db"), history_path())
+
+
+def assert_whole(report, frozen):
+    found, groups = report(), report("--all", "--by", "pr")["groups"]
+    assert {group["name"]: group["calls"] for group in groups} == frozen.calls_by_pull_request
     assert (found["totals"]["cost_usd"], found["totals"]["excess_usd"]) == approx(frozen[:2])
     assert [row["calls"] for row in found["sessions"]] == frozen.calls
     titled = [place for place, row in enumerate(found["sessions"]) if row["title"] == frozen.title]
@@ -45,23 +64,21 @@ def assert_whole(found, frozen):
 
 @pytest.mark.parametrize("release", RELEASES)
 def test_it_opens_whole_and_takes_new_sessions(claude, report, release):
-    Path(history_path()).parent.mkdir(parents=True)
-    shutil.copy(Path(__file__).with_name(f"history-{release}.db"), history_path())
-    assert_whole(report(), RELEASES[release])
+    put_in_place(release)
+    assert_whole(report, RELEASES[release])
     assert [group["name"] for group in report("--all", "--by", "source")["groups"]] == ["local"]
     claude("forgotten").calls(9)
     claude("new").call()
     assert (report()["totals"]["calls"], report()["problems"]) == (sum(RELEASES[release].calls) + 1, [])
 
 
-@pytest.mark.parametrize("release", RELEASES)
+@pytest.mark.parametrize("release", ["0.2.0", "0.3.0"])
 def test_its_format_is_raised_by_the_first_write_and_by_no_read(release):
     def stored_format():
         with closing(sqlite3.connect(history_path())) as database:
             return database.execute("PRAGMA user_version").fetchone()[0]
 
-    Path(history_path()).parent.mkdir(parents=True)
-    shutil.copy(Path(__file__).with_name(f"history-{release}.db"), history_path())
+    put_in_place(release)
     with closing(History(history_path())) as history:
         readings = history.readings(0)
         assert (len(readings), stored_format()) == (1, 1)
@@ -73,8 +90,20 @@ def test_its_format_is_raised_by_the_first_write_and_by_no_read(release):
 def test_an_export_is_imported_whole_under_a_label(run, report, release):
     path = Path(__file__).with_name(f"export-{release}.ctxwatch")
     assert run("history", "--import", path, "--label", "laptop").status == 0
-    assert_whole(report(), RELEASES[release])
+    assert_whole(report, RELEASES[release])
     assert [group["name"] for group in report("--all", "--by", "source")["groups"]] == ["laptop"]
+
+
+@pytest.mark.parametrize("is_imported", [False, True])
+def test_the_links_that_format_2_added_are_kept(run, is_imported):
+    if is_imported:
+        run("history", "--import", Path(__file__).with_name("export-0.5.0.ctxwatch"))
+    else:
+        put_in_place("0.5.0")
+    with closing(History(history_path())) as history:
+        infos = {manifest.info.id: manifest.info for manifest in history.manifests(0).values()}
+    assert infos[session_id("new")].handed_off_by == session_id("old")
+    assert infos[session_id("default")].default_branch == "next"
 
 
 # The number of fields in each stored class, by the formats of the history and of an export.

@@ -16,6 +16,8 @@ from tests.clients.releases import restore_home
 from tests.guard.client import given_by
 from tests.tune.histories import DAY, OPUS, long_and_unbroken
 
+pytestmark = pytest.mark.posix("the paths that the frozen settings hold")
+
 UNDO = {"setup": "--undo", "guard": "--off", "tune": "--undo"}
 CLAUDE_BEFORE = (
     '{\n\t"statusLine": {"type": "command", "command": "echo mine"},\n\t"autoCompactWindow": 900000,\n'

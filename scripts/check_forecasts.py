@@ -3,6 +3,24 @@
     python scripts/check_forecasts.py PATH...
 
 The forecasts are the monitor's own, as it would have shown them at the time. Nothing is stored.
+
+These are its results on 28 public sessions, from the repositories entireio/cli, entireio/git-sync,
+entireio/entire-graph, d-kimuson/claude-code-viewer and daaain/claude-code-log. A ratio is the median of
+forecast over outcome, with the number of cases after it.
+
+    Forecast                Set against                           Claude Code       Codex
+                                                                  (1,864 calls)     (805 calls)
+    A compaction's price    its payback, with one more call       0.96 (1)          1.05 (3)
+    A clear's price         the start of the folder's next one    2.42 (2)          0.73 (1)
+    The limit warning       an automatic compaction after it      1 of 1            2 of 3
+    The cache is warm       the next call reading most of it      99% of 1,802      100% of 332
+    The cache is cold       the same                              5% of 37          1 of 2
+    Calls until the tail    the real number, if it got there      1.24 (7)          1.08 (4)
+    The tail banner         compacting when it first showed       4 of 7 paid       4 of 4 paid
+                                                                  +$30.69, -$0.36   +$13.30
+
+So few cases show little. Both of Claude Code's fresh sessions began over twelve hours later, when ctxwatch
+assumes that nothing is cached, yet each found over half of its first context in the cache.
 """
 
 import math

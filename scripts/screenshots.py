@@ -3,6 +3,8 @@
 `screenshots.py SOCKET` records only restart.gif, from the current window of `tmux -L SOCKET`. That must have
 a client whose session is in the tail, and on its right the monitor. The recording clears that session and
 sends the note, so point the client at a mock API.
+
+held.png is not drawn here. It is a capture of Claude Code in tmux.
 """
 
 import asyncio

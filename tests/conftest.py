@@ -1,3 +1,12 @@
+"""Fixtures that keep every test off the real machine: a scratch home, and one fixed moment in UTC.
+
+Every program that a test starts begins at that moment too. A test that compares the clock with the time of a
+file or a process asks for `kernel_clock`. A test that cannot run on Windows is marked `posix`, with what it
+needs, and the commands written for Windows are run in `pwsh` if that is installed.
+
+To accept the screens' new look: `make test ARGS="-n 0 --snapshot-update tests/monitor/test_pictures.py"`.
+"""
+
 import ctypes
 import io
 import json

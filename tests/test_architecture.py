@@ -32,12 +32,8 @@ def test_every_module_and_public_class_has_a_docstring():
     ] == []
 
 
-def test_every_path_on_the_page_exists():
-    paths = set(re.findall(r"`([\w/]+(?:\.py|/))`", PAGE)) - {
-        "logic/",
-        "text/",
-        "json_output.py",
-        "decoder.py",
-    }
+def test_every_path_on_the_page_or_in_a_modules_docstring_exists():
+    texts = [PAGE, *(ast.get_docstring(module) for module in MODULES.values())]
+    paths = set(re.findall(r"`(\w+/(?:[\w/]*\.py|[\w/]*/)?)`", " ".join(texts))) - {"logic/", "text/"}
     assert len(paths) > 50
     assert [path for path in paths if not (SOURCE / path).exists() and not (ROOT / path).exists()] == []

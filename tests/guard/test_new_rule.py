@@ -1,4 +1,4 @@
-"""The manual's recipe for a guard rule, followed in a copy of the source: one file, and one line."""
+"""The recipe in `rules/__init__.py`, followed in a copy of the source: one file, and one line."""
 
 import json
 import os
@@ -6,17 +6,19 @@ import re
 import shutil
 import subprocess
 import sys
+from textwrap import dedent
 
 import pytest
 
 from tests.guard.client import given_by
-from tests.test_architecture import PAGE, SOURCE
+from tests.test_architecture import SOURCE
 
 
 @pytest.fixture
 def ctxwatch(tmp_path, monkeypatch):
     rules = shutil.copytree(SOURCE, tmp_path / "src" / "ctxwatch") / "rules"
-    (rules / "calls.py").write_text(re.search(r"```python\n(.*?)```", PAGE, re.DOTALL)[1])
+    recipe = (rules / "__init__.py").read_text()
+    (rules / "calls.py").write_text(dedent("".join(re.findall(r"^    .*\n", recipe, re.MULTILINE))))
     listed = (rules / "registry.py").read_text().replace("    ColdCache(),", "    ColdCache(), CallLimit(),")
     (rules / "registry.py").write_text(f"from ctxwatch.rules.calls import CallLimit\n{listed}")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "src"), prepend=os.pathsep)

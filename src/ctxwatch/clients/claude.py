@@ -1,4 +1,19 @@
-"""Reads where Claude Code will compact from its settings, and describes the changes that ctxwatch offers."""
+"""Reads where Claude Code will compact from its settings, and describes the changes that ctxwatch offers.
+
+The client compacts 33,000 tokens short of its compaction window, or of the model's window if that is smaller.
+The compaction window is the first of these that is set:
+
+1. `CLAUDE_CODE_AUTO_COMPACT_WINDOW`.
+2. `modelSettings.<model>.autoCompactWindow`, or else `autoCompactWindow`, in the strongest file that has
+   either.
+3. 400,000 from Opus 4.7 on. On earlier models and clients, the model's window.
+
+`CLAUDE_AUTOCOMPACT_PCT_OVERRIDE` lowers the limit, and `CLAUDE_CODE_DISABLE_1M_CONTEXT` makes the window
+200,000. Turning automatic compaction off moves the limit to the window's end.
+
+These rules were observed on 2.1.358. Against a mock API that added 1,125 tokens a call, limits of 67,000,
+97,000 and 200,000 compacted at 66,396, 96,771 and 199,124.
+"""
 
 import os
 import re

@@ -1,6 +1,9 @@
 """Reads and proposes OpenCode's compaction limit: a model's limit less a margin.
 
 The rules changed in OpenCode 2, so most functions here ask which version they are for.
+
+Against a mock API, with the limit set to 150k, OpenCode 2.2.5 compacted after a call of 147,742 tokens, and
+still asked for replies of up to 128,000.
 """
 
 import os

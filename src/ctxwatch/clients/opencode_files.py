@@ -1,4 +1,11 @@
-"""Which settings files OpenCode reads for a folder, and in what order."""
+"""Which settings files OpenCode reads for a folder, and in what order.
+
+Strongest first, version 2 reads `.opencode/` in the session's folder and in each above it, those folders
+themselves, the file `OPENCODE_CONFIG`, and the user's folder.
+
+Version 1 reads `OPENCODE_CONFIG_DIR`, `~/.opencode/`, `.opencode/` from the top of the repository down, the
+session's folder and each up to that top, `OPENCODE_CONFIG`, and the user's folder.
+"""
 
 import os
 

@@ -1,4 +1,8 @@
-"""Reads and proposes pi's compaction limit: a window (models.json) less a reserve (settings.json)."""
+"""Reads and proposes pi's compaction limit: a window (models.json) less a reserve (settings.json).
+
+Against a mock API, with the limit set to 150k, pi 1.11.0 compacted after a call of 149,257 tokens, and still
+asked for replies of up to 128,000. If pi later lowers a window until the reserve fills it, `doctor` says so.
+"""
 
 import os
 from collections.abc import Collection, Iterator, Mapping

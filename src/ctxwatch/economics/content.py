@@ -1,4 +1,8 @@
-"""Attributes a call's tokens to categories, such as prompts, thinking and each tool's results."""
+"""Attributes a call's tokens to categories, such as prompts, thinking and each tool's results.
+
+Thinking is the recorded reasoning count. Without such a count, thinking is the output less an estimate of its
+visible part, if the reply thought at all.
+"""
 
 from collections.abc import Sequence
 

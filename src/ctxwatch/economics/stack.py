@@ -1,4 +1,13 @@
-"""Tracks what a context is made of, as a stack of layers from the oldest up, and what each layer has cost."""
+"""Tracks what a context is made of, as a stack of layers from the oldest up, and what each layer has cost.
+
+1. A cycle opens with the session's first context, or as much of it as fits. The rest is summaries.
+2. When the context grows, the last output takes its own count, and what arrived since shares the rest by
+   length. If the output's count was never finished, all share by length. `economics/content.py` does this.
+3. When the context shrinks and is still cached, as after a rewind, the newest layers go. Otherwise all layers
+   above the start-up context shrink alike.
+4. A call pays the read price for its oldest cached tokens, and its mean uncached price for the rest. Its
+   output is charged to what it wrote. A fork's copied calls shape the stack, and cost nothing.
+"""
 
 from heapq import nlargest
 

@@ -1,4 +1,9 @@
-"""Learns from the user's other sessions a model's price, and context sizes before and after compactions."""
+"""Learns from the user's other sessions a model's price, and context sizes before and after compactions.
+
+Another session's automatic compaction is not taken for today's limit if a setting caused it, if an older
+client made it above today's default, or if a later session outgrew it. A context above 200k shows that the
+user has the long window.
+"""
 
 import math
 from functools import partial

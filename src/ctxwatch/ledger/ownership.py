@@ -88,7 +88,14 @@ class _Claims:
     def _rank(self, claimant: int, key: str, claimants: list[int]) -> tuple[int, ...]:
         """Rank a ledger's claim to a call: the lowest owns it.
 
-        docs/reference/architecture.md gives the rules in words.
+        The first of these rules that tells two claimants apart decides:
+
+        1. A subagent, over an earlier record of itself from before its parent was known.
+        2. A subagent whose parent owns the call that launched it, over one whose parent only copied that.
+        3. A ledger that has not given the call up before. So a decision stands once it is in the history.
+        4. A main thread, over a subagent.
+        5. The session that the call's lines name.
+        6. The ledger that stops at the shared calls, over one that goes on from them, as a fork does.
         """
         calls, last_key = self.calls, self.last_keys[claimant]
         ends_within_another = any(last_key in calls[other] for other in claimants if other != claimant)

@@ -1,4 +1,4 @@
-"""Connects `logic/tune.py` to the outside: each client's settings as they are today, and the ledgers."""
+"""Connects `tune/logic/tune.py` to the outside: each client's settings as they are today, and the ledgers."""
 
 from functools import partial
 

@@ -2,6 +2,9 @@
 
 To add a finding, name it in `FindingKind`, write a function that yields it, and list that function in
 `_FINDERS`. mypy then asks for its words in `why/text/findings.py`.
+
+A finding that needs a new sum gets a field in `why/logic/profile.py`, which `why/logic/bill.py` adds up. List
+the finding in docs/reference/reports.md too.
 """
 
 from collections.abc import Callable, Iterator

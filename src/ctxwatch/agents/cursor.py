@@ -49,7 +49,7 @@ class Cursor(Struct, kw_only=True):
     held_back: bool = False  # reading stopped at a record stamped after `until`
     understood: bool = False  # some record was of a kind that this agent writes
     now: float = math.inf
-    until: float = math.inf
+    until: float = math.inf  # for `--at`: reading stops at the first later record
     latest: float = 0.0  # the greatest timestamp read
     in_future: bool = False  # the record in hand is stamped after `now`
     # Two times at which the source has to be looked at again, even if it has not changed.

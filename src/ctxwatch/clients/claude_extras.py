@@ -1,4 +1,8 @@
-"""Finds the Claude Code setting that removes an unused tool, skill, plugin or server from the context."""
+"""Finds the Claude Code setting that removes an unused tool, skill, plugin or server from the context.
+
+Denying Skill or ToolSearch, and `disableBundledSkills`, look like savings but add tokens, so none of them is
+ever offered.
+"""
 
 import os
 from collections.abc import Collection, Iterable, Iterator

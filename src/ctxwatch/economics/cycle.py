@@ -71,6 +71,7 @@ class Cycle(Struct, array_like=True, gc=False):
 
     @property
     def u(self) -> float:
+        """The length over the cheapest. It comes from the rent paid, since an average of growth can fall."""
         return sqrt(self.u_squared)
 
     @property

@@ -1,4 +1,7 @@
-"""Tells which account's plan a session uses. Each client folder, such as `~/.claude`, is one login."""
+"""Tells which account's plan a session uses. Each client folder, such as `~/.claude`, is one login.
+
+If two client folders share their transcripts through a link, the sessions all count for the first.
+"""
 
 import os
 from collections.abc import Collection

@@ -96,6 +96,8 @@ class _Claims:
         4. A main thread, over a subagent.
         5. The session that the call's lines name.
         6. The ledger that stops at the shared calls, over one that goes on from them, as a fork does.
+
+        A call that its own transcript flags as copied makes no claim at all.
         """
         calls, last_key = self.calls, self.last_keys[claimant]
         ends_within_another = any(last_key in calls[other] for other in claimants if other != claimant)

@@ -1,4 +1,8 @@
-"""`ctxwatch statusline`: reads Claude Code's JSON on stdin, and prints one line even if something fails."""
+"""`ctxwatch statusline`: reads Claude Code's JSON on stdin, and prints one line even if something fails.
+
+Only one session's files are read. Old versions of Claude Code did not mark the calls that a fork copied, so
+those count as the fork's until the history holds both sessions.
+"""
 
 import os
 import time

@@ -1,4 +1,8 @@
-"""Tries the guard's rules on past sessions, to count what they would have held and stopped."""
+"""Tries the guard's rules on past sessions, to count what they would have held and stopped.
+
+Runs are divided by their times here, as under `--at`. So unlike the hooks, which follow the transcript's
+order, the trial can misplace calls if the clock was set back.
+"""
 
 import math
 from bisect import bisect_left, bisect_right

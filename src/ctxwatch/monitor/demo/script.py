@@ -1,6 +1,16 @@
 """The demo's invented sessions, each a generator that writes a transcript.
 
 A generator yields the time of its next lines, and writes them when it is resumed.
+
+    fix flaky test        waits for permission to run a command
+    docs pass             has finished, and shows its last words
+    add dark mode         has just begun, at the left end of its valley
+    design review         has asked a question; its cache expires at 50 seconds, and the next call pays
+    parser rewrite        grows expensive at 10 seconds, and goes on from a hand-off note at 85
+    migrate billing       compacts at 20 seconds, and shows when that has paid back
+    upgrade deps          keeps failing `npm test`, and is a runaway at 45 seconds
+    watch the build       wakes to a cold cache at 70 seconds
+    port the CLI to Rust  speeds up at two minutes, and its plan is about to run out
 """
 
 from collections.abc import Callable, Iterator

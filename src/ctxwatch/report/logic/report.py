@@ -134,6 +134,7 @@ def _lost_to(misses: tuple[MissRow, ...], *causes: Cause) -> float:
 
 def _unattended_cost(sessions: list[PastSession], idle: float, bill: float) -> UnattendedCost:
     unattended = sum((session.unattended_usd for session in sessions), 0.0)
+    # A wake-up that met a cold cache is in both sums.
     both = idle + unattended - sum(session.main.firing_idle_usd for session in sessions)
     return UnattendedCost(idle, unattended, both, both / bill if bill else None)
 

@@ -149,6 +149,7 @@ def _habit_words(habit: Saving, has_threshold: bool) -> tuple[str, str] | None:
     match habit.habit:
         case "restart":
             detail = "when the monitor's banner says so. Perfect timing saves at most this."
+            # A lower threshold would save the same money, so only one of the two is listed.
             return None if has_threshold else (f"Restart sooner, with {habit.command}", detail)
         case "idle":
             detail = (

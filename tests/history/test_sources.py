@@ -1,14 +1,18 @@
 """`history --import --label`, and `--by source`."""
 
+import json
 import shutil
+import time
 from pathlib import Path
 
 import pytest
 from pytest import approx
 
+from ctxwatch.engine import other_sessions
 from ctxwatch.history import importing
 from ctxwatch.system.folders import history_path
-from tests.builders import Claude
+from tests.builders import START, Claude
+from tests.economics.test_limit import compacts_itself
 from tests.history.test_browser import browsing
 from tests.history.test_transfer import edited
 from tests.monitor.test_monitor import asynchronous
@@ -255,3 +259,85 @@ def test_an_error_does_not_run_into_the_progress(laptop, run, monkeypatch):
     assert (status, "checking the export" in progress) == (2, True)
     assert message.startswith("ctxwatch: ")
     assert "cut short" in message
+
+
+@pytest.fixture
+def shown(run):
+    """Returns what the monitor says of a session."""
+
+    def find(writer):
+        sessions = json.loads(run("--all", "--json").out)["sessions"]
+        return next(each for each in sessions if each["id"] == writer.id)
+
+    return find
+
+
+def compacted(writer, at=99_000):
+    for _ in range(3):  # enough to outweigh the usual figures
+        compacts_itself(writer.call().call(at - writer.context)).call(70_000)
+    return writer
+
+
+def test_a_restored_backup_is_tuned_on_and_counts_toward_the_day(claude, export, take, run, home):
+    def answers():
+        tune, guard = (json.loads(run(command, "--all", "--json").out) for command in ("tune", "guard"))
+        today = json.loads(run("--json").out)["today"]["cost_usd"]
+        return tune | {"at": None}, guard | {"at": None}, today
+
+    writer = claude(at=time.time() - 3_000, model="claude-opus-5-6").calls(200, 2_000)
+    backup = export("backup")
+    writer.path.unlink()
+    before = answers()
+    assert (before[0]["thresholds"][0]["compactions_added"] > 0, before[2] > 0) == (True, True)
+    for folder in ("data", "cache"):
+        shutil.rmtree(home / folder)
+    take(backup, "local")
+    assert answers() == before
+
+
+@pytest.mark.parametrize(("label", "is_own"), [("laptop", False), (None, False), ("local", True)])
+def test_only_ones_own_compactions_set_the_limit_and_a_compactions_price(
+    on, export, take, shown, label, is_own
+):
+    compacted(on("laptop")("away"))
+    path = export("laptop.ctxwatch")
+    desk = on("desktop")("desk").calls(80)
+    before = shown(desk)
+    take(path, label)
+    after = shown(desk)
+    assert (before["limit_tokens"], after["limit_tokens"]) == (167_000, 99_500 if is_own else 167_000)
+    assert (after["moves"] != before["moves"]) == is_own
+
+
+def test_later_imported_sessions_do_not_crowd_out_ones_own(on, export, take, run, monkeypatch):
+    monkeypatch.setattr(other_sessions, "_FOR_LIMITS", 2)
+    monkeypatch.setattr(other_sessions, "_FOR_COMPACTIONS", 2)
+    for name in "abc":
+        away = on("laptop")(name)
+        away.at = START + 86_400
+        compacted(away, 150_000)
+    path = export("laptop.ctxwatch")
+    start = on("desktop")
+    earlier = compacted(start("earlier"))
+    take(path, "laptop")
+    earlier.path.unlink()
+    desk = start("desk")
+    desk.at = time.time() - 60
+    desk.call()
+    assert [each["limit_tokens"] for each in json.loads(run("--json").out)["sessions"]] == [99_500]
+
+
+@pytest.mark.parametrize("label", ["laptop", "local"])
+def test_only_ones_own_client_prices_a_model_that_the_table_lacks(on, export, take, report, label):
+    start = on("laptop")
+    priced, other, desk = start("priced"), start("other"), on("desktop")("desk")
+    priced.model = other.model = desk.model = "claude-novel-9"
+    used = {"cacheCreationInputTokens": 20_000, "costUSD": 0.1}
+    priced.call(20_000).line("cost-state", modelUsage={priced.model: used}, hasUnknownModelCost=False)
+    other.call(), desk.call()
+    on("laptop")
+    path = export("laptop.ctxwatch")
+    on("desktop")
+    take(path, label)
+    has_price = {row["id"]: row["cost_usd"] is not None for row in report()["sessions"]}
+    assert has_price == {priced.id: True, other.id: True, desk.id: label == "local"}

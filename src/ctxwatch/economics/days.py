@@ -22,4 +22,4 @@ def start_of_day(at: float) -> float:
 
 def counts_toward_the_day(info: LedgerInfo, has_transcript: bool) -> bool:
     """Tell whether a ledger was spent on this machine. One that is only known from an import was not."""
-    return has_transcript or not info.source
+    return has_transcript or not info.is_imported

@@ -72,7 +72,7 @@ class LedgerAccess:
         """Infer an unlisted model's input price from what the client charged a parent or other session."""
         parent = self.index.infos.get(info.parent_key or "")
         from_parent = learnt_input_price(model, parent) if parent else None
-        return from_parent or self.other_sessions.input_price(model)
+        return from_parent or self.other_sessions.input_price(model, info.is_imported)
 
 
 def pricing_alone(info: LedgerInfo, manifests: list[Manifest], settings: Settings) -> Pricing:

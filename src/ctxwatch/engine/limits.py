@@ -73,6 +73,8 @@ def _has_setting(limits: list[Limit]) -> bool:
 
 def limit_inputs_today(index: Index, agent: Agent) -> LimitInputs:
     """Describe a client in the user's own folder, on the newest version seen on this machine."""
-    infos = [info for info in index.infos.values() if info.agent == agent.dialect.name and not info.source]
+    infos = [
+        info for info in index.infos.values() if info.agent == agent.dialect.name and not info.is_imported
+    ]
     versions = {version for info in infos for version in info.versions}
     return LimitInputs(home=agent.default_home(), version=max(versions, key=release, default=""))

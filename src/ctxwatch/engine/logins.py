@@ -29,7 +29,7 @@ def login_in(home: str) -> str:
 
 def login_of(info: LedgerInfo) -> str | None:
     """Return a ledger's login, or None if it was imported."""
-    return None if info.source else login_at(AGENTS[info.agent], os.path.dirname(info.path))
+    return None if info.is_imported else login_at(AGENTS[info.agent], os.path.dirname(info.path))
 
 
 def watched_logins(catalog: Catalog) -> set[Login]:

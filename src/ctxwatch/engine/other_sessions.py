@@ -65,9 +65,13 @@ class OtherSessions:
         cache_key = self._cache_key, self._refreshes, until
         return self._limits.get(None, cache_key, lambda: _latest_limits(self._known_manifests(), until))
 
-    def input_price(self, model: str) -> float | None:
-        """Infer a model's input price from the latest ledger whose client priced the model."""
-        info = self._priced_by_client.get(model, self._cache_key, partial(self._find_priced_by_client, model))
+    def input_price(self, model: str, imported: bool) -> float | None:
+        """Infer a model's input price from the latest ledger whose client priced the model.
+
+        Imported ledgers are looked at only for a ledger that is `imported` itself.
+        """
+        find = partial(self._find_priced_by_client, model, imported)
+        info = self._priced_by_client.get((model, imported), self._cache_key, find)
         return learnt_input_price(model, self._index.infos.get(info.key, info)) if info else None
 
     @property
@@ -75,7 +79,7 @@ class OtherSessions:
         return self._index.structure_version, self._stored.changes_by_others
 
     def _known_manifests(self) -> list[Manifest]:
-        """Return one manifest for each ledger of the index, and for the history's latest."""
+        """Return one manifest for each ledger of the index, and for the history's latest, but no import."""
 
         def latest_stored() -> list[Manifest]:
             return [
@@ -85,11 +89,13 @@ class OtherSessions:
 
         stored = self._stored_manifests.get(None, self._stored.changes_by_others, latest_stored)
         manifests = [manifest for manifest in stored if manifest.info.key not in self._index.manifests]
-        return manifests + [_sorted_by_reach(own)[-1] for own in self._index.manifests.values()]
+        own = (each for key, each in self._index.manifests.items() if not self._index.infos[key].is_imported)
+        return manifests + [_sorted_by_reach(each)[-1] for each in own]
 
-    def _find_priced_by_client(self, model: str) -> LedgerInfo | None:
-        stored = (manifest.info for manifest in self._stored.latest("last_at", _FOR_PRICES, subagents=True))
-        totalled = (info for info in (*stored, *self._index.infos.values()) if info.client_totals)
+    def _find_priced_by_client(self, model: str, imported: bool) -> LedgerInfo | None:
+        stored = self._stored.latest("last_at", _FOR_PRICES, subagents=True, imported=imported)
+        infos = *(manifest.info for manifest in stored), *self._index.infos.values()
+        totalled = (info for info in infos if info.client_totals and (imported or not info.is_imported))
         priced = (info for info in totalled if learnt_input_price(model, info))
         return max(priced, key=lambda info: info.last_at, default=None)
 

@@ -27,7 +27,7 @@ def usages_of(query: Query, past: Past, until: float, kept: Kept | None = None) 
     own, imported = defaultdict[str, list[PastSession]](list), defaultdict[str, list[PastSession]](list)
     for session in past.sessions:
         if session.main.largest_context:
-            (imported if session.info.source else own)[session.dialect.name].append(session)
+            (imported if session.info.is_imported else own)[session.dialect.name].append(session)
 
     def usage_of(agent: str, sessions: list[PastSession]) -> Usage:
         client = Client.of(query, sessions, kept or Kept())

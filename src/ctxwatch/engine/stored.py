@@ -79,14 +79,14 @@ class StoredLedgers:
         return changed
 
     def latest(
-        self, by: Literal["last_at", "compacted_at"], count: int, subagents: bool = False
+        self,
+        by: Literal["last_at", "compacted_at"],
+        count: int,
+        subagents: bool = False,
+        imported: bool = False,
     ) -> list[Manifest]:
         """Return the latest manifests of the whole history, whether or not they have been loaded."""
-        return [
-            manifest
-            for manifest in self._history.latest(by, count, subagents).values()
-            if _has_known_agent(manifest)
-        ]
+        return list(filter(_has_known_agent, self._history.latest(by, count, subagents, imported)))
 
     def every_manifest(self) -> list[Manifest]:
         return [

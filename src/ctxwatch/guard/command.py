@@ -30,7 +30,7 @@ def run(options: Options) -> int:
     settings = settings_for_checkup(options)
     with selected(options, settings) as (past, query):
         today = [session for usage in usages_of(query, past, past.at) for session in usage.sessions]
-        imported = [session for session in past.sessions if session.info.source]
+        imported = [session for session in past.sessions if session.info.is_imported]
         trial = Trial(past.since or 0, settings.guard, GUARD.stakes([*today, *imported], settings.guard))
         plan_limit = settings.guard["plan"]
         meters = meters_by_login(query.store.readings(since=0), plan_limit) if plan_limit else {}

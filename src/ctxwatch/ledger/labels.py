@@ -33,7 +33,7 @@ def labelled(
     """
     if known and _was_read_here(known, folders):
         return replace(info, source="", path=known.path)  # the path is the evidence, next time too
-    if source_of(info) == LOCAL:  # the sender's own
+    if not info.is_imported:  # the sender's own
         source = label or (known.source if known else IMPORTED)
     elif known and known.source not in ("", IMPORTED):
         source = known.source  # the name given here comes before a third machine's

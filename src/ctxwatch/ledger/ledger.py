@@ -125,7 +125,7 @@ class LedgerInfo(Struct, omit_defaults=True, gc=False):
     providers: dict[str, str] = {}  # by model, for a client whose settings name a model by both
     remote: str = ""  # of the repository, as `remote_name` spells it
     kind: str = ""  # of a subagent, as its client names it
-    source: str = ""  # the label that it was imported under; empty for this machine's own
+    source: str = ""  # the label that it was imported under, if any; see `is_imported`
     pull_requests: tuple[PullRequestLink, ...] = ()
     default_branch: str = ""  # of the repository, looked up only if there are pull requests
     handed_off_by: str = ""  # the id of the session whose hand-off note began this one
@@ -150,6 +150,11 @@ class LedgerInfo(Struct, omit_defaults=True, gc=False):
     def parent_key(self) -> str | None:
         """The key that its parent has, unless that is a subagent too."""
         return LedgerInfo(self.agent, self.parent_id).key if self.parent_id else None
+
+    @property
+    def is_imported(self) -> bool:
+        """Whether it is another machine's. A backup that was restored under the label `local` is not."""
+        return self.source not in ("", LOCAL)
 
     @property
     def client_version(self) -> str:

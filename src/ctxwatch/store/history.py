@@ -3,6 +3,7 @@
 import sqlite3
 import zlib
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from itertools import islice
 from operator import attrgetter
 from typing import Any, Literal
 
@@ -17,6 +18,9 @@ from ctxwatch.store.database import transaction
 from ctxwatch.store.history_file import HistoryFile
 
 _decode_manifest = msgspec.msgpack.Decoder(Manifest).decode
+_MOST_SEARCHED = (
+    2_000  # for this machine's latest among imported ledgers, so that the status line stays quick
+)
 _MANIFESTS = "SELECT key, CAST(card AS BLOB) FROM cards"
 _LEDGER = "SELECT CAST(ledger AS BLOB), version FROM ledgers WHERE key = ?"  # `version` is its checksum
 _READING_COLUMNS = ("agent", "window_minutes", "used", "resets_at", "seen_at", "limit_id")
@@ -81,14 +85,16 @@ class History(HistoryFile):
         )
 
     def latest(
-        self, by: Literal["last_at", "compacted_at"], count: int, subagents: bool
-    ) -> dict[str, Manifest]:
+        self, by: Literal["last_at", "compacted_at"], count: int, subagents: bool, imported: bool
+    ) -> list[Manifest]:
         with self._guarded():
             query = (
                 f"{_MANIFESTS} WHERE {by} NOT NULL AND (? OR key NOT LIKE '%@%') ORDER BY {by} DESC LIMIT ?"
             )
-            return self._decoded(list(self._select(query, subagents, count)))
-        return {}
+            rows = self._select(query, subagents, _MOST_SEARCHED)
+            found = (manifest for row in rows for manifest in self._decoded([row]).values())
+            return list(islice((each for each in found if imported or not each.info.is_imported), count))
+        return []
 
     def manifests_of(self, keys: Iterable[str]) -> dict[str, Manifest]:
         rows = []

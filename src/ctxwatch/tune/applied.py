@@ -46,7 +46,9 @@ def _receipts(query: Query, standing: list[Applied]) -> Iterator[Receipt]:
     @cache
     def between(since: float, until: float) -> list[PastSession]:
         sessions = query.past(Selection(since, until)).sessions if since < until else []
-        return [each for each in sessions if each.dialect == standing[0].dialect and not each.info.source]
+        return [
+            each for each in sessions if each.dialect == standing[0].dialect and not each.info.is_imported
+        ]
 
     groups: list[list[Applied]] = []
     for applied in standing:

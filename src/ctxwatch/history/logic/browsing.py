@@ -99,5 +99,6 @@ def daily(parts: Iterable[Part]) -> dict[date, float]:
 def _names_of(part: Part) -> str:
     names = (KEY_OF[by](part) for by in ("project", "branch", "model", "agent", "day"))
     # Only a label, since `local` would match nearly every session on a few letters.
+    label = part.session.info.source if part.session.info.is_imported else ""
     pull_request = "" if part.pull_request == NO_PULL_REQUEST else part.pull_request
-    return folded(" ".join([part.title, *names, part.session.info.source, pull_request]))
+    return folded(" ".join([part.title, *names, label, pull_request]))

@@ -71,8 +71,8 @@ def ask_levers(past: Past, scope: Scope, usages: list[Usage]) -> Tune:
     agents = [_ask_for_agent(usage, _bill(usage.sessions).priced_usd, scope) for usage in usages]
     agents.sort(key=lambda agent: -agent.threshold.proposal.table.spend.priced_usd)
     sessions = [session for usage in usages for session in usage.sessions]
-    imported = [session for session in past.sessions if session.info.source and session.has_calls]
-    own_bill = _bill([session for session in past.sessions if not session.info.source])
+    imported = [session for session in past.sessions if session.info.is_imported and session.has_calls]
+    own_bill = _bill([session for session in past.sessions if not session.info.is_imported])
     today = {key: each for usage in usages for key, each in usage.today.items()}
     return Tune(
         at=past.at,

@@ -5,6 +5,7 @@ import zlib
 
 import pytest
 
+from ctxwatch.ledger.readings import PlanReading
 from ctxwatch.store.history import History
 from ctxwatch.system.folders import history_path
 from tests.agents.writers import Pi
@@ -94,3 +95,55 @@ def test_a_subagent_that_was_forgotten_as_a_session_stays_forgotten(home, report
     assert History(history_path()).keys() == {f"pi:{pi.id}"}
     os.remove(history_path())
     assert report()["totals"]["calls"] == 2 + is_used_again
+
+
+@pytest.mark.parametrize("has_others", [False, True])
+@pytest.mark.parametrize("command", ["report", "report --full", "report --by day", "report --csv", "why"])
+def test_one_that_is_used_again_is_said_to_be_left_out(claude, run, command, has_others):
+    def is_said():
+        _, out, err = run(*command.split())
+        return "Left out: 1 session that you forgot and then used again." in out + err
+
+    writer = claude(at=time.time() - 60).call()
+    child = writer.subagent("scout").call()
+    claude("over", at=time.time() - 60).call()
+    run("forget", "--all", "--yes")
+    if has_others:
+        claude("other", at=time.time() - 60).calls(3)
+    assert not is_said()
+    writer.call(after=90), child.call(after=90)
+    assert is_said()
+
+
+@pytest.mark.parametrize("command", ["report", "why"])
+def test_json_counts_those_used_again_in_the_period(claude, run, set_clock, command):
+    def count(*flags):
+        return json.loads(run(command, "--json", *flags).out)["forgotten_in_use"]
+
+    writer = claude(at=time.time() - 60).call()
+    run("forget", "--all", "--yes")
+    writer.call(after=90)
+    other = claude("other", at=time.time() - 60).call()
+    set_clock(time.time() + 3 * 86_400)
+    assert [count(), count("--since", "1d"), count("--until", "2026-01-01", "--all"), count(other.id)] == [
+        1,
+        0,
+        0,
+        0,
+    ]
+
+
+def test_a_date_spares_a_transcript_that_is_still_empty(claude, run, report):
+    writer = claude().title("not begun")
+    writer.path.write_bytes(b"")
+    assert "nothing to forget" in run("forget", "--before", "2020-01-01", "--yes").out
+    writer.calls(3)
+    assert ids(report) == [writer.id]
+
+
+def test_a_date_removes_plan_readings_though_no_session_matches(run):
+    readings = [PlanReading("claude", 300, 0.5, at + 3_600, at) for at in (START, START + 5 * 86_400)]
+    History(history_path()).add([], readings)
+    assert "Plan readings of that time go too" in run("forget", "--before", "2026-12-03", "--yes").out
+    assert History(history_path()).readings(0) == readings[1:]
+    assert "nothing to forget" in run("forget", "--before", "2026-12-03", "--yes").out

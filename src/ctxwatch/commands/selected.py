@@ -15,7 +15,7 @@ from ctxwatch.engine.query import Query
 from ctxwatch.figures import local_time
 from ctxwatch.past.scope import Scope
 from ctxwatch.past.sessions import Past
-from ctxwatch.render.phrases import why_skipped
+from ctxwatch.render.phrases import left_out
 from ctxwatch.settings.settings import Settings
 
 
@@ -28,6 +28,8 @@ def selected(
     with synced(options.paths, settings, for_findings=for_findings) as query:
         selection = query.narrowed(period, filters)
         past = query.past(selection, named_files_whole=options.since is None)
+        if not options.ids:  # other filters cannot rule a forgotten session out, as they never see it
+            past = replace(past, forgotten_in_use=query.count_forgotten_in_use(period))
         yield past, query
     warn_of(past.problems)
 
@@ -61,5 +63,5 @@ def nothing_found(past: Past, options: Options, command: str) -> str:
     lines = [f"No calls found{subject}{period}, so there is no history to report. Looked in:"]
     lines += [f"  {path}" for path in past.searched]
     lines += [f"`{all_time.command(command)}` includes older calls."] if past.since else []
-    lines += [why_skipped(past.skipped_lines)] if past.skipped_lines else []
+    lines += left_out(past.skipped_lines, past.forgotten_in_use)
     return "\n".join(lines)

@@ -16,7 +16,7 @@ from ctxwatch.engine.access import LedgerAccess, pricing_alone
 from ctxwatch.engine.index import SessionBundle, cache_key_of
 from ctxwatch.engine.results import CachedResults, SavedResult, saved_result
 from ctxwatch.engine.sync import Sync
-from ctxwatch.ledger.ledger import Ledger
+from ctxwatch.ledger.ledger import Ledger, LedgerInfo
 from ctxwatch.ledger.manifest import Manifest
 from ctxwatch.ledger.ownership import Copies
 from ctxwatch.levers.registry import measure_levers
@@ -26,6 +26,7 @@ from ctxwatch.past.sessions import Past, PastSession
 from ctxwatch.past.summary import Summary, summarise
 from ctxwatch.settings.settings import Settings
 from ctxwatch.snapshot import Progress
+from ctxwatch.store.history import forgotten_at
 from ctxwatch.store.store import Store
 from ctxwatch.system.repositories import remote_of, repository_of
 
@@ -168,6 +169,18 @@ class Query(LedgerAccess):
             problems=self.sources.problems,
             skips_named=self.store.cache.load(_SKIPS_NAMED, dict[str, int]) or {},
         )
+
+    def count_forgotten_in_use(self, period: Selection) -> int:
+        """Count the forgotten sessions that were used again in a period, which `past` leaves out."""
+        if not (forgotten := self.stored.forgotten):
+            return 0
+
+        def was_used(info: LedgerInfo) -> bool:
+            at = forgotten_at(info, forgotten) or math.inf
+            return at < min(info.last_at, period.until) and period.since <= info.last_at
+
+        infos, families = self.index.infos, self.index.families
+        return sum(any(was_used(infos[key]) for key in family) for family in families.values())
 
     def note_skips_named(self, past: Past) -> None:
         """Remember that the user has been shown which files have skipped lines."""

@@ -42,7 +42,8 @@ def run(options: Options) -> int:
         readings_before = math.inf if options.everything else options.before or 0
         stored = history.keys()
         keys, sessions = _removable(sessions, query, only=stored if is_off else None)
-        if not keys and not options.everything:
+        has_readings = any(reading.seen_at < readings_before for reading in history.readings(0))
+        if not (keys or has_readings or options.everything):
             print("No session matches, so there is nothing to forget.")
             return 0
         unreadable = stored - keys if options.everything else set()
@@ -68,8 +69,10 @@ def _chosen(query: Query, options: Options) -> list[PastSession]:
     sessions = query.past(Selection()).sessions
     if options.project:
         return query.in_project(sessions, filters_of(options).project or "")
-    before = math.inf if options.before is None else options.before
-    return [session for session in sessions if session.last_at < before]
+    if options.before is None:
+        return sessions
+    # A transcript that is still empty has no time, and may be about to begin.
+    return [session for session in sessions if 0 < session.last_at < options.before]
 
 
 def _removable(
@@ -92,7 +95,8 @@ def _keep_todays_spending(keys: set[str], query: Query) -> None:
 
 def _announce(sessions: list[PastSession], unreadable: int, with_readings: bool) -> None:
     print(f"This removes {counted(len(sessions), 'session')} from ctxwatch's history, for good:")
-    print(*_session_lines(sessions, _LISTED), sep="\n")
+    for line in _session_lines(sessions, _LISTED):
+        print(line)
     if unreadable:
         print(f"  and {unreadable:,} that this ctxwatch cannot read")
     print(("Plan readings of that time go too. " if with_readings else "") + "Transcripts are not touched.")

@@ -97,6 +97,7 @@ class Past(Struct, frozen=True):
     searched: tuple[str, ...]
     problems: tuple[str, ...]
     skips_named: dict[str, int] = {}  # by ledger, the skipped lines that `doctor` has shown
+    forgotten_in_use: int = 0  # sessions that were forgotten and then used again, and are left out
 
     @property
     def infos(self) -> list[LedgerInfo]:

@@ -15,7 +15,7 @@ from ctxwatch.past.grouping import BY_TIME, Group, Grouping, SessionGroup
 from ctxwatch.past.pull_requests import NO_PULL_REQUEST
 from ctxwatch.past.sessions import UNKNOWN, Past
 from ctxwatch.render.lines import ACCENT, FRAME, MISS, MUTED, WARNING, Lines, fit, wrap
-from ctxwatch.render.phrases import API_PRICES, cost_notes, unpriced, why_skipped
+from ctxwatch.render.phrases import API_PRICES, cost_notes, left_out, unpriced
 
 _GAP = 2
 _NAME_WIDTH = 20  # columns give way until names have this much
@@ -125,7 +125,7 @@ def groups_page(table: GroupTable, whole: Group, past: Past, scope: Sequence[str
     total = table.total()
     total.stylize("bold")
     notes = [Text(unpriced(whole.unpriced_calls), WARNING)] if whole.unpriced_calls else []
-    notes += [Text(why_skipped(past.skipped_lines), WARNING)] if past.new_skipped_lines else []
+    notes += [Text(note, WARNING) for note in left_out(past.new_skipped_lines, past.forgotten_in_use)]
     is_lower_bound = any(session.spend.unfinished_calls for session in past.sessions)
     notes += [Text(note, MUTED) for note in cost_notes(is_lower_bound, past.client_priced_models)]
     notes += [Text(note, MUTED) for note in table.notes()]

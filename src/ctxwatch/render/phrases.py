@@ -327,6 +327,16 @@ def why_skipped(lines: int) -> str:
     return f"{skipped(lines)} as unreadable. `ctxwatch doctor` names the files."
 
 
+def left_out(skipped_lines: int, forgotten_in_use: int) -> list[str]:
+    """Say what a report's figures lack, in a sentence for each cause."""
+    notes = [why_skipped(skipped_lines)] if skipped_lines else []
+    if forgotten_in_use:
+        notes.append(
+            f"Left out: {figures.counted(forgotten_in_use, 'session')} that you forgot and then used again."
+        )
+    return notes
+
+
 def cost_notes(is_lower_bound: bool, client_priced_models: Sequence[str]) -> list[str]:
     notes = []
     if is_lower_bound:

@@ -11,7 +11,7 @@ from ctxwatch.commands.filters import filters_of
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.selected import selected
 from ctxwatch.past.grouping import By, Part, breakdowns, groups, parts_of
-from ctxwatch.render.phrases import why_skipped
+from ctxwatch.render.phrases import left_out
 
 
 def run(options: Options) -> int:
@@ -40,8 +40,8 @@ def _print_csv(options: Options, by: By) -> None:
     print(
         pair_as_csv(breakdowns(parts, *by), by) if len(by) == 2 else as_csv(groups(parts, *by), *by), end=""
     )
-    if past.new_skipped_lines:
-        print(f"ctxwatch: {why_skipped(past.skipped_lines)}", file=sys.stderr)
+    for note in left_out(past.new_skipped_lines, past.forgotten_in_use):
+        print(f"ctxwatch: {note}", file=sys.stderr)
 
 
 def _print_json(options: Options, by: By | None) -> None:

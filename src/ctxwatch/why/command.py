@@ -10,7 +10,7 @@ from ctxwatch.commands.reading import progress_meter
 from ctxwatch.commands.selected import covered_words, nothing_found, selected
 from ctxwatch.past.grouping import parts_of
 from ctxwatch.past.lookup import short_ids
-from ctxwatch.render.phrases import why_skipped
+from ctxwatch.render.phrases import left_out
 from ctxwatch.why.logic.why import Why
 from ctxwatch.why.profiler import Profiler
 
@@ -29,7 +29,8 @@ def run(options: Options) -> int:
         from ctxwatch.render.json_output import dump
         from ctxwatch.why.text.json_output import why_json
 
-        print(dump(why_json(why) | {"priced_as": past.priced_as, "skipped_lines": past.skipped_lines}))
+        lacks = {"skipped_lines": past.skipped_lines, "forgotten_in_use": past.forgotten_in_use}
+        print(dump(why_json(why) | {"priced_as": past.priced_as} | lacks))
     elif not why.whole.calls:
         print(nothing_found(past, options, "why"), file=sys.stderr if options.folded else sys.stdout)
     elif not why.whole.cost_usd:
@@ -46,8 +47,9 @@ def run(options: Options) -> int:
         if past.priced_as:
             covered.append(f"as {past.priced_as}")
         _print_page(why, covered, short_ids(ids))
-    if past.new_skipped_lines and (options.json or why.whole.calls):  # "nothing found" says it too
-        print(f"ctxwatch: {why_skipped(past.skipped_lines)}", file=sys.stderr)
+    if options.json or why.whole.calls:  # "nothing found" says it too
+        for note in left_out(past.new_skipped_lines, past.forgotten_in_use):
+            print(f"ctxwatch: {note}", file=sys.stderr)
     return 0
 
 

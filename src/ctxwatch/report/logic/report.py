@@ -60,6 +60,7 @@ def build_report(past: Past, pain: float, tune: Tune) -> Report:
         unpriced_models=tuple(sorted(row.name for row in by_model if row.unpriced_calls)),
         client_priced_models=tuple(past.client_priced_models),
         skipped_lines=past.skipped_lines,
+        forgotten_in_use=past.forgotten_in_use,
         problems=past.problems,
     )
 

@@ -188,4 +188,5 @@ class Report(Struct, frozen=True, kw_only=True):
     unpriced_models: tuple[str, ...]
     client_priced_models: tuple[str, ...]
     skipped_lines: int
+    forgotten_in_use: int
     problems: tuple[str, ...]

@@ -84,8 +84,7 @@ def caveats(report: Report, width: int) -> Lines:
     warnings = []
     if report.unpriced_models:
         warnings.append(f"Left out, with no price: {_few(report.unpriced_models)}. See `ctxwatch doctor`.")
-    if report.skipped_lines:
-        warnings.append(phrases.why_skipped(report.skipped_lines))
+    warnings += phrases.left_out(report.skipped_lines, report.forgotten_in_use)
     lines = [line for warning in warnings for line in wrap(Text(warning, WARNING), width)]
     client_priced = [_few(report.client_priced_models)] if report.client_priced_models else []
     notes = [phrases.API_PRICES, *phrases.cost_notes(report.totals.cost_is_lower_bound, client_priced)]

@@ -49,3 +49,37 @@ def test_a_listed_lever_is_measured_once_recommended_shown_and_applied(brevity, 
     assert run("tune", "--apply", "--all", "--yes").status == 0
     assert json.loads((home / "claude" / "settings.json").read_text()) == {"brief": "yes"}
     assert ([entry.purpose for entry in open_journal().entries()], brevity.measured) == (["brevity"], 1)
+
+
+@pytest.mark.parametrize(
+    ("environment", "user", "is_advised"),
+    [
+        ({}, {}, True),
+        ({"FORCE_PROMPT_CACHING_5M": "1"}, {}, False),
+        ({}, {"env": {"FORCE_PROMPT_CACHING_5M": "true"}}, False),
+        ({}, {"env": {"FORCE_PROMPT_CACHING_5M": "1"}, "promptCacheTtl": "1h"}, False),
+        ({"FORCE_PROMPT_CACHING_5M": "1"}, {"env": {"FORCE_PROMPT_CACHING_5M": "0"}}, True),
+        ({"CLAUDE_CODE_PROMPT_CACHE_TTL": "5m"}, {}, False),
+        ({"CLAUDE_CODE_PROMPT_CACHE_TTL": "soon", "CLAUDE_CODE_SUBAGENT_PROMPT_CACHE_TTL": "5m"}, {}, True),
+    ],
+)
+def test_no_lifetime_is_advised_that_the_client_would_ignore(
+    claude, say, settings, monkeypatch, environment, user, is_advised
+):
+    claude().call(100_000).calls(40, 0, after=900, read=0)
+    settings(user)
+    for name, value in environment.items():
+        monkeypatch.setenv(name, value)
+    pages = say("tune", "--full"), say("report", "--full"), say("tune", "--lever", "lifetime")
+    assert ["1-hour cache" in page for page in pages] == [is_advised] * 3
+
+
+@pytest.mark.parametrize("values", [{"env": {"FORCE_PROMPT_CACHING_5M": "1"}}, {"promptCacheTtl": "5m"}])
+def test_a_project_that_overrides_the_lifetime_adds_nothing_to_the_saving(
+    claude, lever, settings, home, values
+):
+    for name in ("api", "web"):
+        claude(name, cwd=str(home / name)).call(100_000).calls(40, 0, after=900, read=0)
+    both = lever("lifetime")["saves_usd"]
+    settings(values, home / "web" / ".claude")
+    assert lever("lifetime")["saves_usd"] == pytest.approx(both / 2)

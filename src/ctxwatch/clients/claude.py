@@ -27,6 +27,9 @@ _PERCENT_VARIABLE = "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"
 _NEVER_VARIABLE, _OFF_VARIABLE = "DISABLE_COMPACT", "DISABLE_AUTO_COMPACT"
 _SHORT_VARIABLE = "CLAUDE_CODE_DISABLE_1M_CONTEXT"
 _OUTPUT_VARIABLE = "CLAUDE_CODE_MAX_OUTPUT_TOKENS"
+_FORCE_5M_VARIABLE = "FORCE_PROMPT_CACHING_5M"
+_LIFETIME_VARIABLE = "CLAUDE_CODE_PROMPT_CACHE_TTL"
+_SUBAGENT_LIFETIME_VARIABLE = "CLAUDE_CODE_SUBAGENT_PROMPT_CACHE_TTL"
 _VARIABLES = (
     _WINDOW_VARIABLE,
     _PERCENT_VARIABLE,
@@ -117,6 +120,17 @@ class ClaudeSettings(ClientSettings):
         """Return the cache lifetime that the user chose. With no choice, it depends on how they pay."""
         return LIFETIMES.get(str(self.file(self.user_path(home)).read().get(_lifetime_key(of_subagents))))
 
+    def overrides_lifetime(
+        self, environment: Mapping[str, str], inputs: LimitInputs, of_subagents: bool
+    ) -> bool:
+        layers = self._layers(inputs)
+        name = _SUBAGENT_LIFETIME_VARIABLE if of_subagents else _LIFETIME_VARIABLE
+        key = _lifetime_key(of_subagents)
+        variables = _variables(layers, environment, (name, _FORCE_5M_VARIABLE))
+        chosen = [text for text, _ in variables[name][:1]]
+        chosen += [str(values.get(key)) for _, rank, values in layers if rank == "stronger"]
+        return bool(_set_by(variables, _FORCE_5M_VARIABLE) or LIFETIMES.keys() & chosen)
+
     def lifetime_setting(self, home: str, seconds: int, of_subagents: bool) -> Setting:
         name = next(name for name, length in LIFETIMES.items() if length == seconds)
         return json_setting(self.user_path(home), (_lifetime_key(of_subagents),), name)
@@ -191,7 +205,9 @@ def _default_windows(model: str, window: int, version: str) -> tuple[int, ...]:
     return (_DEFAULT_WINDOW, window) if has_default else (window,)
 
 
-def _variables(layers: list[_Layer], environment: Mapping[str, str]) -> _Variables:
+def _variables(
+    layers: list[_Layer], environment: Mapping[str, str], names: Collection[str] = _VARIABLES
+) -> _Variables:
     """Collect each variable's values, strongest first. A file's `env` table beats the environment."""
     places = [(table(values, "env"), "env.", f" in {path}") for path, _, values in layers]
     return {
@@ -200,7 +216,7 @@ def _variables(layers: list[_Layer], environment: Mapping[str, str]) -> _Variabl
             for values, prefix, place in [*places, (environment, "", "")]
             if name in values
         ]
-        for name in _VARIABLES
+        for name in names
     }
 
 

@@ -64,6 +64,12 @@ class ClientSettings(ABC):
         """Return the cache lifetime that the user's settings ask for, in seconds."""
         return None
 
+    def overrides_lifetime(
+        self, environment: Mapping[str, str], inputs: LimitInputs, of_subagents: bool
+    ) -> bool:
+        """Tell whether something stronger than the user's settings decides the cache lifetime."""
+        return False
+
     def lifetime_setting(self, home: str, seconds: int, of_subagents: bool) -> Setting | None:
         return None
 

@@ -73,6 +73,10 @@ class Client(Struct, frozen=True):
     def lifetime(self, of_subagents: bool) -> int | None:
         return self.agent.settings.lifetime(self.home, of_subagents)
 
+    def overrides_lifetime(self, cwd: str, of_subagents: bool) -> bool:
+        inputs = replace(self.today, cwd=cwd)
+        return self.agent.settings.overrides_lifetime(self.query.settings.environment, inputs, of_subagents)
+
     def lifetime_setting(self, seconds: int, of_subagents: bool) -> Setting | None:
         return self.agent.settings.lifetime_setting(self.home, seconds, of_subagents)
 

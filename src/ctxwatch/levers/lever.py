@@ -55,6 +55,9 @@ class InstalledClient(Protocol):
     def lifetime(self, of_subagents: bool) -> int | None:
         """Return the cache lifetime that the user has chosen, in seconds."""
 
+    def overrides_lifetime(self, cwd: str, of_subagents: bool) -> bool:
+        """Tell whether the user's choice of cache lifetime has no effect on sessions in a folder."""
+
     def lifetime_setting(self, seconds: int, of_subagents: bool) -> Setting | None: ...
 
     def unused_extras(self, offers: Collection[Offer]) -> dict[Offer, Extra]:

@@ -104,12 +104,13 @@ class LifetimeLever(Lever[Repriced, LifetimeProposal]):
         return LifetimeBills(actual, short, long, "5m" if short <= long else "1h", abs(short - long))
 
     def recommend(self, usage: Usage) -> LifetimeProposal | None:
-        bills = self.bills(usage.sessions)
+        sessions = self._settable(usage.sessions, usage.client)
+        bills = self.bills(sessions)
         if bills is None or bills.actual_usd < _LEAST_BILL_USD:
             return None
         seconds = bills.cheaper_seconds
         better, other = _NAMES[seconds]
-        if (usage.client.lifetime(self.of_subagents) or self._used(usage.sessions)[-1]) == seconds:
+        if (usage.client.lifetime(self.of_subagents) or self._used(sessions)[-1]) == seconds:
             return LifetimeProposal(
                 verdict="held",
                 action=f"The {better} cache suits your {'subagents' if self.of_subagents else 'breaks'}",
@@ -119,8 +120,8 @@ class LifetimeLever(Lever[Repriced, LifetimeProposal]):
                 keeps=usage.client.lifetime_setting(seconds, self.of_subagents),
                 seconds=seconds,
             )
-        effects, chosen = {}, self._today(usage.sessions, usage.client)
-        for _, key, result in self.results(usage.sessions):
+        effects, chosen = {}, self._today(sessions, usage.client)
+        for _, key, result in self.results(sessions):
             saved = result.saves_usd(seconds) - result.saves_usd(chosen)
             effects[key] = Effect(usage.on_today(key, Scenario(lifetime=seconds)), RerunResult(saved, saved))
         saves_usd = total_of(effects).saves_usd
@@ -135,8 +136,12 @@ class LifetimeLever(Lever[Repriced, LifetimeProposal]):
         )
 
     def cost_today(self, usage: Usage) -> float:
-        chosen = self._today(usage.sessions, usage.client)
-        saved = sum(result.saves_usd(chosen) for *_, result in self.results(usage.sessions))
+        sessions = self._settable(usage.sessions, usage.client)
+        chosen, settable = self._today(sessions, usage.client), {session.info.key for session in sessions}
+        saved = sum(
+            result.saves_usd(chosen if session.info.key in settable else None)
+            for session, _, result in self.results(usage.sessions)
+        )
         return self.spend(usage.sessions).priced_usd - saved
 
     def changes(self, proposal: LifetimeProposal, client: InstalledClient) -> list[Setting]:
@@ -147,6 +152,7 @@ class LifetimeLever(Lever[Repriced, LifetimeProposal]):
 
         A default is only inferred, so the calls keep their own lifetimes unless the advice is to change it.
         """
+        sessions = self._settable(sessions, client)
         if (seconds := self._today(sessions, client)) is None or (bills := self.bills(sessions)) is None:
             return {}
         if seconds == bills.cheaper_seconds and not client.lifetime(self.of_subagents):
@@ -159,6 +165,12 @@ class LifetimeLever(Lever[Repriced, LifetimeProposal]):
             ):
                 found[info.key] = seconds
         return found
+
+    def _settable(self, sessions: list[PastSession], client: InstalledClient) -> list[PastSession]:
+        """Keep the sessions whose lifetime the user's setting would decide."""
+        folders = {session.info.cwd for session in sessions}
+        overridden = {cwd for cwd in folders if client.overrides_lifetime(cwd, self.of_subagents)}
+        return [session for session in sessions if session.info.cwd not in overridden]
 
     def _today(self, sessions: list[PastSession], client: InstalledClient) -> int | None:
         """Return the lifetime that is set, or that the client has changed to for good.

@@ -54,6 +54,13 @@ def home(tmp_path, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
+def managed(tmp_path, monkeypatch):
+    """Look for an administrator's settings in this folder, and not in the machine's own."""
+    monkeypatch.setattr("ctxwatch.clients.claude.MANAGED_FOLDERS", [str(tmp_path / "managed")])
+    return tmp_path / "managed"
+
+
+@pytest.fixture(autouse=True)
 def set_clock(monkeypatch):
     """Start every test, and any program that it runs, at the same moment and in the same time zone."""
 

@@ -300,3 +300,15 @@ def test_a_codex_profile_has_a_scope_of_its_own(home):
     put(home / "x.config.toml", f'{key} = 150_000\n{key}_scope = "body_after_prefix"')
     found = limits(codex, {}, str(home), "", "gpt-5.4", 258_400, "0.177.3", startup=12_000)
     assert [limit.tokens for limit in found] == [100_000, 162_000, 244_800]
+
+
+def test_an_administrators_files_come_before_all_others(claude_limits, managed):
+    put(managed / "managed-settings.json", window_of(250_000))
+    put(managed / "managed-settings.d/10.json", window_of(240_000))
+    put(managed / "managed-settings.d/20.json", window_of(230_000))
+    put(managed / "managed-settings.d/30.json", "{broken")
+    found = claude_limits(user=window_of(150_000), local=window_of(180_000))
+    assert [(limit.tokens, limit.rank) for limit in found[:5]] == [
+        *((tokens, "stronger") for tokens in (197_000, 207_000, 217_000, 147_000)),
+        (117_000, "user"),
+    ]

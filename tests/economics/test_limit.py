@@ -214,3 +214,12 @@ class TestWhatTheStatusLineIsTold:
         assert tell(writer, 1_000_000, prompt_cache={"warm": False})["cache"]["state"] == "cold"
         writer.call(after=150)
         assert json.loads(run("--json").out)["sessions"][0]["cache"]["state"] == "warm"
+
+
+def test_the_monitor_follows_an_administrators_limit_and_tune_names_it(claude, managed, run):
+    writer = set_window(claude(model="claude-opus-5-6").calls(300, 2_000), 150_000)
+    managed.mkdir()
+    (managed / "managed-settings.json").write_text(json.dumps({"autoCompactWindow": 900_000}))
+    assert writer.seen().limit_tokens == 867_000
+    (hiding,) = json.loads(run("tune", "--all", "--json").out)["by_agent"][0]["hidden_by"]
+    assert hiding["source"].endswith("managed-settings.json")

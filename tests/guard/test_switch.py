@@ -7,7 +7,6 @@ import sys
 
 import pytest
 
-from ctxwatch.clients import claude_managed
 from tests.builders import PROGRAM
 from tests.guard.client import given_by
 
@@ -163,12 +162,11 @@ def test_the_git_roots_local_file_switches_off_both_in_a_subfolder(path, run, st
         ("strictPluginOnlyCustomization", [True, False], None),
     ],
 )
-def test_an_administrators_files_can_switch_it_off(path, run, state, tmp_path, monkeypatch, key, values, by):
-    monkeypatch.setattr(claude_managed, "FOLDERS", [str(tmp_path)])
-    (tmp_path / "managed-settings.d").mkdir()
+def test_an_administrators_files_can_switch_it_off(path, run, state, managed, key, values, by):
+    (managed / "managed-settings.d").mkdir(parents=True)
     names = ["managed-settings.json", "managed-settings.d/10.json", "managed-settings.d/20.json"]
     for name, value in zip(names, values, strict=False):
-        (tmp_path / name).write_text(json.dumps({key: value}))
+        (managed / name).write_text(json.dumps({key: value}))
     run("guard", "--on", "--yes")
     problem = state()["problem"]
     assert (key in problem and problem.endswith(by)) if by else problem is None

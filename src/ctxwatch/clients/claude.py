@@ -19,6 +19,11 @@ from ctxwatch.system.files import tilde
 from ctxwatch.system.repositories import repository_of
 
 LIFETIMES = {"5m": FIVE_MINUTES, "1h": ONE_HOUR}
+MANAGED_FOLDERS = (
+    "/etc/claude-code",
+    "/Library/Application Support/ClaudeCode",
+    r"C:\Program Files\ClaudeCode",
+)
 
 _LOCAL_FILE = "settings.local.json"
 _WINDOW = "autoCompactWindow"
@@ -182,12 +187,22 @@ class ClaudeSettings(ClientSettings):
         Of a repository's root, only the local file counts. A worktree's root is the main checkout.
         """
         places = [(repository_of(cwd) or cwd, _LOCAL_FILE), (cwd, _LOCAL_FILE), (cwd, "settings.json")]
-        ranks: dict[str, Rank] = {
-            os.path.join(folder, ".claude", name): "stronger" for folder, name in places if os.path.isabs(cwd)
-        }
+        project = [os.path.join(folder, ".claude", name) for folder, name in places if os.path.isabs(cwd)]
+        ranks: dict[str, Rank] = dict.fromkeys([*managed_paths(), *project], "stronger")
         if home:
             ranks[self.user_path(home)] = "user"  # in the home folder, it is the project's file too
         return ranks
+
+
+def managed_paths() -> list[str]:
+    """List an administrator's settings files, strongest first: a drop-in overrides those named before it."""
+    paths = []
+    for folder in filter(os.path.isdir, filter(os.path.isabs, MANAGED_FOLDERS)):
+        import glob  # the status line seldom gets here
+
+        drop_ins = glob.glob(os.path.join(glob.escape(folder), "managed-settings.d", "*.json"))
+        paths += [*sorted(drop_ins, reverse=True), os.path.join(folder, "managed-settings.json")]
+    return paths
 
 
 def _lifetime_key(of_subagents: bool) -> str:

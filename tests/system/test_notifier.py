@@ -1,3 +1,4 @@
+import os
 import sys
 
 import pytest
@@ -17,3 +18,23 @@ def test_a_batch_file_is_given_the_text_as_text(home, monkeypatch):
         False,
         False,
     )
+
+
+@pytest.mark.posix("a named pipe")
+@pytest.mark.filterwarnings("ignore::ResourceWarning")  # a hook leaves its processes running
+def test_a_command_that_a_hook_starts_is_stopped_with_its_children(home, monkeypatch):
+    monkeypatch.setattr(notifier, "_FAILS_WITHIN_SECONDS", 0)
+    monkeypatch.setattr(notifier, "TIMEOUT_SECONDS", 0)
+    os.mkfifo(pipe := home / "pipe")
+    detach, readers = notifier._detached, []
+
+    def once_it_runs(arguments):
+        process = detach(arguments)
+        readers[:] = readers or [pipe.open()]  # this waits for the command's child to open the other end
+        return process
+
+    monkeypatch.setattr(notifier, "_detached", once_it_runs)
+    script = '(sleep 60; echo outlived) > "$0" & wait'
+    assert notifier.start_alert_command(["sh", "-c", script, str(pipe)], "stopped") is None
+    with readers[0] as reader:
+        assert reader.read() == ""

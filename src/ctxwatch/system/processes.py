@@ -53,6 +53,18 @@ def end_with_children(pid: int) -> None:
             os.killpg(pid, signal.SIGKILL)
 
 
+def end_after(pid: int, seconds: float) -> None:
+    """Wait for a process to exit, and end it with its children if it has not in that time."""
+    import psutil
+
+    try:
+        psutil.Process(pid).wait(seconds)
+    except psutil.TimeoutExpired:
+        end_with_children(pid)
+    except psutil.Error:
+        pass
+
+
 def split_words(command: str) -> list[str]:
     """Split a command at spaces outside quotes, or raise `ValueError`. On Windows a backslash is text."""
     import shlex

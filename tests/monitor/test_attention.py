@@ -146,6 +146,21 @@ def test_the_banner_keeps_both_ways_out(tail, width, height):
     assert "press x" in shown or "(x)" in shown or (height == 2 and width < 60)
 
 
+@pytest.mark.parametrize("height", [2, 3])
+@pytest.mark.parametrize("title", ["Tidy", "Tidy the parser", "Tidy the parser and all of its many tests"])
+def test_the_restart_key_never_cuts_the_title(tail, title, height):
+    current = snapshot(replace(tail, title=title))
+    entries = [replace(entry, selected=False) for entry in listed(current)]
+
+    def top(width, keys):
+        return banner(entries, current, width, height, keys=keys)[0].lines[0].plain
+
+    for width in range(40, 61):
+        with_key, without = (top(width, keys).partition(" is ")[0] for keys in ("cgx", "-"))
+        assert len(with_key) >= len(without)
+    assert title != "Tidy" or height == 3 or "(1 then x)" in top(44, "cgx")
+
+
 def test_the_banner_names_the_costliest_unmuted_session_and_counts_the_rest(claude, tail, calm):
     both, session_list = snapshot(calm, tail, claude("deep").calls(400).title("deep").seen()), SessionList()
     assert "1 deep is in the tail" in banner_of(both, 80)

@@ -39,7 +39,7 @@ async def test_the_menu_closes_when_another_session_is_selected(claude):
 @asynchronous
 @pytest.mark.parametrize("width", [44, 60])
 async def test_a_banner_with_one_row_to_spare_names_the_key_until_a_menu_opens(claude, width):
-    claude("calm", at=START + 1_400).calls(26), claude("costly").calls(165)
+    claude("calm", at=START + 1_400).calls(26), claude("costly").calls(165).title("deep")
     app = Monitor()
     async with app.run_test(size=(width, 15)) as pilot:
         await app.shows("in the tail")

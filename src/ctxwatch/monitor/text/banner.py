@@ -169,8 +169,7 @@ def _notice(draft: _Draft, width: int, spare_rows: int, keys: str) -> Notice:
     more = Text(f"+{draft.others}{' more' if width >= 60 else ''} " if draft.others else "", draft.style)
     room = width - _INDENT - (more.cell_len + 1 if more else 0)
     below = _first_layout(draft.actions, spare_rows, width - _INDENT)
-    hint = _hint_left_out(draft, below, keys)
-    reason = _reason(draft, room - len(hint)).append(hint, "bold")
+    reason = _reason(draft, room, _hint_left_out(draft, below, keys))
     beside = [] if below else _first_layout(draft.actions, 1, room - reason.cell_len - 3)
     sign = "●" if draft.kind == "blocked" else "▲"
     top = Text.assemble((f" {sign} ", f"bold reverse {draft.style}"), " ", reason)
@@ -190,18 +189,30 @@ def _first_layout(layouts: Sequence[Sequence[str]], rows: int, width: int) -> Se
     return next((each for each in layouts if len(each) <= rows and max(map(cell_width, each)) <= width), ())
 
 
-def _reason(draft: _Draft, width: int) -> Text:
-    """Draw the session's number and name, then a reason. The name is never cut for the longest wording."""
+def _reason(draft: _Draft, width: int, hint: str) -> Text:
+    """Draw the session's number and name, then a reason, and then the hint unless the name is cut for it."""
     entry, variants = draft.entry, draft.reasons
     if entry is None or draft.plan:
         return Text(phrases.first_fitting(width, variants), draft.style)
     number = f"{entry.number} "
     room = width - len(number) - 1
+    name, words = _name_and_words(entry, variants, room)
+    hinted_name, hinted_words = _name_and_words(entry, variants, room - len(hint))
+    if cell_width(hinted_name) < cell_width(name):
+        hint = ""
+    else:
+        name, words = hinted_name, hinted_words
+    return Text.assemble(
+        (number, f"bold {ACCENT}"), (name, "bold"), " ", (words, draft.style), (hint, "bold")
+    )
+
+
+def _name_and_words(entry: SessionEntry, variants: Sequence[str], room: int) -> tuple[str, str]:
+    """Share a row between a name and a reason. The name is never cut for the longest wording."""
     whole = cell_width("".join(phrases.name(entry.session, entry.tag, room)))
     words = phrases.first_fitting(room - min(whole, _LEAST_TITLE_WIDTH), variants[1:] or variants)
     words = phrases.first_fitting(room - whole, [variants[0], words])
-    name = "".join(phrases.name(entry.session, entry.tag, room - cell_width(words)))
-    return Text.assemble((number, f"bold {ACCENT}"), (name, "bold"), " ", (words, draft.style))
+    return "".join(phrases.name(entry.session, entry.tag, room - cell_width(words))), words
 
 
 def _is_minor(entry: SessionEntry) -> bool:

@@ -32,6 +32,7 @@ _UNSET = ["TMUX", "TMUX_PANE", "NO_COLOR", "FORCE_COLOR", "CLAUDE_CODE_AUTO_COMP
 _UNSET += ["CLAUDE_AUTOCOMPACT_PCT_OVERRIDE", "DISABLE_AUTO_COMPACT", "CTXWATCH_GUARD"]
 _UNSET += ["PI_CODING_AGENT_DIR", "PI_CODING_AGENT_SESSION_DIR", "OPENCODE_DB", "GEMINI_CLI_HOME"]
 _UNSET += ["DISABLE_COMPACT", "CLAUDE_CODE_DISABLE_1M_CONTEXT", "CLAUDE_CODE_MAX_OUTPUT_TOKENS"]
+_UNSET += ["FORCE_PROMPT_CACHING_5M", "CLAUDE_CODE_PROMPT_CACHE_TTL", "CLAUDE_CODE_SUBAGENT_PROMPT_CACHE_TTL"]
 _UNSET += ["OPENCODE_CONFIG_DIR", "OPENCODE_CONFIG", "APPDATA", "LOCALAPPDATA"]
 _UNSET += ["KITTY_LISTEN_ON", "WEZTERM_PANE", "ZELLIJ_SESSION_NAME", "TERM_PROGRAM"]
 
@@ -59,6 +60,13 @@ def home(tmp_path, monkeypatch):
     monkeypatch.delenv("VTE_VERSION", raising=False)  # or an alert would reach the real desktop
     monkeypatch.setenv("COLUMNS", "80")
     return folder
+
+
+@pytest.fixture(autouse=True)
+def managed(tmp_path, monkeypatch):
+    """Look for an administrator's settings in this folder, and not in the machine's own."""
+    monkeypatch.setattr("ctxwatch.clients.claude.MANAGED_FOLDERS", [str(tmp_path / "managed")])
+    return tmp_path / "managed"
 
 
 @pytest.fixture(autouse=True)

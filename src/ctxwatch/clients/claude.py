@@ -34,6 +34,11 @@ from ctxwatch.system.files import tilde
 from ctxwatch.system.repositories import repository_of
 
 LIFETIMES = {"5m": FIVE_MINUTES, "1h": ONE_HOUR}
+MANAGED_FOLDERS = (
+    "/etc/claude-code",
+    "/Library/Application Support/ClaudeCode",
+    r"C:\Program Files\ClaudeCode",
+)
 
 _LOCAL_FILE = "settings.local.json"
 _WINDOW = "autoCompactWindow"
@@ -42,6 +47,9 @@ _PERCENT_VARIABLE = "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE"
 _NEVER_VARIABLE, _OFF_VARIABLE = "DISABLE_COMPACT", "DISABLE_AUTO_COMPACT"
 _SHORT_VARIABLE = "CLAUDE_CODE_DISABLE_1M_CONTEXT"
 _OUTPUT_VARIABLE = "CLAUDE_CODE_MAX_OUTPUT_TOKENS"
+_FORCE_5M_VARIABLE = "FORCE_PROMPT_CACHING_5M"
+_LIFETIME_VARIABLE = "CLAUDE_CODE_PROMPT_CACHE_TTL"
+_SUBAGENT_LIFETIME_VARIABLE = "CLAUDE_CODE_SUBAGENT_PROMPT_CACHE_TTL"
 _VARIABLES = (
     _WINDOW_VARIABLE,
     _PERCENT_VARIABLE,
@@ -132,6 +140,17 @@ class ClaudeSettings(ClientSettings):
         """Return the cache lifetime that the user chose. With no choice, it depends on how they pay."""
         return LIFETIMES.get(str(self.file(self.user_path(home)).read().get(_lifetime_key(of_subagents))))
 
+    def overrides_lifetime(
+        self, environment: Mapping[str, str], inputs: LimitInputs, of_subagents: bool
+    ) -> bool:
+        layers = self._layers(inputs)
+        name = _SUBAGENT_LIFETIME_VARIABLE if of_subagents else _LIFETIME_VARIABLE
+        key = _lifetime_key(of_subagents)
+        variables = _variables(layers, environment, (name, _FORCE_5M_VARIABLE))
+        chosen = [text for text, _ in variables[name][:1]]
+        chosen += [str(values.get(key)) for _, rank, values in layers if rank == "stronger"]
+        return bool(_set_by(variables, _FORCE_5M_VARIABLE) or LIFETIMES.keys() & chosen)
+
     def lifetime_setting(self, home: str, seconds: int, of_subagents: bool) -> Setting:
         name = next(name for name, length in LIFETIMES.items() if length == seconds)
         return json_setting(self.user_path(home), (_lifetime_key(of_subagents),), name)
@@ -183,12 +202,22 @@ class ClaudeSettings(ClientSettings):
         Of a repository's root, only the local file counts. A worktree's root is the main checkout.
         """
         places = [(repository_of(cwd) or cwd, _LOCAL_FILE), (cwd, _LOCAL_FILE), (cwd, "settings.json")]
-        ranks: dict[str, Rank] = {
-            os.path.join(folder, ".claude", name): "stronger" for folder, name in places if os.path.isabs(cwd)
-        }
+        project = [os.path.join(folder, ".claude", name) for folder, name in places if os.path.isabs(cwd)]
+        ranks: dict[str, Rank] = dict.fromkeys([*managed_paths(), *project], "stronger")
         if home:
             ranks[self.user_path(home)] = "user"  # in the home folder, it is the project's file too
         return ranks
+
+
+def managed_paths() -> list[str]:
+    """List an administrator's settings files, strongest first: a drop-in overrides those named before it."""
+    paths = []
+    for folder in filter(os.path.isdir, filter(os.path.isabs, MANAGED_FOLDERS)):
+        import glob  # the status line seldom gets here
+
+        drop_ins = glob.glob(os.path.join(glob.escape(folder), "managed-settings.d", "*.json"))
+        paths += [*sorted(drop_ins, reverse=True), os.path.join(folder, "managed-settings.json")]
+    return paths
 
 
 def _lifetime_key(of_subagents: bool) -> str:
@@ -206,7 +235,9 @@ def _default_windows(model: str, window: int, version: str) -> tuple[int, ...]:
     return (_DEFAULT_WINDOW, window) if has_default else (window,)
 
 
-def _variables(layers: list[_Layer], environment: Mapping[str, str]) -> _Variables:
+def _variables(
+    layers: list[_Layer], environment: Mapping[str, str], names: Collection[str] = _VARIABLES
+) -> _Variables:
     """Collect each variable's values, strongest first. A file's `env` table beats the environment."""
     places = [(table(values, "env"), "env.", f" in {path}") for path, _, values in layers]
     return {
@@ -215,7 +246,7 @@ def _variables(layers: list[_Layer], environment: Mapping[str, str]) -> _Variabl
             for values, prefix, place in [*places, (environment, "", "")]
             if name in values
         ]
-        for name in _VARIABLES
+        for name in names
     }
 
 

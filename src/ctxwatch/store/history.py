@@ -18,9 +18,8 @@ from ctxwatch.store.database import transaction
 from ctxwatch.store.history_file import HistoryFile
 
 _decode_manifest = msgspec.msgpack.Decoder(Manifest).decode
-_MOST_SEARCHED = (
-    2_000  # for this machine's latest among imported ledgers, so that the status line stays quick
-)
+# This machine's latest ledgers are sought among this many, or a large import would slow the status line.
+_MOST_SEARCHED = 2_000
 _MANIFESTS = "SELECT key, CAST(card AS BLOB) FROM cards"
 _LEDGER = "SELECT CAST(ledger AS BLOB), version FROM ledgers WHERE key = ?"  # `version` is its checksum
 _READING_COLUMNS = ("agent", "window_minutes", "used", "resets_at", "seen_at", "limit_id")

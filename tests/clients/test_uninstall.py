@@ -86,3 +86,20 @@ def test_a_link_to_a_missing_file_is_left_as_it_was(run, home):
 def test_with_nothing_to_undo_a_command_says_so_and_writes_nothing(run, home, command, said):
     status, out, err = run(command, UNDO[command])
     assert (status, said in out, err, list(home.iterdir())) == (0, True, "", [])
+
+
+def test_no_original_outlasts_the_last_undo_though_the_client_saved_the_file(run, home):
+    path = home / "claude/settings.json"
+    path.parent.mkdir()
+    path.write_text('{"env": {"KEY": "secret"}}')
+    run("setup", "--yes")
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"model": "opus"}))
+    run("setup", "--undo", "--yes")
+    assert json.loads(path.read_text()) == {"env": {"KEY": "secret"}, "model": "opus"}
+    assert list(home.rglob("original.json")) == []
+
+
+def test_an_undo_says_that_the_file_will_go_before_it_asks(run, home):
+    run("setup", "--yes")
+    assert "The file goes too" in run("setup", "--undo").out
+    assert (home / "claude/settings.json").exists()

@@ -170,3 +170,10 @@ def test_an_administrators_files_can_switch_it_off(path, run, state, managed, ke
     run("guard", "--on", "--yes")
     problem = state()["problem"]
     assert (key in problem and problem.endswith(by)) if by else problem is None
+
+
+def test_a_broken_managed_file_is_passed_over_as_the_client_does(run, managed):
+    managed.mkdir()
+    (managed / "managed-settings.json").write_text("{broken")
+    assert "will not show" not in run("setup", "--yes").out
+    assert "managed-settings" not in run("doctor").out

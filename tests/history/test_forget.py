@@ -102,7 +102,7 @@ def test_a_subagent_that_was_forgotten_as_a_session_stays_forgotten(home, report
 def test_one_that_is_used_again_is_said_to_be_left_out(claude, run, command, has_others):
     def is_said():
         _, out, err = run(*command.split())
-        return "Left out: 1 session that you forgot and then used again." in out + err
+        return "1 session that you forgot and then used again." in " ".join((out + err).split())
 
     writer = claude(at=time.time() - 60).call()
     child = writer.subagent("scout").call()

@@ -72,6 +72,7 @@ def test_no_lifetime_is_advised_that_the_client_would_ignore(
         monkeypatch.setenv(name, value)
     pages = say("tune", "--full"), say("report", "--full"), say("tune", "--lever", "lifetime")
     assert ["1-hour cache" in page for page in pages] == [is_advised] * 3
+    assert is_advised or "FORCE_PROMPT_CACHING_5M" in pages[-1]
 
 
 @pytest.mark.parametrize("values", [{"env": {"FORCE_PROMPT_CACHING_5M": "1"}}, {"promptCacheTtl": "5m"}])

@@ -19,7 +19,7 @@ from ctxwatch.clients import json_text
 from ctxwatch.clients.backups import back_up, backups, prune
 from ctxwatch.clients.change import Change, Keys, change_to, is_taken_back, reversal, substance, with_value
 from ctxwatch.clients.journal import Journal, JournalEntry, Purpose
-from ctxwatch.clients.originals import original_of, remember
+from ctxwatch.clients.originals import forget_original, original_of, remember
 from ctxwatch.clients.replacing import SavedMeanwhileError, remove_file, replace_text
 from ctxwatch.clients.settings_file import SettingsError, SettingsFile
 from ctxwatch.clients.syntax import BYTE_ORDER_MARK, SettingsTable, Syntax
@@ -100,6 +100,8 @@ def write(file: SettingsFile, work_out: WorkOut, journal: Journal, shown: Sequen
                 with suppress(SavedMeanwhileError):
                     backup = _save(file, edit, journal) if edit.changes else None
                     journal.remove(edit.intent.undoes)
+                    if not journal.entries(file=file):
+                        forget_original(file)
                     return EditResult(edit.changes, is_made=True, backup=backup)
     except TimeoutError:
         raise SettingsError(f"cannot write {file.name}: another ctxwatch is changing settings") from None
@@ -147,7 +149,8 @@ def _save(file: SettingsFile, edit: Edit, journal: Journal) -> str | None:
             on_failure.pop_all()  # the file may have been replaced already
             raise
         on_failure.pop_all()
-    remember(file, original, edit.after)
+    if edit.after is not None:
+        remember(file, original, edit.after)
     prune(file)
     return backup
 

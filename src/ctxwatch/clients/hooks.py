@@ -88,14 +88,16 @@ def to_remove(settings: SettingsTable, made: Sequence[Change]) -> dict[Keys, obj
 
 
 def switched_off_by(files: Mapping[str, SettingsTable], managed: Mapping[str, SettingsTable]) -> str | None:
-    """Name the setting that keeps the guard from acting, if any. Files are by name, strongest first."""
-    every = {**managed, **files}
+    """Name the setting that keeps the guard from acting, if any.
+
+    `files` are by name, strongest first, and `managed` are those of them that an administrator set.
+    """
     if switch := (
-        _switch("allowManagedHooksOnly", managed) or _left_to_plugins(managed) or all_disabled_by(every)
+        _switch("allowManagedHooksOnly", managed) or _left_to_plugins(managed) or all_disabled_by(files)
     ):
         return switch
-    name = next((name for name, values in every.items() if "CTXWATCH_GUARD" in table(values, "env")), None)
-    return f"env.CTXWATCH_GUARD in {name}" if name and is_exempt(table(every[name], "env")) else None
+    name = next((name for name, values in files.items() if "CTXWATCH_GUARD" in table(values, "env")), None)
+    return f"env.CTXWATCH_GUARD in {name}" if name and is_exempt(table(files[name], "env")) else None
 
 
 def all_disabled_by(files: Mapping[str, SettingsTable]) -> str | None:

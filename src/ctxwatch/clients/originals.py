@@ -44,16 +44,19 @@ def original_of(file: SettingsFile, text: str) -> Original:
     return Original(text)
 
 
-def remember(file: SettingsFile, original: Original, written: str | None) -> None:
+def remember(file: SettingsFile, original: Original, written: str) -> None:
     """Keep the original of the text that was just written. Without it, an undo only restores the keys."""
     with suppress(OSError):
-        if written is None or written == original.text:
-            os.unlink(_path(file))
-            return
         make_private_folder(folder_of(file))
         with written_privately(_path(file), backups_folder()) as draft:
             # Unlike msgspec's encoder, this one takes the surrogates of bytes that are not UTF-8.
             draft.write(json.dumps(msgspec.to_builtins(_record(file, original, written))).encode())
+
+
+def forget_original(file: SettingsFile) -> None:
+    """Remove the original once no change is left to undo, since it can hold the user's keys."""
+    with suppress(OSError):
+        os.unlink(_path(file))
 
 
 def _record(file: SettingsFile, original: Original, text: str) -> _Record:

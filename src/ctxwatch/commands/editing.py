@@ -33,21 +33,30 @@ def recorded_as(purpose: str, wanted: Wanted) -> Intent:
 
 def offer(file: SettingsFile, work_out: WorkOut, agreed: bool) -> bool:
     """Make the change if the user agrees, and return whether they did. Raises `SettingsError`."""
-    show(file, shown := editor.plan(file, work_out).changes)
+    shown = preview(file, work_out)
     return consents(agreed, "this change") and carry_out(file, work_out, shown, agreed)
+
+
+def preview(file: SettingsFile, work_out: WorkOut) -> list[Change]:
+    """Print what would change in the file, and return that. Raises `SettingsError`."""
+    edit = editor.plan(file, work_out)
+    _show(file, edit.changes)
+    if edit.after is None:
+        print("The file goes too, since ctxwatch created it and it holds nothing else.")
+    return edit.changes
 
 
 def carry_out(file: SettingsFile, work_out: WorkOut, shown: Sequence[Change], agreed: bool) -> bool:
     """Write what was `shown`, asking again if it has become another change. Return False on a no."""
     while not (outcome := editor.write(file, work_out, open_journal(), shown)).is_made:
         print(clean(f"{file.name} has been saved meanwhile, so the change is now this."))
-        show(file, shown := outcome.changes)
+        _show(file, shown := outcome.changes)
         if not consents(agreed, "this change"):
             return False
     if not outcome.changes:
         print(clean(f"{file.name} has been saved meanwhile, and nothing is left to change in it."))
     elif not os.path.exists(file.path):
-        print(clean(f"Done. {file.name} is removed, since ctxwatch created it and it held nothing else."))
+        print(clean(f"Done. {file.name} is removed."))
     elif outcome.backup:
         print(clean(f"Done. The file as it was: {tilde(outcome.backup)}"))
     else:
@@ -55,7 +64,7 @@ def carry_out(file: SettingsFile, work_out: WorkOut, shown: Sequence[Change], ag
     return True
 
 
-def show(file: SettingsFile, changes: Iterable[Change]) -> None:
+def _show(file: SettingsFile, changes: Iterable[Change]) -> None:
     """Print changes under the tables that hold them. Of a list, only the items that come or go are shown."""
     by_place = defaultdict[Keys, list[str]](list)
     for change in changes:

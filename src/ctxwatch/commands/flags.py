@@ -8,6 +8,7 @@ from functools import partial
 from typing import NoReturn
 
 from ctxwatch import quantities
+from ctxwatch.commands.options import USUAL_DAYS, Options
 from ctxwatch.errors import UserError
 from ctxwatch.ledger.labels import parse_label
 from ctxwatch.snapshot import AlertLevels
@@ -69,7 +70,7 @@ def _one_snapshot(parser: Parser) -> None:
     add("--check", action="store_true", help="like --once, but exit 3 if an open session is past --pain")
 
 
-def _since(parser: Parser, default: str = "30d") -> None:
+def _since(parser: Parser, default: str = f"{USUAL_DAYS}d") -> None:
     add = parser.add_mutually_exclusive_group().add_argument
     about = f"look back this far, such as 90m or 7d, or to a date such as 2026-05-03 (default: {default})"
     add("--since", type=_typed(quantities.duration_or_date), metavar="WHEN", help=about)
@@ -125,7 +126,7 @@ def _replay(parser: Parser) -> None:
     about = "a session's id, or its transcript (the file in which the agent logs it)"
     add("paths", nargs=1, metavar="ID|FILE", help=about)
     about = "play it this many times as fast as it ran (default: %(default)s)"
-    add("--speed", type=_typed(quantities.factor), default=60, metavar="N", help=about)
+    add("--speed", type=_typed(quantities.factor), default=Options().speed, metavar="N", help=about)
 
 
 def _report(parser: Parser) -> None:
@@ -144,7 +145,7 @@ def _why(parser: Parser) -> None:
 
 def _history(parser: Parser) -> None:
     add = parser.add_mutually_exclusive_group().add_argument
-    about = "write the history to a file for another machine, or to stdout with -"
+    about = "write the whole history, unless you choose a part, to a file or to stdout with -"
     add("--export", dest="export_to", metavar="FILE", help=about)
     about = "add a file that --export wrote to this machine's history, or stdin with -"
     add("--import", dest="import_from", metavar="FILE", help=about)

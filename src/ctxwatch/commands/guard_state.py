@@ -7,7 +7,7 @@ import sys
 from msgspec.structs import replace
 
 from ctxwatch.clients import hooks
-from ctxwatch.clients.claude_managed import managed_settings
+from ctxwatch.clients.claude import managed_paths
 from ctxwatch.clients.settings_file import SettingsError
 from ctxwatch.clients.versions import release
 from ctxwatch.commands.installation import claude_files
@@ -38,7 +38,7 @@ def guard_state(settings: Settings) -> GuardState:
     }
     if not programs:
         return state
-    managed = managed_settings()
+    managed = {file.name: values[file.name] for file in files if file.path in managed_paths()}
     switch = hooks.switched_off_by(values, managed) or (hooks.is_exempt(os.environ) and "CTXWATCH_GUARD")
     problems = [f"it is switched off by {switch}"] if switch else []
     problems += [

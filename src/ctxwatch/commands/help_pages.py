@@ -4,7 +4,12 @@ import shutil
 import textwrap
 from typing import NamedTuple
 
+from ctxwatch.commands.options import USUAL_DAYS
+from ctxwatch.system.files import tilde
+from ctxwatch.system.folders import settings_path
+
 _WIDEST = 88
+_SETTINGS = tilde(settings_path())
 
 
 class HelpPage(NamedTuple):
@@ -48,9 +53,9 @@ PAGES = {
         "The guard stops a Claude Code session that has spent too much since you last typed, or that keeps "
         "repeating a failure. It also asks before you send a prompt that a long pause has made expensive. "
         "The guard is off until you turn it on, and its limits are under [guard] in "
-        "~/.config/ctxwatch/config.toml.",
+        f"{_SETTINGS}.",
         {
-            "ctxwatch guard": "See its limits, and what it would have stopped in the last 30 days.",
+            "ctxwatch guard": f"See its limits, and what it would have stopped in {USUAL_DAYS} days.",
             "ctxwatch guard --on": "Turn it on.",
             "ctxwatch guard --off": "Turn it off.",
         },
@@ -58,7 +63,7 @@ PAGES = {
     "watch": HelpPage(
         "send alerts, with no screen",
         "Prints an alert whenever a session waits on you or is wasting money, until you stop it with Ctrl-C. "
-        "It also runs the command under [alerts] in ~/.config/ctxwatch/config.toml, which can send each "
+        f"It also runs the command under [alerts] in {_SETTINGS}, which can send each "
         "alert to your phone.",
         {
             "ctxwatch watch": "Print each alert as it happens.",
@@ -70,7 +75,7 @@ PAGES = {
         "Sums up what your sessions have cost at API prices, and what would save the most. It includes "
         "sessions whose files the agent has since deleted.",
         {
-            "ctxwatch report": "The last 30 days, on one screen.",
+            "ctxwatch report": f"The last {USUAL_DAYS} days, on one screen.",
             "ctxwatch report --since 7d --by project": "The last week's cost of each project.",
             "ctxwatch report --by pr --csv > costs.csv": "Each pull request's cost, for a spreadsheet.",
         },
@@ -80,7 +85,7 @@ PAGES = {
         "Explains a bill: which of your prompts cost the most, which files, command outputs and thinking "
         "the money went on, and what to try instead.",
         {
-            "ctxwatch why": "Explain the last 30 days.",
+            "ctxwatch why": f"Explain the last {USUAL_DAYS} days.",
             "ctxwatch why 9d85": "Explain one session, by the start of its id.",
             "ctxwatch why --project . --since 7d": "Explain the last week in this repository.",
         },

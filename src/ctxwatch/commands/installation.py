@@ -6,7 +6,6 @@ import sysconfig
 
 from ctxwatch.agents.registry import AGENTS
 from ctxwatch.clients import hooks, status_line
-from ctxwatch.clients.claude_managed import managed_settings
 from ctxwatch.clients.settings_file import SettingsError, SettingsFile
 from ctxwatch.clients.status_line import line_in
 from ctxwatch.errors import UserError
@@ -18,10 +17,12 @@ def status_line_problem() -> str | None:
     """Say why a client started in this folder would not show ctxwatch's line."""
     files = claude_files()
     try:
-        lines = {file: line_in(file.load()) for file in files}
+        files[-1].load()  # the client passes over any broken file, but only this one has the line
     except SettingsError as error:
         return str(error)
-    if switch := hooks.all_disabled_by(managed_settings() | {file.name: file.read() for file in files}):
+    values = {file.name: file.read() for file in files}
+    lines = {file: line_in(values[file.name]) for file in files}
+    if switch := hooks.all_disabled_by(values):
         return f"switched off by {switch}"
     source = next((file for file in files if lines[file]), files[-1])
     if (program := status_line.program_of(lines[source])) is None:

@@ -14,7 +14,7 @@ from ctxwatch.store.history import History
 from ctxwatch.store.store import LOCK_WAIT_SECONDS, Store
 from ctxwatch.system.folders import cache_folder, history_path, settings_path, state_folder
 
-_USUAL_PERIOD_SECONDS = 30 * 86_400
+USUAL_DAYS = 30  # the period of a command that looks back
 
 
 class Options(Struct, frozen=True):
@@ -58,11 +58,11 @@ class Options(Struct, frozen=True):
     completion: str | None = None  # the name of a shell
 
     def period_start(self) -> float:
-        """Return when a report's period begins. Without --since, that is 30 days before its end."""
+        """Return when a report's period begins. Without --since, that is `USUAL_DAYS` before its end."""
         if self.start is not None:
             return self.start
         end = self.at or time.time()
-        return max(0.0, end - self.since if self.since else min(end, self.until) - _USUAL_PERIOD_SECONDS)
+        return max(0.0, end - self.since if self.since else min(end, self.until) - USUAL_DAYS * 86_400)
 
     def settings(self, base: Settings | None = None) -> Settings:
         base = base or load_settings()

@@ -331,9 +331,8 @@ def left_out(skipped_lines: int, forgotten_in_use: int) -> list[str]:
     """Say what a report's figures lack, in a sentence for each cause."""
     notes = [why_skipped(skipped_lines)] if skipped_lines else []
     if forgotten_in_use:
-        notes.append(
-            f"Left out: {figures.counted(forgotten_in_use, 'session')} that you forgot and then used again."
-        )
+        sessions = figures.counted(forgotten_in_use, "session")
+        notes.append(f"Left out of every report: {sessions} that you forgot and then used again.")
     return notes
 
 

@@ -14,7 +14,7 @@ from ctxwatch.clients.editor import Intent, WorkOut
 from ctxwatch.clients.journal import JournalEntry, Purpose
 from ctxwatch.clients.settings_file import SettingsError, SettingsFile
 from ctxwatch.clients.syntax import SettingsTable
-from ctxwatch.commands.editing import carry_out, consents, open_journal, show
+from ctxwatch.commands.editing import carry_out, consents, open_journal, preview
 from ctxwatch.commands.output import print_lines, terminal_width
 from ctxwatch.levers.lever import Proposal, Recommendation
 from ctxwatch.levers.registry import writing_levers
@@ -51,8 +51,7 @@ class _Batch:
         shown, written = {}, []
         for file, work_out in wanted.items():
             with self.reporting_errors():
-                if changes := editor.plan(file, work_out).changes:
-                    show(file, changes)
+                if changes := preview(file, work_out):
                     shown[file] = changes
                 else:
                     editor.write(file, work_out, open_journal(), [])  # drops entries that no longer stand

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from ctxwatch import figures
 from ctxwatch.figures import at_least, counted, period, tokens
+from ctxwatch.levers.lifetime import LIFETIME, SUBAGENT_LIFETIME
 from ctxwatch.levers.threshold import ThresholdProposal
 from ctxwatch.levers.unused import LEAST_DAYS, LEAST_SESSIONS, UNUSED
 from ctxwatch.render import phrases
@@ -24,7 +25,12 @@ _CAVEAT = (
 )
 _REQUIREMENTS = {
     UNUSED.name: f" It drops only what at least {LEAST_SESSIONS} sessions of the period listed, over "
-    f"{LEAST_DAYS} days, and none ever called."
+    f"{LEAST_DAYS} days, and none ever called.",
+    **dict.fromkeys(
+        (LIFETIME.name, SUBAGENT_LIFETIME.name),
+        " It leaves out the sessions whose lifetime a project, an administrator or a variable such as "
+        "FORCE_PROMPT_CACHING_5M has fixed.",
+    ),
 }
 
 

@@ -10,6 +10,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from ctxwatch.agents.catalog import Catalog
+from ctxwatch.commands.options import USUAL_DAYS
 from ctxwatch.economics.days import DAY_SECONDS, local_day
 from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.engine import Engine
@@ -31,7 +32,6 @@ from ctxwatch.why.profiler import Profiler
 from ctxwatch.widgets.loader import READING, Advance
 from ctxwatch.widgets.session_query import SessionQuery
 
-_USUAL_DAYS = 30
 _NEEDED = ("slices", "client_priced", "lever_results")
 _UNNEEDED = {
     name: value for name, value in asdict(Summary()).items() if value in ([], (), {}) and name not in _NEEDED
@@ -87,7 +87,7 @@ class BrowserQuery:
             query = self._query = self._query or self._synced(advance)
             with query.store:
                 if period is None:
-                    period = ALL_TIME if self._catalog.files else last_days(_USUAL_DAYS, self.now)
+                    period = ALL_TIME if self._catalog.files else last_days(USUAL_DAYS, self.now)
                     if (overview := self._overview(query, period, advance)).spending.parts:
                         return overview
                     period = ALL_TIME

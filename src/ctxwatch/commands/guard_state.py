@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from ctxwatch.clients import hooks
 from ctxwatch.clients.claude import managed_paths
 from ctxwatch.clients.settings_file import SettingsError
+from ctxwatch.clients.syntax import SettingsTable
 from ctxwatch.clients.versions import release
 from ctxwatch.commands.installation import claude_files
 from ctxwatch.commands.options import Options
@@ -38,9 +39,7 @@ def guard_state(settings: Settings) -> GuardState:
     }
     if not programs:
         return state
-    managed = {file.name: values[file.name] for file in files if file.path in managed_paths()}
-    switch = hooks.switched_off_by(values, managed) or (hooks.is_exempt(os.environ) and "CTXWATCH_GUARD")
-    problems = [f"it is switched off by {switch}"] if switch else []
+    problems = [f"it is switched off by {switch}"] if (switch := _switched_off_by(values)) else []
     problems += [
         f"its {event} hook is missing: {_TURN_ON_AGAIN}" for event in hooks.EVENTS if event not in programs
     ]
@@ -65,6 +64,13 @@ def settings_for_checkup(options: Options) -> Settings:
         if any(hooks.programs(file.read()) for file in claude_files()):
             raise UserError(f"{error}. Until that is mended, the guard does nothing") from None
         raise
+
+
+def _switched_off_by(values: dict[str, SettingsTable]) -> str | None:
+    managed = {name: values[name] for name in map(tilde, managed_paths()) if name in values}
+    return hooks.switched_off_by(values, managed) or (
+        "CTXWATCH_GUARD" if hooks.is_exempt(os.environ) else None
+    )
 
 
 def _problem_with(program: str) -> str | None:

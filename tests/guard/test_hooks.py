@@ -67,6 +67,12 @@ class TestARun:
         assert hook(act(writer, 3))
         assert len(sent(2)) == len(json.loads(run("guard", "--json").out)["receipts"]) == 2
 
+    def test_leads_the_tmux_line_though_another_session_has_advice(self, claude, session, hook, run):
+        claude("long", at=time.time() - 1_700).calls(165).title("long")
+        assert hook(session().spend(26).run_by("idle"))
+        stopped, other = run("--line").out.split(" · ")
+        assert ("stopped by the guard" in stopped, "long in the tail" in other) == (True, True)
+
     def test_shows_as_stopped_until_a_person_types(self, session, hook, run):
         def shown():
             return [

@@ -116,7 +116,7 @@ def test_ones_own_export_stays_local(away, export, take, calls, home, label, is_
         shutil.rmtree(home / "laptop/claude")
     out = take(path, label)
     assert "By source: local (1)." in out
-    assert ("--label leaves" in out) == bool(label)
+    assert ("--label does not apply" in out) == bool(label)
     assert calls() == {"local": 7}
 
 

@@ -110,7 +110,7 @@ NOT_FOUND = "" if os.name == "nt" else "No such file or directory"  # the system
         (["--json", "--line"], "not allowed with"),
         (["--since", "1h", "--all"], "not allowed with"),
         (["--nope\x1b[2J\nx"], "--nope x"),
-        (["replay"], "required: FILE"),
+        (["replay"], "required: ID|FILE"),
         (["replay", "/"], "one transcript, not a folder"),
         (["replay", __file__], "no API calls to replay"),
         (["report", "/no/such"], NOT_FOUND),

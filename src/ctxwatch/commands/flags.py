@@ -67,7 +67,8 @@ def _one_snapshot(parser: Parser) -> None:
     formats.add_argument("--json", action="store_true", help="print the sessions as JSON, and exit")
     about = "print the most urgent session in one line, for tmux's status bar"
     formats.add_argument("--line", action="store_true", help=about)
-    add("--check", action="store_true", help="like --once, but exit 3 if an open session is past --pain")
+    about = "like --once, but exit 3 if an open session counts as expensive (see --pain)"
+    add("--check", action="store_true", help=about)
 
 
 def _since(parser: Parser, default: str = f"{USUAL_DAYS}d") -> None:

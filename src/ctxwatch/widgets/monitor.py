@@ -41,7 +41,7 @@ if TYPE_CHECKING:
     from ctxwatch.widgets.restarts import Restarts
 
 OPEN = Binding("enter", "details", "details", key_display="enter", tooltip="Open its details")
-MUTE = Binding("m", "mute", "mute", tooltip="Mute its banner and alerts until its next cycle")
+MUTE = Binding("m", "mute", "mute", tooltip="Mute its banner and alerts until it next restarts")
 _NEXT = Binding("n", "next", "next", tooltip="Next session that needs you, then those that are done")
 _GO = Binding("g", "go_to_pane", "go", tooltip="Go to the pane that runs it")
 _WHERE = Binding("g", "show_place", "where", tooltip="Show its folder, terminal and tty")

@@ -137,7 +137,7 @@ def _finding(count: str, found: MostSaved, what: str) -> Text:
 def _budgets(trial: Trial, width: int) -> Lines:
     if not (largest := max(found.at_most_usd for found in trial.by_budget.values())):
         return []
-    rows: list[Cells] = [titles("budget", "stops", "at most", "")]
+    rows: list[Cells] = [titles("budget", "runs over", "at most", "")]
     for budget, found in trial.by_budget.items():
         is_set = budget == trial.limits["run"]
         cells = [

@@ -38,7 +38,7 @@ def import_summary(outcomes: Counter[ImportOutcome], label: str | None) -> Itera
     if left:
         yield f"Moved from: {_listed(left)}."
     if label and under.keys() - {label}:
-        yield "--label leaves this machine's sessions, and those that the sender had imported."
+        yield "--label does not apply to this machine's sessions, or to those that the sender had imported."
     elif not label and IMPORTED in under:
         yield "To say whose they are, import the file again with --label NAME."
 

@@ -12,7 +12,7 @@ _TMUX_TITLE_WIDTH = 16
 
 
 def tmux_line(snapshot: Snapshot) -> str:
-    """Build tmux's line: a blocked session, then a plan in trouble or the most urgent session.
+    """Build tmux's line: a blocked or stopped session, then a plan in trouble or the most urgent session.
 
     `#` is doubled, since tmux would run `#(...)`.
     """
@@ -29,20 +29,22 @@ def tmux_line(snapshot: Snapshot) -> str:
 
     blocked = [session for session in sessions if session.waiting_for]
     blocked.sort(key=lambda session: session.status_since or now)
-    urgent = [session for session in sessions if session.advice]
-    parts = [f"● {named(blocked[0])} {wants.state(blocked[0], now)[0]}{more(blocked)}"] if blocked else []
+    halted = blocked + [session for session in sessions if session.is_stopped and not session.waiting_for]
+    urgent = [session for session in sessions if session.advice and not session.is_stopped]
+    parts = []
+    if halted:
+        why = wants.state(blocked[0], now)[0] if blocked else "stopped by the guard"
+        parts.append(f"● {named(halted[0])} {why}{more(halted)}")
     if (trouble := plans.in_trouble(snapshot.limits)) and not (urgent and cannot_wait(urgent[0])):
         parts.append(f"▲ {trouble[0].agent} {plans.warning(trouble[0], now)[1]}")
     elif urgent:
         parts.append(f"▲ {named(urgent[0])} {_summary(urgent[0], now)}{more(urgent)}")
-    elif sessions and not blocked:
+    elif sessions and not halted:
         parts.append(f"{named(sessions[0])} {_summary(sessions[0], now)}")
     return " · ".join(parts).replace("#", "##") or "no live sessions"
 
 
 def _summary(session: Session, now: float) -> str:
-    if session.is_stopped:
-        return "stopped by the guard"
     if session.is_runaway:
         return runs.in_brief(session)[0]
     left, kind = phrases.time_left(session, now), session.advice and session.advice.kind

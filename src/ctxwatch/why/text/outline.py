@@ -98,7 +98,7 @@ def _shown(count: int, wanted: int) -> int:
 
 def _turn(turn: TurnRow, why: Why) -> Row:
     session = "" if why.title else f" in {turn.session[:8]}"
-    carried = f", {about(turn.carried_usd)} for old context" if turn.carried_usd else ""
+    carried = f", {about(turn.carried_usd)} for earlier turns" if turn.carried_usd else ""
     calls = f"{counted(turn.calls, 'call')} from {tokens(turn.context_tokens)} tokens"
     note = f"{local_time(turn.at)}{session}: {calls}"
     return Row(turn_words(turn), turn.cost_usd, f"{note}{carried}. {turn.label}".rstrip(), turn)

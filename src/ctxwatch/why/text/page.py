@@ -47,7 +47,7 @@ def why_page(why: Why, covered: Sequence[str], ids: Mapping[str, str], width: in
 
 def _turns(why: Why, count: int, ids: Mapping[str, str], width: int) -> Lines:
     where = "began" if why.title else "session"
-    rows = [titles("cost", "", where, "calls", "old context")]
+    rows = [titles("cost", "", where, "calls", "earlier turns")]
     for turn in why.turns[:count]:
         place = (
             Text(local_time(turn.at), MUTED)

@@ -16,9 +16,10 @@ _KEPT_USES = 128
 _IMAGE_CHARACTERS = 4_000  # an image takes about 1,500 tokens, whatever its size on disk
 _SIZE_BY_FIRST_BYTE = bytes([0] * 0xC0 + [2] * 0x20 + [3] * 0x10 + [4] * 0x10)
 # What a client adds to a result, and changes every time: timings, process numbers and overflow files.
+# Each choice begins with a fixed character, which lets a search skip ahead.
 _VARYING = (
-    r"(?:Chunk ID|Wall time|Process Group PGID|Background PIDs)\b.*|Full output(?: saved to)?: \S+"
-    r'|"(?:chunk_id|wall_time_seconds|duration_seconds)": ?[^,}]*'
+    r"Chunk ID\b.*|Wall time\b.*|Process Group PGID\b.*|Background PIDs\b.*"
+    r'|Full output(?: saved to)?: \S+|"(?:chunk_id|wall_time_seconds|duration_seconds)": ?[^,}]*'
 )
 _SIGNS_OF_VARYING = ("Wall time", "PGID", "Full output", '_seconds"')  # far quicker to search for
 

@@ -14,10 +14,9 @@ _SCRIPT_COMMAND = re.compile(
     rf"""\b(?:cmd|command)["']?\s*:\s*(?:{STRING}|\[((?:\s*{STRING}\s*,?)++)\s*\])"""
 )
 _SCRIPT_FOLDER = re.compile(rf"""\bworkdir["']?\s*:\s*{STRING}""")
-_EXIT_CODE = re.compile(
-    r'(?:^Process exited with code |^Exit code: |"exit_code":\s*)(-?\d{1,9})', re.MULTILINE
-)
-_STILL_RUNNING = re.compile(r"^Process running with session ID (\d+)", re.MULTILINE)
+# A line's start is spelt \n, since a search skips ahead to a fixed character but tries ^ at every one.
+_EXIT_CODE = re.compile(r'(?:\nProcess exited with code |\nExit code: |"exit_code":\s*)(-?\d{1,9})')
+_STILL_RUNNING = re.compile(r"\nProcess running with session ID (\d+)")
 PATCH_REFUSED = ("apply_patch verification failed", "patch rejected")
 _SCRIPT_TOOL = re.compile(r"\btools\.(\w+)\s*\(")
 _DELEGATING = frozenset({"spawn_agent", "wait_agent"})
@@ -54,10 +53,11 @@ def _patched_file(patch: str) -> str:
 
 def outcome_of(output: str) -> tuple[list[str], str]:
     """Return the exit codes in a tool's output, and the number of its process if that is still running."""
-    header = output.partition("\nOutput:\n")[0]
+    before, divider, _ = output.partition("\nOutput:\n")
+    header = f"\n{before}"
     if running := _STILL_RUNNING.search(header):
         return _EXIT_CODE.findall(header), running[1]
-    return _EXIT_CODE.findall(header) or _EXIT_CODE.findall(output), ""
+    return _EXIT_CODE.findall(header) or (_EXIT_CODE.findall(output) if divider else []), ""
 
 
 def attempt_in(name: str, arguments: str, script: str, use: Item, edits: bool) -> Attempt | str:

@@ -26,7 +26,7 @@ _ENDS_A_TURN = re.compile(
     r"(?:Request|Operation|User) cancell?ed|Agent execution stopped|A potential loop was detected"
     r"|The session has reached the maximum number of turns"
 )
-_FAILED = re.compile(r"^Exit Code: -?[1-9]", re.MULTILINE)
+_FAILED = re.compile(r"\nExit Code: -?[1-9]")  # many times as quick as with ^
 _AFTER_A_SUMMARY = "Got it. Thanks for the additional context"
 
 
@@ -72,7 +72,7 @@ def follows_a_summary(content: object) -> bool:
 
 def has_failed(tool: object, status: object, output: str) -> bool:
     """Tell whether a tool call failed. A command that exits with an error still has the status "success"."""
-    return status == "error" or (tool == "run_shell_command" and bool(_FAILED.search(output)))
+    return status == "error" or (tool == "run_shell_command" and bool(_FAILED.search(f"\n{output}")))
 
 
 def output_of(result: object) -> str:

@@ -12,6 +12,7 @@ from ctxwatch.commands.warnings import warn_if_unsaved
 from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.index import SessionBundle
 from ctxwatch.engine.query import Query
+from ctxwatch.engine.sync import ItemsOf
 from ctxwatch.past.lookup import by_id
 from ctxwatch.past.sessions import PastSession
 from ctxwatch.render import phrases
@@ -23,19 +24,19 @@ _LONG_READ_BYTES = 50_000_000
 
 @contextmanager
 def synced(
-    paths: tuple[str, ...], settings: Settings, adds: bool = True, for_findings: bool = False
+    paths: tuple[str, ...], settings: Settings, adds: bool = True, items_of: ItemsOf | None = None
 ) -> Iterator[Query]:
     """Yield a `Query` that is up to date with the sources.
 
     With `paths`, it covers only those paths and leaves the history alone. Without `adds`, it reads the
-    history but adds nothing to it. `for_findings` says that the costliest session will be profiled.
+    history but adds nothing to it.
     """
     catalog = Catalog.of(paths, settings.folders)
     with open_store(settings, with_history=not paths) as store:
         store.history.keeps_ledgers &= adds
         query = Query(catalog, store, settings)
         with progress_meter() as show:
-            query.sync(lambda progress: show(_if_long(progress)), for_findings=for_findings)
+            query.sync(lambda progress: show(_if_long(progress)), items_of=items_of)
         yield query
         warn_if_unsaved(store)
 

@@ -12,6 +12,7 @@ from ctxwatch.commands.options import Options
 from ctxwatch.commands.reading import synced
 from ctxwatch.commands.warnings import warn_of
 from ctxwatch.engine.query import Query
+from ctxwatch.engine.sync import ItemsOf
 from ctxwatch.figures import local_time
 from ctxwatch.past.scope import Scope
 from ctxwatch.past.sessions import Past
@@ -21,11 +22,11 @@ from ctxwatch.settings.settings import Settings
 
 @contextmanager
 def selected(
-    options: Options, settings: Settings, for_findings: bool = False
+    options: Options, settings: Settings, items_of: ItemsOf | None = None
 ) -> Iterator[tuple[Past, Query]]:
     """Yield the past sessions that the options select, and the query that found them."""
     period, filters = period_of(options), filters_of(options)
-    with synced(options.paths, settings, for_findings=for_findings) as query:
+    with synced(options.paths, settings, items_of=items_of) as query:
         selection = query.narrowed(period, filters)
         past = query.past(selection, named_files_whole=options.since is None)
         yield past, query

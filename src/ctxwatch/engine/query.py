@@ -15,7 +15,7 @@ from ctxwatch.economics.selection import Selection
 from ctxwatch.engine.access import LedgerAccess, pricing_alone
 from ctxwatch.engine.index import SessionBundle, cache_key_of
 from ctxwatch.engine.results import CachedResults, SavedResult, saved_result
-from ctxwatch.engine.sync import Sync
+from ctxwatch.engine.sync import ItemsOf, Sync
 from ctxwatch.ledger.ledger import Ledger
 from ctxwatch.ledger.manifest import Manifest
 from ctxwatch.ledger.ownership import Copies
@@ -50,13 +50,11 @@ class Query(LedgerAccess):
         self,
         progress: Callable[[Progress], None] = lambda _: None,
         parallel: bool = True,
-        for_findings: bool = False,
+        items_of: ItemsOf | None = None,
     ) -> None:
         """Read every source that has changed. `parallel` allows worker processes."""
         self._may_fork, self._whole_summaries, self._cuts = parallel, {}, {}
-        self._has_forked = Sync(
-            self, parallel, progress, derive=self._results_alone, for_findings=for_findings
-        ).run()
+        self._has_forked = Sync(self, parallel, progress, derive=self._results_alone, items_of=items_of).run()
         self.ledgers.settle_ownership()
         self.index.refresh()
         if self.until == math.inf:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import closing
 from functools import partial
 
@@ -24,6 +24,8 @@ _COMMIT_BYTES = 64 << 20
 
 Derive = Callable[[Ledger, Manifest], Mapping[str, object]]
 """Computes results from a ledger while it is in memory, and returns them by their names in the cache."""
+ItemsOf = Callable[[list[Source]], Iterable[Source]]
+"""Picks the sources whose items will be needed, out of those about to be read, to save reading them twice."""
 
 
 class _SourceResult(Struct, array_like=True):
@@ -47,21 +49,18 @@ class Sync:
         progress: Callable[[Progress], None] = lambda _: None,
         derive: Derive = lambda *_: {},
         with_items: bool = False,
-        for_findings: bool = False,
+        items_of: ItemsOf | None = None,
     ) -> None:
-        """`parallel` allows worker processes.
-
-        `for_findings` reads the largest source with its items, as it is usually the costliest session's.
-        """
+        """`parallel` allows worker processes. `items_of` counts only for a source that is read anew."""
         self._access = access
         self._sources, self._stored, self._cache = access.sources, access.stored, access.store.cache
         self._parallel = parallel
         self._progress = progress
         self._derive = derive
         self._with_items = with_items
-        self._for_findings = for_findings
+        self._items_of = items_of
         self._has_forked = False
-        self._likely_costliest: Source | None = None
+        self._paths_with_items: set[str] = set()
 
     def __getstate__(self) -> dict[str, object]:
         """Leave the engine out of the copy that a spawned worker gets, since it cannot be pickled."""
@@ -129,14 +128,14 @@ class Sync:
         read = partial(
             self._read_batch, {source.path: self._sources.saved_cursor(source) for source in known}
         )
+        if self._items_of:
+            self._paths_with_items = {source.path for source in self._items_of(wanted)}
         if parallel:
             from ctxwatch.system.parallel import map_on_every_core  # slow to import, and seldom needed
 
             self._has_forked = True
             for agent in {source.agent for source in wanted}:
                 _ = agent.cursor  # imports its decoder once, and not again in every worker
-            if self._for_findings:
-                self._likely_costliest = max(wanted, key=lambda source: source.stamp.size, default=None)
             batches = map_on_every_core(
                 read,
                 list(batches_of(wanted, lambda source: source.stamp.size, _BATCH_BYTES)),
@@ -151,7 +150,7 @@ class Sync:
         return msgspec.msgpack.encode([self._read(source, saved.get(source.path)) for source in batch])
 
     def _read(self, source: Source, saved: SavedCursor | None) -> _SourceResult:
-        with_items = self._with_items or (source is self._likely_costliest and saved is None)
+        with_items = self._with_items or (source.path in self._paths_with_items and saved is None)
         reader = Reader(source, with_items, saved)
         reader.advance(time.time(), self._sources.until, math.inf)
         before = self._sources.contents.get(source.path)  # of a database's ledgers, few have changed

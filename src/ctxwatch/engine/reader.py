@@ -49,12 +49,11 @@ class Reader:
         self._are_manifests_current = False
         self._changed: set[str] = set()
         self._dropped: list[Ledger] = []
-        self.cursor = self._new_cursor()
-        if saved:
-            agent = AGENTS[saved[0]]
-            cursor = msgspec.msgpack.decode(saved[1], type=agent.cursor)
-            if cursor.with_items or not with_items:
-                self._agent, self.cursor = agent, cursor
+        cursor = msgspec.msgpack.decode(saved[1], type=AGENTS[saved[0]].cursor) if saved else None
+        if saved and cursor and (cursor.with_items or not with_items):
+            self._agent, self.cursor = AGENTS[saved[0]], cursor
+        else:
+            self.cursor = self._new_cursor()
         self._resumed_at = self.cursor.offset
 
     @property

@@ -4,10 +4,10 @@ import os
 import sqlite3
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 
@@ -32,6 +32,7 @@ _NEVER_CACHED_FROM = (
     "text",
     "widgets",
 )
+_decoder: Callable[[Any], msgspec.msgpack.Decoder[Any]] = cache(msgspec.msgpack.Decoder)
 _PRUNE_SECONDS = 86_400
 _SCHEMA = "CREATE TABLE IF NOT EXISTS saved (slot INTEGER PRIMARY KEY, at REAL, checksum INTEGER, value BLOB)"
 _SELECT = "SELECT slot, checksum, value FROM saved WHERE slot IN (SELECT value FROM json_each(?))"
@@ -57,7 +58,7 @@ class Cache:
                     if isinstance(value, bytes) and checksum == _checksum(slots[slot], value):
                         values[slots[slot]] = value
         values |= {name: self._unwritten[name] for name in slots.values() if name in self._unwritten}
-        decode = msgspec.msgpack.Decoder(shape).decode
+        decode = _decoder(shape).decode
         with self._failures_ignored():
             return {name: decode(value) for name, value in values.items()}
         return {}

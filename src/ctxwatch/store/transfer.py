@@ -53,7 +53,7 @@ def write_export(
             by_slot |= ledger.readings
             session = ledger.info.parent_key or ledger.info.key
             remedy = "Leave it out with a period or a filter, or remove it with `ctxwatch forget`"
-            lines.write(_importable(_line_of(ledger), _ledger_in, f"session {session}", remedy))
+            lines.write(_importable(_line_of(ledger), _check_ledger, f"session {session}", remedy))
         remedy = "Export a shorter period, with --since and --until"
         line = _encode(list(by_slot.values())) + b"\n"
         lines.write(_importable(line, _readings_in, "the plan readings", remedy))
@@ -61,8 +61,9 @@ def write_export(
 
 
 def _line_of(ledger: Ledger) -> bytes:
-    lasting = unpack(pack(ledger))  # what the history keeps, so none of the user's words
-    return _encode((replace(lasting, calls=CallLog()), list(lasting.calls))) + b"\n"
+    """Encode what the history keeps, so none of the user's words."""
+    lasting = unpack(pack(replace(ledger, calls=CallLog())))
+    return _encode((lasting, [call.without_content() for call in ledger.calls])) + b"\n"
 
 
 def _importable(line: bytes, read: Callable[[bytes], object], subject: str, remedy: str) -> bytes:
@@ -149,14 +150,24 @@ def _ledger_in(line: bytes) -> Ledger:
 
     The call log is built here, so that nothing in the file can make it disagree with itself.
     """
-    ledger, calls = _decode_ledger(line)
-    ledger = vetted_ledger(replace(ledger, calls=CallLog()))
-    for call in map(vetted_call, map(_decode_call, calls)):  # one at a time, since the log packs them
+    ledger, calls = _vetted_parts(line)
+    for call in calls:
         if ledger.calls.find(call.key):
             ledger.calls.revise(call)
         else:
             ledger.calls.append(call)
     return ledger
+
+
+def _check_ledger(line: bytes) -> None:
+    _, calls = _vetted_parts(line)
+    deque(calls, maxlen=0)
+
+
+def _vetted_parts(line: bytes) -> tuple[Ledger, Iterator[Call]]:
+    """Return a ledger without its calls, and then those one at a time, since there can be a million."""
+    ledger, calls = _decode_ledger(line)
+    return vetted_ledger(replace(ledger, calls=CallLog())), map(vetted_call, map(_decode_call, calls))
 
 
 def _readings_in(line: bytes) -> list[PlanReading]:

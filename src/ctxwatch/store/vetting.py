@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import fields
+from msgspec.structs import astuple, fields
 
 from ctxwatch.ledger.call import LABEL_LENGTH, LAST_PLAUSIBLE_TIME, PATH_LENGTH, Call
 from ctxwatch.ledger.call_log import HASH_BYTES
@@ -37,7 +37,8 @@ def vetted(value: T, name: str = "") -> T:
         if not 0 <= value <= (LAST_PLAUSIBLE_TIME if isinstance(value, float) else LARGEST_NUMBER):
             raise msgspec.ValidationError(f"{name} is out of range")
     elif isinstance(value, Struct):
-        found = type(value)(*[vetted(getattr(value, field), field) for field in value.__struct_fields__])
+        members = zip(astuple(value), value.__struct_fields__, strict=True)
+        found = type(value)(*[member and vetted(member, field) for member, field in members])
     elif isinstance(value, dict):
         found = {vetted(key, name): vetted(member, name) for key, member in value.items()}
     elif isinstance(value, list | tuple):
@@ -55,13 +56,10 @@ def vetted_ledger(ledger: Ledger) -> Ledger:
 
 def vetted_call(call: Call) -> Call:
     """Vet a call without visiting each field, since an export can hold millions."""
-    numbers = _numbers_of(call)
-    if (
-        min(filter(None, numbers), default=0) < 0
-        or max(filter(None, numbers), default=0) > LAST_PLAUSIBLE_TIME
-    ):
-        raise msgspec.ValidationError("a call has a count or a time out of range")
-    if max(map(len, _texts_of(call))) > LABEL_LENGTH:
+    for number in _numbers_of(call):
+        if number and not 0 < number <= LAST_PLAUSIBLE_TIME:
+            raise msgspec.ValidationError("a call has a count or a time out of range")
+    if len("".join(_texts_of(call))) > LABEL_LENGTH:  # or else none is too long
         for name in _CALL_TEXTS:
             setattr(call, name, _cut(getattr(call, name), name))
     return call.without_content()

@@ -1,7 +1,7 @@
 """Tries the guard's rules on past sessions, to count what they would have held and stopped."""
 
 import math
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
@@ -11,14 +11,8 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from ctxwatch.economics.days import counts_toward_the_day, local_day, midnight
-from ctxwatch.economics.meter import Meter
 from ctxwatch.economics.plan_meter import PlanMeter
-from ctxwatch.economics.pricing import Pricing
-from ctxwatch.economics.runs import starts_of
-from ctxwatch.economics.step import Step
-from ctxwatch.ledger.ledger import Ledger
-from ctxwatch.ledger.ownership import Copies
-from ctxwatch.past.cold_prompts import prompted
+from ctxwatch.past.charges import Charges
 from ctxwatch.past.sessions import PastSession
 from ctxwatch.rules.registry import DAY_RULES, STOPPING_RUN_RULES, limits_the_day
 from ctxwatch.rules.rule import GuardLimits, first_breach
@@ -26,7 +20,6 @@ from ctxwatch.safe_text import clean
 from ctxwatch.snapshot import Breach, Day, Run
 
 BUDGETS = (2.0, 5.0, 10.0, 25.0, 50.0, 100.0)
-OpenedLedger = tuple[Ledger, Copies, Pricing]
 
 
 class Stop(Struct, frozen=True):
@@ -79,7 +72,7 @@ class Trial:
     def add(
         self,
         session: PastSession,
-        ledgers: Sequence[OpenedLedger],
+        ledgers: Sequence[Charges],
         limits: GuardLimits,
         plan: PlanMeter | None,
     ) -> None:
@@ -87,13 +80,11 @@ class Trial:
 
         `ledgers` has the main one first, `limits` are its project's, and `plan` has its login's readings.
         """
-        main, has_hooks = ledgers[0][0], session.dialect.has_hooks
-        starts = starts_of(main, session.has_transcript)
-        threads = [Meter().steps(ledger.calls, pricing, copies) for ledger, copies, pricing in ledgers]
+        starts, has_hooks = ledgers[0].run_starts, session.dialect.has_hooks
         if has_hooks:
-            self._count_prompts(threads[0], starts)
-        charges = sorted(_charge_of(step, has_hooks) for steps in threads for step in steps if step.own)
-        streaks = [streak.failed_at for ledger, *_ in ledgers for streak in ledger.streaks.all()]
+            self.prompts += sum(at >= self._since for at in ledgers[0].prompts_at)
+        charges = sorted(_Charge(at, usd, has_hooks) for ledger in ledgers for at, usd in ledger.calls)
+        streaks = [failed_at for ledger in ledgers for failed_at in ledger.streaks]
         times = [charge.at for charge in charges]
         for start, end in pairwise([-math.inf, *starts, math.inf]):
             first = bisect_left(times, start)
@@ -127,14 +118,6 @@ class Trial:
                     break
         return found
 
-    def _count_prompts(self, steps: list[Step], starts: Sequence[float]) -> None:
-        first = next((step for step in steps if step.cycle), None)
-        if first and first.own and (place := bisect_right(starts, first.call.at)):
-            self.prompts += starts[place - 1] >= self._since
-        self.prompts += sum(
-            after.own and after.call.at >= self._since for *_, after in prompted(steps, starts)
-        )
-
     def _add_run(
         self,
         session: PastSession,
@@ -156,10 +139,6 @@ class Trial:
             self.stops.append(
                 Stop(clean(info.id), info.name, session.project, at, breach.rule, costs[-1], past_usd)
             )
-
-
-def _charge_of(step: Step, has_hooks: bool) -> _Charge:
-    return _Charge(step.call.at, step.total if step.priced else 0.0, has_hooks)
 
 
 def _after_each_call(

@@ -6,7 +6,6 @@ program that ends in `.exe` is spelt to mean the same in both.
 
 import re
 import shlex
-from urllib.parse import quote
 
 _APOSTROPHES = "'‘-‛"  # PowerShell takes the curly ones for quotes too
 # Windows PowerShell drops double quotes on the way to a program. Git Bash rewrites what looks like a path.
@@ -29,5 +28,7 @@ def beside_words(program: str, command: str) -> str:
     """Spell the option that hands the user's own status line to `program`."""
     if not is_for_windows(program):
         return f"--beside {shlex.quote(command)}"
+    from urllib.parse import quote  # slow to import, and only Windows needs it
+
     escaped = re.sub(_ALTERED, lambda found: quote(found[0], safe=""), command)
     return f"--beside{'' if escaped == command else '-escaped'} '{escaped}'"

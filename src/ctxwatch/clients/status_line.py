@@ -6,7 +6,6 @@ A "line" here is the value of that setting: a table with a command and a few opt
 import os
 import re
 from collections.abc import Sequence
-from urllib.parse import unquote
 
 from ctxwatch.clients.quoting import beside_words, program_word
 from ctxwatch.clients.syntax import SettingsTable
@@ -92,7 +91,11 @@ def command_beside(line: SettingsTable) -> str:
     found = re.search(r"(?s)\s--beside(?P<escaped>-escaped)?[\s=](?P<rest>.*)", line["command"])
     if not found or not (words := _words(found["rest"])):
         return ""
-    return unquote(words[0]) if found["escaped"] else words[0]
+    if not found["escaped"]:
+        return words[0]
+    from urllib.parse import unquote  # slow to import, and only Windows needs it
+
+    return unquote(words[0])
 
 
 def _ctxwatch_command(command: str) -> re.Match[str] | None:

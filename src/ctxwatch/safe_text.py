@@ -49,6 +49,8 @@ def _by_code(char: str) -> str:
 
 def cell_width(text: str) -> int:
     """Count the terminal columns that text takes, for outputs that cannot afford to import Rich."""
+    if text.isascii():
+        return len(text)
     return sum(
         0
         if unicodedata.combining(char) or char in _JOINERS

@@ -11,15 +11,15 @@ from ctxwatch.ledger.call import PATH_LENGTH
 from ctxwatch.ledger.streaks import Heads
 
 _LOOKED_AT = 600  # characters that are read to name a command, not counting its here-documents
-_TOKEN = re.compile(
-    r"""\#[^\n]*|\d*[<>]+|&&|\|\||[;&|\n]"""  # a comment, a redirection or a joint
-    r"""|(?:[^\s;&|()<>"'\\$]++|\$\([^)]*\)|"(?:[^"\\]++|\\.)*"|'[^']*'|\\.|\$)+""",  # a word
-    re.DOTALL,
+# The patterns are compiled on first use, since the status line and the hooks need few of them.
+_TOKEN = (
+    r"""(?s)\#[^\n]*|\d*[<>]+|&&|\|\||[;&|\n]"""  # a comment, a redirection or a joint
+    r"""|(?:[^\s;&|()<>"'\\$]++|\$\([^)]*\)|"(?:[^"\\]++|\\.)*"|'[^']*'|\\.|\$)+"""  # a word
 )
-_VARIABLE = re.compile(r"[A-Za-z_]\w*=")
-_ASSIGNED_OUTPUT = re.compile(r'\b\w+="?\$\((?=gh )')  # as in `URL=$(gh pr create)`
-_SUBCOMMAND = re.compile(r"[a-z][\w:.-]{0,30}")
-_NUMBER = re.compile(r"\d[\d.]*[smhd]?")  # a wrapper's argument
+_VARIABLE = r"[A-Za-z_]\w*="
+_ASSIGNED_OUTPUT = r'\b\w+="?\$\((?=gh )'  # as in `URL=$(gh pr create)`
+_SUBCOMMAND = r"[a-z][\w:.-]{0,30}"
+_NUMBER = r"\d[\d.]*[smhd]?"  # a wrapper's argument
 _JOINTS = {";": ";", "&": ";", "\n": ";", "&&": "&&", "||": "||", "|": "|"}
 QUIET = frozenset(  # programs that prepare or tidy up, and are not what a command is for
     "cd pushd popd export set source . unset echo printf sleep pwd mkdir touch rm cp mv chmod true : exit "  # noqa: SIM905
@@ -37,7 +37,7 @@ _WRAPPER_OPTIONS = {  # those that take a value other than a number
     "timeout": ("-s", "--signal"),
     "gtimeout": ("-s", "--signal"),
 }
-_RUNNER = re.compile(  # with the word after it, if that is part of the runner
+_RUNNER = (  # with the word after it, if that is part of the runner
     r"(?P<pair>(uv|poetry|pipenv|pdm|hatch|rye|pixi|conda|mamba|micromamba|pipx) run"
     r"|(bundle|pnpm|npm|yarn|mise) exec|(pnpm|yarn) dlx|bun x|(python[\d.]*|py) -m)|(npx|pnpx|bunx|uvx) .*"
 )
@@ -52,8 +52,8 @@ WITH_SUBCOMMANDS = frozenset(
 _TWO_WORDS = frozenset({"run", "exec"})  # the word after these belongs to the name too
 OPTIONS_WITH_A_VALUE = frozenset({"-C", "-c", "--prefix", "--filter", "--git-dir"})
 SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "pwsh", "powershell", "cmd"})
-_SCRIPT_OPTION = re.compile(r"-[a-z]{0,3}c[a-z]{0,2}|--?[Cc]ommand|/[Cc]")
-_QUOTED = re.compile(r"""\$?'([^']*)'|"((?:[^"\\]++|\\.)*)"|\\(.)""", re.DOTALL)
+_SCRIPT_OPTION = r"-[a-z]{0,3}c[a-z]{0,2}|--?[Cc]ommand|/[Cc]"
+_QUOTED = r"""(?s)\$?'([^']*)'|"((?:[^"\\]++|\\.)*)"|\\(.)"""
 _DEEPEST_SHELL = 4
 _MOST_BARE_WORDS = 200  # of a script with no quotes around it, which bounds how deeply those can nest
 _READERS = {  # programs that print a file, with their options that take a value
@@ -73,11 +73,10 @@ _LINE_FILTERS = frozenset({*_READERS, "grep", "rg", "cut", "select-object", "sel
 _LONGEST_SCRIPT = 20_000
 # Escapes, quotes, arithmetic and comments match first, so that a `<<` in them starts no here-document.
 # The exception is `"$(cat <<END ...)"`, whose closing quote is matched with the here-document.
-_HERE_DOCUMENT = re.compile(
-    r"""\\.|'[^']*'|"(?:[^"\\$]++|\\[\s\S]|\$(?!\([^)\n]{0,200}<<))*"|\(\([^()]*\)\)|\#(?<![^\s;&|]\#).*"""
+_HERE_DOCUMENT = (
+    r"""(?m)\\.|'[^']*'|"(?:[^"\\$]++|\\[\s\S]|\$(?!\([^)\n]{0,200}<<))*"|\(\([^()]*\)\)|\#(?<![^\s;&|]\#).*"""
     r"""|<(?<!<<)<-?[ \t]*['"\\]?(?P<end>\w[\w.-]*+)['"]?(?P<rest_of_line>.*+)\n?"""
-    r"""(?P<text>(?:.*+\n?)*?)(?:^[ \t]*(?P=end)\r?$|\Z)(?P<closing>\s*\)")?""",
-    re.MULTILINE,
+    r"""(?P<text>(?:.*+\n?)*?)(?:^[ \t]*(?P=end)\r?$|\Z)(?P<closing>\s*\)")?"""
 )
 
 
@@ -109,7 +108,7 @@ def programs_in(command: str) -> list[Program]:
     programs: list[Program] = []
     spelt: list[str] = []
     joint, redirection, redirections = ";", "", set[str]()
-    for word in _TOKEN.findall(script):
+    for word in re.findall(_TOKEN, script):
         if word in _JOINTS:
             if spelt := _without_wrappers(spelt):
                 words = [each[1:-1] if each[0] in "\"'" and each[0] == each[-1] else each for each in spelt]
@@ -131,7 +130,7 @@ def programs_in(command: str) -> list[Program]:
 
 def without_runners(words: list[str]) -> list[str]:
     """Drop what only starts a program, so that `uv run python -m pytest` is `pytest`."""
-    while words[1:] and (runner := _RUNNER.fullmatch(f"{program_name(words[0])} {words[1]}")):
+    while words[1:] and (runner := re.fullmatch(_RUNNER, f"{program_name(words[0])} {words[1]}")):
         rest = words[2 if runner["pair"] else 1 :]
         while rest and rest[0].startswith("-"):
             rest = rest[2 if rest[0] in _RUNNER_OPTIONS else 1 :]
@@ -164,7 +163,7 @@ def pull_request_heads(command: str) -> Heads:
         return ()
     heads: list[str | None] = []
     branch: str | None = None
-    for program in programs_in(_ASSIGNED_OUTPUT.sub(";", command)):
+    for program in programs_in(re.sub(_ASSIGNED_OUTPUT, ";", command)):
         heads += pull_request_heads(program.script)
         words = _without_wrappers(program.words[1:]) if program.words[0] == "command" else program.words
         match [*map(program_name, words[:1]), *words[1:]]:
@@ -186,7 +185,7 @@ def _option(arguments: list[str], *names: str) -> str:
 
 def here_document(command: str) -> str:
     """Return the text of a command's first here-document."""
-    matches = _HERE_DOCUMENT.finditer(command[:_LONGEST_SCRIPT])
+    matches = re.finditer(_HERE_DOCUMENT, command[:_LONGEST_SCRIPT])
     return next((found["text"] for found in matches if found["end"]), "")
 
 
@@ -292,11 +291,13 @@ def _script_in(words: list[str], spelt: list[str]) -> str:
     words = without_runners(words)
     if (shell := program_name(words[0]).lower()) not in SHELLS:
         return ""
-    option = next((place for place, word in enumerate(words) if _SCRIPT_OPTION.fullmatch(word)), len(words))
+    option = next(
+        (place for place, word in enumerate(words) if re.fullmatch(_SCRIPT_OPTION, word)), len(words)
+    )
     rest = list(dropwhile(lambda word: word[0] == "-", spelt[-len(words) :][option + 1 :]))
     if rest[1:] and shell in ("pwsh", "powershell", "cmd"):  # these need no quotes around it
         return " ".join(rest[:_MOST_BARE_WORDS])
-    return _QUOTED.sub(_unquoted, rest[0]) if rest else ""
+    return re.sub(_QUOTED, _unquoted, rest[0]) if rest else ""
 
 
 def _unquoted(found: re.Match[str]) -> str:
@@ -307,7 +308,7 @@ def _opening_of(script: str) -> str:
     """Cut a long script after a whole word, since the text of a cut quotation would read as commands."""
     if len(script) <= _LOOKED_AT:
         return script
-    ends = (word.end() for word in _TOKEN.finditer(script, 0, _LONGEST_SCRIPT))
+    ends = (word.end() for word in re.finditer(_TOKEN, script[:_LONGEST_SCRIPT]))
     return script[: next((end for end in ends if end >= _LOOKED_AT), _LOOKED_AT)]
 
 
@@ -317,7 +318,7 @@ def _without_here_documents(command: str) -> str:
     def emptied(found: re.Match[str]) -> str:
         return f" <<<'' {found['rest_of_line']}{found['closing'] or ''}" if found["end"] else found[0]
 
-    return _HERE_DOCUMENT.sub(emptied, command) if "<<" in command else command
+    return re.sub(_HERE_DOCUMENT, emptied, command) if "<<" in command else command
 
 
 def _without_wrappers(words: list[str]) -> list[str]:
@@ -328,7 +329,7 @@ def _without_wrappers(words: list[str]) -> list[str]:
             is_value = not is_value and word in _WRAPPER_OPTIONS.get(wrapper, ())
         elif (name := word.rpartition("bin/")[2]) in _WRAPPERS:
             wrapper = name
-        elif not (_NUMBER.fullmatch(word) or _VARIABLE.match(word)):
+        elif not (re.fullmatch(_NUMBER, word) or re.match(_VARIABLE, word)):
             return words[place:]
     return []
 
@@ -346,4 +347,4 @@ def _subcommand(arguments: tuple[str, ...]) -> list[str]:
     pairs = zip(["", *arguments], arguments, strict=False)
     words = [word for before, word in pairs if word[:1] != "-" and before not in OPTIONS_WITH_A_VALUE]
     words = words[: 2 if words[:1] and words[0] in _TWO_WORDS else 1]
-    return [word for word in words if _SUBCOMMAND.fullmatch(word)]
+    return [word for word in words if re.fullmatch(_SUBCOMMAND, word)]

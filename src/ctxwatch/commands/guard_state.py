@@ -1,7 +1,6 @@
 """Checks whether the guard's hooks are installed and would work, for `guard` and `doctor`."""
 
 import os
-import subprocess
 import sys
 
 from msgspec.structs import replace
@@ -74,6 +73,8 @@ def _problem_with(program: str) -> str | None:
         return f"{tilde(program)} is gone"
     if os.path.realpath(program).removesuffix(".exe") == os.path.realpath(sys.argv[0]).removesuffix(".exe"):
         return None
+    import subprocess  # slow to import, and seldom needed
+
     try:
         version = subprocess.run(
             [program, "--version"], input="", capture_output=True, text=True, timeout=10

@@ -3,8 +3,6 @@
 import shutil
 import sys
 
-from rich.console import Console
-
 from ctxwatch.render.lines import Lines
 
 _NARROWEST = 24
@@ -19,6 +17,8 @@ def print_lines(lines: Lines) -> None:
     if not sys.stdout.isatty():
         print("\n".join(line.plain.rstrip() for line in lines))
         return
+    from rich.console import Console  # slow to import
+
     console = Console()
     for line in lines:
         console.print(line, soft_wrap=True)

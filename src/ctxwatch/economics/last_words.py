@@ -9,41 +9,37 @@ from ctxwatch.ledger.ending import Ending
 from ctxwatch.ledger.options import options_in
 from ctxwatch.safe_text import without_code
 
-_LIST_PREFIX = re.compile(r"^\s*(?:[-*+•]|\d{1,2}[.)]|\(?[A-Za-z][.)])\s+")
-_NOT_PROSE = re.compile(r"\s*(?:[|>]|[-=*_─━`★ ]*$)")
-_TAG = re.compile(r"<oai-mem-citation>.*|</?summary>", re.DOTALL)
-_SOFT_BREAK = re.compile(r"(?<=[\w,`)])[ \t]*\n[ \t]*(?=[a-z]{2}|a )")
-_LINK = re.compile(r"\[([^\[\]]*)\]\([^()\s]*\)")
-_QUOTED = re.compile(r"""`[^`]*`|https?://\S*[^\s?]|"[^"]*"|“[^“”]*”""")
-_SENTENCE_END = re.compile(
-    r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)\s+(?=[^a-z\s])|(?<=[。！？])(?![）」])"
-)
-_BOLD = re.compile(r"(?<![\w/])\*\*(?=\S)(.+?)\*\*")  # but not a glob or a power
-_QUESTION_MARK = re.compile(r"[?？؟](?:[\s)）」*_]|$)|か。")
-_REQUEST = re.compile(
-    r"(?:^|[,;:—–] ?|\b(?:and|then|so|just|or) )"
+# The patterns are compiled on first use, since that takes milliseconds and most replies need only some.
+_LIST_PREFIX = r"^\s*(?:[-*+•]|\d{1,2}[.)]|\(?[A-Za-z][.)])\s+"
+_NOT_PROSE = r"\s*(?:[|>]|[-=*_─━`★ ]*$)"
+_TAG = r"(?s)<oai-mem-citation>.*|</?summary>"
+_SOFT_BREAK = r"(?<=[\w,`)])[ \t]*\n[ \t]*(?=[a-z]{2}|a )"
+_LINK = r"\[([^\[\]]*)\]\([^()\s]*\)"
+_QUOTED = r"""`[^`]*`|https?://\S*[^\s?]|"[^"]*"|“[^“”]*”"""
+_SENTENCE_END = r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)(?<!vs\.)\s+(?=[^a-z\s])|(?<=[。！？])(?![）」])"
+_BOLD = r"(?<![\w/])\*\*(?=\S)(.+?)\*\*"  # but not a glob or a power
+_QUESTION_MARK = r"[?？؟](?:[\s)）」*_]|$)|か。"
+_REQUEST = (
+    r"(?i)(?:^|[,;:—–] ?|\b(?:and|then|so|just|or) )"
     r"(?:(?:tell me|let me know) (?:which|what|whether|how(?! it goes)|where|when|once|your)\b"
     r"|please (?!note|let me know if|feel|be |keep|see )"
     r"|pick one|your call(?! \w)|i need (?:you to|your)|(?:ping|send) me)"
     r"|^(?:confirm|approve|reply|say|choose) |\bi'll wait (?:for|until) (?:you|§)"
     r"|\b(?:waiting (?:for|on)|awaiting|on|pending|with) your (?:go|ok|approval|confirmation)\b"
-    r"|\b(?:when|once|until|after) you (?:approve|confirm|choose|decide|say|give the go)",
-    re.IGNORECASE,
+    r"|\b(?:when|once|until|after) you (?:approve|confirm|choose|decide|say|give the go)"
 )
-_SIGN_OFF = re.compile(
-    r"(?:please |just )?(?:let me know|tell me) if|feel free|happy to|hope (?:this|that)"
+_SIGN_OFF = (
+    r"(?i)(?:please |just )?(?:let me know|tell me) if|feel free|happy to|hope (?:this|that)"
     r"|if you(?: want|'d like| would like| like| need| prefer)\b(?!.*\?)"
     r"|(?:is there |(?:do you )?need )?anything else"
-    r"|(?:how|what) (?:else )?can i (?:help|assist|do for)|what's next\?",
-    re.IGNORECASE,
+    r"|(?:how|what) (?:else )?can i (?:help|assist|do for)|what's next\?"
 )
-_FILLER = re.compile(
-    r"(?:perfect|great|excellent|good|okay|sure|enjoy|that's (?:it|all)|you're (?:\w+ )?right"
-    r"|see (?:\w+ ){0,3}(?:above|below))\W*",
-    re.IGNORECASE,
+_FILLER = (
+    r"(?i)(?:perfect|great|excellent|good|okay|sure|enjoy|that's (?:it|all)|you're (?:\w+ )?right"
+    r"|see (?:\w+ ){0,3}(?:above|below))\W*"
 )
-_NAME = re.compile(r"(?<!\S)[!-~]*(?:[_/\d§]|\.\w)[!-~§]*")  # of a file, a function or a commit
-_FULL_STOP = re.compile(r"""[.!。！।؟۔][)"'”*_`]*\W{0,3}$""")
+_NAME = r"(?<!\S)[!-~]*(?:[_/\d§]|\.\w)[!-~§]*"  # of a file, a function or a commit
+_FULL_STOP = r"""[.!。！।؟۔][)"'”*_`]*\W{0,3}$"""
 _LEAST_LETTERS = 4
 _LINES_AFTER_A_QUESTION = 2  # of prose: room for a recommendation, but not for an answer at length
 
@@ -61,19 +57,21 @@ def last_words(ending: Ending) -> tuple[bool, str]:
 
 def sentences(line: str) -> list[str]:
     """Split a line into its sentences, but never inside code or a quotation."""
-    starts = [0, *(end.end() for end in _SENTENCE_END.finditer(_masked(line))), len(line)]
+    starts = [0, *(end.end() for end in re.finditer(_SENTENCE_END, _masked(line))), len(line)]
     return [line[start:end].strip() for start, end in pairwise(starts) if start < end]
 
 
 def _masked(line: str) -> str:
-    return _QUOTED.sub(lambda quoted: "§" * len(quoted[0]), line)
+    return re.sub(_QUOTED, lambda quoted: "§" * len(quoted[0]), line)
 
 
 def _statement_in(lines: list[tuple[str, bool]]) -> str:
     """Return the whole sentences of the last line of prose that has any."""
     is_last = True
     for line, is_prose in reversed(lines):
-        said = [each for each in sentences(line) if not (_SIGN_OFF.match(each) or _FILLER.fullmatch(each))]
+        said = [
+            each for each in sentences(line) if not (re.match(_SIGN_OFF, each) or re.fullmatch(_FILLER, each))
+        ]
         if is_prose and (whole := [each for each in said if _is_sentence(each, is_last)]):
             return " ".join(whole)
         is_last = is_last and not said
@@ -82,11 +80,11 @@ def _statement_in(lines: list[tuple[str, bool]]) -> str:
 
 def _is_sentence(text: str, ends_the_reply: bool) -> bool:
     """Tell a sentence from a heading, a file's name or a label such as "Commit: `a1b2c3`"."""
-    prose = _NAME.sub("", _masked(text)).strip(" .")
+    prose = re.sub(_NAME, "", _masked(text)).strip(" .")
     if sum(map(str.isalpha, prose)) < _LEAST_LETTERS or prose.endswith((":", "：")):
         return False
     has_several_words = " " in prose or not prose.isascii()  # some scripts leave no spaces
-    return bool(_FULL_STOP.search(text)) or (ends_the_reply and has_several_words)
+    return bool(re.search(_FULL_STOP, text)) or (ends_the_reply and has_several_words)
 
 
 def _list_in(lines: list[str]) -> str:
@@ -100,12 +98,14 @@ def _list_in(lines: list[str]) -> str:
 
 def _lines_of(reply: str) -> Iterator[tuple[str, bool]]:
     """Yield the lines outside code and tables, without markup, and whether each is prose or in a list."""
-    lines = _SOFT_BREAK.sub(" ", without_code(_TAG.sub("", reply))).splitlines()
+    lines = re.sub(_SOFT_BREAK, " ", without_code(re.sub(_TAG, "", reply))).splitlines()
     options = {option.line for option in options_in(lines)}
     for index, line in enumerate(lines):
-        if not _NOT_PROSE.match(line):
-            plain = _BOLD.sub(r"\1", _LINK.sub(r"\1", _LIST_PREFIX.sub("", line))).replace("’", "'")
-            is_listed = index in options or _LIST_PREFIX.match(line) or line.startswith(("#", "  "))
+        if not re.match(_NOT_PROSE, line):
+            plain = re.sub(_BOLD, r"\1", re.sub(_LINK, r"\1", re.sub(_LIST_PREFIX, "", line))).replace(
+                "’", "'"
+            )
+            is_listed = index in options or re.match(_LIST_PREFIX, line) or line.startswith(("#", "  "))
             yield plain.strip("# \t"), not is_listed
 
 
@@ -125,8 +125,10 @@ def _question_in(lines: list[tuple[str, bool]]) -> str:
 def _asked_in(line: str) -> str:
     """Return a line from its first question on. A question mark in code or in a quotation asks nothing."""
     masked = _masked(line)
-    for sentence in filter(None, _SENTENCE_END.split(masked)):
-        if (_QUESTION_MARK.search(sentence) or _REQUEST.search(sentence)) and not _SIGN_OFF.match(sentence):
+    for sentence in filter(None, re.split(_SENTENCE_END, masked)):
+        if (re.search(_QUESTION_MARK, sentence) or re.search(_REQUEST, sentence)) and not re.match(
+            _SIGN_OFF, sentence
+        ):
             return line[masked.index(sentence) :]
     return ""
 

@@ -4,7 +4,6 @@ Rent is what a call paid for old context that a restart would have dropped.
 """
 
 from collections.abc import Container, Iterable
-from copy import copy
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -34,7 +33,7 @@ class Meter(Struct, gc=False):
     last_input_price: float = 1e-6  # scales the assumed ratios; any value does until a call is priced
 
     def copy(self) -> "Meter":
-        return replace(self, cycles=[*self.cycles[:-1], *map(copy, self.cycles[-1:])])
+        return replace(self, cycles=[*self.cycles[:-1], *map(replace, self.cycles[-1:])])
 
     def rates(self, price: ModelPrice | None, at: float, context: int) -> Rates:
         """Return a price's rates for a size and a time, or the assumed ones if there is no price."""

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from ctxwatch.economics.theory import median
 from ctxwatch.ledger.ledger import Rebuild
 
 LARGEST_START_UP = 45_000
@@ -37,11 +38,4 @@ def calibrate(rebuilds: Iterable[Rebuild]) -> Calibration:
         start_up = min(rebuild.first_context, LARGEST_START_UP)
         added.append(rebuild.context - start_up)
         shares.append(rebuild.read / start_up)
-    return Calibration(_median(added), min(1.0, _median(shares)))
-
-
-def _median(values: Iterable[float]) -> float:
-    """The statistics module takes longer to import than the status line can spare."""
-    ordered = sorted(values)
-    middle, is_odd = divmod(len(ordered), 2)
-    return ordered[middle] if is_odd else (ordered[middle - 1] + ordered[middle]) / 2
+    return Calibration(median(added), min(1.0, median(shares)))

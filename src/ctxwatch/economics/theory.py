@@ -3,6 +3,7 @@
 They are the economic order quantity, as Longju Cheng maps it onto prompt caching in "Context Is Inventory".
 """
 
+from collections.abc import Iterable
 from math import sqrt
 
 from ctxwatch.snapshot import Zone
@@ -42,3 +43,10 @@ def zone(u: float, premium: float, pain: float) -> Zone:
     if premium < VALLEY_SHARE_OF_PAIN * pain:
         return "valley"
     return "climbing" if premium < pain else "tail"
+
+
+def median(values: Iterable[float]) -> float:
+    """The statistics module takes several milliseconds to import, which every command would pay."""
+    ordered = sorted(values)
+    middle, is_odd = divmod(len(ordered), 2)
+    return ordered[middle] if is_odd else (ordered[middle - 1] + ordered[middle]) / 2

@@ -2,8 +2,8 @@
 
 import math
 import time
+from collections import deque
 from collections.abc import Collection, Iterable
-from queue import SimpleQueue
 from threading import Lock
 from typing import TYPE_CHECKING, Self
 
@@ -57,7 +57,7 @@ class Engine(SessionEngine):
             PlanShares(self.index, SpanSpending(self, self._threads, "plan")) if wants_shares else None
         )
         self._polling = Lock()
-        self._hints: SimpleQueue[str] = SimpleQueue()
+        self._hints = deque[str]()
         self._rescan_at = self._sweep_at = -math.inf
         self._save_at = time.monotonic() + SAVE_SECONDS
 
@@ -83,7 +83,7 @@ class Engine(SessionEngine):
     def hint(self, paths: Iterable[str]) -> None:
         """Tell the next poll that these files may have changed."""
         for path in paths:
-            self._hints.put(path)
+            self._hints.append(path)
 
     def set_floor(self, key: str, floor: int | None) -> None:
         others = {other: tokens for other, tokens in self._figures.floors.items() if other != key}
@@ -178,7 +178,7 @@ class Engine(SessionEngine):
         These are the hinted ones, or all of them if there is no hint or a second has passed since all were
         checked.
         """
-        hinted, readers = {self._hints.get() for _ in range(self._hints.qsize())}, self.sources.readers
+        hinted, readers = {self._hints.popleft() for _ in range(len(self._hints))}, self.sources.readers
         has_new_source = any(self.catalog.would_list(path) for path in hinted if path not in readers)
         if has_new_source or time.monotonic() >= self._rescan_at:
             self._scan(now)

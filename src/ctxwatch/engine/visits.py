@@ -1,6 +1,6 @@
 """Remembers what the user has looked at, and when they were at a monitor. Monitors share it in the cache."""
 
-from queue import SimpleQueue
+from collections import deque
 
 from ctxwatch.snapshot import Visit
 from ctxwatch.store.cache import Cache
@@ -21,11 +21,11 @@ class Visits:
         self.keys_at: list[float] = []
         self.list_seen_at = 0.0
         self._cache = cache
-        self._noted: SimpleQueue[tuple[str, Visit]] = SimpleQueue()
+        self._noted = deque[tuple[str, Visit]]()
         self._key_at = self._saved_key_at = self._list_at = 0.0
 
     def note(self, key: str, visit: Visit) -> None:
-        self._noted.put((key, visit))
+        self._noted.append((key, visit))
 
     def note_key(self, at: float) -> None:
         if abs(at - self._key_at) >= 60:
@@ -40,7 +40,7 @@ class Visits:
         self.list_seen_at = self._cache.load(_LIST, float) or self.list_seen_at
 
     def save(self) -> None:
-        noted = dict(self._noted.get() for _ in range(self._noted.qsize()))
+        noted = dict(self._noted.popleft() for _ in range(len(self._noted)))
         key_at, list_at = self._key_at, self._list_at
         if not (noted or key_at != self._saved_key_at or list_at > self.list_seen_at):
             return

@@ -3,15 +3,15 @@
 import re
 from typing import NamedTuple
 
-_NAMED = re.compile(r"(?i)[\W_]{0,12}(?:option|approach|alternative|plan|path) (\d{1,2}|[a-h])\b")
-_NUMBERED = re.compile(r"(?i)(?:[#*|-][#* ]*| )?\(?(\d{1,2}|[a-h])(?:[.):]\**\s|\**\s\|)")
-_BULLET = re.compile(r"[-*•]() ")
+_NAMED = r"(?i)[\W_]{0,12}(?:option|approach|alternative|plan|path) (\d{1,2}|[a-h])\b"
+_NUMBERED = r"(?i)(?:[#*|-][#* ]*| )?\(?(\d{1,2}|[a-h])(?:[.):]\**\s|\**\s\|)"
+_BULLET = r"[-*•]() "
 _ORDINALS = ("first", "second", "third", "fourth", "fifth")
-_PICK = re.compile(
+_PICK = (
     rf"(?<![\w./:-])(\d{{1,2}}|[B-H]|A(?! [a-z]{{4}})|(?i:{'|'.join(_ORDINALS)}))(?![\w/-]|\.\w)"
     r"|(?i:(?:^|\b(?:option|with|do) )([a-h])(?:$|[.,)]))"
 )
-_OFFER = re.compile(r"(?i)[?\uff1f](?!\w)|\b(let me know|tell me|say the word|if you (want|like|prefer|'d))")
+_OFFER = r"(?i)[?\uff1f](?!\w)|\b(let me know|tell me|say the word|if you (want|like|prefer|'d))"
 _CLOSING_CHARACTERS = 400
 
 
@@ -27,13 +27,13 @@ def options_in(lines: list[str]) -> list[Option]:
     for pattern in (_NAMED, _NUMBERED, _BULLET):
         lists: list[list[Option]] = [[]]
         for place, line in enumerate(lines):
-            if found := pattern.match(line):
+            if found := re.match(pattern, line):
                 number = _number(found[1]) if found[1] else len(lists[-1]) + 1
                 if number == 1:
                     lists.append([])
                 if number == len(lists[-1]) + 1:
                     lists[-1].append(Option(place, number))
-            elif pattern is _BULLET and line[:1].strip():
+            elif pattern == _BULLET and line[:1].strip():
                 lists.append([])
         if whole := [options for options in lists if len(options) > 1]:
             return whole[-1]
@@ -42,14 +42,14 @@ def options_in(lines: list[str]) -> list[Option]:
 
 def picked_by(reply: str) -> set[int]:
     """Return the options that a reply may name, as in "let's do 2", "B" or "the second one"."""
-    return {_number(word or letter) for word, letter in _PICK.findall(reply)}
+    return {_number(word or letter) for word, letter in re.findall(_PICK, reply)}
 
 
 def invites_a_reply(message: str) -> bool:
     """Tell whether a message closes with a question or an offer, or has a question ahead of its options."""
     lines = message.splitlines()
     lead = [line for line in lines[: options[0].line] if line][-1:] if (options := options_in(lines)) else []
-    return any(map(_OFFER.search, [message[-_CLOSING_CHARACTERS:], *lead]))
+    return any(re.search(_OFFER, text) for text in [message[-_CLOSING_CHARACTERS:], *lead])
 
 
 def _number(label: str) -> int:

@@ -5,20 +5,20 @@ import re
 _MAKERS = "anthropic|openai|google|deepseek|moonshotai|zai"
 # Only known gateways: any other word before a name may make it another model, such as a distilled one.
 _GATEWAYS = "antigravity|copilot|github-copilot|cursor|kiro|gemini(?=-claude-)"
-_ROUTE = re.compile(rf"^(?:.*/)?(?:(?:{_GATEWAYS})[-:])?(?:(?:[a-z-]+\.)?(?:{_MAKERS})(?:[.:]|--))?")
+_ROUTE = rf"^(?:.*/)?(?:(?:{_GATEWAYS})[-:])?(?:(?:[a-z-]+\.)?(?:{_MAKERS})(?:[.:]|--))?"
 _EFFORTS = "thinking|minimal|low|medium|high|xhigh"
 _OPTIONS = rf":thinking:\d+|:(?:{_EFFORTS}|max)|\((?:{_EFFORTS}|max)\)"  # which change no price
-_SUFFIXES = re.compile(rf"(?:\[1m\]|-v\d+:\d+|[-@]20\d\d-?\d\d-?\d\d|[-@]latest|@default|{_OPTIONS})+$")
-_EFFORT = re.compile(rf"(?:-(?:{_EFFORTS})){{1,2}}$")
+_SUFFIXES = rf"(?:\[1m\]|-v\d+:\d+|[-@]20\d\d-?\d\d-?\d\d|[-@]latest|@default|{_OPTIONS})+$"
+_EFFORT = rf"(?:-(?:{_EFFORTS})){{1,2}}$"
 _TIERS = ("fast", "flex", "ultrafast")
-_CLAUDE_VARIANT = re.compile(r"(?<=\d)(?:-v\d|-thinking)$")
+_CLAUDE_VARIANT = r"(?<=\d)(?:-v\d|-thinking)$"
 _BEFORE_REGIONAL_PRICES = ("claude-3", "claude-sonnet-4-0", "claude-opus-4-0", "claude-opus-4-1")
-_DATE = re.compile(r"[-@]20\d\d-?\d\d-?\d\d(?!\d)")
+_DATE = r"[-@]20\d\d-?\d\d-?\d\d(?!\d)"
 
 
 def undated(model: str) -> str:
     """Return the name under which a model's calls are added up."""
-    return _DATE.sub("", model)
+    return re.sub(_DATE, "", model)
 
 
 def short_name(model: str) -> str:
@@ -33,15 +33,15 @@ def canonical(model: str) -> str:
 
     `us.anthropic.claude-opus-4-5-20251101-v1:0` and `claude-opus-4.5` both give `claude-opus-4-5`.
     """
-    name = _SUFFIXES.sub("", _ROUTE.sub("", model.strip().lower()))
+    name = re.sub(_SUFFIXES, "", re.sub(_ROUTE, "", model.strip().lower()))
     if name.startswith("claude-"):  # elsewhere, as in deepseek-v4, "-v4" is the model
-        name = _SUFFIXES.sub("", _CLAUDE_VARIANT.sub("", name))
+        name = re.sub(_SUFFIXES, "", re.sub(_CLAUDE_VARIANT, "", name))
     return name.replace(".", "-")
 
 
 def without_effort(name: str) -> str:
     """Drop an ending such as `-high` from a plain name. Some real names end so: kimi-k2-thinking."""
-    return _SUFFIXES.sub("", _EFFORT.sub("", name))
+    return re.sub(_SUFFIXES, "", re.sub(_EFFORT, "", name))
 
 
 def split_tier(model: str) -> tuple[str, str]:

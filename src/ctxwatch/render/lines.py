@@ -7,8 +7,8 @@ For one line: `fit`, `spread`, `join_fitting` and `bar`. For several: `wrap`, `b
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
 from math import ceil
+from typing import Any
 
-from rich.console import Console
 from rich.text import Text
 
 from ctxwatch.render.phrases import keep_fitting
@@ -23,7 +23,8 @@ BLOCKED = "magenta"
 ZONE_STYLES: dict[Zone, str] = {"warming": MUTED, "valley": "green", "climbing": WARNING, "tail": DANGER}
 
 _EIGHTHS = " ▏▎▍▌▋▊▉"
-_MEASURER = Console()
+# Rich asks for a console to wrap text, but uses it only to justify. One takes 12 ms to import.
+_NO_CONSOLE: Any = None
 
 
 def fit(text: Text | str, width: int) -> Text:
@@ -59,7 +60,7 @@ def beside(blocks: Iterable[tuple[Lines, int]], gap: int = 0) -> Lines:
 
 
 def wrap(text: Text | str, width: int, indent: int = 0) -> Lines:
-    lines = Text.assemble(text).wrap(_MEASURER, max(2, width - indent))
+    lines = Text.assemble(text).wrap(_NO_CONSOLE, max(2, width - indent))
     for line in lines:
         line.rstrip()
     return [Text.assemble(" " * indent, line) for line in lines]

@@ -10,8 +10,6 @@ import sys
 import time
 from collections.abc import Mapping
 
-import psutil
-
 from ctxwatch.errors import UserError
 from ctxwatch.system.processes import end_with_children
 from ctxwatch.system.terminals import tmux
@@ -24,6 +22,8 @@ _PAUSES_SECONDS = (0, 0.05, 0.2)  # xclip can return before it holds the text
 
 def copy_locally(text: str) -> bool:
     """Return whether the text is now on the user's clipboard. Over ssh, nothing is tried."""
+    import psutil  # not needed for the first frame
+
     try:
         terminal = _terminal_environment()
         if any(terminal.get(name) for name in _SSH_VARIABLES):
@@ -49,6 +49,8 @@ def copy_locally(text: str) -> bool:
 
 def _terminal_environment() -> Mapping[str, str]:
     """Return the environment of the user's terminal. A tmux pane's own is that of whoever first opened it."""
+    import psutil  # not needed for the first frame
+
     client = tmux.client_pid() if tmux.is_inside() else None
     return psutil.Process(client).environ() if client else os.environ
 

@@ -2,7 +2,6 @@
 
 import glob
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
@@ -16,6 +15,8 @@ def written_privately(path: str, drafted_in: str | None = None) -> Iterator[Bina
 
     It lies beside `path`, or in the folder `drafted_in`, which must be on the same file system.
     """
+    import tempfile  # slow to import, and most commands write no file
+
     descriptor, draft = tempfile.mkstemp(dir=drafted_in or os.path.dirname(path), prefix=_PREFIX)
     try:
         with open(descriptor, "wb") as file:

@@ -23,7 +23,6 @@ from ctxwatch.widgets.line_view import LineView
 from ctxwatch.widgets.loader import READING, Advance, load
 from ctxwatch.widgets.outline import Outline
 from ctxwatch.widgets.page import BACK, FittedFooter, Page
-from ctxwatch.widgets.replay import Player
 from ctxwatch.widgets.session_query import SessionQuery
 
 _NOTE_LINES = 2
@@ -130,6 +129,8 @@ class WhyScreen(BaseScreen[None]):
     async def _replay(self, event: Outline.TurnChosen) -> None:
         try:
             session = await load(lambda _: self._session(event.turn.key))
+            from ctxwatch.widgets.replay import Player  # loads the whole monitor
+
             player = Player(await load(lambda _: session.replay(event.turn.replied_at)), session.settings)
         except UserError as error:
             self.notify(f"Cannot replay it: {clean(str(error))}", severity="warning", markup=False)

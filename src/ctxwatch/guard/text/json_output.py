@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from statistics import median
 
 from msgspec.structs import asdict
 
+from ctxwatch.economics.theory import median
 from ctxwatch.guard.logic.follow_ups import FollowUp
 from ctxwatch.guard.logic.trial import Trial
 from ctxwatch.ledger.ledger import id_in

@@ -1,10 +1,10 @@
 """Draws the page of `ctxwatch guard`: whether the guard is on, what it did, and what it would have done."""
 
 from collections.abc import Mapping, Sequence
-from statistics import median
 
 from rich.text import Text
 
+from ctxwatch.economics.theory import median
 from ctxwatch.figures import counted, exact, local_time, span, usd
 from ctxwatch.guard.logic.follow_ups import FollowUp
 from ctxwatch.guard.logic.trial import MostSaved, Trial

@@ -6,10 +6,10 @@ The measure is u, a cycle's length over the cheapest length: 1 is on time, and 2
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable
-from statistics import median
 
 from ctxwatch.economics import theory
 from ctxwatch.economics.days import local_day
+from ctxwatch.economics.theory import median
 from ctxwatch.past.sessions import PastSession
 from ctxwatch.past.summary import CycleEnd, Summary
 from ctxwatch.report.logic.tables import BestLength, Bin, CycleSpread, TailCycle, TypicalCycle

@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from math import prod
-from statistics import median
 
 from msgspec import Struct
 
+from ctxwatch.economics.theory import median
 from ctxwatch.ledger.dialect import Dialect
 from ctxwatch.ledger.setting import Baseline, Forecast
 from ctxwatch.levers.compactions import THRESHOLDS

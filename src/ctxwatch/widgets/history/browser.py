@@ -38,7 +38,6 @@ from ctxwatch.widgets.history.pickers import Chip, PeriodPicker, Picker
 from ctxwatch.widgets.line_view import LineView
 from ctxwatch.widgets.loader import load
 from ctxwatch.widgets.page import FittedFooter
-from ctxwatch.widgets.replay import Player
 from ctxwatch.widgets.why import WhyScreen
 
 _TABS_FROM_COLUMNS = sum(len(f" {by} ") for by in GROUPINGS)
@@ -293,6 +292,8 @@ class Browser(BaseScreen[None]):
         waiting = self.set_timer(0.5, partial(self.notify, "Reading the session…", timeout=2))
         try:
             if as_replay:
+                from ctxwatch.widgets.replay import Player  # loads the whole monitor
+
                 page: Screen[None] = Player(await load(lambda _: query.session(key).replay()), query.settings)
             else:
                 snapshot = await load(lambda _: query.session(key).snapshot())

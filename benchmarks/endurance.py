@@ -1,4 +1,10 @@
-"""Weeks of appended calls, on an injected clock, through the engine and the rendering."""
+"""Weeks of appended calls, on an injected clock, through the engine and the rendering.
+
+Only the second and the last tenth of the calls are drawn one at a time, and timed. The two are far apart, so
+each frame is measured against the constant work of writing its calls, which takes out the machine's drift.
+Some slowing is expected: ranking what a context holds takes longer as the cycle grows, up to the 768 layers
+past which they are merged.
+"""
 
 import os
 import time
@@ -10,7 +16,8 @@ from random import Random
 from statistics import median
 
 from benchmarks.history import Transcript
-from benchmarks.workbench import Result, Workbench, megabytes
+from benchmarks.verdict import MEMORY, RATIO, TIME, Row
+from benchmarks.workbench import Workbench, megabytes
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
@@ -20,36 +27,32 @@ from ctxwatch.settings.settings import Settings
 
 _SESSIONS, _CALLS = 20, 100_000
 _LATER_WAVES = 3
+_CALLS_AT_ONCE = 50
 
 
-def endurance(bench: Workbench) -> Iterator[Result]:
+def endurance(bench: Workbench) -> Iterator[Row]:
     with ProcessPoolExecutor(1, get_context("spawn")) as fresh_process:
         yield from fresh_process.submit(_endure, bench.home("endurance")).result()
 
 
-def _endure(home: Path) -> list[Result]:
+def _endure(home: Path) -> list[Row]:
     monitor = _Monitor(home)
     begun = megabytes(os.getpid())
-    frames = monitor.follow_new_sessions(calls_per_frame=1)
+    early, late = monitor.follow_new_sessions(timed_tenths=(1, 9))
     first = megabytes(os.getpid())
     # Python keeps freed memory for its own use, so that it was freed shows as a flat total from here on.
     for _ in range(_LATER_WAVES):
         monitor.now += 86_400
-        monitor.follow_new_sessions(calls_per_frame=50)
+        monitor.follow_new_sessions()
     last = megabytes(os.getpid())
 
-    tenth, what = len(frames) // 10, f"{_CALLS:,} calls over {_SESSIONS} sessions"
-    # The tenths are minutes apart, so the constant work of writing the calls takes out the machine's drift.
-    early, late = (
-        median(drawing / writing for writing, drawing in part)
-        for part in (frames[tenth : 2 * tenth], frames[-tenth:])
-    )
-    each = median(drawing for _, drawing in frames) / _SESSIONS
-    times = f"{each * 1e3:.1f} ms; {late / early:.2f}x as long in the last tenth as in the second"
-    memory = f"{begun:.0f} MB, then {first:.0f} MB; {last:.0f} MB after {_LATER_WAVES} more such waves"
+    what = f"{_CALLS:,} calls over {_SESSIONS} sessions"
+    before, after = (median(drawing / writing for writing, drawing in tenth) for tenth in (early, late))
+    each = f"{TIME.spell(median(drawing for _, drawing in early + late) / _SESSIONS)} a call"
+    memory = f"{begun:.0f} MB at the start and {first:.0f} MB after the first"
     return [
-        Result(f"{what}: time for each", times, "no slowdown", late <= 1.1 * early),
-        Result(f"{what}: memory", memory, "freed as they age out", last - first < (first - begun) / 2),
+        Row(f"{what}: the last tenth against the second", RATIO, after / before, 1.1, note=each),
+        Row(f"{what}, {1 + _LATER_WAVES} times over", MEMORY, last, first + (first - begun) / 2, note=memory),
     ]
 
 
@@ -58,22 +61,29 @@ class _Monitor:
         self.now, self._home, self._dice = time.time(), home, Random(0)
         self._feed = Feed(Engine(Catalog(folders=[str(home)]), Settings()), clock=lambda: self.now)
 
-    def follow_new_sessions(self, calls_per_frame: int) -> list[tuple[float, float]]:
-        """Returns each frame's times to write and to draw. The files of the sessions before stay on disk."""
+    def follow_new_sessions(self, timed_tenths: tuple[int, ...] = ()) -> list[list[tuple[float, float]]]:
+        """Returns the frames of each timed tenth. The files of the sessions before stay on disk."""
         transcripts = [Transcript.under(self._home, self._dice, self.now) for _ in range(_SESSIONS)]
         self._feed.engine.rescan()
-        frames = []
-        for _ in range(_CALLS // _SESSIONS // calls_per_frame):
-            self.now += 30
-            started = time.perf_counter()
-            for transcript in transcripts:
-                transcript.at = self.now
-                transcript.add_calls(calls_per_frame, gap=0, bulk=0.05)
-                os.utime(transcript.path, (self.now, self.now))
-            written = time.perf_counter()
-            self._draw()
-            frames.append((written - started, time.perf_counter() - written))
-        return frames
+        tenths = []
+        for tenth in range(10):
+            calls = 1 if tenth in timed_tenths else _CALLS_AT_ONCE
+            tenths.append(
+                [self._frame(transcripts, calls) for _ in range(_CALLS // _SESSIONS // 10 // calls)]
+            )
+        return [tenths[tenth] for tenth in timed_tenths]
+
+    def _frame(self, transcripts: list[Transcript], calls: int) -> tuple[float, float]:
+        """Returns the times to write the calls and to draw them."""
+        self.now += 30
+        started = time.perf_counter()
+        for transcript in transcripts:
+            transcript.at = self.now
+            transcript.add_calls(calls, gap=0, bulk=0.05)
+            os.utime(transcript.path, (self.now, self.now))
+        written = time.perf_counter()
+        self._draw()
+        return written - started, time.perf_counter() - written
 
     def _draw(self) -> None:
         snapshot = self._feed.snapshot()

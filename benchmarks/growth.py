@@ -10,7 +10,8 @@ from pathlib import Path
 from random import Random
 
 from benchmarks.history import Transcript
-from benchmarks.workbench import Result, Workbench, at_most, side_by_side
+from benchmarks.verdict import Row
+from benchmarks.workbench import Workbench, side_by_side
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.engine import Engine
 from ctxwatch.engine.feed import Feed
@@ -24,7 +25,7 @@ _APPENDS = 128  # two pages, so every length of the unpacked calls comes up alik
 _MONTH = 30 * 86_400
 
 
-def growth(bench: Workbench) -> Iterator[Result]:
+def growth(bench: Workbench) -> Iterator[Row]:
     cases = (
         ("5,000 sessions in OpenCode's database", _database, 5, 5_000),
         ("5,000 transcripts, with one old session live", _transcripts, 5, 5_000),
@@ -33,7 +34,8 @@ def growth(bench: Workbench) -> Iterator[Result]:
     )
     for what, write, few, many in cases:
         trials = [_trial(bench.home(f"growth-{size}"), write, size) for size in (many, few)]
-        yield at_most(f"an appended call beside {what}, against {few}", *side_by_side(_APPENDS, *trials), 3)
+        name = f"the engine's work for a call beside {what}, against {few}"
+        yield Row.of_growth(name, *side_by_side(_APPENDS, *trials), limit=3)
 
 
 def _trial(home: Path, write: Callable[[Path, int], _Append], size: int) -> Callable[[], float]:

@@ -6,22 +6,23 @@ import subprocess
 import termios
 import time
 from collections.abc import Sequence
+from pathlib import Path
 
-from benchmarks.workbench import CTXWATCH
+from benchmarks.workbench import CTXWATCH, Build
 
-_LOCK_WAIT_SECONDS = 120
+_PATIENCE_SECONDS = 60
 _SILENT_SECONDS = 0.01
 
 
 class Terminal:
     def __init__(
-        self, environment: dict[str, str], columns: int = 60, rows: int = 40, arguments: Sequence[str] = ()
+        self, build: Build, home: Path, columns: int = 60, rows: int = 40, arguments: Sequence[str] = ()
     ) -> None:
         self._screen, theirs = os.openpty()
         termios.tcsetwinsize(theirs, (rows, columns))
         self.started = time.perf_counter()
         self._process = subprocess.Popen(
-            [CTXWATCH, *arguments], env=environment, stdin=theirs, stdout=theirs, stderr=theirs
+            [CTXWATCH, *arguments], env=build.environment(home), stdin=theirs, stdout=theirs, stderr=theirs
         )
         self.pid = self._process.pid
         os.close(theirs)
@@ -39,12 +40,23 @@ class Terminal:
 
     def wait_for(self, text: str) -> float:
         """Returns when the text came, by `time.perf_counter`."""
-        written, deadline = b"", time.perf_counter() + _LOCK_WAIT_SECONDS
+        written, deadline = b"", time.perf_counter() + _PATIENCE_SECONDS
         while text.encode() not in written:
             if time.perf_counter() > deadline:
                 raise TimeoutError(f"the monitor never showed {text!r}")
             written = written[-200:] + self._read(1)
         return time.perf_counter()
+
+    def until(self, text: str) -> float:
+        """Returns how long after the start the text came."""
+        return self.wait_for(text) - self.started
+
+    def answer(self, key: str, text: str, after: float = 0) -> float:
+        """Presses a key `after` some seconds, and returns how long the text took to come."""
+        self.let_run(after)
+        pressed = time.perf_counter()
+        self.press(key)
+        return self.wait_for(text) - pressed
 
     def wait_for_silence(self) -> float:
         """Returns when the frame that is being written ended, by `time.perf_counter`."""

@@ -1,5 +1,6 @@
-"""The scratch folder, and the ways of timing a process in it. Memory and CPU come from Linux's /proc."""
+"""The scratch folder, the two builds, and the ways of timing a process. Memory and CPU come from Linux."""
 
+import compileall
 import os
 import shutil
 import subprocess
@@ -11,30 +12,88 @@ from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
+from benchmarks import ROOT
 from benchmarks.history import write_history
+from benchmarks.verdict import Figures, Row, Unit, compared
 
+RELEASE, _COMMIT = "0.3.0", "c594425"  # the last release
 CTXWATCH = str(Path(sys.executable).with_name("ctxwatch"))
-RELEASE = "0.3.0"
-_COMMITS = {"0.2.0": "e486018", RELEASE: "c594425"}
 _PEER = "ccusage@20.0.24"
+_MORE_ROUNDS_FOR_NOISE = 5  # times as many
 
 
-class Result(NamedTuple):
-    what: str
-    measured: str
-    target: str
-    met: bool
+class Build(NamedTuple):
+    """One copy of ctxwatch's source, with a history and a cache of its own. All run on the same libraries."""
 
+    source: Path
+    store: Path
+    version: str = ""  # of a release
 
-def at_most(what: str, seconds: float, baseline: float, factor: float) -> Result:
-    ours, theirs = (f"{time * 1e3:,.{1 if baseline < 0.01 else 0}f} ms" for time in (seconds, baseline))
-    measured = f"{seconds / baseline:.2f}x ({ours} against {theirs})"
-    return Result(what, measured, f"{factor}x", seconds <= factor * baseline)
+    def has(self, new_in: str) -> bool:
+        """Tell whether it has a feature that came with that version."""
+        parts = [[int(part) for part in version.split(".") if part] for version in (self.version, new_in)]
+        return not self.version or parts[0] >= parts[1]
+
+    def apart(self, name: str) -> "Build":
+        """The same source with another, empty store."""
+        return self._replace(store=self.store / name).emptied()
+
+    def emptied(self) -> "Build":
+        shutil.rmtree(self.store, ignore_errors=True)
+        return self
+
+    def environment(self, home: Path) -> dict[str, str]:
+        """`home` is both the user's home and Claude Code's folder."""
+        return {
+            "HOME": str(home),
+            "CLAUDE_CONFIG_DIR": str(home),
+            "CODEX_HOME": str(home / ".codex"),
+            "OPENCODE_DB": str(home / "data/opencode/opencode.db"),
+            "XDG_CONFIG_HOME": str(home / ".config"),
+            **{f"XDG_{kind.upper()}_HOME": str(self.store / kind) for kind in ("cache", "data", "state")},
+            "PYTHONPATH": str(self.source),
+            "PATH": os.environ["PATH"],
+            "LANG": "C.UTF-8",
+            "TERM": "xterm-256color",
+        }
+
+    def seconds(
+        self, home: Path, *words: str, stdin: bytes = b"", program: str = CTXWATCH, status: int = 0
+    ) -> float:
+        started = time.perf_counter()
+        done = subprocess.run(
+            [program, *words],
+            env=self.environment(home),
+            input=stdin,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+        )
+        assert done.returncode == status, done
+        return time.perf_counter() - started
+
+    def peak_megabytes(self, home: Path, *words: str, program: str = CTXWATCH) -> float:
+        """The most that the process and its workers held at one time. Pages that they share count once."""
+        peak, command = 0.0, [program, *words]
+        with subprocess.Popen(command, env=self.environment(home), stdout=subprocess.DEVNULL) as process:
+            while process.poll() is None:
+                with suppress(OSError, StopIteration):
+                    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+                    pids = [process.pid, *map(int, children)]
+                    peak = max(peak, sum(megabytes(pid, "Pss", "smaps_rollup") for pid in pids))
+                time.sleep(0.002)
+        return peak
 
 
 class Workbench:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, for_noise: bool = False) -> None:
+        """With `for_noise`, the release takes both places, and every comparison takes many rounds."""
+        self.folder, self._for_noise = folder, for_noise
+        self.release = Build(self._released_source(), folder / "store-old", RELEASE)
+        ours = self.release if for_noise else Build(ROOT / "src", folder)
+        self.ours = ours._replace(store=folder / "store-new")
+        self.builds = self.ours, self.release
+        for build in self.builds:
+            compileall.compile_dir(build.source, quiet=1)
 
     def home(self, name: str) -> Path:
         shutil.rmtree(self.folder / name, ignore_errors=True)
@@ -47,6 +106,13 @@ class Workbench:
             os.sync()  # or the write-back competes with what is timed
         return home
 
+    @contextmanager
+    def copy_of_history(self, name: str) -> Iterator[Path]:
+        """Yield a copy to add sessions to, so that an interrupted run leaves none in the history."""
+        home = shutil.copytree(self.history(), self.home(name), copy_function=os.link)
+        yield home
+        shutil.rmtree(home)
+
     def ccusage(self) -> str:
         """The native program itself, without npm's launcher in front of it."""
         prefix = self.folder / "peer"
@@ -58,69 +124,32 @@ class Workbench:
         program.chmod(0o755)
         return str(program)
 
-    def released(self, home: Path, release: str = RELEASE) -> dict[str, str]:
-        """The environment in which ctxwatch is a release, taken from git."""
-        folder = self.folder / f"release-{release}"
-        if not folder.exists():
-            folder.mkdir(parents=True)
-            archive = subprocess.run(
-                ["git", "archive", _COMMITS[release], "src"],
-                cwd=Path(__file__).parents[1],
-                check=True,
-                capture_output=True,
-            )
-            subprocess.run(["tar", "-x", "-C", folder], input=archive.stdout, check=True)
-        return self.environment(home) | {"PYTHONPATH": str(folder / "src")}
-
-    def environment(self, home: Path) -> dict[str, str]:
-        scratch = {name: str(self.folder / "user") for name in ("HOME", "CODEX_HOME", "XDG_CONFIG_HOME")}
-        return scratch | {
-            "CLAUDE_CONFIG_DIR": str(home),
-            "XDG_CACHE_HOME": str(self.folder / "cache"),
-            "XDG_DATA_HOME": str(self.folder / "data"),
-            "XDG_STATE_HOME": str(self.folder / "state"),
-            "PATH": os.environ["PATH"],
-            "LANG": "C.UTF-8",
-            "TERM": "xterm-256color",
-        }
-
-    @contextmanager
-    def settings(self, text: str) -> Iterator[None]:
-        path = self.folder / "user/ctxwatch/config.toml"
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text)
-        try:
-            yield
-        finally:
-            path.unlink()
-
     def forget(self) -> None:
-        for kept in ("cache", "data", "state"):
-            shutil.rmtree(self.folder / kept, ignore_errors=True)
+        for build in self.builds:
+            build.emptied()
 
-    def seconds(self, home: Path, *command: str, stdin: bytes = b"", release: str = "") -> float:
-        environment = self.released(home, release) if release else self.environment(home)
-        started = time.perf_counter()
-        subprocess.run(command, env=environment, input=stdin, stdout=subprocess.DEVNULL, check=True)
-        return time.perf_counter() - started
+    def compare(self, trial: Callable[[Build], Figures], least: int = 3) -> list[Row]:
+        """Run a trial on this build and on the release by turns, and return a row for each figure."""
 
-    def on_all(self, home: Path, command: str, cached: bool, release: str = "") -> float:
-        """Time one of ctxwatch's commands on the whole history."""
-        if not cached:
-            self.forget()
-        return self.seconds(home, CTXWATCH, command, "--all", release=release)
+        def take_round(number: int) -> list[Figures]:
+            figures = {build: trial(build) for build in self.builds[:: -1 if number % 2 else 1]}
+            return [figures[build] for build in self.builds]
 
-    def peak_megabytes(self, home: Path, *command: str) -> float:
-        """The peaks of the process and its workers, added up, so pages that they share count each time."""
-        peaks: dict[int, float] = {}
-        with subprocess.Popen(command, env=self.environment(home), stdout=subprocess.DEVNULL) as process:
-            while process.poll() is None:
-                with suppress(OSError, StopIteration):
-                    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-                    for pid in [process.pid, *map(int, children)]:
-                        peaks[pid] = megabytes(pid, "VmHWM")
-                time.sleep(0.002)
-        return sum(peaks.values())
+        return self.compare_rounds(take_round, least)
+
+    def compare_one(self, what: str, unit: Unit, trial: Callable[[Build], float], least: int = 3) -> Row:
+        return self.compare(lambda build: {(what, unit): trial(build)}, least)[0]
+
+    def compare_rounds(self, take_round: Callable[[int], list[Figures]], least: int) -> list[Row]:
+        return compared(take_round, RELEASE, least * _MORE_ROUNDS_FOR_NOISE if self._for_noise else least)
+
+    def _released_source(self) -> Path:
+        folder = self.folder / f"release-{RELEASE}"
+        if not folder.exists():
+            archive = subprocess.check_output(["git", "archive", _COMMIT, "src"], cwd=ROOT)
+            folder.mkdir(parents=True)
+            subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+        return folder / "src"
 
 
 def side_by_side(runs: int, *trials: Callable[[], float]) -> list[float]:
@@ -129,11 +158,11 @@ def side_by_side(runs: int, *trials: Callable[[], float]) -> list[float]:
     return [median(times) for times in zip(*rounds[1:], strict=True)]
 
 
-def megabytes(pid: int, field: str = "VmRSS") -> float:
-    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+def megabytes(pid: int, field: str = "VmRSS", file: str = "status") -> float:
+    lines = Path(f"/proc/{pid}/{file}").read_text().splitlines()
     return int(next(line for line in lines if line.startswith(field)).split()[1]) * 1024 / 1e6
 
 
 def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    """Read the clock that `clock_getcpuclockid` names, since /proc counts in steps of 10 ms."""
+    return time.clock_gettime(~pid << 3 | 2)

@@ -1,17 +1,21 @@
-"""The browser on a year of history with a million calls."""
+"""The browser on a year of history with a million calls.
+
+"Nothing cached" keeps the history, and the size on disk leaves out the cache.
+"""
 
 import time
 from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 from random import Random
-from statistics import median
 from string import ascii_letters, digits
 from uuid import UUID
 
+from benchmarks import ROOT
 from benchmarks.history import write_live_sessions
 from benchmarks.terminal import Terminal
-from benchmarks.workbench import Result, Workbench, at_most, megabytes, side_by_side
+from benchmarks.verdict import COUNT, MEMORY, TIME, TIME_TO_DRAW, Row
+from benchmarks.workbench import Build, Workbench, megabytes, side_by_side
 from ctxwatch.ledger.call import ONE_HOUR, Call
 from ctxwatch.ledger.ledger import Compaction, Ledger, LedgerInfo
 from ctxwatch.ledger.manifest import manifest_of, pack
@@ -34,6 +38,7 @@ _GROUPED = (
     "month↓",
     "project-",
 )
+_PAUSE_SECONDS = 0.5
 _TYPING = ("p", "a", "r", "s", *"\x7f" * 4, "-", "1", "\x7f", "\x7f")
 
 
@@ -77,57 +82,47 @@ def _ledger(info: LedgerInfo, calls: int, at: float, branch: str, dice: Random) 
     return ledger
 
 
-def year(bench: Workbench) -> Iterator[Result]:
-    """On the whole year, with ten live sessions, once its sums are in the cache."""
-    home, database = bench.home("year"), bench.folder / "data" / "ctxwatch" / "history.db"
-    bench.forget()
+def year(bench: Workbench) -> Iterator[Row]:
+    """On the whole year, with ten live sessions. Only this build can open the history that it wrote."""
+    home, build = bench.home("year"), Build(ROOT / "src", bench.ours.store).emptied()
+    database = build.store / "data" / "ctxwatch" / "history.db"
     write_year(database)
     write_live_sessions(home, 10)
-    size = database.stat().st_size / CALLS
-    yield Result("a year of a million calls, on disk", f"{size:.0f} bytes a call", "150", size < 150)
+    yield Row("a year's history, in bytes a call", COUNT, round(database.stat().st_size / CALLS), 150)
 
     def browser(*flags: str) -> Terminal:
-        return Terminal(bench.environment(home), 100, 40, ["history", *flags])
+        return Terminal(build, home, 100, 40, ["history", *flags])
 
     def until(text: str, terminal: Terminal) -> float:
         with terminal:
-            return terminal.wait_for(text) - terminal.started
+            return terminal.until(text)
 
+    what = "the browser on a year"
     with browser("--all") as terminal:
         terminal.wait_for("Pricing")
-        waits = [_answer(terminal, "?", text) for text in ("avoidable", "Pricing") * 3]
-        priced, peak = terminal.wait_for("a day") - terminal.started, megabytes(terminal.pid, "VmHWM")
-    measured = f"{peak:.0f} MB, loaded in {priced:.0f} s, keys answered within {max(waits) * 1e3:.0f} ms"
-    yield Result("the browser on that year, nothing cached", measured, "150 MB", peak < 150)
+        waits = [terminal.answer("?", text, _PAUSE_SECONDS) for text in ("avoidable", "Pricing") * 3]
+        yield Row(f"{what}, nothing cached", TIME, terminal.until("a day"))
+        yield Row(f"{what}, nothing cached: memory", MEMORY, megabytes(terminal.pid, "VmHWM"), 150)
+        yield Row(f"{what}, nothing cached: the slowest key", TIME_TO_DRAW, max(waits))
 
     first, monitor, month = side_by_side(
-        5,
+        3,
         lambda: until("Opening", browser()),
-        lambda: until("ctxwatch", Terminal(bench.environment(home), 100, 40)),
+        lambda: until("ctxwatch", Terminal(build, home, 100, 40)),
         lambda: until("a day", browser()),
     )
-    yield at_most("its first frame, with a progress bar, against the monitor's", first, monitor, 1.5)
+    yield Row.of_growth(f"{what}: its first frame, against the monitor's", first, monitor, limit=1.5)
+    yield Row(f"{what}, for its last 30 days", TIME, month)
 
     with browser("--all") as terminal:
-        loaded = terminal.wait_for("a day") - terminal.started
-        changes = {"grouping": [_answer(terminal, "b", text) for text in _GROUPED * 2], "filter": []}
+        yield Row(f"{what}, again", TIME, terminal.until("a day"))
+        changes = {"grouping": [terminal.answer("b", text, _PAUSE_SECONDS) for text in _GROUPED * 2]}
+        changes["filter"] = []
         for way_there in ("/", "\rbbbbbb/"):  # by project, and then by session
             terminal.press(way_there)
             terminal.let_run(2)
-            changes["filter"] += [_answer(terminal, key, "▸") for key in _TYPING]
-        for what, times in changes.items():
-            measured = (
-                f"median {median(times) * 1e3:.0f} ms, slowest of {len(times)} {max(times) * 1e3:.0f} ms"
-            )
-            yield Result(f"a change of {what}, over the whole year", measured, "200 ms", max(times) <= 0.2)
-        peak = megabytes(terminal.pid, "VmHWM")
-    measured = f"{peak:.0f} MB; figures after {loaded:.1f} s, or {month:.1f} s for 30 days"
-    yield Result("its peak memory over the whole year", measured, "150 MB", peak < 150)
-    bench.forget()
-
-
-def _answer(terminal: Terminal, key: str, expected: str) -> float:
-    terminal.let_run(0.5)
-    pressed = time.perf_counter()
-    terminal.press(key)
-    return terminal.wait_for(expected) - pressed
+            changes["filter"] += [terminal.answer(key, "▸", _PAUSE_SECONDS) for key in _TYPING]
+        for change, times in changes.items():
+            yield Row.of_slowest(f"{what}: a change of {change}", times, limit=0.2)
+        yield Row(f"{what}, again: memory", MEMORY, megabytes(terminal.pid, "VmHWM"), 150)
+    build.emptied()

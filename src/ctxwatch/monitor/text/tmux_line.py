@@ -24,24 +24,30 @@ def tmux_line(snapshot: Snapshot) -> str:
     def named(session: Session) -> str:
         return "".join(phrases.name(session, tag_of.get(session.key, ""), _TMUX_TITLE_WIDTH))
 
-    def more(others: Sequence[Session]) -> str:
-        return f" (+{len(others) - 1})" if len(others) > 1 else ""
-
-    blocked = [session for session in sessions if session.waiting_for]
-    blocked.sort(key=lambda session: session.status_since or now)
-    halted = blocked + [session for session in sessions if session.is_stopped and not session.waiting_for]
+    halted = _halted(sessions, now)
     urgent = [session for session in sessions if session.advice and not session.is_stopped]
     parts = []
     if halted:
-        why = wants.state(blocked[0], now)[0] if blocked else "stopped by the guard"
-        parts.append(f"● {named(halted[0])} {why}{more(halted)}")
+        why = wants.state(halted[0], now)[0] if halted[0].waiting_for else "stopped by the guard"
+        parts.append(f"● {named(halted[0])} {why}{_more(halted)}")
     if (trouble := plans.in_trouble(snapshot.limits)) and not (urgent and cannot_wait(urgent[0])):
         parts.append(f"▲ {trouble[0].agent} {plans.warning(trouble[0], now)[1]}")
     elif urgent:
-        parts.append(f"▲ {named(urgent[0])} {_summary(urgent[0], now)}{more(urgent)}")
+        parts.append(f"▲ {named(urgent[0])} {_summary(urgent[0], now)}{_more(urgent)}")
     elif sessions and not halted:
         parts.append(f"{named(sessions[0])} {_summary(sessions[0], now)}")
     return " · ".join(parts).replace("#", "##") or "no live sessions"
+
+
+def _halted(sessions: Sequence[Session], now: float) -> list[Session]:
+    """Return the blocked sessions, longest wait first, and then those that the guard stopped."""
+    blocked = [session for session in sessions if session.waiting_for]
+    blocked.sort(key=lambda session: session.status_since or now)
+    return blocked + [session for session in sessions if session.is_stopped and not session.waiting_for]
+
+
+def _more(sessions: Sequence[Session]) -> str:
+    return f" (+{len(sessions) - 1})" if len(sessions) > 1 else ""
 
 
 def _summary(session: Session, now: float) -> str:

@@ -52,6 +52,13 @@ def test_it_says_the_same_once_the_transcripts_are_gone(past, guard, home):
     assert guard() | {"at": None} == before | {"at": None}
 
 
+def test_what_it_cached_gives_way_to_a_new_call(claude, guard):
+    writer = claude().prompt().spend(1)
+    assert guard()["runs_stopped"]["count"] == 0
+    writer.spend(30).spend(1)
+    assert guard()["runs_stopped"]["count"] == 1
+
+
 def test_a_session_that_nobody_typed_in_is_one_run_here_as_in_the_hook(claude, hook, guard):
     writer = claude(at=time.time() - 2_000)
     for _ in range(10):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ctxwatch.report.logic import extras
+from ctxwatch.report import sample
 from ctxwatch.safe_text import cell_width
 from ctxwatch.snapshot import Intervention
 from ctxwatch.store.guard_log import GuardLog
@@ -86,7 +86,7 @@ def test_its_findings_are_those_of_why(crowded, run):
 
 
 def test_on_a_large_history_it_says_which_sessions_the_findings_are_of(crowded, run, monkeypatch):
-    monkeypatch.setattr(extras, "_ALL_UP_TO_CALLS", 100)
+    monkeypatch.setattr(sample, "_ALL_UP_TO_CALLS", 100)
     page = run("report", *crowded).out
     assert "Why the costliest 3 sessions cost $" in page
     assert "covers every session" in page

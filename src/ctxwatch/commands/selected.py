@@ -2,11 +2,12 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from msgspec.structs import replace
 
+from ctxwatch.agents.agent import Source
 from ctxwatch.commands.filters import filters_of, period_of, typed_filters
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.reading import synced
@@ -22,10 +23,20 @@ from ctxwatch.settings.settings import Settings
 
 @contextmanager
 def selected(
-    options: Options, settings: Settings, items_of: ItemsOf | None = None
+    options: Options, settings: Settings, profiles: ItemsOf | None = None
 ) -> Iterator[tuple[Past, Query]]:
-    """Yield the past sessions that the options select, and the query that found them."""
+    """Yield the past sessions that the options select, and the query that found them.
+
+    `profiles` picks the transcripts that the command will go on to profile, out of the selected ones.
+    """
     period, filters = period_of(options), filters_of(options)
+
+    def items_of(sources: list[Source]) -> Iterable[Source]:
+        # Only reading a transcript tells whether it passes a filter, or has calls before `until`.
+        if profiles is None or filters.words or period.until < math.inf:
+            return ()
+        return profiles([source for source in sources if source.stamp.modified_ns >= period.since * 1e9])
+
     with synced(options.paths, settings, items_of=items_of) as query:
         selection = query.narrowed(period, filters)
         past = query.past(selection, named_files_whole=options.since is None)

@@ -6,7 +6,8 @@ from ctxwatch.engine.query import Query
 from ctxwatch.guard.follow_ups import follow_ups_of
 from ctxwatch.past.grouping import parts_of
 from ctxwatch.past.sessions import Past
-from ctxwatch.report.logic.extras import ReportExtras, is_selected, to_profile
+from ctxwatch.report.logic.extras import ReportExtras, is_selected
+from ctxwatch.report.sample import to_profile
 from ctxwatch.snapshot import Plan
 from ctxwatch.why.profiler import Profiler
 

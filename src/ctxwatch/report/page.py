@@ -5,20 +5,19 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from ctxwatch.agents.agent import Source
 from ctxwatch.commands.filters import filters_of
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.selected import covered_words, nothing_found, selected
 from ctxwatch.economics.selection import Selection
 from ctxwatch.past.lookup import short_ids
+from ctxwatch.report.sample import likely_to_profile
 from ctxwatch.report.savings import report_with_savings
 
-_ALL_PROFILED_UP_TO_BYTES = 48 << 20  # about as many calls as `to_profile` takes all of
 _WIDEST = 80
 
 
 def print_page(options: Options) -> None:
-    with selected(options, options.settings(), _likely_profiled) as (past, query):
+    with selected(options, options.settings(), profiles=likely_to_profile) as (past, query):
         splits_sessions = options.branch is not None or options.model is not None
         names = query.narrowed(Selection(), filters_of(options)) if splits_sessions else None
         make_report = partial(report_with_savings, query, past, options)
@@ -40,10 +39,3 @@ def print_page(options: Options) -> None:
     is_narrowed = filters_of(options).words or options.until < math.inf
     covered = covered_words(past, options) if is_narrowed else []
     print_lines(page(report, extras, covered, terminal_width(most=_WIDEST), ids))
-
-
-def _likely_profiled(sources: list[Source]) -> list[Source]:
-    """Guess what the findings will need: all of a small history, or else the largest transcript."""
-    if sum(source.stamp.size for source in sources) <= _ALL_PROFILED_UP_TO_BYTES:
-        return sources
-    return [max(sources, key=lambda source: source.stamp.size)]

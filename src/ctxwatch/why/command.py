@@ -2,12 +2,9 @@
 
 import shutil
 import sys
-from functools import partial
 
 from msgspec.structs import replace
 
-from ctxwatch.agents.agent import Source
-from ctxwatch.commands.filters import filters_of, period_of
 from ctxwatch.commands.options import Options
 from ctxwatch.commands.reading import progress_meter
 from ctxwatch.commands.selected import covered_words, nothing_found, selected
@@ -23,8 +20,7 @@ _SLOW_FROM_SESSIONS = 50
 
 
 def run(options: Options) -> int:
-    items_of = partial(_likely_profiled, options)
-    with selected(options, options.settings(), items_of) as (past, query), progress_meter() as show:
+    with selected(options, options.settings(), profiles=list) as (past, query), progress_meter() as show:
         is_slow = len(past.sessions) >= _SLOW_FROM_SESSIONS
         profiler = Profiler(query, lambda share: show(f"profiling {share:4.0%}" if is_slow else ""))
         why = profiler.why(parts_of(past.sessions), past.since or 0.0, options.until)
@@ -55,13 +51,6 @@ def run(options: Options) -> int:
         for note in left_out(past.new_skipped_lines, past.forgotten_in_use):
             print(f"ctxwatch: {note}", file=sys.stderr)
     return 0
-
-
-def _likely_profiled(options: Options, sources: list[Source]) -> list[Source]:
-    """Guess what will be profiled: all that was written in the period, unless a filter narrows it."""
-    since = period_of(options).since
-    in_period = [source for source in sources if source.stamp.modified_ns >= since * 1e9]
-    return [] if filters_of(options).words else in_period
 
 
 def _print_page(why: Why, covered: list[str], ids: dict[str, str]) -> None:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from tests.agents.writers import Gemini, OpenCode, Pi
 from tests.builders import Claude, Codex, Transcript
 
-_SEED = 8_191
+_SEED = 20_261
 _COMMANDS = (
     "cargo test -p crate_{} 2>&1 | tail -40",
     "rg -n 'fn handle_{}' crates/ && git status --short",

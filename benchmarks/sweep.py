@@ -1,7 +1,7 @@
 """Every command and screen, through each of its interfaces, on a small and a large mixture of agents.
 
-A row whose work is `new_in` a version is only shown
-until that version is the last release, since an older one has nothing like it to compare with.
+A row whose work is `new_in` a version is only shown until that version is the last release, since an older
+one has nothing like it to compare with.
 """
 
 from collections.abc import Iterator, Sequence
@@ -45,7 +45,7 @@ class _Screen(NamedTuple):
 
 
 _COMMANDS = (
-    *(_Command(words, is_first=True) for words in ("report --all", "why --all", "--once")),
+    *(_Command(words, is_first=True) for words in ("report --all", "why --all", "guard --all", "--once")),
     *(_Command(f"report --all{form}") for form in ("", " --full", " --json", " --csv", " --by day")),
     *(_Command(f"why --all{form}") for form in ("", " --json", " --folded")),
     *(_Command(f"tune --all{form}") for form in ("", " --full", " --json")),

@@ -4,7 +4,8 @@ The bound is the last release's figure, measured in the same run. Where the rele
 row is about how a cost grows, the bound is a stated limit. A row with no bound is only shown.
 
 The two builds take turns, and swap places each round, so that the machine's drift hits both alike. A figure
-is the median of its rounds. A row that looks like a loss gets more rounds, and fails only if it stays one.
+is the median of its rounds. Rounds go on until those that pass clearly outnumber those that fail, so that
+luck cannot pass a loss. A row that never gets that lead is judged by the median of all its rounds.
 
 With `--noise`, over 15 rounds and 58 rows, the release's times differed from its own by at most 3%, and a
 key's answer by 5 ms. The noise of CPU and memory is an estimate: measure it with `--noise idle why`.
@@ -85,15 +86,21 @@ Figures = Mapping[tuple[str, Unit], float]
 
 
 def compared(take_round: Callable[[int], Sequence[Figures]], release: str, least: int) -> list[Row]:
-    """Take rounds until no row fails. Each gives this build's figures, and then the release's."""
+    """Take rounds until every row has passed `least` more of them than it has failed.
+
+    A round gives this build's figures, and then the release's.
+    """
     rounds = [take_round(number) for number in range(least)]
-    deadline = time.monotonic() + _EXTRA_SECONDS
-    while True:
-        rows = [_row(key, rounds, release) for key in rounds[0][0]]
-        is_spent = len(rounds) >= least + _EXTRA_ROUNDS or time.monotonic() > deadline
-        if is_spent or not any(row.fails for row in rows):
-            return rows
+    keys, deadline = list(rounds[0][0]), time.monotonic() + _EXTRA_SECONDS
+
+    def lead(key: tuple[str, Unit]) -> int:
+        return sum(-1 if _row(key, [each], release).fails else 1 for each in rounds)
+
+    while any(lead(key) < least for key in keys):
+        if len(rounds) >= least + _EXTRA_ROUNDS or time.monotonic() > deadline:
+            break
         rounds.append(take_round(len(rounds)))
+    return [_row(key, rounds, release) for key in keys]
 
 
 def _row(key: tuple[str, Unit], rounds: list[Sequence[Figures]], release: str) -> Row:

@@ -1,15 +1,18 @@
 """How `make bench` judges a row, and how its output reaches the manual. Nothing here is timed."""
 
+import re
+from importlib import metadata
 from itertools import chain, repeat
 from pathlib import Path
 
 import pytest
 from pytest import approx
 
+from benchmarks import ROOT
 from benchmarks.accepted import accepted_loss
 from benchmarks.refresh import refreshed
 from benchmarks.verdict import COUNT, TIME, TIME_TO_DRAW, Row, compared
-from benchmarks.workbench import Build
+from benchmarks.workbench import RELEASE, Build
 
 KEY = "report", TIME
 
@@ -58,7 +61,12 @@ def test_an_equal_build_passes_in_the_least_rounds_however_the_machine_drifts():
 
 def test_a_disturbance_is_outvoted_by_more_rounds():
     row, rounds = judged(chain([(2, 1)] * 3, repeat((1, 1))))
-    assert (row.fails, rounds) == (False, 7)
+    assert (row.fails, rounds) == (False, 9)
+
+
+def test_a_lucky_start_does_not_pass_a_loss():
+    row, _ = judged(chain([(1, 1), (1.1, 1), (1, 1)], repeat((1.1, 1))))
+    assert row.fails
 
 
 def test_a_loss_that_lasts_fails():
@@ -77,6 +85,11 @@ def test_what_the_release_lacks_is_only_shown():
 )
 def test_a_new_row_is_compared_once_its_version_is_the_last_release(version, has):
     assert Build(Path(), Path(), version).has("0.5.0") is has
+
+
+def test_the_release_to_beat_is_the_one_before_this_version():
+    releases = re.findall(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text(encoding="utf-8"), re.MULTILINE)
+    assert releases[:2] == [metadata.version("ctxwatch"), RELEASE]
 
 
 def test_the_manual_takes_the_figures_of_the_rows_that_it_lists():

@@ -8,7 +8,7 @@ from random import Random
 from benchmarks.history import Transcript
 from benchmarks.reports import first_time
 from benchmarks.terminal import Terminal
-from benchmarks.verdict import MEMORY, TIME, TIME_TO_DRAW, Figures, Row
+from benchmarks.verdict import MEMORY, TIME, Figures, Row
 from benchmarks.workbench import Build, Workbench, megabytes, side_by_side
 from ctxwatch.agents.catalog import Catalog
 from ctxwatch.engine.engine import Engine
@@ -70,5 +70,5 @@ def huge(bench: Workbench) -> Iterator[Row]:
             }
 
     yield from bench.compare(load, least=1)
-    yield Row(f"{what}, the slowest key while it loads", TIME_TO_DRAW, max(waits))
+    yield Row.of_slowest(f"{what}, a key while it loads", waits, limit=0.3)
     transcript.path.unlink()

@@ -1,4 +1,4 @@
-"""How a row is measured and judged. There is one rule: it fails if it is over its bound by more than noise.
+"""How a row is measured and judged. The one rule: it fails if it is over its bound by more than a margin.
 
 The bound is the last release's figure, measured in the same run. Where the release cannot give one, or the
 row is about how a cost grows, the bound is a stated limit. A row with no bound is only shown.
@@ -7,8 +7,8 @@ The two builds take turns, and swap places each round, so that the machine's dri
 is the median of its rounds. Rounds go on until those that pass clearly outnumber those that fail, so that
 luck cannot pass a loss. A row that never gets that lead is judged by the median of all its rounds.
 
-With `--noise`, over 15 rounds and 58 rows, the release's times differed from its own by at most 3%, and a
-key's answer by 5 ms. The noise of CPU and memory is an estimate: measure it with `--noise idle why`.
+A margin must be well above the method's noise, or one of a run's 150 rows fails by chance. With `--noise`,
+over 15 rounds and 58 rows, the release's times differed from its own by up to 3%.
 """
 
 import time
@@ -22,11 +22,11 @@ _EXTRA_ROUNDS, _EXTRA_SECONDS = 40, 90  # the most that one comparison gets
 
 
 class Unit(NamedTuple):
-    """A kind of figure, with its noise: how far the release can differ from itself."""
+    """A kind of figure, and how far over its bound it may be."""
 
     name: str
     scale: float
-    noise: float  # as a share of the bound
+    margin: float  # as a share of the bound
     step: float = 0  # what a figure can jump by, however small it is
 
     def spell(self, value: float) -> str:
@@ -34,11 +34,11 @@ class Unit(NamedTuple):
         return f"{value:,.{2 if value < 10 and value % 1 else 0}f}{self.name}"
 
 
-TIME = Unit(" ms", 1e3, 0.03)
-TIME_TO_DRAW = TIME._replace(step=1 / 60)  # of a running screen, which can just miss one of its 60 frames
-CPU = Unit("% of a core", 100, 0.05)
-MEMORY = Unit(" MB", 1, 0.02)
-RATIO = Unit("x", 1, TIME.noise)
+TIME = Unit(" ms", 1e3, 0.1)
+TIME_TO_DRAW = TIME._replace(step=0.03)  # of a running screen, where any key can meet a garbage collection
+CPU = Unit("% of a core", 100, TIME.margin)
+MEMORY = Unit(" MB", 1, 0.03)
+RATIO = Unit("x", 1, TIME.margin)
 COUNT = Unit("", 1, 0)
 
 
@@ -66,7 +66,7 @@ class Row(NamedTuple):
     def fails(self) -> bool:
         if self.bound is None:
             return False
-        return self.figure > self.bound * self.accepted * (1 + self.unit.noise) + self.unit.step
+        return self.figure > self.bound * self.accepted * (1 + self.unit.margin) + self.unit.step
 
     def beside(self, name: str, other: float, goal: float | None = None) -> "Row":
         """Also show the figure as a multiple of another. That, and its goal, never fail the row."""

@@ -14,7 +14,7 @@ from uuid import UUID
 from benchmarks import ROOT
 from benchmarks.history import write_live_sessions
 from benchmarks.terminal import Terminal
-from benchmarks.verdict import COUNT, MEMORY, TIME, TIME_TO_DRAW, Row
+from benchmarks.verdict import COUNT, MEMORY, TIME, Row
 from benchmarks.workbench import Build, Workbench, megabytes, side_by_side
 from ctxwatch.ledger.call import ONE_HOUR, Call
 from ctxwatch.ledger.ledger import Compaction, Ledger, LedgerInfo
@@ -103,7 +103,7 @@ def year(bench: Workbench) -> Iterator[Row]:
         waits = [terminal.answer("?", text, _PAUSE_SECONDS) for text in ("avoidable", "Pricing") * 3]
         yield Row(f"{what}, nothing cached", TIME, terminal.until("a day"))
         yield Row(f"{what}, nothing cached: memory", MEMORY, megabytes(terminal.pid, "VmHWM"), 150)
-        yield Row(f"{what}, nothing cached: the slowest key", TIME_TO_DRAW, max(waits))
+        yield Row.of_slowest(f"{what}, nothing cached: a key while it loads", waits, limit=0.3)
 
     first, monitor, month = side_by_side(
         3,

@@ -32,20 +32,20 @@ def judged(pairs, least=3):
 @pytest.mark.parametrize(
     ("row", "fails"),
     [
-        (Row("", TIME, 1 + TIME.noise - 0.001, 1), False),
-        (Row("", TIME, 1 + TIME.noise + 0.001, 1), True),
-        (Row("", TIME_TO_DRAW, 0.03, 0.015), False),  # one frame later
-        (Row("", TIME_TO_DRAW, 0.045, 0.015), True),
+        (Row("", TIME, 1 + TIME.margin - 0.001, 1), False),
+        (Row("", TIME, 1 + TIME.margin + 0.001, 1), True),
+        (Row("", TIME_TO_DRAW, 0.045, 0.015), False),  # a garbage collection
+        (Row("", TIME_TO_DRAW, 0.06, 0.015), True),
         (Row("", TIME, 1.2, 1, accepted=1.2), False),
-        (Row("", TIME, 1.25, 1, accepted=1.2), True),
+        (Row("", TIME, 1.35, 1, accepted=1.2), True),
         (Row("", COUNT, 130, 130), False),
         (Row("", COUNT, 131, 130), True),
         (Row("", TIME, 100), False),
-        (Row.of_growth("", 24, 2, limit=11), True),
+        (Row.of_growth("", 26, 2, limit=11), True),
         (Row.of_slowest("", [0.01, 0.01, 0.2], limit=0.1), True),
     ],
 )
-def test_a_row_fails_if_it_is_over_its_bound_by_more_than_noise(row, fails):
+def test_a_row_fails_if_it_is_over_its_bound_by_more_than_the_margin(row, fails):
     assert row.fails is fails
 
 
@@ -65,12 +65,12 @@ def test_a_disturbance_is_outvoted_by_more_rounds():
 
 
 def test_a_lucky_start_does_not_pass_a_loss():
-    row, _ = judged(chain([(1, 1), (1.1, 1), (1, 1)], repeat((1.1, 1))))
+    row, _ = judged(chain([(1, 1), (1.15, 1), (1, 1)], repeat((1.15, 1))))
     assert row.fails
 
 
 def test_a_loss_that_lasts_fails():
-    row, rounds = judged(repeat((1.1, 1)))
+    row, rounds = judged(repeat((1.15, 1)))
     assert (row.fails, row.bound) == (True, approx(1))
     assert rounds > 20
 

@@ -35,7 +35,8 @@ class Unit(NamedTuple):
 
 
 TIME = Unit(" ms", 1e3, 0.1)
-TIME_TO_DRAW = TIME._replace(step=0.03)  # of a running screen, where any key can meet a garbage collection
+# A running screen collects garbage every few keys, mostly for 20 to 50 ms, and each build at different keys.
+TIME_TO_DRAW = TIME._replace(step=0.05)
 CPU = Unit("% of a core", 100, TIME.margin)
 MEMORY = Unit(" MB", 1, 0.03)
 RATIO = Unit("x", 1, TIME.margin)

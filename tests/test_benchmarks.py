@@ -34,8 +34,8 @@ def judged(pairs, least=3):
     [
         (Row("", TIME, 1 + TIME.margin - 0.001, 1), False),
         (Row("", TIME, 1 + TIME.margin + 0.001, 1), True),
-        (Row("", TIME_TO_DRAW, 0.045, 0.015), False),  # a garbage collection
-        (Row("", TIME_TO_DRAW, 0.06, 0.015), True),
+        (Row("", TIME_TO_DRAW, 0.065, 0.015), False),  # a garbage collection
+        (Row("", TIME_TO_DRAW, 0.07, 0.015), True),
         (Row("", TIME, 1.2, 1, accepted=1.2), False),
         (Row("", TIME, 1.35, 1, accepted=1.2), True),
         (Row("", COUNT, 130, 130), False),

@@ -7,6 +7,7 @@ _LOSSES = {
         r"`forget": 1.2,  # it adds up what the sessions spent today, which the day's budget still counts
         r"`report --all`, peak memory": 1.1,  # a worker finds the savings while the findings are profiled
         r"`replay SESSION": 1.1,  # it checksums each tool's result, to tell a loop from progress
+        r"the first frame, 12 full panels": 1.1,  # it draws charts for every session, where 0.3.0 did for one
         # These price past sessions again under today's settings.
         r"large: `guard --all`, nothing cached|`report --all` on a terminal": 1.1,
     }

@@ -8,7 +8,8 @@ is the median of its rounds. Rounds go on until those that pass clearly outnumbe
 luck cannot pass a loss. A row that never gets that lead is judged by the median of all its rounds.
 
 A margin must be well above the method's noise, or one of a run's 150 rows fails by chance. With `--noise`,
-over 15 rounds and 58 rows, the release's times differed from its own by up to 3%.
+over 15 rounds and 58 rows, the release's times differed from its own by up to 3%. A running program's
+memory, as a share of the release's, moves by up to 4% between runs.
 """
 
 import time
@@ -38,7 +39,7 @@ TIME = Unit(" ms", 1e3, 0.1)
 # A running screen collects garbage every few keys, mostly for 20 to 50 ms, and each build at different keys.
 TIME_TO_DRAW = TIME._replace(step=0.05)
 CPU = Unit("% of a core", 100, TIME.margin)
-MEMORY = Unit(" MB", 1, 0.03)
+MEMORY = Unit(" MB", 1, TIME.margin)
 RATIO = Unit("x", 1, TIME.margin)
 COUNT = Unit("", 1, 0)
 
